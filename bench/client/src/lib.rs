@@ -1,0 +1,1 @@
+//! A small safe Vulkan client for the benchmark, the demo and the tests.

@@ -1,0 +1,1 @@
+//! Runs programs on the swrast Vulkan driver, captures their frames and compares them.

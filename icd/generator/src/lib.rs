@@ -1,0 +1,1 @@
+//! Generates the driver's tables from vk.xml.

@@ -1,0 +1,1 @@
+//! Shows finished frames on X11, Wayland and headless surfaces.

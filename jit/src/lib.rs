@@ -1,0 +1,1 @@
+//! Lane lowering, Cranelift, code memory and the code cache.

@@ -1,0 +1,1 @@
+//! The shader IR: builder, passes, uniformity analysis and reference interpreter.

@@ -1,0 +1,1 @@
+//! The SWRAST_* environment variables, and the driver's one way to report an error.

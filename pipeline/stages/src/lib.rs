@@ -1,0 +1,1 @@
+//! Builds the routine of each shader stage and fixed-function step.

@@ -1,0 +1,1 @@
+//! Pipeline state, and the records that compiled routines share with the rasteriser.

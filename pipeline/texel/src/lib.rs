@@ -1,0 +1,1 @@
+//! IR for texel encoding and decoding and for image instructions.

@@ -1,0 +1,1 @@
+//! Input assembly, the pre-rasterisation stages and transform feedback.

@@ -1,0 +1,1 @@
+//! Image layout, texel conversion and sampling.

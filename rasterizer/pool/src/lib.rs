@@ -1,0 +1,1 @@
+//! The private thread pool.

@@ -1,0 +1,1 @@
+//! Clipping, setup, binning and tiles.

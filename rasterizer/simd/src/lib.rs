@@ -1,0 +1,1 @@
+//! Eight-lane vectors with an AVX2 and a portable form that give the same bits.

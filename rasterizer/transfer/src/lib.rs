@@ -1,0 +1,1 @@
+//! Copies, blits, clears, resolves and decoding of compressed images.

@@ -1,0 +1,1 @@
+//! Builds, tests, measures and packages the driver.
