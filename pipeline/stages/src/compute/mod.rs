@@ -1,0 +1,166 @@
+//! The compute routine: a loop over a run of workgroups.
+//!
+//! It takes the addresses of the `Resources`, of a [`WorkgroupRun`] and of the workgroup memory.
+
+mod ids;
+
+use std::mem::offset_of;
+
+use ids::Ids;
+use serde::{Deserialize, Serialize};
+use swrast_ir::{Builder, Function, LANES, Memory, Type, Value};
+use swrast_spirv::{BuiltIn, EntryPoint, Environment, Error, InterfaceWord, Reflection, Result, Slot, StageIo};
+use swrast_state::compute::{MAX_WORKGROUP_INVOCATIONS, WorkgroupRun};
+use swrast_state::shader::Shader;
+
+use crate::counted_loop::at_least_once;
+
+/// Workgroup memory comes in multiples of this size, and is aligned to it.
+pub const WORKGROUP_MEMORY_UNIT: u32 = 128;
+
+/// The facts about a compute routine.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ComputeInfo {
+    /// The invocations of a workgroup in each dimension.
+    pub workgroup_size: [u32; 3],
+    /// The bytes of workgroup memory that a call needs.
+    pub workgroup_memory_size: u32,
+    /// An estimate of the operations in one invocation.
+    pub cost: u32,
+}
+
+impl ComputeInfo {
+    /// The invocations of one workgroup.
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+}
+
+/// Builds the routine of a compute shader.
+pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
+    let entry_point = EntryPoint::load(shader)?;
+    let reflection = entry_point.reflection();
+    let size = reflection.modes.local_size;
+    if !(1..=MAX_WORKGROUP_INVOCATIONS).contains(&size.into_iter().fold(1, u32::saturating_mul)) {
+        return Err(Error::unsupported(format!("a workgroup of size {size:?}")));
+    }
+    let workgroup_memory_size = reflection.workgroup_memory_size.next_multiple_of(WORKGROUP_MEMORY_UNIT);
+    let b = Builder::new();
+    let by_rows = runs_by_rows(reflection);
+    for_each_row(&b, |b, first, length| {
+        if by_rows {
+            return invocation_rows(b, &entry_point, first, length);
+        }
+        at_least_once(b, length, 1, |b, step| {
+            clear_workgroup_memory(b, workgroup_memory_size);
+            workgroup(b, &entry_point, [b.iadd(first[0], step), first[1], first[2]])
+        })
+    })?;
+    let cost = b.size() as u32 * if reflection.uses.loops { LOOP_WEIGHT } else { 1 };
+    Ok((b.finish(), ComputeInfo { workgroup_size: size, workgroup_memory_size, cost }))
+}
+
+/// How many times a shader with a loop is guessed to run through its code.
+const LOOP_WEIGHT: u32 = 64;
+
+/// Whether to run along rows of global invocations that cross workgroups, which only a shader that never looks at its
+/// neighbours allows. That fills the lanes of small workgroups and makes the global x affine in the lane.
+fn runs_by_rows(reflection: &Reflection) -> bool {
+    let ([x, y, z], uses) = (reflection.modes.local_size, reflection.uses);
+    let cooperates = uses.barriers
+        || uses.subgroups
+        || reflection.workgroup_memory_size > 0
+        || reflection.modes.derivative_group.is_some();
+    let lanes = LANES as u32;
+    !cooperates && (y * z == 1 || x * y * z < lanes || (x >= lanes / 2 && !x.is_multiple_of(lanes)))
+}
+
+fn run_field(b: &Builder, array: usize, dimension: usize) -> Value {
+    b.field(Type::I32, b.param(1), array + dimension * size_of::<u32>())
+}
+
+/// Emits `body` for each stretch of the run that lies along x, with its first workgroup's identifier and its length.
+fn for_each_row(b: &Builder, body: impl FnOnce(&Builder, [Value; 3], Value) -> Result<()>) -> Result<()> {
+    let vector = |array| [0, 1, 2].map(|dimension| run_field(b, array, dimension));
+    let (base, count) =
+        (vector(offset_of!(WorkgroupRun, dispatch.base)), vector(offset_of!(WorkgroupRun, dispatch.count)));
+    let next = vector(offset_of!(WorkgroupRun, first)).map(|first| b.var_with(first));
+    let left = b.var_with(run_field(b, offset_of!(WorkgroupRun, length), 0));
+    let exit = b.begin_block();
+    b.begin_loop();
+    let [x, y, z] = next.map(|var| b.get(var));
+    let length = b.umin(b.get(left), b.isub(count[0], x));
+    body(b, [b.iadd(base[0], x), b.iadd(base[1], y), b.iadd(base[2], z)], length)?;
+    let wraps = b.ieq(b.iadd(y, 1), count[1]);
+    b.set(next[0], 0);
+    b.set(next[1], b.select(wraps, 0, b.iadd(y, 1)));
+    b.set(next[2], b.select(wraps, b.iadd(z, 1), z));
+    b.set(left, b.isub(b.get(left), length));
+    b.jump_if(b.ieq(b.get(left), 0), exit);
+    b.end_loop();
+    b.end_block();
+    Ok(())
+}
+
+/// Workgroup memory always starts as zero, so that no result depends on what the thread ran before.
+fn clear_workgroup_memory(b: &Builder, size: u32) {
+    b.for_range(0, size, WORKGROUP_MEMORY_UNIT, |unit| {
+        for at in (0..WORKGROUP_MEMORY_UNIT).step_by(4 * LANES) {
+            let offset = b.iadd(b.iadd(unit, at), b.shl(b.lane_index(), 2));
+            b.store(b.pointer(b.param(2), offset, Memory::Exclusive), b.u32(0));
+        }
+    });
+}
+
+fn workgroup(b: &Builder, entry_point: &EntryPoint, id: [Value; 3]) -> Result<()> {
+    let reflection = entry_point.reflection();
+    let invocations: u32 = reflection.modes.local_size.iter().product();
+    b.subgroups(invocations.div_ceil(LANES as u32), |subgroup| {
+        let ids = Ids::in_subgroup(b, &reflection.modes, id, subgroup);
+        let wanted = if invocations.is_multiple_of(LANES as u32) {
+            b.bool(true)
+        } else {
+            b.ult(b.iadd(b.imul(subgroup, LANES), b.lane_index()), invocations)
+        };
+        invoke(b, entry_point, wanted, ids)
+    })
+}
+
+/// Runs `length` workgroups side by side, one row of invocations at a time.
+fn invocation_rows(b: &Builder, entry_point: &EntryPoint, first: [Value; 3], length: Value) -> Result<()> {
+    let size = entry_point.reflection().modes.local_size;
+    let width = b.imul(length, size[0]);
+    at_least_once(b, b.u32(size[1] * size[2]), 1, |b, row| {
+        at_least_once(b, width, LANES as u32, |b, column| {
+            let whole = size[0].is_multiple_of(LANES as u32);
+            let wanted = if whole { b.bool(true) } else { b.ult(b.iadd(column, b.lane_index()), width) };
+            invoke(b, entry_point, wanted, Ids::in_row(b, size, first, row, column))
+        })
+    })
+}
+
+fn invoke(b: &Builder, entry_point: &EntryPoint, wanted: Value, mut ids: Ids) -> Result<()> {
+    let environment = Environment { resources: b.param(0), workgroup_memory: Some(b.param(2)) };
+    b.begin_if(wanted);
+    entry_point.translate(b, &environment, &mut ids)?;
+    b.end_if();
+    Ok(())
+}
+
+impl StageIo for Ids {
+    fn load_input(&mut self, b: &Builder, word: &InterfaceWord, _: Option<Value>) -> Value {
+        let Slot::BuiltIn { built_in, element } = word.slot else { return b.u32(0) };
+        let dimension = element as usize;
+        match built_in {
+            BuiltIn::NumWorkgroups => run_field(b, offset_of!(WorkgroupRun, dispatch.count), dimension),
+            BuiltIn::WorkgroupId => self.workgroup[dimension],
+            BuiltIn::LocalInvocationId => self.local[dimension],
+            BuiltIn::GlobalInvocationId => self.global[dimension],
+            BuiltIn::LocalInvocationIndex => self.index,
+            BuiltIn::SubgroupId => self.subgroup,
+            _ => b.u32(0),
+        }
+    }
+
+    fn store_output(&mut self, _: &Builder, _: &InterfaceWord, _: Option<Value>, _: Value) {}
+}

@@ -1,0 +1,102 @@
+//! What the geometry front end needs to know about a compiled pre-rasterisation stage.
+
+use serde::{Deserialize, Serialize};
+use swrast_spirv::{Domain, ExecutionModes, Spacing, VertexOrder};
+use swrast_state::pre_raster::PatchLayout;
+use swrast_state::vertex::{MAX_FEEDBACK_BUFFERS, PrimitiveKind, VertexLayout};
+
+/// The facts about a vertex, tessellation or geometry routine. Those of the other stages keep their defaults.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StageInfo {
+    /// The layout of the vertex records that it writes.
+    pub layout: VertexLayout,
+    /// Whether it writes to buffers or images, so that extra invocations would show.
+    pub side_effects: bool,
+    /// One more than the highest vertex buffer binding that it reads.
+    pub binding_count: u32,
+    /// The tessellation modes that it declares.
+    pub tessellation: TessellationModes,
+    /// The layout of the patch records that a control shader writes.
+    pub patch: PatchLayout,
+    /// The modes of a geometry shader.
+    pub geometry: GeometryModes,
+    /// What it gives to each transform feedback buffer.
+    pub captures: [Option<BufferCapture>; MAX_FEEDBACK_BUFFERS],
+}
+
+/// The tessellation modes, which the two tessellation shaders declare between them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TessellationModes {
+    /// The primitive that is subdivided.
+    pub domain: Option<Domain>,
+    /// How edges are divided.
+    pub spacing: Option<Spacing>,
+    /// The winding of triangles.
+    pub vertex_order: Option<VertexOrder>,
+    /// Whether the output is points.
+    pub point_mode: bool,
+    /// The vertices of an output patch.
+    pub output_vertices: Option<u32>,
+}
+
+impl TessellationModes {
+    pub(super) fn new(modes: &ExecutionModes) -> Self {
+        let &ExecutionModes { domain, spacing, vertex_order, point_mode, output_vertices, .. } = modes;
+        Self { domain, spacing, vertex_order, point_mode, output_vertices }
+    }
+
+    /// The modes of a control shader, completed by those of the evaluation shader.
+    pub fn merge(self, evaluation: Self) -> Self {
+        Self {
+            domain: evaluation.domain.or(self.domain),
+            spacing: evaluation.spacing.or(self.spacing),
+            vertex_order: evaluation.vertex_order.or(self.vertex_order),
+            point_mode: self.point_mode || evaluation.point_mode,
+            output_vertices: self.output_vertices.or(evaluation.output_vertices),
+        }
+    }
+
+    /// The kind of primitive that the tessellator makes.
+    pub fn output_kind(self) -> PrimitiveKind {
+        match self.domain {
+            _ if self.point_mode => PrimitiveKind::Point,
+            Some(Domain::Isolines) => PrimitiveKind::Line,
+            _ => PrimitiveKind::Triangle,
+        }
+    }
+}
+
+/// The modes of a geometry shader.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GeometryModes {
+    /// Invocations for each input primitive.
+    pub invocations: u32,
+    /// The most vertices that one invocation emits.
+    pub max_vertices: u32,
+    /// What its strips are made of.
+    pub output: PrimitiveKind,
+    /// One more than the highest stream that it emits to.
+    pub stream_count: u32,
+}
+
+/// What one vertex contributes to a transform feedback buffer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BufferCapture {
+    /// The vertex stream that feeds the buffer.
+    pub stream: u32,
+    /// Bytes between vertices in the buffer.
+    pub stride: u32,
+    /// The captured bytes. The gaps between them are left as they are.
+    pub spans: Vec<CaptureSpan>,
+}
+
+/// Consecutive bytes of a vertex record that are captured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CaptureSpan {
+    /// Their offset in the record.
+    pub from: u32,
+    /// Their offset in the buffer's vertex.
+    pub to: u32,
+    /// How many there are.
+    pub size: u32,
+}

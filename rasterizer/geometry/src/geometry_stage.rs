@@ -1,0 +1,131 @@
+//! Runs the geometry shader, and assembles the strips that it emits.
+
+use swrast_simd::LANES;
+use swrast_state::pre_raster::{EmittedVertex, PrimitiveRun};
+use swrast_state::statistics::Statistic;
+use swrast_state::vertex::{MAX_STREAMS, PrimitiveKind, ProvokingVertex};
+
+use crate::Job;
+use crate::arena::Block;
+use crate::assembly::strip_triangle;
+use crate::list::{PrimitiveList, Records};
+use crate::output::Output;
+use crate::workspace::Caller;
+
+/// The bytes that one call may reserve for vertices, unless a single batch needs more.
+const CALL_SIZE: usize = 128 << 10;
+
+/// The geometry stage's reusable memory.
+#[derive(Default)]
+pub(crate) struct GeometryStage {
+    /// Room for the most that each invocation can emit. What it does emit is packed into the arena.
+    sparse: Block,
+    marks: Vec<u32>,
+    emitted: Vec<u32>,
+    streams: [PrimitiveList; MAX_STREAMS],
+}
+
+/// The end of the strip that a stream is in.
+#[derive(Clone, Copy, Default)]
+struct Strip {
+    length: usize,
+    latest: [u32; 3],
+}
+
+impl Strip {
+    /// Adds a vertex, and the primitive that it completes.
+    fn push(&mut self, record: u32, id: u32, kind: PrimitiveKind, mode: ProvokingVertex, list: &mut PrimitiveList) {
+        self.latest = [self.latest[1], self.latest[2], record];
+        self.length += 1;
+        if self.length < kind.vertices() {
+            return;
+        }
+        match kind {
+            PrimitiveKind::Point => list.corners.push(record),
+            PrimitiveKind::Line => {
+                list.corners.extend_from_slice(&self.latest[1..]);
+                list.continues.push(self.length > 2);
+            }
+            PrimitiveKind::Triangle => {
+                list.corners.extend(strip_triangle(self.length.is_multiple_of(2), mode, self.latest));
+            }
+        }
+        list.ids.push(id);
+    }
+}
+
+impl GeometryStage {
+    /// # Safety
+    ///
+    /// As for [`Workspace::run`](crate::Workspace::run), and the corners of `input` are among `records`.
+    pub(crate) unsafe fn run(
+        &mut self,
+        job: &Job,
+        records: Records,
+        input: &PrimitiveList,
+        caller: &mut Caller,
+        output: &mut Output,
+    ) {
+        let Some(routine) = job.state.shaders.geometry else { return };
+        let (modes, layout) = (routine.info().geometry, &routine.info().layout);
+        let (invocations, slots, stride) =
+            (modes.invocations as usize, modes.max_vertices.max(1) as usize, layout.stride as usize);
+        let per_call = (CALL_SIZE / (invocations * slots * stride)).max(LANES.div_ceil(invocations));
+        let per_call = if per_call > LANES { per_call / LANES * LANES } else { per_call };
+        job.count(Statistic::GeometryShaderInvocations, input.len() * invocations);
+
+        for (ids, corners) in input.ids.chunks(per_call).zip(input.corners.chunks(per_call * input.corner_count)) {
+            let items = ids.len() * invocations;
+            let padded = items.next_multiple_of(LANES);
+            if self.marks.len() < padded * slots {
+                self.marks.resize(padded * slots, 0);
+            }
+            self.emitted.resize(padded, 0);
+            let run = PrimitiveRun {
+                vertices: records.start,
+                layout: *records.layout,
+                corners: corners.as_ptr(),
+                ids: ids.as_ptr(),
+                output: self.sparse.reserve(padded * slots * stride),
+                marks: self.marks.as_mut_ptr(),
+                emitted: self.emitted.as_mut_ptr(),
+                corner_count: input.corner_count as u32,
+                count: ids.len() as u32,
+                output_vertices: 0,
+                view: job.view,
+            };
+            // SAFETY: the outputs have room for every lane, and the caller vouches for the inputs.
+            unsafe { caller.call(routine, job.resources, &run) };
+
+            let emitted = &self.emitted[..items];
+            let count = emitted.iter().sum::<u32>() as usize;
+            let packed = output.arena.allocate(count, layout);
+            let streams = &mut self.streams[..modes.stream_count as usize];
+            streams.iter_mut().for_each(|list| list.reset(modes.output.vertices()));
+            let mut strips = [Strip::default(); MAX_STREAMS];
+            let mut record = 0;
+            for (item, &emitted) in emitted.iter().enumerate() {
+                let size = emitted as usize * stride;
+                // SAFETY: the invocation wrote these records, and `packed` has room for those of all invocations.
+                unsafe {
+                    packed.add(record * stride).copy_from_nonoverlapping(run.output.add(item * slots * stride), size)
+                };
+                let id = ids[item / invocations];
+                for &mark in &self.marks[item * slots..][..emitted as usize] {
+                    let stream = (mark & EmittedVertex::STREAM) as usize;
+                    if mark & EmittedVertex::CONTINUES == 0 {
+                        strips[stream].length = 0;
+                    }
+                    let mode = job.state.assembly.provoking_vertex;
+                    strips[stream].push(record as u32, id, modes.output, mode, &mut streams[stream]);
+                    record += 1;
+                }
+            }
+            for (stream, list) in streams.iter_mut().enumerate() {
+                job.count(Statistic::GeometryShaderPrimitives, list.len());
+                // SAFETY: the corners are among the records just packed.
+                unsafe { output.emit(stream, Records { start: packed, count, layout }, list) };
+            }
+        }
+    }
+}

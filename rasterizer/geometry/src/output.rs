@@ -1,0 +1,93 @@
+//! The end of the front end: counts and captures primitives, and hands those of one stream to the rasteriser.
+
+use swrast_simd::{LANES, dispatch};
+use swrast_state::statistics::StreamCounter;
+use swrast_state::vertex::{PrimitiveKind, ProvokingVertex};
+
+use crate::feedback::Captured;
+use crate::list::{PrimitiveList, Records};
+use crate::{GeometryState, Primitives, VertexArena};
+
+/// A list for each corner of a primitive.
+pub(crate) type Columns = [Vec<u32>; 3];
+
+/// Where the last stage of a chunk puts its results.
+pub(crate) struct Output<'a> {
+    pub(crate) state: &'a GeometryState<'a>,
+    pub(crate) arena: &'a mut VertexArena,
+    pub(crate) columns: &'a mut Columns,
+    pub(crate) captured: Option<Captured>,
+    pub(crate) sink: &'a mut dyn FnMut(&Primitives),
+}
+
+impl Output<'_> {
+    /// Takes the next primitives of a stream. The list is left in no particular state.
+    ///
+    /// # Safety
+    ///
+    /// The list's corners are records that the last stage wrote into the arena.
+    pub(crate) unsafe fn emit(&mut self, stream: usize, records: Records, list: &mut PrimitiveList) {
+        let count = list.len();
+        if count == 0 {
+            return;
+        }
+        if let Some(statistics) = self.state.statistics {
+            statistics.add_to_stream(stream, StreamCounter::Generated, count as u64);
+        }
+        if let Some(captured) = &mut self.captured {
+            // SAFETY: the caller's promise.
+            unsafe { captured.append(stream, records, list) };
+        }
+        if stream != self.state.assembly.rasterization_stream as usize {
+            return;
+        }
+
+        let padded = count.next_multiple_of(LANES);
+        list.corners.resize(padded * list.corner_count, 0);
+        list.ids.resize(padded, 0);
+        let last = self.state.assembly.provoking_vertex == ProvokingVertex::Last;
+        if list.corner_count > 1 {
+            split_corners(&list.corners, list.corner_count, self.columns);
+        }
+        let column = |corner: usize| &self.columns[corner][..padded];
+        let (kind, corners) = match list.corner_count {
+            1 => (PrimitiveKind::Point, [&list.corners[..]; 3]),
+            2 => (PrimitiveKind::Line, [0, 1, usize::from(last)].map(column)),
+            _ => (PrimitiveKind::Triangle, if last { [2, 0, 1] } else { [0, 1, 2] }.map(column)),
+        };
+        if kind == PrimitiveKind::Line {
+            list.continues.resize(count, false);
+        }
+        if let offset @ 1.. = records.layout.primitive_id as usize {
+            let provoking = corners[if kind == PrimitiveKind::Line { 2 } else { 0 }];
+            for (id, &corner) in list.ids[..count].iter_mut().zip(provoking) {
+                // SAFETY: the stage wrote this word of the record.
+                *id = unsafe { records.at(corner).add(offset).cast::<u32>().read() };
+            }
+        }
+        let Records { start: vertices, count: vertex_count, layout } = records;
+        let (ids, continues) = (&list.ids[..], &list.continues[..]);
+        (self.sink)(&Primitives { kind, count, vertices, vertex_count, layout, corners, ids, continues });
+    }
+}
+
+dispatch! {
+    fn split_corners<A>(corners: &[u32], corner_count: usize, columns: &mut Columns) {
+        if corner_count == 2 { split::<2>(corners, columns) } else { split::<3>(corners, columns) }
+    }
+}
+
+#[inline(always)]
+fn split<const N: usize>(corners: &[u32], columns: &mut Columns) {
+    let batches = corners.as_chunks::<N>().0.as_chunks::<LANES>().0;
+    for (corner, column) in columns[..N].iter_mut().enumerate() {
+        if column.len() < batches.len() * LANES {
+            column.resize(batches.len() * LANES, 0);
+        }
+        for (batch, out) in batches.iter().zip(column.as_chunks_mut::<LANES>().0) {
+            for lane in 0..LANES {
+                out[lane] = batch[lane][corner];
+            }
+        }
+    }
+}

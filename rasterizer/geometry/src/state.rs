@@ -1,0 +1,68 @@
+//! Everything that the geometry front end needs besides a draw's parameters and its descriptors.
+
+use swrast_jit::Routine;
+use swrast_stages::pre_raster::StageInfo;
+use swrast_state::statistics::Statistics;
+use swrast_state::vertex::{Assembly, PrimitiveKind, Topology, VertexBuffer, VertexLayout};
+
+use crate::TransformFeedback;
+
+/// The compiled routine of a vertex, tessellation or geometry shader.
+pub type StageRoutine = Routine<StageInfo>;
+
+/// The pre-rasterisation shaders of a draw.
+#[derive(Clone, Copy)]
+pub struct Shaders<'a> {
+    /// The vertex shader.
+    pub vertex: &'a StageRoutine,
+    /// The tessellation control and evaluation shaders.
+    pub tessellation: Option<[&'a StageRoutine; 2]>,
+    /// The geometry shader.
+    pub geometry: Option<&'a StageRoutine>,
+}
+
+/// The state that consecutive draws can share.
+#[derive(Clone, Copy)]
+pub struct GeometryState<'a> {
+    /// The shaders.
+    pub shaders: Shaders<'a>,
+    /// The vertex buffers by binding. Those past the end are null.
+    pub vertex_buffers: &'a [VertexBuffer],
+    /// The fixed-function state.
+    pub assembly: Assembly,
+    /// Where primitives are captured, while transform feedback is active.
+    pub feedback: Option<&'a TransformFeedback>,
+    /// Where work is counted, while a query is active. The clipping and fragment statistics are the rasteriser's.
+    pub statistics: Option<&'a Statistics>,
+}
+
+impl<'a> GeometryState<'a> {
+    /// The facts about the last pre-rasterisation stage.
+    pub fn last_stage(&self) -> &'a StageInfo {
+        let Shaders { vertex, tessellation, geometry } = self.shaders;
+        geometry.or(tessellation.map(|[_, evaluation]| evaluation)).unwrap_or(vertex).info()
+    }
+
+    /// The layout of the vertex records that reach the rasteriser.
+    pub fn layout(&self) -> &'a VertexLayout {
+        &self.last_stage().layout
+    }
+
+    /// The kind of primitive that reaches the rasteriser.
+    pub fn output_kind(&self) -> PrimitiveKind {
+        if let Some(geometry) = &self.shaders.geometry {
+            return geometry.info().geometry.output;
+        }
+        if let Some([control, evaluation]) = &self.shaders.tessellation {
+            return control.info().tessellation.merge(evaluation.info().tessellation).output_kind();
+        }
+        match self.assembly.topology {
+            Topology::PointList | Topology::PatchList => PrimitiveKind::Point,
+            Topology::LineList
+            | Topology::LineStrip
+            | Topology::LineListWithAdjacency
+            | Topology::LineStripWithAdjacency => PrimitiveKind::Line,
+            _ => PrimitiveKind::Triangle,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Tessellator spacing: where a level divides an edge.
+
+use swrast_stages::pre_raster::Spacing;
+use swrast_state::vertex::MAX_TESSELLATION_LEVEL;
+
+/// The length of an edge. Coordinates are whole multiples of its inverse, so `1 - x` is exact in an `f32`.
+pub(super) const ONE: u32 = 1 << 23;
+/// The shortest segment. It keeps the points of an edge distinct.
+const SHORTEST: u32 = 1 << 7;
+
+/// An edge divided by one level.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Edge {
+    /// How many segments it has.
+    pub(super) segments: u32,
+    /// The inverse of the length of an ordinary segment.
+    level: f32,
+}
+
+impl Edge {
+    /// Clamps and rounds a level. NaN counts as the lowest level.
+    pub(super) fn new(level: f32, spacing: Spacing) -> Self {
+        let highest = MAX_TESSELLATION_LEVEL as f32;
+        let clamp = |low: f32, high: f32| level.max(low).min(high);
+        let level = match spacing {
+            Spacing::Equal => clamp(1.0, highest).ceil(),
+            Spacing::FractionalEven => clamp(2.0, highest),
+            Spacing::FractionalOdd => clamp(1.0, highest - 1.0),
+        };
+        let whole = level.ceil() as u32;
+        let segments = match spacing {
+            Spacing::Equal => whole,
+            Spacing::FractionalEven => whole.next_multiple_of(2),
+            Spacing::FractionalOdd => whole | 1,
+        };
+        Self { segments, level }
+    }
+
+    /// An inner level of one counts as slightly more when any other level is above one.
+    pub(super) fn subdivided(self, spacing: Spacing) -> Self {
+        if self.segments == 1 { Self::new(1f32.next_up(), spacing) } else { self }
+    }
+
+    /// The position of a point, from 0 to [`ONE`].
+    ///
+    /// The second half mirrors the first exactly. The two short segments of fractional spacing are next to the middle.
+    pub(super) fn at(self, point: u32) -> u32 {
+        let whole_segments = |count: f64| (count / f64::from(self.level) * f64::from(ONE)).round() as u32;
+        match 2 * point {
+            0 => 0,
+            twice if twice > self.segments => ONE - self.at(self.segments - point),
+            twice if twice == self.segments => ONE / 2,
+            twice if twice + 1 == self.segments => (ONE / 2 - whole_segments(0.5)).max(self.at(point - 1) + SHORTEST),
+            _ => whole_segments(point.into()).min(ONE / 2 - SHORTEST),
+        }
+    }
+}
