@@ -1,1 +1,21 @@
 //! The Vulkan installable client driver.
+pub(crate) mod abi;
+pub(crate) mod buffer;
+pub(crate) mod clock;
+pub(crate) mod debug;
+pub(crate) mod device;
+pub(crate) mod format;
+pub(crate) mod image;
+pub(crate) mod image_view;
+pub(crate) mod instance;
+pub(crate) mod memory;
+pub(crate) mod physical_device;
+pub(crate) mod private_data;
+pub(crate) mod queue;
+pub(crate) mod sampler;
+pub(crate) mod surface;
+pub(crate) mod swapchain;
+pub(crate) mod sync;
+
+pub use abi::vk;
+pub use physical_device::capabilities::{EXTENSIONS, Extension, Extensions, FEATURES, Feature, Features, Scope};

@@ -1,1 +1,51 @@
-//! Generates the driver's tables from vk.xml.
+//! Generates the driver's tables from `vk.xml` and the driver's list of capabilities, for its build script.
+
+mod capabilities;
+mod commands;
+mod features;
+mod names;
+mod properties;
+mod registry;
+mod types;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use capabilities::Capabilities;
+use registry::Registry;
+
+/// Appends a formatted line to a `String`.
+macro_rules! emit {
+    ($text:expr, $($format:tt)*) => {{
+        $text.push_str(&format!($($format)*));
+        $text.push('\n');
+    }};
+}
+use emit;
+
+/// Writes the generated Rust files into `output`. `sources` is the driver's source folder, which holds its entry points.
+///
+/// # Panics
+/// If an input is unreadable or contradicts `vk.xml`. The message says how.
+pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, output: &Path) {
+    let mut functions = BTreeMap::new();
+    commands::find_functions(sources, "crate", &mut functions);
+    // Reading vk.xml takes seconds, and most changes to the sources leave the set of entry points alone.
+    let generator = std::env::current_exe().expect("the generator is a file");
+    let modified = [vk_xml, capabilities, &generator].map(|path| path.metadata().and_then(|file| file.modified()).ok());
+    let inputs = format!("{modified:?} {functions:?}");
+    if std::fs::read_to_string(output.join("inputs.txt")).is_ok_and(|earlier| earlier == inputs) {
+        return;
+    }
+    let capabilities = Capabilities::read(capabilities);
+    let registry = Registry::read(vk_xml, &capabilities);
+    for (name, text) in [
+        ("types.rs", types::generate(&registry)),
+        ("commands.rs", commands::generate(&registry, &functions)),
+        ("features.rs", features::generate(&registry, &capabilities)),
+        ("properties.rs", properties::generate(&registry)),
+        ("inputs.txt", inputs),
+    ] {
+        std::fs::write(output.join(name), text).expect("the output folder is writable");
+    }
+}

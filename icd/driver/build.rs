@@ -1,0 +1,16 @@
+//! Generates the driver's tables, and sets how the library is linked.
+
+use std::path::{Path, PathBuf};
+
+fn main() {
+    let inputs = ["../../vk.xml", "capabilities.txt", "src"];
+    for input in inputs {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    let [vk_xml, capabilities, sources] = inputs.map(Path::new);
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    swrast_generator::generate(vk_xml, capabilities, sources, &folder);
+    // The standard library leaves destructors and a TLS key with the application's threads. If `dlclose` unmapped
+    // the code, those threads would crash when they end, and each reload would take another key.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+}

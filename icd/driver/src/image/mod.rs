@@ -1,0 +1,242 @@
+//! Images: their layout, memory requirements and binding.
+
+pub(crate) mod host_copy;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use swrast_format::{Aspect, Format};
+use swrast_image::{BoundImage, ImageDescription, ImageLayout, Surface};
+
+use crate::abi::*;
+use crate::device::Device;
+use crate::format;
+use crate::memory::{self, DeviceMemory};
+
+/// A `VkImage`.
+pub(crate) struct Image {
+    pub layout: ImageLayout,
+    pub image_type: vk::ImageType,
+    pub flags: vk::ImageCreateFlags,
+    /// The usage of all aspects together.
+    pub usage: vk::ImageUsageFlags,
+    planes: [AtomicPtr<u8>; 3],
+}
+object!(Image, vk::Image);
+
+impl Image {
+    /// An image without memory.
+    ///
+    /// # Safety
+    /// The chain of `info` is valid.
+    pub unsafe fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
+        let vk::Extent3D { width, height, depth } = info.extent;
+        let description = ImageDescription {
+            format: format::require(info.format)?,
+            extent: [width, height, depth],
+            levels: info.mip_levels,
+            layers: info.array_layers,
+            samples: info.samples.as_raw(),
+            linear: info.tiling == vk::ImageTiling::LINEAR,
+            mutable_format: info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT),
+        };
+        let layout = ImageLayout::new(&description).ok_or_else(|| {
+            let cause = format_args!("an image of {width}x{height}x{depth} texels is empty or exceeds maxResourceSize");
+            Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause)
+        })?;
+        // SAFETY: the caller vouches for the chain.
+        let stencil = unsafe { find::<vk::ImageStencilUsageCreateInfo>(info.p_next) };
+        let usage = stencil.map_or(info.usage, |stencil| info.usage | stencil.stencil_usage);
+        Ok(Self { layout, image_type: info.image_type, flags: info.flags, usage, planes: Default::default() })
+    }
+
+    pub fn format(&self) -> Format {
+        self.layout.description.format
+    }
+
+    /// The bytes of memory that the whole image needs.
+    pub fn size(&self) -> u64 {
+        self.layout.size
+    }
+
+    /// Binds the whole image.
+    ///
+    /// # Safety
+    /// [`Self::size`] bytes at `address` stay valid while the image is used.
+    pub unsafe fn bind(&self, address: *mut u8) {
+        for (plane, address) in self.planes.iter().zip(BoundImage::new(&self.layout, address).planes) {
+            plane.store(address, Ordering::Relaxed);
+        }
+    }
+
+    /// The image with its memory.
+    pub fn bound(&self) -> BoundImage<'_> {
+        BoundImage { layout: &self.layout, planes: self.planes.each_ref().map(|plane| plane.load(Ordering::Relaxed)) }
+    }
+
+    /// A range of levels whose count may be `VK_REMAINING_MIP_LEVELS`.
+    pub fn levels(&self, base: u32, count: u32) -> Range<u32> {
+        base..base.saturating_add(count).min(self.layout.description.levels)
+    }
+
+    /// A range of layers whose count may be `VK_REMAINING_ARRAY_LAYERS`.
+    pub fn layers(&self, base: u32, count: u32) -> Range<u32> {
+        base..base.saturating_add(count).min(self.layout.description.layers)
+    }
+
+    /// One aspect of the level and layers that a copy names. For a 3D image, all of the level's slices.
+    pub fn surface(&self, aspect: Aspect, subresource: &vk::ImageSubresourceLayers) -> Surface {
+        let level = self.bound().surface(aspect, subresource.mip_level);
+        match self.image_type {
+            vk::ImageType::TYPE_3D => level,
+            _ => level.slice_range(subresource.base_array_layer, subresource.layer_count),
+        }
+    }
+
+    /// The plane that is bound on its own when a command names `aspect`.
+    fn disjoint_plane(&self, aspect: Option<vk::ImageAspectFlags>) -> Option<usize> {
+        let disjoint = self.flags.contains(vk::ImageCreateFlags::DISJOINT) && self.format().is_multi_planar();
+        aspect.filter(|_| disjoint).map(|aspect| self.format().plane_index(format::aspect(aspect)))
+    }
+
+    fn size_of(&self, aspect: Option<vk::ImageAspectFlags>) -> u64 {
+        self.disjoint_plane(aspect).map_or(self.size(), |plane| self.layout.planes[plane].size)
+    }
+
+    fn subresource_layout(&self, subresource: &vk::ImageSubresource) -> vk::SubresourceLayout {
+        let plane = &self.layout.planes[self.format().plane_index(format::aspect(subresource.aspect_mask))];
+        let level = &plane.levels[subresource.mip_level as usize];
+        let start = if self.disjoint_plane(Some(subresource.aspect_mask)).is_some() { 0 } else { plane.offset };
+        vk::SubresourceLayout {
+            offset: start + level.offset + u64::from(subresource.array_layer) * level.slice_pitch,
+            size: level.slice_pitch * u64::from(level.extent[2]),
+            row_pitch: level.row_pitch,
+            array_pitch: level.slice_pitch,
+            depth_pitch: level.slice_pitch,
+        }
+    }
+}
+
+pub(crate) unsafe fn vk_create_image(_: &Device, info: &vk::ImageCreateInfo, out: &mut vk::Image) -> Result<()> {
+    // SAFETY: valid usage covers the chain.
+    *out = unsafe { Image::new(info) }?.into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_image(_: &Device, _: Destroyed<Image>) {}
+
+pub(crate) fn vk_get_image_memory_requirements(_: &Device, image: &Image, out: &mut vk::MemoryRequirements) {
+    *out = memory::requirements(image.size());
+}
+
+pub(crate) unsafe fn vk_get_image_memory_requirements2(
+    _: &Device,
+    info: &vk::ImageMemoryRequirementsInfo2,
+    out: &mut vk::MemoryRequirements2,
+) {
+    // SAFETY: valid usage covers the handle and the chains.
+    unsafe {
+        let aspect = find::<vk::ImagePlaneMemoryRequirementsInfo>(info.p_next).map(|plane| plane.plane_aspect);
+        memory::write_requirements(Image::get(info.image).size_of(aspect), out);
+    }
+}
+
+pub(crate) unsafe fn vk_get_device_image_memory_requirements(
+    _: &Device,
+    info: &vk::DeviceImageMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
+    // SAFETY: valid usage covers the pointer and the chains.
+    unsafe {
+        // An image that cannot be created asks for more than can be allocated.
+        let size = Image::new(&*info.p_create_info).map_or(u64::MAX, |image| image.size_of(Some(info.plane_aspect)));
+        memory::write_requirements(size, out);
+    }
+}
+
+pub(crate) fn vk_get_image_sparse_memory_requirements(
+    _: &Device,
+    _: &Image,
+    out: Enumeration<vk::SparseImageMemoryRequirements>,
+) {
+    out.fill_none();
+}
+
+pub(crate) fn vk_get_image_sparse_memory_requirements2(
+    _: &Device,
+    _: &vk::ImageSparseMemoryRequirementsInfo2,
+    out: Enumeration<vk::SparseImageMemoryRequirements2>,
+) {
+    out.fill_none();
+}
+
+pub(crate) fn vk_get_device_image_sparse_memory_requirements(
+    _: &Device,
+    _: &vk::DeviceImageMemoryRequirements,
+    out: Enumeration<vk::SparseImageMemoryRequirements2>,
+) {
+    out.fill_none();
+}
+
+pub(crate) fn vk_bind_image_memory(_: &Device, image: &Image, memory: &DeviceMemory, offset: u64) -> Result<()> {
+    let address = memory.range(offset, image.size())?;
+    // SAFETY: the range is inside the memory, which valid usage keeps alive while the image is used.
+    unsafe { image.bind(address) };
+    Ok(())
+}
+
+pub(crate) unsafe fn vk_bind_image_memory2(device: &Device, infos: &[vk::BindImageMemoryInfo]) -> Result<()> {
+    // SAFETY: valid usage covers the handles and the chains, and keeps a swapchain alive while its images are used.
+    let bind = |info: &vk::BindImageMemoryInfo| unsafe {
+        let image = Image::get(info.image);
+        let swapchain = find::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next);
+        if let Some(source) = swapchain.filter(|source| !source.swapchain.is_null()) {
+            image.bind(crate::swapchain::image_address(source.swapchain, source.image_index));
+            return Ok(());
+        }
+        let memory = DeviceMemory::get(info.memory);
+        let aspect = find::<vk::BindImagePlaneMemoryInfo>(info.p_next).map(|plane| plane.plane_aspect);
+        let Some(plane) = image.disjoint_plane(aspect) else {
+            return vk_bind_image_memory(device, image, memory, info.memory_offset);
+        };
+        image.planes[plane].store(memory.range(info.memory_offset, image.size_of(aspect))?, Ordering::Relaxed);
+        Ok(())
+    };
+    // SAFETY: valid usage covers the chains.
+    memory::bind_all(infos.iter().map(|info| (bind(info), unsafe { find(info.p_next) })))
+}
+
+pub(crate) fn vk_get_image_subresource_layout(
+    _: &Device,
+    image: &Image,
+    subresource: &vk::ImageSubresource,
+    out: &mut vk::SubresourceLayout,
+) {
+    *out = image.subresource_layout(subresource);
+}
+
+pub(crate) unsafe fn vk_get_image_subresource_layout2(
+    _: &Device,
+    image: &Image,
+    subresource: &vk::ImageSubresource2,
+    out: &mut vk::SubresourceLayout2,
+) {
+    out.subresource_layout = image.subresource_layout(&subresource.image_subresource);
+    // SAFETY: valid usage covers the chain.
+    if let Some(host_copy) = unsafe { find_mut::<vk::SubresourceHostMemcpySize>(out.p_next) } {
+        host_copy.size = out.subresource_layout.size;
+    }
+}
+
+pub(crate) unsafe fn vk_get_device_image_subresource_layout(
+    device: &Device,
+    info: &vk::DeviceImageSubresourceInfo,
+    out: &mut vk::SubresourceLayout2,
+) {
+    // SAFETY: valid usage covers the pointers and the chains.
+    unsafe {
+        if let Ok(image) = Image::new(&*info.p_create_info) {
+            vk_get_image_subresource_layout2(device, &image, &*info.p_subresource, out);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The offered and the enabled extensions and features. The tables come from `capabilities.txt`.
+
+use std::ffi::{c_char, c_void};
+
+use super::{PhysicalDevice, text};
+use crate::abi::*;
+
+include!(concat!(env!("OUT_DIR"), "/features.rs"));
+
+/// What an extension extends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Instances.
+    Instance,
+    /// Devices.
+    Device,
+}
+
+/// An offered extension.
+pub struct Extension {
+    /// Its name.
+    pub name: &'static str,
+    /// Its `specVersion`.
+    pub revision: u32,
+    /// What it extends.
+    pub scope: Scope,
+}
+
+/// A feature of an offered version or extension.
+pub struct Feature {
+    /// Its name in the specification.
+    pub name: &'static str,
+    /// Whether the driver has it.
+    pub offered: bool,
+}
+
+impl Scope {
+    pub(crate) fn enumerate(
+        self,
+        layer: Option<&c_char>,
+        out: Enumeration<vk::ExtensionProperties>,
+    ) -> Result<vk::Result> {
+        if layer.is_some() {
+            return Err(vk::Result::ERROR_LAYER_NOT_PRESENT.into());
+        }
+        Ok(out.fill_with(EXTENSIONS.iter().filter(|extension| extension.scope == self), |out, extension| {
+            *out = vk::ExtensionProperties { extension_name: text(extension.name), spec_version: extension.revision };
+        }))
+    }
+}
+
+impl Extensions {
+    /// # Safety
+    /// The names are C strings.
+    pub(crate) unsafe fn enable(&mut self, scope: Scope, names: &[*const c_char]) -> Result<()> {
+        for &name in names {
+            // SAFETY: the caller vouches for the string.
+            let name = unsafe { string(name) };
+            match EXTENSIONS.binary_search_by(|extension| extension.name.cmp(&name)) {
+                Ok(index) if EXTENSIONS[index].scope == scope => self.flags_mut()[index] = true,
+                _ => {
+                    return Err(Error::new(
+                        vk::Result::ERROR_EXTENSION_NOT_PRESENT,
+                        format_args!("no extension {name}"),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Pairs each member of a feature structure with its index in [`FEATURES`]. Other structures have no members.
+fn chained(tag: vk::StructureType, structure: *mut c_void) -> impl Iterator<Item = (usize, *mut vk::Bool32)> {
+    let first = structure.wrapping_byte_add(size_of::<vk::BaseOutStructure>()).cast::<vk::Bool32>();
+    members(tag).iter().enumerate().map(move |(position, &index)| (index, first.wrapping_add(position)))
+}
+
+fn core(features: *mut vk::PhysicalDeviceFeatures) -> impl Iterator<Item = (usize, *mut vk::Bool32)> {
+    (0..CORE_FEATURES).map(move |index| (index, features.cast::<vk::Bool32>().wrapping_add(index)))
+}
+
+impl Features {
+    /// # Safety
+    /// The pointers and the chain of `info` are valid.
+    pub(crate) unsafe fn requested(info: &vk::DeviceCreateInfo) -> Result<Self> {
+        // SAFETY: the caller vouches for the pointer and the chain, which is only read.
+        let (core_features, chain) = unsafe {
+            let in_chain = find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|it| &it.features);
+            (in_chain.or(info.p_enabled_features.as_ref()), chain_mut(info.p_next.cast_mut()))
+        };
+        let core_members = core_features.into_iter().flat_map(|it| core(std::ptr::from_ref(it).cast_mut()));
+        let mut features = Self::default();
+        for (index, member) in core_members.chain(chain.flat_map(|(tag, structure)| chained(tag, structure))) {
+            // SAFETY: the pointer is to a member of a valid structure.
+            if unsafe { *member } != vk::FALSE {
+                let Feature { name, offered } = FEATURES[index];
+                if !offered {
+                    return Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format_args!("no feature {name}")));
+                }
+                features.flags_mut()[index] = true;
+            }
+        }
+        Ok(features)
+    }
+}
+
+pub(crate) fn vk_get_physical_device_features(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
+    for (index, member) in core(out) {
+        // SAFETY: the pointer is to a member of `out`.
+        unsafe { *member = FEATURES[index].offered.into() };
+    }
+}
+
+pub(crate) unsafe fn vk_get_physical_device_features2(device: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+    vk_get_physical_device_features(device, &mut out.features);
+    // SAFETY: valid usage makes the chain writable.
+    unsafe {
+        for (index, member) in chain_mut(out.p_next).flat_map(|(tag, structure)| chained(tag, structure)) {
+            *member = FEATURES[index].offered.into();
+        }
+    }
+}

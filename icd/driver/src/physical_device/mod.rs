@@ -1,0 +1,88 @@
+//! The physical device: what the driver offers.
+
+pub(crate) mod capabilities;
+pub(crate) mod formats;
+pub(crate) mod limits;
+pub(crate) mod properties;
+
+use std::ffi::c_char;
+
+use capabilities::{Extensions, Scope};
+
+use crate::abi::*;
+
+/// The version of Vulkan that the driver implements, with the header version of `vk.xml`.
+pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 341);
+
+/// A `VkPhysicalDevice`, with what its devices inherit from its instance.
+pub(crate) struct PhysicalDevice {
+    pub api_version: u32,
+    pub extensions: Extensions,
+}
+object!(PhysicalDevice, vk::PhysicalDevice);
+
+/// A fixed-size C string.
+fn text<const N: usize>(text: &str) -> [c_char; N] {
+    let mut characters = [0; N];
+    characters[..N - 1].iter_mut().zip(text.bytes()).for_each(|(character, byte)| *character = byte as c_char);
+    characters
+}
+
+pub(crate) fn vk_enumerate_device_extension_properties(
+    _: &PhysicalDevice,
+    layer: Option<&c_char>,
+    out: Enumeration<vk::ExtensionProperties>,
+) -> Result<vk::Result> {
+    Scope::Device.enumerate(layer, out)
+}
+
+pub(crate) fn vk_enumerate_device_layer_properties(
+    _: &PhysicalDevice,
+    out: Enumeration<vk::LayerProperties>,
+) -> Result<()> {
+    out.fill_none();
+    Ok(())
+}
+
+pub(crate) fn vk_get_physical_device_tool_properties(
+    _: &PhysicalDevice,
+    out: Enumeration<vk::PhysicalDeviceToolProperties>,
+) -> Result<()> {
+    out.fill_none();
+    Ok(())
+}
+
+fn queue_family() -> vk::QueueFamilyProperties {
+    vk::QueueFamilyProperties {
+        queue_flags: vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER,
+        queue_count: 1,
+        timestamp_valid_bits: u64::BITS,
+        min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+    }
+}
+
+pub(crate) fn vk_get_physical_device_queue_family_properties(
+    _: &PhysicalDevice,
+    out: Enumeration<vk::QueueFamilyProperties>,
+) {
+    let _ = out.fill([queue_family()]);
+}
+
+pub(crate) unsafe fn vk_get_physical_device_queue_family_properties2(
+    _: &PhysicalDevice,
+    out: Enumeration<vk::QueueFamilyProperties2>,
+) {
+    let _ = out.fill_with([queue_family()], |out, family| {
+        out.queue_family_properties = family;
+        // SAFETY: valid usage covers the chain.
+        if let Some(global) = unsafe { find_mut::<vk::QueueFamilyGlobalPriorityProperties>(out.p_next) } {
+            use vk::QueueGlobalPriority as Priority;
+            let all = [Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME];
+            *global = global.priorities(&all);
+        }
+        // SAFETY: valid usage covers the chain.
+        if let Some(transfer) = unsafe { find_mut::<vk::QueueFamilyOwnershipTransferPropertiesKHR>(out.p_next) } {
+            transfer.optimal_image_transfer_to_queue_families = 1;
+        }
+    });
+}

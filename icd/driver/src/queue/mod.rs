@@ -1,0 +1,200 @@
+//! The queue: runs submissions in order, on its worker thread or on a thread that waits for them.
+
+mod stack;
+pub(crate) mod submit;
+mod watchdog;
+
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use submit::{Submission, Work};
+use watchdog::Watchdog;
+
+use crate::abi::entry::panic_message;
+use crate::abi::*;
+use crate::device::Device;
+use crate::sync::{Point, monitor};
+
+/// While submissions keep coming, the worker looks for them this often and is not woken. An application that waits
+/// right after it submits then does the work itself, without a system call.
+const NAP: Duration = Duration::from_micros(200);
+
+/// How many naps without a new submission send the worker to sleep.
+const NAPS_BEFORE_SLEEP: u32 = 5;
+
+/// A `VkQueue`.
+pub(crate) struct Queue {
+    device: Shared<Device>,
+    state: Mutex<State>,
+    wake_worker: Condvar,
+    /// Submissions that are pending or running.
+    unfinished: AtomicUsize,
+    stopping: AtomicBool,
+    watchdog: Watchdog,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+object!(Queue, vk::Queue);
+
+#[derive(Default)]
+struct State {
+    pending: VecDeque<Submission>,
+    /// Whether some thread is running a submission.
+    running: bool,
+    /// How many more naps the worker takes. At zero it has to be woken.
+    naps_left: u32,
+}
+
+impl Queue {
+    pub fn start(device: Shared<Device>) -> Result<Shared<Self>> {
+        let queue = Shared::new(Self {
+            device,
+            state: Mutex::default(),
+            wake_worker: Condvar::new(),
+            unfinished: AtomicUsize::new(0),
+            stopping: AtomicBool::new(false),
+            watchdog: Watchdog::default(),
+            threads: Mutex::default(),
+        });
+        let spawn = |name, body: fn(&Self)| {
+            let own = queue.clone();
+            swrast_pool::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
+        };
+        let mut started = spawn("swrast-queue", Self::work);
+        if swrast_settings::get().timeout.is_some() {
+            started = started.and_then(|()| spawn("swrast-watchdog", Self::watch));
+        }
+        if let Err(error) = started {
+            queue.stop();
+            return Err(Error::new(
+                vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+                format_args!("cannot start a thread: {error}"),
+            ));
+        }
+        Ok(queue)
+    }
+
+    /// Joins the queue's threads. Submissions that have not begun are dropped.
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::Release);
+        self.state.lock().pending.clear();
+        self.wake_worker.notify_one();
+        monitor::notify();
+        for thread in self.threads.lock().drain(..) {
+            // The threads catch the panics of the work that they run.
+            let _ = thread.join();
+        }
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::Acquire)
+    }
+
+    fn push(&self, submissions: impl IntoIterator<Item = Submission>) -> Result<()> {
+        self.device.check()?;
+        let mut state = self.state.lock();
+        for submission in submissions {
+            state.pending.push_back(submission);
+            self.unfinished.fetch_add(1, Ordering::Relaxed);
+        }
+        let asleep = std::mem::replace(&mut state.naps_left, NAPS_BEFORE_SLEEP) == 0;
+        drop(state);
+        if asleep {
+            self.wake_worker.notify_one();
+        }
+        Ok(())
+    }
+
+    /// Cuts the worker's nap short if there is work for it: somebody is about to wait.
+    pub fn hurry(&self) {
+        let state = self.state.lock();
+        if !state.running && !state.pending.is_empty() {
+            drop(state);
+            self.wake_worker.notify_one();
+        }
+    }
+
+    /// Runs submissions on the calling thread, for as long as they can start at once and `needed` accepts the signals
+    /// of one that is pending.
+    pub fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
+        let mut state = self.state.lock();
+        while !state.running
+            && state.pending.front().is_some_and(|next| next.waits.iter().all(Point::is_reached))
+            && state.pending.iter().any(|submission| needed(&submission.signals))
+            && stack::has_room()
+        {
+            self.run_next(&mut state);
+        }
+        drop(state);
+        self.hurry();
+    }
+
+    /// The worker thread.
+    fn work(&self) {
+        let mut state = self.state.lock();
+        while !self.is_stopping() {
+            if !state.running && !state.pending.is_empty() {
+                self.run_next(&mut state);
+                if state.pending.is_empty() {
+                    MutexGuard::unlocked(&mut state, || self.linger());
+                }
+            } else if state.naps_left > 0 {
+                self.wake_worker.wait_for(&mut state, NAP);
+                state.naps_left -= 1;
+            } else {
+                self.wake_worker.wait(&mut state);
+            }
+        }
+    }
+
+    /// Stays awake for a moment, since the thread that waited for the last submission may answer with the next.
+    fn linger(&self) {
+        let start = Instant::now();
+        while self.unfinished.load(Ordering::Relaxed) == 0 && start.elapsed() < monitor::SPIN {
+            std::thread::yield_now();
+        }
+    }
+
+    fn run_next(&self, state: &mut MutexGuard<State>) {
+        let Some(Submission { waits, work, signals }) = state.pending.pop_front() else { return };
+        state.running = true;
+        MutexGuard::unlocked(state, || match panic::catch_unwind(AssertUnwindSafe(|| self.run(&waits, work))) {
+            Ok(Ok(())) => signals.iter().for_each(Point::signal),
+            Ok(Err(error)) => self.device.lose(error.cause.unwrap_or_else(|| error.code.to_string().into())),
+            Err(payload) => self.device.lose(format_args!("internal error: {}", panic_message(&*payload))),
+        });
+        state.running = false;
+        self.unfinished.fetch_sub(1, Ordering::Release);
+        monitor::notify();
+    }
+
+    fn run(&self, waits: &[Point], work: Work) -> Result<()> {
+        while self.device.wait_for(waits, true, STOP_POLL)? == vk::Result::TIMEOUT {
+            if self.is_stopping() {
+                return Err(Error::new(
+                    vk::Result::ERROR_DEVICE_LOST,
+                    "destroyed while its queue waits for a semaphore",
+                ));
+            }
+        }
+        waits.iter().for_each(Point::consume);
+        match work {
+            Work::Present(job) => job(),
+            Work::Execute(buffers) => self.watchdog.time(&self.device, || {
+                buffers.iter().try_for_each(|buffer| crate::command::execute(&self.device, buffer))
+            })?,
+        }
+        Ok(())
+    }
+}
+
+/// How often, in nanoseconds, a queue that waits for a semaphore checks whether its device is being destroyed.
+const STOP_POLL: u64 = 1_000_000_000;
+
+pub(crate) fn vk_queue_wait_idle(queue: &Queue) -> Result<()> {
+    queue.help(&|_| true);
+    queue.device.wait_until(Duration::MAX, || queue.unfinished.load(Ordering::Acquire) == 0).map(drop)
+}

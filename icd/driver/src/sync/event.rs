@@ -1,0 +1,54 @@
+//! Events.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use super::monitor;
+use crate::abi::*;
+use crate::device::Device;
+
+/// A `VkEvent`.
+pub(crate) struct Event(AtomicBool);
+object!(Event, vk::Event);
+
+impl Event {
+    pub fn set(&self) {
+        self.0.store(true, Ordering::Release);
+        monitor::notify();
+    }
+
+    pub fn reset(&self) {
+        self.0.store(false, Ordering::Release);
+    }
+
+    fn is_set(&self) -> bool {
+        self.0.load(Ordering::Acquire)
+    }
+
+    /// Blocks until the event is set or the device is lost.
+    pub fn wait(&self, device: &Device) -> Result<()> {
+        device.wait_until(Duration::MAX, || self.is_set()).map(drop)
+    }
+}
+
+pub(crate) fn vk_create_event(_: &Device, _: &vk::EventCreateInfo, out: &mut vk::Event) -> Result<()> {
+    *out = Event(AtomicBool::new(false)).into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_event(_: &Device, _: Destroyed<Event>) {}
+
+pub(crate) fn vk_get_event_status(device: &Device, event: &Event) -> Result<vk::Result> {
+    device.check()?;
+    Ok(if event.is_set() { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
+}
+
+pub(crate) fn vk_set_event(_: &Device, event: &Event) -> Result<()> {
+    event.set();
+    Ok(())
+}
+
+pub(crate) fn vk_reset_event(_: &Device, event: &Event) -> Result<()> {
+    event.reset();
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! Generates the driver's `Extensions` and `Features`, and the tables that map them to Vulkan's names and structures.
+
+use crate::capabilities::Capabilities;
+use crate::emit;
+use crate::names::{extension_field, field_name};
+use crate::registry::{ProviderKind, Registry};
+
+pub fn generate(registry: &Registry, capabilities: &Capabilities) -> String {
+    extensions(registry) + &features(registry, capabilities)
+}
+
+fn flags_structure(text: &mut String, name: &str, summary: &str, flags: &[&str], field: fn(&str) -> String) {
+    emit!(text, "/// {summary}\n#[repr(C)]\n#[derive(Clone, Copy, Default)]\npub struct {name} {{");
+    for flag in flags {
+        emit!(text, "/// `{flag}`.\npub {}: bool,", field(flag));
+    }
+    emit!(text, "}}\nimpl {name} {{\nfn flags_mut(&mut self) -> &mut [bool; {}] {{", flags.len());
+    emit!(text, "// SAFETY: the structure is `repr(C)` and holds just that many flags.");
+    emit!(text, "unsafe {{ &mut *std::ptr::from_mut(self).cast() }}\n}}\n}}");
+}
+
+fn extensions(registry: &Registry) -> String {
+    let mut offered: Vec<_> =
+        registry.offered().filter(|it| !matches!(it.kind, ProviderKind::Version { .. })).collect();
+    offered.sort_by_key(|extension| &extension.name);
+    let names: Vec<&str> = offered.iter().map(|extension| extension.name.as_str()).collect();
+    let mut text = String::new();
+    flags_structure(&mut text, "Extensions", "A set of instance and device extensions.", &names, extension_field);
+    emit!(text, "/// Every offered extension, sorted by name, as in [`Extensions`].");
+    emit!(text, "pub static EXTENSIONS: [Extension; {}] = [", offered.len());
+    for extension in offered {
+        let revision =
+            extension.values().find(|name| name.ends_with("_SPEC_VERSION")).map(|name| registry.number(name));
+        let (name, revision) = (&extension.name, revision.expect("an extension has a revision"));
+        let scope = if extension.kind == ProviderKind::InstanceExtension { "Instance" } else { "Device" };
+        emit!(text, "Extension {{ name: {name:?}, revision: {revision}, scope: Scope::{scope} }},");
+    }
+    text + "];\n"
+}
+
+fn features(registry: &Registry, capabilities: &Capabilities) -> String {
+    let core = registry.members("VkPhysicalDeviceFeatures");
+    let chained: Vec<_> =
+        registry.extending("VkPhysicalDeviceFeatures2").into_iter().map(|name| registry.members(name)).collect();
+    // A feature has the same name in every structure that holds it.
+    let mut names: Vec<&str> = Vec::new();
+    for member in core.iter().chain(chained.iter().flat_map(|members| &members[2..])) {
+        if !names.contains(&member.declaration.name.as_str()) {
+            names.push(&member.declaration.name);
+        }
+    }
+    for absent in &capabilities.absent_features {
+        assert!(names.contains(&absent.as_str()), "no offered structure has the feature {absent}");
+    }
+
+    let mut text = String::new();
+    flags_structure(&mut text, "Features", "A set of features.", &names, field_name);
+    emit!(text, "/// Every feature of the offered versions and extensions, in the order of [`Features`].");
+    emit!(text, "pub static FEATURES: [Feature; {}] = [", names.len());
+    for name in &names {
+        let offered = !capabilities.absent_features.iter().any(|absent| absent == name);
+        emit!(text, "Feature {{ name: {name:?}, offered: {offered} }},");
+    }
+    emit!(text, "];\n/// How many of [`FEATURES`], from the first, make up `VkPhysicalDeviceFeatures`.");
+    emit!(text, "const CORE_FEATURES: usize = {};", core.len());
+    emit!(text, "/// The indices in [`FEATURES`] of a structure's members.");
+    emit!(text, "fn members(tag: vk::StructureType) -> &'static [usize] {{\nmatch tag.as_raw() {{");
+    for members in &chained {
+        let index = |name: &str| names.iter().position(|other| *other == name);
+        let indices: Vec<usize> = members[2..].iter().filter_map(|member| index(&member.declaration.name)).collect();
+        let tag = members[0].tag.as_ref().expect("a chained structure has a tag");
+        emit!(text, "{} => &{indices:?},", registry.number(tag));
+    }
+    text + "_ => &[],\n}\n}\n"
+}
