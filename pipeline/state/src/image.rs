@@ -1,0 +1,201 @@
+//! The record through which shaders reach an image view or a texel buffer. `swrast_image` fills it in.
+
+use swrast_format::{Format, FormatInfo};
+
+/// `maxImageDimension1D`, `2D` and `Cube`.
+pub const MAX_DIMENSION: u32 = 16384;
+/// `maxImageDimension3D`.
+pub const MAX_DIMENSION_3D: u32 = 4096;
+/// `maxImageArrayLayers`.
+pub const MAX_ARRAY_LAYERS: u32 = 2048;
+/// `maxResourceSize`: offsets within an image have 32 bits.
+pub const MAX_RESOURCE_SIZE: u64 = (1 << 32) - (1 << 16);
+/// `maxTexelBufferElements`.
+pub const MAX_TEXEL_BUFFER_ELEMENTS: u32 = 1 << 27;
+/// `maxTexelOffset` and `maxTexelGatherOffset`. The minima are one less than its negation.
+pub const MAX_TEXEL_OFFSET: u32 = 31;
+/// The length of the tables that have an entry for each mip level.
+pub const LEVEL_TABLE_LENGTH: usize = 16;
+
+/// Where one component of a view comes from. The identity is resolved before it gets here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Swizzle {
+    /// Red.
+    R,
+    /// Green.
+    G,
+    /// Blue.
+    B,
+    /// Alpha.
+    A,
+    /// Zero.
+    Zero,
+    /// One.
+    One,
+}
+
+impl Swizzle {
+    /// Each component from itself.
+    pub const IDENTITY: [Self; 4] = [Self::R, Self::G, Self::B, Self::A];
+}
+
+/// The type of an image view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ViewType {
+    /// 1D, or an array of such.
+    D1,
+    /// 2D, or an array of such.
+    D2,
+    /// 3D.
+    D3,
+    /// A cube, or an array of such.
+    Cube,
+}
+
+/// A family of formats that share routines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum TexelClass {
+    /// No texels at all. Its routines are the general ones, so masking a class to zero selects those.
+    Null,
+    /// Any format.
+    Other,
+    /// One 8-bit normalised channel.
+    Unorm8,
+    /// Two 8-bit normalised channels.
+    Unorm8x2,
+    /// Four 8-bit normalised channels.
+    Unorm8x4,
+    /// Three 8-bit sRGB channels and alpha.
+    Srgb8x4,
+    /// One 16-bit normalised channel.
+    Unorm16,
+    /// Two 16-bit normalised channels.
+    Unorm16x2,
+    /// `A2B10G10R10_UNORM_PACK32`.
+    Unorm10x3,
+    /// `B10G11R11_UFLOAT_PACK32`.
+    Float11x3,
+    /// One half float.
+    Float16,
+    /// Two half floats.
+    Float16x2,
+    /// Four half floats.
+    Float16x4,
+    /// One 32-bit channel.
+    Word,
+    /// Four 32-bit channels.
+    Wordx4,
+}
+
+impl TexelClass {
+    /// The number of classes.
+    pub const COUNT: usize = Self::Wordx4 as usize + 1;
+}
+
+/// One number for each mip level.
+pub type LevelTable = [u32; LEVEL_TABLE_LENGTH];
+
+/// The texels of one plane of a view. Level 0 and slice 0 are the view's first.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct PlaneRecord {
+    /// The address of the first texel.
+    pub base: u64,
+    /// Width, height and slices of level 0.
+    pub extent: [u32; 3],
+    /// Bytes in a texel.
+    pub texel_size: u32,
+    /// Which routines read the texels.
+    pub class: TexelClass,
+    /// The format of the texels in memory.
+    pub format: Format,
+    /// Its row of the format table.
+    pub info: &'static FormatInfo,
+    /// Whether blue comes first in memory, in a class with four 8-bit channels.
+    pub blue_first: bool,
+    /// Whether the number of slices halves with each level.
+    pub volume: bool,
+    /// Bytes from one sample of a texel to the next.
+    pub sample_pitch: u32,
+    /// Texels from one row to the next. It fits in 15 bits.
+    pub row_texels: LevelTable,
+    /// Bytes from `base` to the level.
+    pub offsets: LevelTable,
+    /// Bytes from one slice to the next.
+    pub slice_pitches: LevelTable,
+}
+
+impl PlaneRecord {
+    /// A plane with no texels.
+    pub const EMPTY: Self = Self {
+        base: 0,
+        extent: [0; 3],
+        texel_size: 0,
+        class: TexelClass::Null,
+        format: Format::R8_UINT,
+        info: Format::R8_UINT.info(),
+        blue_first: false,
+        volume: false,
+        sample_pitch: 0,
+        row_texels: [0; LEVEL_TABLE_LENGTH],
+        offsets: [0; LEVEL_TABLE_LENGTH],
+        slice_pitches: [0; LEVEL_TABLE_LENGTH],
+    };
+}
+
+/// Where a YCbCr view finds one of its channels.
+#[derive(Clone, Copy, Debug)]
+pub struct ChannelSource {
+    /// An index into [`ViewRecord::planes`].
+    pub plane: u8,
+    /// The channel of that plane.
+    pub channel: u8,
+}
+
+/// What a descriptor's view address points to. It must not move while a descriptor refers to it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ViewRecord {
+    /// Mip levels. A null view has none.
+    pub levels: u32,
+    /// Samples in a texel.
+    pub samples: u32,
+    /// The first slice that storage access sees.
+    pub storage_first_slice: u32,
+    /// How many slices storage access sees.
+    pub storage_slices: u32,
+    /// The least level of detail, relative to level 0, in units of the mipmap precision.
+    pub min_lod: i32,
+    /// The swizzle, in which channels that the format lacks have become constants.
+    pub components: [Swizzle; 4],
+    /// The bits of [`Swizzle::One`].
+    pub one: u32,
+    /// The texels. Only YCbCr views have more than the first plane.
+    pub planes: [PlaneRecord; 3],
+    /// Where red, green, blue and alpha are, for a YCbCr conversion.
+    pub sources: [ChannelSource; 4],
+    /// How many times narrower and shorter than luma the chroma is.
+    pub chroma_divisor: [u32; 2],
+}
+
+impl ViewRecord {
+    /// A view with no texels.
+    pub const EMPTY: Self = Self {
+        levels: 0,
+        samples: 0,
+        storage_first_slice: 0,
+        storage_slices: 0,
+        min_lod: 0,
+        components: [Swizzle::Zero; 4],
+        one: 0,
+        planes: [PlaneRecord::EMPTY; 3],
+        sources: [ChannelSource { plane: 0, channel: 0 }; 4],
+        chroma_divisor: [1; 2],
+    };
+}
+
+/// The view of a null or unwritten descriptor.
+pub static EMPTY_VIEW: ViewRecord = ViewRecord::EMPTY;

@@ -1,0 +1,96 @@
+//! Calls to image routines, and the fields of the records that pick them.
+
+use std::mem::offset_of;
+
+use swrast_ir::{Builder, Effect, Type, Value, Values};
+use swrast_state::image::{PlaneRecord, ViewRecord};
+use swrast_state::image_call::{ImageRoutine, Operands};
+use swrast_state::sampler::SamplerRecord;
+
+use super::{Dim, Image, SampledType};
+
+impl Image {
+    /// A 32-bit field of the view record.
+    pub(super) fn field(&self, b: &Builder, offset: usize) -> Value {
+        b.field(Type::I32, self.view, offset)
+    }
+
+    /// A field of the view's first plane.
+    pub(super) fn plane_field(&self, b: &Builder, ty: Type, offset: usize) -> Value {
+        b.field(ty, self.view, offset_of!(ViewRecord, planes) + offset)
+    }
+
+    /// The width, height or slices of the first level, as this kind of descriptor sees them.
+    pub(super) fn extent(&self, b: &Builder, axis: usize) -> Value {
+        if axis == 2 && self.storage {
+            return self.field(b, offset_of!(ViewRecord, storage_slices));
+        }
+        self.plane_field(b, Type::I32, offset_of!(PlaneRecord, extent) + axis * size_of::<u32>())
+    }
+
+    /// How many coordinates come before the layer, when sampling.
+    pub(super) fn axes(&self) -> usize {
+        match self.dim {
+            Dim::D1 | Dim::Buffer => 1,
+            Dim::D2 => 2,
+            Dim::D3 | Dim::Cube => 3,
+        }
+    }
+
+    /// The type of the rows in which a routine gives texels.
+    pub(super) fn row_type(&self) -> Type {
+        if self.sampled_type == SampledType::Float { Type::F32 } else { Type::I32 }
+    }
+
+    /// A texel from those rows. A 64-bit texel has one channel, in two rows.
+    pub(super) fn texel_from_rows(&self, b: &Builder, rows: &[Value]) -> [Value; 4] {
+        match self.sampled_type {
+            SampledType::Int64 => [b.join(rows[0], rows[1]), b.u64(0), b.u64(0), b.u64(1)],
+            _ => [rows[0], rows[1], rows[2], rows[3]],
+        }
+    }
+}
+
+/// The operands of one call, in any order.
+#[derive(Clone, Default)]
+pub(super) struct Call {
+    operands: Vec<(Operands, Values)>,
+    pub sampler: Option<Value>,
+    /// The component of a gather.
+    pub component: Option<Value>,
+}
+
+impl Call {
+    pub fn add(&mut self, operand: Operands, rows: &[Value]) {
+        self.operands.push((operand, Values::from_slice(rows)));
+    }
+
+    pub fn add_optional(&mut self, operand: Operands, row: Option<Value>) {
+        if let Some(row) = row {
+            self.add(operand, &[row]);
+        }
+    }
+
+    pub fn operands(&self) -> Operands {
+        self.operands.iter().map(|(operand, _)| *operand).collect()
+    }
+
+    pub fn emit(mut self, b: &Builder, image: &Image, routine: ImageRoutine, outputs: &[Type]) -> Values {
+        let mut class = image.plane_field(b, Type::I32, offset_of!(PlaneRecord, class));
+        if let Some(sampler) = self.sampler {
+            class = b.and(class, b.field(Type::I32, sampler, offset_of!(SamplerRecord, class_mask)));
+        }
+        let function = b.field(Type::I64, image.helpers, b.iadd(b.imul(class, size_of::<u64>()), routine.offset()));
+        self.operands.sort_by_key(|(operand, _)| operand.bits());
+        let inputs: Vec<Value> = self.operands.iter().flat_map(|(_, rows)| rows.iter().copied()).collect();
+        let mut uniforms = vec![image.view, self.sampler.unwrap_or(b.u64(0)), b.u32(self.operands().bits())];
+        uniforms.extend(self.component);
+        let effect = if routine == ImageRoutine::Write { Effect::Writes } else { Effect::Reads };
+        b.call(function, &uniforms, &inputs, outputs, effect)
+    }
+}
+
+/// The first `N` values, with `filler` for those that are missing.
+pub(super) fn padded<const N: usize>(values: &[Value], filler: Value) -> [Value; N] {
+    std::array::from_fn(|index| values.get(index).copied().unwrap_or(filler))
+}

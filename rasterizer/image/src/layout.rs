@@ -1,0 +1,178 @@
+//! Where each texel of an image lies in its memory.
+//!
+//! Planes follow one another. A plane holds its levels, a level its slices (array layers or depth slices), a slice its
+//! samples, and a sample its rows of texel blocks. The decoded copies of a compressed image come last.
+
+use swrast_format::Format;
+use swrast_state::image::{LEVEL_TABLE_LENGTH, MAX_RESOURCE_SIZE};
+
+use crate::Surface;
+
+/// The alignment of planes and levels within an image, and the alignment to ask of its memory.
+pub const IMAGE_ALIGNMENT: u64 = 64;
+
+/// Bytes after the last texel of a plane that samplers may read, so that they can fetch neighbours in one load.
+const READ_SLACK: u64 = 32;
+
+/// What decides the layout of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageDescription {
+    /// The format.
+    pub format: Format,
+    /// Width, height and depth in texels.
+    pub extent: [u32; 3],
+    /// Mip levels.
+    pub levels: u32,
+    /// Array layers.
+    pub layers: u32,
+    /// Samples in a texel.
+    pub samples: u32,
+    /// Linear tiling: rows have no padding.
+    pub linear: bool,
+    /// Whether views may have other formats.
+    pub mutable_format: bool,
+}
+
+impl ImageDescription {
+    /// An optimally tiled 2D image with one level, layer and sample.
+    pub const fn new(format: Format, width: u32, height: u32) -> Self {
+        Self {
+            format,
+            extent: [width, height, 1],
+            levels: 1,
+            layers: 1,
+            samples: 1,
+            linear: false,
+            mutable_format: false,
+        }
+    }
+}
+
+/// One mip level of one plane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LevelLayout {
+    /// Bytes from the start of the plane.
+    pub offset: u64,
+    /// Width, height and depth in texels.
+    pub extent: [u32; 3],
+    /// Depth times array layers.
+    pub slices: u32,
+    /// Bytes from one row of blocks to the next.
+    pub row_pitch: u64,
+    /// Bytes from one sample of a texel to the next.
+    pub sample_pitch: u64,
+    /// Bytes from one array layer or depth slice to the next.
+    pub slice_pitch: u64,
+}
+
+/// One plane, or one decoded copy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlaneLayout {
+    /// The single-plane format of its texels.
+    pub format: Format,
+    /// Bytes from the start of an image that is not disjoint.
+    pub offset: u64,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Samples in a texel.
+    pub samples: u32,
+    /// Its mip levels.
+    pub levels: Vec<LevelLayout>,
+}
+
+impl PlaneLayout {
+    fn new(image: &ImageDescription, format: Format, divisor: [u32; 2], offset: u64) -> Option<Self> {
+        let [block_width, block_height] = format.block_extent();
+        let mut levels = Vec::new();
+        let mut size = 0;
+        for level in 0..image.levels {
+            let [width, height, depth] = image.extent.map(|length| (length >> level).max(1));
+            let extent = [width.div_ceil(divisor[0]), height.div_ceil(divisor[1]), depth];
+            let rows = u64::from(extent[1].div_ceil(block_height));
+            let mut row_pitch = u64::from(extent[0].div_ceil(block_width)) * u64::from(format.block_size());
+            // With a pitch that is a large power of two, a column of texels would fall into a few cache sets.
+            if !image.linear && rows > 1 && row_pitch.is_multiple_of(1024) && format.block_size().is_power_of_two() {
+                row_pitch += 64;
+            }
+            let sample_pitch = row_pitch.checked_mul(rows)?;
+            let slice_pitch = sample_pitch.checked_mul(image.samples.into())?;
+            let slices = depth.checked_mul(image.layers)?;
+            levels.push(LevelLayout { offset: size, extent, slices, row_pitch, sample_pitch, slice_pitch });
+            let bytes = slice_pitch.checked_mul(slices.into()).filter(|&bytes| bytes <= MAX_RESOURCE_SIZE)?;
+            size += bytes.next_multiple_of(IMAGE_ALIGNMENT);
+        }
+        let size = (size + READ_SLACK).next_multiple_of(IMAGE_ALIGNMENT);
+        Some(Self { format, offset, size, samples: image.samples, levels })
+    }
+
+    /// All slices of a level, given the address of the plane.
+    pub fn surface(&self, plane_address: *mut u8, level: u32) -> Surface {
+        let level = &self.levels[level as usize];
+        Surface {
+            address: plane_address.wrapping_add(level.offset as usize),
+            format: self.format,
+            width: level.extent[0],
+            height: level.extent[1],
+            slices: level.slices,
+            samples: self.samples,
+            row_pitch: level.row_pitch as usize,
+            sample_pitch: level.sample_pitch as usize,
+            slice_pitch: level.slice_pitch as usize,
+        }
+    }
+}
+
+/// The layout of a whole image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ImageLayout {
+    /// What it was made from.
+    pub description: ImageDescription,
+    /// One for each of the format's planes.
+    pub planes: Vec<PlaneLayout>,
+    /// The decoded copies of a compressed image, each with the compressed format that it reads the blocks as.
+    pub decoded: Vec<(Format, PlaneLayout)>,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+impl ImageLayout {
+    /// The layout of an image, or `None` if it is empty, has too many levels or exceeds [`MAX_RESOURCE_SIZE`].
+    pub fn new(description: &ImageDescription) -> Option<Self> {
+        let ImageDescription { format, extent, levels, layers, samples, .. } = *description;
+        if extent.contains(&0) || [levels, layers, samples].contains(&0) || levels as usize > LEVEL_TABLE_LENGTH {
+            return None;
+        }
+        let mut layout = Self { description: *description, planes: Vec::new(), decoded: Vec::new(), size: 0 };
+        for plane in format.planes() {
+            let plane = PlaneLayout::new(description, plane.format, plane.divisor, layout.size)?;
+            layout.size += plane.size;
+            layout.planes.push(plane);
+        }
+        for source in Self::decoded_sources(description) {
+            let plane = PlaneLayout::new(description, source.decoded()?, [1, 1], layout.size)?;
+            layout.size += plane.size;
+            layout.decoded.push((source, plane));
+        }
+        (layout.size <= MAX_RESOURCE_SIZE).then_some(layout)
+    }
+
+    /// Signed and unsigned blocks decode to unrelated values, so an image that may be viewed as both keeps both.
+    /// sRGB and linear views share a copy.
+    fn decoded_sources(description: &ImageDescription) -> Vec<Format> {
+        let format = description.format;
+        if !format.is_compressed() {
+            return Vec::new();
+        }
+        let mut sources = vec![format];
+        if description.mutable_format && !format.is_srgb() {
+            let differs = |other: &&Format| **other != format && other.is_compatible_with(format) && !other.is_srgb();
+            sources.extend(Format::ALL.iter().filter(differs));
+        }
+        sources
+    }
+
+    /// Width, height and depth of a level, in texels of the first plane.
+    pub fn level_extent(&self, level: u32) -> [u32; 3] {
+        self.planes[0].levels[level as usize].extent
+    }
+}

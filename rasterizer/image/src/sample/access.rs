@@ -1,0 +1,73 @@
+//! Reads and writes of single texels by their integer position, in whatever format the view has.
+
+use swrast_simd::{F32x8, I32x8, LANES, Mask8};
+use swrast_state::image_call::Operands;
+use swrast_state::sampler::MIPMAP_PRECISION_BITS;
+
+use super::Call;
+use super::kernel::Kernel;
+use super::level::Level;
+use crate::Codec;
+
+/// Bytes from the plane's base to each lane's texel, and whether there is such a texel. Where not, the offset is zero.
+#[inline(always)]
+fn locate<const A: bool>(call: Call, texel_size: i32) -> (I32x8<A>, Mask8<A>) {
+    let view = call.view;
+    let index = call.int::<A>(Operands::LOD, 0);
+    let mut inside = index.lt_unsigned(I32x8::splat(view.levels as i32));
+    if !call.has(Operands::STORAGE) {
+        inside &= !index.lt(I32x8::splat(view.min_lod >> MIPMAP_PRECISION_BITS));
+    }
+    let level = if call.has(Operands::LOD) { Level::new(call, index) } else { Level::first(call) };
+    let mut slice = call.int(Operands::Z, 0);
+    if call.has(Operands::STORAGE) && call.has(Operands::Z) {
+        inside &= slice.lt_unsigned(I32x8::splat(view.storage_slices as i32));
+        slice = slice + view.storage_first_slice as i32;
+    }
+    let [column, row] = each!(axis in 2 => call.int(Operands::XY, axis));
+    inside &= column.lt_unsigned(level.size[0]) & row.lt_unsigned(level.size[1]) & slice.lt_unsigned(level.slices);
+    let mut offset = level.slice(call, slice).texel_offset(texel_size, column, row);
+    if call.has(Operands::SAMPLE) {
+        let sample = call.int(Operands::SAMPLE, 0);
+        inside &= sample.lt_unsigned(I32x8::splat(view.samples as i32));
+        offset += sample * call.plane.sample_pitch as i32;
+    }
+    (offset & inside.to_int(), inside)
+}
+
+/// A texel that is not there reads as zero, before the swizzle.
+#[inline(always)]
+pub(super) fn read<const A: bool, K: Kernel>(call: Call) {
+    let (offset, inside) = locate::<A>(call, K::texel_size(call));
+    let mut color = [F32x8::ZERO; 4];
+    if inside.any() {
+        // SAFETY: each offset is that of a texel or zero, and since one lane has a texel the view has a first one.
+        let texel = unsafe { K::point(call, offset) };
+        color = each!(index in 4 => (texel[index].bitcast() & inside.to_int()).bitcast());
+    }
+    call.finish_swizzled(color);
+}
+
+#[inline(always)]
+pub(super) fn write<const A: bool>(call: Call, active: u32) {
+    let plane = call.plane;
+    let (offset, inside) = locate::<A>(call, plane.texel_size as i32);
+    let codec = Codec { format: plane.format, info: plane.info };
+    let pairs = I32x8::transpose4(codec.encode::<A>(each!(index in 4 => call.int(Operands::TEXEL, index))));
+    let (offsets, lanes) = (offset.to_array(), inside.bits() & active);
+    for lane in (0..LANES).filter(|lane| lanes >> lane & 1 != 0) {
+        let halves: [[u32; 4]; 2] = bytemuck::cast(pairs[lane % 4].to_array());
+        let from = halves[lane / 4].as_ptr().cast::<u8>();
+        let to = (plane.base + u64::from(offsets[lane] as u32)) as *mut u8;
+        // SAFETY: the texel is within the view and no larger than the four words. The usual sizes are constants so
+        // that they become single stores.
+        unsafe {
+            match plane.texel_size {
+                4 => to.copy_from_nonoverlapping(from, 4),
+                8 => to.copy_from_nonoverlapping(from, 8),
+                16 => to.copy_from_nonoverlapping(from, 16),
+                size => to.copy_from_nonoverlapping(from, size as usize),
+            }
+        }
+    }
+}

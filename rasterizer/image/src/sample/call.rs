@@ -1,0 +1,153 @@
+//! The operands and results of one call from a shader.
+
+use swrast_format::Numeric;
+use swrast_simd::{F32x8, I32x8, LANES};
+use swrast_state::image::{PlaneRecord, Swizzle, ViewRecord};
+use swrast_state::image_call::Operands;
+use swrast_state::sampler::{AddressMode, DEFAULT_SAMPLER, SamplerRecord, SamplerState};
+
+use super::Color;
+
+/// One operand or result, for each lane.
+pub(super) type Row = [u32; LANES];
+
+/// One call. Having one means that its block and records are valid and that the view's memory is there.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    block: *mut Row,
+    pub view: &'a ViewRecord,
+    /// The plane that is being read.
+    pub plane: &'a PlaneRecord,
+    pub sampler: &'a SamplerRecord,
+    pub operands: Operands,
+    /// Whether the sampler is known to have normalised coordinates.
+    normalized: bool,
+}
+
+impl<'a> Call<'a> {
+    /// # Safety
+    /// `block` has a row for each operand and at least four. The addresses are those of records that outlive the
+    /// call, as does the memory of the view. Reads and writes have no sampler, and only they may
+    /// have a texel buffer.
+    #[inline(always)]
+    pub unsafe fn new(block: *mut Row, view: u64, sampler: u64, operands: u32) -> Self {
+        // SAFETY: the caller's contract.
+        let (view, sampler) = unsafe { (&*(view as *const ViewRecord), (sampler as *const SamplerRecord).as_ref()) };
+        let sampler = sampler.unwrap_or(&DEFAULT_SAMPLER);
+        Self {
+            block,
+            view,
+            plane: &view.planes[0],
+            sampler,
+            operands: Operands::from_bits_retain(operands),
+            normalized: false,
+        }
+    }
+
+    /// The same call with a plain sampler, in a form that lets the compiler drop the code for absent operands.
+    #[inline(always)]
+    pub fn assuming(self, present: Operands, optional: Operands) -> Self {
+        Self { operands: (self.operands & optional) | present | Operands::XY, normalized: true, ..self }
+    }
+
+    /// The same call, reading another of the view's planes.
+    #[inline(always)]
+    pub fn with_plane(self, plane: &'a PlaneRecord) -> Self {
+        Self { plane, ..self }
+    }
+
+    #[inline(always)]
+    pub fn has(self, operand: Operands) -> bool {
+        self.operands.intersects(operand)
+    }
+
+    #[inline(always)]
+    pub fn state(self) -> &'a SamplerState {
+        &self.sampler.state
+    }
+
+    /// Component `index` of an integer operand, or zero if the call lacks it.
+    #[inline(always)]
+    pub fn int<const A: bool>(self, operand: Operands, index: usize) -> I32x8<A> {
+        if !self.has(operand) {
+            return I32x8::ZERO;
+        }
+        // SAFETY: the block has the rows of every operand that is present.
+        unsafe { I32x8::load(self.block.add(self.operands.row(operand) + index)) }
+    }
+
+    /// Component `index` of a float operand, or zero if the call lacks it.
+    #[inline(always)]
+    pub fn float<const A: bool>(self, operand: Operands, index: usize) -> F32x8<A> {
+        self.int(operand, index).bitcast()
+    }
+
+    /// The coordinate, without the layer.
+    #[inline(always)]
+    pub fn coordinate<const A: bool>(self) -> [F32x8<A>; 3] {
+        [self.float(Operands::XY, 0), self.float(Operands::XY, 1), self.float(Operands::Z, 0)]
+    }
+
+    #[inline(always)]
+    pub fn is_volume(self) -> bool {
+        self.has(Operands::Z) && !self.has(Operands::CUBE)
+    }
+
+    #[inline(always)]
+    pub fn is_unnormalized(self) -> bool {
+        !self.normalized && self.state().unnormalized_coordinates
+    }
+
+    #[inline(always)]
+    pub fn is_seamless(self) -> bool {
+        self.has(Operands::CUBE) && self.state().seamless_cube_map
+    }
+
+    #[inline(always)]
+    pub fn address_mode(self, axis: usize) -> AddressMode {
+        if self.is_seamless() { AddressMode::ClampToEdge } else { self.state().address_modes[axis] }
+    }
+
+    /// The border colour, within the range of the view's format.
+    #[inline(always)]
+    pub fn border_color(self) -> [f32; 4] {
+        let color = self.state().border_color.map(f32::from_bits);
+        match self.plane.info.channels[0].map(|red| red.numeric) {
+            Some(Numeric::Unorm | Numeric::Srgb) | None => each!(index in 4 => color[index].clamp(0.0, 1.0)),
+            Some(Numeric::Snorm) => each!(index in 4 => color[index].clamp(-1.0, 1.0)),
+            _ => color,
+        }
+    }
+
+    /// Gives the shader these results.
+    #[inline(always)]
+    pub fn finish<const A: bool>(self, results: Color<A>) {
+        for (row, result) in results.into_iter().enumerate() {
+            // SAFETY: the block has at least four rows.
+            unsafe { result.store(self.block.add(row)) };
+        }
+    }
+
+    /// Gives the shader one result.
+    #[inline(always)]
+    pub fn finish_scalar<const A: bool>(self, result: F32x8<A>) {
+        // SAFETY: the block has at least four rows.
+        unsafe { result.store(self.block) };
+    }
+
+    /// The colour's channels and the two constants, in the order of [`Swizzle`].
+    #[inline(always)]
+    pub fn swizzle_sources<const A: bool>(self, [red, green, blue, alpha]: Color<A>) -> [F32x8<A>; 6] {
+        [red, green, blue, alpha, F32x8::ZERO, F32x8::splat(f32::from_bits(self.view.one))]
+    }
+
+    /// Gives the shader a colour through the view's swizzle.
+    #[inline(always)]
+    pub fn finish_swizzled<const A: bool>(self, color: Color<A>) {
+        if self.view.components == Swizzle::IDENTITY {
+            return self.finish(color);
+        }
+        let sources = self.swizzle_sources(color);
+        self.finish(each!(index in 4 => sources[self.view.components[index] as usize]));
+    }
+}

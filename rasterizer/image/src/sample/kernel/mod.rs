@@ -1,0 +1,201 @@
+//! Loading, decoding and weighting texels: the part of sampling that depends on the format.
+
+mod bytes;
+mod compare;
+mod packed;
+mod wide;
+
+use swrast_format::Format;
+use swrast_simd::{Addresses, F32x8, I32x8, outline};
+use swrast_state::image::TexelClass;
+use swrast_state::image_call::Operands;
+
+pub(super) use bytes::{Srgb8, Unorm8};
+pub(super) use compare::Compare;
+use packed::{AnyFormat, Packed};
+use wide::Float4;
+pub(super) use wide::Half4;
+
+use super::level::FULL_WEIGHT;
+use super::{Call, Color};
+
+/// One 32-bit channel. Single texels keep their bits, so it serves integers too.
+pub(super) type Word = Packed<{ Format::R32_SFLOAT.raw() }>;
+
+/// The four texels under a linear filter, as bytes from the plane's base.
+pub(super) enum Taps<const A: bool> {
+    /// The left texels of the two rows. The right ones follow them in memory, so one load fetches both.
+    Adjacent([I32x8<A>; 2]),
+    /// Top left, top right, bottom left, bottom right.
+    Scattered([I32x8<A>; 4]),
+}
+
+/// For each axis, the weights of its first and second texel, out of [`FULL_WEIGHT`].
+pub(super) struct Weights<const A: bool>(pub [[I32x8<A>; 2]; 2]);
+
+/// Reads texels of some formats. Channels that the format lacks may hold anything: the swizzle replaces them.
+pub(super) trait Kernel {
+    /// How many channels, from red on, can matter.
+    const CHANNELS: usize = 4;
+    /// Whether texels are never infinite, NaN or negative zero.
+    const FINITE: bool = false;
+    /// Whether a texel stands for its comparison with the depth reference.
+    const COMPARES: bool = false;
+
+    /// Bytes in a texel.
+    #[inline(always)]
+    fn texel_size(call: Call) -> i32 {
+        call.plane.texel_size as i32
+    }
+
+    /// What stands for a border texel.
+    #[inline(always)]
+    fn border<const A: bool>(call: Call) -> Color<A> {
+        border(call)
+    }
+
+    /// One texel for each lane. It reads no byte beyond them, for a texel buffer may end where its mapping does.
+    ///
+    /// # Safety
+    /// Each offset is that of a texel of the call's plane, whose class is the kernel's.
+    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A>;
+
+    /// The weighted sum of four texels.
+    ///
+    /// # Safety
+    /// As for [`Kernel::point`], and the plane is part of an image, which has slack at its end.
+    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A>;
+}
+
+#[inline(always)]
+fn border<const A: bool>(call: Call) -> Color<A> {
+    let color = call.border_color();
+    each!(index in 4 => F32x8::splat(color[index]))
+}
+
+#[inline(always)]
+fn addresses<const A: bool>(call: Call, offsets: I32x8<A>) -> Addresses {
+    Addresses::new(call.plane.base as *const u8, offsets)
+}
+
+/// Loads exactly the `size` bytes, 1, 2 or 4, of each lane's texel.
+#[inline(always)]
+unsafe fn load_narrow<const A: bool>(addresses: &Addresses, size: i32) -> I32x8<A> {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match size {
+            1 => addresses.load::<A, u8>(),
+            2 => addresses.load::<A, u16>(),
+            _ => addresses.load::<A, i32>(),
+        }
+    }
+}
+
+impl<const A: bool> Taps<A> {
+    #[inline(always)]
+    fn offsets(&self, texel_size: i32) -> [I32x8<A>; 4] {
+        match *self {
+            Self::Adjacent([top, bottom]) => [top, top + texel_size, bottom, bottom + texel_size],
+            Self::Scattered(offsets) => offsets,
+        }
+    }
+
+    /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
+    #[inline(always)]
+    unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+        match self {
+            Self::Adjacent(rows) => {
+                let [[a, b], [c, d]] = each!(row in 2 => {
+                    let addresses = addresses(call, rows[row]);
+                    if texel_size == 4 {
+                        // SAFETY: the two words are the two texels.
+                        unsafe { addresses.load_two() }
+                    } else {
+                        // SAFETY: what the word holds beyond the two texels is in the image or its slack.
+                        let word = unsafe { addresses.load::<A, i32>() };
+                        [word, word.shr_logical(texel_size as u32 * 8)]
+                    }
+                });
+                [a, b, c, d]
+            }
+            // SAFETY: what a word holds beyond its texel is in the image or its slack.
+            Self::Scattered(offsets) => {
+                each!(corner in 4 => unsafe { addresses(call, offsets[corner]).load::<A, i32>() })
+            }
+        }
+    }
+}
+
+impl<const A: bool> Weights<A> {
+    /// The weight of each corner, out of one. The products are exact.
+    #[inline(always)]
+    fn corners(&self) -> [F32x8<A>; 4] {
+        let x = each!(step in 2 => self.0[0][step].to_float());
+        let y = each!(step in 2 => self.0[1][step].to_float() * (1.0 / (FULL_WEIGHT * FULL_WEIGHT) as f32));
+        each!(corner in 4 => x[corner % 2] * y[corner / 2])
+    }
+}
+
+#[inline(always)]
+fn weighted_sum<const A: bool>(values: [F32x8<A>; 4], weights: [F32x8<A>; 4]) -> F32x8<A> {
+    values[1].mul_add(weights[1], values[0] * weights[0]) + values[3].mul_add(weights[3], values[2] * weights[2])
+}
+
+/// Picks a kernel on every use, from the plane's class.
+pub(super) struct Dynamic;
+
+/// Evaluates an expression with `$kernel` as the kernel that suits a call.
+macro_rules! with_kernel {
+    ($call:ident, $kernel:ident => $body:expr) => {
+        with_kernel!(@arms $call, $kernel, $body, [
+            _ if $call.has(Operands::DREF) => Compare,
+            TexelClass::Null | TexelClass::Other => AnyFormat,
+            TexelClass::Unorm8 => Unorm8<1>,
+            TexelClass::Unorm8x2 => Unorm8<2>,
+            TexelClass::Unorm8x4 => Unorm8<4>,
+            TexelClass::Srgb8x4 => Srgb8,
+            TexelClass::Unorm16 => Packed<{ Format::R16_UNORM.raw() }>,
+            TexelClass::Unorm16x2 => Packed<{ Format::R16G16_UNORM.raw() }>,
+            TexelClass::Unorm10x3 => Packed<{ Format::A2B10G10R10_UNORM_PACK32.raw() }>,
+            TexelClass::Float11x3 => Packed<{ Format::B10G11R11_UFLOAT_PACK32.raw() }>,
+            TexelClass::Float16 => Packed<{ Format::R16_SFLOAT.raw() }>,
+            TexelClass::Float16x2 => Packed<{ Format::R16G16_SFLOAT.raw() }>,
+            TexelClass::Float16x4 => Half4,
+            TexelClass::Word => Word,
+            TexelClass::Wordx4 => Float4
+        ])
+    };
+    (@arms $call:ident, $kernel:ident, $body:expr, [$($class:pat $(if $guard:expr)? => $type:ty),*]) => {
+        match $call.plane.class {
+            $($class $(if $guard)? => {
+                type $kernel = $type;
+                $body
+            })*
+        }
+    };
+}
+
+impl Kernel for Dynamic {
+    #[inline(always)]
+    fn border<const A: bool>(call: Call) -> Color<A> {
+        if call.has(Operands::DREF) { Compare::border(call) } else { border(call) }
+    }
+
+    #[inline(always)]
+    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+        // SAFETY: the caller's contract, and the kernel suits the class.
+        outline::<A, _>(
+            #[inline(always)]
+            || unsafe { with_kernel!(call, K => K::point(call, offsets)) },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+        // SAFETY: the caller's contract, and the kernel suits the class.
+        outline::<A, _>(
+            #[inline(always)]
+            || unsafe { with_kernel!(call, K => K::filter(call, taps, weights)) },
+        )
+    }
+}

@@ -1,0 +1,96 @@
+//! Formats that a [`Codec`] decodes, filtered in floating point.
+
+use swrast_format::Format;
+use swrast_simd::{Addresses, F32x8, I32x8, outline};
+
+use super::{Call, Color, Kernel, Taps, Weights, addresses, load_narrow, weighted_sum};
+use crate::Codec;
+
+/// One format of at most four bytes, by its raw value. The compiler folds its codec.
+pub(in crate::sample) struct Packed<const FORMAT: i32>;
+
+impl<const FORMAT: i32> Packed<FORMAT> {
+    const CODEC: Codec = Codec::new(Format::from_raw(FORMAT).unwrap());
+    const SIZE: i32 = Self::CODEC.info.block_size as i32;
+
+    #[inline(always)]
+    fn decode<const A: bool>(word: I32x8<A>, channel: usize) -> F32x8<A> {
+        match &Self::CODEC.info.channels[channel] {
+            Some(channel) => Self::CODEC.decode_channel(channel, word).bitcast(),
+            None => F32x8::ZERO,
+        }
+    }
+}
+
+impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
+    const CHANNELS: usize = if Self::CODEC.info.channels[1].is_some() { 4 } else { 1 };
+
+    #[inline(always)]
+    fn texel_size(_: Call) -> i32 {
+        Self::SIZE
+    }
+
+    #[inline(always)]
+    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+        // SAFETY: the caller's contract.
+        let word = unsafe { load_narrow(&addresses(call, offsets), Self::SIZE) };
+        each!(channel in 4 => Self::decode(word, channel))
+    }
+
+    #[inline(always)]
+    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+        // SAFETY: the caller's contract.
+        let (words, weights) = (unsafe { taps.load_narrow(call, Self::SIZE) }, weights.corners());
+        let mut color = [F32x8::ZERO; 4];
+        for (channel, value) in color.iter_mut().enumerate() {
+            if Self::CODEC.info.channels[channel].is_some() {
+                *value = weighted_sum(each!(corner in 4 => Self::decode(words[corner], channel)), weights);
+            }
+        }
+        color
+    }
+}
+
+/// Whatever format the plane has.
+pub(super) struct AnyFormat;
+
+/// Loads exactly the `size` bytes of each lane's texel.
+#[inline(always)]
+unsafe fn load_words<const A: bool>(addresses: &Addresses, size: usize) -> [I32x8<A>; 4] {
+    let mut words = [I32x8::ZERO; 4];
+    for (index, word) in words.iter_mut().enumerate().take(size.div_ceil(4)) {
+        let (addresses, rest) = (addresses.advance(index * 4), size - index * 4);
+        // SAFETY: the caller's contract; the bytes read are the texel's.
+        unsafe {
+            *word = load_narrow(&addresses, if rest == 3 { 2 } else { rest as i32 });
+            if rest == 3 {
+                *word |= addresses.advance(2).load::<A, u8>() << 16;
+            }
+        }
+    }
+    words
+}
+
+impl Kernel for AnyFormat {
+    #[inline(always)]
+    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+        outline::<A, _>(
+            #[inline(always)]
+            || {
+                let plane = call.plane;
+                // SAFETY: the caller's contract.
+                let words = unsafe { load_words::<A>(&addresses(call, offsets), plane.texel_size as usize) };
+                let channels = Codec { format: plane.format, info: plane.info }.decode(words);
+                each!(index in 4 => channels[index].bitcast())
+            },
+        )
+    }
+
+    #[inline(always)]
+    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+        let (offsets, weights) = (taps.offsets(Self::texel_size(call)), weights.corners());
+        // SAFETY: the caller's contract.
+        let texels = each!(corner in 4 => unsafe { Self::point(call, offsets[corner]) });
+        each!(channel in 4 => weighted_sum(each!(corner in 4 => texels[corner][channel]), weights))
+    }
+}

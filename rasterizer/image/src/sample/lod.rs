@@ -1,0 +1,168 @@
+//! The level of detail, and the levels and filters that it selects.
+//!
+//! Levels of detail are fixed-point numbers. Implicit derivatives are coarse: one for each quad.
+
+use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_state::image_call::Operands;
+use swrast_state::sampler::{Filter, MAX_LOD_BIAS, MIPMAP_PRECISION_BITS};
+
+use super::cube::{self, Face};
+use super::{Call, Color};
+
+/// A level of detail of one.
+pub(super) const ONE: i32 = 1 << MIPMAP_PRECISION_BITS;
+
+/// The derivatives of the normalised coordinates along x and along y.
+pub(super) type Gradients<const A: bool> = [[F32x8<A>; 3]; 2];
+
+#[inline(always)]
+pub(super) fn gradients<const A: bool>(call: Call) -> Gradients<A> {
+    let coordinate = call.coordinate::<A>();
+    let gradients = if call.has(Operands::GRAD) {
+        each!(along in 2 => each!(axis in 3 => call.float(Operands::GRAD, along * 3 + axis)))
+    } else {
+        each!(along in 2 => each!(axis in 3 => {
+            coordinate[axis].quad_broadcast(along + 1) - coordinate[axis].quad_broadcast(0)
+        }))
+    };
+    if !call.has(Operands::CUBE) {
+        return gradients;
+    }
+    let face = Face::of(coordinate);
+    each!(along in 2 => cube::face_derivative(face.project(coordinate), face.project(gradients[along])))
+}
+
+/// The squares of the scale factors along x and y.
+#[inline(always)]
+pub(super) fn squared_scales<const A: bool>(call: Call, gradients: &Gradients<A>) -> [F32x8<A>; 2] {
+    each!(along in 2 => {
+        let [u, v, w] = each!(axis in 3 => gradients[along][axis] * call.plane.extent[axis] as i32 as f32);
+        if call.is_volume() { u * u + v * v + w * w } else { u * u + v * v }
+    })
+}
+
+/// The larger of [`squared_scales`].
+#[inline(always)]
+fn squared_scale<const A: bool>(call: Call) -> F32x8<A> {
+    if call.has(Operands::Z | Operands::GRAD) {
+        let [x, y] = squared_scales::<A>(call, &gradients(call));
+        return x.max(y);
+    }
+    // The four derivatives of a quad fit into its four lanes: s along x and y, then t along x and y.
+    let [s, t, _] = call.coordinate::<A>();
+    let size = each!(axis in 2 => I32x8::splat(call.plane.extent[axis] as i32));
+    let scaled = (s.shuffle::<0b10_01_10_01>(t) - s.shuffle::<0>(t)) * size[0].low_pairs(size[1]).to_float();
+    let squares = scaled * scaled;
+    let sums = squares + squares.shuffle::<0b01_00_11_10>(squares);
+    sums.max(sums.shuffle::<0b10_11_00_01>(sums))
+}
+
+/// The sampler's and the shader's bias together.
+#[inline(always)]
+fn bias<const A: bool>(call: Call) -> F32x8<A> {
+    let mut bias = F32x8::splat(call.state().mip_lod_bias);
+    if call.has(Operands::BIAS) {
+        bias = (bias + call.float(Operands::BIAS, 0)).clamp(F32x8::splat(-MAX_LOD_BIAS), F32x8::splat(MAX_LOD_BIAS));
+    }
+    bias
+}
+
+/// The biased level of detail for the square of a scale factor.
+///
+/// The bits of a float are its logarithm, drawn as straight lines between powers of two. A parabola in the mantissa
+/// brings the error down to one unit.
+#[inline(always)]
+pub(super) fn from_squared_scale<const A: bool>(call: Call, square: F32x8<A>) -> I32x8<A> {
+    const HALF: f32 = (ONE / 2) as f32;
+    const BOW: f32 = 0.346_573_6 * HALF;
+    let bits = square.bitcast();
+    let mantissa = ((bits & 0x7f_ffff) | 1f32.to_bits() as i32).bitcast();
+    let constant = bias(call).mul_add(F32x8::splat(ONE as f32), F32x8::splat(-127.0 * HALF - 2.0 * BOW));
+    let lines = bits.to_float().mul_add(F32x8::splat(HALF / (1 << 23) as f32), constant);
+    mantissa.mul_add(F32x8::splat(-BOW), F32x8::splat(3.0 * BOW)).mul_add(mantissa, lines).round_int()
+}
+
+#[inline(always)]
+fn to_fixed<const A: bool>(lod: F32x8<A>) -> I32x8<A> {
+    (lod * ONE as f32).min(F32x8::splat((1 << 30) as f32)).round_int()
+}
+
+/// The biased level of detail, without anisotropy.
+#[inline(always)]
+pub(super) fn isotropic<const A: bool>(call: Call) -> I32x8<A> {
+    if call.has(Operands::LOD) {
+        to_fixed(call.float(Operands::LOD, 0) + bias(call))
+    } else {
+        from_squared_scale(call, squared_scale(call))
+    }
+}
+
+/// Whether every level of detail selects the same level and filter.
+#[inline(always)]
+pub(super) fn is_irrelevant(call: Call) -> bool {
+    call.view.levels == 1 && call.state().min_filter == call.state().mag_filter
+}
+
+/// What a level of detail selects.
+#[derive(Clone, Copy)]
+pub(super) struct Selection<const A: bool> {
+    /// The larger level.
+    pub level: I32x8<A>,
+    /// The weight of the next level, below [`ONE`].
+    pub fraction: I32x8<A>,
+    /// Where the filter within a level is linear.
+    pub linear: Mask8<A>,
+}
+
+impl<const A: bool> Selection<A> {
+    /// The selection when the level of detail [`is_irrelevant`].
+    #[inline(always)]
+    pub fn first_level(call: Call) -> Self {
+        let linear = Mask8::from_bool(call.state().mag_filter == Filter::Linear);
+        Self { level: I32x8::ZERO, fraction: I32x8::ZERO, linear }
+    }
+
+    /// The selection for a biased level of detail. The view has at least one level.
+    #[inline(always)]
+    pub fn new(call: Call, mut lod: I32x8<A>) -> Self {
+        let state = call.state();
+        if call.has(Operands::MIN_LOD) {
+            lod = lod.max(to_fixed(call.float(Operands::MIN_LOD, 0)));
+        }
+        let lod = lod.clamp(I32x8::splat(call.sampler.lod_range[0]), I32x8::splat(call.sampler.lod_range[1]));
+        let mut linear = Self::first_level(call).linear;
+        if state.min_filter != state.mag_filter {
+            linear ^= lod.gt(I32x8::ZERO);
+        }
+        let lod = lod.clamp(I32x8::splat(call.view.min_lod), I32x8::splat((call.view.levels as i32 - 1) * ONE));
+        match state.mipmap_mode {
+            Filter::Nearest => {
+                Self { level: (lod + (ONE / 2 - 1)) >> MIPMAP_PRECISION_BITS, fraction: I32x8::ZERO, linear }
+            }
+            Filter::Linear => Self { level: lod >> MIPMAP_PRECISION_BITS, fraction: lod & (ONE - 1), linear },
+        }
+    }
+
+    /// Where the next level has a weight.
+    #[inline(always)]
+    pub fn blends(&self) -> Mask8<A> {
+        self.fraction.gt(I32x8::ZERO)
+    }
+
+    /// The next level where it has a weight, and elsewhere the same one.
+    #[inline(always)]
+    pub fn next_level(&self) -> I32x8<A> {
+        self.level - self.blends().to_int()
+    }
+
+    /// Mixes the first `channels` channels of the two levels. Without a weight, `first` stays as it is, even if infinite.
+    #[inline(always)]
+    pub fn blend(&self, mut first: Color<A>, second: Color<A>, channels: usize, finite: bool) -> Color<A> {
+        let weight = self.fraction.to_float() * (1.0 / ONE as f32);
+        for (first, second) in first.iter_mut().zip(second).take(channels) {
+            let mixed = (second - *first).mul_add(weight, *first);
+            *first = if finite { mixed } else { self.blends().select(mixed, *first) };
+        }
+        first
+    }
+}

@@ -1,0 +1,103 @@
+//! The routines that shaders call to sample, gather, read and write images, eight lanes at a time.
+//!
+//! Every lane is computed whether it is active or not, from whatever it holds: each coordinate is forced into the
+//! image before it becomes an address. What one lane gets never depends on the others, except through derivatives.
+
+mod access;
+mod call;
+mod cube;
+mod gather;
+mod general;
+mod kernel;
+mod level;
+mod lod;
+mod plain;
+mod reduce;
+mod wrap;
+mod ycbcr;
+
+use swrast_simd::F32x8;
+use swrast_state::image::TexelClass;
+use swrast_state::image_call::ImageRoutine;
+
+use call::{Call, Row};
+use kernel::{Compare, Dynamic, Half4, Srgb8, Unorm8, Word};
+
+/// Red, green, blue and alpha. Integers travel as their bits.
+type Color<const A: bool> = [F32x8<A>; 4];
+
+/// The call block, the active lanes, the view record, the sampler record, the operands and the gathered component.
+type Helper = unsafe extern "C" fn(*mut Row, u32, u64, u64, u64, u64);
+type Table = [[Helper; TexelClass::COUNT]; ImageRoutine::COUNT];
+
+/// Turns an expression in a [`Call`] into a [`Helper`].
+macro_rules! helper {
+    (true, $($rest:tt)*) => {
+        helper!(@define [#[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]] $($rest)*)
+    };
+    (false, $($rest:tt)*) => { helper!(@define [] $($rest)*) };
+    (@define [$($attribute:tt)*] |$call:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {{
+        $($attribute)*
+        unsafe extern "C" fn helper(block: *mut Row, _mask: u32, view: u64, sampler: u64, operands: u64, _extra: u64) {
+            // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a
+            // descriptor.
+            let $call = unsafe { Call::new(block, view, sampler, operands as u32) };
+            $(let ($mask, $component) = (_mask, _extra as usize);)?
+            $body
+        }
+        helper as Helper
+    }};
+}
+
+/// The table with routines that serve every class.
+macro_rules! general_table {
+    ($avx2:tt) => {{
+        let mut table: Table = [[helper!($avx2, |call| general::sample::<$avx2>(call)); _]; _];
+        table[ImageRoutine::Gather as usize] =
+            [helper!($avx2, |call, _, index| gather::gather::<$avx2>(call, index)); _];
+        table[ImageRoutine::QueryLod as usize] = [helper!($avx2, |call| general::query_lod::<$avx2>(call)); _];
+        table[ImageRoutine::Read as usize] = [helper!($avx2, |call| access::read::<$avx2, Dynamic>(call)); _];
+        table[ImageRoutine::Write as usize] = [helper!($avx2, |call, mask, _| access::write::<$avx2>(call, mask)); _];
+        table
+    }};
+}
+
+static PORTABLE: Table = general_table!(false);
+
+static AVX2: Table = {
+    let mut table = general_table!(true);
+    macro_rules! specialise {
+        ($routine:ident, $function:path, $default:ty, [$($class:ident: $kernel:ty),*]) => {
+            use $function as routine;
+            let row = &mut table[ImageRoutine::$routine as usize];
+            let null = row[TexelClass::Null as usize];
+            *row = [helper!(true, |call| routine::<true, $default>(call)); _];
+            row[TexelClass::Null as usize] = null;
+            $(row[TexelClass::$class as usize] = helper!(true, |call| routine::<true, $kernel>(call));)*
+        };
+    }
+    {
+        specialise!(SampleFlat, plain::sample_flat, Dynamic, [
+            Unorm8: Unorm8<1>, Unorm8x2: Unorm8<2>, Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4, Word: Word
+        ]);
+    }
+    {
+        specialise!(CompareFlat, plain::sample_flat, Compare, []);
+    }
+    {
+        specialise!(SampleCube, plain::sample_cube, Dynamic, [Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4]);
+    }
+    let read = &mut table[ImageRoutine::Read as usize];
+    read[TexelClass::Unorm8x4 as usize] = helper!(true, |call| access::read::<true, Unorm8<4>>(call));
+    read[TexelClass::Float16x4 as usize] = helper!(true, |call| access::read::<true, Half4>(call));
+    read[TexelClass::Word as usize] = helper!(true, |call| access::read::<true, Word>(call));
+    table
+};
+
+/// The address of the table of helper functions that suits this CPU.
+pub fn helper_table() -> u64 {
+    std::ptr::from_ref(if swrast_simd::use_avx2() { &AVX2 } else { &PORTABLE }) as u64
+}
+
+#[cfg(test)]
+mod tests;

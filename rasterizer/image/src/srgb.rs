@@ -1,0 +1,83 @@
+//! The sRGB transfer function on 8-bit codes.
+
+use std::sync::LazyLock;
+
+use swrast_simd::{F32x8, I16x16, I32x8};
+
+fn exact_linear(encoded: f64) -> f64 {
+    if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
+}
+
+/// The linear value of each code.
+static LINEAR: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|code| exact_linear(code as f64 / 255.0) as f32));
+
+/// The linear value from which on the code after this one is the nearer.
+static THRESHOLDS: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|code| exact_linear((code as f64 + 0.5) / 255.0) as f32));
+
+#[inline(always)]
+fn look_up<const A: bool>(table: &[f32; 256], codes: I32x8<A>) -> F32x8<A> {
+    // SAFETY: masked to 8 bits, every index is within the table.
+    unsafe { I32x8::gather::<4>(table.as_ptr().cast(), codes & 0xff) }.bitcast()
+}
+
+/// The linear value of the code in the low byte of each lane.
+#[inline(always)]
+pub(crate) fn decode<const A: bool>(codes: I32x8<A>) -> F32x8<A> {
+    look_up(&LINEAR, codes)
+}
+
+/// The nearest code. An estimate that is good to half a code leaves two candidates, and a table decides.
+#[inline(always)]
+pub(crate) fn encode<const A: bool>(linear: F32x8<A>) -> I32x8<A> {
+    let linear = linear.clamp(F32x8::ZERO, F32x8::ONE);
+    let root = linear.sqrt();
+    let curve = root * ESTIMATE[0] + root.sqrt() * ESTIMATE[1] + linear * ESTIMATE[2] + ESTIMATE[3];
+    let estimate = linear.lt(F32x8::splat(0.003_130_8)).select(linear * (12.92 * 255.0), curve);
+    let below = estimate.trunc_int().min(I32x8::splat(254));
+    below - linear.ge(look_up(&THRESHOLDS, below)).to_int()
+}
+
+/// Factors of the square root, the fourth root and the value itself, and a constant.
+const ESTIMATE: [f32; 4] = [209.011, 79.119, -12.953, -20.286];
+
+/// What [`decode_fixed`] gives for white.
+pub(crate) const FIXED_ONE: i32 = i16::MAX as i32;
+
+/// Linear values with 15 bits from codes shifted left by 7, within a tenth of a code. Black and white are exact.
+///
+/// The curve is the linear segment plus a quartic in the distance past its end.
+#[inline(always)]
+pub(crate) fn decode_fixed<const A: bool>(codes: I16x16<A>) -> I16x16<A> {
+    let past = codes.saturating_sub_unsigned(I16x16::splat(11 << 7));
+    let mut curve = past.mul_fraction(I16x16::splat(-3846));
+    for coefficient in [16814, 20651, 90] {
+        curve = (curve + coefficient).mul_fraction(past);
+    }
+    curve + codes.mul_fraction(I16x16::splat(2546))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn encoding_rounds_to_the_nearest_code() {
+        for code in 0..=255 {
+            let around = [-0.499, -0.4, -0.25, -0.1, 0.0, 0.2, 0.4, 0.499];
+            let linear = around.map(|delta| exact_linear((f64::from(code) + delta) / 255.0) as f32);
+            assert_eq!(encode(F32x8::<false>::from_array(linear)).to_array(), [code; 8]);
+        }
+    }
+
+    #[test]
+    fn fixed_point_decoding_is_within_a_tenth_of_a_code() {
+        let fixed = |code: i16| i32::from(decode_fixed(I16x16::<false>::splat(code << 7)).to_array()[0]);
+        for code in 0..=255 {
+            let bound = |delta: f64| exact_linear((f64::from(code) + delta) / 255.0) * f64::from(FIXED_ONE);
+            assert!((bound(-0.1)..bound(0.1)).contains(&f64::from(fixed(code))), "code {code}");
+        }
+        assert_eq!([fixed(0), fixed(255)], [0, FIXED_ONE]);
+    }
+}

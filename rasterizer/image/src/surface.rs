@@ -1,0 +1,109 @@
+//! Raw views of image memory.
+
+use swrast_format::{Aspect, Format};
+
+use crate::{ImageLayout, PlaneLayout};
+
+/// Some slices (array layers or depth slices) of one level of one plane. It owns nothing and checks nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Surface {
+    /// The first texel block.
+    pub address: *mut u8,
+    /// A single-plane format.
+    pub format: Format,
+    /// Width in texels.
+    pub width: u32,
+    /// Height in texels.
+    pub height: u32,
+    /// Array layers or depth slices.
+    pub slices: u32,
+    /// Samples in a texel.
+    pub samples: u32,
+    /// Bytes from one row of blocks to the next.
+    pub row_pitch: usize,
+    /// Bytes from one sample of a texel to the next.
+    pub sample_pitch: usize,
+    /// Bytes from one slice to the next.
+    pub slice_pitch: usize,
+}
+
+// SAFETY: a surface is an address and numbers; whoever dereferences the address answers for races.
+unsafe impl Send for Surface {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Surface {}
+
+impl Surface {
+    /// The address of a texel block. `x` and `y` count blocks.
+    #[inline]
+    pub fn block(&self, x: u32, y: u32, slice: u32, sample: u32) -> *mut u8 {
+        self.row(y, slice, sample).wrapping_add(x as usize * self.format.block_size() as usize)
+    }
+
+    /// The address of a row of blocks.
+    #[inline]
+    pub fn row(&self, y: u32, slice: u32, sample: u32) -> *mut u8 {
+        let offset = y as usize * self.row_pitch + slice as usize * self.slice_pitch;
+        self.address.wrapping_add(offset + sample as usize * self.sample_pitch)
+    }
+
+    /// Width and height in blocks.
+    pub fn blocks(&self) -> [u32; 2] {
+        let [width, height] = self.format.block_extent();
+        [self.width.div_ceil(width), self.height.div_ceil(height)]
+    }
+
+    /// At most `count` slices from `first` on.
+    pub fn slice_range(self, first: u32, count: u32) -> Self {
+        Self { address: self.row(0, first, 0), slices: count.min(self.slices.saturating_sub(first)), ..self }
+    }
+
+    /// The same blocks, read as another format of the same block size.
+    pub fn reinterpret(self, format: Format) -> Self {
+        if format.block_extent() == self.format.block_extent() {
+            return Self { format, ..self };
+        }
+        let ([columns, rows], [width, height]) = (self.blocks(), format.block_extent());
+        Self { format, width: columns * width, height: rows * height, ..self }
+    }
+}
+
+/// An image together with the memory that it is bound to.
+#[derive(Clone, Copy, Debug)]
+pub struct BoundImage<'a> {
+    /// Its layout.
+    pub layout: &'a ImageLayout,
+    /// The address of each plane.
+    pub planes: [*mut u8; 3],
+}
+
+// SAFETY: as for `Surface`.
+unsafe impl Send for BoundImage<'_> {}
+// SAFETY: as for `Surface`.
+unsafe impl Sync for BoundImage<'_> {}
+
+impl<'a> BoundImage<'a> {
+    /// An image that is not disjoint, and starts at `address`.
+    pub fn new(layout: &'a ImageLayout, address: *mut u8) -> Self {
+        let offset = |index: usize| layout.planes.get(index).map_or(0, |plane| plane.offset as usize);
+        Self { layout, planes: std::array::from_fn(|index| address.wrapping_add(offset(index))) }
+    }
+
+    /// All slices of one level of an aspect.
+    pub fn surface(&self, aspect: Aspect, level: u32) -> Surface {
+        let plane = self.layout.description.format.plane_index(aspect);
+        self.layout.planes[plane].surface(self.planes[plane], level)
+    }
+
+    /// For each decoded copy of a level: the blocks, in the format to decode them as, and where the texels go.
+    /// Whoever writes to a compressed image brings these up to date.
+    pub fn decoded_surfaces(&self, level: u32) -> impl Iterator<Item = (Surface, Surface)> {
+        self.layout.decoded.iter().map(move |(source, plane)| {
+            let blocks = self.surface(Aspect::Color, level).reinterpret(*source);
+            (blocks, plane.surface(self.decoded_address(plane), level))
+        })
+    }
+
+    pub(crate) fn decoded_address(&self, plane: &PlaneLayout) -> *mut u8 {
+        self.planes[0].wrapping_add(plane.offset as usize)
+    }
+}

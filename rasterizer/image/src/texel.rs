@@ -1,0 +1,106 @@
+//! Conversion of single texels and of rows of texels.
+
+use swrast_format::Format;
+use swrast_simd::{I32x8, LANES, dispatch};
+
+use crate::Codec;
+
+/// The channels of one texel, as a [`Codec`] has them.
+pub type Texel = [u32; 4];
+
+/// The channels of eight texels, channel by channel.
+pub type Texels = [[u32; LANES]; 4];
+
+/// The channels of the texel at the start of `bytes`.
+pub fn unpack(format: Format, bytes: &[u8]) -> Texel {
+    let mut texels = [Texels::default()];
+    Codec::new(format).decode_row(&bytes[..format.block_size() as usize], &mut texels);
+    texels[0].map(|channel| channel[0])
+}
+
+/// The little-endian words of a texel.
+pub fn pack(format: Format, texel: Texel) -> [u32; 4] {
+    let mut words = [0; 4];
+    let bytes = &mut bytemuck::bytes_of_mut(&mut words)[..format.block_size() as usize];
+    Codec::new(format).encode_row(&[texel.map(|channel| [channel; LANES])], bytes);
+    words
+}
+
+impl Codec {
+    /// Decodes as many texels as `bytes` holds.
+    pub fn decode_row(&self, bytes: &[u8], texels: &mut [Texels]) {
+        decode_row(self, bytes, texels);
+    }
+
+    /// Encodes as many texels as `bytes` has room for.
+    pub fn encode_row(&self, texels: &[Texels], bytes: &mut [u8]) {
+        encode_row(self, texels, bytes);
+    }
+}
+
+/// Room for eight of the largest texels.
+type Group = [u8; LANES * size_of::<Texel>()];
+
+/// Spreads the texels of a group over lanes.
+#[inline(always)]
+fn spread<const A: bool>(group: &Group, size: usize) -> [I32x8<A>; 4] {
+    let mut words = [I32x8::ZERO; 4];
+    match size {
+        1 => words[0] = I32x8::from_array(each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => group[lane].into())),
+        4 => words[0] = I32x8::from_array(bytemuck::pod_read_unaligned(&group[..4 * LANES])),
+        _ => {
+            let texel = |lane: usize| group[lane * size..][..size_of::<Texel>()].as_ptr();
+            // SAFETY: both addresses start slices of 16 bytes.
+            words = I32x8::transpose4(each!(lane in 4 => unsafe { I32x8::load_halves(texel(lane), texel(lane + 4)) }));
+        }
+    }
+    words
+}
+
+/// The inverse of [`spread`].
+#[inline(always)]
+fn collect<const A: bool>(words: [I32x8<A>; 4], size: usize, group: &mut Group) {
+    if size == 4 {
+        return group[..4 * LANES].copy_from_slice(bytemuck::bytes_of(&words[0].to_array()));
+    }
+    let pairs = I32x8::transpose4(words);
+    // Each texel overwrites what the one before it wrote past its end.
+    for lane in 0..LANES {
+        let halves: [[u8; 16]; 2] = bytemuck::cast(pairs[lane % 4].to_array());
+        group[lane * size..][..16].copy_from_slice(&halves[lane / 4]);
+    }
+}
+
+dispatch! {
+    fn decode_row<A>(codec: &Codec, bytes: &[u8], texels: &mut [Texels]) {
+        let size = codec.info.block_size as usize;
+        let mut last: Group = [0; _];
+        for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
+            let rest = &bytes[start..];
+            let group = rest.first_chunk().unwrap_or_else(|| {
+                last[..rest.len()].copy_from_slice(rest);
+                &last
+            });
+            let channels = codec.decode::<A>(spread(group, size));
+            *texels = bytemuck::cast(each!(index in 4 => channels[index].to_array()));
+        }
+    }
+}
+
+dispatch! {
+    fn encode_row<A>(codec: &Codec, texels: &[Texels], bytes: &mut [u8]) {
+        let size = codec.info.block_size as usize;
+        let mut last: Group = [0; _];
+        for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
+            let words = codec.encode::<A>(each!(index in 4 => I32x8::from_array(bytemuck::cast(texels[index]))));
+            let rest = &mut bytes[start..];
+            if let Some(group) = rest.first_chunk_mut() {
+                collect(words, size, group);
+            } else {
+                collect(words, size, &mut last);
+                let length = rest.len().min(LANES * size);
+                rest[..length].copy_from_slice(&last[..length]);
+            }
+        }
+    }
+}

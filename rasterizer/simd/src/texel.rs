@@ -1,0 +1,149 @@
+//! Loads from eight places at once, and other operations that texel filters need.
+
+use crate::{F32x8, I16x16, I32x8};
+use std::arch::x86_64::*;
+
+/// Eight byte offsets from one address. Plain loads through them beat the gather instructions on many CPUs.
+pub struct Addresses {
+    base: *const u8,
+    offsets: [u32; 8],
+}
+
+impl Addresses {
+    /// The offsets are unsigned.
+    #[inline(always)]
+    pub fn new<const A: bool>(base: *const u8, offsets: I32x8<A>) -> Self {
+        Self { base, offsets: bytemuck::cast(offsets.to_array()) }
+    }
+
+    /// The same offsets from an address that lies `bytes` further on.
+    #[inline(always)]
+    pub fn advance(&self, bytes: usize) -> Self {
+        Self { base: self.base.wrapping_add(bytes), offsets: self.offsets }
+    }
+
+    /// The address of a lane.
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> *const u8 {
+        // SAFETY: a reference is readable. Being volatile makes this one load instead of an extraction from a
+        // register, which would compete with the filter for the shuffle unit.
+        self.base.wrapping_add(unsafe { std::ptr::read_volatile(&self.offsets[lane]) } as usize)
+    }
+
+    /// Reads a `T` of at most four bytes for each lane.
+    ///
+    /// # Safety
+    /// It must be readable at each address.
+    #[inline(always)]
+    pub unsafe fn load<const A: bool, T: Into<i32>>(&self) -> I32x8<A> {
+        let mut lanes = [0; 8];
+        for (index, lane) in lanes.iter_mut().enumerate() {
+            // SAFETY: the caller's contract.
+            *lane = unsafe { self.lane(index).cast::<T>().read_unaligned() }.into();
+        }
+        I32x8::from_array(lanes)
+    }
+
+    /// Reads two words for each lane.
+    ///
+    /// # Safety
+    /// 8 bytes must be readable at each address.
+    #[inline(always)]
+    pub unsafe fn load_two<const A: bool>(&self) -> [I32x8<A>; 2] {
+        // SAFETY: the caller's contract.
+        let (a, b) = unsafe { (self.load_longs::<A>([0, 1, 4, 5]), self.load_longs([2, 3, 6, 7])) };
+        [a.even_lanes(b), a.odd_lanes(b)]
+    }
+
+    #[inline(always)]
+    unsafe fn load_longs<const A: bool>(&self, lanes: [usize; 4]) -> I32x8<A> {
+        let mut longs = [0i64; 4];
+        for (long, lane) in longs.iter_mut().zip(lanes) {
+            // SAFETY: the caller's contract.
+            *long = unsafe { self.lane(lane).cast::<i64>().read_unaligned() };
+        }
+        let [a, b, c, d] = longs;
+        lanes!(A, I32x8<A>, _mm256_setr_epi64x(a, b, c, d), |i| (longs[i / 2] >> (i % 2 * 32)) as i32)
+    }
+
+    /// Reads four words for lane `lane` into the low half, and four for lane `lane + 4` into the high half.
+    ///
+    /// # Safety
+    /// 16 bytes must be readable at both addresses.
+    #[inline(always)]
+    pub unsafe fn load_word_quads<const A: bool>(&self, lane: usize) -> I32x8<A> {
+        // SAFETY: the caller's contract.
+        unsafe { I32x8::load_halves(self.lane(lane), self.lane(lane + 4)) }
+    }
+
+    /// Like [`Self::load_word_quads`], widening half floats.
+    ///
+    /// # Safety
+    /// 8 bytes must be readable at both addresses.
+    #[inline(always)]
+    pub unsafe fn load_half_quads<const A: bool>(&self, lane: usize) -> F32x8<A> {
+        let (low, high) = (self.lane(lane).cast::<i64>(), self.lane(lane + 4).cast::<i64>());
+        // SAFETY: the caller's contract.
+        let longs = unsafe { [low.read_unaligned(), high.read_unaligned()] };
+        lanes!(A, F32x8<A>, _mm256_cvtph_ps(_mm_set_epi64x(longs[1], longs[0])), |i| {
+            half::f16::from_bits((longs[i / 4] >> (i % 4 * 16)) as u16).to_f32_const()
+        })
+    }
+}
+
+impl<const A: bool> I32x8<A> {
+    /// Lanes `[a0, a2, b0, b2]` of each half.
+    #[inline(always)]
+    pub fn even_lanes(self, other: Self) -> Self {
+        self.bitcast().shuffle::<0b10_00_10_00>(other.bitcast()).bitcast()
+    }
+
+    /// Lanes `[a1, a3, b1, b3]` of each half.
+    #[inline(always)]
+    pub fn odd_lanes(self, other: Self) -> Self {
+        self.bitcast().shuffle::<0b11_01_11_01>(other.bitcast()).bitcast()
+    }
+}
+
+impl<const A: bool> F32x8<A> {
+    /// In each half, two lanes of `self` and then two of `other`, named by two bits each from the lowest bits up.
+    #[inline(always)]
+    pub fn shuffle<const LANES: i32>(self, other: Self) -> Self {
+        lanes!(A, Self, _mm256_shuffle_ps::<LANES>(self.raw(), other.raw()), |i| {
+            [self, other][i >> 1 & 1].0[i & 4 | (LANES as usize) >> (i % 4 * 2) & 3]
+        })
+    }
+
+    /// Lane `lane` of each half, in all lanes of that half.
+    #[inline(always)]
+    pub fn quad_broadcast(self, lane: usize) -> Self {
+        self.permute((I32x8::INDEX & 4) + lane as i32)
+    }
+}
+
+impl<const A: bool> I16x16<A> {
+    /// The unsigned difference, or zero if it would be negative.
+    #[inline(always)]
+    pub fn saturating_sub_unsigned(self, other: Self) -> Self {
+        lanes!(A, Self, _mm256_subs_epu16(self.raw(), other.raw()), |i| {
+            (self.0[i] as u16).saturating_sub(other.0[i] as u16) as i16
+        })
+    }
+}
+
+/// Runs an `#[inline(always)]` closure as a function of its own that keeps the instruction set of its caller.
+/// Rare paths stay out of hot code this way, and are compiled once.
+#[inline(always)]
+pub fn outline<const A: bool, R>(body: impl FnOnce() -> R) -> R {
+    // The wrapper without target features is what keeps the callee from being inlined.
+    #[inline(never)]
+    fn call<const A: bool, R>(body: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
+        fn avx2<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        // SAFETY: the flag is true only below `dispatch!`, which has checked the CPU.
+        if A { unsafe { avx2(body) } } else { body() }
+    }
+    call::<A, R>(body)
+}
