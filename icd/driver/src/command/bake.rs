@@ -1,0 +1,206 @@
+//! Turns the graphics state into the blocks that draws point to, remaking only those whose fields changed.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use swrast_format::Format;
+use swrast_geometry::{GeometryState, Shaders};
+use swrast_render::{Blender, ColorTarget, RenderState};
+use swrast_state::blend::{BlendKey, MAX_COLOR_ATTACHMENTS};
+use swrast_state::descriptor::Resources;
+use swrast_state::raster::MAX_VIEWPORTS;
+use swrast_state::shader::Stage;
+use swrast_state::vertex::VertexBuffer;
+
+use super::CommandBuffer;
+use crate::abi::*;
+use crate::pipeline::creation::Compilation;
+use crate::pipeline::program::{FragmentProgram, PreRasterProgram};
+use crate::pipeline::state::{Field, Fields, GraphicsState};
+
+/// The blenders that a command buffer has used, so that it takes the device's lock once for each.
+pub(super) type KnownBlenders = FxHashMap<BlendKey, &'static Blender>;
+
+/// A colour attachment of the pass that is being recorded.
+#[derive(Clone, Copy)]
+pub(super) struct ColorAttachment {
+    pub format: Format,
+    /// The fragment output that feeds it.
+    pub location: Option<u8>,
+}
+
+/// All of a draw but its parameters.
+#[derive(Clone, Copy)]
+pub(super) struct DrawState {
+    pub geometry: &'static GeometryState<'static>,
+    pub render: &'static RenderState<'static>,
+    pub resources: &'static Resources,
+}
+
+/// The graphics state of a command buffer.
+#[derive(Default)]
+pub(super) struct Graphics {
+    pub state: GraphicsState,
+    /// What has changed since the last draw. The things below count as the fields that they are baked with.
+    pub changed: Fields,
+    pre_raster: [Option<&'static PreRasterProgram>; Stage::Fragment as usize],
+    fragment: Option<&'static FragmentProgram>,
+    /// By binding: address and size.
+    pub vertex_buffers: Vec<(usize, u64)>,
+    colors: [Option<ColorAttachment>; MAX_COLOR_ATTACHMENTS],
+    geometry: Option<&'static GeometryState<'static>>,
+    render: Option<&'static RenderState<'static>>,
+}
+
+fn same<T>(a: Option<&T>, b: Option<&T>) -> bool {
+    a.map(std::ptr::from_ref) == b.map(std::ptr::from_ref)
+}
+
+impl Graphics {
+    pub fn bind_pre_raster(&mut self, stage: usize, program: Option<&'static PreRasterProgram>) {
+        if !same(std::mem::replace(&mut self.pre_raster[stage], program), program) {
+            self.changed |= Fields::ATTRIBUTES;
+        }
+    }
+
+    pub fn bind_fragment(&mut self, program: Option<&'static FragmentProgram>) {
+        if !same(std::mem::replace(&mut self.fragment, program), program) {
+            self.changed |= Field::min_sample_shading.bit();
+        }
+    }
+
+    pub fn colors_mut(&mut self) -> &mut [Option<ColorAttachment>; MAX_COLOR_ATTACHMENTS] {
+        self.changed |= Fields::ATTACHMENTS;
+        &mut self.colors
+    }
+
+    /// The previous draw's block, if none of `fields` has changed since.
+    fn kept<T>(&self, block: Option<&'static T>, fields: Fields) -> Option<&'static T> {
+        block.filter(|_| !self.changed.intersects(fields))
+    }
+}
+
+impl CommandBuffer {
+    /// The state for a draw that is recorded now. `None` if a shader is missing or could not be compiled.
+    #[inline]
+    pub(super) fn draw_state(&mut self) -> Option<DrawState> {
+        let graphics = &self.recording.graphics;
+        if (graphics.changed != Fields::NONE || graphics.render.is_none())
+            && let Err(error) = self.bake()
+        {
+            self.fail(error);
+            return None;
+        }
+        let resources = self.recording.graphics_bindings.resources(&self.arena);
+        Some(DrawState {
+            geometry: self.recording.graphics.geometry?,
+            render: self.recording.graphics.render?,
+            resources,
+        })
+    }
+
+    fn bake(&mut self) -> Result<()> {
+        let compilation = Compilation::new(&self.device.state.compiler);
+        let geometry = self.bake_geometry(&compilation)?;
+        let render = self.bake_render(&compilation)?;
+        let graphics = &mut self.recording.graphics;
+        (graphics.geometry, graphics.render, graphics.changed) = (Some(geometry), Some(render), Fields::NONE);
+        Ok(())
+    }
+
+    fn bake_geometry(&self, compilation: &Compilation) -> Result<&'static GeometryState<'static>> {
+        let graphics = &self.recording.graphics;
+        let (state, kept) = (&graphics.state, |fields| graphics.kept(graphics.geometry, fields));
+        let assembly = Fields::ASSEMBLY | Field::line_stipple_enable.bit();
+        if let Some(geometry) = kept(Fields::ATTRIBUTES | Fields::VERTEX_BINDINGS | assembly) {
+            return Ok(geometry);
+        }
+        let routine = |stage: Stage| {
+            graphics.pre_raster[stage as usize]
+                .map(|program| program.routine(&state.attributes, compilation))
+                .transpose()
+        };
+        let shaders = match kept(Fields::ATTRIBUTES) {
+            Some(kept) => kept.shaders,
+            None => Shaders {
+                vertex: routine(Stage::Vertex)?
+                    .ok_or_else(|| Error::new(vk::Result::ERROR_UNKNOWN, "a draw has no vertex shader"))?,
+                tessellation: routine(Stage::TessellationControl)?
+                    .zip(routine(Stage::TessellationEvaluation)?)
+                    .map(Into::into),
+                geometry: routine(Stage::Geometry)?,
+            },
+        };
+        let vertex_buffer = |(binding, &divisor): (usize, &u32)| {
+            let (address, size) = graphics.vertex_buffers.get(binding).copied().unwrap_or_default();
+            VertexBuffer { address, size, stride: state.strides.get(binding).copied().unwrap_or(0), divisor }
+        };
+        let vertex_buffers = match kept(Fields::VERTEX_BINDINGS) {
+            Some(kept) => kept.vertex_buffers,
+            None => self.arena.slice(state.divisors.iter().enumerate().map(vertex_buffer)),
+        };
+        let assembly = state.assembly();
+        Ok(self.arena.value(GeometryState { shaders, vertex_buffers, assembly, feedback: None, statistics: None }))
+    }
+
+    fn bake_render(&mut self, compilation: &Compilation) -> Result<&'static RenderState<'static>> {
+        let graphics = &self.recording.graphics;
+        let geometry_fields = Fields::ATTRIBUTES | Fields::VERTEX_BINDINGS | Fields::ASSEMBLY;
+        if let Some(render) = graphics.kept(graphics.render, !geometry_fields) {
+            return Ok(render);
+        }
+        let colors = match graphics.kept(graphics.render, Fields::BLEND | Fields::ATTACHMENTS) {
+            Some(kept) => kept.colors,
+            None => self.bake_colors()?,
+        };
+        let (graphics, arena) = (&self.recording.graphics, &self.arena);
+        let (state, kept) = (&graphics.state, |fields| graphics.kept(graphics.render, fields));
+        let viewports = (state.viewport_count as usize).clamp(1, MAX_VIEWPORTS);
+        let unrestricted_depth = self.device.extensions.ext_depth_range_unrestricted;
+        Ok(arena.value(RenderState {
+            raster: match kept(Fields::RASTER) {
+                Some(kept) => kept.raster,
+                None => arena.value(state.raster(unrestricted_depth)),
+            },
+            viewports: match kept(Field::viewports.bit() | Field::viewport_count.bit()) {
+                Some(kept) => kept.viewports,
+                None => arena.slice(padded(&state.viewports, viewports)),
+            },
+            scissors: match kept(Field::scissors.bit() | Field::viewport_count.bit()) {
+                Some(kept) => kept.scissors,
+                None => arena.slice(padded(&state.scissors, viewports)),
+            },
+            depth_stencil: match kept(Fields::DEPTH_STENCIL | Fields::ATTACHMENTS) {
+                Some(kept) => kept.depth_stencil,
+                None => arena.value(state.depth_stencil()),
+            },
+            fragment: match kept(Field::min_sample_shading.bit() | Field::samples.bit()) {
+                Some(kept) => kept.fragment,
+                None => {
+                    graphics.fragment.map(|found| found.routine(state.sample_shading(), compilation)).transpose()?
+                }
+            },
+            colors,
+            blend_constants: state.blend_constants,
+            ordered_access: state.ordered_color_access || state.ordered_depth_stencil_access,
+        }))
+    }
+
+    fn bake_colors(&mut self) -> Result<&'static [ColorTarget<'static>]> {
+        let (graphics, device) = (&self.recording.graphics, &self.device.state);
+        let mut targets = SmallVec::<[_; MAX_COLOR_ATTACHMENTS]>::new();
+        for (index, attachment) in graphics.colors.iter().enumerate() {
+            let Some(ColorAttachment { format, location: Some(location) }) = *attachment else { continue };
+            let Some(key) = graphics.state.blend_key(index, format) else { continue };
+            let blender = match self.blenders.get(&key) {
+                Some(&blender) => blender,
+                None => *self.blenders.entry(key).or_insert(device.blenders.get(&device.compiler, key)?),
+            };
+            targets.push(ColorTarget { attachment: index as u8, location, blender });
+        }
+        Ok(self.arena.copy(&targets))
+    }
+}
+
+fn padded<T: Copy + Default>(items: &[T], length: usize) -> impl ExactSizeIterator<Item = T> {
+    (0..length).map(|index| items.get(index).copied().unwrap_or_default())
+}

@@ -1,0 +1,46 @@
+//! The dispatch commands.
+
+use swrast_state::compute::Dispatch;
+
+use super::CommandBuffer;
+use super::draw::Indirect;
+use crate::abi::*;
+use crate::buffer::Buffer;
+
+impl CommandBuffer {
+    fn dispatch(&mut self, workgroups: impl Fn() -> Dispatch + Copy + 'static) {
+        let Some(routine) = self.recording.compute else {
+            return self.fail(Error::new(vk::Result::ERROR_UNKNOWN, "a dispatch has no compute shader"));
+        };
+        let resources = self.recording.compute_bindings.resources(&self.arena);
+        self.record(move |executor| {
+            if !executor.discarding {
+                // SAFETY: valid usage makes the bound descriptors match the shader, and keeps what they refer to.
+                unsafe { swrast_compute::dispatch(routine, resources, workgroups(), executor.queries.counters()) };
+            }
+            executor.device.check()
+        });
+    }
+}
+
+pub(crate) fn vk_cmd_dispatch(cb: &mut CommandBuffer, x: u32, y: u32, z: u32) {
+    vk_cmd_dispatch_base(cb, 0, 0, 0, x, y, z);
+}
+
+pub(crate) fn vk_cmd_dispatch_base(
+    cb: &mut CommandBuffer,
+    base_x: u32,
+    base_y: u32,
+    base_z: u32,
+    x: u32,
+    y: u32,
+    z: u32,
+) {
+    cb.dispatch(move || Dispatch { base: [base_x, base_y, base_z], count: [x, y, z] });
+}
+
+pub(crate) unsafe fn vk_cmd_dispatch_indirect(cb: &mut CommandBuffer, buffer: &Buffer, offset: vk::DeviceSize) {
+    let count = Indirect::new(buffer, offset);
+    // SAFETY: valid usage puts three counts there.
+    cb.dispatch(move || Dispatch { base: [0; 3], count: unsafe { count.read(0) } });
+}

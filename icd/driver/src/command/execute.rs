@@ -1,0 +1,91 @@
+//! Runs recorded commands, one after another. Only the draws of a pass are deferred, until it is flushed.
+
+use std::sync::atomic::AtomicU64;
+
+use swrast_geometry::{GeometryState, TransformFeedback};
+use swrast_render::{DrawCall, Pass};
+use swrast_state::vertex::Draw;
+
+use super::CommandBuffer;
+use super::arena::Arena;
+use super::bake::DrawState;
+use super::buffer::Command;
+use super::query::Queries;
+use crate::abi::*;
+use crate::device::Device;
+use crate::render_pass::instance::PassPlan;
+
+/// The state that passes from a primary command buffer into its secondaries, or that is known only when they run.
+pub(super) struct Executor<'a> {
+    pub device: &'a Device,
+    /// It refers to the fields after it, so it is dropped first.
+    pub pass: Option<Pass<'static>>,
+    /// Whether conditional rendering is discarding commands.
+    pub discarding: bool,
+    pub occlusion: Option<&'static AtomicU64>,
+    pub queries: Queries,
+    /// Replaced only just after a flush.
+    pub feedback: Option<Box<TransformFeedback>>,
+    arena: Arena,
+}
+
+impl Executor<'_> {
+    pub fn run(&mut self, buffer: &CommandBuffer) -> Result<()> {
+        for command in &buffer.commands {
+            match command {
+                Command::Draw(state, draw) => self.draw(state, *draw),
+                Command::Call(command) => command(self)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn begin_pass(&mut self, plan: &PassPlan) {
+        let renderer = self.device.state.renderers.lock().pop().unwrap_or_default();
+        // SAFETY: the attachments are bound to memory that the application keeps for the submission.
+        let pass = self.pass.insert(unsafe { Pass::begin(renderer, &plan.info) });
+        if plan.reads_cleared {
+            pass.flush();
+        }
+    }
+
+    pub fn end_pass(&mut self) -> Result<()> {
+        if let Some(pass) = self.pass.take() {
+            let renderer = pass.end();
+            self.device.state.renderers.lock().push(renderer);
+        }
+        self.queries.finish_pending();
+        self.device.check()
+    }
+
+    /// Completes all earlier commands.
+    pub fn flush(&mut self) {
+        if let Some(pass) = &mut self.pass {
+            pass.flush();
+        }
+        self.queries.finish_pending();
+    }
+
+    pub fn draw(&mut self, state: &DrawState, draw: Draw) {
+        let Some(pass) = &mut self.pass else { return };
+        if self.discarding || draw.count == 0 || draw.instance_count == 0 {
+            return;
+        }
+        let DrawState { mut geometry, render, resources } = *state;
+        let (feedback, statistics) = (self.feedback.as_deref(), self.queries.counters());
+        if feedback.is_some() || statistics.is_some() {
+            // SAFETY: both are boxed, and outlive the draws that are waiting in the pass.
+            let (feedback, statistics) = unsafe {
+                (feedback.map(|boxed| &*std::ptr::from_ref(boxed)), statistics.map(|boxed| &*std::ptr::from_ref(boxed)))
+            };
+            geometry = self.arena.value(GeometryState { feedback, statistics, ..*geometry });
+        }
+        pass.draw(&DrawCall { geometry, render, resources, draw, occlusion: self.occlusion });
+    }
+}
+
+/// Runs a primary command buffer to its end.
+pub(crate) fn execute(device: &Device, buffer: &CommandBuffer) -> Result<()> {
+    let (queries, arena) = Default::default();
+    Executor { device, pass: None, discarding: false, occlusion: None, queries, feedback: None, arena }.run(buffer)
+}

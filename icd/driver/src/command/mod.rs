@@ -1,0 +1,50 @@
+//! Command buffers: recording, and execution on a queue.
+//!
+//! All state is resolved while recording. A draw is stored with pointers to finished state blocks in the buffer's
+//! arena, and shares them with the draws around it. Any other command is a closure in the same arena.
+//!
+//! # Lifetimes
+//! Recorded commands hold `'static` references to the arena and to the application's objects. They are valid while
+//! the command buffer is executable: resetting it drops the commands, and destroying an object that it uses makes it
+//! invalid, so that it cannot be submitted.
+
+mod arena;
+mod bake;
+pub(crate) mod bind;
+pub(crate) mod buffer;
+pub(crate) mod conditional;
+pub(crate) mod descriptors;
+pub(crate) mod dispatch;
+pub(crate) mod draw;
+pub(crate) mod dynamic_state;
+mod execute;
+pub(crate) mod feedback;
+pub(crate) mod label;
+pub(crate) mod pool;
+pub(crate) mod query;
+pub(crate) mod rendering;
+pub(crate) mod synchronization;
+pub(crate) mod transfer;
+
+use parking_lot::Mutex;
+use swrast_jit::Compiler;
+use swrast_render::Renderer;
+
+pub(crate) use buffer::CommandBuffer;
+pub(crate) use execute::execute;
+
+use crate::pipeline::blender::Blenders;
+
+/// What a device keeps for its pipelines and command buffers.
+pub(crate) struct DeviceState {
+    pub blenders: Blenders,
+    pub compiler: Compiler,
+    /// Idle renderers, kept for their memory.
+    renderers: Mutex<Vec<Renderer>>,
+}
+
+impl Default for DeviceState {
+    fn default() -> Self {
+        Self { blenders: Blenders::default(), compiler: Compiler::new(), renderers: Mutex::default() }
+    }
+}

@@ -1,0 +1,33 @@
+//! Descriptor set layouts, pools, sets and their updates.
+//!
+//! A set is an array of [`Slot`]s: the header, the dynamic buffers, then the other bindings in order of number.
+
+pub(crate) mod layout;
+pub(crate) mod pool;
+pub(crate) mod template;
+pub(crate) mod update;
+
+use bytemuck::{Pod, Zeroable};
+use swrast_state::descriptor::{DESCRIPTOR_SIZE, ImageDescriptor};
+use swrast_state::image::EMPTY_VIEW;
+use swrast_state::sampler::DEFAULT_SAMPLER;
+
+pub(crate) use layout::DescriptorSetLayout;
+pub(crate) use pool::DescriptorSet;
+pub(crate) use template::DescriptorUpdateTemplate;
+pub(crate) use update::SetMemory;
+
+/// The room for one descriptor of any type.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub(crate) struct Slot([u8; DESCRIPTOR_SIZE as usize]);
+
+/// The address of a record, as descriptors hold it.
+fn address_of<T>(record: &T) -> u64 {
+    std::ptr::from_ref(record) as u64
+}
+
+/// An image descriptor that reads as zero.
+fn null_image() -> ImageDescriptor {
+    ImageDescriptor { view: address_of(&EMPTY_VIEW), sampler: address_of(&DEFAULT_SAMPLER) }
+}

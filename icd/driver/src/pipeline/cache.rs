@@ -1,0 +1,79 @@
+//! `VkPipelineCache`: Vulkan's header, followed by machine code.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use swrast_jit::{Code, CodeSet};
+
+use crate::abi::*;
+use crate::device::Device;
+use crate::physical_device::properties::{DEVICE_ID, VENDOR_ID};
+
+/// The compiler finds the code for as long as the cache holds it.
+pub(crate) struct PipelineCache(Mutex<CodeSet>);
+
+object!(PipelineCache, vk::PipelineCache);
+
+impl PipelineCache {
+    /// Returns whether the code is new to the cache.
+    pub(super) fn insert(&self, code: &Arc<Code>) -> bool {
+        self.0.lock().insert(code)
+    }
+}
+
+/// `VkPipelineCacheHeaderVersionOne`.
+fn header() -> Vec<u8> {
+    let size = size_of::<vk::PipelineCacheHeaderVersionOne>() as u32;
+    let words = [size, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, DEVICE_ID];
+    words.into_iter().flat_map(u32::to_le_bytes).chain(swrast_jit::build_id()).collect()
+}
+
+pub(crate) unsafe fn vk_create_pipeline_cache(
+    device: &Device,
+    info: &vk::PipelineCacheCreateInfo,
+    out: &mut vk::PipelineCache,
+) -> Result<()> {
+    // SAFETY: valid usage.
+    let data = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
+    let code = data.strip_prefix(&*header()).map(|code| device.state.compiler.import(code));
+    *out = PipelineCache(Mutex::new(code.unwrap_or_default())).into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_pipeline_cache(_: &Device, _: Destroyed<PipelineCache>) {}
+
+pub(crate) unsafe fn vk_get_pipeline_cache_data(
+    _: &Device,
+    cache: &PipelineCache,
+    size: &mut usize,
+    data: *mut c_void,
+) -> Result<vk::Result> {
+    let header = header();
+    let whole = [&*header, &cache.0.lock().to_bytes()].concat();
+    if data.is_null() {
+        *size = whole.len();
+        return Ok(vk::Result::SUCCESS);
+    }
+    // What is written has to be valid by itself.
+    let written = [&whole, &header].into_iter().find(|bytes| bytes.len() <= *size).map_or(&[][..], |bytes| bytes);
+    *size = written.len();
+    // SAFETY: the application gave at least this many bytes.
+    unsafe { slice_mut(data.cast(), written.len()) }.copy_from_slice(written);
+    Ok(if written.len() == whole.len() { vk::Result::SUCCESS } else { vk::Result::INCOMPLETE })
+}
+
+pub(crate) unsafe fn vk_merge_pipeline_caches(
+    _: &Device,
+    target: &PipelineCache,
+    sources: &[vk::PipelineCache],
+) -> Result<()> {
+    // Going through a copy avoids holding two locks.
+    let mut merged = CodeSet::default();
+    for &source in sources {
+        // SAFETY: valid usage.
+        merged.merge(&unsafe { PipelineCache::get(source) }.0.lock());
+    }
+    target.0.lock().merge(&merged);
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! Compute pipelines.
+
+use std::time::Instant;
+
+use super::Pipeline;
+use super::cache::PipelineCache;
+use super::creation::{self, Compilation};
+use super::module::pipeline_shader;
+use super::program::compute_routine;
+use crate::abi::*;
+use crate::device::Device;
+
+pub(crate) unsafe fn vk_create_compute_pipelines(
+    device: &Device,
+    cache: Option<&PipelineCache>,
+    infos: &[vk::ComputePipelineCreateInfo],
+    out: &mut [vk::Pipeline],
+) -> Result<vk::Result> {
+    let compiler = &device.state.compiler;
+    // SAFETY: valid usage.
+    let flags = |index: usize| unsafe { creation::flags(infos[index].flags, infos[index].p_next) };
+    creation::create_all(out, &flags, &|index| {
+        let (info, start) = (&infos[index], Instant::now());
+        // SAFETY: valid usage.
+        let shader = unsafe { pipeline_shader(&info.stage, info.layout, flags(index)) }?;
+        let compilation = Compilation::for_pipeline(compiler, cache, flags(index));
+        let routine = compute_routine(&shader, &compilation)?;
+        let feedback = compilation.feedback(start);
+        // SAFETY: valid usage.
+        unsafe { feedback.write(info.p_next, [feedback]) };
+        Ok(Pipeline::Compute(routine))
+    })
+}

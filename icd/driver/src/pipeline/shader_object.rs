@@ -1,0 +1,113 @@
+//! `VkShaderEXT`. Stages are always compiled separately, so linking changes nothing.
+//!
+//! A shader's binary is its SPIR-V behind the driver's identity and a digest. Its machine code depends on state that
+//! comes later, and the disk cache keeps that.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use swrast_jit::Compiler;
+use swrast_state::shader::{Code, Shader, Stage};
+
+use super::creation::Compilation;
+use super::layout::PipelineLayout;
+use super::module;
+use super::program::{ComputeRoutine, FragmentProgram, PreRasterProgram, compute_routine};
+use crate::abi::*;
+use crate::device::Device;
+
+pub(crate) enum ShaderObject {
+    PreRaster(PreRasterProgram),
+    Fragment(FragmentProgram),
+    Compute(Code, Arc<ComputeRoutine>),
+}
+
+object!(ShaderObject, vk::ShaderEXT);
+
+impl ShaderObject {
+    /// # Safety
+    /// `info` is valid.
+    unsafe fn new(compiler: &Compiler, info: &vk::ShaderCreateInfoEXT) -> Result<Self> {
+        // SAFETY: `info` is valid.
+        let shader = unsafe {
+            let bytes = slice(info.p_code.cast(), info.code_size);
+            Shader {
+                code: match info.code_type {
+                    vk::ShaderCodeTypeEXT::BINARY => read_binary(bytes).ok_or(INCOMPATIBLE)?,
+                    _ => module::code(bytes)?,
+                },
+                stage: module::stage(info.stage)?,
+                entry_point: string(info.p_name).into_owned(),
+                specialization: module::specialization(info.p_specialization_info),
+                layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
+                view_index_from_device_index: false,
+            }
+        };
+        let compilation = Compilation::new(compiler);
+        Ok(match shader.stage {
+            Stage::Compute => Self::Compute(shader.code.clone(), compute_routine(&shader, &compilation)?),
+            Stage::Fragment => {
+                let program = FragmentProgram::new(shader);
+                program.routine(false, &compilation)?;
+                Self::Fragment(program)
+            }
+            _ => {
+                let program = PreRasterProgram::new(shader, true);
+                program.prepare(&compilation)?;
+                Self::PreRaster(program)
+            }
+        })
+    }
+
+    fn binary(&self) -> Vec<u8> {
+        let code = match self {
+            Self::PreRaster(program) => &program.shader.code,
+            Self::Fragment(program) => &program.shader.code,
+            Self::Compute(code, _) => code,
+        };
+        [&swrast_jit::build_id()[..], &code.digest, bytemuck::cast_slice(&code.words)].concat()
+    }
+}
+
+const INCOMPATIBLE: vk::Result = vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT;
+
+fn read_binary(bytes: &[u8]) -> Option<Code> {
+    let (digest, words) = bytes.strip_prefix(&swrast_jit::build_id())?.split_first_chunk()?;
+    module::code(words).ok().filter(|code| code.digest == *digest)
+}
+
+pub(crate) unsafe fn vk_create_shaders_ext(
+    device: &Device,
+    infos: &[vk::ShaderCreateInfoEXT],
+    out: &mut [vk::ShaderEXT],
+) -> Result<()> {
+    let compiler = &device.state.compiler;
+    out.fill(vk::ShaderEXT::null());
+    // SAFETY: valid usage.
+    let shaders = swrast_pool::map(infos.len(), |index| unsafe { ShaderObject::new(compiler, &infos[index]) });
+    for (out, shader) in out.iter_mut().zip(shaders) {
+        *out = shader?.into_handle();
+    }
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_shader_ext(_: &Device, _: Destroyed<ShaderObject>) {}
+
+pub(crate) unsafe fn vk_get_shader_binary_data_ext(
+    _: &Device,
+    shader: &ShaderObject,
+    size: &mut usize,
+    data: *mut c_void,
+) -> Result<vk::Result> {
+    let binary = shader.binary();
+    if !data.is_null() {
+        if *size < binary.len() {
+            *size = 0;
+            return Ok(vk::Result::INCOMPLETE);
+        }
+        // SAFETY: the application gave at least this many bytes.
+        unsafe { slice_mut(data.cast(), binary.len()) }.copy_from_slice(&binary);
+    }
+    *size = binary.len();
+    Ok(vk::Result::SUCCESS)
+}

@@ -1,0 +1,69 @@
+//! Pipeline layouts as the shader compiler sees them: where each binding lives.
+//!
+//! A binding's place depends on its own set's layout alone, so shaders compiled against different subsets of the
+//! sets can run together.
+
+use std::mem::offset_of;
+
+use serde::Serialize;
+
+use crate::descriptor::Resources;
+
+/// Where a binding's bytes are, and what they hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum BindingStorage {
+    /// Descriptors in the set. The shader's own declaration says whether they are buffers or images.
+    Descriptors,
+    /// Buffer descriptors in the set's table of dynamic buffers.
+    DynamicBuffers,
+    /// The data of an inline uniform block, in the set.
+    InlineUniformBlock,
+}
+
+/// One binding of a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Binding {
+    /// The `Binding` decoration that names it.
+    pub number: u32,
+    /// Which table holds it.
+    pub storage: BindingStorage,
+    /// The byte offset of element 0 in that table. Elements are `DESCRIPTOR_SIZE` apart.
+    pub offset: u32,
+    /// The number of array elements, or of bytes in an inline uniform block. Never 0.
+    pub count: u32,
+    /// Whether `count` is only an upper bound, and the real count is in the set's header.
+    pub variable_count: bool,
+}
+
+impl Binding {
+    /// The byte offset, in [`Resources`], of the address of the table that holds this binding of set `set`.
+    pub fn table_offset(&self, set: u32) -> usize {
+        let tables = match self.storage {
+            BindingStorage::DynamicBuffers => offset_of!(Resources, dynamic_buffers),
+            BindingStorage::Descriptors | BindingStorage::InlineUniformBlock => offset_of!(Resources, sets),
+        };
+        tables + set as usize * size_of::<u64>()
+    }
+}
+
+/// The bindings of one set, in order of number. A set that the layout leaves out has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct SetLayout {
+    /// The bindings.
+    pub bindings: Vec<Binding>,
+}
+
+/// The sets of a pipeline layout.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct PipelineLayout {
+    /// The sets, by number.
+    pub sets: Vec<SetLayout>,
+}
+
+impl PipelineLayout {
+    /// Finds the binding with these `DescriptorSet` and `Binding` decorations.
+    pub fn binding(&self, set: u32, binding: u32) -> Option<&Binding> {
+        let bindings = &self.sets.get(set as usize)?.bindings;
+        bindings.binary_search_by_key(&binding, |found| found.number).ok().map(|index| &bindings[index])
+    }
+}

@@ -1,0 +1,81 @@
+//! A shader as the application gave it: code, entry point, specialisation and layout.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::layout::PipelineLayout;
+
+/// A programmable stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Stage {
+    /// The vertex shader.
+    Vertex,
+    /// The tessellation control shader.
+    TessellationControl,
+    /// The tessellation evaluation shader.
+    TessellationEvaluation,
+    /// The geometry shader.
+    Geometry,
+    /// The fragment shader.
+    Fragment,
+    /// The compute shader.
+    Compute,
+}
+
+impl Stage {
+    /// The stage's name in messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vertex => "vertex",
+            Self::TessellationControl => "tessellation control",
+            Self::TessellationEvaluation => "tessellation evaluation",
+            Self::Geometry => "geometry",
+            Self::Fragment => "fragment",
+            Self::Compute => "compute",
+        }
+    }
+}
+
+/// The values of specialisation constants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Specialization {
+    /// Pairs of `SpecId` and the value's bits, zero-extended.
+    pub constants: Vec<(u32, u64)>,
+}
+
+impl Specialization {
+    /// The bits given for the constant with this `SpecId`, if any.
+    pub fn get(&self, id: u32) -> Option<u64> {
+        self.constants.iter().find(|&&(found, _)| found == id).map(|&(_, bits)| bits)
+    }
+}
+
+/// SPIR-V words with their digest. It serialises as the digest alone, so keys stay small.
+#[derive(Clone, Debug, Serialize)]
+pub struct Code {
+    /// The module.
+    #[serde(skip)]
+    pub words: Arc<[u32]>,
+    /// A collision-resistant hash of `words`.
+    pub digest: [u8; 32],
+}
+
+/// All that translating one entry point depends on. Its serialised form is the shader's part of a routine key.
+///
+/// Robustness is absent because every access is checked whatever the application asks for.
+#[derive(Clone, Debug, Serialize)]
+pub struct Shader {
+    /// The module.
+    pub code: Code,
+    /// The stage, which selects among entry points of one name.
+    pub stage: Stage,
+    /// The entry point's name.
+    pub entry_point: String,
+    /// The specialisation constants.
+    pub specialization: Specialization,
+    /// Where the bindings live.
+    pub layout: PipelineLayout,
+    /// Whether `ViewIndex` reads the device index, which is always 0, instead of the view.
+    pub view_index_from_device_index: bool,
+}
