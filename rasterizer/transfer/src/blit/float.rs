@@ -1,0 +1,162 @@
+//! Blits between any two formats: rows are decoded, mixed in floating point and encoded.
+
+use swrast_image::{Codec, Texels};
+use swrast_simd::{F32x8, I32x8, LANES, dispatch};
+
+use super::{Band, Plan};
+
+/// How a row's texels become the target's.
+enum Columns {
+    Identity,
+    Halving,
+    Taps(Vec<Taps>),
+}
+
+/// Eight target texels. Positions count the words before a texel's red channel in a decoded row.
+#[derive(Clone, Copy, Default)]
+struct Taps {
+    left: [i32; LANES],
+    right: [i32; LANES],
+    weights: [f32; LANES],
+}
+
+pub(super) struct Kernel {
+    from: Codec,
+    to: Codec,
+    /// The lengths of a decoded source row and of a target row, in vectors.
+    lengths: [usize; 2],
+    columns: Columns,
+}
+
+/// The two source rows that were decoded last. When a blit magnifies, the next target row needs them again.
+struct RowCache([(*const u8, Vec<Texels>); 2]);
+
+impl RowCache {
+    fn new() -> Self {
+        Self([(); 2].map(|()| (std::ptr::null(), Vec::new())))
+    }
+
+    /// Mixes two rows into `mixed`, unless the upper one is the answer as it is.
+    fn mix<'a>(&'a mut self, kernel: &Kernel, rows: [&[u8]; 2], weight: f32, mixed: &'a mut [Texels]) -> &'a [Texels] {
+        if self.0[1].0 == rows[0].as_ptr() {
+            self.0.swap(0, 1);
+        }
+        for ((address, texels), row) in self.0.iter_mut().zip(rows).take(if weight > 0.0 { 2 } else { 1 }) {
+            if std::mem::replace(address, row.as_ptr()) != row.as_ptr() {
+                texels.resize(kernel.lengths[0], Texels::default());
+                kernel.from.decode_row(row, texels);
+            }
+        }
+        if weight == 0.0 {
+            return &self.0[0].1;
+        }
+        mix_rows(&self.0[0].1, &self.0[1].1, weight, mixed);
+        mixed
+    }
+}
+
+impl Kernel {
+    pub fn new(plan: &Plan) -> Self {
+        let position = |texel: u32| (texel as usize / LANES * 4 * LANES + texel as usize % LANES) as i32;
+        let columns = if plan.x.is_identity() {
+            Columns::Identity
+        } else if plan.x.is_halving() {
+            Columns::Halving
+        } else {
+            let mut vectors = vec![Taps::default(); plan.x.taps.len().div_ceil(LANES)];
+            for (index, tap) in plan.x.taps.iter().enumerate() {
+                let (vector, lane) = (&mut vectors[index / LANES], index % LANES);
+                vector.left[lane] = position(tap.index);
+                vector.right[lane] = position(tap.index + u32::from(tap.weight > 0.0));
+                vector.weights[lane] = tap.weight;
+            }
+            Columns::Taps(vectors)
+        };
+        // Halving reads source vectors in twos.
+        let lengths =
+            [(plan.source.width as usize).div_ceil(2 * LANES) * 2, (plan.target.width as usize).div_ceil(LANES)];
+        Self { from: Codec::new(plan.source.format), to: Codec::new(plan.target.format), lengths, columns }
+    }
+
+    pub fn run(&self, band: Band) {
+        let (mut near_cache, mut far_cache) = (RowCache::new(), RowCache::new());
+        let [mut near, mut far, mut both] = [(); 3].map(|()| Vec::new());
+        near.resize(self.lengths[0], Texels::default());
+        let mut result = vec![Texels::default(); self.lengths[1]];
+        for (input, output) in band {
+            let mut row = near_cache.mix(self, input.rows[0], input.lower, &mut near);
+            if input.far > 0.0 {
+                far.resize(self.lengths[0], Texels::default());
+                both.resize(self.lengths[0], Texels::default());
+                mix_rows(row, far_cache.mix(self, input.rows[1], input.lower, &mut far), input.far, &mut both);
+                row = &both;
+            }
+            match &self.columns {
+                Columns::Identity => {
+                    self.to.encode_row(&row[..self.lengths[1]], output);
+                    continue;
+                }
+                Columns::Halving => halve_columns(row, &mut result),
+                // SAFETY: the taps lie in the source row.
+                Columns::Taps(taps) => unsafe { mix_columns(row, taps, &mut result) },
+            }
+            self.to.encode_row(&result, output);
+        }
+    }
+}
+
+#[inline(always)]
+fn floats<const A: bool>(bits: [u32; LANES]) -> F32x8<A> {
+    F32x8::from_array(bytemuck::cast(bits))
+}
+
+#[inline(always)]
+fn mix<const A: bool>(first: F32x8<A>, second: F32x8<A>, weight: F32x8<A>) -> F32x8<A> {
+    first * (F32x8::ONE - weight) + second * weight
+}
+
+dispatch! {
+    fn mix_rows<A>(first: &[Texels], second: &[Texels], weight: f32, mixed: &mut [Texels]) {
+        let inputs = first.as_flattened().iter().zip(second.as_flattened());
+        for (mixed, (&first, &second)) in mixed.as_flattened_mut().iter_mut().zip(inputs) {
+            *mixed = bytemuck::cast(mix::<A>(floats(first), floats(second), F32x8::splat(weight)).to_array());
+        }
+    }
+}
+
+dispatch! {
+    fn halve_columns<A>(row: &[Texels], result: &mut [Texels]) {
+        let evens_first = I32x8::<A>::from_array([0, 2, 4, 6, 1, 3, 5, 7]);
+        for (result, [first, second]) in result.iter_mut().zip(row.as_chunks().0) {
+            for (channel, result) in result.iter_mut().enumerate() {
+                let first = floats(first[channel]).bitcast().permute(evens_first);
+                let second = floats(second[channel]).bitcast().permute(evens_first);
+                let (left, right) = (first.low_halves(second).bitcast(), first.high_halves(second).bitcast());
+                *result = bytemuck::cast(mix(left, right, F32x8::splat(0.5)).to_array());
+            }
+        }
+    }
+}
+
+dispatch! {
+    /// # Safety
+    /// The taps lie in the row.
+    unsafe fn mix_columns<A>(row: &[Texels], taps: &[Taps], result: &mut [Texels]) {
+        for (result, taps) in result.iter_mut().zip(taps) {
+            let weights = F32x8::<A>::from_array(taps.weights);
+            let mixed = weights.gt(F32x8::ZERO);
+            for (channel, result) in result.iter_mut().enumerate() {
+                let base = row.as_ptr().cast::<[u32; LANES]>().wrapping_add(channel).cast();
+                // SAFETY: the caller's contract.
+                let mut value = unsafe { I32x8::gather::<4>(base, I32x8::from_array(taps.left)) }.bitcast();
+                // A texel that stands alone keeps its bits: it may be an integer or infinite.
+                if mixed.any() {
+                    // SAFETY: the caller's contract.
+                    let right = unsafe { I32x8::gather::<4>(base, I32x8::from_array(taps.right)) }.bitcast();
+                    value = mixed.select(mix(value, right, weights), value);
+                }
+                *result = bytemuck::cast(value.to_array());
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Scaled copies with format conversion.
+//!
+//! A blit is planned as three independent [`Axis`] maps and then done row by row, by the cheapest kernel that fits.
+
+mod axis;
+mod bytes;
+mod float;
+
+use std::ops::Range;
+
+use swrast_format::Aspect;
+use swrast_image::{BoundImage, Surface};
+
+use crate::copy::copy_blocks;
+use crate::region::{crop, for_each_band, row, row_mut};
+use axis::{Axis, Tap};
+
+/// How many copied bytes writing one byte is worth.
+const COST: usize = 6;
+
+/// How a blit reads between texels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filter {
+    /// It takes the nearest.
+    Nearest,
+    /// It interpolates.
+    Linear,
+}
+
+/// One side of a blit.
+#[derive(Clone, Copy, Debug)]
+pub struct BlitRegion<'a> {
+    /// The image.
+    pub image: BoundImage<'a>,
+    /// One of its aspects.
+    pub aspect: Aspect,
+    /// The mip level.
+    pub level: u32,
+    /// Two opposite corners. For an array image, z runs from the first layer to one past the last.
+    pub corners: [[i32; 3]; 2],
+}
+
+impl BlitRegion<'_> {
+    /// The level's texels, decoded if the image is compressed.
+    fn surface(&self) -> Surface {
+        let decoded = self.image.decoded_surfaces(self.level).next();
+        decoded.map_or_else(|| self.image.surface(self.aspect, self.level), |(_, texels)| texels)
+    }
+
+    fn bounds(&self, axis: usize) -> ([i32; 2], u32) {
+        let Surface { width, height, slices, .. } = self.surface();
+        (self.corners.map(|corner| corner[axis]), [width, height, slices][axis])
+    }
+}
+
+/// Scales `source` onto `target`.
+///
+/// # Safety
+/// See the [crate's contract](crate#safety).
+pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
+    let axes = [0, 1, 2].map(|axis| Axis::new(source.bounds(axis), target.bounds(axis), filter));
+    if axes.iter().any(|axis| axis.taps.is_empty()) {
+        return;
+    }
+    let cut =
+        |surface, ranges: [&Range<u32>; 3]| crop(surface, ranges.map(|r| r.start), ranges.map(|r| r.len() as u32));
+    let source = cut(source.surface(), axes.each_ref().map(|axis| &axis.source));
+    let target = cut(target.surface(), axes.each_ref().map(|axis| &axis.target));
+    let same_format = source.format == target.format;
+    if same_format && axes.iter().all(Axis::is_identity) {
+        // SAFETY: the caller's contract.
+        return unsafe { copy_blocks(&source, &target) };
+    }
+    let [x, y, z] = axes;
+    let plan = Plan { source, target, x, y, z };
+    if same_format && [&plan.x, &plan.y, &plan.z].into_iter().all(Axis::is_unfiltered) {
+        plan.for_each_band(&|rows| rows.for_each(|(input, output)| pick(&plan, input.rows[0][0], output)));
+    } else if let Some(kernel) = bytes::Kernel::new(&plan) {
+        plan.for_each_band(&|rows| kernel.run(rows));
+    } else {
+        let kernel = float::Kernel::new(&plan);
+        plan.for_each_band(&|rows| kernel.run(rows));
+    }
+}
+
+/// A blit whose surfaces are cut to the texels that it uses. Only [`blit`] makes one, so they are valid.
+struct Plan {
+    source: Surface,
+    target: Surface,
+    x: Axis,
+    y: Axis,
+    z: Axis,
+}
+
+/// What one target row is made from.
+struct Input<'a> {
+    /// The upper and lower row of the near and the far slice. A row without a share repeats its neighbour.
+    rows: [[&'a [u8]; 2]; 2],
+    /// The share of the lower rows.
+    lower: f32,
+    /// The share of the far slice.
+    far: f32,
+}
+
+/// Some consecutive target rows, each with its input.
+struct Band<'a> {
+    plan: &'a Plan,
+    slice: u32,
+    rows: Range<u32>,
+}
+
+impl Plan {
+    fn for_each_band(&self, work: &(dyn Fn(Band) + Sync)) {
+        for_each_band(&self.target, COST, &|slice, rows| work(Band { plan: self, slice, rows }));
+    }
+}
+
+impl<'a> Iterator for Band<'a> {
+    type Item = (Input<'a>, &'a mut [u8]);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (Plan { source, target, y, z, .. }, line) = (self.plan, self.rows.next()?);
+        let (y, z) = (y.taps[line as usize], z.taps[self.slice as usize]);
+        let pair = |tap: Tap| [tap.index, tap.index + u32::from(tap.weight > 0.0)];
+        // SAFETY: the taps lie in the source, and each target row belongs to one band.
+        let (rows, output) = unsafe {
+            (pair(z).map(|slice| pair(y).map(|y| row(source, y, slice, 0))), row_mut(target, line, self.slice, 0))
+        };
+        Some((Input { rows, lower: y.weight, far: z.weight }, output))
+    }
+}
+
+/// Copies the texel of each tap as it is stored.
+fn pick(plan: &Plan, input: &[u8], output: &mut [u8]) {
+    #[inline(always)]
+    fn sized(size: usize, taps: &[Tap], input: &[u8], output: &mut [u8]) {
+        for (output, tap) in output.chunks_exact_mut(size).zip(taps) {
+            output.copy_from_slice(&input[tap.index as usize * size..][..size]);
+        }
+    }
+    match plan.source.format.block_size() {
+        1 => sized(1, &plan.x.taps, input, output),
+        2 => sized(2, &plan.x.taps, input, output),
+        4 => sized(4, &plan.x.taps, input, output),
+        8 => sized(8, &plan.x.taps, input, output),
+        size => sized(size as usize, &plan.x.taps, input, output),
+    }
+}

@@ -1,0 +1,31 @@
+//! Copies and fills of plain bytes.
+
+use crate::clear::Pattern;
+use crate::region::BYTES_PER_ITEM;
+
+/// Copies `size` bytes.
+///
+/// # Safety
+/// See the [crate's contract](crate#safety).
+pub unsafe fn copy_buffer(source: *const u8, target: *mut u8, size: usize) {
+    if size <= BYTES_PER_ITEM || source.addr().abs_diff(target.addr()) < size {
+        // SAFETY: the caller's contract.
+        return unsafe { std::ptr::copy(source, target, size) };
+    }
+    // SAFETY: the caller's contract, and the two do not overlap.
+    let (source, target) =
+        unsafe { (std::slice::from_raw_parts(source, size), std::slice::from_raw_parts_mut(target, size)) };
+    let pieces = source.chunks(BYTES_PER_ITEM).zip(target.chunks_mut(BYTES_PER_ITEM));
+    swrast_pool::for_each_item(pieces, |(source, target)| target.copy_from_slice(source));
+}
+
+/// Repeats `value` over the whole words among `size` bytes.
+///
+/// # Safety
+/// See the [crate's contract](crate#safety).
+pub unsafe fn fill_buffer(target: *mut u8, size: usize, value: u32) {
+    let pattern = Pattern::new(&value.to_le_bytes());
+    // SAFETY: the caller's contract.
+    let target = unsafe { std::slice::from_raw_parts_mut(target, size - size % size_of::<u32>()) };
+    swrast_pool::for_each_item(target.chunks_mut(BYTES_PER_ITEM), |piece| pattern.fill(piece));
+}

@@ -1,0 +1,95 @@
+//! Copies texel blocks between images, and between images and buffers or host memory.
+
+use swrast_format::Format;
+use swrast_image::Surface;
+
+use crate::decode::decode_region;
+use crate::region::{Place, for_each_band, row_size};
+
+/// Texels in a buffer or in host memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory {
+    /// The first texel block.
+    pub address: *mut u8,
+    /// Texels from one row to the next, or zero for the width of the region.
+    pub row_length: u32,
+    /// Rows of texels from one slice to the next, or zero for the height of the region.
+    pub image_height: u32,
+}
+
+impl Memory {
+    fn surface(&self, format: Format, [width, height, slices]: [u32; 3]) -> Surface {
+        let [block_width, block_height] = format.block_extent();
+        let row_pitch = self.row_length.max(width).div_ceil(block_width) as usize * format.block_size() as usize;
+        let pitch = self.image_height.max(height).div_ceil(block_height) as usize * row_pitch;
+        let address = self.address;
+        Surface {
+            address,
+            format,
+            width,
+            height,
+            slices,
+            samples: 1,
+            row_pitch,
+            sample_pitch: pitch,
+            slice_pitch: pitch,
+        }
+    }
+}
+
+/// Copies a region of this width, height and slice count into an image.
+///
+/// # Safety
+/// See the [crate's contract](crate#safety).
+pub unsafe fn copy_memory_to_image(source: &Memory, target: &Place, extent: [u32; 3]) {
+    let region = target.region(extent);
+    // SAFETY: the caller's contract.
+    unsafe {
+        copy_blocks(&source.surface(region.format, extent), &region);
+        decode_region(&target.image, target.level, target.origin, extent);
+    }
+}
+
+/// Copies a region of this width, height and slice count out of an image.
+///
+/// # Safety
+/// See the [crate's contract](crate#safety).
+pub unsafe fn copy_image_to_memory(source: &Place, target: &Memory, extent: [u32; 3]) {
+    let region = source.region(extent);
+    // SAFETY: the caller's contract.
+    unsafe { copy_blocks(&region, &target.surface(region.format, extent)) };
+}
+
+/// Copies a region between aspects of one block size. Its width and height count the source's texels.
+///
+/// # Safety
+/// See the [crate's contract](crate#safety).
+pub unsafe fn copy_image(source: &Place, target: &Place, extent: [u32; 3]) {
+    let source = source.region(extent);
+    let same_blocks = source.reinterpret(target.image.layout.description.format.aspect_format(target.aspect));
+    let extent = [same_blocks.width, same_blocks.height, source.slices];
+    // SAFETY: the caller's contract.
+    unsafe {
+        copy_blocks(&source, &target.region(extent));
+        decode_region(&target.image, target.level, target.origin, extent);
+    }
+}
+
+/// Copies the rows, slices and samples that both surfaces have.
+///
+/// # Safety
+/// Both surfaces are valid, and nothing else uses the target.
+pub(crate) unsafe fn copy_blocks(source: &Surface, target: &Surface) {
+    let (size, source_rows) = (row_size(source).min(row_size(target)), source.blocks()[1]);
+    let unpadded = size == source.row_pitch && size == target.row_pitch;
+    for_each_band(&target.slice_range(0, source.slices), 1, &|slice, rows| {
+        let rows = rows.start..rows.end.min(source_rows);
+        let run = if unpadded { rows.len().max(1) } else { 1 };
+        for sample in 0..source.samples.min(target.samples) {
+            for y in rows.clone().step_by(run) {
+                // SAFETY: both surfaces have these rows.
+                unsafe { std::ptr::copy(source.row(y, slice, sample), target.row(y, slice, sample), size * run) };
+            }
+        }
+    });
+}
