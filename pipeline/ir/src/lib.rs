@@ -1,1 +1,28 @@
-//! The shader IR: builder, passes, uniformity analysis and reference interpreter.
+//! The shader IR: a scalar, structured SSA form that runs on eight lanes.
+//!
+//! [`Builder`] writes a [`Function`], [`optimize`] cleans it, [`Uniformity`] tells the lowering which values and
+//! branches are the same in every lane, and [`interpret`] is the reference that tests compare compiled code with.
+
+#![forbid(unsafe_code)]
+
+mod builder;
+mod emit;
+mod evaluate;
+mod function;
+mod inst;
+pub mod interpret;
+mod passes;
+mod text;
+mod uniformity;
+mod verify;
+
+pub use builder::{Builder, Operand, Pointer, Var};
+pub use function::{Edge, Function, Loop, Node};
+pub use inst::*;
+pub use passes::{Pass, optimize};
+pub use uniformity::{Class, Uniformity};
+pub use verify::{Invalid, verify};
+
+/// A function that routines call. It gets a 32-byte aligned block of [`CALL_SLOTS`] rows, a bit for each active lane,
+/// and the uniform arguments; it may declare fewer of those. Inactive lanes of the block hold anything.
+pub type Helper = unsafe extern "C" fn(block: *mut [u32; LANES], mask: u32, u64, u64, u64, u64);

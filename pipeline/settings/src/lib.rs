@@ -1,1 +1,61 @@
-//! The SWRAST_* environment variables, and the driver's one way to report an error.
+//! The `SWRAST_*` environment variables, and the driver's one way to report an error.
+
+#![forbid(unsafe_code)]
+
+mod parse;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+/// Everything that the environment can change. `docs/settings.md` describes each variable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// `SWRAST_THREADS`: the threads that work on one job. The default follows the affinity mask and the cgroup quota.
+    pub threads: NonZeroUsize,
+    /// `SWRAST_AVX2`: whether 256-bit code may be used where the CPU has it.
+    pub avx2: bool,
+    /// `SWRAST_CACHE`: the directory of the code cache, if there is one.
+    pub cache: Option<PathBuf>,
+    /// `SWRAST_DEBUG`: what to dump for each compiled routine.
+    pub debug: Dumps,
+    /// `SWRAST_CONFORMANCE_VERSION`: the `conformanceVersion` to report.
+    pub conformance_version: [u8; 4],
+    /// `SWRAST_TIMEOUT`: how long a submission may run before the device is lost.
+    pub timeout: Option<Duration>,
+    /// `SWRAST_CAPTURE`: the directory that receives each presented frame.
+    pub capture: Option<PathBuf>,
+    /// `SWRAST_FRAMES`: the number of presented frames after which the program ends.
+    pub frames: Option<NonZeroU64>,
+}
+
+/// The words of `SWRAST_DEBUG`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dumps {
+    /// `ir`: the optimised IR.
+    pub ir: bool,
+    /// `passes`: the IR as built and after each pass, verified each time.
+    pub passes: bool,
+    /// `clif`: the Cranelift IR.
+    pub clif: bool,
+    /// `asm`: the machine code.
+    pub asm: bool,
+    /// `perf`: a map of routine names for `perf`.
+    pub perf: bool,
+}
+
+/// The settings, read from the environment on first use. An invalid value is reported once and ignored.
+pub fn get() -> &'static Settings {
+    static SETTINGS: OnceLock<Settings> = OnceLock::new();
+    SETTINGS.get_or_init(|| Settings::parse(|name| std::env::var_os(name), report))
+}
+
+/// Writes one line on stderr.
+pub fn report(message: impl Display) {
+    let line = format!("swrast: {message}").replace(char::is_control, " ") + "\n";
+    // There is nobody to tell if stderr is closed.
+    let _ = std::io::stderr().write_all(line.as_bytes());
+}

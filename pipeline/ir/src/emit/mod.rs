@@ -1,0 +1,159 @@
+//! Appends instructions to a function, folding, sharing and hoisting them on the way.
+//!
+//! The builder and every rebuilding pass write through this one emitter, so each simplification exists once.
+
+mod range;
+mod regions;
+mod simplify;
+
+use rustc_hash::FxHashMap;
+
+use self::regions::{Kind, Open};
+use crate::{Binary, Function, Inst, Memory, Node, Op, Region, Type, Value};
+
+/// Where an instruction goes that does not depend on the loop it is written in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Placement {
+    /// Where it is written. Arguments need not be in scope.
+    InPlace,
+    /// Before the outermost loop that it does not depend on.
+    Hoisted,
+}
+
+pub(crate) struct Emitter {
+    pub function: Function,
+    placement: Placement,
+    stack: Vec<Open>,
+    /// The positions in `stack` of the open loops.
+    loops: Vec<usize>,
+    reachable: bool,
+    /// For each value, the region that defines it.
+    home: Vec<Region>,
+    /// For each value, a number that it never exceeds as an unsigned `I32`.
+    upper: Vec<u32>,
+    /// For each region, its position in `stack` while it is open.
+    level: Vec<Option<usize>>,
+    known: FxHashMap<Inst, Value>,
+}
+
+impl Emitter {
+    pub fn new(placement: Placement) -> Emitter {
+        let mut emitter = Emitter {
+            function: Function::default(),
+            placement,
+            stack: Vec::new(),
+            loops: Vec::new(),
+            reachable: true,
+            home: Vec::new(),
+            upper: Vec::new(),
+            level: Vec::new(),
+            known: FxHashMap::default(),
+        };
+        emitter.open(Kind::Body);
+        emitter
+    }
+
+    pub fn finish(self) -> Function {
+        assert_eq!(self.stack.len(), 1, "a block, loop or arm is still open");
+        self.function
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        self.reachable
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.emit(Op::Const(bits & ty.bit_mask()), ty, &[])
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        use Binary::*;
+        let (left, right) = (self.function.ty(a), self.function.ty(b));
+        let expected = if matches!(op, Shl | LShr | AShr) { Type::I32 } else { left };
+        let float = matches!(op, FAdd | FSub | FMul | FDiv | FMin | FMax | FEq | FLt | FLe);
+        assert!(right == expected && float == left.is_float(), "{op:?} of {left:?} and {right:?}");
+        let ty = match op {
+            IEq | ULt | SLt | FEq | FLt | FLe => Type::Bool,
+            Join => Type::I64,
+            _ => left,
+        };
+        self.emit(Op::Binary(op), ty, &[a, b])
+    }
+
+    /// Gives the first result; the others follow it.
+    pub fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        let mut inst = Inst { op, ty, args: args.into() };
+        if let Some(value) = self.simplify(&mut inst) {
+            return value;
+        }
+        if !self.reachable && !op.is_global() {
+            return self.zeros(ty, op.results());
+        }
+        let memory = if let Op::Load(access) = op { Some(access.memory) } else { None };
+        let anywhere = op.is_pure() || op.is_global() || memory == Some(Memory::Constant);
+        if !anywhere && memory != Some(Memory::ReadOnly) {
+            return self.place(inst, self.current());
+        }
+        if let Some(&value) = self.known.get(&inst).filter(|&&value| self.in_scope(value)) {
+            return value;
+        }
+        let value = if op.is_global() {
+            self.define(inst.clone(), Function::BODY)
+        } else {
+            self.place(inst.clone(), self.outermost_region(&inst.args, anywhere))
+        };
+        self.known.insert(inst, value);
+        value
+    }
+
+    /// Adjacent constants that stand for the results of an instruction that need not run.
+    fn zeros(&mut self, ty: Type, count: usize) -> Value {
+        let first = Value(self.function.insts.len() as u32);
+        for _ in 0..count.max(1) {
+            self.define(Inst { op: Op::Const(0), ty, args: Default::default() }, Function::BODY);
+        }
+        first
+    }
+
+    fn current(&self) -> Region {
+        self.stack[self.stack.len() - 1].region
+    }
+
+    fn in_scope(&self, value: Value) -> bool {
+        self.level[self.home[value.index()].index()].is_some()
+    }
+
+    /// The region outside the most loops in which the arguments exist. Unless the instruction may run `anywhere`,
+    /// it only leaves loops whose every iteration reaches it.
+    fn outermost_region(&self, args: &[Value], anywhere: bool) -> Region {
+        if self.placement == Placement::InPlace || self.loops.is_empty() {
+            return self.current();
+        }
+        let levels = args.iter().filter_map(|arg| self.level[self.home[arg.index()].index()]);
+        let mut floor = levels.max().unwrap_or(0);
+        if !anywhere {
+            floor = floor.max(self.stack.iter().rposition(Open::is_conditional).unwrap_or(0));
+        }
+        match self.loops.iter().find(|&&level| level > floor) {
+            Some(level) => self.stack[level - 1].region,
+            None => self.current(),
+        }
+    }
+
+    fn define(&mut self, inst: Inst, region: Region) -> Value {
+        self.upper.push(self.upper_bound(&inst));
+        self.home.push(region);
+        self.function.add_inst(inst)
+    }
+
+    fn place(&mut self, inst: Inst, region: Region) -> Value {
+        let (results, ty) = (inst.op.results(), inst.ty);
+        let first = self.define(inst, region);
+        for n in 1..results {
+            self.define(Inst { op: Op::Result(n as u8), ty, args: Default::default() }, region);
+            self.upper[first.index() + n] = self.upper[first.index()];
+        }
+        self.function.regions[region.index()].push(Node::Inst(first));
+        first
+    }
+}

@@ -1,0 +1,230 @@
+//! Writes a function anew through the emitter, with promoted slots as values and counted loops unrolled.
+
+use super::trip_count::{trip_count, weigh};
+use super::variables::{Variable, Variables};
+use crate::emit::{Emitter, Placement};
+use crate::{Function, Label, Loop, Node, Op, Region, Type, Unary, Value, Values};
+
+/// The most that one unrolled loop may weigh.
+const UNROLL_BUDGET: usize = 256;
+/// The same, where unrolling may turn an array into values.
+const INDEXED_UNROLL_BUDGET: usize = 3000;
+/// The most that unrolling adds to a whole function.
+const GROWTH_BUDGET: usize = 24_000;
+
+pub(super) struct Rebuilt {
+    pub function: Function,
+    pub unrolled: bool,
+}
+
+pub(super) fn rebuild(old: &Function, unroll: bool) -> Rebuilt {
+    let variables = Variables::find(old);
+    let mut emitter = Emitter::new(Placement::Hoisted);
+    emitter.function.slots.clone_from(&old.slots);
+    emitter.function.tables.clone_from(&old.tables);
+    let mut rebuilder = Rebuilder {
+        old,
+        variables: &variables,
+        emitter,
+        values: vec![None; old.value_count()],
+        labels: vec![(Label(0), Function::BODY); old.label_count()],
+        current: vec![None; variables.count()],
+        undo: Vec::new(),
+        growth: if unroll { GROWTH_BUDGET } else { 0 },
+        copies: 1,
+    };
+    rebuilder.region(Function::BODY);
+    Rebuilt { unrolled: unroll && rebuilder.growth < GROWTH_BUDGET, function: rebuilder.emitter.finish() }
+}
+
+struct Rebuilder<'a> {
+    old: &'a Function,
+    variables: &'a Variables,
+    emitter: Emitter,
+    /// For each old value, the new one.
+    values: Vec<Option<Value>>,
+    /// For each old label, the new one and the old body.
+    labels: Vec<(Label, Region)>,
+    /// For each variable, what it holds here.
+    current: Vec<Option<Value>>,
+    undo: Vec<(Variable, Option<Value>)>,
+    /// What is left of the budget for unrolling.
+    growth: usize,
+    /// How often the code here is being repeated by unrolling.
+    copies: usize,
+}
+
+impl Rebuilder<'_> {
+    fn value(&mut self, old: Value) -> Value {
+        self.values[old.index()].unwrap_or_else(|| {
+            let inst = self.old.inst(old);
+            assert!(inst.op.is_global(), "a value is used before it is defined");
+            *self.values[old.index()].insert(self.emitter.emit(inst.op, inst.ty, &[]))
+        })
+    }
+
+    fn values(&mut self, old: &[Value]) -> Values {
+        old.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn read(&mut self, variable: Variable) -> Value {
+        self.current[variable.0 as usize].unwrap_or_else(|| self.emitter.constant(self.variables.ty(variable), 0))
+    }
+
+    fn write(&mut self, variable: Variable, value: Option<Value>) {
+        self.undo.push((variable, std::mem::replace(&mut self.current[variable.0 as usize], value)));
+    }
+
+    /// What a jump or loop carries: the old values, then the variables of `body`.
+    fn outgoing(&mut self, old: &[Value], body: Region) -> Values {
+        let mut values = self.values(old);
+        values.extend(self.variables.carried(body).iter().map(|&variable| self.read(variable)));
+        values
+    }
+
+    fn incoming(&mut self, old: &[Value], body: Region, values: &[Value]) {
+        for (param, &value) in old.iter().zip(values) {
+            self.values[param.index()] = Some(value);
+        }
+        for (&variable, &value) in self.variables.carried(body).iter().zip(&values[old.len()..]) {
+            self.write(variable, Some(value));
+        }
+    }
+
+    /// Writes a region, then forgets what it did to the variables.
+    fn nested(&mut self, body: Region) {
+        let mark = self.undo.len();
+        self.region(body);
+        for (variable, value) in self.undo.drain(mark..).rev() {
+            self.current[variable.0 as usize] = value;
+        }
+    }
+
+    fn region(&mut self, region: Region) {
+        for node in self.old.nodes(region) {
+            if !self.emitter.is_reachable() {
+                return;
+            }
+            match *node {
+                Node::Inst(value) => self.inst(value),
+                Node::Block { label, body } => self.block(label, body),
+                Node::If { condition, body } => {
+                    let condition = self.value(condition);
+                    self.emitter.begin_if(condition);
+                    self.nested(body);
+                    self.emitter.end_if();
+                }
+                Node::Loop(ref inner) => self.repeat(inner),
+                Node::Subgroups { count, index, body } => {
+                    self.values[index.index()] = Some(self.emitter.begin_subgroups(count));
+                    self.nested(body);
+                    self.emitter.end_subgroups();
+                }
+                Node::Jump { label, edge } => {
+                    let (label, body) = self.labels[label.index()];
+                    let args = self.outgoing(self.old.args(edge), body);
+                    self.emitter.jump(label, &args);
+                }
+            }
+        }
+    }
+
+    fn block(&mut self, label: Label, body: Region) {
+        self.labels[label.index()] = (self.emitter.begin_block(), body);
+        self.nested(body);
+        let params = self.old.params(label);
+        let carried = self.variables.carried(body).iter().map(|&variable| self.variables.ty(variable));
+        let types: Vec<Type> = params.iter().map(|&param| self.old.ty(param)).chain(carried).collect();
+        let results = self.emitter.end_block(&types);
+        self.incoming(params, body, &results);
+    }
+
+    fn inst(&mut self, value: Value) {
+        let inst = self.old.inst(value);
+        match (inst.op, self.variables.accessed_by(self.old, value)) {
+            (Op::LoadLocal(_), Some(variable)) => {
+                let held = self.read(variable);
+                self.values[value.index()] = Some(self.cast(held, inst.ty));
+            }
+            (Op::StoreLocal(_), Some(variable)) => {
+                let stored = self.value(inst.args[1]);
+                let stored = self.cast(stored, self.variables.ty(variable));
+                self.write(variable, Some(stored));
+            }
+            (Op::Forget(slot), _) if self.variables.of_slot(slot).is_some() => {
+                for &variable in self.variables.of_slot(slot).unwrap_or_default() {
+                    self.write(variable, None);
+                }
+            }
+            _ => {
+                let args = self.values(&inst.args);
+                let first = self.emitter.emit(inst.op, inst.ty, &args);
+                for n in 0..inst.op.results() {
+                    self.values[value.index() + n] = Some(first.result(n));
+                }
+            }
+        }
+    }
+
+    fn cast(&mut self, value: Value, ty: Type) -> Value {
+        if self.emitter.function.ty(value) == ty {
+            value
+        } else {
+            self.emitter.emit(Op::Unary(Unary::Bitcast), ty, &[value])
+        }
+    }
+
+    fn repeat(&mut self, inner: &Loop) {
+        let mut inits = self.outgoing(&inner.inits, inner.body);
+        // Peeling is right for any count: whatever iterations remain get a loop below.
+        let peeled = if inner.repeats { self.iterations_to_peel(inner, &inits) } else { 1 };
+        let copies = self.copies;
+        self.copies *= peeled.max(1);
+        for _ in 0..peeled {
+            self.incoming(&inner.params, inner.body, &inits);
+            self.region(inner.body);
+            if !self.emitter.is_reachable() {
+                break;
+            }
+            inits = self.outgoing(&inner.nexts, inner.body);
+        }
+        self.copies = copies;
+        if !self.emitter.is_reachable() {
+            return;
+        }
+        let changing: Vec<usize> = (0..inits.len())
+            .filter(|&n| {
+                n >= inner.params.len() || (inner.nexts[n] != inner.params[n] && inner.nexts[n] != inner.inits[n])
+            })
+            .collect();
+        let select = |values: &[Value]| changing.iter().map(|&n| values[n]).collect::<Values>();
+        let params = self.emitter.begin_loop(&select(&inits));
+        for (&n, param) in changing.iter().zip(params) {
+            inits[n] = param;
+        }
+        self.incoming(&inner.params, inner.body, &inits);
+        self.region(inner.body);
+        let nexts = if self.emitter.is_reachable() { self.outgoing(&inner.nexts, inner.body) } else { inits };
+        self.emitter.end_loop(&select(&nexts));
+    }
+
+    fn iterations_to_peel(&mut self, inner: &Loop, inits: &[Value]) -> usize {
+        if self.growth == 0 {
+            return 0;
+        }
+        let new = &self.emitter.function;
+        let inits = inits.iter().take(inner.params.len()).map(|&init| new.as_const(init)).collect();
+        let Some(passes) = trip_count(self.old, inner, inits, &|old| new.as_const(self.values[old.index()]?)) else {
+            return 0;
+        };
+        // The last pass often only finds that the loop is over.
+        let weight = weigh(self.old, inner.body);
+        let total = weight.total * (passes - 1).max(1);
+        let budget = if weight.indexes_slots { INDEXED_UNROLL_BUDGET } else { UNROLL_BUDGET };
+        if total > budget.min(self.growth) || total * self.copies > budget * 4 {
+            return 0;
+        }
+        self.growth -= total;
+        passes
+    }
+}

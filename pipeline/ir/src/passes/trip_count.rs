@@ -1,0 +1,108 @@
+//! Predicts how often a loop runs and what unrolling it would cost. A wrong guess only costs code size.
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::evaluate::evaluate;
+use crate::{Function, Label, Loop, Node, Op, Region, Value};
+
+const MAX_PASSES: usize = 65;
+const MAX_EXPRESSION_DEPTH: u32 = 5;
+
+pub(super) struct Weight {
+    /// Roughly, machine instructions.
+    pub total: usize,
+    /// Whether a slot is indexed by something that is not constant.
+    pub indexes_slots: bool,
+}
+
+pub(super) fn weigh(function: &Function, body: Region) -> Weight {
+    let mut weight = Weight { total: 1, indexes_slots: false };
+    function.walk(body, &mut |node| {
+        let Node::Inst(value) = node else { return };
+        let inst = function.inst(*value);
+        weight.total += match inst.op {
+            Op::LoadLocal(_) | Op::StoreLocal(_) => {
+                weight.indexes_slots |= function.as_const(inst.args[0]).is_none();
+                1
+            }
+            Op::Load(_) => 3,
+            op if op.is_pure() => 1,
+            _ => 16,
+        };
+    });
+    weight
+}
+
+/// How often the body starts, given what is known of the first iteration and of values from outside the loop.
+pub(super) fn trip_count(
+    function: &Function,
+    inner: &Loop,
+    inits: Vec<Option<u64>>,
+    outside: &dyn Fn(Value) -> Option<u64>,
+) -> Option<usize> {
+    if inits.iter().all(Option::is_none) {
+        return None;
+    }
+    let mut run = DryRun { function, inner, params: inits, outside, labels: FxHashSet::default() };
+    for pass in 1..=MAX_PASSES {
+        if run.region(inner.body).is_some_and(|label| !run.labels.contains(&label)) {
+            return Some(pass);
+        }
+        run.params = inner.nexts.iter().map(|&next| run.value(next, 0)).collect();
+        if run.params.iter().all(Option::is_none) {
+            break;
+        }
+    }
+    None
+}
+
+struct DryRun<'a> {
+    function: &'a Function,
+    inner: &'a Loop,
+    params: Vec<Option<u64>>,
+    outside: &'a dyn Fn(Value) -> Option<u64>,
+    /// The labels inside the loop.
+    labels: FxHashSet<Label>,
+}
+
+impl DryRun<'_> {
+    fn value(&self, value: Value, depth: u32) -> Option<u64> {
+        let inst = self.function.inst(value);
+        match inst.op {
+            Op::Const(bits) => Some(bits),
+            Op::Incoming if value < self.inner.params[0] => (self.outside)(value),
+            Op::Incoming => self.params[self.inner.params.iter().position(|&param| param == value)?],
+            op if op.is_pure() && depth < MAX_EXPRESSION_DEPTH => {
+                let args: Option<SmallVec<[u64; 3]>> =
+                    inst.args.iter().map(|&arg| self.value(arg, depth + 1)).collect();
+                evaluate(op, self.function.ty(inst.args[0]), inst.ty, &args?)
+            }
+            _ => None,
+        }
+    }
+
+    /// The jump that certainly leaves a region, if the known values lead to one.
+    fn region(&mut self, region: Region) -> Option<Label> {
+        let mut certain = true;
+        for node in self.function.nodes(region) {
+            match *node {
+                Node::Jump { label, .. } => return certain.then_some(label),
+                Node::If { condition, body } => match self.value(condition, 0) {
+                    Some(0) => {}
+                    Some(_) => return self.region(body),
+                    None => certain = false,
+                },
+                Node::Block { label, body } => {
+                    self.labels.insert(label);
+                    if let Some(target) = self.region(body).filter(|&target| target != label) {
+                        return Some(target);
+                    }
+                }
+                Node::Loop(_) => return None,
+                Node::Inst(_) | Node::Subgroups { .. } => {}
+            }
+        }
+        None
+    }
+}
