@@ -1,0 +1,104 @@
+//! Evaluates a primitive's planes at a point of each pixel, and weighs its vertices with them.
+
+use std::mem::offset_of;
+
+use swrast_ir::{Builder, Memory, Type, Value, Width};
+use swrast_spirv::Interpolation;
+use swrast_state::fragment::{FragmentArguments, Linear, Primitive, Quad};
+
+use crate::quads::{QuadPair, broadcast};
+
+/// The primitives of a pair of quads.
+pub(super) struct Primitives {
+    addresses: [Value; 2],
+    /// For each corner, the vertex records of the two quads.
+    vertices: [[Value; 2]; 3],
+    /// The origin and the two gradients, with one [`Linear`] in each lane of a quad.
+    planes: [Value; 3],
+    /// The pixel centre relative to the anchor.
+    center: [Value; 2],
+}
+
+/// The planes' values at one point of each pixel.
+#[derive(Clone, Copy)]
+pub(super) struct Point {
+    pub(super) depth: Value,
+    pub(super) inverse_w: Value,
+    /// The weights of the second and third vertex.
+    pub(super) perspective: [Value; 2],
+    /// The same without perspective correction.
+    linear: [Value; 2],
+}
+
+/// Four words of the first vertex, and the differences to the other two.
+#[derive(Clone, Copy)]
+pub(super) struct Attribute([Value; 3]);
+
+impl Primitives {
+    /// `pixel` is the position in the tile, as floats.
+    pub(super) fn new(b: &Builder, pair: &QuadPair, pixel: [Value; 2]) -> Self {
+        let base = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, primitives));
+        let addresses = pair.fields(b, offset_of!(Quad, primitive), Width::W32).map(|offset| b.address(base, offset));
+        let vertices = [0, 1, 2].map(|corner| {
+            let offset = offset_of!(Primitive, vertices) + corner * size_of::<usize>();
+            addresses.map(|address| b.load(Type::I64, b.pointer(address, offset, Memory::ReadOnly)))
+        });
+        let vector = |offset: usize| b.quad_load(Type::F32, addresses[0], addresses[1], offset as u32);
+        let planes =
+            [offset_of!(Primitive, origin), offset_of!(Primitive, ddx), offset_of!(Primitive, ddy)].map(vector);
+        let anchor = vector(offset_of!(Primitive, anchor));
+        let center = [0, 1].map(|axis| b.fsub(pixel[axis], broadcast(b, anchor, axis)));
+        Self { addresses, vertices, planes, center }
+    }
+
+    /// The `I32` field at `offset` of each lane's primitive.
+    pub(super) fn field(&self, b: &Builder, offset: usize) -> Value {
+        let [low, high] = self.addresses.map(|address| b.load(Type::I32, b.pointer(address, offset, Memory::ReadOnly)));
+        b.halves(low, high)
+    }
+
+    /// Evaluates the planes at an offset from the pixel centre, or at the centre.
+    ///
+    /// The rasteriser works out depth with the same operations in the same order.
+    pub(super) fn at(&self, b: &Builder, offset: Option<[Value; 2]>) -> Point {
+        let [x, y] = offset.map_or(self.center, |offset| [0, 1].map(|axis| b.fadd(self.center[axis], offset[axis])));
+        let evaluate = |linear: Linear| {
+            let [origin, ddx, ddy] = self.planes.map(|vector| broadcast(b, vector, linear as usize));
+            b.fma(x, ddx, b.fma(y, ddy, origin))
+        };
+        let inverse_w = evaluate(Linear::InverseW);
+        let w = b.fdiv(b.f32(1.0), inverse_w);
+        let over_w = [Linear::Second, Linear::Third].map(evaluate);
+        let vertex_w = |corner: usize| broadcast(b, self.words(b, corner, None, 0), 3);
+        Point {
+            depth: evaluate(Linear::Depth),
+            inverse_w,
+            perspective: over_w.map(|weight| b.fmul(weight, w)),
+            linear: [0, 1].map(|index| b.fmul(over_w[index], vertex_w(index + 1))),
+        }
+    }
+
+    fn words(&self, b: &Builder, corner: usize, offset: Option<Value>, displacement: u32) -> Value {
+        let [low, high] = self.vertices[corner].map(|record| offset.map_or(record, |offset| b.address(record, offset)));
+        b.quad_load(Type::F32, low, high, displacement)
+    }
+
+    /// The four words at a uniform `offset` plus `displacement` of the vertex records.
+    pub(super) fn attribute(&self, b: &Builder, offset: Option<Value>, displacement: u32) -> Attribute {
+        let [first, second, third] = [0, 1, 2].map(|corner| self.words(b, corner, offset, displacement));
+        Attribute([first, b.fsub(second, first), b.fsub(third, first)])
+    }
+}
+
+impl Attribute {
+    /// One of the four words at a point. A value that is the same at every vertex comes out exactly.
+    pub(super) fn component(self, b: &Builder, component: u32, interpolation: Interpolation, point: &Point) -> Value {
+        let term = |index: usize| broadcast(b, self.0[index], component as usize);
+        let [second, third] = match interpolation {
+            Interpolation::Flat => return term(0),
+            Interpolation::Perspective => point.perspective,
+            Interpolation::NoPerspective => point.linear,
+        };
+        b.fma(term(2), third, b.fma(term(1), second, term(0)))
+    }
+}

@@ -1,0 +1,206 @@
+//! The routine around a fragment shader: it interpolates inputs and leaves outputs in rows for the rasteriser.
+
+mod inputs;
+mod interpolation;
+
+use std::mem::offset_of;
+
+use serde::{Deserialize, Serialize};
+use swrast_ir::{Builder, Function, Memory, Type, Value, Var};
+use swrast_spirv::{
+    BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Reflection, Result, Slot, StageIo, WordKind,
+};
+use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
+use swrast_state::fragment::{FragmentArguments, ROW_BYTES};
+use swrast_state::shader::Shader;
+
+use crate::quads::QuadPair;
+use inputs::Inputs;
+
+/// The pipeline state that is compiled into a fragment routine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct FragmentKey {
+    /// Whether the pipeline asks for more than one invocation in a pixel.
+    pub sample_shading: bool,
+}
+
+/// The byte offsets of a batch's outputs. Each word is a row of eight lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OutputLayout {
+    /// The four rows of each location that the shader writes.
+    pub colors: [Option<u16>; MAX_COLOR_ATTACHMENTS],
+    /// The four rows of the second source of dual-source blending.
+    pub second_source: Option<u16>,
+    /// `FragDepth`.
+    pub depth: Option<u16>,
+    /// `FragStencilRef`.
+    pub stencil: Option<u16>,
+    /// The samples that survive, if the shader can drop any: its `SampleMask`, or zero after a discard.
+    pub mask: Option<u16>,
+    /// The bytes from one batch to the next.
+    pub stride: u16,
+}
+
+/// What the driver needs to know about a fragment routine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FragmentInfo {
+    /// A bit for each input location that it reads.
+    pub used_locations: u32,
+    /// Where its outputs go.
+    pub outputs: OutputLayout,
+    /// Whether each quad that it gets must hold a single sample.
+    pub per_sample: bool,
+    /// `EarlyFragmentTests`.
+    pub early_tests: bool,
+    /// Whether it writes to buffers or images.
+    pub side_effects: bool,
+    /// Whether invocations for one pixel must not share a batch.
+    pub interlock: bool,
+    /// Whether it reads input attachments.
+    pub input_attachments: bool,
+}
+
+/// Builds the routine of a fragment shader.
+pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentInfo)> {
+    let entry_point = EntryPoint::load(shader)?;
+    let reflection = entry_point.reflection();
+    let info = describe(reflection, key);
+    let b = Builder::new();
+    let arguments = b.param(2);
+    let resources = b.field(Type::I64, arguments, offset_of!(FragmentArguments, resources));
+    let outputs = b.field(Type::I64, arguments, offset_of!(FragmentArguments, outputs));
+
+    let (pair, rows) = QuadPair::begin_loop(&b, b.u32(info.outputs.stride.into()));
+    let inputs = Inputs::new(&b, &pair, reflection, info.per_sample);
+    let mut invocation = Invocation::new(&b, inputs, reflection, info.outputs);
+    entry_point.translate(&b, &Environment { resources, workgroup_memory: None }, &mut invocation)?;
+    invocation.write_rows(&b, b.address(outputs, rows));
+    QuadPair::end_loop(&b);
+    Ok((b.finish(), info))
+}
+
+fn describe(reflection: &Reflection, key: &FragmentKey) -> FragmentInfo {
+    let Reflection { modes, uses, .. } = reflection;
+    let locations = reflection.inputs.iter().map(|word| match word.slot {
+        Slot::Location { location, .. } => 1u32.unbounded_shl(location),
+        Slot::BuiltIn { .. } => 0,
+    });
+    FragmentInfo {
+        used_locations: locations.fold(0, |all, bit| all | bit),
+        outputs: OutputLayout::new(reflection),
+        per_sample: key.sample_shading || uses.sample_shading,
+        early_tests: modes.early_fragment_tests || modes.post_depth_coverage,
+        side_effects: uses.side_effects,
+        interlock: modes.interlock,
+        input_attachments: uses.input_attachments,
+    }
+}
+
+impl OutputLayout {
+    fn new(reflection: &Reflection) -> Self {
+        let mut layout = Self::default();
+        let mut end = 0;
+        let mut allocate = |place: &mut Option<u16>, rows: u16| {
+            if place.is_none() {
+                *place = Some(end);
+                end += rows * ROW_BYTES as u16;
+            }
+        };
+        for word in &reflection.outputs {
+            if let Some(place) = layout.place(word) {
+                allocate(place, if matches!(word.slot, Slot::Location { .. }) { 4 } else { 1 });
+            }
+        }
+        if reflection.uses.discard {
+            allocate(&mut layout.mask, 1);
+        }
+        Self { stride: end, ..layout }
+    }
+
+    fn place(&mut self, word: &InterfaceWord) -> Option<&mut Option<u16>> {
+        match word.slot {
+            Slot::Location { location: 0, .. } if word.index == 1 => Some(&mut self.second_source),
+            Slot::Location { location, .. } if word.index == 0 => self.colors.get_mut(location as usize),
+            Slot::BuiltIn { built_in: BuiltIn::FragDepth, .. } => Some(&mut self.depth),
+            Slot::BuiltIn { built_in: BuiltIn::FragStencilRef, .. } => Some(&mut self.stencil),
+            Slot::BuiltIn { built_in: BuiltIn::SampleMask, element: 0 } => Some(&mut self.mask),
+            _ => None,
+        }
+    }
+
+    /// The number of the row that holds an output word.
+    fn row(mut self, word: &InterfaceWord) -> Option<usize> {
+        let first = row_number((*self.place(word)?)?);
+        Some(if let Slot::Location { component, .. } = word.slot { first + component as usize } else { first })
+    }
+}
+
+fn row_number(offset: u16) -> usize {
+    usize::from(offset) / ROW_BYTES as usize
+}
+
+/// The shader's view of one fragment.
+struct Invocation {
+    inputs: Inputs,
+    layout: OutputLayout,
+    /// The bits of each output row.
+    rows: Vec<Var>,
+    discarded: Var,
+}
+
+impl Invocation {
+    fn new(b: &Builder, inputs: Inputs, reflection: &Reflection, layout: OutputLayout) -> Self {
+        let rows: Vec<Var> = (0..row_number(layout.stride)).map(|_| b.var_with(b.u32(0))).collect();
+        // A colour with fewer than four components has an alpha of one.
+        for word in &reflection.outputs {
+            if let (Slot::Location { component, .. }, Some(row)) = (word.slot, layout.row(word)) {
+                let one = if word.kind == WordKind::Float { 1f32.to_bits() } else { 1 };
+                b.set(rows[row + 3 - component as usize], one);
+            }
+        }
+        if let Some(mask) = layout.mask {
+            b.set(rows[row_number(mask)], u32::MAX);
+        }
+        Self { inputs, layout, rows, discarded: b.var_with(b.bool(false)) }
+    }
+
+    fn write_rows(&self, b: &Builder, address: Value) {
+        if let Some(mask) = self.layout.mask {
+            let row = self.rows[row_number(mask)];
+            b.set(row, b.select(b.get(self.discarded), b.u32(0), b.get(row)));
+        }
+        let lane = b.shl(b.lane_index(), 2);
+        for (number, &row) in (0..).zip(&self.rows) {
+            b.store(b.pointer(b.address(address, number * ROW_BYTES), lane, Memory::Exclusive), b.get(row));
+        }
+    }
+}
+
+impl StageIo for Invocation {
+    fn load_input(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>) -> Value {
+        self.inputs.load(b, word)
+    }
+
+    fn store_output(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>, value: Value) {
+        if let Some(row) = self.layout.row(word).filter(|_| b.ty(value) != Type::Bool) {
+            b.set(self.rows[row], b.bitcast(value, Type::I32));
+        }
+    }
+
+    fn interpolate(&mut self, b: &Builder, word: &InterfaceWord, at: InterpolateAt) -> Result<Value> {
+        Ok(self.inputs.interpolate(b, word, at))
+    }
+
+    fn discard(&mut self, b: &Builder) -> Result<()> {
+        b.set(self.discarded, b.bool(true));
+        Ok(())
+    }
+
+    fn is_helper(&mut self, b: &Builder) -> Option<Value> {
+        Some(b.or(self.inputs.uncovered, b.get(self.discarded)))
+    }
+
+    fn input_attachment_position(&mut self, _b: &Builder) -> Result<[Value; 3]> {
+        Ok(self.inputs.attachment_position)
+    }
+}
