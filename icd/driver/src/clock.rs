@@ -9,6 +9,23 @@ pub(crate) fn now() -> u64 {
     read(libc::CLOCK_MONOTONIC)
 }
 
+/// The [`swrast_ir::Helper`] behind `OpReadClockKHR`.
+///
+/// # Safety
+/// `block` has two rows.
+pub(crate) unsafe extern "C" fn shader_clock(
+    block: *mut [u32; swrast_ir::LANES],
+    _: u32,
+    _: u64,
+    _: u64,
+    _: u64,
+    _: u64,
+) {
+    let time = now();
+    // SAFETY: the caller provides the rows.
+    unsafe { block.cast::<[[u32; swrast_ir::LANES]; 2]>().write([[time as u32; _], [(time >> 32) as u32; _]]) };
+}
+
 fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a local.

@@ -23,6 +23,8 @@ pub struct Resources {
     pub dynamic_buffers: [u64; MAX_SETS],
     /// The address of the table of helper functions.
     pub helpers: u64,
+    /// The address of a helper function that gives the low and high words of the device's time.
+    pub clock: u64,
     /// The push constants.
     pub push_constants: [u8; PUSH_CONSTANT_SIZE],
 }

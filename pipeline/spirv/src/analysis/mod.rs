@@ -1,0 +1,157 @@
+//! Works out the facts about one entry point that both the stage and the translation need.
+
+pub mod flow;
+pub mod interface;
+mod modes;
+mod usage;
+
+use rspirv::spirv::{ExecutionModel, StorageClass};
+use rustc_hash::FxHashMap;
+use swrast_state::shader::{Shader, Stage};
+
+use flow::Flow;
+use interface::InterfaceVariable;
+pub use modes::FloatRules;
+pub use usage::{Usage, is_atomic, is_subgroup_operation};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limit;
+use crate::module::layout::Placed;
+use crate::module::types::{TypeId, TypeKind};
+use crate::module::{Global, Id, Instruction, Meaning, Module};
+use crate::policy::Storage;
+use crate::reflection::Reflection;
+
+/// Workgroup variables start on a whole vector of lanes.
+const WORKGROUP_ALIGNMENT: u32 = 32;
+
+pub struct Analysis {
+    pub reflection: Reflection,
+    /// The index of the entry function.
+    pub function: usize,
+    /// The control flow of each function that the entry point reaches.
+    pub flows: Vec<Option<Flow>>,
+    pub float_rules: FloatRules,
+    pub usage: Usage,
+    /// The inputs and outputs in use.
+    pub interface: Vec<InterfaceVariable>,
+    /// The bytes of workgroup memory that each Workgroup variable takes.
+    pub workgroup_ranges: FxHashMap<Id, std::ops::Range<u32>>,
+    /// The row of the storage policy for Workgroup variables, which are either all blocks or none.
+    pub workgroup_storage: Storage,
+}
+
+impl Analysis {
+    pub fn new(module: &Module, shader: &Shader) -> Result<Self> {
+        let (entry_point, interface_start) = find_entry_point(module, shader)?;
+        let blame = |error: Error| error.at(entry_point.place());
+        let function = module.function_index(entry_point.id(1)?).map_err(blame)?;
+        let mut flows: Vec<_> = module.functions.iter().map(|_| None).collect();
+        let mut usage = Usage::default();
+        for index in reachable_functions(module, function).map_err(blame)? {
+            flows[index] = Some(Flow::new(module, &module.functions[index])?);
+            usage.scan(module, &module.functions[index])?;
+        }
+        let (modes, float_rules) = modes::read(module, entry_point.id(1)?, shader.stage).map_err(blame)?;
+        let mut analysis = Self {
+            reflection: Reflection { modes, uses: usage.uses, ..Reflection::default() },
+            function,
+            flows,
+            float_rules,
+            usage,
+            interface: Vec::new(),
+            workgroup_ranges: FxHashMap::default(),
+            workgroup_storage: Storage::Workgroup,
+        };
+        analysis.read_interface(module, shader, entry_point.ids(interface_start)).map_err(blame)?;
+        analysis.place_workgroup_variables(module).map_err(blame)?;
+        Ok(analysis)
+    }
+
+    fn place_workgroup_variables(&mut self, module: &Module) -> Result<()> {
+        let used = module.globals.iter().filter_map(|&id| match module.meaning(id) {
+            Meaning::Global(global @ Global { class: StorageClass::Workgroup, .. }) if self.usage.is_used(id) => {
+                Some((id, global))
+            }
+            _ => None,
+        });
+        let variables: Vec<_> = used.collect();
+        let is_block = |ty| module.decorations.of(module.ty(innermost_element(module, ty)).id).block.is_some();
+        if variables.iter().any(|(_, global)| is_block(global.pointee)) {
+            self.workgroup_storage = Storage::WorkgroupBlock;
+        }
+        let layout = self.workgroup_storage.policy(Stage::Compute).layout;
+        let total = &mut self.reflection.workgroup_memory_size;
+        for (id, global) in variables {
+            let start = if self.workgroup_storage == Storage::WorkgroupBlock { 0 } else { *total };
+            let end = start + module.extent(Placed::new(global.pointee, layout))?;
+            *total = end.next_multiple_of(WORKGROUP_ALIGNMENT).max(*total);
+            Limit::WorkgroupBytes.check((*total).into())?;
+            self.reflection.zero_workgroup_memory |= global.initializer.is_some();
+            self.workgroup_ranges.insert(id, start..end);
+        }
+        Ok(())
+    }
+}
+
+/// What is left of a type when all outer arrays are taken off.
+pub fn innermost_element(module: &Module, mut ty: TypeId) -> TypeId {
+    while let TypeKind::Array { element, .. } = module.ty(ty).kind {
+        ty = element;
+    }
+    ty
+}
+
+/// The `OpEntryPoint` for the shader, and the index of its first interface id.
+fn find_entry_point<'a>(module: &Module<'a>, shader: &Shader) -> Result<(Instruction<'a>, usize)> {
+    let model = match shader.stage {
+        Stage::Vertex => ExecutionModel::Vertex,
+        Stage::TessellationControl => ExecutionModel::TessellationControl,
+        Stage::TessellationEvaluation => ExecutionModel::TessellationEvaluation,
+        Stage::Geometry => ExecutionModel::Geometry,
+        Stage::Fragment => ExecutionModel::Fragment,
+        Stage::Compute => ExecutionModel::GLCompute,
+    };
+    for entry_point in &module.entry_points {
+        let (name, interface_start) = entry_point.string(2).map_err(|error| error.at(entry_point.place()))?;
+        if name == shader.entry_point && entry_point.word(0)? == model as u32 {
+            return Ok((*entry_point, interface_start));
+        }
+    }
+    Err(ErrorKind::NoEntryPoint(shader.entry_point.clone()).into())
+}
+
+/// Walks the call graph, refusing recursion and too much growth before anything is inlined.
+fn reachable_functions(module: &Module, entry: usize) -> Result<Vec<usize>> {
+    #[derive(Clone, Copy)]
+    enum Visit {
+        Unseen,
+        Open,
+        InlinedSize(u64),
+    }
+    let mut visits = vec![Visit::Unseen; module.functions.len()];
+    let mut reached = Vec::new();
+    let begin = |function: usize| (function, 0, module.functions[function].size);
+    let mut stack = vec![begin(entry)];
+    while let Some((function, next_call, size)) = stack.last_mut() {
+        visits[*function] = Visit::Open;
+        let Some(&position) = module.functions[*function].calls.get(*next_call) else {
+            visits[*function] = Visit::InlinedSize(*size);
+            reached.push(*function);
+            stack.pop();
+            continue;
+        };
+        let call = Instruction::decode(module.words, position)?;
+        let blame = |error: Error| error.at(call.place());
+        let callee = call.id(0).and_then(|id| module.function_index(id)).map_err(blame)?;
+        match visits[callee] {
+            Visit::Unseen => stack.push(begin(callee)),
+            Visit::Open => return Err(blame(Error::malformed("the call is recursive"))),
+            Visit::InlinedSize(callee_size) => {
+                (*next_call, *size) = (*next_call + 1, *size + callee_size);
+                Limit::InlinedSize.check(*size).map_err(blame)?;
+            }
+        }
+    }
+    Ok(reached)
+}

@@ -1,0 +1,230 @@
+//! Scans the reachable code for the variables it touches and for the kinds of thing it does.
+
+use rspirv::spirv::{Dim, GlslStd450Op, MemoryAccess, Op, Scope, StorageClass};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::innermost_element;
+use crate::error::Result;
+use crate::module::constants::Constant;
+use crate::module::functions::Function;
+use crate::module::types::TypeKind;
+use crate::module::{Global, Id, Instruction, InstructionSet, Meaning, Module, binary};
+use crate::reflection::Uses;
+
+/// How an array variable gets its contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Contents {
+    /// Only ever from this constant.
+    Constant(Id),
+    Changing,
+}
+
+#[derive(Default)]
+pub struct Usage {
+    pub uses: Uses,
+    /// For each global variable in use, a bit for each struct member that may be touched; the last bit stands for
+    /// all further members.
+    members: FxHashMap<Id, u64>,
+    arrays: FxHashMap<Id, Contents>,
+    read_only: FxHashSet<Id>,
+    /// Whether any load asks to see what other invocations wrote.
+    sees_other_writes: bool,
+}
+
+impl Usage {
+    pub fn is_used(&self, variable: Id) -> bool {
+        self.members.contains_key(&variable)
+    }
+
+    pub fn is_member_used(&self, variable: Id, member: u32) -> bool {
+        self.members.get(&variable).is_some_and(|members| members & member_bit(member.into()) != 0)
+    }
+
+    /// Whether a storage buffer is declared never to change while the shader runs.
+    pub fn is_read_only(&self, variable: Id) -> bool {
+        self.read_only.contains(&variable) && !self.sees_other_writes
+    }
+
+    /// The constant that an array variable holds whenever its contents are defined.
+    pub fn constant_contents(&self, variable: Id) -> Option<Id> {
+        match self.arrays.get(&variable) {
+            Some(&Contents::Constant(constant)) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// All such constants, in a fixed order.
+    pub fn constant_arrays(&self) -> Vec<Id> {
+        let mut constants: Vec<Id> =
+            self.arrays.keys().filter_map(|&variable| self.constant_contents(variable)).collect();
+        constants.sort_unstable_by_key(|id| id.0);
+        constants
+    }
+
+    pub(super) fn scan(&mut self, module: &Module, function: &Function) -> Result<()> {
+        for block in &function.blocks {
+            binary::for_each(module.words, block.body.start..block.body.end + 1, |it| self.note(module, it))?;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, module: &Module, instruction: &Instruction) -> Result<()> {
+        use Op::*;
+        let visible = MemoryAccess::VOLATILE | MemoryAccess::NON_PRIVATE_POINTER;
+        self.sees_other_writes |= match instruction.op {
+            Load => instruction.operands.get(1).is_some_and(|access| access & visible.bits() != 0),
+            op => op == AtomicLoad,
+        };
+        match instruction.op {
+            Load | AtomicLoad | ArrayLength | ImageTexelPointer | CopyObject => {
+                self.touch(module, instruction.id(0)?, !0)
+            }
+            AccessChain | InBoundsAccessChain => {
+                self.touch(module, instruction.id(0)?, chain_members(module, instruction))
+            }
+            Variable if instruction.operands.len() > 1 => self.assign(module, instruction.result, instruction.id(1)?),
+            Store => {
+                self.touch(module, instruction.id(1)?, !0);
+                self.write(module, instruction.id(0)?, instruction.id(1)?);
+            }
+            CopyMemory => {
+                self.touch(module, instruction.id(1)?, !0);
+                self.write(module, instruction.id(0)?, Id::NONE);
+            }
+            FunctionCall
+            | Select
+            | Phi
+            | ReturnValue
+            | PtrAccessChain
+            | InBoundsPtrAccessChain
+            | PtrEqual
+            | PtrNotEqual
+            | PtrDiff
+            | CompositeConstruct => instruction.ids(0).for_each(|id| self.escape(module, id)),
+            CompositeInsert => self.escape(module, instruction.id(0)?),
+            ExtInst if module.instruction_set(instruction)? == InstructionSet::Glsl => {
+                match GlslStd450Op::from_u32(instruction.word(1)?) {
+                    Some(GlslStd450Op::Modf | GlslStd450Op::Frexp) => self.write(module, instruction.id(3)?, Id::NONE),
+                    Some(
+                        GlslStd450Op::InterpolateAtCentroid
+                        | GlslStd450Op::InterpolateAtSample
+                        | GlslStd450Op::InterpolateAtOffset,
+                    ) => {
+                        self.uses.interpolation_functions = true;
+                        self.touch(module, instruction.id(2)?, !0);
+                    }
+                    _ => {}
+                }
+            }
+            ImageWrite => self.uses.side_effects = true,
+            LoopMerge => self.uses.loops = true,
+            ImageRead => {
+                let image = &module.ty(module.type_of(instruction.id(0)?)?).kind;
+                self.uses.input_attachments |= matches!(image, TypeKind::Image(it) if it.dim == Dim::DimSubpassData);
+            }
+            Kill | TerminateInvocation | DemoteToHelperInvocation => self.uses.discard = true,
+            ControlBarrier => {
+                self.uses.barriers |= module.constant_integer(instruction.id(0)?)? != Scope::Subgroup as u64
+            }
+            DPdx
+            | DPdy
+            | Fwidth
+            | DPdxFine
+            | DPdyFine
+            | FwidthFine
+            | DPdxCoarse
+            | DPdyCoarse
+            | FwidthCoarse
+            | ImageSampleImplicitLod
+            | ImageSampleDrefImplicitLod
+            | ImageSampleProjImplicitLod
+            | ImageSampleProjDrefImplicitLod
+            | ImageQueryLod => self.uses.derivatives = true,
+            op if is_atomic(op) => self.write(module, instruction.id(0)?, Id::NONE),
+            op if is_subgroup_operation(op) => self.uses.subgroups = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn touch(&mut self, module: &Module, id: Id, members: u64) {
+        if let Meaning::Global(global) = module.meaning(id) {
+            if !self.is_used(id) {
+                global.initializer.inspect(|&initializer| self.assign(module, id, initializer));
+                self.read_only.extend(is_declared_read_only(module, id, global).then_some(id));
+            }
+            *self.members.entry(id).or_default() |= members;
+        }
+    }
+
+    /// Notes a pointer whose further use is not followed.
+    fn escape(&mut self, module: &Module, id: Id) {
+        self.touch(module, id, !0);
+        self.assign(module, id, Id::NONE);
+    }
+
+    fn write(&mut self, module: &Module, pointer: Id, value: Id) {
+        use StorageClass::*;
+        self.touch(module, pointer, !0);
+        self.assign(module, pointer, value);
+        let class = module.type_of(pointer).and_then(|ty| module.pointee(ty));
+        self.uses.side_effects |= matches!(class, Ok((Uniform | StorageBuffer | PhysicalStorageBuffer | Image, _)));
+    }
+
+    fn assign(&mut self, module: &Module, pointer: Id, value: Id) {
+        let Some(variable) = module.root(pointer) else { return };
+        let Ok((StorageClass::Function | StorageClass::Private, pointee)) =
+            module.type_of(variable).and_then(|ty| module.pointee(ty))
+        else {
+            return;
+        };
+        if matches!(module.ty(pointee).kind, TypeKind::Array { .. }) {
+            let is_constant = pointer == variable
+                && matches!(module.meaning(value), Meaning::Constant(Constant::Scalars(_)))
+                && module.type_of(value) == Ok(pointee);
+            let new = if is_constant { Contents::Constant(value) } else { Contents::Changing };
+            self.arrays
+                .entry(variable)
+                .and_modify(|old| *old = if *old == new { new } else { Contents::Changing })
+                .or_insert(new);
+        }
+    }
+}
+
+fn is_declared_read_only(module: &Module, id: Id, global: Global) -> bool {
+    let block = module.ty(innermost_element(module, global.pointee));
+    let TypeKind::Struct(members) = &block.kind else { return false };
+    let variable = module.decorations.of(id);
+    let mut members =
+        (0..members.len() as u32).map(|member| module.decorations.of_member(block.id, member).or(variable));
+    members.all(|member| member.non_writable.is_some() && member.writable_by_others.is_none())
+}
+
+fn member_bit(member: u64) -> u64 {
+    1 << member.min(63)
+}
+
+/// The members of a global struct, or of a global array of structs, that an access chain can reach.
+fn chain_members(module: &Module, chain: &Instruction) -> u64 {
+    let Ok(Meaning::Global(Global { pointee, class: StorageClass::Input | StorageClass::Output, .. })) =
+        chain.id(0).map(|id| module.meaning(id))
+    else {
+        return !0;
+    };
+    let position = if matches!(module.ty(pointee).kind, TypeKind::Array { .. }) { 2 } else { 1 };
+    let index = chain.id(position).ok().filter(|&id| matches!(module.meaning(id), Meaning::Constant(_)));
+    index.and_then(|id| module.constant_integer(id).ok()).map_or(!0, member_bit)
+}
+
+pub fn is_atomic(op: Op) -> bool {
+    (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(op as u32))
+        || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
+}
+
+pub fn is_subgroup_operation(op: Op) -> bool {
+    use Op::*;
+    (GroupNonUniformElect as u32..=GroupNonUniformQuadSwap as u32).contains(&(op as u32))
+        || matches!(op, GroupNonUniformRotateKHR | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR)
+        || matches!(op, SubgroupBallotKHR | SubgroupFirstInvocationKHR | SubgroupReadInvocationKHR)
+        || matches!(op, SubgroupAllKHR | SubgroupAnyKHR | SubgroupAllEqualKHR)
+}

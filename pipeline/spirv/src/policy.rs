@@ -1,0 +1,135 @@
+//! The storage policy: the one table that says where each storage class lives, how it is laid out, whether helper
+//! invocations write to it, and what an access out of bounds does.
+//!
+//! Robustness settings do not appear, because every access that can be checked is.
+
+use rspirv::spirv::StorageClass;
+use swrast_ir::Memory;
+use swrast_state::shader::Stage;
+
+use crate::error::{Error, Result};
+
+/// A row of the table: a storage class, split where decorations change its behaviour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// Function and Private variables.
+    Invocation,
+    /// An array in Function or Private storage that only ever holds one constant.
+    ConstantArray,
+    /// Input variables.
+    Input,
+    /// Output variables.
+    Output,
+    /// Workgroup variables that are not blocks.
+    Workgroup,
+    /// Workgroup blocks, which all alias each other.
+    WorkgroupBlock,
+    /// Push constants.
+    PushConstant,
+    /// A uniform buffer or inline uniform block.
+    UniformBuffer,
+    /// A `NonWritable` storage buffer, or an element of an array of uniform buffers. Such an element may be stale
+    /// if the shader never selects it, so it is not read speculatively.
+    ReadOnlyBuffer,
+    /// Any other storage buffer.
+    StorageBuffer,
+    /// Images, texel buffers and samplers.
+    Image,
+    /// Memory reached by device address.
+    PhysicalStorageBuffer,
+}
+
+/// Where objects live.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// In a slot of the invocation.
+    Slot,
+    /// With the stage, behind [`StageIo`](crate::StageIo).
+    Stage,
+    /// In memory of this kind.
+    Memory(Memory),
+}
+
+/// How the parts of an object are placed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// In whole words, each word holding all lanes.
+    Interleaved,
+    /// In bytes, each scalar aligned to its size.
+    Packed,
+    /// As the `Offset`, `ArrayStride` and `MatrixStride` decorations say.
+    Explicit,
+}
+
+/// Which invocations change the memory when they write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writers {
+    /// None: a module that writes is refused.
+    Nobody,
+    /// All, helper invocations included.
+    All,
+    /// All but helper invocations.
+    NoHelpers,
+}
+
+/// What an access out of bounds does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutOfBounds {
+    /// It reaches some part of the same variable.
+    Confined,
+    /// Loads give zero; stores and atomics are dropped.
+    Discarded,
+    /// It is not detected.
+    Unchecked,
+}
+
+/// The rules for one [`Storage`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Policy {
+    /// Where objects live.
+    pub home: Home,
+    /// How they are laid out.
+    pub layout: Layout,
+    /// Who writes.
+    pub writers: Writers,
+    /// What an access out of bounds does.
+    pub out_of_bounds: OutOfBounds,
+}
+
+impl Storage {
+    /// The table.
+    pub fn policy(self, stage: Stage) -> Policy {
+        use {Layout::*, Memory::*, OutOfBounds::*, Writers::*};
+        let (home, layout, writers, out_of_bounds) = match self {
+            Self::Invocation => (Home::Slot, Interleaved, All, Confined),
+            Self::ConstantArray => (Home::Memory(Constant), Packed, Nobody, Discarded),
+            Self::Input => (Home::Stage, Interleaved, Nobody, Confined),
+            Self::Output if stage == Stage::TessellationControl => (Home::Stage, Interleaved, All, Confined),
+            Self::Output => (Home::Slot, Interleaved, All, Confined),
+            Self::Workgroup => (Home::Memory(Exclusive), Packed, All, Discarded),
+            Self::WorkgroupBlock => (Home::Memory(Exclusive), Explicit, All, Discarded),
+            Self::PushConstant | Self::UniformBuffer => (Home::Memory(Constant), Explicit, Nobody, Discarded),
+            Self::ReadOnlyBuffer => (Home::Memory(ReadOnly), Explicit, Nobody, Discarded),
+            Self::StorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Discarded),
+            Self::Image => (Home::Memory(Shared), Packed, NoHelpers, Discarded),
+            Self::PhysicalStorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Unchecked),
+        };
+        Policy { home, layout, writers, out_of_bounds }
+    }
+
+    /// The row for a storage class, before decorations are looked at.
+    pub(crate) fn of(class: StorageClass) -> Result<Self> {
+        Ok(match class {
+            StorageClass::Function | StorageClass::Private => Self::Invocation,
+            StorageClass::Input => Self::Input,
+            StorageClass::Output => Self::Output,
+            StorageClass::Workgroup => Self::Workgroup,
+            StorageClass::PushConstant => Self::PushConstant,
+            StorageClass::Uniform => Self::UniformBuffer,
+            StorageClass::StorageBuffer => Self::StorageBuffer,
+            StorageClass::UniformConstant | StorageClass::Image => Self::Image,
+            StorageClass::PhysicalStorageBuffer => Self::PhysicalStorageBuffer,
+            _ => return Err(Error::unsupported(format!("storage class {class:?}"))),
+        })
+    }
+}

@@ -1,0 +1,287 @@
+//! Decodes and checks the operands of image instructions for the emitters in `swrast_texel::image`.
+
+use std::mem::offset_of;
+
+use rspirv::spirv::{self, ImageOperands, Op};
+use swrast_ir::{Type, Value, Values};
+use swrast_state::descriptor::Resources;
+use swrast_state::shader::Stage;
+use swrast_texel::image::{self, Dim, Gather, GatherSource, Image, Lod, Sample, SampledType, TexelPosition};
+
+use super::Translator;
+use super::memory::Origin;
+use super::values::{Class, type_mismatch};
+use crate::error::{Error, Result};
+use crate::math::integer;
+use crate::module::types::{ImageType, Scalar, ScalarKind, TypeId, TypeKind};
+use crate::module::{Id, Instruction};
+use crate::policy::Storage;
+
+/// An image operand.
+struct Handle {
+    image: Image,
+    declared: ImageType,
+    sampler: Option<Value>,
+}
+
+/// The optional image operands.
+#[derive(Default)]
+struct Extras {
+    bias: Option<Id>,
+    lod: Option<Id>,
+    grad: Option<[Id; 2]>,
+    offset: Option<Id>,
+    offsets: Option<Id>,
+    sample: Option<Id>,
+    min_lod: Option<Id>,
+}
+
+impl Extras {
+    /// Reads the mask at `index` and what follows it.
+    fn read(instruction: &Instruction, index: usize) -> Result<Self> {
+        let mask = ImageOperands::from_bits_retain(instruction.rest(index).first().copied().unwrap_or(0));
+        let mut position = index;
+        let mut take = |flag| {
+            position += usize::from(mask.intersects(flag));
+            mask.intersects(flag).then(|| instruction.id(position)).transpose()
+        };
+        Ok(Self {
+            bias: take(ImageOperands::BIAS)?,
+            lod: take(ImageOperands::LOD)?,
+            grad: take(ImageOperands::GRAD)?.zip(take(ImageOperands::GRAD)?).map(Into::into),
+            offset: take(ImageOperands::CONST_OFFSET | ImageOperands::OFFSET)?,
+            offsets: take(ImageOperands::CONST_OFFSETS)?,
+            sample: take(ImageOperands::SAMPLE)?,
+            min_lod: take(ImageOperands::MIN_LOD)?,
+        })
+    }
+}
+
+impl Handle {
+    /// The number of coordinates within one layer.
+    fn axes(&self) -> usize {
+        match self.image.dim {
+            Dim::D1 | Dim::Buffer => 1,
+            Dim::D2 => 2,
+            Dim::D3 | Dim::Cube => 3,
+        }
+    }
+
+    /// The sampler of an image that can be filtered.
+    fn sampler(&self) -> Result<Value> {
+        let filterable = self.image.dim != Dim::Buffer && !self.declared.multisampled;
+        self.sampler.filter(|_| filterable).ok_or_else(|| Error::malformed("the image cannot be sampled"))
+    }
+}
+
+impl Translator<'_> {
+    fn handle(&self, id: Id) -> Result<Handle> {
+        self.handle_from(self.module.type_of(id)?, &self.values(id)?)
+    }
+
+    fn handle_from(&self, ty: TypeId, values: &[Value]) -> Result<Handle> {
+        let (TypeKind::Image(declared) | TypeKind::SampledImage(declared)) = self.module.ty(ty).kind else {
+            return Err(Error::bad_id(self.module.ty(ty).id.0, "an image type"));
+        };
+        if values.iter().any(|&address| self.b.as_const(address).is_some()) {
+            return Err(Error::malformed("the image or sampler does not come from a descriptor"));
+        }
+        let dim = match declared.dim {
+            spirv::Dim::Dim1D => Dim::D1,
+            spirv::Dim::Dim2D | spirv::Dim::DimSubpassData => Dim::D2,
+            spirv::Dim::Dim3D => Dim::D3,
+            spirv::Dim::DimCube => Dim::Cube,
+            spirv::Dim::DimBuffer => Dim::Buffer,
+            other => return Err(Error::unsupported(format!("{other:?}"))),
+        };
+        if declared.arrayed && matches!(dim, Dim::D3 | Dim::Buffer) {
+            return Err(Error::malformed("an image of this dimensionality has no layers"));
+        }
+        let is_attachment = declared.dim == spirv::Dim::DimSubpassData;
+        let sampled_type = match declared.sampled_type.ir() {
+            Type::F32 => SampledType::Float,
+            Type::I32 => SampledType::Int,
+            Type::I64 => SampledType::Int64,
+            _ => return Err(Error::unsupported("this sampled type")),
+        };
+        let image = Image {
+            view: values[0],
+            helpers: self.b.field(Type::I64, self.environment.resources, offset_of!(Resources, helpers)),
+            dim,
+            arrayed: declared.arrayed || is_attachment,
+            storage: declared.storage && !is_attachment,
+            sampled_type,
+            format: image::storage_format(declared.format as u32),
+        };
+        Ok(Handle { image, declared, sampler: values.get(1).copied() })
+    }
+
+    /// The first `count` components of an operand, with 32 bits each.
+    fn leading(&self, id: Id, class: Class, count: usize) -> Result<Values> {
+        let words = self.words(id, class)?;
+        words.get(..count).map(Values::from_slice).ok_or_else(|| Error::bad_id(id.0, "a vector with enough components"))
+    }
+
+    fn optional(&self, id: Option<Id>, class: Class) -> Result<Option<Value>> {
+        id.map(|id| self.word(id, class)).transpose()
+    }
+
+    fn texel_offset(&self, extras: &Extras, handle: &Handle) -> Result<Values> {
+        extras.offset.map_or(Ok(Values::new()), |id| self.leading(id, Class::Signed, handle.axes()))
+    }
+
+    /// Defines the result from as many leading components as its type has.
+    fn define_texel(&mut self, instruction: &Instruction, texel: &[Value]) -> Result<()> {
+        let (_, count) = self.result_shape(instruction)?;
+        self.define_narrowed(instruction, texel.get(..count).ok_or_else(type_mismatch)?)
+    }
+
+    pub(super) fn sample(&mut self, instruction: &Instruction) -> Result<()> {
+        use Op::*;
+        let op = instruction.op;
+        let projective =
+            (ImageSampleProjImplicitLod as u32..=ImageSampleProjDrefExplicitLod as u32).contains(&(op as u32));
+        let compares = matches!(
+            op,
+            ImageSampleDrefImplicitLod
+                | ImageSampleDrefExplicitLod
+                | ImageSampleProjDrefImplicitLod
+                | ImageSampleProjDrefExplicitLod
+        );
+        let handle = self.handle(instruction.id(0)?)?;
+        let extras = Extras::read(instruction, 2 + usize::from(compares))?;
+        let count = handle.axes() + usize::from(handle.image.arrayed) + usize::from(projective);
+        let gradient = |id| self.leading(id, Class::Float, handle.axes());
+        let gradients = extras.grad.map(|[x, y]| Ok::<_, Error>((gradient(x)?, gradient(y)?))).transpose()?;
+        let has_quads =
+            self.shader.stage == Stage::Fragment || self.analysis.reflection.modes.derivative_group.is_some();
+        let bias = self.optional(extras.bias, Class::Float)?;
+        let lod = match (&gradients, self.optional(extras.lod, Class::Float)?) {
+            (Some((x, y)), _) => Lod::Grad(x, y),
+            (None, Some(lod)) => Lod::Explicit(lod),
+            (None, None) if has_quads => Lod::Implicit(bias),
+            (None, None) => Lod::Explicit(bias.unwrap_or_else(|| self.b.f32(0.0))),
+        };
+        let sample = Sample {
+            sampler: handle.sampler()?,
+            coordinate: &self.leading(instruction.id(1)?, Class::Float, count)?,
+            projective,
+            lod,
+            dref: self.optional(compares.then(|| instruction.id(2)).transpose()?, Class::Float)?,
+            offset: &self.texel_offset(&extras, &handle)?,
+            min_lod: self.optional(extras.min_lod, Class::Float)?,
+        };
+        let texel = image::sample(self.b, &handle.image, &sample);
+        self.define_texel(instruction, &texel)
+    }
+
+    pub(super) fn gather(&mut self, instruction: &Instruction) -> Result<()> {
+        let (handle, extras) = (self.handle(instruction.id(0)?)?, Extras::read(instruction, 3)?);
+        if extras.lod.or(extras.bias).is_some() || !matches!(handle.image.dim, Dim::D2 | Dim::Cube) {
+            return Err(Error::unsupported("this kind of gather"));
+        }
+        let offsets = match extras.offsets {
+            Some(id) => {
+                let scalars = self.module.scalars(self.module.type_of(id)?)?;
+                if scalars.len() != 8 || !scalars.iter().all(|scalar| scalar.is_integer()) {
+                    return Err(Error::bad_id(id.0, "an array of four offsets"));
+                }
+                let widen =
+                    |(scalar, value)| self.b.resize_signed(integer::sign_extend(self.b, scalar, value), Type::I32);
+                scalars.into_iter().zip(self.values(id)?).map(widen).collect()
+            }
+            None => self.texel_offset(&extras, &handle)?,
+        };
+        let gather = Gather {
+            sampler: handle.sampler()?,
+            coordinate: &self.leading(
+                instruction.id(1)?,
+                Class::Float,
+                handle.axes() + usize::from(handle.image.arrayed),
+            )?,
+            source: match instruction.op {
+                Op::ImageGather => GatherSource::Component(self.word(instruction.id(2)?, Class::Unsigned)?),
+                _ => GatherSource::Dref(self.word(instruction.id(2)?, Class::Float)?),
+            },
+            offsets: offsets.as_chunks().0,
+        };
+        let texel = image::gather(self.b, &handle.image, &gather);
+        self.define_texel(instruction, &texel)
+    }
+
+    /// The instructions that address one texel by integers.
+    pub(super) fn texel(&mut self, instruction: &Instruction) -> Result<()> {
+        let (b, op) = (self.b, instruction.op);
+        let (handle, extras) = if op == Op::ImageTexelPointer {
+            let pointer = self.pointer(instruction.id(0)?)?;
+            let values = self.load(&pointer)?;
+            let handle = self.handle_from(pointer.object.ty, &values)?;
+            let sample = Some(instruction.id(2)?).filter(|_| handle.declared.multisampled);
+            (handle, Extras { sample, ..Extras::default() })
+        } else {
+            (self.handle(instruction.id(0)?)?, Extras::read(instruction, if op == Op::ImageWrite { 3 } else { 2 })?)
+        };
+        let coordinate = if handle.declared.dim == spirv::Dim::DimSubpassData {
+            let (offset, [x, y, layer]) =
+                (self.leading(instruction.id(1)?, Class::Signed, 2)?, self.io.input_attachment_position(b)?);
+            Values::from_slice(&[b.iadd(x, offset[0]), b.iadd(y, offset[1]), layer])
+        } else {
+            let has_layer = handle.image.arrayed && handle.image.dim != Dim::Cube;
+            self.leading(instruction.id(1)?, Class::Signed, handle.axes() + usize::from(has_layer))?
+        };
+        let position = TexelPosition {
+            coordinate: &coordinate,
+            offset: &self.texel_offset(&extras, &handle)?,
+            lod: self.optional(extras.lod, Class::Signed)?,
+            sample: self.optional(extras.sample, Class::Signed)?,
+        };
+        match op {
+            Op::ImageWrite => {
+                let texel = self.written_texel(instruction.id(2)?, handle.declared.sampled_type)?;
+                self.write(Storage::Image, &mut |_| {
+                    image::write(b, &handle.image, &position, &texel);
+                    Ok(())
+                })
+            }
+            Op::ImageTexelPointer => {
+                let (_, pointee) = self.module.pointee(self.module.type_id(instruction.result_type)?)?;
+                let (base, in_bounds) = image::texel_pointer(b, &handle.image, &position);
+                let size = b.select(in_bounds, handle.declared.sampled_type.bytes(), 0);
+                self.define_pointer(
+                    instruction.result,
+                    self.pointer_to(Storage::Image, pointee, Origin::Memory { base, size }),
+                )
+            }
+            _ => self.define_texel(instruction, &image::read(b, &handle.image, &position)),
+        }
+    }
+
+    fn written_texel(&self, id: Id, sampled_type: Scalar) -> Result<Values> {
+        let class = match self.numeric(id)?.0.kind {
+            ScalarKind::Signed => Class::Signed,
+            ScalarKind::Unsigned => Class::Unsigned,
+            _ => Class::Float,
+        };
+        let (scalar, texel) = self.operand(id, class)?;
+        if scalar.ir() == sampled_type.ir() && texel.len() <= 4 { Ok(texel) } else { Err(type_mismatch()) }
+    }
+
+    pub(super) fn query_image(&mut self, instruction: &Instruction) -> Result<()> {
+        let (b, handle) = (self.b, self.handle(instruction.id(0)?)?);
+        let results = match instruction.op {
+            Op::ImageQueryLod => {
+                let coordinate = self.leading(instruction.id(1)?, Class::Float, handle.axes())?;
+                return self
+                    .define_narrowed(instruction, &image::query_lod(b, &handle.image, handle.sampler()?, &coordinate));
+            }
+            Op::ImageQueryLevels => vec![image::query_levels(b, &handle.image)],
+            Op::ImageQuerySamples => vec![image::query_samples(b, &handle.image)],
+            _ => image::query_size(b, &handle.image, self.optional(instruction.id(1).ok(), Class::Signed)?),
+        };
+        let (scalar, _) = self.result_shape(instruction)?;
+        self.define_texel(
+            instruction,
+            &results.into_iter().map(|it| b.resize_unsigned(it, scalar.ir_bits())).collect::<Values>(),
+        )
+    }
+}

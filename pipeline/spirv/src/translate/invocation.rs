@@ -1,0 +1,46 @@
+//! Barriers, geometry output and the clock.
+
+use std::mem::offset_of;
+
+use rspirv::spirv::{Op, Scope};
+use swrast_ir::{Effect, Type};
+use swrast_state::descriptor::Resources;
+
+use super::Translator;
+use super::conversion::regroup;
+use crate::analysis::interface::STREAMS;
+use crate::error::{Error, Result};
+use crate::module::Instruction;
+
+impl Translator<'_> {
+    /// Only a control barrier between subgroups needs code. Lanes run in step; accesses to shared memory stay in
+    /// program order, which on x86-64 makes each an acquire or a release; and overlapping fragments never run together.
+    pub(super) fn synchronize(&mut self, instruction: &Instruction) -> Result<()> {
+        if instruction.op == Op::ControlBarrier
+            && self.module.constant_integer(instruction.id(0)?)? != Scope::Subgroup as u64
+        {
+            self.b.barrier();
+        }
+        Ok(())
+    }
+
+    pub(super) fn primitive(&mut self, instruction: &Instruction) -> Result<()> {
+        let stream = instruction.id(0).map_or(Ok(0), |id| self.module.constant_integer(id))?;
+        if stream >= STREAMS.into() {
+            return Err(Error::unsupported(format!("vertex stream {stream}")));
+        }
+        if matches!(instruction.op, Op::EndPrimitive | Op::EndStreamPrimitive) {
+            return self.io.end_primitive(self.b, stream as u32);
+        }
+        self.hand_over_outputs(stream as u32);
+        self.io.emit_vertex(self.b, stream as u32)
+    }
+
+    pub(super) fn read_clock(&mut self, instruction: &Instruction) -> Result<()> {
+        let (scalar, _) = self.result_shape(instruction)?;
+        let clock = self.b.field(Type::I64, self.environment.resources, offset_of!(Resources, clock));
+        // Counting it as a write keeps each reading in its place.
+        let words = self.b.call(clock, &[], &[], &[Type::I32; 2], Effect::Writes);
+        self.define(instruction, &regroup(self.b, &words, 32, scalar.bits))
+    }
+}

@@ -1,0 +1,154 @@
+//! Loads, stores and copies.
+
+use rspirv::spirv::Op;
+use swrast_ir::{Slot, Type, Value, Values, Width};
+
+use super::{Origin, Pointer};
+use crate::error::{Error, Result};
+use crate::module::constants::Constant;
+use crate::module::layout::Run;
+use crate::module::types::Scalar;
+use crate::module::{Id, Instruction, Meaning};
+use crate::policy::{Home, OutOfBounds, Storage, Writers};
+use crate::translate::Translator;
+use crate::translate::values::{Object, type_mismatch};
+
+/// A variable with more words than this is zeroed by a loop.
+const MAX_UNROLLED_WORDS: u32 = 256;
+
+impl Translator<'_> {
+    pub(in crate::translate) fn access(&mut self, instruction: &Instruction) -> Result<()> {
+        let pointer = self.pointer(instruction.id(0)?)?;
+        match instruction.op {
+            Op::Load => {
+                let values = self.load(&pointer)?;
+                self.define_object(instruction.result, Object::Scalars(values))
+            }
+            Op::Store => self.store_object(&pointer, instruction.id(1)?),
+            _ => {
+                let values = self.load(&*self.pointer(instruction.id(1)?)?)?;
+                self.store(&pointer, &values)
+            }
+        }
+    }
+
+    pub(super) fn store_object(&mut self, pointer: &Pointer, object: Id) -> Result<()> {
+        let (b, words) = (self.b, self.module.ty(pointer.object.ty).size.words);
+        match (&pointer.origin, self.module.meaning(object)) {
+            // The one store to such an array is the constant that its table holds already.
+            _ if pointer.storage == Storage::ConstantArray => {}
+            (&Origin::Slot(slot), Meaning::Constant(Constant::Null)) if words > MAX_UNROLLED_WORDS => {
+                b.for_range(0, words, 1, |index| b.store_local(slot, b.iadd(pointer.offset, index), b.u32(0)));
+            }
+            _ => self.store(pointer, &self.values(object)?)?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn runs(&self, pointer: &Pointer) -> Result<Vec<Run>> {
+        let mut runs = Vec::new();
+        self.module.runs(pointer.object, 0, &mut runs)?;
+        Ok(runs)
+    }
+
+    pub(in crate::translate) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
+        let b = self.b;
+        let mut values = Values::new();
+        match pointer.origin {
+            Origin::Binding { set, binding } => return self.load_handles(pointer, set, binding),
+            Origin::Interface(_) => return self.load_interface(pointer, None),
+            Origin::Slot(slot) => {
+                self.for_each_word(pointer, |scalar, index| values.push(b.load_local(scalar.ir(), slot, index)))?
+            }
+            Origin::Memory { .. } => {
+                if self.module.ty(pointer.object.ty).holds_handles {
+                    return Err(Error::malformed("an image, sampler or logical pointer cannot be read from memory"));
+                }
+                let start = self.memory_pointer(pointer)?;
+                for Run { offset, scalar, count } in self.runs(pointer)? {
+                    let ty = stored_type(scalar);
+                    let loaded = b.load_vector(ty, width(scalar), count as usize, b.advance(start, offset));
+                    values
+                        .extend(loaded.into_iter().map(|it| if ty == scalar.ir() { it } else { scalar.decode(b, it) }));
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    pub(in crate::translate) fn store(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
+        let b = self.b;
+        self.check_type(pointer.object.ty, values)?;
+        self.write(pointer.storage, &mut |this| match pointer.origin {
+            Origin::Binding { .. } => Err(type_mismatch()),
+            Origin::Interface(_) => this.store_interface(pointer, values),
+            Origin::Slot(slot) => this.store_slot(pointer, slot, values),
+            Origin::Memory { .. } => {
+                let (start, mut values) = (this.memory_pointer(pointer)?, values.iter().copied());
+                for Run { offset, scalar, count } in this.runs(pointer)? {
+                    let encode = |it| if stored_type(scalar) == scalar.ir() { it } else { scalar.encode(b, it) };
+                    let components: Values = values.by_ref().take(count as usize).map(encode).collect();
+                    b.store_vector(width(scalar), b.advance(start, offset), &components);
+                }
+                Ok(())
+            }
+        })
+    }
+
+    /// Writes `body`, which changes `storage`, for the invocations that the policy lets write.
+    pub(in crate::translate) fn write(
+        &mut self,
+        storage: Storage,
+        body: &mut dyn FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let b = self.b;
+        match self.policy(storage).writers {
+            Writers::Nobody => Err(Error::malformed("the storage is read-only")),
+            Writers::All => body(self),
+            Writers::NoHelpers => match self.io.is_helper(b) {
+                Some(is_helper) => b.if_then(b.not(is_helper), || body(self)),
+                None => body(self),
+            },
+        }
+    }
+
+    fn store_slot(&self, pointer: &Pointer, slot: Slot, values: &[Value]) -> Result<()> {
+        let mut values = values.iter();
+        self.for_each_word(pointer, |_, index| {
+            values.next().into_iter().for_each(|&it| self.b.store_local(slot, index, it))
+        })
+    }
+
+    /// Visits each scalar of an interleaved object with its word index.
+    fn for_each_word(&self, pointer: &Pointer, mut visit: impl FnMut(Scalar, Value)) -> Result<()> {
+        for Run { offset, scalar, count } in self.runs(pointer)? {
+            (0..count)
+                .for_each(|index| visit(scalar, self.b.iadd(pointer.offset, offset + index * scalar.ir().words())));
+        }
+        Ok(())
+    }
+
+    /// The IR pointer for an access to memory, checked as the policy says.
+    pub(super) fn memory_pointer(&self, pointer: &Pointer) -> Result<swrast_ir::Pointer> {
+        let policy = self.policy(pointer.storage);
+        let (&Origin::Memory { base, size }, Home::Memory(memory)) = (&pointer.origin, policy.home) else {
+            return Err(Error::malformed("the storage class does not allow this access"));
+        };
+        let limit = (policy.out_of_bounds == OutOfBounds::Discarded).then_some(size);
+        Ok(swrast_ir::Pointer { base, offset: pointer.offset, limit, memory })
+    }
+}
+
+fn width(scalar: Scalar) -> Width {
+    match scalar.bits {
+        8 => Width::W8,
+        16 => Width::W16,
+        32 => Width::W32,
+        _ => Width::W64,
+    }
+}
+
+/// The IR type in which a scalar goes to and from memory.
+fn stored_type(scalar: Scalar) -> Type {
+    if scalar.is_float() && scalar.bits >= 32 { scalar.ir() } else { scalar.ir_bits() }
+}

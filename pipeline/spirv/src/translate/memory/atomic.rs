@@ -1,0 +1,66 @@
+//! Atomic instructions. Scopes and semantics need no code: a locked instruction orders everything.
+
+use rspirv::spirv::Op;
+use swrast_ir::{Atomic, Binary, Values};
+
+use crate::error::{Error, Result};
+use crate::module::Instruction;
+use crate::module::types::TypeKind;
+use crate::translate::Translator;
+use crate::translate::values::{Class, type_mismatch};
+
+impl Translator<'_> {
+    pub(in crate::translate) fn atomic(&mut self, instruction: &Instruction) -> Result<()> {
+        let (b, op, pointer) = (self.b, instruction.op, self.pointer(instruction.id(0)?)?);
+        let TypeKind::Scalar(scalar) = self.module.ty(pointer.object.ty).kind else { return Err(type_mismatch()) };
+        if scalar.bits < 32 {
+            return Err(Error::unsupported(format!("a {}-bit atomic", scalar.bits)));
+        }
+        // An aligned load or store of one scalar is atomic as it is.
+        let (operation, class) = match op {
+            Op::AtomicLoad => {
+                let values = self.load(&pointer)?;
+                return self.define(instruction, &values);
+            }
+            Op::AtomicStore => return self.store_object(&pointer, instruction.id(3)?),
+            Op::AtomicExchange if scalar.is_float() => (Atomic::Exchange, Class::Float),
+            Op::AtomicExchange => (Atomic::Exchange, Class::Unsigned),
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => (Atomic::CompareExchange, Class::Unsigned),
+            Op::AtomicIAdd | Op::AtomicIIncrement => (Atomic::Apply(Binary::IAdd), Class::Unsigned),
+            Op::AtomicISub | Op::AtomicIDecrement => (Atomic::Apply(Binary::ISub), Class::Unsigned),
+            Op::AtomicSMin => (Atomic::Apply(Binary::SMin), Class::Unsigned),
+            Op::AtomicUMin => (Atomic::Apply(Binary::UMin), Class::Unsigned),
+            Op::AtomicSMax => (Atomic::Apply(Binary::SMax), Class::Unsigned),
+            Op::AtomicUMax => (Atomic::Apply(Binary::UMax), Class::Unsigned),
+            Op::AtomicAnd => (Atomic::Apply(Binary::And), Class::Unsigned),
+            Op::AtomicOr => (Atomic::Apply(Binary::Or), Class::Unsigned),
+            Op::AtomicXor => (Atomic::Apply(Binary::Xor), Class::Unsigned),
+            Op::AtomicFAddEXT => (Atomic::Apply(Binary::FAdd), Class::Float),
+            Op::AtomicFMinEXT => (Atomic::Apply(Binary::FMin), Class::Float),
+            _ => (Atomic::Apply(Binary::FMax), Class::Float),
+        };
+        let operand = |index| Ok::<_, Error>(self.operand(instruction.id(index)?, class)?.1[0]);
+        let data = match operation {
+            _ if matches!(op, Op::AtomicIIncrement | Op::AtomicIDecrement) => {
+                Values::from_slice(&[b.constant(scalar.ir_bits(), 1)])
+            }
+            Atomic::CompareExchange => Values::from_slice(&[operand(4)?, operand(5)?]),
+            _ => Values::from_slice(&[operand(3)?]),
+        };
+        if data.iter().any(|&datum| b.ty(datum) != scalar.ir()) {
+            return Err(type_mismatch());
+        }
+        let (memory, old) = (self.memory_pointer(&pointer)?, b.var_with(scalar.constant(b, 0)));
+        self.write(pointer.storage, &mut |_| {
+            if let Atomic::Apply(Binary::FMin | Binary::FMax) = operation {
+                // A NaN operand leaves the memory as it is, whereas the IR would store it.
+                let only_read = || [b.load(scalar.ir(), memory)];
+                b.set(old, b.if_else(b.is_nan(data[0]), only_read, || [b.atomic(operation, memory, &data)])[0]);
+            } else {
+                b.set(old, b.atomic(operation, memory, &data));
+            }
+            Ok(())
+        })?;
+        self.define(instruction, &[b.get(old)])
+    }
+}

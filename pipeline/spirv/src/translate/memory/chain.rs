@@ -1,0 +1,139 @@
+//! Pointer arithmetic: access chains, array lengths and comparisons.
+
+use rspirv::spirv::Op;
+use swrast_ir::{Type, Value};
+
+use super::{Origin, Pointer};
+use crate::error::{Error, Result};
+use crate::module::types::TypeKind;
+use crate::module::{Id, Instruction};
+use crate::policy::{Layout, Storage};
+use crate::translate::Translator;
+use crate::translate::values::{Class, type_mismatch};
+
+impl Translator<'_> {
+    pub(in crate::translate) fn access_chain(&mut self, instruction: &Instruction) -> Result<()> {
+        let base = instruction.id(0)?;
+        let mut pointer = Pointer::clone(&*self.pointer(base)?);
+        let has_element = matches!(instruction.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+        if has_element {
+            pointer = self.step_over_elements(pointer, base, instruction.id(1)?)?;
+        }
+        for index in instruction.ids(1 + usize::from(has_element)) {
+            pointer = match self.module.ty(pointer.object.ty).kind {
+                TypeKind::Struct(_) => self.member_pointer(pointer, self.module.constant_integer(index)?)?,
+                _ => self.element_pointer(pointer, self.operand(index, Class::Signed)?.1[0])?,
+            };
+        }
+        self.define_pointer(instruction.result, pointer)
+    }
+
+    /// The `Element` operand of `OpPtrAccessChain`, which may be negative.
+    fn step_over_elements(&self, mut pointer: Pointer, id: Id, element: Id) -> Result<Pointer> {
+        let (b, element) = (self.b, self.operand(element, Class::Signed)?.1[0]);
+        if b.as_const(element) == Some(0) {
+            return Ok(pointer);
+        }
+        let stride = self.pointer_stride(&pointer, id)?;
+        match &mut pointer.origin {
+            Origin::Memory { base, .. } if pointer.storage == Storage::PhysicalStorageBuffer => {
+                *base = b.iadd(*base, b.imul(b.resize_signed(element, Type::I64), stride));
+            }
+            Origin::Memory { .. } | Origin::Slot(_) => {
+                pointer.offset = b.iadd(pointer.offset, b.imul(b.resize_signed(element, Type::I32), stride));
+            }
+            _ => return Err(Error::unsupported("stepping over elements of this storage class")),
+        }
+        Ok(pointer)
+    }
+
+    /// The distance between the elements that pointer `id` is one of.
+    fn pointer_stride(&self, pointer: &Pointer, id: Id) -> Result<u32> {
+        Ok(match (pointer.object.layout, &self.module.ty(self.module.type_of(id)?).kind) {
+            (Layout::Explicit, &TypeKind::Pointer { stride: Some(stride), .. }) => stride,
+            (layout, _) => self.module.ty(pointer.object.ty).size.get(layout),
+        })
+    }
+
+    fn member_pointer(&self, mut pointer: Pointer, index: u64) -> Result<Pointer> {
+        let member = match &self.module.ty(pointer.object.ty).kind {
+            TypeKind::Struct(members) if !matches!(pointer.origin, Origin::Binding { .. }) => {
+                members.get(index as usize)
+            }
+            _ => None,
+        };
+        let member = member.ok_or_else(|| Error::malformed("the struct has no such member"))?;
+        let start;
+        (pointer.object, start) = self.module.place_member(pointer.object, member)?;
+        pointer.offset = self.b.iadd(pointer.offset, start);
+        if let Origin::Interface(origin) = &mut pointer.origin {
+            origin.offsets.iter_mut().for_each(|offset| *offset += start);
+        }
+        Ok(pointer)
+    }
+
+    pub(super) fn element_pointer(&self, mut pointer: Pointer, wide_index: Value) -> Result<Pointer> {
+        let (b, index) = (self.b, self.b.resize_signed(wide_index, Type::I32));
+        if let Origin::Binding { .. } = pointer.origin {
+            (pointer.object.ty, _) = self.module.elements(pointer.object.ty).ok_or_else(type_mismatch)?;
+            pointer.offset = b.iadd(pointer.offset, b.imul(index, self.descriptor_count(pointer.object.ty)));
+            return Ok(self.resolve_buffer(pointer));
+        }
+        let selects_vertex = self.selects_vertex(&pointer);
+        let (stride, length);
+        (pointer.object, stride, length) = self.module.place_elements(pointer.object)?;
+        match &mut pointer.origin {
+            Origin::Interface(origin) if selects_vertex => {
+                origin.vertex = Some(index);
+                return Ok(pointer);
+            }
+            Origin::Interface(origin) => {
+                let indices = match b.as_const(index).map(|index| index as u32) {
+                    _ if stride == 0 => 0..1,
+                    Some(index) => index..index.saturating_add(1).min(length),
+                    None => 0..length,
+                };
+                origin.offsets = origin
+                    .offsets
+                    .iter()
+                    .flat_map(|&it| indices.clone().map(move |index| it + index * stride))
+                    .collect();
+            }
+            Origin::Memory { base, .. } if pointer.storage == Storage::PhysicalStorageBuffer && wide_index != index => {
+                *base = b.iadd(*base, b.imul(wide_index, stride));
+                return Ok(pointer);
+            }
+            _ => {}
+        }
+        pointer.offset = b.iadd(pointer.offset, b.imul(index, stride));
+        Ok(pointer)
+    }
+
+    pub(in crate::translate) fn array_length(&mut self, instruction: &Instruction) -> Result<()> {
+        let b = self.b;
+        let array =
+            self.member_pointer(Pointer::clone(&*self.pointer(instruction.id(0)?)?), instruction.word(1)?.into())?;
+        let Origin::Memory { size, .. } = array.origin else { return Err(type_mismatch()) };
+        let (_, stride, _) = self.module.place_elements(array.object)?;
+        let length = b.udiv(b.isub(b.umax(size, array.offset), array.offset), stride);
+        self.define(instruction, &[b.resize_unsigned(length, self.result_shape(instruction)?.0.ir_bits())])
+    }
+
+    pub(in crate::translate) fn compare_pointers(&mut self, instruction: &Instruction) -> Result<()> {
+        let (b, first) = (self.b, instruction.id(0)?);
+        let (x, y) = (self.pointer(first)?, self.pointer(instruction.id(1)?)?);
+        let address = |pointer: &Pointer| match pointer.origin {
+            Origin::Memory { base, .. } => Ok(b.address(base, pointer.offset)),
+            _ => Err(Error::malformed("pointers of this storage class cannot be compared")),
+        };
+        let result = match instruction.op {
+            Op::PtrEqual => b.ieq(address(&x)?, address(&y)?),
+            Op::PtrNotEqual => b.ine(address(&x)?, address(&y)?),
+            _ => {
+                let elements = b.sdiv(b.isub(address(&x)?, address(&y)?), self.pointer_stride(&x, first)?);
+                b.resize_signed(elements, self.result_shape(instruction)?.0.ir_bits())
+            }
+        };
+        self.define_narrowed(instruction, &[result])
+    }
+}

@@ -1,0 +1,110 @@
+//! Finds buffers, images and samplers in descriptor sets.
+
+use std::mem::offset_of;
+
+use swrast_ir::{Type, Value, Values};
+use swrast_state::descriptor::{BufferDescriptor, DESCRIPTOR_SIZE, ImageDescriptor, SetHeader};
+use swrast_state::layout::{Binding, BindingStorage};
+
+use super::{Origin, Pointer};
+use crate::analysis::innermost_element;
+use crate::error::{Error, Result};
+use crate::module::Id;
+use crate::module::types::{TypeId, TypeKind};
+use crate::policy::Storage;
+use crate::translate::Translator;
+
+impl Translator<'_> {
+    /// A pointer to a variable that a descriptor set backs.
+    pub(super) fn resource_pointer(&self, id: Id, storage: Storage, ty: TypeId) -> Result<Pointer> {
+        let decorations = self.module.decorations.of(id);
+        let set = decorations.set.unwrap_or(0);
+        let binding = self.shader.layout.binding(set, decorations.binding.unwrap_or(0)).copied();
+        let block = innermost_element(self.module, ty);
+        let storage = match storage {
+            Storage::Image => storage,
+            Storage::UniformBuffer if self.module.decorations.of(self.module.ty(block).id).buffer_block.is_none() => {
+                if block == ty {
+                    storage
+                } else {
+                    Storage::ReadOnlyBuffer
+                }
+            }
+            _ if self.analysis.usage.is_read_only(id) => Storage::ReadOnlyBuffer,
+            _ => Storage::StorageBuffer,
+        };
+        Ok(self.resolve_buffer(self.pointer_to(storage, ty, Origin::Binding { set, binding })))
+    }
+
+    /// The number of descriptors that an object of this type takes.
+    pub(super) fn descriptor_count(&self, mut ty: TypeId) -> u32 {
+        let mut count: u32 = 1;
+        while let TypeKind::Array { element, length, .. } = self.module.ty(ty).kind {
+            (ty, count) = (element, count.saturating_mul(length.unwrap_or(1)));
+        }
+        count
+    }
+
+    /// Follows the descriptor once a pointer has come down to a single buffer.
+    pub(super) fn resolve_buffer(&self, pointer: Pointer) -> Pointer {
+        let b = self.b;
+        let Origin::Binding { set, binding } = pointer.origin else { return pointer };
+        if pointer.storage == Storage::Image || matches!(self.module.ty(pointer.object.ty).kind, TypeKind::Array { .. })
+        {
+            return pointer;
+        }
+        let (base, size) = match binding {
+            // Code that specialisation switches off may name a binding that the layout lacks.
+            None => (self.environment.resources, b.u32(0)),
+            Some(binding) if binding.storage == BindingStorage::InlineUniformBlock => {
+                (b.address(self.binding_table(set, &binding), binding.offset), self.binding_count(set, &binding))
+            }
+            Some(binding) => {
+                let field = |ty, field| self.descriptor_field(set, &binding, pointer.offset, ty, field);
+                (
+                    field(Type::I64, offset_of!(BufferDescriptor, address)),
+                    field(Type::I32, offset_of!(BufferDescriptor, size)),
+                )
+            }
+        };
+        Pointer { origin: Origin::Memory { base, size }, offset: b.u32(0), ..pointer }
+    }
+
+    /// Loads images or samplers.
+    pub(super) fn load_handles(&self, pointer: &Pointer, set: u32, binding: Option<Binding>) -> Result<Values> {
+        let usable = binding.filter(|binding| binding.storage == BindingStorage::Descriptors);
+        let binding =
+            usable.ok_or_else(|| Error::malformed("the pipeline layout has no such image or sampler binding"))?;
+        let (view, sampler) = (offset_of!(ImageDescriptor, view), offset_of!(ImageDescriptor, sampler));
+        let fields: &[usize] = match self.module.ty(innermost_element(self.module, pointer.object.ty)).kind {
+            TypeKind::Image(_) => &[view],
+            TypeKind::Sampler => &[sampler],
+            TypeKind::SampledImage(_) => &[view, sampler],
+            _ => return Err(Error::unsupported("loading this kind of resource")),
+        };
+        let load = |index: usize| {
+            let descriptor = self.b.iadd(pointer.offset, index / fields.len());
+            self.descriptor_field(set, &binding, descriptor, Type::I64, fields[index % fields.len()])
+        };
+        Ok((0..self.module.scalar_count(pointer.object.ty)?).map(load).collect())
+    }
+
+    fn binding_table(&self, set: u32, binding: &Binding) -> Value {
+        self.b.field(Type::I64, self.environment.resources, binding.table_offset(set))
+    }
+
+    fn binding_count(&self, set: u32, binding: &Binding) -> Value {
+        match binding.variable_count {
+            true => self.b.field(Type::I32, self.binding_table(set, binding), offset_of!(SetHeader, variable_count)),
+            false => self.b.u32(binding.count),
+        }
+    }
+
+    /// Reads a field of a descriptor. An index out of bounds takes the last one.
+    fn descriptor_field(&self, set: u32, binding: &Binding, index: Value, ty: Type, field: usize) -> Value {
+        let b = self.b;
+        let index = b.umin(index, b.isub(b.umax(self.binding_count(set, binding), 1), 1));
+        let offset = b.iadd(b.imul(index, DESCRIPTOR_SIZE), binding.offset as usize + field);
+        b.field(ty, self.binding_table(set, binding), offset)
+    }
+}

@@ -1,0 +1,155 @@
+//! Writes the IR of an entry point. `control` walks the blocks; the other files each take a family of instructions.
+
+mod arithmetic;
+mod composite;
+mod control;
+mod conversion;
+mod glsl;
+mod image;
+mod invocation;
+mod memory;
+mod products;
+mod subgroup;
+mod values;
+
+use rspirv::spirv::Op;
+use rustc_hash::FxHashMap;
+use swrast_ir::{Builder, Slot, Value};
+use swrast_state::shader::Shader;
+
+use control::{Frame, Task};
+use values::Entry;
+
+use crate::EntryPoint;
+use crate::analysis::{Analysis, is_atomic, is_subgroup_operation};
+use crate::error::{Error, Result};
+use crate::module::{Id, Instruction, InstructionSet, Module};
+use crate::stage::{Environment, StageIo};
+
+pub struct Translator<'a> {
+    shader: &'a Shader,
+    module: &'a Module<'a>,
+    analysis: &'a Analysis,
+    b: &'a Builder,
+    environment: Environment,
+    io: &'a mut dyn StageIo,
+    /// What each id currently stands for, by [`Module::index`].
+    entries: Vec<Entry>,
+    /// The function being inlined.
+    frame: Frame<'a>,
+    /// What remains to be written, next thing last.
+    tasks: Vec<Task<'a>>,
+    /// The number of calls inlined so far.
+    calls: u32,
+    /// The slots of Private and Output variables, and of Function variables that are too large to have one per call.
+    slots: FxHashMap<Id, Slot>,
+    slot_words: u64,
+    /// The table that holds each constant array.
+    tables: FxHashMap<Id, swrast_ir::Pointer>,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(entry: &'a EntryPoint, b: &'a Builder, environment: Environment, io: &'a mut dyn StageIo) -> Self {
+        let EntryPoint { shader, module, analysis } = entry;
+        Self {
+            shader,
+            module,
+            analysis,
+            b,
+            environment,
+            io,
+            entries: vec![Entry::default(); module.definition_count()],
+            frame: Frame::outermost(module, analysis, b),
+            tasks: Vec::new(),
+            calls: 0,
+            slots: FxHashMap::default(),
+            slot_words: 0,
+            tables: FxHashMap::default(),
+        }
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let body = self.declare_globals().and_then(|()| self.walk());
+        self.close_open_constructs();
+        body?;
+        self.finish_outputs();
+        Ok(())
+    }
+
+    /// Translates an instruction that neither ends its block nor calls a function.
+    fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
+        use Op::*;
+        if let Some(rule) = arithmetic::rule(instruction.op) {
+            return self.componentwise(instruction, rule);
+        }
+        match instruction.op {
+            Nop | Line | NoLine | Undef | SelectionMerge | LoopMerge | AssumeTrueKHR => Ok(()),
+            Phi => self.phi(instruction),
+            Variable => self.function_variable(instruction),
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
+                self.access_chain(instruction)
+            }
+            Load | Store | CopyMemory => self.access(instruction),
+            ArrayLength => self.array_length(instruction),
+            PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(instruction),
+            FAdd | FSub => self.add_floats(instruction),
+            IAddCarry | ISubBorrow | UMulExtended | SMulExtended => self.extended_arithmetic(instruction),
+            ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic => self.shift(instruction),
+            BitFieldInsert | BitFieldSExtract | BitFieldUExtract => self.bit_field(instruction),
+            Any | All => self.reduce_booleans(instruction),
+            ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert => {
+                self.convert(instruction)
+            }
+            Bitcast | ConvertPtrToU | ConvertUToPtr => self.reinterpret(instruction),
+            VectorTimesScalar | MatrixTimesScalar | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix
+            | OuterProduct | Dot | Transpose => self.float_product(instruction),
+            SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => self.integer_dot(instruction),
+            CompositeConstruct
+            | CompositeConstructReplicateEXT
+            | CompositeExtract
+            | CompositeInsert
+            | CopyLogical
+            | VectorShuffle
+            | VectorExtractDynamic
+            | VectorInsertDynamic
+            | Select
+            | SampledImage
+            | Image => self.composite(instruction),
+            CopyObject | ExpectKHR => self.define_object(instruction.result, self.object(instruction.id(0)?)?),
+            ExtInst | ExtInstWithForwardRefsKHR => match self.module.instruction_set(instruction)? {
+                InstructionSet::Glsl => self.glsl(instruction),
+                InstructionSet::NonSemantic => Ok(()),
+            },
+            ImageSampleImplicitLod
+            | ImageSampleExplicitLod
+            | ImageSampleDrefImplicitLod
+            | ImageSampleDrefExplicitLod
+            | ImageSampleProjImplicitLod
+            | ImageSampleProjExplicitLod
+            | ImageSampleProjDrefImplicitLod
+            | ImageSampleProjDrefExplicitLod => self.sample(instruction),
+            ImageGather | ImageDrefGather => self.gather(instruction),
+            ImageFetch | ImageRead | ImageWrite | ImageTexelPointer => self.texel(instruction),
+            ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples | ImageQueryLod => {
+                self.query_image(instruction)
+            }
+            ControlBarrier | MemoryBarrier | BeginInvocationInterlockEXT | EndInvocationInterlockEXT => {
+                self.synchronize(instruction)
+            }
+            EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.primitive(instruction),
+            DemoteToHelperInvocation => self.io.discard(self.b),
+            IsHelperInvocationEXT => {
+                let is_helper = self.is_helper();
+                self.define(instruction, &[is_helper])
+            }
+            ReadClockKHR => self.read_clock(instruction),
+            op if is_atomic(op) => self.atomic(instruction),
+            op if is_subgroup_operation(op) => self.subgroup(instruction),
+            _ => Err(Error::unsupported("this instruction")),
+        }
+    }
+
+    fn is_helper(&mut self) -> Value {
+        self.io.is_helper(self.b).unwrap_or_else(|| self.b.bool(false))
+    }
+}
