@@ -1,0 +1,263 @@
+//! Opens an instance, its first physical device and one queue.
+
+use std::ffi::CStr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+
+use crate::validation::{self, Messages};
+use crate::{Driver, Object};
+
+/// A feature struct of any type, with its `sType` set.
+trait FeatureStruct {
+    fn header(&mut self) -> *mut vk::BaseOutStructure<'static>;
+}
+
+impl<T: vk::ExtendsPhysicalDeviceFeatures2> FeatureStruct for T {
+    fn header(&mut self) -> *mut vk::BaseOutStructure<'static> {
+        std::ptr::from_mut(self).cast()
+    }
+}
+
+/// How to open a [`Gpu`]. The device gets every Vulkan 1.3 feature that it offers, except for robustness.
+pub struct Options {
+    driver: Driver,
+    validation: bool,
+    robust: bool,
+    instance_extensions: Vec<&'static CStr>,
+    device_extensions: Vec<&'static CStr>,
+    features: Vec<Box<dyn FeatureStruct>>,
+}
+
+impl Options {
+    /// No validation, no robustness, no extensions.
+    pub fn new(driver: Driver) -> Self {
+        Self {
+            driver,
+            validation: false,
+            robust: false,
+            instance_extensions: Vec::new(),
+            device_extensions: Vec::new(),
+            features: Vec::new(),
+        }
+    }
+
+    /// Runs under the validation layer. Any message fails the next submission, or panics when the device goes.
+    pub fn validation(self, validation: bool) -> Self {
+        Self { validation, ..self }
+    }
+
+    /// Enables `robustBufferAccess` and `robustImageAccess`.
+    pub fn robust(self, robust: bool) -> Self {
+        Self { robust, ..self }
+    }
+
+    /// Enables an instance extension.
+    pub fn instance_extension(mut self, name: &'static CStr) -> Self {
+        self.instance_extensions.push(name);
+        self
+    }
+
+    /// Enables a device extension.
+    pub fn extension(mut self, name: &'static CStr) -> Self {
+        self.device_extensions.push(name);
+        self
+    }
+
+    /// Enables all that the device offers of the extension feature struct `T`.
+    pub fn features<T: vk::ExtendsPhysicalDeviceFeatures2 + Default + 'static>(mut self) -> Self {
+        self.features.push(Box::new(T::default()));
+        self
+    }
+
+    /// Creates the instance and the device.
+    pub fn open(mut self) -> Result<Gpu> {
+        let instance = Instance::new(&self)?;
+        // SAFETY: the instance is alive.
+        let physical_devices = unsafe { instance.raw.enumerate_physical_devices() }?;
+        let physical_device = *physical_devices.first().context("the driver offers no device")?;
+
+        let mut vulkan11 = vk::PhysicalDeviceVulkan11Features::default();
+        let mut vulkan12 = vk::PhysicalDeviceVulkan12Features::default();
+        let mut vulkan13 = vk::PhysicalDeviceVulkan13Features::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default();
+        let optional_robustness = &raw mut vulkan13;
+        let core = [vulkan11.header(), vulkan12.header(), optional_robustness.cast()];
+        for header in core.into_iter().chain(self.features.iter_mut().map(|features| features.header())) {
+            // SAFETY: each struct starts with `sType` and `pNext`, and outlives the chain.
+            unsafe { (*header).p_next = features.p_next.cast() };
+            features.p_next = header.cast();
+        }
+        // SAFETY: the chain is valid, and nothing else refers to its structs.
+        unsafe {
+            instance.raw.get_physical_device_features2(physical_device, &mut features);
+            (*optional_robustness).robust_image_access &= u32::from(self.robust);
+        }
+        features.features.robust_buffer_access = self.robust.into();
+
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let extensions: Vec<_> = self.device_extensions.iter().map(|name| name.as_ptr()).collect();
+        let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+        info.p_next = (&raw const features).cast();
+        // SAFETY: the create info and all that it points to are alive, and it asks for queue 0 of family 0.
+        unsafe {
+            let device = instance.raw.create_device(physical_device, &info, None).context("vkCreateDevice")?;
+            Ok(Gpu(Arc::new(Device {
+                queue: Mutex::new(device.get_device_queue(0, 0)),
+                properties: instance.raw.get_physical_device_properties(physical_device),
+                memory: instance.raw.get_physical_device_memory_properties(physical_device),
+                device_addresses: vulkan12.buffer_device_address == vk::TRUE,
+                raw: device,
+                physical_device,
+                instance,
+            })))
+        }
+    }
+}
+
+struct Instance {
+    entry: ash::Entry,
+    raw: ash::Instance,
+    messenger: Option<(ash::ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    messages: Arc<Messages>,
+}
+
+impl Instance {
+    fn new(options: &Options) -> Result<Self> {
+        let entry = options.driver.entry()?;
+        let messages = Arc::new(Messages::default());
+        let mut extensions: Vec<_> = options.instance_extensions.iter().map(|name| name.as_ptr()).collect();
+        let mut layers = Vec::new();
+        if options.validation {
+            extensions.push(ash::ext::debug_utils::NAME.as_ptr());
+            layers.push(validation::LAYER.as_ptr());
+        }
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let info = vk::InstanceCreateInfo::default()
+            .application_info(&application)
+            .enabled_extension_names(&extensions)
+            .enabled_layer_names(&layers);
+        // SAFETY: the create info and all that it points to are alive.
+        let raw = unsafe { entry.create_instance(&info, None) }.context("vkCreateInstance")?;
+        let mut instance = Self { entry, raw, messenger: None, messages };
+        if options.validation {
+            let debug = ash::ext::debug_utils::Instance::new(&instance.entry, &instance.raw);
+            // SAFETY: the messages are dropped after the messenger is destroyed.
+            let messenger = unsafe { debug.create_debug_utils_messenger(&instance.messages.messenger_info(), None) }?;
+            instance.messenger = Some((debug, messenger));
+        }
+        Ok(instance)
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: the device, which owns this instance, has been destroyed.
+        unsafe {
+            if let Some((debug, messenger)) = &self.messenger {
+                debug.destroy_debug_utils_messenger(*messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+        let messages = self.messages.take();
+        assert!(messages.is_empty() || std::thread::panicking(), "validation failed:\n{}", messages.join("\n"));
+    }
+}
+
+struct Device {
+    raw: ash::Device,
+    queue: Mutex<vk::Queue>,
+    physical_device: vk::PhysicalDevice,
+    properties: vk::PhysicalDeviceProperties,
+    memory: vk::PhysicalDeviceMemoryProperties,
+    device_addresses: bool,
+    instance: Instance,
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: every object holds a reference to the device, so all are gone. A lost device may be destroyed too.
+        unsafe {
+            let _ = self.raw.device_wait_idle();
+            self.raw.destroy_device(None);
+        }
+    }
+}
+
+/// An open device. Clones share it, and it closes with the last clone or object.
+#[derive(Clone)]
+pub struct Gpu(Arc<Device>);
+
+impl Gpu {
+    /// The global entry points.
+    pub fn entry(&self) -> &ash::Entry {
+        &self.0.instance.entry
+    }
+
+    /// The instance.
+    pub fn instance(&self) -> &ash::Instance {
+        &self.0.instance.raw
+    }
+
+    /// The physical device.
+    pub fn physical_device(&self) -> vk::PhysicalDevice {
+        self.0.physical_device
+    }
+
+    /// The logical device.
+    pub fn device(&self) -> &ash::Device {
+        &self.0.raw
+    }
+
+    /// The queue, for the caller alone while the guard lives.
+    pub fn queue(&self) -> MutexGuard<'_, vk::Queue> {
+        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The Vulkan 1.0 properties and limits.
+    pub fn properties(&self) -> &vk::PhysicalDeviceProperties {
+        &self.0.properties
+    }
+
+    /// The device's name.
+    pub fn name(&self) -> String {
+        self.properties().device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// What an optimally tiled image of `format` can do.
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        // SAFETY: the physical device belongs to the instance.
+        unsafe { self.instance().get_physical_device_format_properties(self.physical_device(), format) }
+            .optimal_tiling_features
+    }
+
+    /// Fails if the validation layer has said anything since the last call.
+    pub fn check(&self) -> Result<()> {
+        let messages = self.0.instance.messages.take();
+        ensure!(messages.is_empty(), "validation failed:\n{}", messages.join("\n"));
+        Ok(())
+    }
+
+    pub(crate) fn has_device_addresses(&self) -> bool {
+        self.0.device_addresses
+    }
+
+    /// Allocates coherent host-visible memory.
+    pub fn allocate(&self, requirements: vk::MemoryRequirements) -> Result<Object<vk::DeviceMemory>> {
+        let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let (index, _) = (0..)
+            .zip(self.0.memory.memory_types_as_slice())
+            .find(|(index, kind)| {
+                requirements.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted)
+            })
+            .context("no coherent host-visible memory type")?;
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut info = vk::MemoryAllocateInfo::default().allocation_size(requirements.size).memory_type_index(index);
+        if self.has_device_addresses() {
+            info = info.push_next(&mut flags);
+        }
+        // SAFETY: the memory is new and belongs to this device.
+        Ok(unsafe { self.own(self.device().allocate_memory(&info, None).context("vkAllocateMemory")?) })
+    }
+}

@@ -1,0 +1,112 @@
+//! Runs one case on one driver in this process.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use swrast_client::{Driver, Options};
+use swrast_workloads::{Case, Timing, Unsupported};
+
+use crate::results::{Cell, Measurement};
+use crate::usage::{self, Who};
+
+/// What to run, and how.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A workload with any modifiers, such as game+srgb.
+    case: Case,
+    /// The driver's ICD manifest.
+    #[arg(default_value = "swrast_icd.json")]
+    manifest: PathBuf,
+    /// How long to repeat a steady workload for.
+    #[arg(long, default_value_t = 1.0)]
+    seconds: f64,
+    /// Ends the process after this many seconds; 0 for never.
+    #[arg(long, default_value_t = 0)]
+    timeout: u32,
+    /// Lets the driver keep compiled shaders in this folder. Without it, disk caches are off.
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<PathBuf>,
+    /// Saves the picture, if the case draws one.
+    #[arg(long, value_name = "FILE")]
+    png: Option<PathBuf>,
+    /// Runs under the validation layer.
+    #[arg(long)]
+    validate: bool,
+    /// Prints the result as JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+/// Runs the case and prints the result.
+pub fn run(arguments: &Arguments) -> Result<()> {
+    // SAFETY: the process has only this thread so far.
+    unsafe {
+        libc::alarm(arguments.timeout);
+        std::env::set_var("MESA_SHADER_CACHE_DISABLE", arguments.cache.is_none().to_string());
+        std::env::set_var("SWRAST_CACHE", arguments.cache.as_deref().unwrap_or("off".as_ref()));
+        if let Some(folder) = &arguments.cache {
+            std::env::set_var("MESA_SHADER_CACHE_DIR", folder);
+        }
+    }
+    let measured = measure(arguments);
+    if arguments.json {
+        let cell = match measured {
+            Ok(measurement) => Cell::Measured(measurement),
+            Err(error) if error.is::<Unsupported>() => Cell::Unsupported(error.to_string()),
+            Err(error) => Cell::Failed(format!("{error:#}")),
+        };
+        println!("{}", serde_json::to_string(&cell)?);
+        return Ok(());
+    }
+    let measurement = measured?;
+    println!(
+        "{} on {}: {:.2} ms (least {:.2}), {:.2} ms of CPU, {} steps, {:.0} MiB, output {}",
+        arguments.case.name,
+        measurement.device,
+        measurement.wall(),
+        measurement.wall_ms.iter().copied().fold(f64::INFINITY, f64::min),
+        measurement.cpu(),
+        measurement.wall_ms.len(),
+        measurement.peak_mib,
+        measurement.digest,
+    );
+    Ok(())
+}
+
+fn measure(arguments: &Arguments) -> Result<Measurement> {
+    let case = &arguments.case;
+    let mut start = (Instant::now(), 0.0);
+    let options = Options::new(Driver::Manifest(arguments.manifest.clone()));
+    let gpu = options.robust(case.variant.robust).validation(arguments.validate).open()?;
+    let mut job = case.set_up(&gpu)?;
+    let timing = case.workload.timing;
+    if timing == Timing::Steady {
+        job.step()?;
+    }
+
+    let mut measurement = Measurement { device: gpu.name(), ..Measurement::default() };
+    let began = Instant::now();
+    loop {
+        if timing != Timing::Process {
+            start = (Instant::now(), usage::cpu_milliseconds(Who::Process));
+        }
+        job.step()?;
+        measurement.wall_ms.push(start.0.elapsed().as_secs_f64() * 1e3);
+        measurement.cpu_ms.push(usage::cpu_milliseconds(Who::Process) - start.1);
+        if timing != Timing::Steady || began.elapsed().as_secs_f64() >= arguments.seconds {
+            break;
+        }
+    }
+    measurement.peak_mib = usage::peak_mebibytes();
+
+    let output = job.output()?;
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&output.bytes);
+    measurement.digest = format!("{:016x}", hasher.finish());
+    if let (Some(path), Some(picture)) = (&arguments.png, output.picture) {
+        picture.save(path)?;
+    }
+    Ok(measurement)
+}

@@ -1,0 +1,67 @@
+//! Which cases each section runs, on which drivers and how often.
+
+use anyhow::Result;
+use swrast_workloads::{Case, Group, Timing, WORKLOADS};
+
+use crate::results::Section;
+
+/// A case with the conditions that it runs under.
+pub struct Trial {
+    /// The table that it belongs to.
+    pub section: Section,
+    /// The case.
+    pub case: Case,
+    /// Whether the drivers' disk caches are on and warm.
+    pub warm_cache: bool,
+}
+
+impl Trial {
+    /// Whether the peers run it too.
+    pub fn has_peers(&self) -> bool {
+        !matches!(self.section, Section::Robust | Section::Threads) && self.case.workload.group != Group::Compiler
+    }
+
+    /// How many processes each driver gets in a round, which is counted from 0.
+    pub fn processes(&self, round: u32) -> u32 {
+        match (self.section, self.case.workload.timing) {
+            (Section::Neighbours | Section::Growth, _) => u32::from(round.is_multiple_of(3)),
+            (_, Timing::Process) => 5,
+            _ => 1,
+        }
+    }
+}
+
+/// The trials of `sections`, for the workloads or cases that are `wanted`, or for all if none is.
+pub fn trials(sections: &[Section], wanted: &[Case]) -> Result<Vec<Trial>> {
+    let mut trials = Vec::new();
+    for workload in &WORKLOADS {
+        let named: Vec<_> = wanted.iter().filter(|case| case.workload.name == workload.name).collect();
+        let mut add = |section, modifier: &str, warm_cache| {
+            let chosen = wanted.is_empty() || named.iter().any(|case| case.name == workload.name);
+            if chosen && sections.contains(&section) {
+                let case = format!("{}+{modifier}", workload.name).trim_end_matches('+').parse()?;
+                trials.push(Trial { section, case, warm_cache });
+            }
+            anyhow::Ok(())
+        };
+        add(if workload.group == Group::Compiler { Section::Compiler } else { Section::Main }, "", false)?;
+        if matches!(workload.group, Group::Graphics | Group::Compute) {
+            add(Section::Robust, "robust", false)?;
+            add(Section::Threads, "", false)?;
+        }
+        workload.neighbours.iter().try_for_each(|neighbour| add(Section::Neighbours, neighbour, false))?;
+        match workload.name {
+            "mesh" | "ui" => add(Section::Growth, "x10", false)?,
+            "shader" => add(Section::Growth, "tenth", false)?,
+            "pipelines" => add(Section::Compiler, "", true)?,
+            _ => {}
+        }
+        let modified = named.into_iter().filter(|case| case.name != workload.name);
+        trials.extend(modified.map(|case| Trial {
+            section: Section::Neighbours,
+            case: case.clone(),
+            warm_cache: false,
+        }));
+    }
+    Ok(trials)
+}

@@ -1,0 +1,147 @@
+//! Turns results into tables.
+
+use std::iter::once;
+
+use swrast_workloads::Group;
+
+use crate::results::{Cell, Measurement, Results, Row, Section, geometric_mean};
+use crate::table::Table;
+
+/// Every table that the results have rows for, then whatever went wrong.
+pub fn markdown(results: &Results) -> String {
+    let mut text = format!("{} CPUs of {}. Times are medians in milliseconds.\n\n", results.cpus, results.processor);
+    text.extend(results.drivers.iter().map(|driver| format!("- {}: {}\n", driver.name, driver.device)));
+    let tables = [
+        times(results, Section::Main, "Workloads"),
+        means(results),
+        memory(results),
+        times(results, Section::Neighbours, "Neighbours"),
+        robustness(results),
+        threads(results),
+        times(results, Section::Growth, "Growth"),
+        times(results, Section::Compiler, "Compiler"),
+    ];
+    text.extend(tables.iter().map(Table::to_string));
+    let problems: String = results.rows.iter().flat_map(|row| problems(results, row)).collect();
+    if problems.is_empty() { text } else { format!("{text}\n### Problems\n\n{problems}") }
+}
+
+fn figure(value: Option<f64>) -> String {
+    match value {
+        Some(value) if value < 10.0 => format!("{value:.2}"),
+        Some(value) if value < 100.0 => format!("{value:.1}"),
+        Some(value) => format!("{value:.0}"),
+        None => "-".to_owned(),
+    }
+}
+
+fn cell(cell: &Cell, value: fn(&Measurement) -> f64) -> String {
+    match cell {
+        Cell::Unsupported(_) => "unsupported".to_owned(),
+        Cell::Failed(_) => "FAILED".to_owned(),
+        Cell::NotRun | Cell::Measured(_) => figure(cell.measurement().map(value)),
+    }
+}
+
+fn driver_names(results: &Results) -> impl Iterator<Item = &str> {
+    results.drivers.iter().map(|driver| driver.name.as_str())
+}
+
+/// The first driver's time over its time on the plain workload.
+fn relative_time(results: &Results, row: &Row) -> Option<f64> {
+    Some(row.subject()?.wall() / results.baseline(row)?.wall())
+}
+
+fn times(results: &Results, section: Section, title: &str) -> Table {
+    let own_cpu = format!("{} CPU", results.drivers[0].name);
+    let relative = (section != Section::Main).then_some("Time over plain");
+    let heading = once("Case").chain(driver_names(results)).chain(["Ratio", &own_cpu, "CPU ratio"]).chain(relative);
+    let mut table = Table::new(title, heading);
+    for row in results.section(section) {
+        let name = if row.warm_cache { format!("{}, warm cache", row.case) } else { row.case.clone() };
+        let figures = [row.ratio(Measurement::wall), row.subject().map(Measurement::cpu), row.ratio(Measurement::cpu)];
+        let figures = figures.into_iter().chain(relative.map(|_| relative_time(results, row))).map(figure);
+        table.add(once(name).chain(row.cells.iter().map(|each| cell(each, Measurement::wall))).chain(figures));
+    }
+    table
+}
+
+fn means(results: &Results) -> Table {
+    let heading = ["Group", "Geometric mean", "Least", "Mean by CPU time", "Workloads"];
+    let mut table = Table::new("Speed over that of the faster peer", heading);
+    for group in [Group::Graphics, Group::Compute, Group::Latency] {
+        let in_group = |row: &&Row| row.parsed().is_some_and(|case| case.workload.group == group);
+        let rows: Vec<_> = results.section(Section::Main).filter(in_group).collect();
+        let ratios = |time| rows.iter().filter_map(move |row| row.ratio(time));
+        if let Some(mean) = geometric_mean(ratios(Measurement::wall)) {
+            let figures = [
+                Some(mean),
+                ratios(Measurement::wall).min_by(f64::total_cmp),
+                geometric_mean(ratios(Measurement::cpu)),
+            ];
+            let counted = format!("{} of {}", ratios(Measurement::wall).count(), rows.len());
+            table.add(once(format!("{group:?}")).chain(figures.map(figure)).chain([counted]));
+        }
+    }
+    table
+}
+
+fn memory(results: &Results) -> Table {
+    let peak = |measurement: &Measurement| measurement.peak_mib;
+    let mut table =
+        Table::new("Peak memory in MiB", once("Case").chain(driver_names(results)).chain(["Over the leaner peer"]));
+    for row in results.section(Section::Main) {
+        let relative = row.subject().zip(row.best_peer(peak)).map(|(own, leanest)| own.peak_mib / leanest);
+        table
+            .add(once(row.case.clone()).chain(row.cells.iter().map(|each| cell(each, peak))).chain([figure(relative)]));
+    }
+    table
+}
+
+fn robustness(results: &Results) -> Table {
+    let mut table = Table::new("robustBufferAccess", ["Case", "Time", "Time over plain"]);
+    for row in results.section(Section::Robust) {
+        table.add([row.case.clone(), cell(&row.cells[0], Measurement::wall), figure(relative_time(results, row))]);
+    }
+    if let Some(mean) = geometric_mean(results.section(Section::Robust).filter_map(|row| relative_time(results, row))) {
+        table.add(["Geometric mean".to_owned(), String::new(), figure(Some(mean))]);
+    }
+    table
+}
+
+/// The share of the work that would have to be serial for Amdahl's law to give `speedup`.
+fn serial_share(speedup: f64, cpus: f64) -> f64 {
+    ((cpus / speedup - 1.0) / (cpus - 1.0)).max(0.0)
+}
+
+fn threads(results: &Results) -> Table {
+    let all = format!("{} threads", results.cpus);
+    let mut table = Table::new("Threads", ["Case", "1 thread", &all, "Speed-up", "Serial share, %"]);
+    for row in results.section(Section::Threads) {
+        let bound = row.parsed().is_some_and(|case| case.workload.memory_bound);
+        let name = if bound { format!("{} (memory-bound)", row.case) } else { row.case.clone() };
+        let speedup = relative_time(results, row);
+        let serial =
+            speedup.filter(|_| results.cpus > 1).map(|speedup| 100.0 * serial_share(speedup, results.cpus as f64));
+        let figures = [results.baseline(row).map(Measurement::wall), speedup, serial].map(figure);
+        table.add([name, cell(&row.cells[0], Measurement::wall)].into_iter().chain(figures));
+    }
+    table
+}
+
+fn problems<'a>(results: &'a Results, row: &'a Row) -> impl Iterator<Item = String> + 'a {
+    let failures = (driver_names(results).zip(&row.cells))
+        .filter_map(|(driver, cell)| Some(format!("- {} on {driver}: {}\n", row.case, cell.failure()?.trim())));
+    failures.chain(row.unchecked.then(|| format!("- {}: no peer drew the picture, so it is unchecked\n", row.case)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_serial_share_follows_amdahls_law() {
+        let speedup = 1.0 / (0.2 + 0.8 / 8.0);
+        assert!((serial_share(speedup, 8.0) - 0.2).abs() < 1e-12);
+    }
+}

@@ -1,0 +1,175 @@
+//! The list of workloads, and the names of cases.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use swrast_client::Gpu;
+
+use crate::{Job, MODIFIERS, Variant, compute, graphics, latency};
+
+/// The geometric mean that a workload counts towards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    /// Rendering a frame.
+    Graphics,
+    /// Running a kernel.
+    Compute,
+    /// Getting started, and waiting.
+    Latency,
+    /// Compiling a huge shader. It counts towards no mean.
+    Compiler,
+}
+
+/// What is timed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// Each of many steps, after one to warm up.
+    Steady,
+    /// The first step of a new process.
+    Cold,
+    /// A whole process that makes one step.
+    Process,
+}
+
+/// A workload.
+pub struct Workload {
+    /// Its name.
+    pub name: &'static str,
+    /// What a step does.
+    pub description: &'static str,
+    /// Its group.
+    pub group: Group,
+    /// What is timed.
+    pub timing: Timing,
+    /// Whether memory bandwidth, not the number of cores, limits it.
+    pub memory_bound: bool,
+    /// The modifiers that make its neighbours, which should be as fast.
+    pub neighbours: &'static [&'static str],
+    set_up: SetUp,
+}
+
+type SetUp = fn(&Gpu, &Variant) -> Result<Box<dyn Job>>;
+
+impl Workload {
+    const fn new(group: Group, name: &'static str, description: &'static str, set_up: SetUp) -> Self {
+        Self { name, description, group, timing: Timing::Steady, memory_bound: false, neighbours: &[], set_up }
+    }
+
+    const fn neighbours(self, neighbours: &'static [&'static str]) -> Self {
+        Self { neighbours, ..self }
+    }
+
+    const fn timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    const fn memory_bound(self) -> Self {
+        Self { memory_bound: true, ..self }
+    }
+}
+
+/// Every workload.
+pub static WORKLOADS: [Workload; 17] = {
+    use Group::{Compiler, Compute, Graphics, Latency};
+    [
+        Workload::new(Graphics, "layers", "16 blended full-screen layers", graphics::layers::set_up)
+            .neighbours(&["bgra8", "srgb", "rgba16f", "add", "screen"]),
+        Workload::new(Graphics, "texture", "three trilinear textures in perspective", graphics::texture::set_up)
+            .neighbours(&["bgra8", "srgb", "rgba16f", "bc1", "clamp", "mirror"]),
+        Workload::new(Graphics, "mesh", "a lit mesh of 500,000 triangles", graphics::mesh::set_up)
+            .neighbours(&["d24s8", "d16"]),
+        Workload::new(Graphics, "game", "shadow map, normal maps, unsorted overdraw", graphics::game::set_up)
+            .neighbours(&["opt", "srgb", "d24s8"]),
+        Workload::new(Graphics, "raymarch", "a ray marcher with soft shadows", graphics::raymarch::set_up)
+            .neighbours(&["opt"]),
+        Workload::new(Graphics, "ui", "recording and drawing 5,000 widgets", graphics::ui::set_up)
+            .neighbours(&["bgra8"]),
+        Workload::new(Graphics, "msaa", "textured objects with 4x MSAA", graphics::msaa::set_up).neighbours(&["srgb"]),
+        Workload::new(
+            Graphics,
+            "upload",
+            "uploading a 2048x2048 texture and making its mips",
+            graphics::upload::set_up,
+        )
+        .neighbours(&["srgb"])
+        .memory_bound(),
+        Workload::new(Compute, "saxpy", "a x + y over 8M floats", compute::saxpy::set_up)
+            .neighbours(&["wg64"])
+            .memory_bound(),
+        Workload::new(Compute, "matmul", "a tiled 384x384 matrix product", compute::matmul::set_up)
+            .neighbours(&["wg64", "opt"]),
+        Workload::new(Compute, "nbody", "one step of 6,144 bodies", compute::nbody::set_up).neighbours(&["wg1024"]),
+        Workload::new(Compute, "reduce", "sum and histogram of 4M values", compute::reduce::set_up)
+            .neighbours(&["wg64"]),
+        Workload::new(Compute, "blur", "a separable 9-tap blur of a storage image", compute::blur::set_up)
+            .neighbours(&["rgba16f", "wg64"]),
+        Workload::new(Latency, "pipelines", "creating and first using 40 pipelines", latency::pipelines::set_up)
+            .timing(Timing::Cold),
+        Workload::new(Latency, "triangle", "a whole process that draws a triangle", latency::triangle::set_up)
+            .timing(Timing::Process),
+        Workload::new(Latency, "submit", "1,000 submit-and-wait round trips", latency::submit::set_up),
+        Workload::new(Compiler, "shader", "compiling 20,000 operations and 1,000 branches", latency::shader::set_up)
+            .timing(Timing::Cold),
+    ]
+};
+
+/// A workload with modifiers.
+#[derive(Clone)]
+pub struct Case {
+    /// The workload's name, then `+` and each modifier.
+    pub name: String,
+    /// The workload.
+    pub workload: &'static Workload,
+    /// What the modifiers amount to.
+    pub variant: Variant,
+}
+
+impl Case {
+    /// Sets the case up on a device that was opened with the variant's robustness.
+    pub fn set_up(&self, gpu: &Gpu) -> Result<Box<dyn Job>> {
+        (self.workload.set_up)(gpu, &self.variant)
+    }
+}
+
+impl FromStr for Case {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let mut words = name.split('+');
+        let first = words.next().unwrap_or_default();
+        let workload = WORKLOADS.iter().find(|workload| workload.name == first);
+        let workload = workload.with_context(|| format!("there is no workload `{first}`"))?;
+        let mut variant = Variant::default();
+        for word in words {
+            let modifier = MODIFIERS.iter().find(|(name, ..)| *name == word);
+            modifier.with_context(|| format!("there is no modifier `{word}`"))?.2(&mut variant);
+        }
+        Ok(Self { name: name.to_owned(), workload, variant })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modifiers_combine() {
+        let case: Case = "game+robust+small".parse().unwrap();
+        assert_eq!((case.workload.name, case.variant.robust, case.variant.small), ("game", true, true));
+    }
+
+    #[test]
+    fn unknown_names_are_refused() {
+        assert!("gam".parse::<Case>().is_err());
+        assert!("game+fast".parse::<Case>().is_err());
+    }
+
+    #[test]
+    fn every_neighbour_is_a_modifier() {
+        for workload in &WORKLOADS {
+            for neighbour in workload.neighbours {
+                assert!(format!("{}+{neighbour}", workload.name).parse::<Case>().is_ok());
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The workloads that run a kernel. Each result is checked against the host's own.
+
+pub(crate) mod blur;
+pub(crate) mod matmul;
+pub(crate) mod nbody;
+pub(crate) mod reduce;
+pub(crate) mod saxpy;
+
+use anyhow::{Result, ensure};
+use swrast_client::Commands;
+
+use crate::{Job, Output};
+
+struct Kernel<Check> {
+    commands: Commands,
+    check: Check,
+}
+
+/// A job that runs `commands`, and whose output `check` reads and checks.
+fn kernel(commands: Commands, check: impl Fn() -> Result<Output> + 'static) -> Result<Box<dyn Job>> {
+    Ok(Box::new(Kernel { commands, check }))
+}
+
+impl<Check: Fn() -> Result<Output>> Job for Kernel<Check> {
+    fn step(&mut self) -> Result<()> {
+        self.commands.run()
+    }
+
+    fn output(&mut self) -> Result<Output> {
+        (self.check)()
+    }
+}
+
+fn ensure_close(index: usize, got: f32, expected: f64, tolerance: f64) -> Result<()> {
+    ensure!((f64::from(got) - expected).abs() <= tolerance, "element {index} is {got}, not {expected}");
+    Ok(())
+}

@@ -1,0 +1,6 @@
+//! The workloads that measure waiting rather than throughput.
+
+pub(crate) mod pipelines;
+pub(crate) mod shader;
+pub(crate) mod submit;
+pub(crate) mod triangle;
