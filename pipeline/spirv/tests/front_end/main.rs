@@ -1,0 +1,13 @@
+//! Translates shaders written as GLSL or SPIR-V assembly, and runs them on the IR interpreter.
+//!
+//! `glslangValidator` and `spirv-as` must be on the path.
+
+mod arithmetic;
+mod control_flow;
+mod harness;
+mod interface;
+mod memory;
+mod policy;
+mod precision;
+mod refusal;
+mod subgroup;

@@ -1,0 +1,73 @@
+//! Block layouts, descriptor arrays, variable pointers and atomics.
+
+use crate::harness::*;
+
+#[test]
+fn matrices_follow_their_stride_and_majorness() {
+    let block = "layout(binding = 1, std140) uniform U { layout(row_major) mat3x2 r; layout(column_major) mat2x3 c; };";
+    let shader = compute(
+        block,
+        "mat3x2 whole = r; data[i] = uint(r[i % 3][i & 1] + 100 * c[i & 1][i % 3] + 10000 * whole[2].y);",
+    );
+    let floats: Vec<u32> = (0..16).map(|word| (word as f32).to_bits()).collect();
+    let expected = lanes(|i| (i % 2 * 4 + i % 3) + 100 * (8 + i % 2 * 4 + i % 3) + 60000);
+    assert_eq!(Run::with(&[&[0; 8], &floats]).execute(&shader).buffers[0], expected);
+}
+
+#[test]
+fn narrow_stores_leave_their_neighbours_alone() {
+    let block = "layout(binding = 1, scalar) buffer B { uint8_t first; i8vec2 pair; uint8_t last; float16_t h[2]; };";
+    let shader = compute(block, "pair = i8vec2(-2, 3); h[1] = float16_t(1.5);");
+    assert_eq!(Run::with(&[&[], &[0x1111_1111; 2]]).execute(&shader).buffers[1], [0x1103_fe11, 0x3e00_1111]);
+}
+
+#[test]
+fn each_invocation_may_index_its_own_descriptor_and_a_wild_index_takes_the_last() {
+    let shader = compute(
+        "layout(binding = 4) buffer B { uint b[]; } pair[2];",
+        "data[i] = pair[nonuniformEXT(i)].b[0] + pair[nonuniformEXT(i)].b.length();",
+    );
+    let run = Run::with(&[&[0; 8], &[], &[], &[], &[10], &[20, 0, 0]]).execute(&shader);
+    assert_eq!(run.buffers[0], [11, 23, 23, 23, 23, 23, 23, 23]);
+}
+
+#[test]
+fn variable_pointers_keep_the_bounds_of_their_own_buffer() {
+    let decorations =
+        "OpDecorate %other DescriptorSet 0\nOpDecorate %other Binding 1\nOpDecorate %word_pointer ArrayStride 4";
+    let main = "%low = OpULessThan %bool %i %c4
+        %start = OpAccessChain %word_pointer %other %c0 %c0
+        %chosen = OpSelect %word_pointer %low %start %own
+        %step = OpSelect %uint %low %i %c0
+        %moved = OpPtrAccessChain %word_pointer %chosen %step
+        OpStore %moved %c10
+        OpReturn";
+    let shader = assembly(decorations, "%other = OpVariable %block_pointer StorageBuffer", main);
+    assert_eq!(
+        Run::with(&[&[0; 8], &[0; 2]]).execute(&shader).buffers,
+        [vec![0, 0, 0, 0, 10, 10, 10, 10], vec![10; 2]]
+    );
+}
+
+#[test]
+fn atomics_of_each_width_take_turns_in_lane_order() {
+    let block = "layout(binding = 1) buffer B { uint64_t wide; float real; int low; };";
+    let shader = compute(
+        block,
+        "atomicAdd(wide, 0x80000000ul); data[i] = uint(atomicAdd(real, 2.0)); atomicMin(low, 3 - int(i));",
+    );
+    let run = Run::with(&[&[0; 8], &[0; 4]]).execute(&shader);
+    assert_eq!(run.buffers, [lanes(|i| 2 * i), vec![0, 4, 16f32.to_bits(), -4i32 as u32]]);
+}
+
+#[test]
+fn a_large_null_initialiser_costs_little_code() {
+    let declarations =
+        "%length = OpConstant %uint 4096\n%array = OpTypeArray %uint %length\n%null = OpConstantNull %array
+        %array_pointer = OpTypePointer Private %array\n%element_pointer = OpTypePointer Private %uint
+        %large = OpVariable %array_pointer Private %null";
+    let main = "%element = OpAccessChain %element_pointer %large %i\n%value = OpLoad %uint %element\nOpStore %own %value\nOpReturn";
+    let shader = assembly("", declarations, main);
+    assert!(translate(&shader).unwrap().0.to_string().lines().count() < 100);
+    assert_eq!(run(&shader, &[9; 8]), [0; 8]);
+}
