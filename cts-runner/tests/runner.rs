@@ -1,0 +1,234 @@
+//! Runs the runner against `stand-in.sh`, which behaves like `deqp-vk`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+/// A folder with a stand-in suite and a driver manifest.
+struct Suite(TempDir);
+
+struct Outcome {
+    status: i32,
+    text: String,
+}
+
+impl Outcome {
+    #[track_caller]
+    fn expect(&self, status: i32, words: &str) -> &Self {
+        assert!(self.status == status && self.text.contains(words), "status {}:\n{}", self.status, self.text);
+        self
+    }
+}
+
+impl Suite {
+    fn new(cases: &str) -> Self {
+        let suite = Self(tempfile::tempdir().unwrap());
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stand-in.sh");
+        std::os::unix::fs::symlink(script, suite.path("deqp-vk")).unwrap();
+        suite.write("cases.txt", cases.split(' ').map(|case| format!("dEQP-VK.{case}\n")).collect::<String>());
+        suite.write("driver.json", r#"{"ICD": {"library_path": "libdriver.so"}}"#);
+        suite
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cts-runner"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env("DEQP_VK", "deqp-vk");
+        command
+    }
+
+    fn call(&self, arguments: &str) -> Outcome {
+        let output = self.command(arguments).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        Outcome { status: output.status.code().unwrap(), text }
+    }
+
+    fn run(&self, arguments: &str) -> Outcome {
+        self.call(&format!("run --driver driver.json -j1 {arguments}"))
+    }
+
+    fn list(&self, arguments: &str) -> Vec<String> {
+        self.call(&format!("list {arguments}"))
+            .expect(0, "")
+            .text
+            .lines()
+            .map(|line| line.replace("dEQP-VK.", ""))
+            .collect()
+    }
+
+    /// The statuses in `results.csv`.
+    fn statuses(&self) -> String {
+        let results = self.read("cts-results/results.csv");
+        results.lines().map(|line| line.split(',').nth(1).unwrap()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[test]
+fn each_top_level_group_gets_one_process_and_one_row() {
+    let suite = Suite::new("api.a api.noisy api.unsupported draw.a");
+    let outcome = suite.run("");
+    outcome.expect(0, "4 cases on stand-in");
+    assert_eq!(suite.statuses(), "Pass Pass Skip Pass");
+    assert_eq!(suite.read("starts.txt"), "dEQP-VK.api.a dEQP-VK.api.noisy dEQP-VK.api.unsupported\ndEQP-VK.draw.a\n");
+    let row = outcome.text.lines().find(|line| line.starts_with("api")).unwrap();
+    assert_eq!(row.split_whitespace().take(4).collect::<Vec<_>>(), ["api", "2", "1", "0"]);
+}
+
+#[test]
+fn a_crash_or_a_timeout_costs_one_case() {
+    let suite = Suite::new("g.a g.crash g.d g.early_crash g.f g.hang g.i");
+    suite.run("--timeout 3 --no-retry").expect(1, "Regressions");
+    assert_eq!(suite.statuses(), "Pass Crash Pass Crash Pass Timeout Pass");
+}
+
+#[test]
+fn parallel_jobs_run_each_case_once() {
+    let suite = Suite::new(&(0..40).map(|n| format!("g{}.c{n}", n % 2)).collect::<Vec<_>>().join(" "));
+    suite.call("run --driver driver.json -j3").expect(0, "");
+    assert_eq!(suite.statuses(), ["Pass"; 40].join(" "));
+    assert_eq!(suite.read("starts.txt").split_whitespace().count(), 40);
+}
+
+#[test]
+fn a_failure_comes_with_a_working_command_its_log_and_a_junit_entry() {
+    let suite = Suite::new("g.fail g.pass");
+    let outcome = suite.run("");
+    let command = outcome.expect(1, "dEQP-VK.g.fail,Fail").text.lines().find(|line| line.contains("(cd ")).unwrap();
+    let rerun = Command::new("sh").args(["-c", command]).output().unwrap();
+    assert!(String::from_utf8(rerun.stdout).unwrap().contains("Test case 'dEQP-VK.g.fail'"));
+    assert_eq!(suite.read("cts-results/failures.csv"), "dEQP-VK.g.fail,Fail\n");
+    let junit = suite.read("cts-results/junit.xml");
+    assert!(junit.contains(r#"tests="2" failures="1""#) && junit.contains("wrong &lt;pixels"), "{junit}");
+
+    suite.call("extract dEQP-VK.g.fail").expect(0, "01-Result.png");
+    assert_eq!(fs::read(suite.path("cts-results/dEQP-VK.g.fail/01-Result.png")).unwrap(), [0, 1, 2, 3]);
+    assert!(suite.read("cts-results/dEQP-VK.g.fail/log.txt").starts_with("a < b\n"));
+}
+
+#[test]
+fn the_log_of_a_crashed_case_is_extracted_as_far_as_it_goes() {
+    let suite = Suite::new("g.crash");
+    suite.run("").expect(1, "SIGKILL");
+    suite.call("extract g.crash").expect(0, "log.txt");
+    assert_eq!(suite.read("cts-results/dEQP-VK.g.crash/log.txt"), "a < b\n");
+}
+
+#[test]
+fn baselines_skips_and_flakes_excuse_failures() {
+    let suite = Suite::new("a.fail b.crash c.fail d.flaky e.fixed");
+    suite.write("baseline.csv", "\u{feff}# reason\r\ndEQP-VK.a.fail, Fail \r\n\r\ndEQP-VK.e.fixed,Crash\r\n");
+    suite.write("skips.txt", " .*crash \r\n");
+    suite.write("flakes.txt", "# reason\ndEQP-VK.c.*\n");
+    suite.run("--baseline baseline.csv --skips skips.txt --flakes flakes.txt").expect(0, "can be updated");
+    assert_eq!(suite.statuses(), "ExpectedFail Skip KnownFlake Flake UnexpectedImprovement(Pass)");
+}
+
+#[test]
+fn a_pass_that_becomes_unsupported_is_a_regression() {
+    let suite = Suite::new("g.pass g.unsupported");
+    suite.write("baseline.csv", "dEQP-VK.g.unsupported,Pass,0.1\n");
+    suite.run("--baseline baseline.csv").expect(1, "it passes in the baseline");
+}
+
+#[test]
+fn a_run_in_which_nothing_ran_fails() {
+    Suite::new("g.unsupported").run("").expect(1, "Nothing ran");
+}
+
+#[test]
+fn a_listed_case_that_the_suite_lacks_is_missing() {
+    let suite = Suite::new("g.a");
+    suite.write("list.txt", "dEQP-VK.g.a\ndEQP-VK.g.typo\n");
+    suite.run("--caselist list.txt").expect(1, "no such case");
+    assert_eq!(suite.statuses(), "Pass Missing");
+}
+
+#[test]
+fn an_interrupted_run_keeps_its_results_and_can_be_resumed() {
+    let suite = Suite::new("g.a g.b g.hang g.z");
+    let mut child = suite.command("run --driver driver.json -j1").stdout(Stdio::null()).spawn().unwrap();
+    while !(suite.path("hanging").exists() && suite.read("cts-results/results.csv").lines().count() == 2) {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(suite.statuses(), "Pass Pass");
+
+    suite.run("--resume g.a g.b g.z").expect(0, "");
+    assert_eq!(suite.statuses(), "Pass Pass Pass");
+    assert_eq!(suite.read("starts.txt").lines().last(), Some("dEQP-VK.g.z"));
+}
+
+#[test]
+fn untidy_lists_read_like_clean_ones() {
+    let suite = Suite::new("g.a g.b g.c");
+    let utf16: Vec<_> = "\u{feff}dEQP-VK.g.a\r\ndEQP-VK.g.b\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    suite.write("inner.txt", "dEQP-VK.g.b\n");
+    for list in [
+        "\u{feff}  dEQP-VK.g.b \r\n\r\n# comment\r\n\tdEQP-VK.g.a # why\r\ndEQP-VK.g.a".as_bytes(),
+        b"case,swiftshader,lavapipe\ndEQP-VK.g.a,Pass,Skip\n\"dEQP-VK.g.b\";Pass;Pass\n,,\n",
+        b"GROUP: dEQP-VK.g\nTEST: dEQP-VK.g.a\ninner.txt\n",
+        &utf16,
+    ] {
+        suite.write("list", list);
+        assert_eq!(suite.list("--caselist list"), ["g.a", "g.b"]);
+    }
+}
+
+#[test]
+fn patterns_take_globs_and_whole_groups() {
+    let suite = Suite::new("api.smoke.a api.smoke_more.a draw.x1 draw.y1");
+    assert_eq!(suite.list("api.smoke dEQP-VK.draw.x*"), ["api.smoke.a", "draw.x1"]);
+    assert_eq!(suite.list("--subset smoke"), ["api.smoke.a"]);
+    assert_eq!(suite.list("--subset wide api.smoke"), ["api.smoke.a"]);
+}
+
+#[test]
+fn shards_partition_a_fraction_and_seeds_draw_other_fractions() {
+    let suite = Suite::new(&(0..100).map(|n| format!("g.c{n}")).collect::<Vec<_>>().join(" "));
+    let fraction = suite.list("--fraction 10");
+    assert_eq!(fraction.len(), 10);
+    assert_ne!(fraction, suite.list("--fraction 10 --seed 1"));
+    let mut shards: Vec<_> = (1..=3).flat_map(|k| suite.list(&format!("--fraction 10 --shard {k}/3"))).collect();
+    shards.sort();
+    assert_eq!(shards, fraction);
+}
+
+#[test]
+fn mistakes_are_named() {
+    let suite = Suite::new("g.a");
+    suite.write("broken.json", r#"{"ICD": {"library_path": "broken.so"}}"#);
+    suite.write("moved.json", r#"{"ICD": {"library_path": "./gone.so"}}"#);
+    suite.write("list.txt", "dEQP-VK.g.a\ng.b\n");
+    suite.run("--deqp nowhere").expect(2, "no deqp-vk binary at nowhere");
+    suite.run("g.a nothing.*").expect(2, "no case matches the pattern dEQP-VK.nothing.*");
+    suite.run("--caselist list.txt").expect(2, "list.txt:2");
+    suite.run("--shard 0/2").expect(2, "from 1 to N");
+    suite.call("run --driver broken.json").expect(2, "VK_ERROR_INCOMPATIBLE_DRIVER");
+    suite.call("run --driver moved.json").expect(2, "./gone.so");
+}
+
+#[test]
+fn comparing_counts_lost_passes_and_new_failures() {
+    let suite = Suite::new("g.a");
+    suite.write("peers.csv", "case,one,two\ndEQP-VK.g.a,Pass,Pass\ndEQP-VK.g.b,Pass,Skip\ndEQP-VK.g.c,Skip,Fail\n");
+    suite.write("ours.csv", "dEQP-VK.g.a,Warn,1\ndEQP-VK.g.b,Skip,1\ndEQP-VK.g.c,Crash,1\n");
+    suite.call("compare peers.csv:one ours.csv").expect(1, "1 of the reference's 2 passes (50.00%)");
+    assert_eq!(suite.call("compare --list peers.csv:one ours.csv").text, "dEQP-VK.g.b\ndEQP-VK.g.c\n");
+    suite.call("compare peers.csv:two ours.csv").expect(0, "100.00%");
+    suite.call("compare peers.csv ours.csv").expect(2, "peers.csv:COLUMN");
+}
