@@ -186,23 +186,32 @@ mod tests {
         assert_eq!(decoded(0xffff_ffff_ffff_fffc, [4, 4]), [ERROR_COLOUR; 16]);
     }
 
+    /// Adapts a random block to the other decoder, which reads on past the last colour value and loses its place after
+    /// a high range partition.
+    fn comparable(block: u128) -> Option<u128> {
+        let grid = Grid::new(block as u32 & 0x7ff)?;
+        let weight_bits = Some(grid.encoding.length(grid.weight_count())).filter(|&bits| bits <= 70)?;
+        let partitions = (block >> 11 & 3) as u32 + 1;
+        let mode_bits = if partitions > 1 && block >> 23 & 3 != 0 { 3 * partitions - 4 } else { 0 };
+        let block = block & !(0x3fff << (128 - weight_bits - mode_bits - 2 * (grid.planes - 1) - 14));
+        let colours = Colours::new(block, grid.planes == 2, weight_bits)?;
+        colours.endpoints[..colours.partitions].iter().all(Option::is_some).then_some(block)
+    }
+
     #[test]
     fn random_blocks_agree_with_an_independent_decoder() {
-        let (mut block, mut compared) = (1u128, 0);
-        for footprint in [[4, 4], [5, 4], [6, 5], [8, 8], [10, 6], [12, 12]].into_iter().cycle().take(60_000) {
-            block = block.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1).rotate_left(64);
-            let ours = decoded(block, footprint);
-            if ours.contains(&ERROR_COLOUR) || block as u32 & 0x1ff == VOID_EXTENT {
-                continue;
-            }
-            let size = astc_decode::Footprint::new(footprint[0], footprint[1]);
-            astc_decode::astc_decode_block(&block.to_le_bytes(), size, |x, y, theirs| {
+        let (mut random, mut compared) = (1u128, 0);
+        for footprint in [[4, 4], [5, 4], [6, 5], [8, 8], [10, 6], [12, 12]].into_iter().cycle().take(200_000) {
+            random = random.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1).rotate_left(64);
+            let Some(block) = comparable(random) else { continue };
+            let (ours, size) = (decoded(block, footprint), astc_decode::Footprint::new(footprint[0], footprint[1]));
+            let legal = astc_decode::astc_decode_block(&block.to_le_bytes(), size, |x, y, theirs| {
                 // The two round 16 bits to 8 differently at an exact half.
                 let texel = ours[(y * footprint[0] + x) as usize];
                 assert!((0..4).all(|c| texel[c].abs_diff(theirs[c]) <= 1), "{block:#x}: {texel:?} {theirs:?}");
             });
-            compared += 1;
+            compared += u32::from(legal);
         }
-        assert!(compared > 1000, "only {compared} legal blocks");
+        assert!(compared > 5000, "only {compared} legal blocks");
     }
 }
