@@ -1,0 +1,80 @@
+//! Opens the driver under test, and brings into scope what most tests need.
+
+mod canvas;
+mod process;
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{env, fs};
+
+pub use canvas::{Canvas, SIZE, Vertex, assert_pixels, rectangle, vertex};
+pub use process::own_process;
+pub use swrast_client::vk::Format;
+pub use swrast_client::*;
+
+/// The manifest of the driver under test. The disk cache is off unless `SWRAST_CACHE` is set.
+pub fn manifest() -> &'static Path {
+    static MANIFEST: OnceLock<PathBuf> = OnceLock::new();
+    MANIFEST.get_or_init(|| {
+        if env::var_os("SWRAST_CACHE").is_none() {
+            // SAFETY: Rust code reads the environment under a lock, and no C library is loaded before this returns.
+            unsafe { env::set_var("SWRAST_CACHE", "off") };
+        }
+        env::var_os("TEST_MANIFEST").map_or_else(write_manifest, PathBuf::from)
+    })
+}
+
+/// The driver's shared library: where Cargo builds it, or beside `TEST_MANIFEST`.
+pub fn library() -> PathBuf {
+    env::var_os("TEST_MANIFEST")
+        .map_or_else(|| env::current_exe().unwrap(), PathBuf::from)
+        .with_file_name("libvulkan_swrast.so")
+}
+
+fn write_manifest() -> PathBuf {
+    let library = library();
+    let text = format!(
+        r#"{{"file_format_version": "1.0.1", "ICD": {{"library_path": {library:?}, "api_version": "1.4.0"}}}}"#
+    );
+    let (path, draft) = (library.with_extension("json"), library.with_extension(std::process::id().to_string()));
+    fs::write(&draft, text).unwrap();
+    fs::rename(&draft, &path).unwrap();
+    path
+}
+
+/// An empty folder under `target`.
+pub fn scratch_folder(name: &str) -> Result<PathBuf> {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+/// The driver under test, with validation on.
+pub fn options() -> Options {
+    Options::new(Driver::Manifest(manifest().to_owned())).validation(true)
+}
+
+/// A device with every core feature but robustness, under validation.
+pub fn gpu() -> Result<Gpu> {
+    options().open()
+}
+
+/// Runs a GLSL compute shader with `descriptors` in set 0.
+pub fn dispatch(gpu: &Gpu, source: &str, descriptors: &[Descriptor], workgroups: [u32; 3]) -> Result<()> {
+    let set = gpu.descriptors(descriptors)?;
+    let pipeline = gpu.compute(&glsl(Stage::Compute, source)?, &[&set])?;
+    gpu.run(|cmd| cmd.bind(&pipeline).sets(&[&set]).dispatch(workgroups))
+}
+
+/// Asserts that element `i` of `values` is `expected(i)`.
+#[track_caller]
+pub fn assert_each<T: PartialEq + Debug>(values: &[T], expected: impl Fn(u32) -> T) {
+    assert!(!values.is_empty());
+    for (index, value) in (0..).zip(values) {
+        assert_eq!(*value, expected(index), "element {index}");
+    }
+}

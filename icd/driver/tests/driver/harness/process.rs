@@ -1,0 +1,50 @@
+//! Runs part of a test in a process of its own.
+
+use std::env;
+use std::ffi::OsStr;
+use std::process::{Command, Output};
+
+use anyhow::{Result, ensure};
+
+const CHILD: &str = "TEST_CHILD";
+const STARTED: &str = "the test's own process has started\n";
+
+/// A way to run the calling test again, in a new process.
+pub struct Process(Command);
+
+/// What a process wrote.
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// In the test's first process, returns the means to start another. In that one, runs `body` and exits.
+///
+/// Call it first in a test, on the test's own thread, whose name says which test to run.
+pub fn own_process(body: impl FnOnce() -> Result<()>) -> Process {
+    if env::var_os(CHILD).is_some() {
+        print!("{STARTED}");
+        body().unwrap();
+        std::process::exit(0);
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(CHILD, "1");
+    Process(command)
+}
+
+impl Process {
+    /// Sets a variable for this and later runs.
+    pub fn env(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        self.0.env(name, value);
+        self
+    }
+
+    /// Runs the body, which must succeed, and returns what it printed.
+    pub fn run(&mut self) -> Result<Printed> {
+        let Output { status, stdout, stderr } = self.0.output()?;
+        let (stdout, stderr) = (String::from_utf8(stdout)?, String::from_utf8(stderr)?);
+        let printed = stdout.split_once(STARTED).map(|(_, printed)| printed.to_owned());
+        ensure!(status.success() && printed.is_some(), "the process ended with {status}:\n{stdout}\n{stderr}");
+        Ok(Printed { stdout: printed.unwrap_or_default(), stderr })
+    }
+}

@@ -1,0 +1,101 @@
+//! Coverage, shading and resolving at four samples.
+
+use crate::harness::*;
+
+const POSITIONS: [[f32; 2]; 4] = [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]];
+const ONE: [f32; 4] = [1.0; 4];
+
+/// A canvas whose `color` is the resolved image, and the multisampled image behind it.
+fn multisampled(extend: impl FnOnce(&Gpu, PassInfo) -> Result<PassInfo>) -> Result<(Canvas, Image)> {
+    let Canvas { gpu, color, .. } = Canvas::new()?;
+    let samples = gpu.image(color.info().samples(4))?;
+    let pass = gpu.pass(extend(&gpu, PassInfo::new().color(&samples, Load::color([0.0; 4])).resolve(&color))?)?;
+    Ok((Canvas { gpu, color, pass }, samples))
+}
+
+fn mean_over_samples(x: u32, y: u32, value: impl Fn(f32, f32) -> f32) -> [f32; 4] {
+    [POSITIONS.iter().map(|[dx, dy]| value(x as f32 + dx, y as f32 + dy)).sum::<f32>() / 4.0; 4]
+}
+
+fn wedge() -> [Vertex; 3] {
+    [(0.0, 0.0), (16.0, 0.0), (0.0, 11.0)].map(|(x, y)| vertex(x, y, 0.0, ONE))
+}
+
+fn in_wedge(x: f32, y: f32) -> f32 {
+    f32::from(x / 16.0 + y / 11.0 < 1.0)
+}
+
+#[test]
+fn coverage_is_taken_at_the_standard_positions() -> Result<()> {
+    for dynamic in [false, true] {
+        let (canvas, _) = multisampled(|_, pass| Ok(if dynamic { pass.dynamic() } else { pass }))?;
+        assert_pixels(&canvas.draw(canvas.plain()?, &wedge())?, 1e-6, |x, y| mean_over_samples(x, y, in_wedge));
+    }
+    Ok(())
+}
+
+#[test]
+fn stored_samples_can_be_resolved_and_fetched_later() -> Result<()> {
+    let (canvas, samples) = multisampled(|_, pass| Ok(pass))?;
+    canvas.draw(canvas.plain()?, &wedge())?;
+    let (gpu, later) = (&canvas.gpu, canvas.gpu.image(*canvas.color.info())?);
+    gpu.run(|cmd| cmd.resolve(&samples, &later))?;
+    assert_pixels(&later.read()?, 1e-6, |x, y| mean_over_samples(x, y, in_wedge));
+
+    let fetch = "
+        layout(binding = 0) uniform sampler2DMS source;
+        layout(binding = 1, rgba32f) uniform image2D destination;
+        void main() {
+            ivec2 p = ivec2(gl_GlobalInvocationID.xy);
+            vec4 each;
+            for (int i = 0; i < textureSamples(source); i++) each[i] = texelFetch(source, p, i).r;
+            imageStore(destination, p, each);
+        }";
+    let sampler = gpu.sampler(Default::default())?;
+    dispatch(gpu, fetch, &[samples.sampled(&sampler), later.storage()], [SIZE, SIZE, 1])?;
+    assert_pixels(&later.read()?, 1e-6, |x, y| POSITIONS.map(|[dx, dy]| in_wedge(x as f32 + dx, y as f32 + dy)));
+    Ok(())
+}
+
+#[test]
+fn depth_is_tested_for_each_sample() -> Result<()> {
+    let (canvas, _) = multisampled(|gpu, pass| {
+        let depth = gpu.image(ImageInfo::new(Format::D32_SFLOAT, SIZE, SIZE).samples(4))?;
+        Ok(pass.depth(&depth, Load::depth_stencil(0.33, 0)))
+    })?;
+    let sloped = rectangle(0..16, 0..16, 0.0, ONE).map(|[[x, y, ..], value]| [[x, y, (x + 1.0) / 2.0, 1.0], value]);
+    let pixels = canvas.draw(canvas.plain()?.depth(vk::CompareOp::LESS), &sloped)?;
+    assert_pixels(&pixels, 1e-6, |x, y| mean_over_samples(x, y, |x, _| f32::from(x / 16.0 < 0.33)));
+    Ok(())
+}
+
+#[test]
+fn sample_shading_runs_once_at_each_position() -> Result<()> {
+    let (canvas, _) = multisampled(|_, pass| Ok(pass))?;
+    let fragment = "layout(location = 0) sample in vec4 value; void main() { color = vec4(value.x * gl_SamplePosition.y * gl_SampleID); }";
+    let ramp = rectangle(0..16, 0..16, 0.0, ONE).map(|[position, _]| [position, [(position[0] + 1.0) * 8.0; 4]]);
+    let pixels = canvas.draw(canvas.shaded(fragment)?, &ramp)?;
+    assert_pixels(&pixels, 1e-4, |x, _| {
+        [(0..).zip(POSITIONS).map(|(id, [dx, dy]): (u8, _)| (x as f32 + dx) * dy * f32::from(id)).sum::<f32>() / 4.0; 4]
+    });
+    Ok(())
+}
+
+#[test]
+fn the_sample_masks_of_the_pipeline_and_the_shader_both_apply() -> Result<()> {
+    let (canvas, _) = multisampled(|_, pass| Ok(pass))?;
+    let pipeline = canvas.shaded("void main() { gl_SampleMask[0] = int(gl_FragCoord.x); color = vec4(1); }")?;
+    let pipeline = pipeline.with(|state| state.multisample = state.multisample.sample_mask(&[0b1101]));
+    let pixels = canvas.draw(pipeline, &rectangle(0..16, 0..16, 0.0, ONE))?;
+    assert_pixels(&pixels, 0.0, |x, _| [(x & 0b1101).count_ones() as f32 / 4.0; 4]);
+    Ok(())
+}
+
+#[test]
+fn alpha_to_coverage_covers_nothing_at_zero_and_all_at_one() -> Result<()> {
+    let (canvas, _) = multisampled(|_, pass| Ok(pass))?;
+    let pipeline = canvas.shaded("void main() { color = vec4(1, 1, 1, step(8.0, gl_FragCoord.x)); }")?;
+    let pipeline = pipeline.with(|state| state.multisample.alpha_to_coverage_enable = 1);
+    assert_pixels(&canvas.draw(pipeline, &rectangle(0..16, 0..16, 0.0, ONE))?, 0.0, |x, _| [f32::from(x >= 8); 4]);
+    Ok(())
+}
