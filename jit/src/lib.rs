@@ -1,1 +1,43 @@
-//! Lane lowering, Cranelift, code memory and the code cache.
+//! Turns IR functions into machine code, and keeps that code.
+//!
+//! `lower` maps lanes, masks and memory accesses onto the eight-lane vectors of `simd`, which is the only place
+//! that knows the size of a register. Cranelift compiles the result, and on AVX2 `widen` doubles its registers.
+
+mod backend;
+mod cache;
+mod code;
+mod compiler;
+mod debug;
+mod lower;
+mod scratch;
+mod simd;
+mod target;
+#[cfg(test)]
+mod tests;
+mod widen;
+
+pub use cache::CodeSet;
+pub use code::{Code, Key};
+pub use compiler::{Compiler, Options, Routine};
+pub use scratch::Scratch;
+pub use target::{build_id, cpu_is_supported};
+
+/// Why a routine could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The system refused memory for the code.
+    #[error("no memory for compiled code: {0}")]
+    Memory(#[from] std::io::Error),
+    /// The private variables of the invocations that run together are too large.
+    #[error("the shader's variables need over {} MiB for each thread", scratch::MAX_BYTES >> 20)]
+    TooLarge,
+    /// The compiler failed on its own account.
+    #[error("code generation failed: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    fn internal(cause: impl std::fmt::Debug) -> Error {
+        Error::Internal(format!("{cause:?}"))
+    }
+}

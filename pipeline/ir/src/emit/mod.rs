@@ -87,7 +87,7 @@ impl Emitter {
             return value;
         }
         if !self.reachable && !op.is_global() {
-            return self.zeros(ty, op.results());
+            return self.adjacent_constants(ty, std::iter::repeat_n(0, op.results().max(1)));
         }
         let memory = if let Op::Load(access) = op { Some(access.memory) } else { None };
         let anywhere = op.is_pure() || op.is_global() || memory == Some(Memory::Constant);
@@ -106,11 +106,11 @@ impl Emitter {
         value
     }
 
-    /// Adjacent constants that stand for the results of an instruction that need not run.
-    fn zeros(&mut self, ty: Type, count: usize) -> Value {
+    /// Constants that stand for the results of an instruction that need not run.
+    fn adjacent_constants(&mut self, ty: Type, values: impl Iterator<Item = u64>) -> Value {
         let first = Value(self.function.insts.len() as u32);
-        for _ in 0..count.max(1) {
-            self.define(Inst { op: Op::Const(0), ty, args: Default::default() }, Function::BODY);
+        for bits in values {
+            self.define(Inst { op: Op::Const(bits), ty, args: Default::default() }, Function::BODY);
         }
         first
     }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Emitter;
 use super::range::smear;
 use crate::evaluate::evaluate;
-use crate::{Binary, Inst, Op, Type, Unary, Value};
+use crate::{Access, Binary, Inst, Op, Type, Unary, Value};
 
 impl Emitter {
     /// Gives a value that equals the instruction, or else leaves the instruction in its canonical form.
@@ -13,7 +13,7 @@ impl Emitter {
         let ty = inst.ty;
         if let Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) = &mut inst.op {
             self.simplify_access(access, &mut inst.args);
-            return None;
+            return self.read_table(inst);
         }
         if !inst.op.is_pure() {
             return None;
@@ -50,6 +50,20 @@ impl Emitter {
             (Op::Ballot, _) => first.map(|bit| self.constant(ty, bit * ((1 << crate::LANES) - 1))),
             _ => None,
         }
+    }
+
+    /// Adjacent constants for a load from a known place in the tables.
+    fn read_table(&mut self, inst: &Inst) -> Option<Value> {
+        let Op::Load(access @ Access { checked: false, .. }) = inst.op else { return None };
+        let (base, start) = self.with_constant(Binary::IAdd, inst.args[0]).unwrap_or((inst.args[0], 0));
+        if self.function.inst(base).op != Op::Tables {
+            return None;
+        }
+        let start = (start + self.function.as_const(inst.args[1])?) as usize + access.displacement as usize;
+        let byte = |at: usize| Some(self.function.tables.get(at / 4)?.to_le_bytes()[at % 4]);
+        let bytes = (start..start + access.bytes() as usize).map(byte).collect::<Option<Vec<u8>>>()?;
+        let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| (bits << 8) | u64::from(byte));
+        Some(self.adjacent_constants(inst.ty, bytes.chunks(access.width.bytes() as usize).map(number)))
     }
 
     /// Takes apart `x op constant`.

@@ -1,0 +1,144 @@
+//! The disk cache: one file for each routine, in a directory that only its user can write.
+//!
+//! It is only ever an aid. Whatever goes wrong, a read is a miss and a write does nothing.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Entry;
+use crate::Key;
+
+/// The size beyond which the least recently used files go.
+const CAPACITY: u64 = 256 << 20;
+/// The directory is measured about once for each this part of its capacity that is written, by any process.
+const CHECKS: u64 = 32;
+
+pub(crate) struct Disk {
+    directory: PathBuf,
+    capacity: u64,
+    usable: OnceLock<bool>,
+}
+
+/// The cache holds code that will run, so nobody else may have been able to put anything there.
+fn is_private(metadata: &fs::Metadata) -> bool {
+    // SAFETY: `geteuid` has no preconditions.
+    metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
+}
+
+/// Whether a file is an entry or a half-written one. Nothing else is ever removed.
+fn is_own_name(name: &str) -> bool {
+    name.split('.').next().is_some_and(|stem| blake3::Hash::from_hex(stem).is_ok())
+}
+
+impl Disk {
+    pub fn new(root: PathBuf) -> Disk {
+        let root = std::path::absolute(&root).unwrap_or(root);
+        Disk { directory: root.join("code"), capacity: CAPACITY, usable: OnceLock::new() }
+    }
+
+    fn path(&self, key: &Key) -> Option<PathBuf> {
+        let usable = self.usable.get_or_init(|| {
+            let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.directory);
+            made.and_then(|()| fs::metadata(&self.directory)).is_ok_and(|metadata| is_private(&metadata))
+        });
+        usable.then(|| self.directory.join(blake3::Hash::from(*key).to_hex().as_str()))
+    }
+
+    pub fn read(&self, key: &Key) -> Option<Entry> {
+        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        let mut file = File::options().read(true).custom_flags(flags).open(self.path(key)?).ok()?;
+        file.metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file() && is_private(metadata) && metadata.len() <= self.capacity)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        Entry::read_all(&bytes).next().filter(|entry| entry.key == *key)
+    }
+
+    pub fn write(&self, entry: &Entry) {
+        static WRITES: AtomicU64 = AtomicU64::new(0);
+        let Some(path) = self.path(&entry.key) else { return };
+        let bytes = entry.to_bytes();
+        let partial = path.with_extension(format!("{}.{}", std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed)));
+        let file = File::options().write(true).create_new(true).mode(0o600).open(&partial);
+        if file.and_then(|mut file| file.write_all(&bytes)).and_then(|()| fs::rename(&partial, path)).is_err() {
+            let _ = fs::remove_file(partial);
+        }
+        // Keys are random, so they decide when to look without any count shared between processes.
+        let draw = u64::from_le_bytes(std::array::from_fn(|n| entry.key[n]));
+        if draw % (self.capacity / CHECKS) < (bytes.len() as u64).next_multiple_of(4096) {
+            let _ = self.trim();
+        }
+    }
+
+    /// Leaves room for what may be written before the next look.
+    fn trim(&self) -> io::Result<()> {
+        let own =
+            fs::read_dir(&self.directory)?.flatten().filter(|file| file.file_name().to_str().is_some_and(is_own_name));
+        let mut files: Vec<_> = own.filter_map(|file| Some((file.metadata().ok()?, file.path()))).collect();
+        files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.atime().max(metadata.mtime())));
+        let mut total = 0;
+        for (metadata, path) in files {
+            total += metadata.len().next_multiple_of(4096);
+            if total > self.capacity / 4 * 3 {
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+    use crate::code::Image;
+
+    fn entry(number: u32) -> Entry {
+        let image =
+            Image { bytes: vec![number as u8; 3000], entry: 0, table: vec![], scratch_bytes: 0, stack_bytes: 0 };
+        Entry { key: blake3::hash(&number.to_le_bytes()).into(), image, info: vec![] }
+    }
+
+    #[test]
+    fn the_directory_stays_within_its_capacity_and_spares_other_files() {
+        let root = tempfile::tempdir().unwrap();
+        let disk = Disk { capacity: 1 << 20, ..Disk::new(root.path().into()) };
+        disk.write(&entry(0));
+        fs::write(disk.directory.join("notes.txt"), "mine").unwrap();
+        (1..1000).for_each(|number| disk.write(&entry(number)));
+        let count = fs::read_dir(&disk.directory).unwrap().count();
+        assert!((128..=256).contains(&count), "{count} files of 4 KiB");
+        assert!(disk.directory.join("notes.txt").exists());
+    }
+
+    #[test]
+    fn damaged_cut_and_misnamed_entries_are_misses() {
+        let root = tempfile::tempdir().unwrap();
+        let (disk, first, second) = (Disk::new(root.path().into()), entry(1), entry(2));
+        disk.write(&first);
+        assert_eq!(disk.read(&first.key).unwrap().image.bytes, [1; 3000]);
+        let good = first.to_bytes();
+        let mut flipped = good.clone();
+        flipped[100] ^= 1;
+        for bad in [flipped, good[..good.len() - 1].to_vec(), second.to_bytes(), vec![]] {
+            fs::write(disk.path(&first.key).unwrap(), bad).unwrap();
+            assert!(disk.read(&first.key).is_none());
+        }
+    }
+
+    #[test]
+    fn a_directory_that_others_can_write_is_not_used() {
+        let root = tempfile::tempdir().unwrap();
+        let disk = Disk::new(root.path().into());
+        disk.write(&entry(1));
+        assert_eq!(fs::metadata(&disk.directory).unwrap().mode() & 0o777, 0o700);
+        fs::set_permissions(&disk.directory, fs::Permissions::from_mode(0o777)).unwrap();
+        assert!(Disk::new(root.path().into()).read(&entry(1).key).is_none());
+    }
+}

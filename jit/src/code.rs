@@ -1,0 +1,142 @@
+//! Machine code: as bytes that can be stored, and mapped so that it can run.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use memmap2::{Mmap, MmapMut};
+use serde::{Deserialize, Serialize};
+use swrast_ir::PARAMS;
+
+use crate::scratch::Header;
+use crate::{Error, Scratch};
+
+/// Names a routine: a hash of the build, the CPU and everything that the routine was made from.
+pub type Key = [u8; 32];
+
+/// The largest frame that runs on the calling thread's own stack.
+const SMALL_FRAME: usize = 16 << 10;
+/// Room below a routine's frame for helpers and signal handlers.
+const HELPER_STACK: usize = 256 << 10;
+
+/// A compiled routine. It holds no addresses, so it runs wherever it is put.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Image {
+    pub bytes: Vec<u8>,
+    pub entry: usize,
+    pub table: Vec<u32>,
+    pub scratch_bytes: usize,
+    pub stack_bytes: usize,
+}
+
+/// Asks running routines to give up, and notes the first that did.
+#[derive(Default)]
+pub(crate) struct Interrupt {
+    pub requested: AtomicBool,
+    pub first: OnceLock<Key>,
+}
+
+/// A routine in executable memory, which is never writable at the same time, with the facts that its builder noted.
+pub struct Code {
+    key: Key,
+    /// The table, then the code.
+    memory: Mmap,
+    table_words: usize,
+    code: std::ops::Range<usize>,
+    entry: usize,
+    scratch_bytes: usize,
+    stack_bytes: usize,
+    info: Vec<u8>,
+    interrupt: Option<Arc<Interrupt>>,
+}
+
+impl Code {
+    pub(crate) fn new(
+        key: Key,
+        image: &Image,
+        info: Vec<u8>,
+        interrupt: Option<Arc<Interrupt>>,
+    ) -> Result<Code, Error> {
+        let table: &[u8] = bytemuck::cast_slice(&image.table);
+        let start = table.len().next_multiple_of(64);
+        let code = start..start + image.bytes.len();
+        let mut memory = MmapMut::map_anon(code.end)?;
+        memory[..table.len()].copy_from_slice(table);
+        memory[code.clone()].copy_from_slice(&image.bytes);
+        let &Image { entry, scratch_bytes, stack_bytes, .. } = image;
+        let table_words = image.table.len();
+        Ok(Code {
+            key,
+            memory: memory.make_exec()?,
+            table_words,
+            code,
+            entry,
+            scratch_bytes,
+            stack_bytes,
+            info,
+            interrupt,
+        })
+    }
+
+    /// The routine's name in the caches.
+    pub fn key(&self) -> Key {
+        self.key
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.memory[self.code.clone()]
+    }
+
+    pub(crate) fn info(&self) -> &[u8] {
+        &self.info
+    }
+
+    pub(crate) fn image(&self) -> Image {
+        let table = bytemuck::cast_slice(&self.memory[..self.table_words * 4]).to_vec();
+        Image {
+            bytes: self.bytes().to_vec(),
+            entry: self.entry,
+            table,
+            scratch_bytes: self.scratch_bytes,
+            stack_bytes: self.stack_bytes,
+        }
+    }
+
+    /// # Safety
+    /// The parameters must be what the function expects.
+    #[inline]
+    pub(crate) unsafe fn call(&self, scratch: &mut Scratch, params: [u64; PARAMS]) {
+        let own_stack = if self.stack_bytes > SMALL_FRAME { self.stack_bytes + HELPER_STACK } else { 0 };
+        let size = (self.scratch_bytes + own_stack).next_multiple_of(align_of::<Header>());
+        let header = scratch.reserve(size);
+        if let Some(interrupt) = &self.interrupt {
+            // SAFETY: scratch memory starts with a header.
+            unsafe { (*header).interrupt = &interrupt.requested };
+        }
+        let stack = if own_stack > 0 { header.addr() + size } else { 0 };
+        // SAFETY: the code follows the System V convention, and the caller vouches for its parameters. A frame that
+        // is too large for an application's thread goes on a stack at the end of the scratch memory.
+        unsafe {
+            std::arch::asm!(
+                "mov r12, rsp",
+                "test r10, r10",
+                "cmovnz rsp, r10",
+                "call rax",
+                "mov rsp, r12",
+                in("rax") self.memory.as_ptr().add(self.code.start + self.entry),
+                in("r10") stack,
+                in("rdi") header,
+                in("rsi") self.memory.as_ptr(),
+                in("rdx") params[0],
+                in("rcx") params[1],
+                in("r8") params[2],
+                in("r9") params[3],
+                out("r12") _,
+                clobber_abi("sysv64"),
+            );
+        }
+        if let Some(interrupt) = self.interrupt.as_ref().filter(|interrupt| interrupt.requested.load(Ordering::Relaxed))
+        {
+            interrupt.first.get_or_init(|| self.key);
+        }
+    }
+}

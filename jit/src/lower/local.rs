@@ -1,0 +1,63 @@
+//! Slots in memory: one row for each word, with indices clamped to the slot.
+
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{self, InstBuilder};
+use swrast_ir::{Slot, Type, Value, Width};
+
+use super::Lowerer;
+use super::transfer::Addresses;
+use super::values::Planes;
+use crate::scratch::{MAX_BYTES, ROW};
+use crate::simd::Shift;
+
+impl Lowerer<'_> {
+    /// The addresses of each word of a value of type `ty` in a slot.
+    fn local_addresses(&mut self, slot: Slot, ty: Type, index: Value) -> impl Iterator<Item = Addresses> + use<> {
+        let words = self.function.slot_words(slot).max(2);
+        let start = self.slots.get(&slot).copied().unwrap_or_else(|| self.allocate(words));
+        self.slots.insert(slot, start);
+        let last = self.function.slot_words(slot).saturating_sub(ty.words()).min(MAX_BYTES as u32 / ROW as u32 - 4);
+        let memory = self.private_memory();
+        let strided = |first: ir::Value, displacement: i32| Addresses::Strided { first, displacement, stride: 4 };
+        let first = if let Some(index) = self.function.as_const(index) {
+            strided(memory, start + (index as u32).min(last) as i32 * ROW)
+        } else if self.is_uniform(index) {
+            let (index, last) = (self.scalar(index), self.simd.ins().iconst(I32, i64::from(last)));
+            let index = self.simd.ins().umin(index, last);
+            let offset = self.simd.ins().ishl_imm_u(index, i64::from(ROW.ilog2()));
+            strided(self.simd.offset(memory, offset), start)
+        } else {
+            let (index, last) = (self.vector(index), self.simd.word(last));
+            let index = self.simd.umin(index, last);
+            let (rows, columns) = (self.simd.shift_by(Shift::Left, index, ROW.ilog2()), self.simd.ramp(4));
+            let offsets = self.simd.add(rows, columns);
+            let each = self.simd.lanes(offsets, 0).map(|offset| self.simd.ins().iadd(memory, offset));
+            Addresses::Scattered { each, displacement: start }
+        };
+        (0..ty.words() as i32).map(move |n| {
+            let mut word = first;
+            let (Addresses::Strided { displacement, .. } | Addresses::Scattered { displacement, .. }) = &mut word;
+            *displacement += n * ROW;
+            word
+        })
+    }
+
+    pub(super) fn load_local(&mut self, value: Value, slot: Slot) {
+        let inst = self.function.inst(value);
+        let planes: Planes =
+            self.local_addresses(slot, inst.ty, inst.args[0]).map(|word| self.gather(word, Width::W32, 1)[0]).collect();
+        self.define_planes(value, planes);
+    }
+
+    pub(super) fn store_local(&mut self, value: Value, slot: Slot) {
+        let args = &self.function.inst(value).args;
+        let (words, mask) = (self.local_addresses(slot, self.function.ty(args[1]), args[0]), self.mask());
+        for (word, mut plane) in words.zip(self.planes(args[1])) {
+            if let Some(mask) = mask {
+                let old = self.gather(word, Width::W32, 1)[0];
+                plane = self.simd.blend(mask, plane, old);
+            }
+            self.scatter(word, Width::W32, &[plane]);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Lane lowering: an optimised IR function becomes a Cranelift function that runs eight invocations at once.
+//!
+//! Uniform and affine integers stay scalars that hold lane 0. Everything else, and every `F32`, is one vector for
+//! each 32-bit word of its type.
+
+mod arithmetic;
+mod barriers;
+mod call;
+mod control;
+mod lanes;
+mod liveness;
+mod local;
+mod memory;
+mod scalar;
+mod transfer;
+mod values;
+
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{self, AbiParam, Block, InstBuilder, SigRef, Signature};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use rustc_hash::FxHashMap;
+use swrast_ir::{Function, Op, PARAMS, Slot, Uniformity, Value};
+
+use self::barriers::Workgroup;
+use self::control::Control;
+use self::liveness::Liveness;
+use self::values::Form;
+use crate::scratch::{Header, MAX_BYTES, ROW};
+use crate::simd::Simd;
+use crate::target::Registers;
+
+/// The choices that shape the code.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub registers: Registers,
+    pub has_fma: bool,
+    /// Whether loops watch the interrupt flag.
+    pub interruptible: bool,
+}
+
+/// A function `(scratch, table, params...)` with what it needs to run.
+pub(crate) struct Lowered {
+    pub function: ir::Function,
+    pub table: Vec<u32>,
+    pub scratch_bytes: u64,
+}
+
+struct Lowerer<'a> {
+    simd: Simd<'a>,
+    function: &'a Function,
+    uniformity: Uniformity,
+    liveness: Liveness,
+    params: [ir::Value; PARAMS],
+    forms: Vec<Option<Form>>,
+    control: Control,
+    /// The subgroup loop with barriers that is being lowered.
+    workgroup: Option<Workgroup>,
+    slots: FxHashMap<Slot, i32>,
+    scratch_bytes: u64,
+    signature: Signature,
+    helper_signatures: FxHashMap<usize, SigRef>,
+    /// Where interrupted loops go.
+    interrupted: Option<Block>,
+}
+
+pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings) -> Lowered {
+    let mut signature = Signature::new(isa.default_call_conv());
+    signature.params = vec![AbiParam::new(I64); 2 + PARAMS];
+    let mut output = ir::Function::with_name_signature(Default::default(), signature.clone());
+    let mut context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut output, &mut context);
+    let entry = builder.create_block();
+    builder.append_block_params_for_function_params(entry);
+    builder.switch_to_block(entry);
+    builder.seal_block(entry);
+    let args = builder.block_params(entry).to_vec();
+    let interrupted = settings.interruptible.then(|| builder.create_block());
+    let mut simd = Simd::new(builder, settings.registers, settings.has_fma, [args[0], args[1]], function.tables());
+    let uniformity = Uniformity::new(function);
+    let mut lowerer = Lowerer {
+        control: Control::new(&mut simd),
+        simd,
+        function,
+        liveness: Liveness::new(function, &uniformity),
+        uniformity,
+        params: std::array::from_fn(|n| args[2 + n]),
+        forms: vec![None; function.value_count()],
+        workgroup: None,
+        slots: FxHashMap::default(),
+        scratch_bytes: size_of::<Header>() as u64,
+        signature,
+        helper_signatures: FxHashMap::default(),
+        interrupted,
+    };
+    if lowerer.region(Function::BODY) {
+        lowerer.simd.ins().return_(&[]);
+    }
+    if let Some(block) = interrupted {
+        lowerer.enter(block);
+        lowerer.simd.ins().return_(&[]);
+    }
+    let Lowerer { simd: Simd { mut builder, table, .. }, scratch_bytes, .. } = lowerer;
+    builder.seal_all_blocks();
+    builder.finalize(isa.frontend_config());
+    Lowered { function: output, table, scratch_bytes }
+}
+
+impl Lowerer<'_> {
+    fn instruction(&mut self, value: Value) {
+        let inst = self.function.inst(value);
+        match inst.op {
+            Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Select => self.arithmetic(value),
+            Op::Active | Op::Ballot | Op::Shuffle | Op::QuadSwizzle(_) | Op::Halves => self.across_lanes(value),
+            Op::Load(access) => self.load(value, access),
+            Op::Store(access) => self.store(value, access),
+            Op::Atomic(op, access) => self.atomic(value, op, access),
+            Op::QuadLoad(displacement) => self.quad_load(value, displacement),
+            Op::QuadStore(half, displacement) => self.quad_store(value, half, displacement),
+            Op::LoadLocal(slot) => self.load_local(value, slot),
+            Op::StoreLocal(slot) => self.store_local(value, slot),
+            Op::Call { uniforms, .. } => self.call(value, uniforms.into()),
+            Op::Barrier => self.barrier(),
+            Op::Forget(_) | Op::Const(_) | Op::Param(_) | Op::Tables | Op::LaneIndex | Op::Incoming | Op::Result(_) => {
+            }
+        }
+    }
+
+    /// The address of the memory that belongs to the running subgroup.
+    fn private_memory(&self) -> ir::Value {
+        self.workgroup.as_ref().map_or(self.simd.scratch, |workgroup| workgroup.frame)
+    }
+
+    /// Reserves rows of that memory and gives their offset. A routine that outgrows the limit never runs.
+    fn allocate(&mut self, rows: u32) -> i32 {
+        let size = self.workgroup.as_mut().map_or(&mut self.scratch_bytes, |workgroup| &mut workgroup.frame_bytes);
+        let offset = *size;
+        *size += u64::from(rows) * ROW as u64;
+        offset.min(MAX_BYTES) as i32
+    }
+
+    fn new_block(&mut self) -> Block {
+        self.simd.builder.create_block()
+    }
+
+    /// Goes on in a block whose predecessors are all known.
+    fn enter(&mut self, block: Block) {
+        self.simd.builder.seal_block(block);
+        self.simd.builder.switch_to_block(block);
+    }
+
+    /// Goes to `otherwise` if `condition` is zero, and on in a new block if not.
+    fn continue_if(&mut self, condition: ir::Value, otherwise: Block) {
+        let next = self.new_block();
+        self.simd.ins().brif(condition, next, &[], otherwise, &[]);
+        self.enter(next);
+    }
+
+    fn jump_with(&mut self, block: Block, args: &[ir::Value]) {
+        let args: Vec<ir::BlockArg> = args.iter().map(|&arg| arg.into()).collect();
+        self.simd.ins().jump(block, &args);
+    }
+}

@@ -1,0 +1,97 @@
+//! Arithmetic on one lane.
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F64, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use swrast_ir::{Binary, Op, Type, Unary};
+
+use super::Lowerer;
+use super::values::scalar_type;
+
+impl Lowerer<'_> {
+    /// Any arithmetic but the conversions that only vectors have.
+    pub(super) fn scalar_op(&mut self, op: Op, to: Type, args: &[Value]) -> Value {
+        match (op, args) {
+            (Op::Unary(op), &[a]) => self.scalar_unary(op, to, a),
+            (Op::Binary(op), &[a, b]) => self.scalar_binary(op, a, b),
+            (Op::Fma, &[a, b, c]) => self.simd.multiply_add(a, b, c),
+            (Op::Select, &[condition, a, b]) => self.simd.ins().select(condition, a, b),
+            _ => unreachable!("{op:?} is no arithmetic"),
+        }
+    }
+
+    fn scalar_unary(&mut self, op: Unary, to: Type, a: Value) -> Value {
+        let ty = scalar_type(to);
+        let ins = self.simd.ins();
+        match op {
+            Unary::Not if to == Type::Bool => ins.icmp_imm_u(IntCC::Equal, a, 0),
+            Unary::Not => ins.bnot(a),
+            Unary::Bitcast => self.simd.cast(a, ty),
+            Unary::ZeroExtend => ins.uextend(I64, a),
+            Unary::SignExtend => ins.sextend(I64, a),
+            Unary::Low => ins.ireduce(I32, a),
+            Unary::High => self.split(a, Type::I64)[1],
+            Unary::FloatToSigned => ins.fcvt_to_sint_sat(ty, a),
+            Unary::FloatToUnsigned => ins.fcvt_to_uint_sat(ty, a),
+            Unary::SignedToFloat => ins.fcvt_from_sint(ty, a),
+            Unary::UnsignedToFloat => ins.fcvt_from_uint(ty, a),
+            Unary::FloatToFloat if ty == F64 => ins.fpromote(ty, a),
+            Unary::FloatToFloat => ins.fdemote(ty, a),
+            _ => self.float_unary(op, a),
+        }
+    }
+
+    /// For scalars and for parts of vectors alike.
+    pub(super) fn float_unary(&mut self, op: Unary, a: Value) -> Value {
+        let ins = self.simd.ins();
+        match op {
+            Unary::FNeg => ins.fneg(a),
+            Unary::FAbs => ins.fabs(a),
+            Unary::Sqrt => ins.sqrt(a),
+            Unary::Floor => ins.floor(a),
+            Unary::Ceil => ins.ceil(a),
+            Unary::Trunc => ins.trunc(a),
+            Unary::RoundEven => ins.nearest(a),
+            _ => unreachable!("{op:?} is no operation on floats"),
+        }
+    }
+
+    /// For scalars and, bar division, high products and joins, for parts of vectors.
+    pub(super) fn scalar_binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let ins = self.simd.ins();
+        match op {
+            Binary::IAdd => ins.iadd(a, b),
+            Binary::ISub => ins.isub(a, b),
+            Binary::IMul => ins.imul(a, b),
+            Binary::UMulHigh => ins.umulhi(a, b),
+            Binary::UDiv => {
+                let ty = self.simd.type_of(b);
+                let one = self.simd.ins().iconst(ty, 1);
+                let divisor = self.simd.ins().umax(b, one);
+                self.simd.ins().udiv(a, divisor)
+            }
+            Binary::And => ins.band(a, b),
+            Binary::Or => ins.bor(a, b),
+            Binary::Xor => ins.bxor(a, b),
+            Binary::Shl => ins.ishl(a, b),
+            Binary::LShr => ins.ushr(a, b),
+            Binary::AShr => ins.sshr(a, b),
+            Binary::UMin => ins.umin(a, b),
+            Binary::UMax => ins.umax(a, b),
+            Binary::SMin => ins.smin(a, b),
+            Binary::SMax => ins.smax(a, b),
+            Binary::FAdd => ins.fadd(a, b),
+            Binary::FSub => ins.fsub(a, b),
+            Binary::FMul => ins.fmul(a, b),
+            Binary::FDiv => ins.fdiv(a, b),
+            Binary::FMin | Binary::FMax => self.simd.float_bound(op == Binary::FMin, a, b),
+            Binary::IEq => ins.icmp(IntCC::Equal, a, b),
+            Binary::ULt => ins.icmp(IntCC::UnsignedLessThan, a, b),
+            Binary::SLt => ins.icmp(IntCC::SignedLessThan, a, b),
+            Binary::FEq => ins.fcmp(FloatCC::Equal, a, b),
+            Binary::FLt => ins.fcmp(FloatCC::LessThan, a, b),
+            Binary::FLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
+            Binary::Join => self.unsplit(&[a, b], Type::I64),
+        }
+    }
+}

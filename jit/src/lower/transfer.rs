@@ -1,0 +1,179 @@
+//! Moves words between vectors and eight valid addresses, with as few accesses as the shape allows.
+
+use cranelift_codegen::ir::types::{I8, I16, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::{self, InstBuilder};
+use smallvec::SmallVec;
+use swrast_ir::{Half, LANES, Width};
+
+use super::Lowerer;
+use crate::simd::{Shift, UNTRAPPED, Vector};
+
+pub(super) type Words = SmallVec<[Vector; 8]>;
+
+/// Where each lane's data starts.
+#[derive(Clone, Copy)]
+pub(super) enum Addresses {
+    Strided { first: ir::Value, displacement: i32, stride: i32 },
+    Scattered { each: [ir::Value; LANES], displacement: i32 },
+}
+
+impl Addresses {
+    fn of(self, lane: usize, offset: usize) -> (ir::Value, i32) {
+        match self {
+            Addresses::Strided { first, displacement, stride } => {
+                (first, displacement + stride * lane as i32 + offset as i32)
+            }
+            Addresses::Scattered { each, displacement } => (each[lane], displacement + offset as i32),
+        }
+    }
+
+    pub fn is_packed(self, bytes: usize) -> bool {
+        matches!(self, Addresses::Strided { stride, .. } if stride as usize == bytes)
+    }
+}
+
+pub(super) fn narrow_type(width: Width) -> ir::Type {
+    if width == Width::W8 { I8 } else { I16 }
+}
+
+/// The next run of words that one access for each lane can move.
+fn run_length(remaining: usize) -> usize {
+    1 << remaining.min(4).ilog2()
+}
+
+impl Lowerer<'_> {
+    /// `count` components of `width`, as one vector for each word or narrower component.
+    pub(super) fn gather(&mut self, addresses: Addresses, width: Width, count: usize) -> Words {
+        let (size, total) = (width.bytes() as usize, width.bytes() as usize * count);
+        if total % 4 != 0 {
+            return (0..count).map(|n| self.gather_narrow(addresses, width, n * size)).collect();
+        }
+        let mut words = Words::new();
+        while words.len() < total / 4 {
+            self.gather_run(addresses, run_length(total / 4 - words.len()), &mut words);
+        }
+        if size >= 4 {
+            return words;
+        }
+        let component = |n: usize| {
+            let shifted = self.simd.shift_by(Shift::Logical, words[n * size / 4], (n * size % 4 * 8) as u32);
+            self.simd.and_word(shifted, (1 << (8 * size)) - 1)
+        };
+        (0..count).map(component).collect()
+    }
+
+    fn gather_narrow(&mut self, addresses: Addresses, width: Width, offset: usize) -> Vector {
+        if width == Width::W16 && addresses.is_packed(2) {
+            let [low, high] = [0, 4].map(|lane| {
+                let (address, offset) = addresses.of(lane, offset);
+                self.simd.ins().uload16x4(UNTRAPPED, address, offset)
+            });
+            return self.simd.join(low, high);
+        }
+        self.simd.assemble(4, |simd, lane| {
+            let (address, offset) = addresses.of(lane, offset);
+            let narrow = simd.ins().load(narrow_type(width), UNTRAPPED, address, offset);
+            simd.ins().uextend(I32, narrow)
+        })
+    }
+
+    fn gather_run(&mut self, addresses: Addresses, length: usize, words: &mut Words) {
+        let start = words.len() * 4;
+        let load = |simd: &mut crate::simd::Simd, ty: ir::Type, lane: usize| {
+            let (address, offset) = addresses.of(lane, start);
+            if ty == I32X4 { simd.load_quad(address, offset) } else { simd.ins().load(ty, UNTRAPPED, address, offset) }
+        };
+        match length {
+            1 if start == 0 && addresses.is_packed(4) => {
+                let (address, offset) = addresses.of(0, 0);
+                words.push(self.simd.load(I32X4, address, offset));
+            }
+            1 => words.push(self.simd.assemble(4, |simd, lane| load(simd, I32, lane))),
+            2 => {
+                let [first, second] = [0, 2].map(|pair| {
+                    if !addresses.is_packed(8) {
+                        return self.simd.assemble(2, |simd, n| load(simd, I64, pair + n % 2 + n / 2 * 4));
+                    }
+                    let [low, high] = [pair, pair + 4].map(|lane| load(&mut self.simd, I32X4, lane));
+                    self.simd.join(low, high)
+                });
+                words.extend(self.simd.deinterleave(first, second));
+            }
+            _ => {
+                let rows = [0, 1, 2, 3].map(|lane| {
+                    let [low, high] = [lane, lane + 4].map(|lane| load(&mut self.simd, I32X4, lane));
+                    self.simd.join(low, high)
+                });
+                words.extend(self.simd.transpose(rows));
+            }
+        }
+    }
+
+    /// The inverse of [`Lowerer::gather`]. Lanes are written in order.
+    pub(super) fn scatter(&mut self, addresses: Addresses, width: Width, components: &[Vector]) {
+        let size = width.bytes() as usize;
+        if size < 4 && !(size * components.len()).is_multiple_of(4) {
+            return self.scatter_narrow(addresses, width, components);
+        }
+        let words: Words = components.chunks((4 / size).max(1)).map(|parts| self.pack_word(parts, size)).collect();
+        if words.len() == 1 && addresses.is_packed(4) {
+            let (address, offset) = addresses.of(0, 0);
+            return self.simd.store(words[0], address, offset);
+        }
+        let mut runs = SmallVec::<[(usize, Words); 2]>::new();
+        let mut done = 0;
+        while done < words.len() {
+            let run: Words = match words[done..done + run_length(words.len() - done)] {
+                [a, b, c, d] => Words::from_slice(&self.simd.transpose([a, b, c, d])),
+                [a, b] => Words::from_slice(&self.simd.interleave(a, b)),
+                ref single => single.into(),
+            };
+            let next = done + run.len();
+            runs.push((std::mem::replace(&mut done, next), run));
+        }
+        for (half, first_lane) in [(Half::Low, 0), (Half::High, 4)] {
+            let quads: SmallVec<[SmallVec<[ir::Value; 4]>; 2]> =
+                runs.iter().map(|(_, run)| run.iter().map(|&vector| self.simd.quad(vector, half)).collect()).collect();
+            for lane in 0..4 {
+                for ((start, _), quads) in runs.iter().zip(&quads) {
+                    self.store_lane(quads, lane, addresses.of(first_lane + lane, start * 4));
+                }
+            }
+        }
+    }
+
+    /// Stores one lane's share of a run: a word of one quad, two words of one of two, or one of four whole.
+    fn store_lane(&mut self, quads: &[ir::Value], lane: usize, (address, offset): (ir::Value, i32)) {
+        let (quad, ty, index) = match quads.len() {
+            1 => (quads[0], I32X4, lane),
+            2 => (quads[lane / 2], I64X2, lane % 2),
+            _ => return self.simd.store_quad(quads[lane], address, offset),
+        };
+        let quad = self.simd.cast(quad, ty);
+        let piece = self.simd.ins().extractlane(quad, index as u8);
+        self.simd.ins().store(UNTRAPPED, piece, address, offset);
+    }
+
+    fn pack_word(&mut self, parts: &[Vector], size: usize) -> Vector {
+        let mut word = parts[parts.len() - 1];
+        for &part in parts.iter().rev().skip(1) {
+            let (high, low) = (
+                self.simd.shift_by(Shift::Left, word, 8 * size as u32),
+                self.simd.and_word(part, (1 << (8 * size)) - 1),
+            );
+            word = self.simd.or(high, low);
+        }
+        word
+    }
+
+    fn scatter_narrow(&mut self, addresses: Addresses, width: Width, components: &[Vector]) {
+        let rows: Vec<_> = components.iter().zip(4..).map(|(&vector, row)| self.simd.lanes(vector, row)).collect();
+        for lane in 0..LANES {
+            for (n, row) in rows.iter().enumerate() {
+                let (address, offset) = addresses.of(lane, n * width.bytes() as usize);
+                let narrow = self.simd.ins().ireduce(narrow_type(width), row[lane]);
+                self.simd.ins().store(UNTRAPPED, narrow, address, offset);
+            }
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! How IR values are held, and how they change form.
+
+use cranelift_codegen::ir::types::{F32, F32X4, F64, I8, I32, I32X4, I64};
+use cranelift_codegen::ir::{self, InstBuilder};
+use smallvec::{SmallVec, smallvec};
+use swrast_ir::{Class, Op, Type, Value};
+
+use super::Lowerer;
+use crate::scratch::ROW;
+use crate::simd::{UNTRAPPED, Vector};
+
+/// One vector for each 32-bit word of a type, the lowest first. True is all ones.
+pub(super) type Planes = SmallVec<[Vector; 2]>;
+/// The Cranelift values of one or more IR values, as block parameters take them.
+pub(super) type Parts = SmallVec<[ir::Value; 4]>;
+
+#[derive(Clone)]
+pub(super) enum Form {
+    /// Lane 0, and all the lanes where they are ready.
+    Scalar(ir::Value, Option<Planes>),
+    Vectors(Planes),
+    /// At this offset in the subgroup's frame, because it lives across a barrier.
+    Saved(i32),
+}
+
+pub(super) fn scalar_type(ty: Type) -> ir::Type {
+    match ty {
+        Type::Bool => I8,
+        Type::I32 => I32,
+        Type::I64 => I64,
+        Type::F32 => F32,
+        Type::F64 => F64,
+    }
+}
+
+pub(super) fn vector_type(ty: Type) -> ir::Type {
+    if ty == Type::F32 { F32X4 } else { I32X4 }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn class(&self, value: Value) -> Class {
+        self.uniformity.class(value)
+    }
+
+    pub(super) fn is_uniform(&self, value: Value) -> bool {
+        self.class(value) == Class::Uniform
+    }
+
+    /// A uniform float costs the same in all lanes as in one, and is then ready for use.
+    pub(super) fn is_scalar(&self, value: Value) -> bool {
+        self.class(value) != Class::Varying && self.function.ty(value) != Type::F32
+    }
+
+    pub(super) fn define_scalar(&mut self, value: Value, scalar: ir::Value) {
+        if !self.is_scalar(value) {
+            let planes = self.spread(scalar, self.function.ty(value), 0);
+            return self.define_planes(value, planes);
+        }
+        let form = if self.liveness.crosses_barrier(value) {
+            let (frame, offset) = (self.private_memory(), self.allocate(1));
+            self.simd.ins().store(UNTRAPPED, scalar, frame, offset);
+            Form::Saved(offset)
+        } else {
+            let stride = self.class(value).stride().unwrap_or(0);
+            let early = self.liveness.is_spread_early(value);
+            Form::Scalar(scalar, early.then(|| self.spread(scalar, self.function.ty(value), stride)))
+        };
+        self.forms[value.index()] = Some(form);
+    }
+
+    pub(super) fn define_vector(&mut self, value: Value, vector: Vector) {
+        self.define_planes(value, smallvec![vector]);
+    }
+
+    pub(super) fn define_planes(&mut self, value: Value, planes: Planes) {
+        if self.is_scalar(value) {
+            let scalar = self.first_lane(&planes, self.function.ty(value));
+            return self.define_scalar(value, scalar);
+        }
+        let form = if self.liveness.crosses_barrier(value) {
+            let (frame, offset) = (self.private_memory(), self.allocate(planes.len() as u32));
+            self.store_planes(&planes, frame, offset);
+            Form::Saved(offset)
+        } else {
+            Form::Vectors(planes)
+        };
+        self.forms[value.index()] = Some(form);
+    }
+
+    pub(super) fn store_planes(&mut self, planes: &[Vector], address: ir::Value, offset: i32) {
+        for (n, &plane) in planes.iter().enumerate() {
+            self.simd.store(plane, address, offset + n as i32 * ROW);
+        }
+    }
+
+    pub(super) fn load_planes(&mut self, ty: Type, address: ir::Value, offset: i32) -> Planes {
+        (0..ty.words() as i32).map(|n| self.simd.load(vector_type(ty), address, offset + n * ROW)).collect()
+    }
+
+    /// Lane 0 of a value.
+    pub(super) fn scalar(&mut self, value: Value) -> ir::Value {
+        let inst = self.function.inst(value);
+        let ty = scalar_type(inst.ty);
+        match (inst.op, &self.forms[value.index()]) {
+            (Op::Const(bits), _) if ty == F32 => self.simd.ins().f32const(f32::from_bits(bits as u32)),
+            (Op::Const(bits), _) if ty == F64 => self.simd.ins().f64const(f64::from_bits(bits)),
+            (Op::Const(bits), _) => self.simd.ins().iconst(ty, bits as i64),
+            (Op::Param(index), _) => self.params[usize::from(index)],
+            (Op::Tables, _) => self.simd.table_address,
+            (Op::LaneIndex, _) => self.simd.ins().iconst(ty, 0),
+            (_, &Some(Form::Scalar(scalar, _))) => scalar,
+            (_, &Some(Form::Saved(offset))) if self.is_scalar(value) => {
+                let frame = self.private_memory();
+                self.simd.ins().load(ty, UNTRAPPED, frame, offset)
+            }
+            _ => {
+                let planes = self.planes(value);
+                self.first_lane(&planes, inst.ty)
+            }
+        }
+    }
+
+    /// All lanes of a 32-bit value.
+    pub(super) fn vector(&mut self, value: Value) -> Vector {
+        self.planes(value)[0]
+    }
+
+    /// All lanes of a value.
+    pub(super) fn planes(&mut self, value: Value) -> Planes {
+        let inst = self.function.inst(value);
+        match (inst.op, &self.forms[value.index()]) {
+            (Op::Const(bits), _) => {
+                let bits = if inst.ty == Type::Bool { bits.wrapping_neg() } else { bits };
+                let word = |n: u32| self.simd.splat_constant(vector_type(inst.ty), (bits >> (32 * n)) as u32);
+                (0..inst.ty.words()).map(word).collect()
+            }
+            (Op::LaneIndex, _) => smallvec![self.simd.ramp(1)],
+            (_, Some(Form::Vectors(planes) | Form::Scalar(_, Some(planes)))) => planes.clone(),
+            (_, &Some(Form::Saved(offset))) if !self.is_scalar(value) => {
+                self.load_planes(inst.ty, self.private_memory(), offset)
+            }
+            (op, form) => {
+                assert!(form.is_some() || op.is_global(), "a value is used before it is lowered");
+                let scalar = self.scalar(value);
+                self.spread(scalar, inst.ty, self.class(value).stride().unwrap_or(0))
+            }
+        }
+    }
+
+    /// All lanes, from lane 0 and the step between lanes.
+    pub(super) fn spread(&mut self, scalar: ir::Value, ty: Type, stride: i32) -> Planes {
+        let words = self.split(scalar, ty);
+        let mut planes: Planes = words.into_iter().map(|word| self.simd.splat(word)).collect();
+        if stride != 0 {
+            let ramp = self.simd.ramp(stride);
+            planes[0] = self.simd.add(planes[0], ramp);
+        }
+        planes
+    }
+
+    /// The 32-bit words of a scalar.
+    pub(super) fn split(&mut self, scalar: ir::Value, ty: Type) -> Parts {
+        match ty {
+            Type::Bool => smallvec![self.simd.ins().bmask(I32, scalar)],
+            Type::I32 | Type::F32 => smallvec![scalar],
+            Type::I64 | Type::F64 => {
+                let bits = self.simd.cast(scalar, I64);
+                let high = self.simd.ins().ushr_imm_u(bits, 32);
+                [bits, high].into_iter().map(|word| self.simd.ins().ireduce(I32, word)).collect()
+            }
+        }
+    }
+
+    /// The inverse of [`Lowerer::split`].
+    pub(super) fn unsplit(&mut self, words: &[ir::Value], ty: Type) -> ir::Value {
+        match *words {
+            [word] if ty == Type::Bool => self.simd.ins().icmp_imm_u(ir::condcodes::IntCC::NotEqual, word, 0),
+            [low, high] => {
+                let [low, high] = [low, high].map(|word| self.simd.ins().uextend(I64, word));
+                let high = self.simd.ins().ishl_imm_u(high, 32);
+                let bits = self.simd.ins().bor(low, high);
+                self.simd.cast(bits, scalar_type(ty))
+            }
+            _ => words[0],
+        }
+    }
+
+    pub(super) fn first_lane(&mut self, planes: &[Vector], ty: Type) -> ir::Value {
+        let words: Parts =
+            planes.iter().map(|&plane| self.simd.first_lane(plane, vector_type(ty).lane_type())).collect();
+        self.unsplit(&words, ty)
+    }
+
+    /// The types of the Cranelift values that hold a parameter.
+    pub(super) fn part_types(&self, param: Value) -> impl Iterator<Item = ir::Type> + use<> {
+        let ty = self.function.ty(param);
+        match self.is_scalar(param) {
+            true => std::iter::repeat_n(scalar_type(ty), 1),
+            false => std::iter::repeat_n(vector_type(ty), ty.words() as usize * self.simd.parts()),
+        }
+    }
+
+    pub(super) fn flatten(&mut self, planes: &[Vector], ty: ir::Type) -> Parts {
+        let count = self.simd.parts();
+        planes.iter().flat_map(|plane| &plane.0[..count]).map(|&part| self.simd.cast(part, ty)).collect()
+    }
+
+    pub(super) fn unflatten(&self, parts: &[ir::Value]) -> Planes {
+        parts.chunks(self.simd.parts()).map(|plane| Vector([plane[0], plane[plane.len() - 1]])).collect()
+    }
+
+    /// `args` in the forms of `params`.
+    pub(super) fn outgoing(&mut self, params: &[Value], args: &[Value]) -> Parts {
+        let mut parts = Parts::new();
+        for (&param, &arg) in params.iter().zip(args) {
+            if self.is_scalar(param) {
+                parts.push(self.scalar(arg));
+            } else {
+                let planes = self.planes(arg);
+                parts.extend(self.flatten(&planes, vector_type(self.function.ty(param))));
+            }
+        }
+        parts
+    }
+
+    /// A block that receives `params`.
+    pub(super) fn block_for(&mut self, params: &[Value]) -> ir::Block {
+        let block = self.new_block();
+        for &param in params {
+            for ty in self.part_types(param) {
+                self.simd.builder.append_block_param(block, ty);
+            }
+        }
+        block
+    }
+
+    /// Defines `params` as what the current block, made by [`Lowerer::block_for`], receives.
+    pub(super) fn incoming(&mut self, params: &[Value], block: ir::Block) {
+        let parts = self.simd.builder.block_params(block).to_vec();
+        let mut rest = &parts[..];
+        for &param in params {
+            let own;
+            (own, rest) = rest.split_at(self.part_types(param).count());
+            if self.is_scalar(param) {
+                self.define_scalar(param, own[0])
+            } else {
+                self.define_planes(param, self.unflatten(own))
+            }
+        }
+    }
+}

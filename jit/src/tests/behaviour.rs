@@ -1,0 +1,126 @@
+//! Single behaviours, against values worked out in Rust.
+
+use swrast_ir::{Builder, Function, Memory, Type, Value};
+
+use super::{assert_agreement, compiled};
+use crate::{CodeSet, Compiler, Error, Options, Scratch};
+
+/// A function that replaces each word of memory by `body` of it.
+fn mapping(body: impl FnOnce(&Builder, Value) -> Value) -> Function {
+    let b = Builder::new();
+    b.for_range(0, b.low(b.param(1)), 32, |row| {
+        let pointer = b.pointer(b.param(0), b.iadd(row, b.imul(b.lane_index(), 4)), Memory::Exclusive);
+        b.store(pointer, body(&b, b.load(Type::I32, pointer)));
+    });
+    b.finish()
+}
+
+fn assert_maps(inputs: &[u32], function: Function, expected: impl Fn(u32) -> u32) {
+    let actual = assert_agreement("mapping", &function, bytemuck::cast_slice(inputs));
+    for (&input, actual) in inputs.iter().zip(bytemuck::pod_collect_to_vec::<u8, u32>(&actual)) {
+        assert_eq!(actual, expected(input), "for {input:#x}");
+    }
+}
+
+fn awkward_words() -> Vec<u32> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    (0..32)
+        .flat_map(|bit| [1 << bit, (1 << bit) - 1, !0 << bit, !(1 << bit), rng.u32(..), rng.u32(..) >> bit])
+        .collect()
+}
+
+#[test]
+fn bit_counting_matches_the_standard_library() {
+    let words = awkward_words();
+    assert_maps(&words, mapping(Builder::count_ones), u32::count_ones);
+    assert_maps(&words, mapping(Builder::reverse_bits), u32::reverse_bits);
+    assert_maps(&words, mapping(Builder::highest_bit), |x| x.checked_ilog2().unwrap_or(!0));
+    assert_maps(&words, mapping(Builder::lowest_bit), |x| if x == 0 { !0 } else { x.trailing_zeros() });
+}
+
+#[test]
+fn division_is_exact_and_never_traps() {
+    let words = awkward_words();
+    for divisor in [3, 7, 10, 641, 0x7fff_ffff, 0xffff_fffb] {
+        assert_maps(&words, mapping(|b, x| b.udiv(x, divisor)), |x| x / divisor);
+        assert_maps(&words, mapping(|b, x| b.urem(b.lshr(x, 1), divisor)), |x| (x >> 1) % divisor);
+        assert_maps(&words, mapping(|b, x| b.sdiv(x, divisor)), |x| (x as i32).wrapping_div(divisor as i32) as u32);
+    }
+    assert_maps(&words, mapping(|b, x| b.udiv(u32::MAX, x)), |x| u32::MAX / x.max(1));
+    assert_maps(&words, mapping(|b, x| b.sdiv(i32::MIN, x)), |x| i32::MIN.wrapping_div(x.max(1) as i32) as u32);
+}
+
+#[test]
+fn float_conversions_round_and_saturate() {
+    let words = awkward_words();
+    assert_maps(&words, mapping(|b, x| b.unsigned_to_float(x, Type::F32)), |x| (x as f32).to_bits());
+    let to_unsigned = mapping(|b, x| b.float_to_unsigned(b.unsigned_to_float(x, Type::F32), Type::I32));
+    assert_maps(&words, to_unsigned, |x| x as f32 as u32);
+}
+
+#[test]
+fn every_half_float_converts_alike_with_and_without_f16c() {
+    let halves: Vec<u32> = (0..=0xffff).collect();
+    assert_agreement("to single", &mapping(Builder::half_to_float), bytemuck::cast_slice(&halves));
+    let ties =
+        (0..1 << 16).map(|n: u32| (n << 16) | [0, 0x1000, 0x3000, 0x1001, 0xfff, 0xf000, 0x8000][n as usize % 7]);
+    let to_half = mapping(|b, x| b.float_to_half(b.bitcast(x, Type::F32)));
+    assert_agreement("to half", &to_half, bytemuck::cast_slice(&ties.collect::<Vec<_>>()));
+}
+
+#[test]
+fn a_huge_frame_and_deep_nesting_need_little_of_the_callers_stack() {
+    let run = || {
+        let function = mapping(|b, x| {
+            let (terms, total) = ((1..3000).map(|n| b.imul(x, 2 * n + 1)).collect::<Vec<_>>(), b.var_with(x));
+            (0..400).for_each(|depth| b.begin_if(b.ugt(x, depth)));
+            b.set(total, terms.into_iter().fold(x, |sum, term| b.iadd(sum, term)));
+            (0..400).for_each(|_| b.end_if());
+            b.get(total)
+        });
+        compiled(&function, false, bytemuck::cast_slice(&[400u32, 1, 2, 3, 4, 5, 6, 7]))
+    };
+    let memory = std::thread::Builder::new().stack_size(96 << 10).spawn(run).unwrap().join().unwrap();
+    assert_eq!(bytemuck::pod_collect_to_vec::<u8, u32>(&memory)[..2], [400 * 3000 * 3000, 1]);
+}
+
+#[test]
+fn saved_code_runs_in_another_compiler_and_damage_only_loses_entries() {
+    let (compiler, set) = (Compiler::with_options(Options::default()), CodeSet::default());
+    for addend in [5u32, 6] {
+        let build = || Ok::<_, Error>((mapping(|b, x| b.iadd(x, addend)), addend));
+        set.insert(compiler.routine("add", &addend, build).unwrap().code());
+    }
+    let bytes = set.to_bytes();
+    let found = |bytes: &[u8]| {
+        let compiler = Compiler::with_options(Options::default());
+        let _held = compiler.import(bytes);
+        [5u32, 6].into_iter().filter_map(|addend| compiler.find::<_, u32>("add", &addend)).collect::<Vec<_>>()
+    };
+    let mut words = [1u32; 8];
+    for routine in found(&bytes) {
+        // SAFETY: the routine maps the 32 bytes that it is given.
+        unsafe { routine.call(&mut Scratch::default(), [words.as_mut_ptr() as u64, 32, 0, 0]) };
+    }
+    assert_eq!(words, [12; 8]);
+    assert_eq!(found(&bytes[..bytes.len() - 1]).len(), 1);
+    for at in 0..bytes.len() {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 0x10;
+        assert!(found(&damaged).len() < 2, "byte {at}");
+    }
+}
+
+#[test]
+fn an_interrupt_ends_an_endless_loop_and_names_it() {
+    let compiler = Compiler::with_options(Options { interruptible: true, ..Options::default() });
+    let b = Builder::new();
+    b.repeat(|_| ());
+    let routine = compiler.routine("endless", &(), || Ok::<_, Error>((b.finish(), ()))).unwrap();
+    std::thread::scope(|scope| {
+        // SAFETY: the routine touches no memory.
+        scope.spawn(|| unsafe { routine.call(&mut Scratch::default(), [0; 4]) });
+        compiler.interrupt();
+    });
+    assert_eq!(compiler.interrupted_routine(), Some(routine.code().key()));
+}

@@ -1,0 +1,67 @@
+//! Compiled code, for both register sizes, against the interpreter running the unoptimised function.
+
+mod behaviour;
+mod random;
+
+use swrast_ir::interpret::Machine;
+use swrast_ir::{Function, Helper, LANES};
+
+use crate::{Compiler, Error, Options, Scratch};
+
+/// Adds the uniform argument to row 0 and puts the mask in row 1.
+fn helper_body(block: &mut [[u32; LANES]], mask: u32, uniform: u64) {
+    block[0] = block[0].map(|word| word.wrapping_add(uniform as u32));
+    block[1] = [mask; LANES];
+}
+
+unsafe extern "C" fn helper(block: *mut [u32; LANES], mask: u32, uniform: u64, _: u64, _: u64, _: u64) {
+    // SAFETY: a helper's block has more than two rows.
+    helper_body(unsafe { std::slice::from_raw_parts_mut(block, 2) }, mask, uniform);
+}
+
+/// The memory after a run. Parameter 0 is its address, 1 its size and 2 a helper.
+fn interpreted(function: &Function, memory: &[u8]) -> Vec<u8> {
+    let mut machine = Machine::default();
+    machine.helpers = Some(Box::new(|_, block, mask, uniforms| helper_body(block, mask, uniforms[0])));
+    let address = machine.add_memory(memory.to_vec());
+    machine.run(function, [address, memory.len() as u64, 0, 0]);
+    machine.memory(address).to_vec()
+}
+
+fn compiled(function: &Function, narrow: bool, memory: &[u8]) -> Vec<u8> {
+    let compiler =
+        Compiler::with_options(Options { narrow, dumps: swrast_settings::get().debug, ..Options::default() });
+    let routine = compiler.routine("test", &(), || Ok::<_, Error>((function.clone(), ()))).unwrap();
+    let mut memory = memory.to_vec();
+    let params = [memory.as_mut_ptr() as u64, memory.len() as u64, helper as Helper as usize as u64, 0];
+    // SAFETY: the test functions keep to the memory that they are given.
+    unsafe { routine.call(&mut Scratch::default(), params) };
+    memory
+}
+
+fn first_difference(expected: &[u8], actual: &[u8]) -> Option<(usize, u8, u8)> {
+    expected.iter().zip(actual).position(|(a, b)| a != b).map(|at| (at, expected[at], actual[at]))
+}
+
+fn assert_agreement(name: &str, function: &Function, memory: &[u8]) -> Vec<u8> {
+    let expected = interpreted(function, memory);
+    let optimized = swrast_ir::optimize(function.clone(), |pass, function| {
+        assert_eq!(swrast_ir::verify(function), Ok(()), "{name} after {pass:?}:\n{function}");
+    });
+    assert_eq!(first_difference(&expected, &interpreted(&optimized, memory)), None, "{name} optimised:\n{optimized}");
+    for narrow in [true, false] {
+        let actual = compiled(function, narrow, memory);
+        assert_eq!(first_difference(&expected, &actual), None, "{name}, narrow: {narrow}\n{optimized}");
+    }
+    expected
+}
+
+#[test]
+fn random_programs_agree_with_the_interpreter() {
+    let count = std::env::var("RANDOM_PROGRAMS").map_or(400, |count| count.parse().unwrap());
+    let fails = |&seed: &u64| {
+        let (function, memory) = random::program(seed);
+        std::panic::catch_unwind(|| assert_agreement(&format!("seed {seed}"), &function, &memory)).is_err()
+    };
+    assert_eq!((0..count).filter(fails).take(20).collect::<Vec<_>>(), [0; 0], "the seeds that fail");
+}

@@ -1,0 +1,303 @@
+//! Seeded random programs with divergent control flow, all types, and every kind of memory access.
+
+use fastrand::Rng;
+use swrast_ir::{
+    Atomic, Binary, Builder, Effect, Function, Half, Label, Memory, Pointer, Slot, Type, Unary, Value, Var, Width,
+};
+
+const TYPES: [Type; 5] = [Type::Bool, Type::I32, Type::I64, Type::F32, Type::F64];
+/// The bytes that programs read and write at will. Their results follow.
+const HEAP: u32 = 1024;
+const SUBGROUPS: u32 = 3;
+const RESULT_ROW: u32 = SUBGROUPS * 8 * 8;
+const ARRAY_WORDS: u32 = 6;
+
+struct Generator<'a> {
+    b: &'a Builder,
+    rng: Rng,
+    /// Values whose definitions have certainly run.
+    values: Vec<Value>,
+    vars: Vec<(Type, Var)>,
+    labels: Vec<Label>,
+    array: Slot,
+    invocation: Value,
+    fuel: u32,
+}
+
+/// A function and the memory that it starts from.
+pub fn program(seed: u64) -> (Function, Vec<u8>) {
+    let (b, mut rng) = (Builder::new(), Rng::with_seed(seed));
+    let mut memory = vec![0; (HEAP + 2 * TYPES.len() as u32 * RESULT_ROW) as usize];
+    rng.fill(&mut memory[..HEAP as usize]);
+    b.subgroups(SUBGROUPS, |subgroup| {
+        let invocation = b.iadd(b.imul(subgroup, 8), b.lane_index());
+        let (values, array, fuel) = (vec![subgroup, invocation], b.slot(ARRAY_WORDS), 2 + (seed % 60) as u32);
+        Generator { b: &b, rng, values, vars: Vec::new(), labels: Vec::new(), array, invocation, fuel }.body();
+    });
+    (b.finish(), memory)
+}
+
+impl Generator<'_> {
+    fn body(&mut self) {
+        let b = self.b;
+        (0..ARRAY_WORDS).for_each(|word| b.store_local(self.array, word, b.iadd(self.invocation, word)));
+        for ty in TYPES.into_iter().chain(TYPES) {
+            let var = b.var_with(self.expression(ty, 1));
+            self.vars.push((ty, var));
+        }
+        while self.fuel > 0 {
+            self.statement(0);
+        }
+        for (&(ty, var), row) in self.vars.iter().zip(0..) {
+            let value = if ty == Type::Bool { b.select(b.get(var), 1, 0) } else { self.without_nan(b.get(var)) };
+            b.store(
+                b.pointer(b.param(0), b.iadd(b.imul(self.invocation, 8), HEAP + row * RESULT_ROW), Memory::Shared),
+                value,
+            );
+        }
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    /// The payload of a NaN is not defined, so none may become bits.
+    fn without_nan(&self, value: Value) -> Value {
+        if self.b.ty(value).is_float() { self.b.select(self.b.is_nan(value), 7.0, value) } else { value }
+    }
+
+    fn leaf(&mut self, ty: Type) -> Value {
+        let b = self.b;
+        let known: Vec<_> = self.values.iter().copied().filter(|&value| b.ty(value) == ty).collect();
+        let vars: Vec<_> = self.vars.iter().filter(|var| var.0 == ty).map(|var| var.1).collect();
+        match self.rng.u32(..8) {
+            0..3 if !known.is_empty() => self.pick(&known),
+            0..5 if !vars.is_empty() => b.get(self.pick(&vars)),
+            _ if ty == Type::Bool => b.ult(b.and(self.leaf(Type::I32), 15), self.rng.u32(..16)),
+            5 => self.load(ty),
+            _ if ty.is_float() => {
+                b.float_to_float(b.f32(self.pick(&[0.0, -0.0, 1.0, 0.5, -2.5, 3e9, 1e-7, 65519.0, 4.0])), ty)
+            }
+            _ => {
+                let any = self.rng.u64(..);
+                b.constant(ty, self.pick(&[0, 1, 2, 3, 4, 7, 8, 16, 24, 31, 33, 1 << 31, u64::MAX, any]))
+            }
+        }
+    }
+
+    fn pointer(&mut self) -> Pointer {
+        let (b, index) = (self.b, self.expression(Type::I32, 1));
+        let stride = self.pick(&[2, 4, 4, 8, 12, 16]);
+        let affine = b.iadd(b.imul(self.invocation, stride), self.pick(&[0, 4, 100, 600]));
+        let memory = self.pick(&[Memory::Shared, Memory::Exclusive]);
+        let limit = self.pick(&[
+            b.u32(HEAP),
+            b.umin(b.low(b.param(1)), HEAP),
+            b.umin(b.low(b.param(1)), 150),
+            b.and(index, 1023),
+        ]);
+        match self.rng.u32(..7) {
+            0 | 1 => b.pointer(b.param(0), affine, memory).within(limit),
+            2 => b.pointer(b.param(0), b.imul(self.invocation, stride), memory),
+            3 => b.pointer(b.address(b.param(0), b.and(index, 511)), self.pick(&[b.u32(0), b.and(index, 12)]), memory),
+            4 => b.pointer(b.param(0), index, memory).within(limit),
+            _ => b.pointer(b.param(0), b.and(index, self.pick(&[511, 1023])), memory).within(limit),
+        }
+    }
+
+    fn width(&mut self, ty: Type) -> Width {
+        if ty == Type::I32 { self.pick(&[Width::W8, Width::W16, Width::W32, Width::W32]) } else { Width::of(ty) }
+    }
+
+    fn load(&mut self, ty: Type) -> Value {
+        let components = self.b.load_vector(ty, self.width(ty), self.rng.usize(1..=4), self.pointer());
+        let component = self.pick(&components);
+        self.without_nan(component)
+    }
+
+    fn expression(&mut self, ty: Type, depth: u32) -> Value {
+        let b = self.b;
+        if depth == 0 || self.rng.u32(..5) == 0 {
+            return self.leaf(ty);
+        }
+        let (x, y) = (self.expression(ty, depth - 1), self.expression(ty, depth - 1));
+        let zero = b.constant(ty, 0);
+        let value = match self.rng.u32(..14) {
+            0 => b.select(self.expression(Type::Bool, depth - 1), x, y),
+            1 => {
+                let (defined, lane) = (b.select(b.active(), x, zero), self.leaf(Type::I32));
+                let pattern = [(); 4].map(|()| self.rng.u8(..4));
+                self.pick(&[
+                    b.shuffle(defined, lane),
+                    b.quad_swizzle(defined, pattern),
+                    b.halves(x, y),
+                    b.first_active(x),
+                ])
+            }
+            2..5 => self.conversion(ty, depth - 1),
+            _ if ty == Type::Bool => self.pick(&[b.and(x, y), b.or(x, y), b.xor(x, y), b.not(x)]),
+            5 | 6 if ty.is_float() => {
+                use Unary::*;
+                b.unary(self.pick(&[FNeg, FAbs, Sqrt, Floor, Ceil, Trunc, RoundEven]), ty, x)
+            }
+            7 if ty.is_float() && is_x86_feature_detected!("fma") => b.fma(x, y, self.leaf(ty)),
+            _ if ty.is_float() => {
+                use Binary::*;
+                b.binary(self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]), x, y)
+            }
+            5 | 6 => self.pick(&[b.shl(x, y), b.lshr(x, y), b.ashr(x, y), b.not(x)]),
+            _ => {
+                use Binary::*;
+                b.binary(
+                    self.pick(&[IAdd, IAdd, ISub, IMul, UMulHigh, UDiv, And, And, Or, Xor, UMin, UMax, SMin, SMax]),
+                    x,
+                    y,
+                )
+            }
+        };
+        self.values.push(value);
+        value
+    }
+
+    fn conversion(&mut self, to: Type, depth: u32) -> Value {
+        let (b, from) = (self.b, self.pick(&TYPES[1..]));
+        let (x, y) = (self.expression(from, depth), self.leaf(from));
+        let bits = (from.words() == to.words() && to != Type::Bool).then(|| b.bitcast(self.without_nan(x), to));
+        let converted = match (from.is_float(), to) {
+            (true, Type::Bool) => self.pick(&[b.feq(x, y), b.flt(x, y), b.fle(x, y)]),
+            (false, Type::Bool) => self.pick(&[b.ieq(x, y), b.ult(x, y), b.slt(x, y)]),
+            (true, Type::I32) if from == Type::F32 && self.rng.bool() => b.float_to_half(self.without_nan(x)),
+            (true, Type::I32 | Type::I64) => self.pick(&[b.float_to_signed(x, to), b.float_to_unsigned(x, to)]),
+            (true, _) => b.float_to_float(x, to),
+            (false, Type::I32) => self.pick(&[
+                b.resize_signed(x, to),
+                b.ballot(b.ult(x, y)),
+                b.load_local(to, self.array, b.urem(self.invocation, ARRAY_WORDS)),
+            ]),
+            (false, Type::I64) => self.pick(&[b.resize_signed(x, to), b.resize_unsigned(x, to)]),
+            (false, Type::F32) if from == Type::I32 && self.rng.bool() => b.half_to_float(x),
+            (false, _) => self.pick(&[b.signed_to_float(x, to), b.unsigned_to_float(x, to)]),
+        };
+        bits.filter(|_| self.rng.u32(..4) == 0).unwrap_or(converted)
+    }
+
+    /// Some statements whose values are forgotten afterwards.
+    fn nested(&mut self, depth: u32) {
+        let mark = self.values.len();
+        for _ in 0..self.rng.u32(1..4) {
+            self.statement(depth + 1);
+        }
+        self.values.truncate(mark);
+    }
+
+    fn labelled(&mut self, label: Label, body: impl FnOnce(&mut Self)) {
+        self.labels.push(label);
+        body(self);
+        self.labels.pop();
+    }
+
+    fn assign(&mut self, value: Value) {
+        let vars: Vec<_> = self.vars.iter().filter(|var| var.0 == self.b.ty(value)).map(|var| var.1).collect();
+        self.b.set(self.pick(&vars), value);
+    }
+
+    fn statement(&mut self, depth: u32) {
+        self.fuel = self.fuel.saturating_sub(1);
+        if depth < 5 && self.fuel > 0 && self.rng.u32(..5) < 2 {
+            return self.control(depth);
+        }
+        let (b, ty) = (self.b, self.pick(&[Type::I32, Type::I32, Type::I64, Type::F32, Type::F64]));
+        match self.rng.u32(..16) {
+            0 | 1 => {
+                let values: Vec<_> = (0..self.rng.u32(1..=4)).map(|_| self.leaf(ty)).collect();
+                let values: Vec<_> = values.into_iter().map(|value| self.without_nan(value)).collect();
+                b.store_vector(self.width(ty), self.pointer(), &values);
+            }
+            2 if !ty.is_float() => {
+                let op = self.pick(&[
+                    Atomic::Apply(Binary::IAdd),
+                    Atomic::Apply(Binary::SMin),
+                    Atomic::Exchange,
+                    Atomic::CompareExchange,
+                ]);
+                let data = [self.leaf(ty), self.leaf(ty)];
+                let aligned = b.pointer(
+                    b.param(0),
+                    b.and(self.leaf(Type::I32), 0x4f8),
+                    self.pick(&[Memory::Shared, Memory::Exclusive]),
+                );
+                self.assign(b.atomic(
+                    op,
+                    aligned.within(b.u32(HEAP)),
+                    &data[..1 + usize::from(op == Atomic::CompareExchange)],
+                ));
+            }
+            3 => b.store_local(self.array, b.urem(self.leaf(Type::I32), ARRAY_WORDS), self.leaf(Type::I32)),
+            4 => b.barrier(),
+            5 => {
+                let (uniform, input) = (b.and(self.leaf(Type::I32), 3), self.leaf(Type::I32));
+                let results = b.call(b.param(2), &[uniform], &[input], &[Type::I32; 2], Effect::Reads);
+                self.assign(b.xor(results[0], results[1]));
+            }
+            6 => {
+                let [low, high] = [(); 2].map(|()| b.address(b.param(0), self.rng.u32(..900)));
+                let quads = b.quad_load(Type::I32, low, high, 8);
+                b.quad_store(
+                    self.pick(&[Half::Low, Half::High]),
+                    low,
+                    4,
+                    quads,
+                    b.and(b.active(), self.leaf(Type::Bool)),
+                );
+            }
+            _ => {
+                let ty = self.pick(&[ty, ty, Type::Bool]);
+                let value = self.expression(ty, 2);
+                self.assign(value);
+            }
+        }
+    }
+
+    fn control(&mut self, depth: u32) {
+        let (b, condition) = (self.b, self.expression(Type::Bool, 1));
+        match self.rng.u32(..8) {
+            0 | 1 if !self.labels.is_empty() => b.if_then(condition, || {
+                self.nested(depth + 3);
+                b.jump(self.labels[self.rng.usize(..self.labels.len())]);
+            }),
+            0..3 => {
+                b.begin_if(condition);
+                self.nested(depth);
+                b.begin_else();
+                self.nested(depth);
+                b.end_if();
+            }
+            3 => b.if_then(condition, || self.nested(depth)),
+            4 => b.block(|label| self.labelled(label, |generator| generator.nested(depth))),
+            5 => {
+                let end = b.and(self.leaf(Type::I32), 3);
+                b.for_range(0, end, 1, |index| {
+                    self.values.push(index);
+                    self.nested(depth);
+                    self.values.pop();
+                });
+            }
+            _ => {
+                // The counter is used after the loop, where each lane must see its own last one.
+                let (counter, end) = (b.var_with(b.u32(0)), b.and(self.leaf(Type::I32), 3));
+                let last = b.repeat(|exit| {
+                    let index = b.iadd(b.get(counter), 1);
+                    b.set(counter, index);
+                    b.jump_if(b.ugt(index, end), exit);
+                    self.values.push(index);
+                    self.labelled(exit, |generator| {
+                        b.block(|next| generator.labelled(next, |generator| generator.nested(depth)))
+                    });
+                    self.values.pop();
+                    index
+                });
+                self.assign(last);
+            }
+        }
+    }
+}
