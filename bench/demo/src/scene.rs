@@ -67,7 +67,8 @@ impl Scene {
             eye: pad(EYE),
             to_sun: pad(normalize(SUN)),
         };
-        let comparing = sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_EDGE);
+        let comparing = sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_BORDER)
+            .border_color(vk::BorderColor::FLOAT_OPAQUE_WHITE);
         let comparing = gpu.sampler(comparing.compare_enable(true).compare_op(vk::CompareOp::LESS_OR_EQUAL))?;
         let repeating = sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT);
         let repeating = gpu.sampler(repeating.anisotropy_enable(true).max_anisotropy(8.0))?;

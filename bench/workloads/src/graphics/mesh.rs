@@ -16,7 +16,7 @@ pub(crate) fn set_up(gpu: &Gpu, variant: &Variant) -> Result<Box<dyn Job>> {
         PassInfo::new().color(&target, Load::color([0.1, 0.1, 0.12, 1.0])).depth(&depth, Load::depth_stencil(1.0, 0));
     let pass = gpu.pass(pass.discard())?;
 
-    let camera = Matrix::perspective(0.7, variant.frame(), 1.0, 6.0) * Matrix::look_at([0.0, 0.0, 2.7], [0.0; 3]);
+    let camera = Matrix::perspective(0.7, variant.frame(), 1.0, 6.0) * Matrix::look_at([0.0, 0.0, 3.0], [0.0; 3]);
     let set = gpu.descriptors(&[gpu.buffer(&[camera, Matrix::placement([0.0; 3], 1.0, 0.4, 0.3)])?.uniform()])?;
     let vertex = variant.shader(Stage::Vertex, include_str!("../../shaders/model.vert"), &[])?;
     let fragment = variant.shader(Stage::Fragment, include_str!("../../shaders/model.frag"), &[])?;

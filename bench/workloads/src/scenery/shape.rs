@@ -68,9 +68,8 @@ impl Shape {
         (0..6).fold(Self::default(), |cube, face| {
             cube.patch([1, 1], [1.0; 2], |u, v| {
                 let side = if face < 3 { 1.0 } else { -1.0 };
-                let mut point = [(2.0 * u - 1.0) * side, 2.0 * v - 1.0, side];
-                point.rotate_left(face % 3);
-                point
+                let (across, up) = ((2.0 * u - 1.0) * side, 2.0 * v - 1.0);
+                [[across, up, side], [side, up, -across], [across, side, -up]][face % 3]
             })
         })
     }

@@ -1,0 +1,122 @@
+//! Installs real programs, and runs the scripts in `xtask/clients` that try them on the driver.
+//!
+//! A script checks the program's output, and prints `device: ` with the name that the program reported.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::{build, install, shell};
+
+const SECONDS_ALLOWED: &str = "600";
+
+/// Where a program comes from.
+enum Source {
+    Debian(&'static [&'static str]),
+    Python(&'static [&'static str]),
+    Npm(&'static str),
+    Conda(&'static str),
+}
+
+struct Client {
+    name: &'static str,
+    sources: &'static [Source],
+    /// Whether it is small enough for CI.
+    quick: bool,
+}
+
+const CLIENTS: &[Client] = &[
+    Client { name: "vkcube", sources: &[Source::Debian(&["vulkan-tools"])], quick: true },
+    Client { name: "wgpu", sources: &[Source::Python(&["wgpu==0.33.*"])], quick: true },
+    Client { name: "zink", sources: &[Source::Debian(&["glmark2-x11", "libgl1-mesa-dri", "mesa-utils"])], quick: true },
+    Client { name: "vkd3d", sources: &[Source::Debian(&["vkd3d-demos"])], quick: true },
+    Client { name: "pygfx", sources: &[Source::Python(&["wgpu==0.33.*", "pygfx==0.17.*"])], quick: false },
+    Client { name: "ncnn", sources: &[Source::Python(&["ncnn"])], quick: false },
+    Client { name: "dawn", sources: &[Source::Npm("webgpu@0.6")], quick: false },
+    Client { name: "chromium", sources: &[Source::Debian(&["chromium"])], quick: false },
+    Client { name: "ffmpeg", sources: &[Source::Conda("ffmpeg=9=gpl*")], quick: false },
+    Client { name: "gtk", sources: &[Source::Conda("gtk4"), Source::Python(&["pillow"])], quick: false },
+    Client { name: "llama", sources: &[Source::Conda("llama.cpp=*=vulkan*"), Source::Python(&["gguf"])], quick: false },
+];
+
+impl Source {
+    /// Installs the packages, and returns their folder if a script has to be told it.
+    fn install(&self, client: &str) -> Result<Option<PathBuf>> {
+        match *self {
+            Source::Debian(packages) => install::debian(packages).map(|()| None),
+            Source::Python(packages) => install::python(packages).map(|_| None),
+            Source::Npm(package) => install::npm(package).map(Some),
+            Source::Conda(package) => install::conda(client, package).map(Some),
+        }
+    }
+}
+
+impl Client {
+    /// Runs the script on a display of its own, in an empty folder, and returns the device's name.
+    fn try_on(&self, manifest: &Path, python: &Path) -> Result<String> {
+        let prefixes = self.sources.iter().map(|source| source.install(self.name)).collect::<Result<Vec<_>>>()?;
+        let folder = shell::target().join("clients").join(self.name);
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir_all(&folder)?;
+        let output = Command::new("xvfb-run")
+            .args(["--auto-servernum", "--server-args=-screen 0 1024x768x24", "timeout", SECONDS_ALLOWED])
+            .args([python, "-B".as_ref(), &shell::root().join(format!("xtask/clients/check_{}.py", self.name))])
+            .args(prefixes.into_iter().flatten())
+            .current_dir(folder)
+            .envs([("VK_ICD_FILENAMES", manifest), ("VK_DRIVER_FILES", manifest), ("SWRAST_CACHE", "off".as_ref())])
+            .env_remove("WAYLAND_DISPLAY")
+            .stdin(Stdio::null())
+            .output()
+            .context("cannot start xvfb-run")?;
+        let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        ensure!(output.status.success(), "the script ended with {}:\n{printed}", output.status);
+        let device = printed.lines().find_map(|line| line.strip_prefix("device: ")).unwrap_or_default();
+        ensure!(device.contains("swrast"), "its output is right, but it ran on `{device}`");
+        Ok(device.to_owned())
+    }
+}
+
+/// Tries the clients that `arguments` name, or all.
+pub fn run(arguments: &[String]) -> Result<()> {
+    let (mut chosen, mut manifest) = (Vec::new(), None);
+    let mut arguments = arguments.iter();
+    while let Some(argument) = arguments.next() {
+        match (argument.as_str(), CLIENTS.iter().find(|client| client.name == argument)) {
+            (_, Some(client)) => chosen.push(client),
+            ("--quick", _) => chosen.extend(CLIENTS.iter().filter(|client| client.quick)),
+            ("--manifest", _) => {
+                manifest = Some(fs::canonicalize(arguments.next().context("--manifest takes a file")?)?)
+            }
+            _ => bail!(
+                "`{argument}` is none of {}",
+                CLIENTS.iter().map(|client| client.name).collect::<Vec<_>>().join(", ")
+            ),
+        }
+    }
+    if chosen.is_empty() {
+        chosen.extend(CLIENTS);
+    }
+    let manifest = manifest.map_or_else(|| build::driver(&[]), Ok)?;
+    install::debian(&["libvulkan1", "x11-apps", "xauth", "xvfb"])?;
+    let python = install::python(&["numpy"])?;
+
+    let mut failures = 0;
+    for client in &chosen {
+        let start = Instant::now();
+        match client.try_on(&manifest, &python) {
+            Ok(device) => println!("{:9} ok in {:.1} s on {device}", client.name, start.elapsed().as_secs_f32()),
+            Err(error) => {
+                println!("{:9} FAILED: {error:#}", client.name);
+                failures += 1;
+            }
+        }
+    }
+    println!("clients: {} passed, {failures} failed", chosen.len() - failures);
+    ensure!(failures == 0, "some clients failed");
+    Ok(())
+}

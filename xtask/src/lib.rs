@@ -1,1 +1,0 @@
-//! Builds, tests, measures and packages the driver.

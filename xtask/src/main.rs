@@ -1,0 +1,36 @@
+//! The project's tasks: `cargo xtask TASK`.
+
+#![forbid(unsafe_code)]
+
+mod bench;
+mod build;
+mod clients;
+mod install;
+mod package;
+mod shell;
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK [ARGUMENT...]
+
+  demo                      renders demo.png
+  test [ARGUMENT...]        runs every test; the arguments go to `cargo test`
+  bench [ARGUMENT...]       compares the driver with lavapipe and SwiftShader; see `bench --help`
+  package                   makes a tarball and a Debian package in target/packages
+  clients [--quick] [--manifest FILE] [NAME...]
+                            runs real programs on the driver and checks their output";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let Some((task, arguments)) = arguments.split_first() else { bail!(USAGE) };
+    std::env::set_current_dir(shell::root())?;
+    match task.as_str() {
+        "demo" => build::demo(),
+        "test" => build::test(arguments),
+        "bench" => bench::run(arguments),
+        "clients" => clients::run(arguments),
+        "package" => package::run(),
+        _ => bail!(USAGE),
+    }
+}
