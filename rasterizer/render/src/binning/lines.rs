@@ -1,0 +1,180 @@
+//! Turns lines into parallelograms, one for each dash.
+
+use std::ops::Range;
+
+use swrast_geometry::Primitives;
+use swrast_state::raster::{LineMode, LineStipple, MAX_LINE_WIDTH};
+
+use super::clip::ClipVertex;
+use super::transform::snap;
+use super::{Binner, Corner, Form, Original};
+use crate::bounds::Bounds;
+use crate::plan::PIXEL;
+
+/// A point or direction in pixels.
+type Vector = [f64; 2];
+
+/// How a segment is laid out: a run of stipple steps along it, and a width across it.
+struct Ribbon {
+    /// The middle of the start of the first step.
+    start: Vector,
+    /// From one step to the next.
+    step: Vector,
+    /// The length in steps. The last step may be a short one.
+    length: f64,
+    /// How far each dash reaches past its ends, in steps.
+    overhang: f64,
+    /// From one long side to the other.
+    across: Vector,
+    /// The gradient of the interpolation parameter, which runs from 0 to 1 along the segment.
+    gradient: Vector,
+}
+
+impl Binner<'_> {
+    /// Clips and draws one line of the stream.
+    pub(super) fn add_line(&mut self, primitives: &Primitives, index: usize) {
+        if !primitives.continues[index] {
+            self.stipple = 0;
+        }
+        let [start, end, provoking] = primitives.corners.map(|corners| corners[index]);
+        let reversed = provoking != start;
+        let corners = if reversed { [end, start, end] } else { [start, end, start] };
+        let Some(original) = self.select(primitives, index, corners) else { return };
+        let mut ends = [reversed, !reversed].map(|second| ClipVertex::of(&original, second.into()));
+        if !ends.iter().all(ClipVertex::is_finite) {
+            return;
+        }
+        let within_sides = |end: &ClipVertex| self.transform.plainly_contains(end);
+        if primitives.layout.clip.count != 0 || !ends.iter().all(within_sides) {
+            for plane in self.planes(&original, true) {
+                match ends.map(|end| plane.distance(&end) >= 0.0) {
+                    [true, true] => {}
+                    [true, false] => ends[1] = plane.crossing(&ends[0], &ends[1]),
+                    [false, true] => ends[0] = plane.crossing(&ends[1], &ends[0]),
+                    [false, false] => return,
+                }
+            }
+        }
+        let ends = ends.map(|end| self.transform.corner(&end));
+        self.add_segment(&original, ends, Form::Parallelogram, self.transform.scissor);
+    }
+
+    /// Draws a clipped segment.
+    pub(super) fn add_segment(&mut self, original: &Original, ends: [Corner; 2], form: Form, scissor: Bounds) {
+        if ends[0].position == ends[1].position {
+            return;
+        }
+        let raster = self.plan.render.raster;
+        let width = f64::from(raster.line_width.clamp(1.0, MAX_LINE_WIDTH));
+        let [from, to] = ends.map(|end| end.position.map(|subpixels| f64::from(subpixels) / f64::from(PIXEL)));
+        let ribbon = match raster.line_mode {
+            LineMode::Rectangular => Ribbon::rectangular(from, to, width, 0.0),
+            LineMode::RectangularSmooth => Ribbon::rectangular(from, to, width, 0.5),
+            LineMode::Bresenham => Ribbon::bresenham(from, to, (width + 0.5).floor()),
+        };
+        let steps = ribbon.length.ceil() as u32;
+        let counter = self.stipple;
+        if let Some(stipple) = raster.line_stipple {
+            self.stipple = (counter + steps) % (stipple.factor.max(1) * u16::BITS);
+        }
+        for_each_dash(raster.line_stipple, counter, steps, |dash| {
+            let first = f64::from(dash.start) - ribbon.overhang;
+            let last = f64::from(dash.end).min(ribbon.length) + ribbon.overhang;
+            let corners = [(first, -0.5), (last, -0.5), (first, 0.5)].map(|(along, side)| {
+                let point =
+                    [0, 1].map(|axis| ribbon.start[axis] + along * ribbon.step[axis] + side * ribbon.across[axis]);
+                let position = point.map(|pixels| snap(pixels * f64::from(PIXEL)));
+                let travelled =
+                    |axis: usize| (f64::from(position[axis]) / f64::from(PIXEL) - from[axis]) * ribbon.gradient[axis];
+                let t = travelled(0) + travelled(1);
+                let mix = |from: f32, to: f32| (f64::from(from) + (f64::from(to) - f64::from(from)) * t) as f32;
+                Corner { position, values: [0, 1, 2, 3].map(|index| mix(ends[0].values[index], ends[1].values[index])) }
+            });
+            self.add_shape(original, corners, form, scissor);
+        });
+    }
+}
+
+impl Ribbon {
+    /// The rectangle around a segment, grown by `margin` on every side.
+    fn rectangular(from: Vector, to: Vector, width: f64, margin: f64) -> Self {
+        let delta = [to[0] - from[0], to[1] - from[1]];
+        let length = (delta[0] * delta[0] + delta[1] * delta[1]).sqrt();
+        let step = delta.map(|value| value / length);
+        let across = [-step[1], step[0]].map(|value| value * (width + 2.0 * margin));
+        Self { start: from, step, length, overhang: margin, across, gradient: step.map(|value| value / length) }
+    }
+
+    /// Whole columns or rows of `width` pixels, from the first to the last whose diamond the segment leaves.
+    fn bresenham(from: Vector, to: Vector, width: f64) -> Self {
+        let delta = [to[0] - from[0], to[1] - from[1]];
+        let major = usize::from(delta[1].abs() > delta[0].abs());
+        let minor = 1 - major;
+        let direction = delta[major].signum();
+        // The side of a column at which the line enters the first diamond that it has yet to leave at this point.
+        let boundary = |point: Vector| {
+            let mut point = [point[0] - 1e-5, point[1] - 1e-10];
+            point[minor] -= (width - 1.0) / 2.0;
+            let center = point.map(|value| value.floor() + 0.5);
+            let inside = (point[0] - center[0]).abs() + (point[1] - center[1]).abs() < 0.5;
+            let passed = !inside && (point[major] - center[major]) * direction > 0.0;
+            center[major] + if passed { 0.5 } else { -0.5 } * direction
+        };
+        let (first, last) = (boundary(from), boundary(to));
+        let step = delta.map(|value| value / delta[major].abs());
+        let lead = (first - from[major]) * direction;
+        let mut across = [0.0; 2];
+        across[minor] = width;
+        // The copies that make a line wide share the values of their column.
+        let mut gradient = [0.0; 2];
+        gradient[major] = 1.0 / delta[major];
+        if width == 1.0 {
+            gradient = delta.map(|value| value / (delta[0] * delta[0] + delta[1] * delta[1]));
+        }
+        let start = [from[0] + lead * step[0], from[1] + lead * step[1]];
+        Self { start, step, length: ((last - first) * direction).max(0.0), overhang: 0.0, across, gradient }
+    }
+}
+
+/// Calls `draw` with each run of steps that the stipple keeps. The stipple counter starts at `counter`.
+fn for_each_dash(stipple: Option<LineStipple>, counter: u32, steps: u32, mut draw: impl FnMut(Range<u32>)) {
+    let mut start = 0;
+    if let Some(LineStipple { factor, pattern }) = stipple {
+        let factor = factor.max(1);
+        let mut step = 0;
+        while step < steps {
+            let bit = (counter + step) / factor;
+            let next = (bit + 1) * factor - counter;
+            if pattern >> (bit % u16::BITS) & 1 == 0 {
+                if start < step {
+                    draw(start..step);
+                }
+                start = next;
+            }
+            step = next;
+        }
+    }
+    if start < steps {
+        draw(start..steps);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stipple_keeps_the_runs_of_its_set_bits() {
+        let mut dashes = Vec::new();
+        for_each_dash(Some(LineStipple { factor: 2, pattern: 0b1011 }), 1, 34, |dash| dashes.push(dash));
+        assert_eq!(dashes, [0..3, 5..7, 31..34]);
+    }
+
+    #[test]
+    fn a_bresenham_line_between_pixel_centres_has_its_first_pixel_and_not_its_last() {
+        let forward = Ribbon::bresenham([2.5, 1.5], [7.5, 3.5], 1.0);
+        assert_eq!((forward.start[0], forward.length), (2.0, 5.0));
+        let backward = Ribbon::bresenham([7.5, 3.5], [2.5, 1.5], 1.0);
+        assert_eq!((backward.start[0], backward.length), (8.0, 5.0));
+    }
+}

@@ -1,0 +1,236 @@
+//! The geometry phase: runs chunks of draws, then culls and clips their primitives and sorts them into tiles.
+
+mod clip;
+mod entry;
+mod lines;
+mod points;
+mod sort;
+mod transform;
+mod triangles;
+
+use std::ops::Range;
+
+use swrast_geometry::{Primitives, VertexArena, Workspace};
+use swrast_state::statistics::Statistic;
+use swrast_state::vertex::PrimitiveKind;
+
+use crate::bounds::Bounds;
+use crate::framebuffer::{Framebuffer, Words, pack_clear};
+use crate::pass::{Command, Source};
+use crate::plan::Plan;
+use crate::{Clear, DrawCall};
+pub(crate) use entry::{Corner, Entry, Form, Group, Projected, Shape, doubled_area};
+pub(crate) use sort::Bins;
+use sort::Sorter;
+use transform::Transform;
+
+/// Consecutive commands of a pass, and the primitives that came of them.
+#[derive(Default)]
+pub(crate) struct Job<'a> {
+    arena: VertexArena,
+    pub(crate) plans: Vec<Plan<'a>>,
+    /// The target and value of each clear.
+    pub(crate) clears: Vec<(usize, Words)>,
+    pub(crate) output: Output,
+}
+
+/// The primitives of a job, in submission order.
+#[derive(Default)]
+pub(crate) struct Output {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) projected: Vec<Projected>,
+    pub(crate) shapes: Vec<Shape>,
+    sorter: Sorter,
+}
+
+/// The part of the framebuffer that some entries may touch.
+#[derive(Clone)]
+pub(crate) struct Reach {
+    pub(crate) bounds: Bounds,
+    pub(crate) layers: Range<u32>,
+    /// A rough cost, in pixels.
+    pub(crate) work: u64,
+}
+
+/// Turns the primitives of one chunk and view into entries.
+struct Binner<'b> {
+    output: &'b mut Output,
+    framebuffer: &'b Framebuffer,
+    plan: &'b Plan<'b>,
+    plan_index: u32,
+    view: u32,
+    /// The transform of the viewport of the current primitive.
+    transform: Transform,
+    /// The line stipple counter.
+    stipple: u32,
+}
+
+/// A primitive of the stream, for the paths that take them one at a time.
+#[derive(Clone, Copy)]
+struct Original {
+    /// Its vertex records, the provoking one first.
+    records: [*const u8; 3],
+    /// An entry for it, less the bounds and the shape.
+    entry: Entry,
+}
+
+impl<'a> Job<'a> {
+    /// Runs commands and bins the results.
+    ///
+    /// # Safety
+    /// The memory that the draws name must be valid.
+    pub(crate) unsafe fn run(&mut self, source: &Source<'_, 'a>, commands: &[Command], workspace: &mut Workspace) {
+        let framebuffer = source.framebuffer;
+        for command in commands {
+            match *command {
+                Command::Clear(ref clear) => self.add_clear(framebuffer, clear),
+                Command::Draw(index, chunk) => {
+                    let call = &source.draws[index as usize];
+                    let number = source.first_number.wrapping_add(index);
+                    if self.plans.last().is_none_or(|plan| plan.number != number) {
+                        self.plans.push(Plan::new(number, call, framebuffer));
+                    }
+                    for view in framebuffer.views() {
+                        let DrawCall { geometry: state, draw, resources, .. } = call;
+                        let job = swrast_geometry::Job { state, draw, resources, chunk, view };
+                        let mut binner = Binner::new(&mut self.output, framebuffer, &self.plans, view);
+                        // SAFETY: the caller's contract.
+                        unsafe { workspace.run(&job, &mut self.arena, &mut |primitives| binner.add(primitives)) };
+                    }
+                }
+            }
+        }
+        self.output.sorter.sort(&self.output.entries, framebuffer);
+    }
+
+    fn add_clear(&mut self, framebuffer: &Framebuffer, clear: &Clear) {
+        let index = clear.slot.index();
+        let bounds = Bounds::from(clear.rect).intersection(framebuffer.area);
+        let Some(target) = framebuffer.targets[index].as_ref().filter(|_| !bounds.is_empty()) else { return };
+        let item = self.clears.len() as u32;
+        self.clears.push((index, pack_clear(index, target.surface.format, clear.value)));
+        let layers = match framebuffer.view_mask {
+            0 => clear.base_layer..clear.base_layer.saturating_add(clear.layer_count).min(framebuffer.layers),
+            _ => 0..framebuffer.layers,
+        };
+        for layer in layers.filter(|&layer| framebuffer.has_layer(layer)) {
+            self.output.entries.push(Entry {
+                form: Form::Clear,
+                item,
+                bounds,
+                layer: layer as u16,
+                ..Entry::default()
+            });
+        }
+    }
+
+    /// The memory that it holds for the tiles.
+    pub(crate) fn bytes(&self) -> usize {
+        let Output { entries, projected, shapes, .. } = &self.output;
+        let lists = size_of_val(&entries[..]) + size_of_val(&projected[..]) + size_of_val(&shapes[..]);
+        self.arena.bytes() + size_of_val(&self.plans[..]) + size_of_val(&self.clears[..]) + lists
+    }
+
+    /// Forgets the primitives and keeps the memory.
+    pub(crate) fn clear(&mut self) {
+        self.arena.reset();
+        self.plans.clear();
+        self.clears.clear();
+        self.output.entries.clear();
+        self.output.groups.clear();
+        self.output.projected.clear();
+        self.output.shapes.clear();
+    }
+}
+
+impl<'b> Binner<'b> {
+    /// A binner for the last of `plans`.
+    fn new(output: &'b mut Output, framebuffer: &'b Framebuffer, plans: &'b [Plan<'b>], view: u32) -> Self {
+        let plan_index = plans.len() - 1;
+        let plan = &plans[plan_index];
+        let transform = Transform::new(plan, framebuffer, 0);
+        Self { output, framebuffer, plan, plan_index: plan_index as u32, view, transform, stipple: 0 }
+    }
+
+    fn add(&mut self, primitives: &Primitives) {
+        if self.plan.render.raster.discard {
+            return;
+        }
+        if let Some(statistics) = self.plan.statistics {
+            statistics.add(Statistic::ClippingInvocations, primitives.count as u64);
+            statistics.add(Statistic::ClippingPrimitives, primitives.count as u64);
+        }
+        self.output.groups.push(Group {
+            vertices: primitives.vertices as usize,
+            stride: primitives.layout.stride,
+            projected: self.output.projected.len() as u32,
+            plan: self.plan_index,
+        });
+        match primitives.kind {
+            PrimitiveKind::Triangle => triangles::add(self, primitives),
+            PrimitiveKind::Line => (0..primitives.count).for_each(|index| self.add_line(primitives, index)),
+            PrimitiveKind::Point => (0..primitives.count).for_each(|index| self.add_point(primitives, index)),
+        }
+    }
+
+    /// The layer of a primitive with this provoking vertex, if the pass has it.
+    #[inline(always)]
+    fn layer(&self, provoking: *const u8) -> Option<u16> {
+        let layer = match self.plan.layout.layer {
+            offset if offset != 0 && self.framebuffer.view_mask == 0 => read::<u32>(provoking, offset),
+            _ => self.view,
+        };
+        (layer < self.framebuffer.layers).then_some(layer as u16)
+    }
+
+    /// Looks a primitive up and selects its viewport. Gives nothing if its layer or cull distances drop it.
+    fn select(&mut self, primitives: &Primitives, index: usize, corners: [u32; 3]) -> Option<Original> {
+        let layout = primitives.layout;
+        let records = corners.map(|corner| record(primitives, corner));
+        let outside = |plane| records.iter().all(|&record| read::<f32>(record, layout.cull.offset + 4 * plane) < 0.0);
+        if (0..layout.cull.count).any(outside) {
+            return None;
+        }
+        if layout.viewport_index != 0 {
+            let viewport = read::<u32>(records[0], layout.viewport_index) as usize;
+            let viewport = if viewport < self.plan.render.viewports.len() { viewport } else { 0 };
+            if viewport != self.transform.viewport {
+                self.transform = Transform::new(self.plan, self.framebuffer, viewport);
+            }
+        }
+        let entry = Entry {
+            corners,
+            item: primitives.ids[index],
+            group: self.output.groups.len() as u32 - 1,
+            layer: self.layer(records[0])?,
+            viewport: self.transform.viewport as u8,
+            ..Entry::default()
+        };
+        Some(Original { records, entry })
+    }
+
+    /// Adds a triangle or parallelogram that stands for all or part of a primitive, within `scissor`.
+    fn add_shape(&mut self, original: &Original, corners: [Corner; 3], form: Form, scissor: Bounds) {
+        let [first, second, third] = corners.map(|corner| corner.position);
+        let last =
+            if form.is_parallelogram() { [0, 1].map(|axis| second[axis] + third[axis] - first[axis]) } else { first };
+        let bounds = self.transform.bounds(&[first, second, third, last]).intersection(scissor);
+        if !bounds.is_empty() && doubled_area([first, second, third]) != 0 {
+            self.output.entries.push(Entry { form, bounds, item: self.output.shapes.len() as u32, ..original.entry });
+            self.output.shapes.push(Shape { corners, id: original.entry.item });
+        }
+    }
+}
+
+#[inline(always)]
+fn record(primitives: &Primitives, corner: u32) -> *const u8 {
+    primitives.vertices.wrapping_add(corner as usize * primitives.layout.stride as usize)
+}
+
+/// Reads the value at an offset, taken from the layout, of a vertex record of the stream.
+#[inline(always)]
+fn read<T: bytemuck::Pod>(record: *const u8, offset: u32) -> T {
+    // SAFETY: records live in the job's arena, and the layout's offsets lie within them.
+    unsafe { record.add(offset as usize).cast::<T>().read_unaligned() }
+}

@@ -1,0 +1,196 @@
+//! Projects, culls and bounds triangles eight at a time.
+
+use swrast_geometry::Primitives;
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, dispatch};
+use swrast_state::raster::{CullMode, FrontFace, MAX_DISTANCES, PolygonMode, RasterState, SUBPIXEL_BITS};
+
+use super::transform::{GUARD_BAND, Transform};
+use super::{Binner, Entry, Form, Projected, read, record};
+use crate::bounds::Bounds;
+use crate::plan::PIXEL;
+
+/// Whether triangles are drawn whose corners run anticlockwise on the screen, and clockwise.
+pub(super) fn drawn_windings(raster: &RasterState) -> [bool; 2] {
+    let front = matches!(raster.cull_mode, CullMode::None | CullMode::Back);
+    let back = matches!(raster.cull_mode, CullMode::None | CullMode::Front);
+    if raster.front_face == FrontFace::CounterClockwise { [front, back] } else { [back, front] }
+}
+
+/// Bins the triangles of a stream.
+pub(super) fn add(binner: &mut Binner, primitives: &Primitives) {
+    if primitives.layout.viewport_index != 0 || binner.plan.render.raster.polygon_mode != PolygonMode::Fill {
+        (0..primitives.count).for_each(|index| binner.add_polygon(primitives, index));
+    } else if !binner.transform.polygon_scissor.is_empty() {
+        add_filled(binner, primitives);
+    }
+}
+
+dispatch! {
+    fn add_filled<A>(binner: &mut Binner, primitives: &Primitives) {
+        let first = binner.output.projected.len();
+        project::<A>(&binner.transform, primitives, &mut binner.output.projected);
+        let projected = binner.output.projected[first..].as_ptr();
+        for start in (0..primitives.count).step_by(LANES) {
+            // SAFETY: every corner of the stream has just been projected, and adding entries leaves that list alone.
+            unsafe { add_eight::<A>(binner, primitives, projected, start) };
+        }
+    }
+}
+
+/// Appends the framebuffer coordinates of every vertex of the stream.
+#[inline(always)]
+fn project<const A: bool>(transform: &Transform, primitives: &Primitives, projected: &mut Vec<Projected>) {
+    let count = primitives.vertex_count.next_multiple_of(LANES);
+    projected.reserve(count);
+    let out = projected.spare_capacity_mut().as_mut_ptr();
+    let stride = primitives.layout.stride as usize;
+    let (low, high) = (F32x8::<A>::splat(GUARD_BAND[0] as f32), F32x8::<A>::splat(GUARD_BAND[1] as f32));
+    for start in (0..count).step_by(LANES) {
+        let records = record(primitives, start as u32);
+        let mut rows = [I32x8::<A>::ZERO; 4];
+        for (lane, row) in rows.iter_mut().enumerate() {
+            // SAFETY: records can be read up to the next multiple of eight.
+            *row = unsafe { I32x8::load_halves(records.add(lane * stride), records.add((lane + 4) * stride)) };
+        }
+        let [x, y, z, w] = I32x8::transpose4(rows);
+        let (x, y, z, w) = (x.bitcast(), y.bitcast(), z.bitcast(), w.bitcast());
+        let window_x = x / w * transform.scale[0] + transform.offset[0];
+        let window_y = y / w * transform.scale[1] + transform.offset[1];
+        let depth = z / w * transform.scale[2] + transform.offset[2];
+        let mut inside =
+            w.gt(F32x8::ZERO) & window_x.ge(low) & window_x.le(high) & window_y.ge(low) & window_y.le(high);
+        if let Some(near) = transform.near {
+            inside &= z.ge(w * near) & z.le(w);
+        }
+        let distances = outside_distances::<A>(primitives, records);
+        inside &= distances.eq(I32x8::ZERO);
+        let (mut fixed_x, mut fixed_y) = (window_x.round_int(), window_y.round_int());
+        if !inside.all() {
+            let mut planes = distances;
+            let (near, far) = match transform.near {
+                Some(near) => (z.lt(w * near), z.gt(w)),
+                None => (w.lt(F32x8::ZERO), Mask8::NONE),
+            };
+            for (bit, outside) in [x.lt(-w), x.gt(w), y.lt(-w), y.gt(w), near, far].into_iter().enumerate() {
+                planes |= outside.to_int() & (1 << (2 * MAX_DISTANCES + bit));
+            }
+            fixed_x = inside.select_int(fixed_x, I32x8::splat(Projected::CLIPPED));
+            fixed_y = inside.select_int(fixed_y, planes);
+        }
+        let rows = I32x8::transpose4([fixed_x, fixed_y, (F32x8::ONE / w).bitcast(), depth.bitcast()]);
+        // SAFETY: the space is reserved.
+        unsafe {
+            rows[0].low_halves(rows[1]).store(out.add(start));
+            rows[2].low_halves(rows[3]).store(out.add(start + 2));
+            rows[0].high_halves(rows[1]).store(out.add(start + 4));
+            rows[2].high_halves(rows[3]).store(out.add(start + 6));
+        }
+    }
+    // SAFETY: the loop has written that many.
+    unsafe { projected.set_len(projected.len() + count) };
+}
+
+/// For eight records, a bit for each clip or cull distance that is negative.
+#[inline(always)]
+fn outside_distances<const A: bool>(primitives: &Primitives, records: *const u8) -> I32x8<A> {
+    let layout = primitives.layout;
+    let mut planes = I32x8::ZERO;
+    let mut bit = 1;
+    for distances in [layout.clip, layout.cull] {
+        for plane in 0..distances.count.min(MAX_DISTANCES as u32) {
+            let mut values = [0.0; LANES];
+            for (lane, value) in (0..).zip(&mut values) {
+                *value = read(records, lane * layout.stride + distances.offset + 4 * plane);
+            }
+            planes |= F32x8::<A>::from_array(values).lt(F32x8::ZERO).to_int() & bit;
+            bit <<= 1;
+        }
+    }
+    planes
+}
+
+/// The positions of eight vertices.
+///
+/// # Safety
+/// The indices must be those of projected vertices.
+#[inline(always)]
+unsafe fn positions<const A: bool>(projected: *const Projected, indices: &[u32]) -> (I32x8<A>, I32x8<A>) {
+    let mut rows = [I32x8::<A>::ZERO; 4];
+    for (lane, row) in rows.iter_mut().enumerate() {
+        // SAFETY: the caller's contract.
+        *row = unsafe {
+            I32x8::load_halves(projected.add(indices[lane] as usize), projected.add(indices[lane + 4] as usize))
+        };
+    }
+    let [x, y, _, _] = I32x8::transpose4(rows);
+    (x, y)
+}
+
+/// The first pixel and the pixel past the last that three coordinates span along an axis, within the scissor.
+#[inline(always)]
+fn span<const A: bool>(transform: &Transform, axis: usize, [a, b, c]: [I32x8<A>; 3]) -> (I32x8<A>, I32x8<A>) {
+    let [first, last] = transform.sample_extent;
+    let Bounds { min, max } = transform.polygon_scissor;
+    let start = (a.min(b).min(c) + (PIXEL - 1 - last[axis])) >> SUBPIXEL_BITS;
+    let end = (a.max(b).max(c) + (PIXEL - 1 - first[axis])) >> SUBPIXEL_BITS;
+    (start.max(I32x8::splat(min[axis].into())), end.min(I32x8::splat(max[axis].into())))
+}
+
+/// Bins the eight triangles from `start` on.
+///
+/// # Safety
+/// `projected` must hold the stream's vertices.
+#[inline(always)]
+unsafe fn add_eight<const A: bool>(
+    binner: &mut Binner,
+    primitives: &Primitives,
+    projected: *const Projected,
+    start: usize,
+) {
+    let [first, second, third] = primitives.corners;
+    let corners = [&first[start..start + LANES], &second[start..start + LANES], &third[start..start + LANES]];
+    let ids = &primitives.ids[start..start + LANES];
+    // SAFETY: the caller's contract.
+    let ((x0, y0), (x1, y1), (x2, y2)) = unsafe {
+        (positions::<A>(projected, corners[0]), positions(projected, corners[1]), positions(projected, corners[2]))
+    };
+
+    // The two products are exact between them, so the sign of the area is.
+    let (dx1, dy1, dx2, dy2) = ((x1 - x0).to_float(), (y1 - y0).to_float(), (x2 - x0).to_float(), (y2 - y0).to_float());
+    let rounded = dx2 * dy1;
+    let area = dx1.mul_add(dy2, -rounded) - dx2.mul_add(dy1, -rounded);
+    let [anticlockwise, clockwise] = drawn_windings(binner.plan.render.raster);
+    let facing =
+        area.lt(F32x8::ZERO) & Mask8::from_bool(anticlockwise) | area.gt(F32x8::ZERO) & Mask8::from_bool(clockwise);
+    let (left, right) = span(&binner.transform, 0, [x0, x1, x2]);
+    let (top, bottom) = span(&binner.transform, 1, [y0, y1, y2]);
+    let visible = facing & right.gt(left) & bottom.gt(top);
+
+    let marker = I32x8::splat(Projected::CLIPPED);
+    let (out0, out1, out2) = (x0.eq(marker), x1.eq(marker), x2.eq(marker));
+    let clipped = out0 | out1 | out2;
+    let rejected = out0 & out1 & out2 & !(y0 & y1 & y2).eq(I32x8::ZERO);
+    let present = (1u32 << (primitives.count - start).min(LANES)) - 1;
+    let mut lanes = ((visible | clipped) & !rejected).bits() & present;
+    let clipped = clipped.bits();
+
+    let (min, max) = ((left | top << 16).to_array(), (right | bottom << 16).to_array());
+    let group = binner.output.groups.len() as u32 - 1;
+    while lanes != 0 {
+        let lane = lanes.trailing_zeros() as usize % LANES;
+        lanes &= lanes - 1;
+        if clipped >> lane & 1 != 0 {
+            binner.add_polygon(primitives, start + lane);
+        } else if let Some(layer) = binner.layer(record(primitives, corners[0][lane])) {
+            binner.output.entries.push(Entry {
+                corners: [corners[0][lane], corners[1][lane], corners[2][lane]],
+                item: ids[lane],
+                bounds: Bounds { min: bytemuck::cast(min[lane]), max: bytemuck::cast(max[lane]) },
+                group,
+                layer,
+                viewport: 0,
+                form: Form::Triangle,
+            });
+        }
+    }
+}

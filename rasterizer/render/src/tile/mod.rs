@@ -1,0 +1,252 @@
+//! The tile phase: replays one tile's entries, in order, on a private copy of its pixels.
+//!
+//! Rasterisation and the early tests leave quads in a queue. Draining it drops those that later opaque ones hide,
+//! shades the rest and blends them.
+
+mod depth_stencil;
+mod late;
+mod planes;
+mod queue;
+mod resolve;
+mod rows;
+mod scan;
+mod setup;
+mod shade;
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use swrast_simd::dispatch;
+use swrast_state::fragment::{Linear, Primitive};
+use swrast_state::raster::FrontFace;
+
+use crate::binning::{Bins, Entry, Form, Job};
+use crate::bounds::Bounds;
+use crate::framebuffer::{DEPTH, Framebuffer, STENCIL};
+use crate::plan::Plan;
+pub(crate) use depth_stencil::DepthFormat;
+use planes::{PlaneMemory, Planes};
+use queue::Queue;
+use scan::Scan;
+use setup::{Edges, Outline};
+pub(crate) use setup::{depth_bias, gradients};
+use shade::Shading;
+
+/// What one thread needs to render tiles.
+#[derive(Default)]
+pub(crate) struct TileMemory {
+    planes: PlaneMemory,
+    queue: Queue,
+    shading: Shading,
+    merged: Vec<u32>,
+}
+
+/// The binned work of one flush.
+pub(crate) struct Flush<'f, 'a> {
+    pub(crate) framebuffer: &'f Framebuffer,
+    pub(crate) jobs: &'f [Job<'a>],
+    pub(crate) bins: &'f Bins,
+    /// Whether the pass ends with it.
+    pub(crate) last: bool,
+}
+
+/// Where a tile lies.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The framebuffer coordinates of its first pixel.
+    origin: [u16; 2],
+    /// Its pixels that are in the render area, in framebuffer coordinates.
+    area: Bounds,
+    layer: u32,
+}
+
+/// A tile that is being rendered.
+///
+/// Only [`Flush::render_tile`] makes one, so its methods can rely on that function's contract.
+struct Tile<'t> {
+    framebuffer: &'t Framebuffer,
+    place: Place,
+    planes: Planes<'t>,
+    queue: &'t mut Queue,
+    shading: &'t mut Shading,
+    /// The draw of the last entry.
+    current: Option<&'t Plan<'t>>,
+    /// Its samples that have passed the early tests and are not yet added to its query.
+    passed: u64,
+}
+
+impl Flush<'_, '_> {
+    /// Renders the tile in a layer, column and row.
+    ///
+    /// # Safety
+    /// The surfaces and the memory of the draws must be valid, and no other thread may use this tile's pixels.
+    pub(crate) unsafe fn render_tile(&self, memory: &mut TileMemory, layer: u32, position: [u32; 2]) {
+        let framebuffer = self.framebuffer;
+        if !framebuffer.has_layer(layer) {
+            return;
+        }
+        let pixels = Bounds::of_tile(position);
+        let place = Place { origin: pixels.min, area: pixels.intersection(framebuffer.area), layer };
+        let TileMemory { planes, queue, shading, merged } = memory;
+        // SAFETY: the caller's contract.
+        let planes = unsafe { Planes::new(planes, framebuffer, place) };
+        let mut tile = Tile { framebuffer, place, planes, queue, shading, current: None, passed: 0 };
+        let key = (framebuffer.tile_number(layer, position), layer, pixels);
+        self.bins.for_each_job(self.jobs, key, merged, |job, entries| replay(Replay(&mut tile, job, entries)));
+        tile.report_passed();
+        tile.drain();
+        tile.planes.finish(self.last);
+    }
+}
+
+/// Some entries of a job, and the tile to replay them in.
+struct Replay<'r, 't>(&'r mut Tile<'t>, &'t Job<'t>, &'r [u32]);
+
+dispatch! {
+    fn replay<A>(replay: Replay) {
+        let Replay(tile, job, entries) = replay;
+        for &index in entries {
+            let entry = &job.output.entries[index as usize];
+            if entry.form == Form::Clear {
+                tile.clear(job, entry);
+            } else {
+                tile.draw::<A>(job, entry);
+            }
+        }
+    }
+}
+
+impl<'t> Tile<'t> {
+    #[inline(never)]
+    fn clear(&mut self, job: &Job, entry: &Entry) {
+        let (target, value) = job.clears[entry.item as usize];
+        self.report_passed();
+        self.drain();
+        self.current = None;
+        self.planes.clear(target, entry.bounds.intersection(self.place.area), value);
+    }
+
+    /// Prepares for the entries of another draw.
+    #[inline(never)]
+    fn switch_to(&mut self, plan: &'t Plan<'t>) {
+        if let Some(current) = self.current {
+            if current.number == plan.number {
+                self.current = Some(plan);
+                return;
+            }
+            self.report_passed();
+            // Late tests change depth and stencil only when the queue drains.
+            if current.late.is_some() {
+                self.drain();
+            }
+        }
+        if plan.shader.is_some_and(|shader| shader.info().input_attachments) {
+            self.drain();
+            self.planes.write_back(self.place.area);
+        }
+        self.planes.make_resident(plan.uses & (1 << DEPTH | 1 << STENCIL));
+        self.planes.mark_changed(plan.writes);
+        self.queue.begin_run(plan);
+        self.current = Some(plan);
+    }
+
+    fn report_passed(&mut self) {
+        if let Some(counter) = self.current.and_then(|plan| plan.occlusion).filter(|_| self.passed != 0) {
+            counter.fetch_add(std::mem::take(&mut self.passed), Relaxed);
+        }
+    }
+
+    /// Rasterises one entry.
+    #[inline(always)]
+    fn draw<const A: bool>(&mut self, job: &'t Job<'t>, entry: &Entry) {
+        let group = &job.output.groups[entry.group as usize];
+        let plan = &job.plans[group.plan as usize];
+        let outline = Outline::new(&job.output, group, entry);
+        let bounds = entry.bounds.intersection(self.place.area);
+        let Some(edges) = Edges::new(&outline, bounds, &plan.samples) else { return };
+        if !self.current.is_some_and(|current| std::ptr::eq(current, plan)) {
+            self.switch_to(plan);
+        }
+        if self.queue.is_full() {
+            self.drain();
+        }
+
+        let raster = plan.render.raster;
+        let [ddx, ddy] = gradients(&outline.corners, outline.area);
+        let mut origin = outline.corners[0].values;
+        if let (Some(bias), Some(format), false) =
+            (&raster.depth_bias, self.framebuffer.depth_format, outline.parallelogram)
+        {
+            origin[Linear::Depth as usize] += depth_bias(bias, format, &outline.corners, ddx, ddy);
+        }
+        let front = match entry.form {
+            Form::Parallelogram => true,
+            Form::BackParallelogram => false,
+            _ => (outline.area > 0) == (raster.front_face == FrontFace::Clockwise),
+        };
+        let record = |corner: usize| group.vertices + entry.corners[corner] as usize * group.stride as usize;
+        let primitive = Primitive {
+            origin,
+            ddx,
+            ddy,
+            anchor: outline.anchor(self.place.origin),
+            id: outline.id,
+            front_facing: front.into(),
+            vertices: [record(0), record(1), record(2)],
+            layer: entry.layer.into(),
+            viewport: entry.viewport.into(),
+        };
+
+        let scan = Scan {
+            plan,
+            edges: &edges,
+            primitive: &primitive,
+            bounds: bounds.relative_to(self.place.origin),
+            number: self.queue.next_primitive(),
+            depth_format: self.framebuffer.depth_format.unwrap_or_default(),
+            planes: self.planes.depth_stencil(),
+        };
+        // SAFETY: the queue has room for a whole tile, and the planes that the plan tests are resident.
+        let quads = unsafe { self.queue.scan::<A>(&scan) };
+        if plan.occlusion.is_some() && plan.late.is_none() {
+            self.passed += quads.iter().map(|quad| u64::from(quad.coverage.count_ones())).sum::<u64>();
+        }
+        let count = quads.len();
+        if plan.shader.is_some() && count != 0 {
+            if plan.smooth {
+                self.queue.keep_outline(&outline);
+            }
+            // SAFETY: that is the length of the scan.
+            unsafe { self.queue.keep(&primitive, count) };
+            if plan.opaque && scan.is_solid() && bounds == self.place.area {
+                self.planes.forget_colors();
+            }
+        }
+        if plan.render.ordered_access {
+            self.publish(plan, bounds);
+        }
+    }
+
+    /// Lets the next primitive's input attachments see what was just drawn within `bounds`.
+    #[inline(never)]
+    fn publish(&mut self, plan: &Plan, bounds: Bounds) {
+        if plan.shader.is_some_and(|shader| shader.info().input_attachments) {
+            self.drain();
+            self.planes.write_back(bounds);
+            self.planes.mark_changed(plan.writes);
+        }
+    }
+
+    /// Shades and blends everything in the queue.
+    #[inline(never)]
+    fn drain(&mut self) {
+        let (framebuffer, place) = (self.framebuffer, self.place);
+        self.queue.drain(|plan, quads, primitives| {
+            self.planes.make_resident(plan.uses);
+            // SAFETY: the contract of `render_tile`, and the planes that the plan uses are resident.
+            unsafe {
+                self.shading
+                    .shade(&shade::Context { framebuffer, place, planes: &self.planes, plan, primitives }, quads)
+            };
+        });
+    }
+}

@@ -1,0 +1,250 @@
+//! A tile's copy of each attachment. It is loaded on first use and stored only if it has changed.
+
+use swrast_image::Surface;
+use swrast_state::fragment::PLANE_BYTES;
+
+use super::depth_stencil::TestPlanes;
+use super::resolve::resolve;
+use super::{Place, rows};
+use crate::bounds::Bounds;
+use crate::framebuffer::{DEPTH, Framebuffer, STENCIL, TARGETS, Target, Words};
+
+/// A cache line.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(super) struct Line([u8; 64]);
+
+impl Line {
+    pub(super) const ZERO: Self = Self([0; 64]);
+}
+
+/// The memory behind the planes of a tile.
+#[derive(Default)]
+pub(super) struct PlaneMemory(Vec<Line>);
+
+/// Where a target's pixels are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Contents {
+    /// Only in its surface.
+    Surface,
+    /// They all have this value.
+    Uniform(Words),
+    /// In its planes.
+    Resident,
+}
+
+/// The planes of every target of one tile.
+pub(super) struct Planes<'p> {
+    framebuffer: &'p Framebuffer,
+    place: Place,
+    samples: u32,
+    addresses: [*mut u8; TARGETS],
+    /// Room for one resolved texel in each pixel.
+    resolved: *mut u8,
+    contents: [Contents; TARGETS],
+    /// A bit for each target that is resident.
+    resident: u16,
+    /// A bit for each target that may differ from its surface.
+    changed: u16,
+}
+
+impl<'p> Planes<'p> {
+    /// # Safety
+    /// The framebuffer's surfaces must be valid, and no other thread may use the tile's part of them.
+    pub(super) unsafe fn new(memory: &'p mut PlaneMemory, framebuffer: &'p Framebuffer, place: Place) -> Self {
+        let samples = framebuffer.samples.unwrap_or(1);
+        let (mut offsets, mut contents) = ([0; TARGETS], [Contents::Surface; TARGETS]);
+        let (mut end, mut resolved_words, mut changed) = (0, 0, 0);
+        for (index, target) in framebuffer.targets() {
+            let words = target.surface.format.words();
+            offsets[index] = end;
+            end += words * (samples * PLANE_BYTES) as usize;
+            resolved_words = resolved_words.max(target.resolve.map_or(0, |_| words));
+            if let Some(value) = target.clear {
+                contents[index] = Contents::Uniform(value);
+                changed |= 1 << index;
+            }
+        }
+        let lines = (end + resolved_words * PLANE_BYTES as usize).div_ceil(size_of::<Line>());
+        if memory.0.len() < lines {
+            memory.0 = vec![Line::ZERO; lines];
+        }
+        let base = memory.0.as_mut_ptr().cast::<u8>();
+        let addresses = offsets.map(|offset| base.wrapping_add(offset));
+        Self {
+            framebuffer,
+            place,
+            samples,
+            addresses,
+            resolved: base.wrapping_add(end),
+            contents,
+            resident: 0,
+            changed,
+        }
+    }
+
+    /// The first plane of a target.
+    pub(super) fn address(&self, target: usize) -> *mut u8 {
+        self.addresses[target]
+    }
+
+    #[inline(always)]
+    pub(super) fn depth_stencil(&self) -> TestPlanes {
+        TestPlanes { depth: self.addresses[DEPTH], stencil: self.addresses[STENCIL] }
+    }
+
+    fn sample_planes(&self, index: usize, target: &Target, sample: u32) -> *mut u8 {
+        self.addresses[index].wrapping_add(target.surface.format.words() * (sample * PLANE_BYTES) as usize)
+    }
+
+    fn window(&self, surface: &Surface, sample: u32, bounds: Bounds) -> rows::Window {
+        let [x, y] = self.place.origin.map(u32::from);
+        rows::Window {
+            origin: surface.block(x, y, self.place.layer, sample.min(surface.samples - 1)),
+            row_pitch: surface.row_pitch,
+            texel_size: surface.format.block_size() as usize,
+            bounds: bounds.relative_to(self.place.origin),
+        }
+    }
+
+    pub(super) fn mark_changed(&mut self, targets: u16) {
+        self.changed |= targets;
+    }
+
+    /// Brings the targets with these bits into their planes.
+    #[inline]
+    pub(super) fn make_resident(&mut self, targets: u16) {
+        while targets & !self.resident != 0 {
+            self.load((targets & !self.resident).trailing_zeros() as usize);
+        }
+    }
+
+    fn load(&mut self, index: usize) {
+        let contents = std::mem::replace(&mut self.contents[index], Contents::Resident);
+        self.resident |= 1 << index;
+        let Some(target) = &self.framebuffer.targets[index] else { return };
+        if let Contents::Uniform(value) = contents {
+            return self.fill(index, target, self.place.area, value);
+        }
+        // Bits beside a 24-bit depth would upset comparisons.
+        let kept = self.framebuffer.depth_format.and_then(|format| format.largest).filter(|_| index == DEPTH);
+        for sample in 0..self.samples {
+            let window = self.window(&target.surface, sample, self.place.area);
+            // SAFETY: the contract of `new`.
+            unsafe {
+                rows::load(
+                    &window,
+                    self.sample_planes(index, target, sample),
+                    kept.map_or(u32::MAX, |bits| bits as u32),
+                )
+            };
+        }
+    }
+
+    fn fill(&self, index: usize, target: &Target, bounds: Bounds, value: Words) {
+        let words = target.surface.format.words();
+        for plane in 0..self.samples as usize * words {
+            let address = self.addresses[index].wrapping_add(plane * PLANE_BYTES as usize);
+            // SAFETY: that is one of the target's planes.
+            unsafe { rows::fill_plane(address, bounds.relative_to(self.place.origin), value[plane % words]) };
+        }
+    }
+
+    /// Skips loading the colour targets, because every sample of them is about to be overwritten.
+    pub(super) fn forget_colors(&mut self) {
+        self.contents[..DEPTH].fill(Contents::Resident);
+        self.resident |= (1 << DEPTH) - 1;
+    }
+
+    /// Sets every sample of a target within `bounds`.
+    pub(super) fn clear(&mut self, index: usize, bounds: Bounds, value: Words) {
+        let Some(target) = &self.framebuffer.targets[index] else { return };
+        self.changed |= 1 << index;
+        if bounds == self.place.area {
+            self.contents[index] = Contents::Uniform(value);
+            self.resident &= !(1 << index);
+        } else {
+            self.make_resident(1 << index);
+            self.fill(index, target, bounds, value);
+        }
+    }
+
+    /// Updates the attachments' memory, given that nothing has changed outside `bounds`.
+    pub(super) fn write_back(&mut self, bounds: Bounds) {
+        for (index, target) in self.framebuffer.targets().filter(|(index, _)| self.changed >> index & 1 != 0) {
+            if target.implicit {
+                self.resolve(index, target, bounds);
+            } else {
+                self.store(index, target, &target.surface, bounds);
+            }
+        }
+        // An implicit target's samples are still to be stored.
+        let implicit = self.framebuffer.targets().filter(|(_, target)| target.implicit);
+        self.changed &= implicit.fold(0, |bits, (index, _)| bits | 1 << index);
+    }
+
+    /// Ends the tile. If the pass ends too, its store and resolve operations apply.
+    pub(super) fn finish(&mut self, last: bool) {
+        let area = self.place.area;
+        for (index, target) in self.framebuffer.targets() {
+            let changed = self.changed >> index & 1 != 0;
+            let needed = changed && (target.keep || !last);
+            if target.implicit {
+                if let Some(store) =
+                    target.samples.as_ref().filter(|store| !last && (changed || store.surface != target.surface))
+                {
+                    self.make_resident(1 << index);
+                    self.store(index, target, &store.surface, area);
+                }
+            } else if needed {
+                self.store(index, target, &target.surface, area);
+            }
+            if target.implicit && needed {
+                self.resolve(index, target, area);
+            } else if !target.implicit && last && target.resolve.is_some() {
+                if self.contents[index] == Contents::Surface {
+                    self.load(index);
+                }
+                self.resolve(index, target, area);
+            }
+        }
+    }
+
+    fn store(&self, index: usize, target: &Target, surface: &Surface, bounds: Bounds) {
+        for sample in 0..self.samples {
+            let window = self.window(surface, sample, bounds);
+            // SAFETY: the contract of `new`.
+            unsafe {
+                match self.contents[index] {
+                    Contents::Surface => {}
+                    Contents::Uniform(value) => rows::fill_surface(&window, value),
+                    Contents::Resident => rows::store(&window, self.sample_planes(index, target, sample)),
+                }
+            }
+        }
+    }
+
+    fn resolve(&self, index: usize, target: &Target, bounds: Bounds) {
+        let Some(surface) = &target.resolve else { return };
+        let window = self.window(surface, 0, bounds);
+        // SAFETY: the contract of `new`, which also made room for the resolved planes.
+        unsafe {
+            match self.contents[index] {
+                Contents::Surface => {}
+                Contents::Uniform(value) => rows::fill_surface(&window, value),
+                Contents::Resident => {
+                    let format = target.surface.format;
+                    resolve(
+                        self.addresses[index],
+                        format,
+                        self.samples,
+                        target.resolve_mode,
+                        window.bounds,
+                        self.resolved,
+                    );
+                    rows::store(&window, self.resolved);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The quads of a tile that have passed the early tests and wait to be shaded.
+
+use swrast_state::fragment::{Coverage, Primitive, QUAD_BYTES, Quad, TILE_SIZE};
+
+use super::scan::Scan;
+use super::setup::Outline;
+use crate::plan::Plan;
+
+/// The quads in a tile.
+const TILE_QUADS: usize = (TILE_SIZE * TILE_SIZE / 4) as usize;
+/// The quads from which the queue is full. More of them find more hidden ones, but spill from the cache.
+const QUADS: usize = 7 * TILE_QUADS;
+/// The primitives from which the queue is full.
+const PRIMITIVES: usize = 1024;
+
+/// The quads of one draw. They end where those of the next begin.
+#[derive(Clone, Copy)]
+struct Run {
+    /// A `Plan`, which outlives the tile. The queue is empty between tiles.
+    plan: *const (),
+    start: usize,
+}
+
+/// What queued quads refer to.
+#[derive(Default)]
+pub(super) struct Primitives {
+    pub(super) records: Vec<Primitive>,
+    /// For antialiased lines, by primitive: the two sides that leave the anchor, in subpixels.
+    pub(super) sides: Vec<[[i32; 2]; 2]>,
+}
+
+/// Quads in rasterisation order.
+pub(super) struct Queue {
+    quads: Vec<Quad>,
+    primitives: Primitives,
+    runs: Vec<Run>,
+    /// For each quad of the tile, the samples that an opaque quad further on overwrites.
+    hidden: [Coverage; TILE_QUADS],
+}
+
+// SAFETY: the plan addresses are not followed once a tile has ended.
+unsafe impl Send for Queue {}
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self {
+            quads: Vec::with_capacity(QUADS + TILE_QUADS + 2),
+            primitives: Primitives::default(),
+            runs: Vec::new(),
+            hidden: [0; TILE_QUADS],
+        }
+    }
+}
+
+impl Run {
+    fn plan<'p>(self) -> &'p Plan<'p> {
+        // SAFETY: `begin_run` took a reference that lives as long as the tile, and only runs with quads get here.
+        unsafe { &*self.plan.cast::<Plan>() }
+    }
+}
+
+impl Queue {
+    /// Says whose quads come next. The plan must stay valid until they are drained.
+    pub(super) fn begin_run(&mut self, plan: &Plan) {
+        self.runs.pop_if(|last| last.start == self.quads.len());
+        self.runs.push(Run { plan: std::ptr::from_ref(plan).cast(), start: self.quads.len() });
+    }
+
+    /// Whether it has to be drained before another primitive is scanned.
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.quads.len() > QUADS || self.primitives.records.len() >= PRIMITIVES
+    }
+
+    /// The value of [`Quad::primitive`] for the next primitive that is kept.
+    #[inline(always)]
+    pub(super) fn next_primitive(&self) -> u32 {
+        size_of_val(&self.primitives.records[..]) as u32
+    }
+
+    /// Rasterises a primitive. Its quads join the queue only if [`Queue::keep`] follows.
+    ///
+    /// # Safety
+    /// The queue must not be full, and the planes that the early tests use must be resident.
+    #[inline(always)]
+    pub(super) unsafe fn scan<const A: bool>(&mut self, scan: &Scan) -> &[Quad] {
+        let start = self.quads.spare_capacity_mut().as_mut_ptr().cast::<Quad>();
+        // SAFETY: a queue that is not full has the room, and the scan initialises the quads up to its result.
+        unsafe { std::slice::from_raw_parts(start, scan.run::<A>(start).offset_from_unsigned(start)) }
+    }
+
+    /// Adds the quads of the last scan, and their primitive.
+    ///
+    /// # Safety
+    /// `count` must be their number.
+    #[inline(always)]
+    pub(super) unsafe fn keep(&mut self, primitive: &Primitive, count: usize) {
+        self.primitives.records.push(*primitive);
+        // SAFETY: the caller's contract.
+        unsafe { self.quads.set_len(self.quads.len() + count) };
+    }
+
+    /// Notes the shape of the next primitive that is kept.
+    #[inline(never)]
+    pub(super) fn keep_outline(&mut self, outline: &Outline) {
+        let [anchor, ends @ ..] = outline.corners.map(|corner| corner.position);
+        let Primitives { records, sides } = &mut self.primitives;
+        sides.resize(records.len(), Default::default());
+        sides.push(ends.map(|end| [end[0] - anchor[0], end[1] - anchor[1]]));
+    }
+
+    /// Hands the visible quads of each draw to `shade`, and empties the queue. The last draw can go on afterwards.
+    pub(super) fn drain(&mut self, mut shade: impl FnMut(&Plan, &[Quad], &Primitives)) {
+        let Some(&current) = self.runs.last().filter(|_| !self.quads.is_empty()) else { return };
+        self.runs.pop_if(|last| last.start == self.quads.len());
+        if self.primitives.records.len() > 1 && self.may_hide() {
+            self.remove_hidden();
+        }
+        for (index, run) in self.runs.iter().enumerate() {
+            let end = self.runs.get(index + 1).map_or(self.quads.len(), |next| next.start);
+            if run.start < end {
+                shade(run.plan(), &self.quads[run.start..end], &self.primitives);
+            }
+        }
+        self.quads.clear();
+        self.primitives.records.clear();
+        self.runs.clear();
+        self.runs.push(Run { start: 0, ..current });
+    }
+
+    fn may_hide(&self) -> bool {
+        let mut plans = self.runs.iter().map(|run| run.plan()).skip_while(|plan| !plan.removable);
+        plans.any(|plan| plan.opaque)
+    }
+
+    /// Walks backwards, drops the samples that are overwritten later, and packs what is left at the end.
+    fn remove_hidden(&mut self) {
+        self.hidden.fill(0);
+        let quads = &mut self.quads[..];
+        let (mut end, mut kept) = (quads.len(), quads.len());
+        for run in self.runs.iter_mut().rev() {
+            let all = |flag: bool| if flag { Coverage::MAX } else { 0 };
+            let (removable, opaque) = (all(run.plan().removable), all(run.plan().opaque));
+            for index in (run.start..end).rev() {
+                let mut quad = quads[index];
+                let hidden = &mut self.hidden[usize::from(quad.offset) / QUAD_BYTES as usize % TILE_QUADS];
+                quad.coverage &= !(*hidden & removable);
+                *hidden |= quad.coverage & opaque;
+                quads[kept - 1] = quad;
+                kept -= usize::from(quad.coverage != 0);
+            }
+            end = std::mem::replace(&mut run.start, kept);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Combines the samples in a tile's planes.
+
+use swrast_format::{Format, Numeric};
+use swrast_image::Codec;
+use swrast_simd::{F32x8, I32x8, Mask8, dispatch};
+use swrast_state::fragment::{PLANE_BYTES, QUAD_BYTES, QUAD_ROW_BYTES};
+
+use crate::ResolveMode;
+use crate::bounds::Bounds;
+
+const PLANE: usize = PLANE_BYTES as usize;
+
+/// The samples of two adjacent quads.
+#[derive(Clone, Copy)]
+struct Block {
+    address: *const u8,
+    words: usize,
+    samples: usize,
+}
+
+dispatch! {
+    /// Writes one texel for each pixel within bounds, which count from the tile's first pixel, to the planes at `out`.
+    ///
+    /// # Safety
+    /// Both sets of planes must exist.
+    pub(super) unsafe fn resolve<A>(planes: *const u8, format: Format, samples: u32, mode: ResolveMode, bounds: Bounds, out: *mut u8) {
+        let (words, codec) = (format.words(), Codec::new(format));
+        let mode = match mode {
+            ResolveMode::Average | ResolveMode::AverageEncoded if format.is_integer() => ResolveMode::SampleZero,
+            mode => mode,
+        };
+        let linear = |numeric| numeric == Numeric::Unorm || (numeric == Numeric::Srgb && mode == ResolveMode::AverageEncoded);
+        let bytes = format.channels().iter().flatten().all(|channel| channel.bits == 8 && linear(channel.numeric));
+        let (columns, rows) = (bounds.min[0] / 4..bounds.max[0].div_ceil(4), bounds.min[1] / 2..bounds.max[1].div_ceil(2));
+        for row in rows {
+            for column in columns.clone() {
+                let offset = usize::from(row) * QUAD_ROW_BYTES as usize + usize::from(column) * 2 * QUAD_BYTES as usize;
+                // SAFETY: the block is in the tile.
+                unsafe {
+                    let (block, out) = (Block { address: planes.add(offset), words, samples: samples as usize }, out.add(offset));
+                    if mode == ResolveMode::SampleZero || block.is_uniform::<A>() {
+                        for word in 0..words {
+                            block.word::<A>(0, word).store(out.add(word * PLANE));
+                        }
+                    } else if matches!(mode, ResolveMode::Min | ResolveMode::Max) {
+                        block.extreme::<A>(mode == ResolveMode::Max).store(out);
+                    } else if bytes {
+                        block.average_bytes::<A>().store(out);
+                    } else {
+                        for (word, value) in block.average::<A>(&codec).into_iter().enumerate().take(words) {
+                            value.store(out.add(word * PLANE));
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The methods need the block to lie in planes with that many samples and words.
+impl Block {
+    #[inline(always)]
+    unsafe fn word<const A: bool>(self, sample: usize, word: usize) -> I32x8<A> {
+        // SAFETY: the caller's contract.
+        unsafe { I32x8::load(self.address.add((sample * self.words + word) * PLANE)) }
+    }
+
+    /// For each pixel, whether its samples are all the same.
+    #[inline(always)]
+    unsafe fn same<const A: bool>(self) -> Mask8<A> {
+        let mut same = Mask8::<A>::ALL;
+        for word in 0..self.words {
+            for sample in 1..self.samples {
+                // SAFETY: the caller's contract.
+                same &= unsafe { self.word(sample, word).eq(self.word(0, word)) };
+            }
+        }
+        same
+    }
+
+    #[inline(always)]
+    unsafe fn is_uniform<const A: bool>(self) -> bool {
+        // SAFETY: the caller's contract.
+        unsafe { self.same::<A>().all() }
+    }
+
+    /// The largest or smallest depth or stencil value. Both are in order as floats.
+    #[inline(always)]
+    unsafe fn extreme<const A: bool>(self, largest: bool) -> F32x8<A> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let mut best = self.word::<A>(0, 0).bitcast();
+            for sample in 1..self.samples {
+                let value = self.word::<A>(sample, 0).bitcast();
+                best = if largest { best.max(value) } else { best.min(value) };
+            }
+            best
+        }
+    }
+
+    /// The rounded mean of each byte of a one-word texel.
+    #[inline(always)]
+    unsafe fn average_bytes<const A: bool>(self) -> I32x8<A> {
+        const EVEN: i32 = 0x00ff_00ff;
+        let mut even = I32x8::<A>::splat(self.samples as i32 / 2 * 0x1_0001);
+        let mut odd = even;
+        for sample in 0..self.samples {
+            // SAFETY: the caller's contract.
+            let value = unsafe { self.word::<A>(sample, 0) };
+            even += value & EVEN;
+            odd += value >> 8 & EVEN;
+        }
+        let shift = self.samples.trailing_zeros();
+        even >> shift & EVEN | (odd >> shift & EVEN) << 8
+    }
+
+    /// The mean of the decoded channels. A pixel with equal samples keeps their bits, whatever its neighbours hold.
+    #[inline(always)]
+    unsafe fn average<const A: bool>(self, codec: &Codec) -> [I32x8<A>; 4] {
+        let mut sums = [F32x8::<A>::ZERO; 4];
+        let mut texel = [I32x8::<A>::ZERO; 4];
+        for sample in (0..self.samples).rev() {
+            for (word, value) in texel.iter_mut().enumerate().take(self.words) {
+                // SAFETY: the caller's contract.
+                *value = unsafe { self.word(sample, word) };
+            }
+            for (sum, channel) in sums.iter_mut().zip(codec.decode(texel)) {
+                *sum += channel.bitcast() * (1.0 / self.samples as f32);
+            }
+        }
+        let mut words = codec.encode([sums[0].bitcast(), sums[1].bitcast(), sums[2].bitcast(), sums[3].bitcast()]);
+        // SAFETY: the caller's contract.
+        let same = unsafe { self.same::<A>() };
+        for (word, first) in words.iter_mut().zip(texel) {
+            *word = same.select_int(first, *word);
+        }
+        words
+    }
+}

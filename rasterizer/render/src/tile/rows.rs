@@ -1,0 +1,256 @@
+//! Moves texels between the rows of an image and the quads of a tile's planes.
+
+use std::ops::Range;
+
+use swrast_simd::{I32x8, dispatch};
+use swrast_state::fragment::{PLANE_BYTES, QUAD_BYTES, QUAD_ROW_BYTES};
+
+use crate::bounds::Bounds;
+use crate::framebuffer::Words;
+
+const PLANE: usize = PLANE_BYTES as usize;
+/// Turns four pixels of two rows into two quads, and back.
+const QUAD_ORDER: [i32; 8] = [0, 1, 4, 5, 2, 3, 6, 7];
+
+/// Some texels of one sample of an image, under a tile.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    /// The texel under the tile's first pixel.
+    pub(super) origin: *mut u8,
+    pub(super) row_pitch: usize,
+    pub(super) texel_size: usize,
+    /// Counted from the tile's first pixel.
+    pub(super) bounds: Bounds,
+}
+
+/// The offset of a pixel in a plane.
+#[inline(always)]
+fn plane_offset(x: usize, y: usize) -> usize {
+    y / 2 * QUAD_ROW_BYTES as usize + x / 2 * QUAD_BYTES as usize + (y % 2 * 2 + x % 2) * size_of::<u32>()
+}
+
+/// The columns and the rows that whole blocks of 4x2 pixels fill.
+#[inline(always)]
+fn whole_blocks(Bounds { min, max }: Bounds) -> [Range<usize>; 2] {
+    let whole = |axis: usize, size: usize| {
+        let start = usize::from(min[axis]).next_multiple_of(2);
+        start..start + usize::from(max[axis]).saturating_sub(start) / size * size
+    };
+    [whole(0, 4), whole(1, 2)]
+}
+
+/// Calls `visit` for each pixel that is not in `done`.
+fn for_each_other_pixel(bounds: Bounds, done: &[Range<usize>; 2], mut visit: impl FnMut(usize, usize)) {
+    if (done[0].len() * done[1].len()) as u32 == bounds.area() {
+        return;
+    }
+    let (left, right) = (usize::from(bounds.min[0]), usize::from(bounds.max[0]));
+    for y in bounds.min[1].into()..bounds.max[1].into() {
+        let skipped = if done[1].contains(&y) { done[0].clone() } else { right..right };
+        (left..skipped.start.min(right)).chain(skipped.end..right).for_each(|x| visit(x, y));
+    }
+}
+
+impl Window {
+    #[inline(always)]
+    fn texel(&self, x: usize, y: usize) -> *mut u8 {
+        self.origin.wrapping_add(y * self.row_pitch + x * self.texel_size)
+    }
+
+    /// Moves the whole blocks of `SIZE`-byte texels into the planes or out of them, and says which those were.
+    #[inline(always)]
+    unsafe fn move_blocks<const A: bool, const SIZE: usize, const LOAD: bool>(
+        self,
+        planes: *mut u8,
+        kept: u32,
+    ) -> [Range<usize>; 2] {
+        let [columns, lines] = whole_blocks(self.bounds);
+        for y in lines.clone().step_by(2) {
+            let (top, quads) = (self.texel(columns.start, y), planes.wrapping_add(plane_offset(columns.start, y)));
+            for block in 0..columns.len() / 4 {
+                // SAFETY: the block is inside the bounds.
+                unsafe {
+                    let (top, quads) = (top.add(block * 4 * SIZE), quads.add(block * 2 * QUAD_BYTES as usize));
+                    if LOAD {
+                        load_block::<A, SIZE>([top, top.add(self.row_pitch)], quads, kept);
+                    } else {
+                        store_block::<A, SIZE>([top, top.add(self.row_pitch)], quads);
+                    }
+                }
+            }
+        }
+        [columns, lines]
+    }
+
+    #[inline(always)]
+    unsafe fn move_any_blocks<const A: bool, const LOAD: bool>(self, planes: *mut u8, kept: u32) -> [Range<usize>; 2] {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match self.texel_size {
+                1 => self.move_blocks::<A, 1, LOAD>(planes, kept),
+                2 => self.move_blocks::<A, 2, LOAD>(planes, kept),
+                4 => self.move_blocks::<A, 4, LOAD>(planes, kept),
+                8 => self.move_blocks::<A, 8, LOAD>(planes, kept),
+                16 => self.move_blocks::<A, 16, LOAD>(planes, kept),
+                _ => [0..0, 0..0],
+            }
+        }
+    }
+
+    /// The bytes of each word of a texel.
+    fn word_sizes(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.texel_size.div_ceil(4)).map(|word| (word, (self.texel_size - 4 * word).min(4)))
+    }
+}
+
+#[inline(always)]
+unsafe fn load_block<const A: bool, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8, kept: u32) {
+    // SAFETY: four texels are at each row address, and two quads in each plane.
+    unsafe {
+        match SIZE {
+            1 | 2 => {
+                let mut lanes = [0; 8];
+                for (lane, value) in lanes.iter_mut().enumerate() {
+                    let texel = [top, bottom][lane / 4].add(lane % 4 * SIZE);
+                    *value = if SIZE == 1 { texel.read().into() } else { texel.cast::<u16>().read_unaligned().into() };
+                }
+                I32x8::<A>::from_array(lanes).permute(I32x8::from_array(QUAD_ORDER)).store(quads);
+            }
+            4 => {
+                (I32x8::<A>::load_halves(top, bottom).permute(I32x8::from_array(QUAD_ORDER)) & kept as i32).store(quads)
+            }
+            8 => {
+                let (top, bottom) = (I32x8::<A>::load(top), I32x8::<A>::load(bottom));
+                let (left, right) = (top.interleave_low(bottom), top.interleave_high(bottom));
+                left.interleave_low(right).store(quads);
+                left.interleave_high(right).store(quads.add(PLANE));
+            }
+            _ => {
+                let mut pixels = [I32x8::<A>::ZERO; 4];
+                for (pixel, words) in pixels.iter_mut().enumerate() {
+                    let texel = [top, bottom][pixel / 2].add(pixel % 2 * SIZE);
+                    *words = I32x8::load_halves(texel, texel.add(2 * SIZE));
+                }
+                for (word, values) in I32x8::transpose4(pixels).into_iter().enumerate() {
+                    values.store(quads.add(word * PLANE));
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn store_block<const A: bool, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8) {
+    // SAFETY: four texels are at each row address, and two quads in each plane.
+    unsafe {
+        let first = I32x8::<A>::load(quads);
+        match SIZE {
+            1 | 2 => {
+                let bytes = if SIZE == 1 { [0x0c08_0400, 0] } else { [0x0504_0100, 0x0d0c_0908] };
+                let pack = I32x8::from_array([bytes[0], bytes[1], 0, 0, bytes[0], bytes[1], 0, 0]);
+                let rows: [[u8; 16]; 2] =
+                    bytemuck::cast(first.permute(I32x8::from_array(QUAD_ORDER)).shuffle_bytes(pack).to_array());
+                top.copy_from_nonoverlapping(rows[0].as_ptr(), 4 * SIZE);
+                bottom.copy_from_nonoverlapping(rows[1].as_ptr(), 4 * SIZE);
+            }
+            4 => first.permute(I32x8::from_array(QUAD_ORDER)).store_halves(top, bottom),
+            8 => {
+                let second = I32x8::load(quads.add(PLANE));
+                first.interleave_low(second).store(top);
+                first.interleave_high(second).store(bottom);
+            }
+            _ => {
+                let words = [
+                    first,
+                    I32x8::load(quads.add(PLANE)),
+                    I32x8::load(quads.add(2 * PLANE)),
+                    I32x8::load(quads.add(3 * PLANE)),
+                ];
+                for (pixel, words) in I32x8::transpose4(words).into_iter().enumerate() {
+                    let texel = [top, bottom][pixel / 2].add(pixel % 2 * SIZE);
+                    words.store_halves(texel, texel.add(2 * SIZE));
+                }
+            }
+        }
+    }
+}
+
+dispatch! {
+    /// Copies a window into planes. A texel of one word keeps only the bits of `kept`.
+    ///
+    /// # Safety
+    /// The window must be readable, and there must be a plane for each word of a texel.
+    pub(super) unsafe fn load<A>(window: &Window, planes: *mut u8, kept: u32) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let done = window.move_any_blocks::<A, true>(planes, kept);
+            for_each_other_pixel(window.bounds, &done, |x, y| {
+                for (word, size) in window.word_sizes() {
+                    let mut bytes = [0; 4];
+                    bytes.as_mut_ptr().copy_from_nonoverlapping(window.texel(x, y).add(4 * word), size);
+                    planes.add(word * PLANE + plane_offset(x, y)).cast::<u32>().write(u32::from_le_bytes(bytes) & kept);
+                }
+            });
+        }
+    }
+}
+
+dispatch! {
+    /// Copies planes into a window.
+    ///
+    /// # Safety
+    /// The window must be writable, and there must be a plane for each word of a texel.
+    pub(super) unsafe fn store<A>(window: &Window, planes: *mut u8) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            let done = window.move_any_blocks::<A, false>(planes, u32::MAX);
+            for_each_other_pixel(window.bounds, &done, |x, y| {
+                for (word, size) in window.word_sizes() {
+                    window.texel(x, y).add(4 * word).copy_from_nonoverlapping(planes.add(word * PLANE + plane_offset(x, y)), size);
+                }
+            });
+        }
+    }
+}
+
+dispatch! {
+    /// Sets the pixels of a plane within bounds that count from the tile's first pixel.
+    ///
+    /// # Safety
+    /// `plane` must be one.
+    pub(super) unsafe fn fill_plane<A>(plane: *mut u8, bounds: Bounds, value: u32) {
+        let done = whole_blocks(bounds);
+        // SAFETY: the caller's contract.
+        unsafe {
+            for y in done[1].clone().step_by(2) {
+                let quads = plane.add(plane_offset(done[0].start, y));
+                for block in 0..done[0].len() / 4 {
+                    I32x8::<A>::splat(value as i32).store(quads.add(block * 2 * QUAD_BYTES as usize));
+                }
+            }
+            for_each_other_pixel(bounds, &done, |x, y| plane.add(plane_offset(x, y)).cast::<u32>().write(value));
+        }
+    }
+}
+
+/// Sets every texel of a window.
+///
+/// # Safety
+/// The window must be writable.
+pub(super) unsafe fn fill_surface(window: &Window, value: Words) {
+    let Bounds { min, max } = window.bounds;
+    let (first, bytes) =
+        (window.texel(min[0].into(), min[1].into()), window.bounds.size()[0] as usize * window.texel_size);
+    // SAFETY: the caller's contract. Each copy doubles the part of the first row that is set.
+    unsafe {
+        let mut filled = window.texel_size.min(size_of::<Words>());
+        first.copy_from_nonoverlapping(value.as_ptr().cast(), filled);
+        while filled < bytes {
+            first.add(filled).copy_from_nonoverlapping(first, filled.min(bytes - filled));
+            filled *= 2;
+        }
+        for y in min[1] + 1..max[1] {
+            window.texel(min[0].into(), y.into()).copy_from_nonoverlapping(first, bytes);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Runs the fragment and blend routines over the quads of one draw.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use swrast_jit::Scratch;
+use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, QUAD_BYTES, Quad};
+use swrast_state::raster::MAX_SAMPLES;
+use swrast_state::statistics::Statistic;
+
+use super::Place;
+use super::late;
+use super::planes::{Line, Planes};
+use super::queue::Primitives;
+use crate::FragmentRoutine;
+use crate::framebuffer::Framebuffer;
+use crate::plan::{Plan, color_targets};
+
+/// The bytes of outputs that one call of a fragment routine may write: few enough to stay in the nearest cache.
+const OUTPUT_BYTES: usize = 8 * 1024;
+
+/// The working memory of shading.
+pub(super) struct Shading {
+    scratch: Scratch,
+    outputs: Vec<Line>,
+    /// The quads of one call, in pairs.
+    batches: Vec<Quad>,
+}
+
+/// One draw in one tile.
+pub(super) struct Context<'c> {
+    pub(super) framebuffer: &'c Framebuffer,
+    pub(super) place: Place,
+    pub(super) planes: &'c Planes<'c>,
+    pub(super) plan: &'c Plan<'c>,
+    pub(super) primitives: &'c Primitives,
+}
+
+impl Default for Shading {
+    fn default() -> Self {
+        Self {
+            scratch: Scratch::default(),
+            outputs: vec![Line::ZERO; OUTPUT_BYTES / size_of::<Line>()],
+            batches: Vec::new(),
+        }
+    }
+}
+
+/// Fills the second half of a batch. It lies next to its partner, so that it rewrites nothing that the partner changes.
+fn filler(partner: Quad) -> Quad {
+    Quad { offset: partner.offset ^ QUAD_BYTES as u16, coverage: 0, rasterized: 0, ..partner }
+}
+
+impl Shading {
+    /// Shades and blends quads, in order.
+    ///
+    /// # Safety
+    /// The memory of the draw must be valid, and the planes that it uses must be resident.
+    pub(super) unsafe fn shade(&mut self, context: &Context, quads: &[Quad]) {
+        let plan = context.plan;
+        let Some(shader) = plan.shader else { return };
+        let info = shader.info();
+        let arguments = context.fragment_arguments(self.outputs.as_mut_ptr() as usize);
+        let capacity = 2 * (OUTPUT_BYTES / usize::from(info.outputs.stride).max(size_of::<Line>()));
+        let split = info.per_sample && plan.samples.count > 1;
+        let serial = plan.combines || plan.late.is_some() || info.interlock;
+        let conflict = |first: &Quad, second: &Quad| {
+            first.offset == second.offset && (info.interlock || first.coverage & second.coverage != 0)
+        };
+        let mut batches = std::mem::take(&mut self.batches);
+        for part in quads.chunks(capacity) {
+            batches.clear();
+            let overlapping = serial && part.as_chunks().0.iter().any(|[first, second]| conflict(first, second));
+            if !split && !overlapping {
+                batches.extend_from_slice(part);
+            } else {
+                let mut push = |quad: Quad| {
+                    if let Some(&last) =
+                        batches.last().filter(|last| batches.len() % 2 == 1 && serial && conflict(last, &quad))
+                    {
+                        batches.push(filler(last));
+                    }
+                    batches.push(quad);
+                };
+                for &quad in part {
+                    if split { split_samples(quad).for_each(&mut push) } else { push(quad) }
+                }
+            }
+            if batches.len() % 2 == 1 {
+                batches.push(filler(batches[batches.len() - 1]));
+            }
+            for call in batches.chunks_mut(capacity) {
+                // SAFETY: the caller's contract, and the outputs of that many quads fit.
+                unsafe { self.run(context, shader, &arguments, call) };
+            }
+        }
+        self.batches = batches;
+    }
+
+    unsafe fn run(
+        &mut self,
+        context: &Context,
+        shader: &FragmentRoutine,
+        arguments: &FragmentArguments,
+        quads: &mut [Quad],
+    ) {
+        let (plan, info) = (context.plan, shader.info());
+        if let Some(statistics) = plan.statistics {
+            let pixels = |quad: &Quad| (0..4).filter(|pixel| quad.coverage & FIRST_PIXEL << pixel != 0).count() as u64;
+            statistics.add(Statistic::FragmentShaderInvocations, quads.iter().map(pixels).sum());
+        }
+        let parameters =
+            |quads: &[Quad], arguments: usize| [quads.as_ptr() as u64, size_of_val(quads) as u64, arguments as u64, 0];
+        // SAFETY: the contract of `shade`; these are the parameters that fragment routines are built for.
+        unsafe { shader.call(&mut self.scratch, parameters(quads, std::ptr::from_ref(arguments) as usize)) };
+
+        if plan.late.is_some() || info.outputs.mask.is_some() || plan.render.raster.alpha_to_coverage || plan.smooth {
+            // SAFETY: the routine has just written the outputs of these quads.
+            let passed = unsafe { late::finish(context, info, arguments.outputs as *mut u8, quads) };
+            if let Some(counter) = plan.occlusion.filter(|_| plan.late.is_some()) {
+                counter.fetch_add(passed, Relaxed);
+            }
+        }
+
+        for target in color_targets(plan.render, info, context.framebuffer) {
+            let (Some(routine), Some(first)) =
+                (&target.blender.routine, info.outputs.colors[usize::from(target.location)])
+            else {
+                continue;
+            };
+            let blend = BlendArguments {
+                planes: context.planes.address(target.attachment.into()) as usize,
+                sources: [first, info.outputs.second_source.unwrap_or(first)]
+                    .map(|offset| arguments.outputs + usize::from(offset)),
+                stride: info.outputs.stride.into(),
+                samples: arguments.samples,
+                constants: plan.render.blend_constants,
+            };
+            // SAFETY: the contract of `shade`; these are the parameters that blend routines are built for.
+            unsafe { routine.call(&mut self.scratch, parameters(quads, &raw const blend as usize)) };
+        }
+    }
+}
+
+/// One quad for each sample that is alive in some pixel.
+fn split_samples(quad: Quad) -> impl Iterator<Item = Quad> {
+    let only = move |sample: u16| {
+        let bits: Coverage = 0xf << (4 * sample);
+        Quad { sample, coverage: quad.coverage & bits, rasterized: quad.rasterized & bits, ..quad }
+    };
+    (0..MAX_SAMPLES as u16).map(only).filter(|quad| quad.coverage != 0)
+}
+
+impl Context<'_> {
+    fn fragment_arguments(&self, outputs: usize) -> FragmentArguments {
+        let Self { plan, place, .. } = self;
+        FragmentArguments {
+            primitives: self.primitives.records.as_ptr() as usize,
+            outputs,
+            resources: std::ptr::from_ref(plan.resources) as usize,
+            tile: place.origin.map(u32::from),
+            layer: place.layer,
+            view: if self.framebuffer.view_mask == 0 { 0 } else { place.layer },
+            samples: plan.samples.count.into(),
+            sample_offsets: [0, 1].map(|axis| std::array::from_fn(|sample| plan.samples.offset(sample, axis))),
+            clip: plan.layout.clip,
+            cull: plan.layout.cull,
+        }
+    }
+}
