@@ -14,7 +14,7 @@ pub const MAX_RESOURCE_SIZE: u64 = (1 << 32) - (1 << 16);
 pub const MAX_TEXEL_BUFFER_ELEMENTS: u32 = 1 << 27;
 /// `maxTexelOffset` and `maxTexelGatherOffset`. The minima are one less than its negation.
 pub const MAX_TEXEL_OFFSET: u32 = 31;
-/// The length of the tables that have an entry for each mip level.
+/// The length of the tables that have an entry for each mip level: one more than the most levels.
 pub const LEVEL_TABLE_LENGTH: usize = 16;
 
 /// Where one component of a view comes from. The identity is resolved before it gets here.
@@ -95,7 +95,7 @@ impl TexelClass {
     pub const COUNT: usize = Self::Wordx4 as usize + 1;
 }
 
-/// One number for each mip level.
+/// One number for each mip level. Entries past the last level repeat it.
 pub type LevelTable = [u32; LEVEL_TABLE_LENGTH];
 
 /// The texels of one plane of a view. Level 0 and slice 0 are the view's first.
@@ -104,8 +104,7 @@ pub type LevelTable = [u32; LEVEL_TABLE_LENGTH];
 pub struct PlaneRecord {
     /// The address of the first texel.
     pub base: u64,
-    /// Width, height and slices of level 0.
-    pub extent: [u32; 3],
+
     /// Bytes in a texel.
     pub texel_size: u32,
     /// Which routines read the texels.
@@ -116,10 +115,11 @@ pub struct PlaneRecord {
     pub info: &'static FormatInfo,
     /// Whether blue comes first in memory, in a class with four 8-bit channels.
     pub blue_first: bool,
-    /// Whether the number of slices halves with each level.
-    pub volume: bool,
+
     /// Bytes from one sample of a texel to the next.
     pub sample_pitch: u32,
+    /// Width, height and slices.
+    pub sizes: [LevelTable; 3],
     /// Texels from one row to the next. It fits in 15 bits.
     pub row_texels: LevelTable,
     /// Bytes from `base` to the level.
@@ -132,18 +132,24 @@ impl PlaneRecord {
     /// A plane with no texels.
     pub const EMPTY: Self = Self {
         base: 0,
-        extent: [0; 3],
+        sizes: [[0; LEVEL_TABLE_LENGTH]; 3],
         texel_size: 0,
         class: TexelClass::Null,
         format: Format::R8_UINT,
         info: Format::R8_UINT.info(),
         blue_first: false,
-        volume: false,
+
         sample_pitch: 0,
         row_texels: [0; LEVEL_TABLE_LENGTH],
         offsets: [0; LEVEL_TABLE_LENGTH],
         slice_pitches: [0; LEVEL_TABLE_LENGTH],
     };
+
+    /// The width, height or slices of level 0.
+    #[inline(always)]
+    pub const fn extent(&self, axis: usize) -> u32 {
+        self.sizes[axis][0]
+    }
 }
 
 /// Where a YCbCr view finds one of its channels.

@@ -10,7 +10,7 @@ use crate::image::TexelClass;
 pub enum ImageRoutine {
     /// Any sampling instruction.
     Sample,
-    /// Sampling in one or two dimensions with neither gradients, a depth reference nor `MinLod`.
+    /// Sampling in one or two dimensions with neither a depth reference nor `MinLod`.
     SampleFlat,
     /// Like `SampleFlat`, with a depth reference.
     CompareFlat,

@@ -150,6 +150,14 @@ pub struct SamplerRecord {
     pub class_mask: u32,
     /// The least and greatest level of detail, in units of the mipmap precision.
     pub lod_range: [i32; 2],
+    /// For u and v, all ones if the address mode is [`AddressMode::Repeat`].
+    pub repeats: [i32; 2],
+    /// Whether u or v has [`AddressMode::MirroredRepeat`].
+    pub mirrors: bool,
+    /// Whether u or v has [`AddressMode::ClampToBorder`].
+    pub has_border: bool,
+    /// Whether u and v both clamp, to the edge or the border.
+    pub clamps: bool,
     /// The state.
     pub state: SamplerState,
 }
@@ -165,12 +173,22 @@ pub const fn fixed_lod(lod: f32) -> i32 {
 impl SamplerRecord {
     /// The record of a sampler.
     pub const fn new(state: &SamplerState) -> Self {
+        use AddressMode::*;
         let mut state = *state;
         let averages = matches!(state.reduction, Reduction::WeightedAverage) && state.ycbcr.is_none();
         let anisotropic = averages && matches!(state.min_filter, Filter::Linear) && state.max_anisotropy > 1.0;
         state.max_anisotropy = if anisotropic { state.max_anisotropy.min(MAX_ANISOTROPY) } else { 1.0 };
         let plain = averages && !anisotropic && !state.unnormalized_coordinates;
         let lod_range = [fixed_lod(state.min_lod), fixed_lod(state.max_lod)];
-        Self { class_mask: if plain { !0 } else { 0 }, lod_range, state }
+        let [u, v, _] = state.address_modes;
+        Self {
+            class_mask: -(plain as i32) as u32,
+            lod_range,
+            repeats: [-(matches!(u, Repeat) as i32), -(matches!(v, Repeat) as i32)],
+            mirrors: matches!((u, v), (MirroredRepeat, _) | (_, MirroredRepeat)),
+            has_border: matches!((u, v), (ClampToBorder, _) | (_, ClampToBorder)),
+            clamps: matches!((u, v), (ClampToEdge | ClampToBorder, ClampToEdge | ClampToBorder)),
+            state,
+        }
     }
 }

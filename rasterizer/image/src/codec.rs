@@ -50,7 +50,7 @@ impl Codec {
         for (index, channel) in self.info.channels.iter().enumerate() {
             let Some(channel) = channel else { continue };
             if channel.bits == 64 {
-                return words;
+                return each!(index in 4 => if index < self.format.words() { words[index] } else { I32x8::ZERO });
             }
             if channel.numeric.is_integer() {
                 channels[3] = I32x8::splat(1);

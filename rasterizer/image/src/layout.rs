@@ -4,7 +4,7 @@
 //! samples, and a sample its rows of texel blocks. The decoded copies of a compressed image come last.
 
 use swrast_format::Format;
-use swrast_state::image::{LEVEL_TABLE_LENGTH, MAX_RESOURCE_SIZE};
+use swrast_state::image::{LEVEL_TABLE_LENGTH, MAX_DIMENSION, MAX_RESOURCE_SIZE};
 
 use crate::Surface;
 
@@ -136,10 +136,13 @@ pub struct ImageLayout {
 }
 
 impl ImageLayout {
-    /// The layout of an image, or `None` if it is empty, has too many levels or exceeds [`MAX_RESOURCE_SIZE`].
+    /// The layout of an image, or `None` if it is empty or exceeds a limit such as [`MAX_RESOURCE_SIZE`].
     pub fn new(description: &ImageDescription) -> Option<Self> {
         let ImageDescription { format, extent, levels, layers, samples, .. } = *description;
-        if extent.contains(&0) || [levels, layers, samples].contains(&0) || levels as usize > LEVEL_TABLE_LENGTH {
+        if extent.contains(&0) || [levels, layers, samples].contains(&0) || levels as usize >= LEVEL_TABLE_LENGTH {
+            return None;
+        }
+        if extent.iter().any(|&length| length > MAX_DIMENSION) {
             return None;
         }
         let mut layout = Self { description: *description, planes: Vec::new(), decoded: Vec::new(), size: 0 };

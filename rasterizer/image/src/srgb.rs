@@ -49,12 +49,12 @@ pub(crate) const FIXED_ONE: i32 = i16::MAX as i32;
 ///
 /// The curve is the linear segment plus a quartic in the distance past its end.
 #[inline(always)]
-pub(crate) fn decode_fixed<const A: bool>(codes: I16x16<A>) -> I16x16<A> {
+pub fn decode_fixed<const A: bool>(codes: I16x16<A>) -> I16x16<A> {
     let past = codes.saturating_sub_unsigned(I16x16::splat(11 << 7));
-    let mut curve = past.mul_fraction(I16x16::splat(-3846));
-    for coefficient in [16814, 20651, 90] {
-        curve = (curve + coefficient).mul_fraction(past);
-    }
+    let cubic = past.mul_fraction(I16x16::splat(-3844)) + 16814;
+    // This sum alone can pass one, so it counts as unsigned.
+    let quadratic = cubic.mul_fraction(past) + 20650;
+    let curve = (quadratic.mul_high_unsigned(past + past) + 90).mul_fraction(past);
     curve + codes.mul_fraction(I16x16::splat(2546))
 }
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use swrast_format::{Aspect, Channel, Format, Numeric};
 use swrast_state::image::{
-    ChannelSource, MAX_TEXEL_BUFFER_ELEMENTS, PlaneRecord, Swizzle, TexelClass, ViewRecord, ViewType,
+    ChannelSource, LEVEL_TABLE_LENGTH, MAX_TEXEL_BUFFER_ELEMENTS, PlaneRecord, Swizzle, TexelClass, ViewRecord,
+    ViewType,
 };
 use swrast_state::sampler::fixed_lod;
 
@@ -81,7 +82,7 @@ impl BoundImage<'_> {
             let plane = image.format.plane_index(view.aspect);
             record.planes[0] = plane_record(self.layout.planes.get(plane)?, self.planes[plane], format, view)?;
         }
-        let slices = record.planes[0].extent[2];
+        let slices = record.planes[0].extent(2);
         let storage = view.storage_slices.clone().unwrap_or(0..slices);
         record.storage_first_slice = storage.start;
         record.storage_slices = storage.end.min(slices).saturating_sub(storage.start);
@@ -100,10 +101,10 @@ impl BoundImage<'_> {
                 _ => (Format::R16G16_UNORM, Format::R16G16B16A16_UNORM),
             };
             let chroma = plane_record(&self.layout.planes[0], self.planes[0], blocks, view)?;
-            let [width, height, slices] = chroma.extent;
+            let [widths, heights, slices] = chroma.sizes;
+            let sizes = [widths.map(|width| width * 2), heights, slices];
             let row_texels = chroma.row_texels.map(|texels| texels * 2);
-            record.planes[0] =
-                with_format(PlaneRecord { extent: [width * 2, height, slices], row_texels, ..chroma }, pairs);
+            record.planes[0] = with_format(PlaneRecord { sizes, row_texels, ..chroma }, pairs);
             record.planes[1] = chroma;
         } else {
             for (index, plane) in format.planes().iter().enumerate() {
@@ -127,7 +128,8 @@ pub fn texel_buffer_view(address: *mut u8, size: u64, format: Format) -> ViewRec
         return ViewRecord::EMPTY;
     }
     let mut record = ViewRecord { levels: 1, samples: 1, storage_slices: 1, ..record_for(format, Swizzle::IDENTITY) };
-    let plane = PlaneRecord { base: address as u64, extent: [elements, 1, 1], ..PlaneRecord::EMPTY };
+    let plane =
+        PlaneRecord { base: address as u64, sizes: [elements, 1, 1].map(|size| [size; _]), ..PlaneRecord::EMPTY };
     record.planes[0] = with_format(plane, format);
     record
 }
@@ -156,20 +158,16 @@ fn plane_record(layout: &PlaneLayout, address: *mut u8, format: Format, view: &V
     let volume = view.view_type == ViewType::D3;
     let (base_layer, layers) = if volume { (0, u32::MAX) } else { (view.base_layer, view.layers) };
     let first = layout.surface(address, view.base_level).slice_range(base_layer, layers);
-    let [width, height] = first.blocks();
-    let mut record = PlaneRecord {
-        base: first.address as u64,
-        extent: [width, height, first.slices],
-        volume,
-        sample_pitch: first.sample_pitch as u32,
-        ..PlaneRecord::EMPTY
-    };
-    for index in 0..view.levels {
-        let level = layout.surface(address, view.base_level + index).slice_range(base_layer, layers);
-        let index = index as usize;
+    let mut record =
+        PlaneRecord { base: first.address as u64, sample_pitch: first.sample_pitch as u32, ..PlaneRecord::EMPTY };
+    for index in 0..LEVEL_TABLE_LENGTH {
+        let level = view.base_level + (index as u32).min(view.levels - 1);
+        let level = layout.surface(address, level).slice_range(base_layer, layers);
         if level.slices == 0 || !volume && level.slices < first.slices {
             return None;
         }
+        [record.sizes[0][index], record.sizes[1][index]] = level.blocks();
+        record.sizes[2][index] = level.slices;
         record.row_texels[index] = (level.row_pitch as u64 / size) as u32;
         record.offsets[index] = (level.address as u64 - record.base) as u32;
         record.slice_pitches[index] = level.slice_pitch as u32;

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use swrast_ir::{Builder, Effect, Type, Value, Values};
-use swrast_state::image::{PlaneRecord, ViewRecord};
+use swrast_state::image::{LevelTable, PlaneRecord, ViewRecord};
 use swrast_state::image_call::{ImageRoutine, Operands};
 use swrast_state::sampler::SamplerRecord;
 
@@ -25,7 +25,7 @@ impl Image {
         if axis == 2 && self.storage {
             return self.field(b, offset_of!(ViewRecord, storage_slices));
         }
-        self.plane_field(b, Type::I32, offset_of!(PlaneRecord, extent) + axis * size_of::<u32>())
+        self.plane_field(b, Type::I32, offset_of!(PlaneRecord, sizes) + axis * size_of::<LevelTable>())
     }
 
     /// How many coordinates come before the layer, when sampling.

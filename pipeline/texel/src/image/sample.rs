@@ -49,10 +49,10 @@ pub fn sample(b: &Builder, image: &Image, sample: &Sample) -> [Value; 4] {
         Lod::Grad(x, y) => call.add(Operands::GRAD, [x, y].map(|along| padded::<3>(along, b.f32(0.0))).as_flattened()),
     }
     let routine = match (image.dim, dref) {
-        _ if call.operands().intersects(Operands::GRAD | Operands::MIN_LOD) => ImageRoutine::Sample,
+        _ if sample.min_lod.is_some() => ImageRoutine::Sample,
         (Dim::D1 | Dim::D2, None) => ImageRoutine::SampleFlat,
         (Dim::D1 | Dim::D2, Some(_)) => ImageRoutine::CompareFlat,
-        (Dim::Cube, None) => ImageRoutine::SampleCube,
+        (Dim::Cube, None) if !matches!(sample.lod, Lod::Grad(..)) => ImageRoutine::SampleCube,
         _ => ImageRoutine::Sample,
     };
     if dref.is_some() {

@@ -7,6 +7,7 @@ use swrast_state::sampler::MIPMAP_PRECISION_BITS;
 use super::Call;
 use super::kernel::Kernel;
 use super::level::Level;
+use super::slice::Slice;
 use crate::Codec;
 
 /// Bytes from the plane's base to each lane's texel, and whether there is such a texel. Where not, the offset is zero.
@@ -18,15 +19,19 @@ fn locate<const A: bool>(call: Call, texel_size: i32) -> (I32x8<A>, Mask8<A>) {
     if !call.has(Operands::STORAGE) {
         inside &= !index.lt(I32x8::splat(view.min_lod >> MIPMAP_PRECISION_BITS));
     }
-    let level = if call.has(Operands::LOD) { Level::new(call, index) } else { Level::first(call) };
+    let level = if call.has(Operands::LOD) { Level::new(index) } else { Level::FIRST };
     let mut slice = call.int(Operands::Z, 0);
     if call.has(Operands::STORAGE) && call.has(Operands::Z) {
         inside &= slice.lt_unsigned(I32x8::splat(view.storage_slices as i32));
         slice = slice + view.storage_first_slice as i32;
     }
     let [column, row] = each!(axis in 2 => call.int(Operands::XY, axis));
-    inside &= column.lt_unsigned(level.size[0]) & row.lt_unsigned(level.size[1]) & slice.lt_unsigned(level.slices);
-    let mut offset = level.slice(call, slice).texel_offset(texel_size, column, row);
+    if call.has(Operands::Z) {
+        inside &= slice.lt_unsigned(level.size(call, 2));
+    }
+    let slice = Slice::new(call, level, slice);
+    inside &= column.lt_unsigned(slice.size[0]) & row.lt_unsigned(slice.size[1]);
+    let mut offset = slice.texel_offset(texel_size, column, row);
     if call.has(Operands::SAMPLE) {
         let sample = call.int(Operands::SAMPLE, 0);
         inside &= sample.lt_unsigned(I32x8::splat(view.samples as i32));

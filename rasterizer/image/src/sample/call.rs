@@ -4,7 +4,7 @@ use swrast_format::Numeric;
 use swrast_simd::{F32x8, I32x8, LANES};
 use swrast_state::image::{PlaneRecord, Swizzle, ViewRecord};
 use swrast_state::image_call::Operands;
-use swrast_state::sampler::{AddressMode, DEFAULT_SAMPLER, SamplerRecord, SamplerState};
+use swrast_state::sampler::{AddressMode, SamplerRecord, SamplerState};
 
 use super::Color;
 
@@ -20,34 +20,40 @@ pub(super) struct Call<'a> {
     pub plane: &'a PlaneRecord,
     pub sampler: &'a SamplerRecord,
     pub operands: Operands,
-    /// Whether the sampler is known to have normalised coordinates.
-    normalized: bool,
+    /// Whether this is a plain routine: coordinates are normalised, cubes are seamless, and rare cases are left to
+    /// the general routine.
+    pub plain: bool,
 }
 
 impl<'a> Call<'a> {
     /// # Safety
     /// `block` has a row for each operand and at least four. The addresses are those of records that outlive the
-    /// call, as does the memory of the view. Reads and writes have no sampler, and only they may
-    /// have a texel buffer.
+    /// call, as does the memory of the view. Only for reads and writes may it be a texel buffer.
     #[inline(always)]
-    pub unsafe fn new(block: *mut Row, view: u64, sampler: u64, operands: u32) -> Self {
+    pub unsafe fn new(block: *mut Row, view: u64, sampler: *const SamplerRecord, operands: u32) -> Self {
         // SAFETY: the caller's contract.
-        let (view, sampler) = unsafe { (&*(view as *const ViewRecord), (sampler as *const SamplerRecord).as_ref()) };
-        let sampler = sampler.unwrap_or(&DEFAULT_SAMPLER);
+        let (view, sampler) = unsafe { (&*(view as *const ViewRecord), &*sampler) };
+
         Self {
             block,
             view,
             plane: &view.planes[0],
             sampler,
             operands: Operands::from_bits_retain(operands),
-            normalized: false,
+            plain: false,
         }
     }
 
     /// The same call with a plain sampler, in a form that lets the compiler drop the code for absent operands.
     #[inline(always)]
     pub fn assuming(self, present: Operands, optional: Operands) -> Self {
-        Self { operands: (self.operands & optional) | present | Operands::XY, normalized: true, ..self }
+        Self { operands: (self.operands & optional) | present | Operands::XY, plain: true, ..self }
+    }
+
+    /// The same call, in the general routine.
+    #[inline(always)]
+    pub fn general(self) -> Self {
+        Self { plain: false, ..self }
     }
 
     /// The same call, reading another of the view's planes.
@@ -95,17 +101,29 @@ impl<'a> Call<'a> {
 
     #[inline(always)]
     pub fn is_unnormalized(self) -> bool {
-        !self.normalized && self.state().unnormalized_coordinates
+        !self.plain && self.state().unnormalized_coordinates
     }
 
     #[inline(always)]
     pub fn is_seamless(self) -> bool {
-        self.has(Operands::CUBE) && self.state().seamless_cube_map
+        self.has(Operands::CUBE) && (self.plain || self.state().seamless_cube_map)
     }
 
     #[inline(always)]
     pub fn address_mode(self, axis: usize) -> AddressMode {
         if self.is_seamless() { AddressMode::ClampToEdge } else { self.state().address_modes[axis] }
+    }
+
+    /// All ones if one of the first two axes repeats, else zero.
+    #[inline(always)]
+    pub fn repeats(self, axis: usize) -> i32 {
+        if self.is_seamless() { 0 } else { self.sampler.repeats[axis] }
+    }
+
+    /// Whether one of the first two axes has a border.
+    #[inline(always)]
+    pub fn has_border(self) -> bool {
+        !self.is_seamless() && self.sampler.has_border
     }
 
     /// The border colour, within the range of the view's format.

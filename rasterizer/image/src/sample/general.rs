@@ -5,9 +5,11 @@ use swrast_state::image::Swizzle;
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::Reduction;
 
+use super::axis::{self, Axis, FULL_WEIGHT};
 use super::kernel::Dynamic;
-use super::level::{self, Axis, Cube, FULL_WEIGHT, Level, Position};
+use super::level::{Level, Position};
 use super::lod::{self, Selection};
+use super::slice::{Slice, or_border};
 use super::{Call, Color, reduce, ycbcr};
 
 /// The samples of an anisotropic filter, evenly spread along the longer axis of a pixel's footprint.
@@ -15,6 +17,15 @@ struct Line<const A: bool> {
     count: F32x8<A>,
     /// The axis, in normalised coordinates.
     direction: [F32x8<A>; 3],
+}
+
+impl<const A: bool> Line<A> {
+    /// The coordinate of a sample. The first has the index one half.
+    #[inline(always)]
+    fn point(&self, centre: [F32x8<A>; 3], index: F32x8<A>) -> [F32x8<A>; 3] {
+        let (distance, several) = (index.min(self.count) / self.count - 0.5, self.count.gt(F32x8::ONE));
+        each!(axis in 3 => several.select(self.direction[axis].mul_add(distance, centre[axis]), centre[axis]))
+    }
 }
 
 /// Ratios this little above a whole number take no further sample.
@@ -42,7 +53,7 @@ fn level_of_detail<const A: bool>(call: Call) -> (I32x8<A>, Option<Line<A>>) {
 pub(super) fn sample<const A: bool>(call: Call) {
     outline::<A, _>(
         #[inline(always)]
-        move || sample_inline::<A>(call),
+        move || sample_inline::<A>(call.general()),
     );
 }
 
@@ -61,15 +72,12 @@ fn sample_inline<const A: bool>(call: Call) {
     if let Some(conversion) = &call.state().ycbcr {
         return call.finish(ycbcr::sample(call, conversion, &position, selection.linear));
     }
-    let depth = call.float(Operands::Z, 0);
+
     let color = if call.state().reduction != Reduction::WeightedAverage {
-        reduce::sample(call, &selection, &position.reduced(call), level::reduce(call, depth, 2))
+        let depth = axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2);
+        reduce::sample(call, &selection, &position.reduced(call), depth)
     } else {
-        let levels = Levels::new(call, selection);
-        match line {
-            Some(line) => levels.along_line(call, &position, depth, &line),
-            None => levels.sample(call, &position, depth),
-        }
+        average(call, &selection, &position, line.as_ref())
     };
     if call.has(Operands::DREF) { finish_comparison(call, color) } else { call.finish_swizzled(color) }
 }
@@ -82,99 +90,90 @@ pub(super) fn finish_comparison<const A: bool>(call: Call, color: Color<A>) {
     call.finish_scalar(result);
 }
 
-/// The one or two levels of a selection.
-struct Levels<const A: bool> {
-    selection: Selection<A>,
-    first: Level<A>,
-    second: Option<Level<A>>,
-}
-
-impl<const A: bool> Levels<A> {
-    #[inline(always)]
-    fn new(call: Call, selection: Selection<A>) -> Self {
-        let second = if selection.blends().any() { Some(Level::new(call, selection.next_level())) } else { None };
-        Self { selection, first: Level::new(call, selection.level), second }
-    }
-
-    #[inline(always)]
-    fn sample(&self, call: Call, position: &Position<A>, depth: F32x8<A>) -> Color<A> {
-        let (selection, position) = (&self.selection, &position.reduced(call));
-        let first = filter_level(call, &self.first, selection.level, position, depth, selection.linear);
-        let Some(second) = &self.second else { return first };
-        let second = filter_level(call, second, selection.next_level(), position, depth, selection.linear);
-        selection.blend(first, second, 4, false)
-    }
-
-    #[inline(always)]
-    fn along_line(&self, call: Call, centre: &Position<A>, depth: F32x8<A>, line: &Line<A>) -> Color<A> {
-        let (spacing, several) = (F32x8::ONE / line.count, line.count.gt(F32x8::ONE));
-        let centre_coordinate = [centre.coordinate[0], centre.coordinate[1], depth];
-        let mut sum = [F32x8::splat(-0.0); 4];
-        let mut index = F32x8::splat(0.5);
-        loop {
-            let takes = index.lt(line.count);
-            if !takes.any() {
-                return each!(channel in 4 => several.select(sum[channel] / line.count, sum[channel]));
-            }
-            let distance = index.min(line.count) * spacing - 0.5;
-            let [s, t, depth] = each!(axis in 3 => {
-                several.select(line.direction[axis].mul_add(distance, centre_coordinate[axis]), centre_coordinate[axis])
-            });
-            let color = self.sample(call, &Position { coordinate: [s, t], ..*centre }, depth);
-            sum = each!(channel in 4 => takes.select(sum[channel] + color[channel], sum[channel]));
-            index += F32x8::ONE;
+/// The weighted average over the samples of a line, or of the one sample at the centre.
+#[inline(always)]
+fn average<const A: bool>(
+    call: Call,
+    selection: &Selection<A>,
+    centre: &Position<A>,
+    line: Option<&Line<A>>,
+) -> Color<A> {
+    let first = Level::new(selection.level);
+    let slices = [Slice::new(call, first, centre.layer), Slice::new(call, first.next(), centre.layer)];
+    let slices = &slices[..1 + usize::from(selection.blends().any())];
+    let centre = [centre.coordinate[0], centre.coordinate[1], call.float(Operands::Z, 0)];
+    let mut sum = [F32x8::splat(-0.0); 4];
+    let mut index = F32x8::splat(0.5);
+    loop {
+        let [s, t, depth] = match line {
+            Some(line) => line.point(centre, index),
+            None => centre,
+        };
+        let coordinate = Position { coordinate: [s, t], layer: I32x8::ZERO }.reduced(call).coordinate;
+        let mut color = [F32x8::ZERO; 4];
+        for (number, slice) in slices.iter().enumerate() {
+            let next = if call.is_volume() {
+                filter_volume(&call, &slice.level, &coordinate, &depth, &selection.linear)
+            } else {
+                filter_slice(&call, slice, &coordinate, &selection.linear)
+            };
+            color = if number == 0 { next } else { selection.blend(color, next, 4, false) };
+        }
+        let Some(line) = line else { return color };
+        sum = each!(channel in 4 => index.lt(line.count).select(sum[channel] + color[channel], sum[channel]));
+        index += F32x8::ONE;
+        if !index.lt(line.count).any() {
+            return each!(channel in 4 => sum[channel] / line.count);
         }
     }
 }
 
-/// Filters within a level: in one slice, or in two slices of a volume.
+/// Filters within a level of a volume.
 #[inline(always)]
-fn filter_level<const A: bool>(
-    call: Call,
+fn filter_volume<const A: bool>(
+    call: &Call,
     level: &Level<A>,
-    index: I32x8<A>,
-    position: &Position<A>,
-    depth: F32x8<A>,
-    linear: Mask8<A>,
+    coordinate: &[F32x8<A>; 2],
+    depth: &F32x8<A>,
+    linear: &Mask8<A>,
 ) -> Color<A> {
-    let coordinate = position.coordinate;
-    if !call.is_volume() {
-        return filter_slice(&call, level, &Cube { level: index, layer: position.layer }, &coordinate, &linear);
-    }
-    let axis = Axis { call, axis: 2, size: level.slices };
-    let (first, weight) = axis.mixed(level::reduce(call, depth, 2), linear);
-    let (near, far) = (axis.wrap(first), axis.wrap(first + 1));
-    let color = filter_slice(&call, level, &Cube { level: index, layer: near.index }, &coordinate, &linear);
-    let color = level::or_border::<A, Dynamic>(call, color, near.inside);
+    let axis = Axis { call: *call, axis: 2, size: level.size(*call, 2) };
+    let (first, weight) = axis.mixed(axis::reduce_for_filter(*call, *depth, 2), *linear);
     let blends = weight.gt(I32x8::ZERO);
-    if !blends.any() {
-        return color;
-    }
-    let second = filter_slice(&call, level, &Cube { level: index, layer: far.index }, &coordinate, &linear);
-    let second = level::or_border::<A, Dynamic>(call, second, far.inside);
     let weight = weight.to_float() * (1.0 / FULL_WEIGHT as f32);
-    each!(index in 4 => blends.select((second[index] - color[index]).mul_add(weight, color[index]), color[index]))
+    let mut color = [F32x8::ZERO; 4];
+    for step in 0..1 + i32::from(blends.any()) {
+        let slice = axis.wrap(first + step);
+        let next = filter_slice(call, &Slice::new(*call, *level, slice.index), coordinate, linear);
+        let next = or_border::<A, Dynamic>(*call, next, slice.inside);
+        color = match step {
+            0 => next,
+            _ => {
+                each!(index in 4 => blends.select((next[index] - color[index]).mul_add(weight, color[index]), color[index]))
+            }
+        };
+    }
+    color
 }
 
-/// Filters within the slice `place.layer`, each lane with its own filter.
+/// Filters within a slice, each lane with its own filter.
 #[inline(always)]
 pub(super) fn filter_slice<const A: bool>(
     call: &Call,
-    level: &Level<A>,
-    place: &Cube<A>,
+    slice: &Slice<A>,
     coordinate: &[F32x8<A>; 2],
     linear: &Mask8<A>,
 ) -> Color<A> {
     outline::<A, _>(
         #[inline(always)]
         || {
-            let slice = level.slice(*call, place.layer);
+            let call = call.general();
             let mut color = [F32x8::ZERO; 4];
             if linear.any() {
-                color = slice.linear::<Dynamic>(*call, *coordinate, *place);
+                color = slice.linear::<Dynamic>(call, *coordinate).unwrap_or(color);
             }
             if !linear.all() {
-                let nearest = slice.nearest::<Dynamic>(*call, *coordinate);
+                let nearest = slice.nearest::<Dynamic>(call, *coordinate).unwrap_or(color);
                 color = each!(index in 4 => linear.select(color[index], nearest[index]));
             }
             color

@@ -36,7 +36,7 @@ pub(super) fn gradients<const A: bool>(call: Call) -> Gradients<A> {
 #[inline(always)]
 pub(super) fn squared_scales<const A: bool>(call: Call, gradients: &Gradients<A>) -> [F32x8<A>; 2] {
     each!(along in 2 => {
-        let [u, v, w] = each!(axis in 3 => gradients[along][axis] * call.plane.extent[axis] as i32 as f32);
+        let [u, v, w] = each!(axis in 3 => gradients[along][axis] * call.plane.extent(axis) as i32 as f32);
         if call.is_volume() { u * u + v * v + w * w } else { u * u + v * v }
     })
 }
@@ -50,7 +50,7 @@ fn squared_scale<const A: bool>(call: Call) -> F32x8<A> {
     }
     // The four derivatives of a quad fit into its four lanes: s along x and y, then t along x and y.
     let [s, t, _] = call.coordinate::<A>();
-    let size = each!(axis in 2 => I32x8::splat(call.plane.extent[axis] as i32));
+    let size = each!(axis in 2 => I32x8::splat(call.plane.extent(axis) as i32));
     let scaled = (s.shuffle::<0b10_01_10_01>(t) - s.shuffle::<0>(t)) * size[0].low_pairs(size[1]).to_float();
     let squares = scaled * scaled;
     let sums = squares + squares.shuffle::<0b01_00_11_10>(squares);
@@ -147,12 +147,6 @@ impl<const A: bool> Selection<A> {
     #[inline(always)]
     pub fn blends(&self) -> Mask8<A> {
         self.fraction.gt(I32x8::ZERO)
-    }
-
-    /// The next level where it has a weight, and elsewhere the same one.
-    #[inline(always)]
-    pub fn next_level(&self) -> I32x8<A> {
-        self.level - self.blends().to_int()
     }
 
     /// Mixes the first `channels` channels of the two levels. Without a weight, `first` stays as it is, even if infinite.

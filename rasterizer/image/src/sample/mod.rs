@@ -4,6 +4,7 @@
 //! image before it becomes an address. What one lane gets never depends on the others, except through derivatives.
 
 mod access;
+mod axis;
 mod call;
 mod cube;
 mod gather;
@@ -13,12 +14,13 @@ mod level;
 mod lod;
 mod plain;
 mod reduce;
-mod wrap;
+mod slice;
 mod ycbcr;
 
 use swrast_simd::F32x8;
 use swrast_state::image::TexelClass;
 use swrast_state::image_call::ImageRoutine;
+use swrast_state::sampler::DEFAULT_SAMPLER;
 
 use call::{Call, Row};
 use kernel::{Compare, Dynamic, Half4, Srgb8, Unorm8, Word};
@@ -36,9 +38,11 @@ macro_rules! helper {
         helper!(@define [#[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]] $($rest)*)
     };
     (false, $($rest:tt)*) => { helper!(@define [] $($rest)*) };
-    (@define [$($attribute:tt)*] |$call:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {{
+    (@define $attributes:tt |$($rest:tt)*) => { helper!(@define $attributes sampled: true, |$($rest)*) };
+    (@define [$($attribute:tt)*] sampled: $sampled:literal, |$call:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {{
         $($attribute)*
         unsafe extern "C" fn helper(block: *mut Row, _mask: u32, view: u64, sampler: u64, operands: u64, _extra: u64) {
+            let sampler = if $sampled { sampler as *const _ } else { &raw const DEFAULT_SAMPLER };
             // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a
             // descriptor.
             let $call = unsafe { Call::new(block, view, sampler, operands as u32) };
@@ -56,8 +60,8 @@ macro_rules! general_table {
         table[ImageRoutine::Gather as usize] =
             [helper!($avx2, |call, _, index| gather::gather::<$avx2>(call, index)); _];
         table[ImageRoutine::QueryLod as usize] = [helper!($avx2, |call| general::query_lod::<$avx2>(call)); _];
-        table[ImageRoutine::Read as usize] = [helper!($avx2, |call| access::read::<$avx2, Dynamic>(call)); _];
-        table[ImageRoutine::Write as usize] = [helper!($avx2, |call, mask, _| access::write::<$avx2>(call, mask)); _];
+        table[ImageRoutine::Read as usize] = [helper!($avx2, sampled: false, |call| access::read::<$avx2, Dynamic>(call)); _];
+        table[ImageRoutine::Write as usize] = [helper!($avx2, sampled: false, |call, mask, _| access::write::<$avx2>(call, mask)); _];
         table
     }};
 }
@@ -67,30 +71,29 @@ static PORTABLE: Table = general_table!(false);
 static AVX2: Table = {
     let mut table = general_table!(true);
     macro_rules! specialise {
-        ($routine:ident, $function:path, $default:ty, [$($class:ident: $kernel:ty),*]) => {
-            use $function as routine;
+        ($routine:ident, $function:ident, $default:ty, [$($class:ident: $kernel:ty),*]) => {
             let row = &mut table[ImageRoutine::$routine as usize];
             let null = row[TexelClass::Null as usize];
-            *row = [helper!(true, |call| routine::<true, $default>(call)); _];
+            *row = [specialise!($function, $default); _];
             row[TexelClass::Null as usize] = null;
-            $(row[TexelClass::$class as usize] = helper!(true, |call| routine::<true, $kernel>(call));)*
+            $(row[TexelClass::$class as usize] = specialise!($function, $kernel);)*
+        };
+        ($function:ident, $kernel:ty) => {
+            helper!(true, |call| if plain::$function::<true, $kernel>(call).is_none() {
+                std::hint::cold_path();
+                general::sample::<true>(call);
+            })
         };
     }
-    {
-        specialise!(SampleFlat, plain::sample_flat, Dynamic, [
-            Unorm8: Unorm8<1>, Unorm8x2: Unorm8<2>, Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4, Word: Word
-        ]);
-    }
-    {
-        specialise!(CompareFlat, plain::sample_flat, Compare, []);
-    }
-    {
-        specialise!(SampleCube, plain::sample_cube, Dynamic, [Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4]);
-    }
+    specialise!(SampleFlat, sample_flat, Dynamic, [
+        Unorm8: Unorm8<1>, Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4, Word: Word
+    ]);
+    specialise!(CompareFlat, sample_flat, Compare, []);
+    specialise!(SampleCube, sample_cube, Dynamic, [Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4]);
     let read = &mut table[ImageRoutine::Read as usize];
-    read[TexelClass::Unorm8x4 as usize] = helper!(true, |call| access::read::<true, Unorm8<4>>(call));
-    read[TexelClass::Float16x4 as usize] = helper!(true, |call| access::read::<true, Half4>(call));
-    read[TexelClass::Word as usize] = helper!(true, |call| access::read::<true, Word>(call));
+    read[TexelClass::Unorm8x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Unorm8<4>>(call));
+    read[TexelClass::Float16x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Half4>(call));
+    read[TexelClass::Word as usize] = helper!(true, sampled: false, |call| access::read::<true, Word>(call));
     table
 };
 

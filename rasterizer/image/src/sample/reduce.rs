@@ -3,9 +3,11 @@
 use swrast_simd::{F32x8, I32x8, Mask8, outline};
 use swrast_state::sampler::Reduction;
 
+use super::axis::Axis;
 use super::kernel::Dynamic;
-use super::level::{Axis, Cube, Level, Position, or_border};
+use super::level::{Level, Position};
 use super::lod::Selection;
+use super::slice::{Slice, or_border};
 use super::{Call, Color};
 
 struct Extreme<const A: bool> {
@@ -24,8 +26,8 @@ impl<const A: bool> Extreme<A> {
     /// Adds the texels of one level. In a volume, `depth` chooses the slices.
     #[inline(always)]
     fn add_level(&mut self, call: Call, index: I32x8<A>, position: &Position<A>, depth: F32x8<A>, linear: Mask8<A>) {
-        let level = Level::new(call, index);
-        let axis = Axis { call, axis: 2, size: level.slices };
+        let level = Level::new(index);
+        let axis = Axis { call, axis: 2, size: level.size(call, 2) };
         let (first_slice, slice_weight) = axis.mixed(depth, linear);
         for step in 0..1 + i32::from(call.is_volume()) {
             let (mut layer, mut inside) = (position.layer, Mask8::ALL);
@@ -33,7 +35,7 @@ impl<const A: bool> Extreme<A> {
                 let wrapped = axis.wrap(first_slice + (slice_weight.gt(I32x8::ZERO).to_int() & step));
                 (layer, inside) = (wrapped.index, wrapped.inside);
             }
-            let slice = level.slice(call, layer);
+            let slice = Slice::new(call, level, layer);
             let [(column, x), (row, y)] =
                 each!(axis in 2 => slice.axis(call, axis).mixed(position.coordinate[axis], linear));
             // A nearest filter stays on its face of a cube.
@@ -41,7 +43,7 @@ impl<const A: bool> Extreme<A> {
             let first = [column, row];
             let first =
                 each!(axis in 2 => stays.select_int(slice.axis(call, axis).wrap(first[axis]).index, first[axis]));
-            let corners = slice.corners(call, call.plane.texel_size as i32, first, Cube { level: index, layer });
+            let corners = slice.corners(call, first);
             let (right, below) = (x.gt(I32x8::ZERO), y.gt(I32x8::ZERO));
             for (corner, counts) in [Mask8::ALL, right, below, right & below].into_iter().enumerate() {
                 if counts.any() {
@@ -65,7 +67,7 @@ pub(super) fn sample<const A: bool>(
             let least = call.state().reduction == Reduction::Min;
             let mut extreme =
                 Extreme { color: [F32x8::splat(if least { f32::INFINITY } else { f32::NEG_INFINITY }); 4], least };
-            let levels = [selection.level, selection.next_level()];
+            let levels = [selection.level, selection.level - selection.blends().to_int()];
             for &level in &levels[..1 + usize::from(selection.blends().any())] {
                 extreme.add_level(call, level, position, depth, selection.linear);
             }

@@ -1,10 +1,11 @@
 //! Sampling through a YCbCr conversion. Chroma is reconstructed implicitly: its planes are filtered like any image.
 
-use swrast_simd::{F32x8, I32x8, Mask8, outline};
+use swrast_simd::{F32x8, Mask8, outline};
 use swrast_state::sampler::{ChromaLocation, Filter, YcbcrConversion, YcbcrModel};
 
 use super::general::filter_slice;
-use super::level::{Cube, Level, Position};
+use super::level::{Level, Position};
+use super::slice::Slice;
 use super::{Call, Color};
 
 #[inline(always)]
@@ -27,13 +28,14 @@ pub(super) fn sample<const A: bool>(
                         if view.chroma_divisor[axis] == 2
                             && conversion.chroma_offset[axis] == ChromaLocation::CositedEven
                         {
-                            *coordinate = *coordinate + 0.25 / plane.extent[axis] as f32;
+                            *coordinate = *coordinate + 0.25 / plane.extent(axis) as f32;
                         }
                     }
                 }
                 let call = call.with_plane(plane);
-                let place = Cube { level: I32x8::ZERO, layer: position.layer };
-                planes[index] = filter_slice(&call, &Level::first(call), &place, &coordinate, &linear);
+
+                planes[index] =
+                    filter_slice(&call, &Slice::new(call, Level::FIRST, position.layer), &coordinate, &linear);
             }
             let encoded = each!(index in 4 => planes[usize::from(view.sources[index].plane)][usize::from(view.sources[index].channel)]);
             let encoded = call.swizzle_sources(encoded);

@@ -16,7 +16,7 @@ use packed::{AnyFormat, Packed};
 use wide::Float4;
 pub(super) use wide::Half4;
 
-use super::level::FULL_WEIGHT;
+use super::axis::FULL_WEIGHT;
 use super::{Call, Color};
 
 /// One 32-bit channel. Single texels keep their bits, so it serves integers too.
@@ -118,8 +118,8 @@ impl<const A: bool> Taps<A> {
                 });
                 [a, b, c, d]
             }
-            // SAFETY: what a word holds beyond its texel is in the image or its slack.
             Self::Scattered(offsets) => {
+                // SAFETY: what a word holds beyond its texel is in the image or its slack.
                 each!(corner in 4 => unsafe { addresses(call, offsets[corner]).load::<A, i32>() })
             }
         }
@@ -149,11 +149,14 @@ macro_rules! with_kernel {
     ($call:ident, $kernel:ident => $body:expr) => {
         with_kernel!(@arms $call, $kernel, $body, [
             _ if $call.has(Operands::DREF) => Compare,
-            TexelClass::Null | TexelClass::Other => AnyFormat,
+
             TexelClass::Unorm8 => Unorm8<1>,
             TexelClass::Unorm8x2 => Unorm8<2>,
             TexelClass::Unorm8x4 => Unorm8<4>,
             TexelClass::Srgb8x4 => Srgb8,
+            // The kernels below give the same bits as this one, so the portable form does without them.
+            _ if !A => AnyFormat,
+            TexelClass::Null | TexelClass::Other => AnyFormat,
             TexelClass::Unorm16 => Packed<{ Format::R16_UNORM.raw() }>,
             TexelClass::Unorm16x2 => Packed<{ Format::R16G16_UNORM.raw() }>,
             TexelClass::Unorm10x3 => Packed<{ Format::A2B10G10R10_UNORM_PACK32.raw() }>,
@@ -166,6 +169,7 @@ macro_rules! with_kernel {
         ])
     };
     (@arms $call:ident, $kernel:ident, $body:expr, [$($class:pat $(if $guard:expr)? => $type:ty),*]) => {
+
         match $call.plane.class {
             $($class $(if $guard)? => {
                 type $kernel = $type;

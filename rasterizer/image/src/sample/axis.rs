@@ -1,0 +1,119 @@
+//! One axis of a mip level: from a coordinate to texel indices and weights, through the address mode.
+
+use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_state::image_call::Operands;
+use swrast_state::sampler::{AddressMode, Filter, SUB_TEXEL_PRECISION_BITS};
+
+use super::Call;
+
+/// The weight of a texel that is all there is under the filter along one axis.
+pub(super) const FULL_WEIGHT: i32 = 1 << SUB_TEXEL_PRECISION_BITS;
+
+/// Keeps fixed-point coordinates from overflowing towards the wrong side.
+const FAR_AWAY: f32 = (1 << 30) as f32;
+
+/// Brings a normalised coordinate into the first period of a repeating mode.
+///
+/// With `symmetric`, nothing that follows tells left from right, so the mirrored half is folded back too. That keeps
+/// its texels adjacent.
+#[inline(always)]
+pub(super) fn reduce<const A: bool>(coordinate: F32x8<A>, mode: AddressMode, symmetric: bool) -> F32x8<A> {
+    if mode == AddressMode::Repeat {
+        coordinate - coordinate.floor()
+    } else if mode != AddressMode::MirroredRepeat {
+        coordinate
+    } else if symmetric {
+        (coordinate - (coordinate * 0.5).round() * 2.0).abs()
+    } else {
+        coordinate - (coordinate * 0.5).floor() * 2.0
+    }
+}
+
+/// A texel index after wrapping.
+#[derive(Clone, Copy)]
+pub(super) struct Wrapped<const A: bool> {
+    /// Always within the image.
+    pub index: I32x8<A>,
+    /// False where the border colour takes the texel's place.
+    pub inside: Mask8<A>,
+}
+
+/// Reduces a coordinate for filtering.
+#[inline(always)]
+pub(super) fn reduce_for_filter<const A: bool>(call: Call, coordinate: F32x8<A>, axis: usize) -> F32x8<A> {
+    let linear = call.state().min_filter == Filter::Linear && call.state().mag_filter == Filter::Linear;
+    reduce(coordinate, call.address_mode(axis), linear && !call.has(Operands::OFFSET))
+}
+
+/// One axis of a level, for one call.
+#[derive(Clone, Copy)]
+pub(super) struct Axis<'a, const A: bool> {
+    pub call: Call<'a>,
+    pub axis: usize,
+    pub size: I32x8<A>,
+}
+
+impl<const A: bool> Axis<'_, A> {
+    /// Texels in a coordinate of one.
+    #[inline(always)]
+    fn scale(self) -> I32x8<A> {
+        if self.call.is_unnormalized() { I32x8::splat(1) } else { self.size }
+    }
+
+    #[inline(always)]
+    fn displace(self, index: I32x8<A>) -> I32x8<A> {
+        match self.axis {
+            _ if !self.call.has(Operands::OFFSET) => index,
+            2 => index + self.call.int(Operands::OFFSET_Z, 0),
+            axis => index + self.call.int(Operands::OFFSET, axis),
+        }
+    }
+
+    /// The index of the texel that holds a coordinate.
+    #[inline(always)]
+    pub fn nearest(self, coordinate: F32x8<A>) -> I32x8<A> {
+        let texels = coordinate * self.scale().to_float();
+        self.displace(texels.clamp(F32x8::splat(-FAR_AWAY), F32x8::splat(FAR_AWAY)).floor().trunc_int())
+    }
+
+    /// The index of the first of the two texels around a coordinate, and the weight of the second.
+    #[inline(always)]
+    pub fn linear(self, coordinate: F32x8<A>) -> (I32x8<A>, I32x8<A>) {
+        let scale = (self.scale() << SUB_TEXEL_PRECISION_BITS).to_float();
+        let fixed = coordinate.mul_add(scale, F32x8::splat((-FULL_WEIGHT / 2) as f32));
+        let fixed = fixed.min(F32x8::splat(FAR_AWAY)).round_int();
+        (self.displace(fixed >> SUB_TEXEL_PRECISION_BITS), fixed & (FULL_WEIGHT - 1))
+    }
+
+    /// [`Self::linear`] in some lanes, and in the others [`Self::nearest`] with no weight for a second texel.
+    #[inline(always)]
+    pub fn mixed(self, coordinate: F32x8<A>, linear: Mask8<A>) -> (I32x8<A>, I32x8<A>) {
+        let (index, weight) = self.linear(coordinate);
+        (linear.select_int(index, self.nearest(coordinate)), weight & linear.to_int())
+    }
+
+    /// Applies the address mode to the index of a reduced coordinate.
+    #[inline(always)]
+    pub fn wrap(self, index: I32x8<A>) -> Wrapped<A> {
+        let (size, mode) = (self.size, self.call.address_mode(self.axis));
+        let inside = if mode == AddressMode::ClampToBorder { index.lt_unsigned(size) } else { Mask8::ALL };
+        let index = match mode {
+            AddressMode::Repeat | AddressMode::MirroredRepeat => {
+                let period = if mode == AddressMode::Repeat { size } else { size + size };
+                let index = index - period * ((index.to_float() + 0.5) / period.to_float()).floor().trunc_int();
+                index.min(size + size - 1 - index)
+            }
+            AddressMode::ClampToEdge | AddressMode::ClampToBorder => index.max(I32x8::ZERO),
+            AddressMode::MirrorClampToEdge => index ^ (index >> 31),
+        };
+        Wrapped { index: index.min_unsigned(size - 1), inside }
+    }
+
+    /// A cheaper [`Self::wrap`] for the first two axes. Unless the mode clamps, the index must lie at most one texel
+    /// outside the level.
+    #[inline(always)]
+    pub fn wrap_near(self, index: I32x8<A>) -> I32x8<A> {
+        let (last, period) = (self.size - 1, self.size & self.call.repeats(self.axis));
+        (index + (period & (index >> 31)) - (period & index.gt(last).to_int())).clamp(I32x8::ZERO, last)
+    }
+}

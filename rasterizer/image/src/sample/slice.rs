@@ -1,0 +1,188 @@
+//! Filtering within one slice of one mip level: from coordinates to texel addresses and weights.
+
+use swrast_simd::{F32x8, I32x8, Mask8, outline};
+use swrast_state::image_call::Operands;
+use swrast_state::sampler::AddressMode;
+
+use super::axis::{Axis, FULL_WEIGHT};
+use super::cube::{self, FACES};
+use super::kernel::{Kernel, Taps, Weights};
+use super::level::Level;
+use super::{Call, Color};
+
+/// The two-dimensional array of texels that each lane reads.
+#[derive(Clone, Copy)]
+pub(super) struct Slice<const A: bool> {
+    pub level: Level<A>,
+    index: I32x8<A>,
+    pub size: [I32x8<A>; 2],
+    row_texels: I32x8<A>,
+    /// Bytes from the plane's base.
+    offset: I32x8<A>,
+}
+
+/// The four texels under a linear filter, wherever they are.
+pub(super) struct Corners<const A: bool> {
+    /// Bytes from the plane's base: top left, top right, bottom left, bottom right.
+    pub offsets: [I32x8<A>; 4],
+    /// For each axis, whether its first and second texel are not border.
+    pub inside: [[Mask8<A>; 2]; 2],
+}
+
+impl<const A: bool> Corners<A> {
+    /// One of the texels, or the border colour.
+    #[inline(always)]
+    pub fn texel<K: Kernel>(&self, call: Call, corner: usize) -> Color<A> {
+        // SAFETY: the offsets come from wrapped indices.
+        let color = unsafe { K::point(call, self.offsets[corner]) };
+        or_border::<A, K>(call, color, self.inside[0][corner % 2] & self.inside[1][corner / 2])
+    }
+}
+
+/// `color` where `inside`, and elsewhere the border colour.
+#[inline(always)]
+pub(super) fn or_border<const A: bool, K: Kernel>(call: Call, color: Color<A>, inside: Mask8<A>) -> Color<A> {
+    if inside.all() {
+        return color;
+    }
+    let border = K::border(call);
+    each!(index in 4 => inside.select(color[index], border[index]))
+}
+
+/// Whether, in every lane, both indices lie between `low` and their size plus `high`.
+#[inline(always)]
+fn within<const A: bool>(index: [I32x8<A>; 2], size: [I32x8<A>; 2], low: i32, high: i32) -> bool {
+    let [x, y] = each!(axis in 2 => (index[axis] - low) | (size[axis] + high - index[axis]));
+    (x | y).sign_bits() == 0
+}
+
+impl<const A: bool> Slice<A> {
+    /// A layer or depth slice of a level. One that the level lacks stands for its last.
+    #[inline(always)]
+    pub fn new(call: Call, level: Level<A>, index: I32x8<A>) -> Self {
+        let mut offset = level.look_up(&call.plane.offsets);
+        if call.has(Operands::Z | Operands::LAYER) {
+            offset += index.min_unsigned(level.size(call, 2) - 1) * level.look_up(&call.plane.slice_pitches);
+        }
+        let size = each!(axis in 2 => level.size(call, axis));
+        Self { level, index, size, row_texels: level.look_up(&call.plane.row_texels), offset }
+    }
+
+    #[inline(always)]
+    pub fn axis<'a>(&self, call: Call<'a>, axis: usize) -> Axis<'a, A> {
+        Axis { call, axis, size: self.size[axis] }
+    }
+
+    /// Bytes from the plane's base to a texel that is within the slice.
+    #[inline(always)]
+    pub fn texel_offset(&self, texel_size: i32, column: I32x8<A>, row: I32x8<A>) -> I32x8<A> {
+        self.offset + (row.to_shorts().dot_pairs(self.row_texels.to_shorts()) + column) * texel_size
+    }
+
+    /// Where an index is not border along one of the first two axes.
+    #[inline(always)]
+    fn inside(&self, call: Call, axis: usize, index: I32x8<A>) -> Mask8<A> {
+        index.lt_unsigned(self.size[axis]) | Mask8::from_bool(call.address_mode(axis) != AddressMode::ClampToBorder)
+    }
+
+    /// The four texels from `first` on, wherever that is.
+    #[inline(always)]
+    pub fn corners(&self, call: Call, first: [I32x8<A>; 2]) -> Corners<A> {
+        outline::<A, _>(
+            #[inline(always)]
+            move || {
+                let mut corners = Corners { offsets: [I32x8::ZERO; 4], inside: [[Mask8::ALL; 2]; 2] };
+                let texel_size = call.plane.texel_size as i32;
+                if call.is_seamless() && !within(first, self.size, 0, -2) {
+                    let size = self.size[0].min(self.size[1]);
+                    let first = each!(axis in 2 => first[axis].clamp(I32x8::splat(-1), size - 1));
+                    let first_face = ((self.index.to_float() + 0.5) * (1.0 / FACES as f32)).trunc_int() * FACES;
+                    for (corner, offset) in (0..).zip(&mut corners.offsets) {
+                        let (column, row) = (first[0] + corner % 2, first[1] + corner / 2);
+                        let [face, column, row] = cube::cross_edge(self.index - first_face, column, row, size);
+                        *offset = Self::new(call, self.level, first_face + face).texel_offset(texel_size, column, row);
+                    }
+                    return corners;
+                }
+                let mut indices = each!(axis in 2 => [first[axis], first[axis] + 1]);
+                if !within(first, self.size, 0, -2) {
+                    for (number, index) in indices.as_flattened_mut().iter_mut().enumerate() {
+                        let wrapped = self.axis(call, number / 2).wrap(*index);
+                        (*index, corners.inside[number / 2][number % 2]) = (wrapped.index, wrapped.inside);
+                    }
+                }
+                corners.offsets =
+                    each!(corner in 4 => self.texel_offset(texel_size, indices[0][corner % 2], indices[1][corner / 2]));
+                corners
+            },
+        )
+    }
+
+    /// The nearest texel. Only a plain call can get `None`, where it needs the general routine.
+    #[inline(always)]
+    pub fn nearest<K: Kernel>(&self, call: Call, coordinate: [F32x8<A>; 2]) -> Option<Color<A>> {
+        let mut index = each!(axis in 2 => self.axis(call, axis).nearest(coordinate[axis]));
+        let mut inside = Mask8::ALL;
+        if !within(index, self.size, 0, -1) {
+            std::hint::cold_path();
+            if call.has_border() {
+                inside = self.inside(call, 0, index[0]) & self.inside(call, 1, index[1]);
+            }
+            index = if call.sampler.clamps || call.is_seamless() || within(index, self.size, -1, 0) {
+                each!(axis in 2 => self.axis(call, axis).wrap_near(index[axis]))
+            } else if call.plain {
+                return None;
+            } else {
+                each!(axis in 2 => self.axis(call, axis).wrap(index[axis]).index)
+            };
+        }
+        // SAFETY: the column and row are within the slice.
+        let color = unsafe { K::point(call, self.texel_offset(K::texel_size(call), index[0], index[1])) };
+        Some(or_border::<A, K>(call, color, inside))
+    }
+
+    /// The weighted average of the four nearest texels. Only a plain call can get `None`, where it needs the general
+    /// routine.
+    #[inline(always)]
+    pub fn linear<K: Kernel>(&self, call: Call, coordinate: [F32x8<A>; 2]) -> Option<Color<A>> {
+        let [(column, x), (row, y)] = each!(axis in 2 => self.axis(call, axis).linear(coordinate[axis]));
+        let (first, texel_size) = ([column, row], K::texel_size(call));
+        let mut weights = Weights([[I32x8::splat(FULL_WEIGHT) - x, x], [I32x8::splat(FULL_WEIGHT) - y, y]]);
+        if within(first, self.size, 0, -2) {
+            let top = self.texel_offset(texel_size, column, row);
+            // SAFETY: the texels to the right and below are within the slice as well.
+            return Some(unsafe {
+                K::filter(call, &Taps::Adjacent([top, top + self.row_texels * texel_size]), &weights)
+            });
+        }
+        std::hint::cold_path();
+        let offsets = if !call.is_seamless() && (call.sampler.clamps || within(first, self.size, -1, -1)) {
+            let [columns, rows] =
+                each!(axis in 2 => each!(step in 2 => self.axis(call, axis).wrap_near(first[axis] + step as i32)));
+            each!(corner in 4 => self.texel_offset(texel_size, columns[corner % 2], rows[corner / 2]))
+        } else if call.plain {
+            return None;
+        } else {
+            self.corners(call, first).offsets
+        };
+        if call.has_border() {
+            weights = Weights(each!(axis in 2 => each!(step in 2 => {
+                weights.0[axis][step] & self.inside(call, axis, first[axis] + step as i32).to_int()
+            })));
+        }
+        // SAFETY: the offsets come from wrapped indices.
+        let color = unsafe { K::filter(call, &Taps::Scattered(offsets), &weights) };
+        Some(if call.has_border() { add_border::<A, K>(call, color, &weights) } else { color })
+    }
+}
+
+/// Gives the border colour the weight that the texels have left over.
+#[inline(always)]
+fn add_border<const A: bool, K: Kernel>(call: Call, color: Color<A>, weights: &Weights<A>) -> Color<A> {
+    let [x, y] = each!(axis in 2 => (weights.0[axis][0] + weights.0[axis][1]).to_float());
+    let rest = F32x8::ONE - x * y * (1.0 / (FULL_WEIGHT * FULL_WEIGHT) as f32);
+    let (border, touches, covers) = (K::border(call), rest.gt(F32x8::ZERO), rest.eq(F32x8::ONE));
+    each!(index in 4 => {
+        touches.select(covers.select(border[index], border[index].mul_add(rest, color[index])), color[index])
+    })
+}
