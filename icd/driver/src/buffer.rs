@@ -37,7 +37,11 @@ pub(crate) fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, out: &mu
     Ok(())
 }
 
-pub(crate) fn vk_destroy_buffer(_: &Device, _: Destroyed<Buffer>) {}
+pub(crate) fn vk_destroy_buffer(_: &Device, buffer: Destroyed<Buffer>) {
+    if let Some(buffer) = buffer.0.as_deref() {
+        crate::bounds::forget_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64);
+    }
+}
 
 pub(crate) fn vk_get_buffer_memory_requirements(_: &Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
     *out = memory::requirements(buffer.size);
@@ -76,7 +80,9 @@ pub(crate) unsafe fn vk_bind_buffer_memory2(device: &Device, infos: &[vk::BindBu
 
 pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
     // SAFETY: valid usage covers the handle.
-    unsafe { Buffer::get(info.buffer) }.address(0) as u64
+    let buffer = unsafe { Buffer::get(info.buffer) };
+    crate::bounds::add_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64, buffer.size);
+    buffer.address(0) as u64
 }
 
 /// Zero means that there is no opaque address: capture and replay are not offered.

@@ -30,6 +30,19 @@ pub struct Settings {
     pub capture: Option<PathBuf>,
     /// `SWRAST_FRAMES`: the number of presented frames after which the program ends.
     pub frames: Option<NonZeroU64>,
+    /// `SWRAST_CHECK_BOUNDS`: whether shaders report accesses out of bounds, and where.
+    pub check_bounds: BoundsReports,
+}
+
+/// The values of `SWRAST_CHECK_BOUNDS`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BoundsReports {
+    /// Nothing is checked.
+    Off,
+    /// Reports go to stderr.
+    On,
+    /// Reports go to stderr, and to the end of this file.
+    AlsoTo(PathBuf),
 }
 
 /// The words of `SWRAST_DEBUG`.

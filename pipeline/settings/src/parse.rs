@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{Dumps, Settings};
+use crate::{BoundsReports, Dumps, Settings};
 
 const MAX_THREADS: usize = 1024;
 
@@ -27,6 +27,15 @@ impl<L: Fn(&str) -> Option<OsString>, C: FnMut(String)> Reader<L, C> {
             (self.complain)(format!("ignoring {name}={text:?}: expected {accepted}"));
         }
         value
+    }
+
+    fn check_bounds(&self) -> BoundsReports {
+        let Some(path) = self.path("SWRAST_CHECK_BOUNDS") else { return BoundsReports::Off };
+        match switch(&path.to_string_lossy().trim().to_lowercase()) {
+            Some(false) => BoundsReports::Off,
+            Some(true) => BoundsReports::On,
+            None => BoundsReports::AlsoTo(path),
+        }
     }
 
     fn cache(&self) -> Option<PathBuf> {
@@ -54,6 +63,7 @@ impl Settings {
             threads: threads.unwrap_or_else(|| std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)),
             avx2: reader.value("SWRAST_AVX2", "on or off", switch).unwrap_or(true),
             cache: reader.cache(),
+            check_bounds: reader.check_bounds(),
             debug: reader.value("SWRAST_DEBUG", "a list of ir, passes, clif, asm and perf", dumps).unwrap_or_default(),
             conformance_version: reader
                 .value("SWRAST_CONFORMANCE_VERSION", "four numbers from 0 to 255, such as 1.4.0.0", version)

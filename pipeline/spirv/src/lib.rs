@@ -12,12 +12,14 @@ mod math;
 mod module;
 pub mod policy;
 mod reflection;
+mod report;
 mod stage;
 mod translate;
 
 pub use error::{Error, ErrorKind, Place, Result};
 pub use limits::Limit;
 pub use reflection::*;
+pub use report::Report;
 pub use stage::{Environment, InterpolateAt, StageIo};
 
 use swrast_ir::Builder;
@@ -40,6 +42,11 @@ impl<'a> EntryPoint<'a> {
         let module = Module::read(&shader.code.words, &shader.specialization)?;
         let analysis = Analysis::new(&module, shader)?;
         Ok(Self { shader, module, analysis })
+    }
+
+    /// The shader that it was loaded from.
+    pub fn shader(&self) -> &'a Shader {
+        self.shader
     }
 
     /// The facts about the entry point.

@@ -96,6 +96,16 @@ pub struct Policy {
     pub out_of_bounds: OutOfBounds,
 }
 
+impl Policy {
+    /// The rules when accesses out of bounds are reported: none is left unchecked.
+    pub fn reporting(self) -> Self {
+        match self.out_of_bounds {
+            OutOfBounds::Unchecked => Self { out_of_bounds: OutOfBounds::Discarded, ..self },
+            _ => self,
+        }
+    }
+}
+
 impl Storage {
     /// The table.
     pub fn policy(self, stage: Stage) -> Policy {

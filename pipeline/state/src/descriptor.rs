@@ -5,6 +5,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::bounds::BoundsHooks;
+
 /// `maxBoundDescriptorSets`.
 pub const MAX_SETS: usize = 8;
 /// `maxPushConstantsSize`.
@@ -25,6 +27,8 @@ pub struct Resources {
     pub helpers: u64,
     /// The address of a helper function that gives the low and high words of the device's time.
     pub clock: u64,
+    /// What shaders that check their bounds report to.
+    pub bounds: BoundsHooks,
     /// The push constants.
     pub push_constants: [u8; PUSH_CONSTANT_SIZE],
 }

@@ -78,4 +78,6 @@ pub struct Shader {
     pub layout: PipelineLayout,
     /// Whether `ViewIndex` reads the device index, which is always 0, instead of the view.
     pub view_index_from_device_index: bool,
+    /// Whether accesses out of bounds are reported.
+    pub check_bounds: bool,
 }

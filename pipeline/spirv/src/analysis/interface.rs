@@ -113,6 +113,35 @@ impl Analysis {
     }
 }
 
+/// The inputs by which a report identifies an invocation, with their labels.
+pub fn invocation_words(stage: Stage) -> Vec<(&'static str, Vec<InterfaceWord>)> {
+    let built_ins: &[_] = match stage {
+        Stage::Vertex => &[("vertex", BuiltIn::VertexIndex, 1), ("instance", BuiltIn::InstanceIndex, 1)],
+        Stage::TessellationControl | Stage::Geometry => {
+            &[("primitive", BuiltIn::PrimitiveId, 1), ("invocation", BuiltIn::InvocationId, 1)]
+        }
+        Stage::TessellationEvaluation => &[("primitive", BuiltIn::PrimitiveId, 1)],
+        Stage::Fragment => &[("pixel", BuiltIn::FragCoord, 2)],
+        Stage::Compute => &[("invocation", BuiltIn::GlobalInvocationId, 3)],
+    };
+    let word = |built_in, element| InterfaceWord {
+        slot: Slot::BuiltIn { built_in, element },
+        kind: if built_in == BuiltIn::FragCoord { WordKind::Float } else { WordKind::Signed },
+        bits: 32,
+        per_vertex: false,
+        patch: false,
+        interpolation: Interpolation::Flat,
+        sampling: Sampling::Center,
+        index: 0,
+        stream: 0,
+        capture: None,
+    };
+    built_ins
+        .iter()
+        .map(|&(label, built_in, count)| (label, (0..count).map(|element| word(built_in, element)).collect()))
+        .collect()
+}
+
 fn runs_per_sample(decorations: &Decorations) -> bool {
     decorations.sampling == Some(Sampling::Sample)
         || matches!(decorations.built_in, Some(spirv::BuiltIn::SampleId | spirv::BuiltIn::SamplePosition))

@@ -16,6 +16,7 @@ pub use usage::{Usage, is_atomic, is_subgroup_operation};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limit;
+use crate::module::debug::DebugInfo;
 use crate::module::layout::Placed;
 use crate::module::types::{TypeId, TypeKind};
 use crate::module::{Global, Id, Instruction, Meaning, Module};
@@ -39,6 +40,8 @@ pub struct Analysis {
     pub workgroup_ranges: FxHashMap<Id, std::ops::Range<u32>>,
     /// The row of the storage policy for Workgroup variables, which are either all blocks or none.
     pub workgroup_storage: Storage,
+    /// Present if accesses out of bounds are to be reported.
+    pub debug_info: Option<DebugInfo>,
 }
 
 impl Analysis {
@@ -62,9 +65,16 @@ impl Analysis {
             interface: Vec::new(),
             workgroup_ranges: FxHashMap::default(),
             workgroup_storage: Storage::Workgroup,
+            debug_info: shader.check_bounds.then(|| DebugInfo::read(module)).transpose()?,
         };
         analysis.read_interface(module, shader, entry_point.ids(interface_start)).map_err(blame)?;
         analysis.place_workgroup_variables(module).map_err(blame)?;
+        if shader.check_bounds {
+            // A report is a side effect, so the stage runs the real invocations and no others.
+            analysis.reflection.uses.side_effects = true;
+            let words = interface::invocation_words(shader.stage).into_iter().flat_map(|(_, words)| words);
+            analysis.reflection.inputs.extend(words);
+        }
         Ok(analysis)
     }
 

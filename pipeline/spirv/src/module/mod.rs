@@ -4,6 +4,7 @@
 
 pub mod binary;
 pub mod constants;
+pub mod debug;
 pub mod decorations;
 pub mod functions;
 pub mod layout;

@@ -235,6 +235,14 @@ impl Translator<'_> {
             lod: self.optional(extras.lod, Class::Signed)?,
             sample: self.optional(extras.sample, Class::Signed)?,
         };
+        if handle.declared.dim != spirv::Dim::DimSubpassData {
+            let access = match op {
+                Op::ImageWrite => "store",
+                Op::ImageTexelPointer => "atomic",
+                _ => "load",
+            };
+            self.check_texel(instruction.id(0)?, &handle.image, &position, access)?;
+        }
         match op {
             Op::ImageWrite => {
                 let texel = self.written_texel(instruction.id(2)?, handle.declared.sampled_type)?;

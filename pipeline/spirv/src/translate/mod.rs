@@ -1,6 +1,7 @@
 //! Writes the IR of an entry point. `control` walks the blocks; the other files each take a family of instructions.
 
 mod arithmetic;
+mod bounds;
 mod composite;
 mod control;
 mod conversion;
@@ -22,7 +23,8 @@ use values::Entry;
 
 use crate::EntryPoint;
 use crate::analysis::{Analysis, is_atomic, is_subgroup_operation};
-use crate::error::{Error, Result};
+use crate::error::{Error, Place, Result};
+use crate::module::debug::DebugInfo;
 use crate::module::{Id, Instruction, InstructionSet, Module};
 use crate::stage::{Environment, StageIo};
 
@@ -46,6 +48,10 @@ pub struct Translator<'a> {
     slot_words: u64,
     /// The table that holds each constant array.
     tables: FxHashMap<Id, swrast_ir::Pointer>,
+    /// Present exactly when accesses out of bounds are reported.
+    debug_info: Option<&'a DebugInfo>,
+    /// The instruction being translated.
+    place: Place,
 }
 
 impl<'a> Translator<'a> {
@@ -65,6 +71,8 @@ impl<'a> Translator<'a> {
             slots: FxHashMap::default(),
             slot_words: 0,
             tables: FxHashMap::default(),
+            debug_info: analysis.debug_info.as_ref(),
+            place: Place { opcode: Op::Variable as u16, word: 0 },
         }
     }
 
@@ -79,6 +87,7 @@ impl<'a> Translator<'a> {
     /// Translates an instruction that neither ends its block nor calls a function.
     fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         use Op::*;
+        self.place = instruction.place();
         if let Some(rule) = arithmetic::rule(instruction.op) {
             return self.componentwise(instruction, rule);
         }

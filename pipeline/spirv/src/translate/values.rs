@@ -106,7 +106,9 @@ impl<'a> Translator<'a> {
 
     pub(super) fn object(&self, id: Id) -> Result<Object> {
         match self.module.meaning(id) {
-            Meaning::Global(global) => Ok(Object::Pointer(Rc::new(self.global_pointer(id, global)?))),
+            Meaning::Global(global) => {
+                Ok(Object::Pointer(Rc::new(Pointer { variable: id, ..self.global_pointer(id, global)? })))
+            }
             Meaning::Constant(_) => self.values(id).map(Object::Scalars),
             _ => self.visible(id).cloned().ok_or_else(|| not_visible(id)),
         }

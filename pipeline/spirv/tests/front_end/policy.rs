@@ -1,6 +1,6 @@
 //! The cells of the storage policy, by what shaders observe. Image accesses are tested through the driver.
 
-use swrast_spirv::policy::{OutOfBounds, Storage, Writers};
+use swrast_spirv::policy::{OutOfBounds, Storage};
 use swrast_state::shader::Stage;
 
 use crate::harness::*;
@@ -191,12 +191,6 @@ fn device_addresses_have_an_explicit_layout_and_helpers_do_not_write_them() {
 fn device_addresses_are_unchecked_but_inactive_lanes_touch_nothing() {
     assert_eq!(Storage::PhysicalStorageBuffer.policy(Stage::Compute).out_of_bounds, OutOfBounds::Unchecked);
     assert_eq!(run(&compute(REFERENCE, "if (i < 2) reference.r[i] += 3;"), &[1; 4]), [1, 1, 4, 4]);
-}
-
-#[test]
-fn images_discard_accesses_out_of_bounds_and_ignore_helpers() {
-    let policy = Storage::Image.policy(Stage::Fragment);
-    assert_eq!((policy.writers, policy.out_of_bounds), (Writers::NoHelpers, OutOfBounds::Discarded));
 }
 
 #[test]

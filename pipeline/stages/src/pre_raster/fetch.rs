@@ -4,7 +4,9 @@ use std::mem::offset_of;
 
 use swrast_format::Format;
 use swrast_ir::{Builder, Memory, Pointer, Type, Value, Width};
+use swrast_spirv::Report;
 use swrast_state::pre_raster::VertexRun;
+use swrast_state::shader::Shader;
 use swrast_state::vertex::{InputRate, VertexAttribute, VertexBuffer};
 use swrast_texel::codec;
 
@@ -18,8 +20,41 @@ pub(super) fn locations(attribute: &VertexAttribute) -> std::ops::Range<u32> {
     attribute.location..attribute.location + attribute.format.block_size().div_ceil(16)
 }
 
-/// The words of an attribute, four for each of its locations. `instance` is counted from the base instance.
-pub(super) fn fetch(b: &Builder, attribute: &VertexAttribute, vertex: Value, instance: Value) -> Vec<Value> {
+/// Where an attribute of one vertex lies.
+struct Place {
+    pointer: Pointer,
+    /// The bytes of the buffer from the pointer's base on.
+    limit: Value,
+    element: Value,
+    /// The size of the buffer, which is zero if it is null.
+    size: Value,
+}
+
+/// Reports an attribute that is out of bounds in the lanes where `wanted` holds.
+pub(super) fn check(
+    b: &Builder,
+    shader: &Shader,
+    attribute: &VertexAttribute,
+    [vertex, instance]: [Value; 2],
+    wanted: Value,
+) {
+    let Place { pointer, limit, element, size } = place(b, attribute, vertex, instance);
+    let bytes = attribute.format.block_size();
+    let beyond = b.and(b.ugt(b.iadd(pointer.offset, bytes), limit), b.ine(size, 0));
+    let base_instance = b.field(Type::I32, run_record(b), offset_of!(VertexRun, base_instance));
+    Report::default()
+        .text(format_args!("fetch of Input location {} (vertex binding {}): ", attribute.location, attribute.binding))
+        .numbers("element", &[element])
+        .text(format_args!(", offset {} within it, size {bytes}", attribute.offset))
+        .numbers(", in a range of", &[size])
+        .text(" bytes")
+        .stage(shader)
+        .numbers(", vertex", &[vertex])
+        .numbers(", instance", &[b.iadd(base_instance, instance)])
+        .emit(b, shader, b.param(0), b.and(wanted, beyond));
+}
+
+fn place(b: &Builder, attribute: &VertexAttribute, vertex: Value, instance: Value) -> Place {
     let buffers = b.field(Type::I64, run_record(b), offset_of!(VertexRun, buffers));
     let field = |ty, offset| b.field(ty, buffers, attribute.binding as usize * size_of::<VertexBuffer>() + offset);
     let element = match attribute.rate {
@@ -36,7 +71,13 @@ pub(super) fn fetch(b: &Builder, attribute: &VertexAttribute, vertex: Value, ins
     // The attribute's own offset goes in the base, so that the attributes of a binding share `offset`.
     let base = b.address(field(Type::I64, offset_of!(VertexBuffer, address)), attribute.offset);
     let limit = b.isub(b.umax(size, attribute.offset), attribute.offset);
-    let words = load_words(b, attribute.format, b.pointer(base, offset, Memory::ReadOnly), limit);
+    Place { pointer: b.pointer(base, offset, Memory::ReadOnly), limit, element, size }
+}
+
+/// The words of an attribute, four for each of its locations. `instance` is counted from the base instance.
+pub(super) fn fetch(b: &Builder, attribute: &VertexAttribute, vertex: Value, instance: Value) -> Vec<Value> {
+    let Place { pointer, limit, .. } = place(b, attribute, vertex, instance);
+    let words = load_words(b, attribute.format, pointer, limit);
 
     let channels = codec::decode(b, attribute.format, &words);
     if attribute.format.is_64_bit() {

@@ -45,14 +45,14 @@ impl Translator<'_> {
         Ok(())
     }
 
-    pub(super) fn runs(&self, pointer: &Pointer) -> Result<Vec<Run>> {
+    pub(in crate::translate) fn runs(&self, pointer: &Pointer) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
         self.module.runs(pointer.object, 0, &mut runs)?;
         Ok(runs)
     }
 
     pub(in crate::translate) fn load(&mut self, pointer: &Pointer) -> Result<Values> {
-        let b = self.b;
+        let (b, pointer) = (self.b, &*self.check_access(pointer, "load")?);
         let mut values = Values::new();
         match pointer.origin {
             Origin::Binding { set, binding } => return self.load_handles(pointer, set, binding),
@@ -77,7 +77,7 @@ impl Translator<'_> {
     }
 
     pub(in crate::translate) fn store(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
-        let b = self.b;
+        let (b, pointer) = (self.b, &*self.check_access(pointer, "store")?);
         self.check_type(pointer.object.ty, values)?;
         self.write(pointer.storage, &mut |this| match pointer.origin {
             Origin::Binding { .. } => Err(type_mismatch()),

@@ -50,6 +50,7 @@ impl Translator<'_> {
         if data.iter().any(|&datum| b.ty(datum) != scalar.ir()) {
             return Err(type_mismatch());
         }
+        let pointer = self.check_access(&pointer, "atomic")?;
         let (memory, old) = (self.memory_pointer(&pointer)?, b.var_with(scalar.constant(b, 0)));
         self.write(pointer.storage, &mut |_| {
             if let Atomic::Apply(Binary::FMin | Binary::FMax) = operation {

@@ -74,6 +74,9 @@ impl Translator<'_> {
 
     pub(super) fn element_pointer(&self, mut pointer: Pointer, wide_index: Value) -> Result<Pointer> {
         let (b, index) = (self.b, self.b.resize_signed(wide_index, Type::I32));
+        if self.shader.check_bounds {
+            self.note_index(&mut pointer, index);
+        }
         if let Origin::Binding { .. } = pointer.origin {
             (pointer.object.ty, _) = self.module.elements(pointer.object.ty).ok_or_else(type_mismatch)?;
             pointer.offset = b.iadd(pointer.offset, b.imul(index, self.descriptor_count(pointer.object.ty)));

@@ -93,7 +93,7 @@ impl Translator<'_> {
         self.b.field(Type::I64, self.environment.resources, binding.table_offset(set))
     }
 
-    fn binding_count(&self, set: u32, binding: &Binding) -> Value {
+    pub(in crate::translate) fn binding_count(&self, set: u32, binding: &Binding) -> Value {
         match binding.variable_count {
             true => self.b.field(Type::I32, self.binding_table(set, binding), offset_of!(SetHeader, variable_count)),
             false => self.b.u32(binding.count),

@@ -15,6 +15,7 @@ use swrast_ir::{Slot, Value, Values};
 use swrast_state::layout::Binding;
 
 use super::Translator;
+use super::bounds::Overrun;
 use super::values::Object;
 use crate::error::{Error, Result};
 use crate::module::Id;
@@ -29,6 +30,9 @@ pub struct Pointer {
     pub origin: Origin,
     /// The `I32` distance from the origin: bytes in memory, descriptors in a binding and words elsewhere.
     pub offset: Value,
+    /// For reports: the variable that it points into, or [`Id::NONE`], and the index that went beyond an array.
+    pub variable: Id,
+    pub overrun: Option<Overrun>,
 }
 
 /// What a pointer's offset counts from.
@@ -61,12 +65,20 @@ pub struct InterfaceOrigin {
 
 impl Translator<'_> {
     pub(super) fn policy(&self, storage: Storage) -> Policy {
-        storage.policy(self.shader.stage)
+        let policy = storage.policy(self.shader.stage);
+        if self.shader.check_bounds { policy.reporting() } else { policy }
     }
 
     /// A pointer to the start of `origin`.
     pub(super) fn pointer_to(&self, storage: Storage, ty: TypeId, origin: Origin) -> Pointer {
-        Pointer { storage, object: Placed::new(ty, self.policy(storage).layout), origin, offset: self.b.u32(0) }
+        Pointer {
+            storage,
+            object: Placed::new(ty, self.policy(storage).layout),
+            origin,
+            offset: self.b.u32(0),
+            variable: Id::NONE,
+            overrun: None,
+        }
     }
 
     pub(super) fn pointer(&self, id: Id) -> Result<Rc<Pointer>> {

@@ -66,7 +66,7 @@ impl Translator<'_> {
         let (_, pointee) = self.module.pointee(self.module.type_id(instruction.result_type)?)?;
         let shared = self.module.ty(pointee).size.words > SMALL_VARIABLE_WORDS;
         let pointer = self.declare(instruction.result, pointee, instruction.id(1).ok(), shared)?;
-        self.define_pointer(instruction.result, pointer)
+        self.define_pointer(instruction.result, Pointer { variable: instruction.result, ..pointer })
     }
 
     /// Begins the life of a Function or Private variable.

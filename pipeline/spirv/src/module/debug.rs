@@ -1,0 +1,64 @@
+//! The names and source positions in a module. Only reports need them, so they are read on demand.
+
+use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
+use rustc_hash::FxHashMap;
+
+use super::{Id, Instruction, Module, binary};
+use crate::error::Result;
+
+#[derive(Default)]
+pub struct DebugInfo {
+    /// The text of each `OpString` and `DebugSource`, and the name of each id that has one.
+    texts: FxHashMap<Id, String>,
+    /// Where each source line begins or ends, in order: a word of the module, and the file and line from there on.
+    lines: Vec<(u32, Option<(Id, u32)>)>,
+}
+
+impl DebugInfo {
+    pub fn read(module: &Module) -> Result<Self> {
+        let (mut info, mut debug_set) = (Self::default(), None);
+        binary::for_each(module.words, binary::HEADER_WORDS..module.words.len() as u32, |instruction| {
+            match instruction.op {
+                Op::String => drop(info.texts.insert(instruction.result, instruction.string(0)?.0)),
+                Op::Name => drop(info.texts.insert(instruction.id(0)?, instruction.string(1)?.0)),
+                Op::Line => info.lines.push((instruction.position, Some((instruction.id(0)?, instruction.word(1)?)))),
+                Op::NoLine | Op::FunctionEnd => info.lines.push((instruction.position, None)),
+                Op::ExtInstImport if instruction.string(0)?.0 == "NonSemantic.Shader.DebugInfo.100" => {
+                    debug_set = Some(instruction.result);
+                }
+                Op::ExtInst if Some(instruction.id(0)?) == debug_set => info.read_extended(module, instruction)?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(info)
+    }
+
+    fn read_extended(&mut self, module: &Module, instruction: &Instruction) -> Result<()> {
+        match DebugOp::from_u32(instruction.word(1)?) {
+            Some(DebugOp::DebugSource) => {
+                let file = self.text(instruction.id(2)?).unwrap_or_default().to_owned();
+                module.spend(file.len())?;
+                self.texts.insert(instruction.result, file);
+            }
+            Some(DebugOp::DebugLine) => {
+                let line = module.constant_integer(instruction.id(3)?)? as u32;
+                self.lines.push((instruction.position, Some((instruction.id(2)?, line))));
+            }
+            Some(DebugOp::DebugNoLine) => self.lines.push((instruction.position, None)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The name of an id, unless it is missing or empty.
+    pub fn text(&self, id: Id) -> Option<&str> {
+        self.texts.get(&id).map(String::as_str).filter(|text| !text.is_empty())
+    }
+
+    /// The file and line of the instruction at a word.
+    pub fn line(&self, position: u32) -> Option<(&str, u32)> {
+        let (file, line) = self.lines[..self.lines.partition_point(|&(start, _)| start <= position)].last()?.1?;
+        Some((self.text(file).unwrap_or("<source>"), line))
+    }
+}

@@ -1,0 +1,201 @@
+//! The reporting mode of the storage policy: finds the accesses that are out of bounds, and says where they are.
+
+use std::borrow::Cow;
+use std::mem::offset_of;
+
+use swrast_ir::{Effect, Type, Value};
+use swrast_state::descriptor::Resources;
+use swrast_texel::image::{self, Dim, Image, TexelPosition};
+
+use super::Translator;
+use super::memory::{Origin, Pointer};
+use crate::analysis::innermost_element;
+use crate::analysis::interface::invocation_words;
+use crate::error::Result;
+use crate::module::types::Scalar;
+use crate::module::{Id, Instruction, Meaning};
+use crate::policy::{Layout, Storage};
+use crate::report::Report;
+
+/// The first index of an access chain that is beyond its array.
+#[derive(Clone, Copy)]
+pub struct Overrun {
+    /// Whether there is one, as a `Bool`.
+    happened: Value,
+    index: Value,
+    length: Value,
+}
+
+impl Translator<'_> {
+    /// Notes an index that a pointer is about to take. In a buffer the bytes count and not the declared lengths,
+    /// which programs use to mean "any length".
+    pub(super) fn note_index(&self, pointer: &mut Pointer, index: Value) {
+        let (b, Some((_, declared))) = (self.b, self.module.elements(pointer.object.ty)) else { return };
+        let length = match pointer.origin {
+            Origin::Binding { set, binding: Some(binding) } => b.umin(self.binding_count(set, &binding), declared),
+            _ if is_buffer(pointer.storage) => return,
+            _ => b.u32(declared),
+        };
+        let happened = b.uge(index, length);
+        pointer.overrun = Some(pointer.overrun.map_or(Overrun { happened, index, length }, |earlier| Overrun {
+            happened: b.or(earlier.happened, happened),
+            index: b.select(earlier.happened, earlier.index, index),
+            length: b.select(earlier.happened, earlier.length, length),
+        }));
+    }
+
+    /// Reports an access through `pointer` where it is out of bounds, and gives a pointer with which it is harmless.
+    pub(super) fn check_access<'p>(&mut self, pointer: &'p Pointer, access: &str) -> Result<Cow<'p, Pointer>> {
+        if self.debug_info.is_none() {
+            return Ok(Cow::Borrowed(pointer));
+        }
+        let b = self.b;
+        let (unit, layout) = (if pointer.object.layout == Layout::Interleaved { 4 } else { 1 }, pointer.object.layout);
+        let bytes = |scalar: Scalar| if layout == Layout::Interleaved { scalar.bytes().max(4) } else { scalar.bytes() };
+        let subject =
+            Report::default().text(format_args!("{access} of {}: ", self.describe(pointer.variable, pointer.storage)));
+        let size = match pointer.origin {
+            Origin::Binding { .. } => 0,
+            _ => self
+                .runs(pointer)?
+                .iter()
+                .map(|run| run.offset.saturating_mul(unit).saturating_add(run.count * bytes(run.scalar)))
+                .max()
+                .unwrap_or(0),
+        };
+        let extent = |report: Report| {
+            report.numbers("offset", &[b.imul(pointer.offset, unit)]).text(format_args!(", size {size}"))
+        };
+        if let Some(Overrun { happened, index, length }) = pointer.overrun {
+            let report = subject.clone().numbers("index", &[index]).numbers(" of", &[length]);
+            self.report(if size == 0 { report } else { extent(report.text(", ")) }, happened);
+        }
+        match (pointer.storage, &pointer.origin) {
+            (Storage::PhysicalStorageBuffer, &Origin::Memory { base, .. }) => {
+                let address = b.address(base, pointer.offset);
+                let find_buffer =
+                    b.field(Type::I64, self.environment.resources, offset_of!(Resources, bounds.find_buffer));
+                let found = b.call(
+                    find_buffer,
+                    &[b.u32(size)],
+                    &[b.low(address), b.high(address)],
+                    &[Type::Bool],
+                    Effect::Reads,
+                )[0];
+                self.report(
+                    subject.address(b, "address", address).text(format_args!(", size {size}, in no buffer")),
+                    b.not(found),
+                );
+                let origin = Origin::Memory { base: address, size: b.select(found, size, 0) };
+                return Ok(Cow::Owned(Pointer { origin, offset: b.u32(0), ..pointer.clone() }));
+            }
+            // A null descriptor has size zero, and may be used. A texel pointer is checked where it is made.
+            (storage, &Origin::Memory { size: limit, .. }) if storage != Storage::Image => {
+                let beyond = b.or(b.ult(limit, size), b.ugt(pointer.offset, b.isub(limit, size)));
+                let is_new = pointer.overrun.map_or(b.bool(true), |overrun| b.not(overrun.happened));
+                let report = extent(subject).numbers(", in a range of", &[limit]).text(" bytes");
+                self.report(report, b.and(b.and(beyond, is_new), b.ine(limit, 0)));
+            }
+            _ => {}
+        }
+        Ok(Cow::Borrowed(pointer))
+    }
+
+    /// Reports a texel that the image lacks. `operand` is the image, or a pointer to it.
+    pub(super) fn check_texel(
+        &mut self,
+        operand: Id,
+        image: &Image,
+        position: &TexelPosition,
+        access: &str,
+    ) -> Result<()> {
+        if self.debug_info.is_none() {
+            return Ok(());
+        }
+        let b = self.b;
+        let mut extent = image::query_size(b, image, position.lod);
+        if image.dim == Dim::Cube {
+            let faces = b.imul(extent.get(2).copied().unwrap_or_else(|| b.u32(1)), 6);
+            extent.splice(2.., [faces]);
+        }
+        let mut texel = position.coordinate.to_vec();
+        texel
+            .iter_mut()
+            .zip(position.offset)
+            .for_each(|(coordinate, &offset)| *coordinate = b.iadd(*coordinate, offset));
+        let mut beyond = texel.iter().zip(&extent).fold(b.bool(false), |any, (&at, &size)| b.or(any, b.uge(at, size)));
+        let subject = self.describe(self.image_variable(operand)?, Storage::Image);
+        let mut report = Report::default()
+            .text(format_args!("{access} of {subject}: "))
+            .numbers("texel", &texel)
+            .numbers(" of", &extent);
+        let levels = position.lod.map(|lod| (", level", lod, image::query_levels(b, image)));
+        let samples = position.sample.map(|sample| (", sample", sample, image::query_samples(b, image)));
+        for (label, index, count) in levels.into_iter().chain(samples) {
+            beyond = b.or(beyond, b.uge(index, count));
+            report = report.numbers(label, &[index]).numbers(" of", &[count]);
+        }
+        let is_null = b.ieq(image::query_size(b, image, None)[0], 0);
+        self.report(report, b.and(beyond, b.not(is_null)));
+        Ok(())
+    }
+
+    /// The variable that an image was loaded from, as far as the instructions before it say.
+    fn image_variable(&self, mut id: Id) -> Result<Id> {
+        use rspirv::spirv::Op::*;
+        while let Meaning::Result(position) = self.module.meaning(id) {
+            let definition = Instruction::decode(self.module.words, position)?;
+            if !matches!(definition.op, Load | Image | SampledImage | CopyObject) {
+                break;
+            }
+            id = definition.id(0)?;
+        }
+        Ok(self.pointer(id).map_or(Id::NONE, |pointer| pointer.variable))
+    }
+
+    /// The storage class, name and binding of a variable, as far as they are known.
+    fn describe(&self, variable: Id, storage: Storage) -> String {
+        let declared = self.module.type_of(variable).and_then(|ty| self.module.pointee(ty)).ok();
+        let mut text = match (storage, declared) {
+            (Storage::Image, _) => "Image".to_owned(),
+            (_, Some((class, _))) => format!("{class:?}"),
+            (_, None) => format!("{storage:?}"),
+        };
+        // A block without an instance name goes by the name of its type.
+        let ids = [Some(variable), declared.map(|(_, ty)| self.module.ty(innermost_element(self.module, ty)).id)];
+        if let Some(name) = ids.into_iter().find_map(|id| self.debug_info?.text(id?)) {
+            text += &format!(" {name:?}");
+        }
+        let decorations = self.module.decorations.of(variable);
+        if let Some((set, binding)) = decorations.set.zip(decorations.binding) {
+            text += &format!(" (set {set}, binding {binding})");
+        }
+        text
+    }
+
+    /// Completes a report with the invocation and the place. Helper invocations are left out.
+    fn report(&mut self, report: Report, condition: Value) {
+        let b = self.b;
+        if b.as_const(condition) == Some(0) {
+            return;
+        }
+        let mut report = report.stage(self.shader);
+        for (label, words) in invocation_words(self.shader.stage) {
+            let integer = |value| if b.ty(value) == Type::F32 { b.float_to_signed(value, Type::I32) } else { value };
+            let values: Vec<Value> = words.iter().map(|word| integer(self.io.load_input(b, word, None))).collect();
+            report = report.text(", ").numbers(label, &values);
+        }
+        if let Some((file, line)) = self.debug_info.and_then(|info| info.line(self.place.word)) {
+            report = report.text(format_args!("; {file}:{line}"));
+        }
+        let condition = b.and(condition, b.not(self.is_helper()));
+        report.text(format_args!("; {}", self.place)).emit(b, self.shader, self.environment.resources, condition);
+    }
+}
+
+fn is_buffer(storage: Storage) -> bool {
+    matches!(
+        storage,
+        Storage::UniformBuffer | Storage::ReadOnlyBuffer | Storage::StorageBuffer | Storage::PhysicalStorageBuffer
+    )
+}
