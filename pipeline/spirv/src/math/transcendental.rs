@@ -129,6 +129,13 @@ pub fn atan2(b: &Builder, y: Value, x: Value) -> Value {
     copy_sign(b, b.select(b.flt(x, 0.0), b.fsub(PI, angle), angle), y)
 }
 
+/// [`atan2`] that also takes two infinities.
+pub fn atan2_exact(b: &Builder, y: Value, x: Value) -> Value {
+    let diagonal = b.and(b.feq(b.fabs(x), f32::INFINITY), b.feq(b.fabs(y), f32::INFINITY));
+    let [y, x] = [y, x].map(|side| b.select(diagonal, copy_sign(b, b.f32(1.0), side), side));
+    atan2(b, y, x)
+}
+
 /// √(1 - x²).
 fn other_leg(b: &Builder, x: Value) -> Value {
     b.sqrt(b.fma(b.fneg(x), x, 1.0))

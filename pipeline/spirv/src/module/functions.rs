@@ -15,6 +15,8 @@ pub struct Function {
     pub calls: Vec<u32>,
     /// The number of instructions in its blocks.
     pub size: u64,
+    /// The word after its last instruction.
+    pub end: u32,
 }
 
 pub struct Block {
@@ -44,6 +46,7 @@ impl FunctionReader {
             blocks: vec![],
             calls: vec![],
             size: 0,
+            end: 0,
         };
         Ok(Self { function, open: None })
     }
@@ -85,6 +88,7 @@ impl FunctionReader {
             _ => {}
         }
         self.function.size += 1;
+        self.function.end = instruction.end;
         match instruction.result {
             Id::NONE => Ok(()),
             result => module.define(result, instruction.result_type, meaning),

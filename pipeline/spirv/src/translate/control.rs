@@ -78,6 +78,11 @@ impl<'a> Frame<'a> {
         Self { function, flow, call, block: 0, targets, carriers: FxHashMap::default(), exit, end }
     }
 
+    /// The word after the function's last terminator.
+    pub fn end_word(&self) -> u32 {
+        self.function.end
+    }
+
     pub fn is_dominated_by(&self, block: BlockIndex) -> bool {
         self.flow.dominates(block, self.block)
     }
@@ -159,9 +164,12 @@ impl<'a> Translator<'a> {
             match instruction.op {
                 _ if position == terminator => return self.terminator(&instruction).map_err(blame),
                 Op::FunctionCall => return self.begin_call(&instruction).map_err(blame),
-                _ => self.instruction(&instruction).map_err(blame)?,
+                Op::Load if let Some(next) = self.copy_through(&instruction).map_err(blame)? => position = next,
+                _ => {
+                    self.instruction(&instruction).map_err(blame)?;
+                    position = instruction.end;
+                }
             }
-            position = instruction.end;
         }
     }
 

@@ -61,6 +61,14 @@ fn atomics_of_each_width_take_turns_in_lane_order() {
 }
 
 #[test]
+fn assigning_a_large_array_costs_little_code() {
+    let declarations = "struct S { uint first; uvec2 rest[400]; }; S a; uint last(S s, uint i) { s.first++; return s.first + s.rest[i + 392].y; }";
+    let shader = compute(declarations, "a.first = 100; a.rest[i + 392].y = i; data[i] = last(a, i) + a.first;");
+    assert!(translate(&shader).unwrap().0.to_string().lines().count() < 150);
+    assert_eq!(run(&shader, &[0; 8]), lanes(|i| 201 + i));
+}
+
+#[test]
 fn a_large_null_initialiser_costs_little_code() {
     let declarations =
         "%length = OpConstant %uint 4096\n%array = OpTypeArray %uint %length\n%null = OpConstantNull %array

@@ -111,6 +111,7 @@ fn transcendental_operation(op: Glsl, careful: bool) -> Option<Operation> {
         Glsl::Asin => Unary(asin),
         Glsl::Acos => Unary(acos),
         Glsl::Atan => Unary(atan),
+        Glsl::Atan2 if careful => Binary(atan2_exact),
         Glsl::Atan2 => Binary(atan2),
         Glsl::Sinh => Unary(sinh),
         Glsl::Cosh => Unary(cosh),

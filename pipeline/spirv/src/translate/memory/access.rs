@@ -1,4 +1,4 @@
-//! Loads, stores and copies.
+//! Loads and stores.
 
 use rspirv::spirv::Op;
 use swrast_ir::{Slot, Type, Value, Values, Width};
@@ -13,9 +13,6 @@ use crate::policy::{Home, OutOfBounds, Storage, Writers};
 use crate::translate::Translator;
 use crate::translate::values::{Object, type_mismatch};
 
-/// A variable with more words than this is zeroed by a loop.
-const MAX_UNROLLED_WORDS: u32 = 256;
-
 impl Translator<'_> {
     pub(in crate::translate) fn access(&mut self, instruction: &Instruction) -> Result<()> {
         let pointer = self.pointer(instruction.id(0)?)?;
@@ -25,24 +22,17 @@ impl Translator<'_> {
                 self.define_object(instruction.result, Object::Scalars(values))
             }
             Op::Store => self.store_object(&pointer, instruction.id(1)?),
-            _ => {
-                let values = self.load(&*self.pointer(instruction.id(1)?)?)?;
-                self.store(&pointer, &values)
-            }
+            _ => self.copy(&pointer, Some(&*self.pointer(instruction.id(1)?)?)),
         }
     }
 
     pub(super) fn store_object(&mut self, pointer: &Pointer, object: Id) -> Result<()> {
-        let (b, words) = (self.b, self.module.ty(pointer.object.ty).size.words);
-        match (&pointer.origin, self.module.meaning(object)) {
+        match self.module.meaning(object) {
             // The one store to such an array is the constant that its table holds already.
-            _ if pointer.storage == Storage::ConstantArray => {}
-            (&Origin::Slot(slot), Meaning::Constant(Constant::Null)) if words > MAX_UNROLLED_WORDS => {
-                b.for_range(0, words, 1, |index| b.store_local(slot, b.iadd(pointer.offset, index), b.u32(0)));
-            }
-            _ => self.store(pointer, &self.values(object)?)?,
+            _ if pointer.storage == Storage::ConstantArray => Ok(()),
+            Meaning::Constant(Constant::Null) => self.copy(pointer, None),
+            _ => self.store(pointer, &self.values(object)?),
         }
-        Ok(())
     }
 
     pub(in crate::translate) fn runs(&self, pointer: &Pointer) -> Result<Vec<Run>> {

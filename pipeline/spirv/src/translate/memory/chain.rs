@@ -55,7 +55,7 @@ impl Translator<'_> {
         })
     }
 
-    fn member_pointer(&self, mut pointer: Pointer, index: u64) -> Result<Pointer> {
+    pub(super) fn member_pointer(&self, mut pointer: Pointer, index: u64) -> Result<Pointer> {
         let member = match &self.module.ty(pointer.object.ty).kind {
             TypeKind::Struct(members) if !matches!(pointer.origin, Origin::Binding { .. }) => {
                 members.get(index as usize)

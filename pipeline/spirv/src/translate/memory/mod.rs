@@ -3,6 +3,7 @@
 mod access;
 mod atomic;
 mod chain;
+mod copy;
 mod descriptor;
 mod interface;
 mod variable;

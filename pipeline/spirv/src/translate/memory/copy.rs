@@ -1,0 +1,66 @@
+//! Copies and clears objects. Large arrays take loops, so that the code does not grow with their length.
+
+use rspirv::spirv::Op;
+use swrast_ir::Values;
+
+use super::{Origin, Pointer};
+use crate::error::Result;
+use crate::module::Instruction;
+use crate::module::types::{TypeId, TypeKind};
+use crate::translate::Translator;
+
+/// An object with up to this many scalars is moved by straight code.
+const MAX_UNROLLED_SCALARS: u32 = 256;
+
+impl Translator<'_> {
+    fn is_large(&self, ty: TypeId) -> bool {
+        self.module.ty(ty).size.scalars > MAX_UNROLLED_SCALARS
+    }
+
+    /// Copies an object, or with no source sets it to zero.
+    pub(super) fn copy(&mut self, target: &Pointer, source: Option<&Pointer>) -> Result<()> {
+        let (b, ty) = (self.b, target.object.ty);
+        let in_memory = |pointer: &Pointer| matches!(pointer.origin, Origin::Slot(_) | Origin::Memory { .. });
+        let by_parts =
+            self.is_large(ty) && in_memory(target) && source.is_none_or(|it| in_memory(it) && it.object.ty == ty);
+        match self.module.ty(ty).kind {
+            TypeKind::Array { length: Some(length), .. } if by_parts => b.for_range(0, length, 1, |index| {
+                let element = |pointer: &Pointer| self.element_pointer(pointer.clone(), index);
+                self.copy(&element(target)?, source.map(element).transpose()?.as_ref())
+            }),
+            TypeKind::Struct(ref members) if by_parts => (0..members.len() as u64).try_for_each(|index| {
+                let member = |pointer: &Pointer| self.member_pointer(pointer.clone(), index);
+                self.module.spend(1)?;
+                self.copy(&member(target)?, source.map(member).transpose()?.as_ref())
+            }),
+            _ => {
+                let values: Values = match source {
+                    Some(source) => self.load(source)?,
+                    None => self.module.scalars(ty)?.into_iter().map(|scalar| scalar.constant(b, 0)).collect(),
+                };
+                self.store(target, &values)
+            }
+        }
+    }
+
+    /// If `load` reads a large object only for the next instruction to store it, copies the object and gives the
+    /// position after the store. This is how compilers write the assignment of an array.
+    pub(in crate::translate) fn copy_through(&mut self, load: &Instruction) -> Result<Option<u32>> {
+        if !self.is_large(self.module.type_id(load.result_type)?) {
+            return Ok(None);
+        }
+        let store = Instruction::decode(self.module.words, load.end)?;
+        if store.op != Op::Store || store.id(1)? != load.result {
+            return Ok(None);
+        }
+        // Any later word of the function that equals the id counts as a use.
+        let rest = &self.module.words[store.end as usize..self.frame.end_word() as usize];
+        self.module.spend(rest.len() / MAX_UNROLLED_SCALARS as usize)?;
+        if rest.contains(&load.result.0) {
+            return Ok(None);
+        }
+        self.place = store.place();
+        self.copy(&*self.pointer(store.id(0)?)?, Some(&*self.pointer(load.id(0)?)?))?;
+        Ok(Some(store.end))
+    }
+}
