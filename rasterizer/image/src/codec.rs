@@ -64,6 +64,7 @@ impl Codec {
     #[inline(always)]
     pub(crate) fn decode_channel<const A: bool>(&self, channel: &Channel, word: I32x8<A>) -> I32x8<A> {
         let Channel { offset, bits, numeric, .. } = *channel;
+        let bits = bits.min(32);
         let at_top = word << (32 - bits - offset % 32);
         let value = if numeric.is_twos_complement() { at_top >> (32 - bits) } else { at_top.shr_logical(32 - bits) };
         let float = match numeric {
@@ -89,7 +90,7 @@ impl Codec {
             words[0] = encode_shared_exponent(each!(index in 3 => channels[index].bitcast()));
             return words;
         }
-        for (channel, value) in self.info.channels.iter().zip(channels) {
+        for (channel, &value) in self.info.channels.iter().zip(&channels) {
             let Some(Channel { offset, bits, numeric, .. }) = *channel else { continue };
             if bits == 64 {
                 return channels;

@@ -99,6 +99,9 @@ impl<const A: bool> Axis<'_, A> {
         let inside = if mode == AddressMode::ClampToBorder { index.lt_unsigned(size) } else { Mask8::ALL };
         let index = match mode {
             AddressMode::Repeat | AddressMode::MirroredRepeat => {
+                if index.lt_unsigned(size).all() {
+                    return Wrapped { index, inside };
+                }
                 let period = if mode == AddressMode::Repeat { size } else { size + size };
                 let index = index - period * ((index.to_float() + 0.5) / period.to_float()).floor().trunc_int();
                 index.min(size + size - 1 - index)

@@ -140,7 +140,7 @@ impl<'a> Call<'a> {
     /// Gives the shader these results.
     #[inline(always)]
     pub fn finish<const A: bool>(self, results: Color<A>) {
-        for (row, result) in results.into_iter().enumerate() {
+        for (row, result) in results.iter().enumerate() {
             // SAFETY: the block has at least four rows.
             unsafe { result.store(self.block.add(row)) };
         }
@@ -166,6 +166,9 @@ impl<'a> Call<'a> {
             return self.finish(color);
         }
         let sources = self.swizzle_sources(color);
-        self.finish(each!(index in 4 => sources[self.view.components[index] as usize]));
+        for (row, &component) in self.view.components.iter().enumerate() {
+            // SAFETY: the block has at least four rows.
+            unsafe { sources[component as usize].store(self.block.add(row)) };
+        }
     }
 }

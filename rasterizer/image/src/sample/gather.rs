@@ -1,30 +1,62 @@
 //! Gathers: one component of each of the four texels that a linear filter would read in the first level.
+//!
+//! Only the word that holds the component is loaded, so one routine serves every format.
 
-use swrast_simd::F32x8;
+use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_state::image_call::Operands;
 
-use super::kernel::Dynamic;
+use super::kernel::{Compare, Dynamic, Kernel, Taps};
 use super::level::{Level, Position};
 use super::slice::Slice;
 use super::{Call, axis, lod};
+use crate::Codec;
 
 /// The corner that each component of the result comes from.
 const ORDER: [usize; 4] = [2, 3, 1, 0];
 
 #[inline(always)]
 pub(super) fn gather<const A: bool>(call: Call, component: usize) {
-    let mut results = [F32x8::<A>::ZERO; 4];
-    if call.view.levels > 0 && call.view.min_lod < lod::ONE {
-        let position = Position::<A>::unreduced(call);
-        let slice = Slice::new(call, Level::FIRST, position.layer);
-        let first = each!(axis in 2 => {
-            slice.axis(call, axis).linear(axis::reduce(position.coordinate[axis], call.address_mode(axis), false)).0
-        });
-
-        let corners = slice.corners(call, first);
-        let source = call.view.components[component % 4] as usize;
-        for (result, corner) in results.iter_mut().zip(ORDER) {
-            *result = call.swizzle_sources(corners.texel::<Dynamic>(call, corner))[source];
+    let (view, plane) = (call.view, call.plane);
+    if view.levels == 0 || view.min_lod >= lod::ONE {
+        return call.finish([F32x8::<A>::ZERO; 4]);
+    }
+    let source = view.components[component % 4] as usize;
+    let Some(Some(channel)) = plane.info.channels.get(source) else {
+        return call.finish([call.swizzle_sources([F32x8::<A>::ZERO; 4])[source]; 4]);
+    };
+    let position = Position::<A>::unreduced(call);
+    let slice = Slice::new(call, Level::FIRST, position.layer);
+    let first = each!(axis in 2 => {
+        slice.axis(call, axis).linear(axis::reduce(position.coordinate[axis], call.address_mode(axis), false)).0
+    });
+    let size = plane.texel_size as i32;
+    let (taps, inside) = match slice.adjacent(size, first) {
+        Some(taps) => (taps, [Mask8::ALL; 4]),
+        None => {
+            let corners = slice.corners(call, first);
+            (Taps::Scattered(corners.offsets), corners.inside)
+        }
+    };
+    let taps = if size <= 4 {
+        taps
+    } else {
+        let offsets = taps.offsets(size);
+        Taps::Scattered(each!(corner in 4 => offsets[corner] + (channel.offset / 32 * 4) as i32))
+    };
+    // SAFETY: each offset is that of a word of one of the view's texels.
+    let words: [I32x8<A>; 4] = unsafe { taps.load_narrow(call, size) };
+    let mut values = [F32x8::ZERO; 4];
+    if call.has(Operands::DREF) {
+        values = Compare::results(call, words);
+    } else {
+        let codec = Codec { format: plane.format, info: plane.info };
+        for (value, &word) in values.iter_mut().zip(&words) {
+            *value = codec.decode_channel(channel, word).bitcast();
         }
     }
-    call.finish(results);
+    if call.has_border() {
+        let border = Dynamic::border::<A>(call)[source];
+        values = each!(corner in 4 => inside[corner].select(values[corner], border));
+    }
+    call.finish(each!(index in 4 => values[ORDER[index]]));
 }

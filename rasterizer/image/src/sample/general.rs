@@ -1,53 +1,17 @@
 //! The routine that serves every sampling instruction, sampler and format.
 
 use swrast_simd::{F32x8, I32x8, Mask8, outline};
-use swrast_state::image::Swizzle;
+use swrast_state::image::{Swizzle, TexelClass};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::Reduction;
 
+use super::anisotropy::{Line, level_of_detail};
 use super::axis::{self, Axis, FULL_WEIGHT};
-use super::kernel::Dynamic;
+use super::kernel::{Dynamic, Kernel, Srgb8, Unorm8};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
 use super::slice::{Slice, or_border};
 use super::{Call, Color, reduce, ycbcr};
-
-/// The samples of an anisotropic filter, evenly spread along the longer axis of a pixel's footprint.
-struct Line<const A: bool> {
-    count: F32x8<A>,
-    /// The axis, in normalised coordinates.
-    direction: [F32x8<A>; 3],
-}
-
-impl<const A: bool> Line<A> {
-    /// The coordinate of a sample. The first has the index one half.
-    #[inline(always)]
-    fn point(&self, centre: [F32x8<A>; 3], index: F32x8<A>) -> [F32x8<A>; 3] {
-        let (distance, several) = (index.min(self.count) / self.count - 0.5, self.count.gt(F32x8::ONE));
-        each!(axis in 3 => several.select(self.direction[axis].mul_add(distance, centre[axis]), centre[axis]))
-    }
-}
-
-/// Ratios this little above a whole number take no further sample.
-const ANISOTROPY_SLACK: f32 = 0.125;
-
-/// The biased level of detail, and the line of samples if any lane has more than one.
-#[inline(always)]
-fn level_of_detail<const A: bool>(call: Call) -> (I32x8<A>, Option<Line<A>>) {
-    let limit = call.state().max_anisotropy;
-    if limit == 1.0 || call.has(Operands::LOD) {
-        return (lod::isotropic(call), None);
-    }
-    let gradients = lod::gradients::<A>(call);
-    let [x, y] = lod::squared_scales(call, &gradients);
-    let major = x.max(y);
-    // A footprint that is narrower than a texel gains nothing from samples that are closer than a texel.
-    let minor = x.min(y).max(major * (1.0 / (limit * limit))).max(F32x8::ONE).min(major);
-    let ratio = (major / minor).sqrt().clamp(F32x8::ONE, F32x8::splat(limit));
-    let count = (ratio - ANISOTROPY_SLACK).ceil();
-    let direction = each!(axis in 3 => x.gt(y).select(gradients[0][axis], gradients[1][axis]));
-    (lod::from_squared_scale(call, minor), count.gt(F32x8::ONE).any().then_some(Line { count, direction }))
-}
 
 #[inline(always)]
 pub(super) fn sample<const A: bool>(call: Call) {
@@ -68,16 +32,16 @@ fn sample_inline<const A: bool>(call: Call) {
         let (lod, line) = level_of_detail(call);
         (Selection::new(call, lod), line)
     };
-    let position = Position::unreduced(call);
+    let (position, line) = (Position::unreduced(call), line.as_ref());
     if let Some(conversion) = &call.state().ycbcr {
         return call.finish(ycbcr::sample(call, conversion, &position, selection.linear));
     }
-
-    let color = if call.state().reduction != Reduction::WeightedAverage {
-        let depth = axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2);
-        reduce::sample(call, &selection, &position.reduced(call), depth)
-    } else {
-        average(call, &selection, &position, line.as_ref())
+    let inlines = A && !call.has(Operands::DREF) && selection.linear.all();
+    let color = match call.plane.class {
+        _ if call.state().reduction != Reduction::WeightedAverage => reduce::sample(call, &selection, &position),
+        TexelClass::Unorm8x4 if A && inlines => average::<A, Linear<Unorm8<4>>>(&call, &selection, &position, line),
+        TexelClass::Srgb8x4 if A && inlines => average::<A, Linear<Srgb8>>(&call, &selection, &position, line),
+        _ => average::<A, AnyFilter>(&call, &selection, &position, line),
     };
     if call.has(Operands::DREF) { finish_comparison(call, color) } else { call.finish_swizzled(color) }
 }
@@ -90,95 +54,126 @@ pub(super) fn finish_comparison<const A: bool>(call: Call, color: Color<A>) {
     call.finish_scalar(result);
 }
 
-/// The weighted average over the samples of a line, or of the one sample at the centre.
+/// The innermost step of the general routine.
+pub(super) trait SliceFilter {
+    /// Filters within a slice: linearly in the lanes that `linear` names, and elsewhere by the nearest texel.
+    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], linear: &Mask8<A>) -> Color<A>;
+}
+
+/// Serves any format and filter.
+pub(super) struct AnyFilter;
+
+impl SliceFilter for AnyFilter {
+    #[inline(always)]
+    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], linear: &Mask8<A>) -> Color<A> {
+        outline::<A, _>(
+            #[inline(always)]
+            || {
+                let call = call.general();
+                let mut color = [F32x8::ZERO; 4];
+                if linear.any() {
+                    color = slice.linear::<Dynamic>(call, *coordinate).unwrap_or(color);
+                }
+                if !linear.all() {
+                    let nearest = slice.nearest::<Dynamic>(call, *coordinate).unwrap_or(color);
+                    color = each!(index in 4 => linear.select(color[index], nearest[index]));
+                }
+                color
+            },
+        )
+    }
+}
+
+/// Serves one kernel when every lane is linear, without a call.
+struct Linear<K>(K);
+
+impl<K: Kernel> SliceFilter for Linear<K> {
+    #[inline(always)]
+    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], _: &Mask8<A>) -> Color<A> {
+        slice.linear::<K>(*call, *coordinate).unwrap_or([F32x8::ZERO; 4])
+    }
+}
+
+/// The weighted average over one or two levels, the samples of a line, and one or two slices.
 #[inline(always)]
-fn average<const A: bool>(
-    call: Call,
+fn average<const A: bool, F: SliceFilter>(
+    call: &Call,
     selection: &Selection<A>,
     centre: &Position<A>,
     line: Option<&Line<A>>,
-) -> Color<A> {
-    let first = Level::new(selection.level);
-    let slices = [Slice::new(call, first, centre.layer), Slice::new(call, first.next(), centre.layer)];
-    let slices = &slices[..1 + usize::from(selection.blends().any())];
-    let centre = [centre.coordinate[0], centre.coordinate[1], call.float(Operands::Z, 0)];
-    let mut sum = [F32x8::splat(-0.0); 4];
-    let mut index = F32x8::splat(0.5);
-    loop {
-        let [s, t, depth] = match line {
-            Some(line) => line.point(centre, index),
-            None => centre,
-        };
-        let coordinate = Position { coordinate: [s, t], layer: I32x8::ZERO }.reduced(call).coordinate;
-        let mut color = [F32x8::ZERO; 4];
-        for (number, slice) in slices.iter().enumerate() {
-            let next = if call.is_volume() {
-                filter_volume(&call, &slice.level, &coordinate, &depth, &selection.linear)
-            } else {
-                filter_slice(&call, slice, &coordinate, &selection.linear)
-            };
-            color = if number == 0 { next } else { selection.blend(color, next, 4, false) };
-        }
-        let Some(line) = line else { return color };
-        sum = each!(channel in 4 => index.lt(line.count).select(sum[channel] + color[channel], sum[channel]));
-        index += F32x8::ONE;
-        if !index.lt(line.count).any() {
-            return each!(channel in 4 => sum[channel] / line.count);
-        }
-    }
-}
-
-/// Filters within a level of a volume.
-#[inline(always)]
-fn filter_volume<const A: bool>(
-    call: &Call,
-    level: &Level<A>,
-    coordinate: &[F32x8<A>; 2],
-    depth: &F32x8<A>,
-    linear: &Mask8<A>,
-) -> Color<A> {
-    let axis = Axis { call: *call, axis: 2, size: level.size(*call, 2) };
-    let (first, weight) = axis.mixed(axis::reduce_for_filter(*call, *depth, 2), *linear);
-    let blends = weight.gt(I32x8::ZERO);
-    let weight = weight.to_float() * (1.0 / FULL_WEIGHT as f32);
-    let mut color = [F32x8::ZERO; 4];
-    for step in 0..1 + i32::from(blends.any()) {
-        let slice = axis.wrap(first + step);
-        let next = filter_slice(call, &Slice::new(*call, *level, slice.index), coordinate, linear);
-        let next = or_border::<A, Dynamic>(*call, next, slice.inside);
-        color = match step {
-            0 => next,
-            _ => {
-                each!(index in 4 => blends.select((next[index] - color[index]).mul_add(weight, color[index]), color[index]))
-            }
-        };
-    }
-    color
-}
-
-/// Filters within a slice, each lane with its own filter.
-#[inline(always)]
-pub(super) fn filter_slice<const A: bool>(
-    call: &Call,
-    slice: &Slice<A>,
-    coordinate: &[F32x8<A>; 2],
-    linear: &Mask8<A>,
 ) -> Color<A> {
     outline::<A, _>(
         #[inline(always)]
         || {
             let call = call.general();
-            let mut color = [F32x8::ZERO; 4];
-            if linear.any() {
-                color = slice.linear::<Dynamic>(call, *coordinate).unwrap_or(color);
+            let mut start = [centre.coordinate[0], centre.coordinate[1], call.float(Operands::Z, 0)];
+            if let Some(line) = line {
+                start = line.start(start);
             }
-            if !linear.all() {
-                let nearest = slice.nearest::<Dynamic>(call, *coordinate).unwrap_or(color);
-                color = each!(index in 4 => linear.select(color[index], nearest[index]));
+            let mut color = [F32x8::ZERO; 4];
+            for next in 0..1 + i32::from(selection.blends().any()) {
+                let mut slice = Slice::new(call, Level::new(selection.level + next), centre.layer);
+                let (mut point, mut taken) = (start, F32x8::ZERO);
+                let mut sum = [F32x8::splat(-0.0); 4];
+                loop {
+                    let sample = filter_level::<A, F>(call, &mut slice, point, &selection.linear);
+                    let Some(line) = line else {
+                        sum = sample;
+                        break;
+                    };
+                    sum = each!(index in 4 => taken.lt(line.count).select(sum[index] + sample[index], sum[index]));
+                    taken += F32x8::ONE;
+                    let more = taken.lt(line.count);
+                    if !more.any() {
+                        sum = each!(index in 4 => sum[index] / line.count);
+                        break;
+                    }
+                    point = each!(axis in 3 => point[axis] + line.step[axis]);
+                }
+                color = if next == 0 { sum } else { selection.blend(color, sum, 4, false) };
             }
             color
         },
     )
+}
+
+/// Filters at an unreduced point: within the slice, or in a volume between the two that the point lies between.
+#[inline(always)]
+fn filter_level<const A: bool, F: SliceFilter>(
+    call: Call,
+    slice: &mut Slice<A>,
+    [s, t, depth]: [F32x8<A>; 3],
+    linear: &Mask8<A>,
+) -> Color<A> {
+    let coordinate = Position { coordinate: [s, t], layer: I32x8::ZERO }.reduced(call).coordinate;
+    let mut axis = Axis { call, axis: 2, size: I32x8::ZERO };
+    let (mut index, mut weight) = (I32x8::ZERO, I32x8::ZERO);
+    if call.is_volume() {
+        axis.size = slice.level.size(call, 2);
+        (index, weight) = axis.mixed(axis::reduce_for_filter(call, depth, 2), *linear);
+    }
+    let mut near: Option<Color<A>> = None;
+    loop {
+        let mut inside = Mask8::ALL;
+        if call.is_volume() {
+            let wrapped = axis.wrap(index);
+            slice.move_to(call, wrapped.index);
+            inside = wrapped.inside;
+        }
+        let color = F::filter(&call, slice, &coordinate, linear);
+        if !call.is_volume() {
+            return color;
+        }
+        let (color, blends) = (or_border::<A, Dynamic>(call, color, inside), weight.gt(I32x8::ZERO));
+        if let Some(near) = near {
+            let weight = weight.to_float() * (1.0 / FULL_WEIGHT as f32);
+            return each!(index in 4 => blends.select((color[index] - near[index]).mul_add(weight, near[index]), near[index]));
+        }
+        if !blends.any() {
+            return color;
+        }
+        (near, index) = (Some(color), index + 1);
+    }
 }
 
 #[inline(always)]

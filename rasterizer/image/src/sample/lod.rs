@@ -151,12 +151,15 @@ impl<const A: bool> Selection<A> {
 
     /// Mixes the first `channels` channels of the two levels. Without a weight, `first` stays as it is, even if infinite.
     #[inline(always)]
-    pub fn blend(&self, mut first: Color<A>, second: Color<A>, channels: usize, finite: bool) -> Color<A> {
+    pub fn blend(&self, first: Color<A>, second: Color<A>, channels: usize, finite: bool) -> Color<A> {
         let weight = self.fraction.to_float() * (1.0 / ONE as f32);
-        for (first, second) in first.iter_mut().zip(second).take(channels) {
-            let mixed = (second - *first).mul_add(weight, *first);
-            *first = if finite { mixed } else { self.blends().select(mixed, *first) };
-        }
-        first
+        each!(index in 4 => {
+            let mixed = (second[index] - first[index]).mul_add(weight, first[index]);
+            match index < channels {
+                true if finite => mixed,
+                true => self.blends().select(mixed, first[index]),
+                false => first[index],
+            }
+        })
     }
 }

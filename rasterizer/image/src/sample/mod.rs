@@ -4,6 +4,7 @@
 //! image before it becomes an address. What one lane gets never depends on the others, except through derivatives.
 
 mod access;
+mod anisotropy;
 mod axis;
 mod call;
 mod cube;

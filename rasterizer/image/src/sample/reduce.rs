@@ -1,10 +1,11 @@
 //! Minimum and maximum reduction: the extreme of the texels to which a filter gives a weight.
 
 use swrast_simd::{F32x8, I32x8, Mask8, outline};
+use swrast_state::image_call::Operands;
 use swrast_state::sampler::Reduction;
 
-use super::axis::Axis;
-use super::kernel::Dynamic;
+use super::axis::{self, Axis};
+use super::kernel::{Dynamic, Kernel};
 use super::level::{Level, Position};
 use super::lod::Selection;
 use super::slice::{Slice, or_border};
@@ -18,7 +19,7 @@ struct Extreme<const A: bool> {
 impl<const A: bool> Extreme<A> {
     #[inline(always)]
     fn add(&mut self, texel: Color<A>, counts: Mask8<A>) {
-        for (extreme, value) in self.color.iter_mut().zip(texel) {
+        for (extreme, &value) in self.color.iter_mut().zip(&texel) {
             *extreme = counts.select(if self.least { value.min(*extreme) } else { value.max(*extreme) }, *extreme);
         }
     }
@@ -45,9 +46,11 @@ impl<const A: bool> Extreme<A> {
                 each!(axis in 2 => stays.select_int(slice.axis(call, axis).wrap(first[axis]).index, first[axis]));
             let corners = slice.corners(call, first);
             let (right, below) = (x.gt(I32x8::ZERO), y.gt(I32x8::ZERO));
-            for (corner, counts) in [Mask8::ALL, right, below, right & below].into_iter().enumerate() {
+            for (corner, &counts) in [Mask8::ALL, right, below, right & below].iter().enumerate() {
                 if counts.any() {
-                    self.add(or_border::<A, Dynamic>(call, corners.texel::<Dynamic>(call, corner), inside), counts);
+                    // SAFETY: the offsets come from wrapped indices.
+                    let texel = unsafe { Dynamic::point(call, corners.offsets[corner]) };
+                    self.add(or_border::<A, Dynamic>(call, texel, inside & corners.inside[corner]), counts);
                 }
             }
         }
@@ -55,15 +58,12 @@ impl<const A: bool> Extreme<A> {
 }
 
 #[inline(always)]
-pub(super) fn sample<const A: bool>(
-    call: Call,
-    selection: &Selection<A>,
-    position: &Position<A>,
-    depth: F32x8<A>,
-) -> Color<A> {
+pub(super) fn sample<const A: bool>(call: Call, selection: &Selection<A>, position: &Position<A>) -> Color<A> {
     outline::<A, _>(
         #[inline(always)]
         || {
+            let (position, depth) =
+                (&position.reduced(call), axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
             let least = call.state().reduction == Reduction::Min;
             let mut extreme =
                 Extreme { color: [F32x8::splat(if least { f32::INFINITY } else { f32::NEG_INFINITY }); 4], least };

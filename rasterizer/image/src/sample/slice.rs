@@ -25,18 +25,8 @@ pub(super) struct Slice<const A: bool> {
 pub(super) struct Corners<const A: bool> {
     /// Bytes from the plane's base: top left, top right, bottom left, bottom right.
     pub offsets: [I32x8<A>; 4],
-    /// For each axis, whether its first and second texel are not border.
-    pub inside: [[Mask8<A>; 2]; 2],
-}
-
-impl<const A: bool> Corners<A> {
-    /// One of the texels, or the border colour.
-    #[inline(always)]
-    pub fn texel<K: Kernel>(&self, call: Call, corner: usize) -> Color<A> {
-        // SAFETY: the offsets come from wrapped indices.
-        let color = unsafe { K::point(call, self.offsets[corner]) };
-        or_border::<A, K>(call, color, self.inside[0][corner % 2] & self.inside[1][corner / 2])
-    }
+    /// Where each is not border.
+    pub inside: [Mask8<A>; 4],
 }
 
 /// `color` where `inside`, and elsewhere the border colour.
@@ -60,12 +50,29 @@ impl<const A: bool> Slice<A> {
     /// A layer or depth slice of a level. One that the level lacks stands for its last.
     #[inline(always)]
     pub fn new(call: Call, level: Level<A>, index: I32x8<A>) -> Self {
-        let mut offset = level.look_up(&call.plane.offsets);
+        let (size, row_texels) = (each!(axis in 2 => level.size(call, axis)), level.look_up(&call.plane.row_texels));
+        let mut slice = Self { level, index, size, row_texels, offset: level.look_up(&call.plane.offsets) };
         if call.has(Operands::Z | Operands::LAYER) {
-            offset += index.min_unsigned(level.size(call, 2) - 1) * level.look_up(&call.plane.slice_pitches);
+            slice.move_to(call, index.min_unsigned(level.size(call, 2) - 1));
         }
-        let size = each!(axis in 2 => level.size(call, axis));
-        Self { level, index, size, row_texels: level.look_up(&call.plane.row_texels), offset }
+        slice
+    }
+
+    /// Goes to another slice that the level has.
+    #[inline(always)]
+    pub fn move_to(&mut self, call: Call, index: I32x8<A>) {
+        self.index = index;
+        self.offset = self.level.look_up(&call.plane.offsets) + index * self.level.look_up(&call.plane.slice_pitches);
+    }
+
+    /// The four texels from `first` on, if in every lane they are all within the slice.
+    #[inline(always)]
+    pub fn adjacent(&self, texel_size: i32, first: [I32x8<A>; 2]) -> Option<Taps<A>> {
+        if !within(first, self.size, 0, -2) {
+            return None;
+        }
+        let top = self.texel_offset(texel_size, first[0], first[1]);
+        Some(Taps::Adjacent([top, top + self.row_texels * texel_size]))
     }
 
     #[inline(always)]
@@ -87,11 +94,11 @@ impl<const A: bool> Slice<A> {
 
     /// The four texels from `first` on, wherever that is.
     #[inline(always)]
-    pub fn corners(&self, call: Call, first: [I32x8<A>; 2]) -> Corners<A> {
+    pub fn corners(self, call: Call, first: [I32x8<A>; 2]) -> Corners<A> {
         outline::<A, _>(
             #[inline(always)]
             move || {
-                let mut corners = Corners { offsets: [I32x8::ZERO; 4], inside: [[Mask8::ALL; 2]; 2] };
+                let mut corners = Corners { offsets: [I32x8::ZERO; 4], inside: [Mask8::ALL; 4] };
                 let texel_size = call.plane.texel_size as i32;
                 if call.is_seamless() && !within(first, self.size, 0, -2) {
                     let size = self.size[0].min(self.size[1]);
@@ -107,9 +114,11 @@ impl<const A: bool> Slice<A> {
                 let mut indices = each!(axis in 2 => [first[axis], first[axis] + 1]);
                 if !within(first, self.size, 0, -2) {
                     for (number, index) in indices.as_flattened_mut().iter_mut().enumerate() {
-                        let wrapped = self.axis(call, number / 2).wrap(*index);
-                        (*index, corners.inside[number / 2][number % 2]) = (wrapped.index, wrapped.inside);
+                        *index = self.axis(call, number / 2).wrap(*index).index;
                     }
+                    corners.inside = each!(corner in 4 => {
+                        self.inside(call, 0, first[0] + (corner % 2) as i32) & self.inside(call, 1, first[1] + (corner / 2) as i32)
+                    });
                 }
                 corners.offsets =
                     each!(corner in 4 => self.texel_offset(texel_size, indices[0][corner % 2], indices[1][corner / 2]));
@@ -148,12 +157,9 @@ impl<const A: bool> Slice<A> {
         let [(column, x), (row, y)] = each!(axis in 2 => self.axis(call, axis).linear(coordinate[axis]));
         let (first, texel_size) = ([column, row], K::texel_size(call));
         let mut weights = Weights([[I32x8::splat(FULL_WEIGHT) - x, x], [I32x8::splat(FULL_WEIGHT) - y, y]]);
-        if within(first, self.size, 0, -2) {
-            let top = self.texel_offset(texel_size, column, row);
-            // SAFETY: the texels to the right and below are within the slice as well.
-            return Some(unsafe {
-                K::filter(call, &Taps::Adjacent([top, top + self.row_texels * texel_size]), &weights)
-            });
+        if let Some(taps) = self.adjacent(texel_size, first) {
+            // SAFETY: the four texels are within the slice.
+            return Some(unsafe { K::filter(call, &taps, &weights) });
         }
         std::hint::cold_path();
         let offsets = if !call.is_seamless() && (call.sampler.clamps || within(first, self.size, -1, -1)) {

@@ -3,7 +3,7 @@
 use swrast_simd::{F32x8, Mask8, outline};
 use swrast_state::sampler::{ChromaLocation, Filter, YcbcrConversion, YcbcrModel};
 
-use super::general::filter_slice;
+use super::general::{AnyFilter, SliceFilter};
 use super::level::{Level, Position};
 use super::slice::Slice;
 use super::{Call, Color};
@@ -35,7 +35,7 @@ pub(super) fn sample<const A: bool>(
                 let call = call.with_plane(plane);
 
                 planes[index] =
-                    filter_slice(&call, &Slice::new(call, Level::FIRST, position.layer), &coordinate, &linear);
+                    AnyFilter::filter(&call, &Slice::new(call, Level::FIRST, position.layer), &coordinate, &linear);
             }
             let encoded = each!(index in 4 => planes[usize::from(view.sources[index].plane)][usize::from(view.sources[index].channel)]);
             let encoded = call.swizzle_sources(encoded);

@@ -22,7 +22,7 @@ fn reference<const A: bool>(call: Call) -> F32x8<A> {
 fn depths<const A: bool, const N: usize>(call: Call, words: [I32x8<A>; N]) -> [F32x8<A>; N] {
     let mut depths = [F32x8::ZERO; N];
     if call.plane.class == TexelClass::Word {
-        for (depth, word) in depths.iter_mut().zip(words) {
+        for (depth, &word) in depths.iter_mut().zip(&words) {
             *depth = word.bitcast();
         }
     } else {
@@ -30,7 +30,7 @@ fn depths<const A: bool, const N: usize>(call: Call, words: [I32x8<A>; N]) -> [F
             Format::X8_D24_UNORM_PACK32 => (0xff_ffff, 1.0 / 16_777_215.0),
             _ => (0xffff, 1.0 / 65535.0),
         };
-        for (depth, word) in depths.iter_mut().zip(words) {
+        for (depth, &word) in depths.iter_mut().zip(&words) {
             *depth = (word & largest).to_float() * scale;
         }
     }
@@ -43,7 +43,7 @@ fn compare<const A: bool, const N: usize>(call: Call, depths: [F32x8<A>; N]) -> 
     let mut passes = [Mask8::NONE; N];
     macro_rules! all {
         ($method:ident) => {
-            for (passes, depth) in passes.iter_mut().zip(depths) {
+            for (passes, &depth) in passes.iter_mut().zip(&depths) {
                 *passes = reference.$method(depth);
             }
         };
@@ -69,6 +69,15 @@ fn where_passing<const A: bool>(passes: Mask8<A>, value: F32x8<A>) -> F32x8<A> {
 #[inline(always)]
 fn as_red<const A: bool>(value: F32x8<A>) -> Color<A> {
     [value, F32x8::ZERO, F32x8::ZERO, F32x8::ZERO]
+}
+
+impl Compare {
+    /// The result for each of four texels.
+    #[inline(always)]
+    pub fn results<const A: bool>(call: Call, words: [I32x8<A>; 4]) -> [F32x8<A>; 4] {
+        let passes = compare(call, depths(call, words));
+        each!(corner in 4 => where_passing(passes[corner], F32x8::ONE))
+    }
 }
 
 impl Kernel for Compare {

@@ -93,7 +93,7 @@ unsafe fn load_narrow<const A: bool>(addresses: &Addresses, size: i32) -> I32x8<
 
 impl<const A: bool> Taps<A> {
     #[inline(always)]
-    fn offsets(&self, texel_size: i32) -> [I32x8<A>; 4] {
+    pub fn offsets(&self, texel_size: i32) -> [I32x8<A>; 4] {
         match *self {
             Self::Adjacent([top, bottom]) => [top, top + texel_size, bottom, bottom + texel_size],
             Self::Scattered(offsets) => offsets,
@@ -102,7 +102,7 @@ impl<const A: bool> Taps<A> {
 
     /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
     #[inline(always)]
-    unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+    pub unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
         match self {
             Self::Adjacent(rows) => {
                 let [[a, b], [c, d]] = each!(row in 2 => {

@@ -41,13 +41,10 @@ impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
         // SAFETY: the caller's contract.
         let (words, weights) = (unsafe { taps.load_narrow(call, Self::SIZE) }, weights.corners());
-        let mut color = [F32x8::ZERO; 4];
-        for (channel, value) in color.iter_mut().enumerate() {
-            if Self::CODEC.info.channels[channel].is_some() {
-                *value = weighted_sum(each!(corner in 4 => Self::decode(words[corner], channel)), weights);
-            }
-        }
-        color
+        each!(channel in 4 => match Self::CODEC.info.channels[channel] {
+            Some(_) => weighted_sum(each!(corner in 4 => Self::decode(words[corner], channel)), weights),
+            None => F32x8::ZERO,
+        })
     }
 }
 
