@@ -18,10 +18,8 @@ pub fn generate(registry: &Registry, functions: &BTreeMap<String, String>) -> St
             canonical = alias;
         }
         let (command, key) = (&registry.commands[canonical], canonical.to_lowercase());
-        let Some(function) = functions.get(&key) else {
-            emit!(text, "// MISSING {canonical}");
-            continue;
-        };
+        let function = functions.get(&key);
+        let function = function.unwrap_or_else(|| panic!("{name} is offered: define {}", field_name(canonical)));
         if wrapped.insert(key) {
             wrapper(&mut text, command, function);
         }
@@ -124,18 +122,18 @@ fn wrapper(text: &mut String, command: &CommandDefinition, function: &str) {
     for (index, declaration) in declarations.iter().enumerate() {
         let rust_type = declaration.rust_type(type_path(&declaration.base));
         let decay = if declaration.array.is_some() { "*const " } else { "" };
-        parameters.push(format!("_{index}: {decay}{rust_type}"));
+        parameters.push(format!("_p{index}: {decay}{rust_type}"));
         if declaration.name == "pAllocator" || (0..declarations.len()).any(|array| length_of(array) == Some(index)) {
             continue;
         }
-        let items = if declaration.base == "void" { format!("_{index}.cast::<u8>()") } else { format!("_{index}") };
+        let items = if declaration.base == "void" { format!("_p{index}.cast::<u8>()") } else { format!("_p{index}") };
         arguments.push(match length_of(index).map(|length| (length, &declarations[length])) {
-            None => format!("FromAbi::from_abi(_{index})"),
+            None => format!("FromAbi::from_abi(_p{index})"),
             Some((length, count)) if count.pointers.is_empty() => {
-                format!("{}({items}, _{length})", if declaration.pointers[0] { "slice" } else { "slice_mut" })
+                format!("{}({items}, _p{length})", if declaration.pointers[0] { "slice" } else { "slice_mut" })
             }
-            Some((length, count)) if count.base == "uint32_t" => format!("Enumeration::new(&mut *_{length}, {items})"),
-            Some((length, _)) => format!("FromAbi::from_abi(_{length}), FromAbi::from_abi(_{index})"),
+            Some((length, count)) if count.base == "uint32_t" => format!("Enumeration::new(&mut *_p{length}, {items})"),
+            Some((length, _)) => format!("FromAbi::from_abi(_p{length}), FromAbi::from_abi(_p{index})"),
         });
     }
     let name = &command.proto.name;

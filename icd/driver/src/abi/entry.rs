@@ -151,3 +151,14 @@ unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
     // SAFETY: the loader passes a C string.
     unsafe { look_up(name, |command| command.level == Level::PhysicalDevice) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_an_entry_point_becomes_an_error_code() {
+        let code: vk::Result = guard("vkCreateBuffer", &mut || -> Result<()> { panic!("planted") });
+        assert_eq!(code, vk::Result::ERROR_UNKNOWN);
+    }
+}

@@ -7,6 +7,7 @@ use super::limits::{
 };
 use super::{API_VERSION, PhysicalDevice, text};
 use crate::abi::*;
+use crate::descriptor::layout::{MAX_INLINE_UNIFORM_BLOCK_SIZE, MAX_SET_DESCRIPTORS};
 
 include!(concat!(env!("OUT_DIR"), "/properties.rs"));
 
@@ -89,7 +90,6 @@ fn properties() -> Properties {
     let subgroup_stages = vk::ShaderStageFlags::FRAGMENT | vk::ShaderStageFlags::COMPUTE;
     let stencil_resolves = Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX;
     let robust_buffers = vk::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2;
-    let inline_block_size = 1 << 16;
     let inline_blocks = 32;
     Properties {
         // Identity
@@ -114,13 +114,13 @@ fn properties() -> Properties {
         identical_memory_type_requirements: true,
         image2_d_view_of3_d_sparse: false,
         max_timeline_semaphore_value_difference: u64::MAX,
-        max_command_buffer_nesting_level: u32::MAX,
+        max_command_buffer_nesting_level: 64,
 
         // Descriptors
         max_push_descriptors: 32,
         max_combined_image_sampler_descriptor_count: 1,
         max_update_after_bind_descriptors_in_all_pools: u32::MAX,
-        max_per_set_descriptors: MAX_DESCRIPTORS,
+        max_per_set_descriptors: MAX_SET_DESCRIPTORS,
         max_per_stage_update_after_bind_resources: MAX_DESCRIPTORS,
         max_per_stage_descriptor_update_after_bind_samplers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
@@ -146,8 +146,8 @@ fn properties() -> Properties {
         max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: inline_blocks,
         max_descriptor_set_inline_uniform_blocks: inline_blocks,
         max_descriptor_set_update_after_bind_inline_uniform_blocks: inline_blocks,
-        max_inline_uniform_block_size: inline_block_size,
-        max_inline_uniform_total_size: inline_block_size * inline_blocks,
+        max_inline_uniform_block_size: MAX_INLINE_UNIFORM_BLOCK_SIZE,
+        max_inline_uniform_total_size: MAX_INLINE_UNIFORM_BLOCK_SIZE * inline_blocks,
         shader_uniform_buffer_array_non_uniform_indexing_native: true,
         shader_sampled_image_array_non_uniform_indexing_native: true,
         shader_storage_buffer_array_non_uniform_indexing_native: true,
@@ -295,7 +295,7 @@ fn properties() -> Properties {
         independent_resolve_none: true,
         independent_resolve: true,
         resolve_srgb_format_applies_transfer_function: true,
-        resolve_srgb_format_supports_transfer_function_control: false,
+        resolve_srgb_format_supports_transfer_function_control: true,
         advanced_blend_max_color_attachments: blend::MAX_COLOR_ATTACHMENTS as u32,
         advanced_blend_independent_blend: true,
         advanced_blend_non_premultiplied_src_color: true,

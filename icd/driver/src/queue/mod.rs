@@ -198,3 +198,28 @@ pub(crate) fn vk_queue_wait_idle(queue: &Queue) -> Result<()> {
     queue.help(&|_| true);
     queue.device.wait_until(Duration::MAX, || queue.unfinished.load(Ordering::Acquire) == 0).map(drop)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::{vk_create_device, vk_destroy_device, vk_get_device_queue};
+    use crate::physical_device::{API_VERSION, PhysicalDevice};
+
+    #[test]
+    fn a_panic_on_a_pool_thread_loses_the_device() {
+        let physical_device = PhysicalDevice { api_version: API_VERSION, extensions: Default::default() };
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let (mut device, mut queue) = Default::default();
+        // SAFETY: the create info is valid, and the handles are used until the device is destroyed.
+        unsafe {
+            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+            vk_create_device(&physical_device, &info, &mut device).unwrap();
+            vk_get_device_queue(Device::get(device), 0, 0, &mut queue);
+            let queue = Queue::get(queue);
+            queue.present(&[], Box::new(|| swrast_pool::for_each(8, |_| panic!("planted")))).unwrap();
+            assert_eq!(vk_queue_wait_idle(queue).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
+            assert_eq!(queue.present(&[], Box::new(|| {})).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
+            vk_destroy_device(Device::destroy(device));
+        }
+    }
+}
