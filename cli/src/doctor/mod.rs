@@ -1,0 +1,158 @@
+//! `swrast doctor`.
+
+mod shaders;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use swrast_client::{Driver, Gpu, Graphics, ImageInfo, Load, Options, PassInfo, find_program, vk};
+use swrast_settings::Settings;
+
+use crate::{driver, run};
+
+const REPORT_A_BUG: &str = "try again with SWRAST_CACHE=off and SWRAST_AVX2=off, and report this output as a bug";
+
+/// Prints a line for each check, and counts the problems.
+#[derive(Default)]
+struct Report {
+    problems: u32,
+}
+
+impl Report {
+    fn line(&self, mark: &str, subject: &str, text: &str) {
+        println!("{mark:<5} {subject:<9} {}", text.replace(char::is_control, " "));
+    }
+
+    /// Something that works, or a problem with its fix. Gives whether it works.
+    fn check(&mut self, subject: &str, outcome: Result<String>, fix: &str) -> bool {
+        match &outcome {
+            Ok(text) => self.line("ok", subject, text),
+            Err(error) => {
+                self.line("FAIL", subject, &format!("{error:#}"));
+                self.line("", "fix:", fix);
+                self.problems += 1;
+            }
+        }
+        outcome.is_ok()
+    }
+}
+
+/// Checks each thing that `swrast run` needs, in the order in which it needs them.
+pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
+    let mut report = Report::default();
+    check_settings(&mut report);
+    match choice.prepare() {
+        Ok(driver) => check_driver(&mut report, &driver),
+        Err(error) => _ = report.check("driver", Err(error), "do as that says, or install swrast again"),
+    }
+    match (run::has_display(), find_program("Xvfb")) {
+        (true, _) => report.line("ok", "display", "windows open on the display that is set"),
+        (false, Some(path)) => {
+            report.line("ok", "display", &format!("none is set; `swrast run` starts {}", path.display()))
+        }
+        (false, None) => report.line("note", "display", "none: programs with windows need Xvfb (apt install xvfb)"),
+    }
+    match report.problems {
+        0 => println!("swrast works."),
+        1 => println!("1 problem."),
+        count => println!("{count} problems."),
+    }
+    Ok(if report.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn check_settings(report: &mut Report) {
+    let complain = |line| _ = report.check("settings", Err(anyhow!("{line}")), "correct or unset the variable");
+    let settings = Settings::parse(|name| env::var_os(name), complain);
+    let avx2 = if settings.avx2 && is_x86_feature_detected!("avx2") { "with" } else { "without" };
+    report.line("ok", "threads", &format!("{}, {avx2} AVX2", settings.threads));
+    let cache = settings.cache.as_deref().map_or_else(|| Ok("off".into()), describe_cache);
+    report.check("cache", cache, "set SWRAST_CACHE to a writable folder, or to off");
+}
+
+fn describe_cache(folder: &Path) -> Result<String> {
+    fn size(path: &Path) -> u64 {
+        let entries = fs::read_dir(path).into_iter().flatten().flatten();
+        let sizes = entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)));
+        sizes.map(|(path, metadata)| if metadata.is_dir() { size(&path) } else { metadata.len() }).sum()
+    }
+    let writable = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    writable
+        .with_context(|| format!("{} cannot be written, so shaders are compiled on every run", folder.display()))?;
+    Ok(format!("{}, {:.1} MB", folder.display(), size(folder) as f64 / 1e6))
+}
+
+fn check_driver(report: &mut Report, driver: &driver::Driver) {
+    let direct = Driver::Library(driver.library.clone());
+    let loaded = direct.entry().map(|_| driver.library.display().to_string());
+    let fix = "install a build for this system; if the library is on a noexec file system, point TMPDIR at another";
+    if !report.check("driver", loaded, fix) {
+        return;
+    }
+    let registration = registered_manifest();
+    let through_loader = Driver::Manifest(driver.manifest.clone());
+    let fix = "install the Vulkan loader: apt install libvulkan1, or dnf install vulkan-loader";
+    let has_loader = report.check("loader", loader_version(&through_loader), fix);
+    let gpu = Options::new(if has_loader { through_loader } else { direct }).open();
+    let fix = "run this again with VK_LOADER_DEBUG=error,driver to see why, and unset other VK_* variables";
+    let finder = if has_loader { ", found by the loader" } else { "" };
+    let describe = |gpu: &Gpu| format!("{}, Vulkan {}{finder}", gpu.name(), version(gpu.properties().api_version));
+    report.check("device", gpu.as_ref().map(describe).map_err(|error| anyhow!("{error:#}")), fix);
+    let Ok(gpu) = gpu else { return };
+    report.check("draw", draw(&gpu), REPORT_A_BUG);
+    report.check("dispatch", dispatch(&gpu), REPORT_A_BUG);
+    match registration {
+        Some(path) => report.line("ok", "system", &format!("every program finds swrast through {}", path.display())),
+        None => {
+            report.line("note", "system", "only programs under `swrast run` find swrast; the .deb registers it for all")
+        }
+    }
+}
+
+fn version(version: u32) -> String {
+    format!("{}.{}.{}", vk::api_version_major(version), vk::api_version_minor(version), vk::api_version_patch(version))
+}
+
+fn loader_version(driver: &Driver) -> Result<String> {
+    // SAFETY: the query has no preconditions.
+    let found = unsafe { driver.entry()?.try_enumerate_instance_version() }?;
+    Ok(format!("libvulkan.so.1, version {}", version(found.unwrap_or(vk::API_VERSION_1_0))))
+}
+
+/// The manifest through which a program that is started from this environment finds swrast.
+fn registered_manifest() -> Option<PathBuf> {
+    let listed = |name| env::var_os(name).map(|paths| env::split_paths(&paths).collect::<Vec<_>>());
+    let candidates = listed("VK_DRIVER_FILES").or_else(|| listed("VK_ICD_FILENAMES")).unwrap_or_else(|| {
+        let home = env::home_dir().into_iter().flat_map(|home| [home.join(".config"), home.join(".local/share")]);
+        let roots = home.chain(["/etc", "/usr/local/share", "/usr/share"].map(PathBuf::from));
+        let roots = roots.chain(listed("XDG_DATA_DIRS").unwrap_or_default());
+        let manifests = roots.flat_map(|root| fs::read_dir(root.join("vulkan/icd.d"))).flatten().flatten();
+        manifests.map(|entry| entry.path()).chain(listed("VK_ADD_DRIVER_FILES").unwrap_or_default()).collect()
+    });
+    candidates.into_iter().find(|path| fs::read_to_string(path).is_ok_and(|text| text.contains("libvulkan_swrast")))
+}
+
+fn draw(gpu: &Gpu) -> Result<String> {
+    let target = gpu.image(ImageInfo::new(vk::Format::R8G8B8A8_UNORM, 16, 16))?;
+    let pass = gpu.pass(PassInfo::new().color(&target, Load::color([0.0; 4])))?;
+    let corners = gpu.buffer(&[[-1f32, -1.0, 0.0, 1.0], [1.0, -1.0, 0.0, 1.0], [-1.0, 1.0, 0.0, 1.0]])?;
+    let (vertex, fragment) = (shaders::vertex()?, shaders::fragment()?);
+    let pipeline =
+        Graphics::new(&pass, &[&vertex, &fragment]).vertices(16, &[(vk::Format::R32G32B32A32_SFLOAT, 0)]).build()?;
+    gpu.run(|cmd| cmd.begin(&pass).bind(&pipeline).vertex_buffers(&[&corners]).draw(0..3).end())?;
+    let pixels = target.read::<[u8; 4]>()?;
+    ensure!([pixels[0], pixels[255]] == [[0, 255, 0, 255], [0; 4]], "a triangle has the wrong pixels");
+    Ok("a triangle has the right pixels".into())
+}
+
+fn dispatch(gpu: &Gpu) -> Result<String> {
+    const WORKGROUPS: u32 = 1000;
+    let counter = gpu.buffer(&[0u32])?;
+    let set = gpu.descriptors(&[counter.storage()])?;
+    let pipeline = gpu.compute(&shaders::compute()?, &[&set])?;
+    gpu.run(|cmd| cmd.bind(&pipeline).sets(&[&set]).dispatch([WORKGROUPS, 1, 1]))?;
+    let counted = counter.read::<u32>()[0];
+    ensure!(counted == WORKGROUPS, "{WORKGROUPS} workgroups counted to {counted}");
+    Ok(format!("{WORKGROUPS} workgroups counted to {counted}"))
+}

@@ -1,1 +1,0 @@
-//! Runs programs on the swrast Vulkan driver, captures their frames and compares them.

@@ -1,0 +1,43 @@
+//! The `swrast` command: runs programs on the driver, compares their frames and checks an installation.
+
+mod compare;
+mod doctor;
+mod driver;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  swrast run -- cargo test                           run anything on swrast, with or without a display
+  swrast run --capture out --frames 5 -- vkcube      save five frames as PNG files, then stop
+  swrast compare expected out --diff differences     check them against earlier ones";
+
+/// Runs Vulkan programs on the CPU, captures their frames and compares them.
+#[derive(Parser)]
+#[command(name = "swrast", version, after_help = EXAMPLES)]
+enum Command {
+    /// Runs a program on this driver alone, with a private X server if there is no display
+    Run(run::Options),
+    /// Compares two PNG files, or two folders of them, by their pixels
+    Compare(compare::Options),
+    /// Checks that the driver works on this machine, and says how to mend what does not
+    Doctor(driver::Choice),
+}
+
+/// The exit status for an error of the command itself, as for a usage error.
+const ERROR_STATUS: u8 = 2;
+
+fn main() -> ExitCode {
+    let status = match Command::parse() {
+        Command::Run(options) => run::run(&options),
+        Command::Compare(options) => compare::compare(&options),
+        Command::Doctor(choice) => doctor::doctor(&choice),
+    };
+    status.unwrap_or_else(|error| {
+        swrast_settings::report(format_args!("{error:#}"));
+        ExitCode::from(ERROR_STATUS)
+    })
+}
