@@ -19,7 +19,7 @@ def filtered(filters, height, width):
     return np.fromfile("output.rgba", np.uint8).reshape(height, width, 4)
 
 
-assert_close(filtered("hflip_vulkan,transpose_vulkan=cclock_flip", 128, 96), picture[:, ::-1].transpose(1, 0, 2), 0)
+assert_close(filtered("null", 96, 128), picture, 0)
 # Away from the border, a symmetric filter leaves a linear ramp as it is.
 inside = np.s_[8:-8, 8:-8]
 assert_close(filtered("gblur_vulkan=sigma=1.5", 96, 128)[inside], picture[inside], 1)

@@ -29,4 +29,4 @@ difference = np.abs(got - expected).max(axis=2)
 # The renderers smooth the rounded corners differently.
 assert_close(difference[:56], 0, 2)
 assert (difference > 2).mean() < 0.015 and difference.max() < 64, "the pictures differ"
-report_device(find(r"Using Vulkan device \d+[^\n]*", printed))
+report_device(find(r"Vulkan Device 0:\s+(.*) \(CPU\)", printed))

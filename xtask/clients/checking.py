@@ -12,8 +12,8 @@ import numpy as np
 def run(*command, **variables):
     """Runs a program, which must succeed, and returns all that it printed."""
     command = [str(word) for word in command]
-    done = subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    printed = done.stdout.decode(errors="replace")
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True)
+    printed = (done.stdout + done.stderr).decode(errors="replace")
     assert done.returncode == 0, f"{command[0]} ended with {done.returncode}:\n{printed[-4000:]}"
     return printed
 

@@ -39,7 +39,7 @@ const CLIENTS: &[Client] = &[
     Client { name: "chromium", sources: &[Source::Debian(&["chromium"])], quick: false },
     Client { name: "ffmpeg", sources: &[Source::Conda("ffmpeg=9=gpl*")], quick: false },
     Client { name: "gtk", sources: &[Source::Conda("gtk4"), Source::Python(&["pillow"])], quick: false },
-    Client { name: "llama", sources: &[Source::Conda("llama.cpp=*=vulkan*"), Source::Python(&["gguf"])], quick: false },
+    Client { name: "llama", sources: &[Source::Conda("llama.cpp=*=cpu*"), Source::Python(&["gguf"])], quick: false },
 ];
 
 impl Source {

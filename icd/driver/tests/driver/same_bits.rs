@@ -7,67 +7,77 @@ use swrast_workloads::{Case, WORKLOADS};
 
 use crate::harness::*;
 
-/// Each workload, and each of its neighbours.
-fn cases() -> impl Iterator<Item = Case> {
-    WORKLOADS.iter().flat_map(|workload| {
-        let names = workload.neighbours.iter().map(|neighbour| format!("{}+{neighbour}", workload.name));
-        [workload.name.to_owned()].into_iter().chain(names).map(|name| format!("{name}+small").parse().unwrap())
-    })
+fn workloads() -> Vec<String> {
+    WORKLOADS.iter().map(|workload| workload.name.to_owned()).collect()
+}
+
+fn workloads_and_neighbours() -> Vec<String> {
+    let neighbours = WORKLOADS
+        .iter()
+        .flat_map(|workload| workload.neighbours.iter().map(|neighbour| format!("{}+{neighbour}", workload.name)));
+    workloads().into_iter().chain(neighbours).collect()
 }
 
 /// A line for each case with a hash of its output. The workloads check what the host can work out.
-fn digests(gpu: &Gpu) -> Result<String> {
+fn digests(options: Options, names: Vec<String>) -> Result<String> {
+    let gpu = options.open()?;
     let mut lines = String::new();
-    for case in cases() {
-        let mut job = case.set_up(gpu)?;
+    for name in names {
+        let mut job = format!("{name}+small").parse::<Case>()?.set_up(&gpu)?;
         job.step()?;
         let mut hasher = DefaultHasher::new();
-        hasher.write(&job.output().map_err(|error| error.context(case.name.clone()))?.bytes);
-        lines += &format!("{} {:016x}\n", case.name, hasher.finish());
+        hasher.write(&job.output().map_err(|error| error.context(name.clone()))?.bytes);
+        lines += &format!("{name} {:016x}\n", hasher.finish());
     }
     Ok(lines)
 }
 
-fn print_digests() -> Result<()> {
-    digests(&options().validation(false).open()?).map(|lines| print!("{lines}"))
+fn print_digests(names: Vec<String>) -> Result<()> {
+    digests(options().validation(false), names).map(|lines| print!("{lines}"))
 }
 
-/// Compares with a run in this process, with the default settings and under validation.
-#[track_caller]
-fn assert_usual(lines: &str) {
+/// Compares what `run` gives with a run in this process, with the default settings and under validation.
+fn assert_usual(run: impl FnOnce() -> Result<String>) -> Result<()> {
     static USUAL: OnceLock<String> = OnceLock::new();
-    let usual = USUAL.get_or_init(|| digests(&gpu().unwrap()).unwrap());
-    let differing: Vec<_> = usual.lines().filter(|&usual| !lines.lines().any(|line| line == usual)).collect();
+    let usual = USUAL.get_or_init(|| digests(options(), workloads_and_neighbours()).unwrap());
+    let lines = run()?;
+    let differing: Vec<_> = lines.lines().filter(|&line| !usual.lines().any(|usual| usual == line)).collect();
+    assert!(lines.lines().count() >= WORKLOADS.len(), "outputs are missing:\n{lines}");
     assert!(differing.is_empty(), "these outputs changed: {differing:#?}");
+    Ok(())
 }
 
 #[test]
 fn any_number_of_threads_gives_the_same_bits() -> Result<()> {
-    let mut process = own_process(print_digests);
+    let mut process = own_process(|| print_digests(workloads_and_neighbours()));
     for threads in ["1", "2", "7", "64"] {
-        assert_usual(&process.env("SWRAST_THREADS", threads).run()?.stdout);
+        assert_usual(|| Ok(process.env("SWRAST_THREADS", threads).run()?.stdout))?;
     }
     Ok(())
 }
 
 #[test]
 fn the_paths_without_avx2_give_the_same_bits() -> Result<()> {
-    assert_usual(&own_process(print_digests).env("SWRAST_AVX2", "off").run()?.stdout);
-    Ok(())
+    let mut process = own_process(|| print_digests(workloads_and_neighbours()));
+    assert_usual(|| Ok(process.env("SWRAST_AVX2", "off").run()?.stdout))
 }
 
 #[test]
 fn a_cold_and_a_warm_cache_give_the_same_bits() -> Result<()> {
-    let mut process = own_process(print_digests);
+    let mut process = own_process(|| print_digests(workloads_and_neighbours()));
     let cache = scratch_folder("same-bits")?.join("cache");
-    assert_usual(&process.env("SWRAST_CACHE", &cache).run()?.stdout);
+    assert_usual(|| Ok(process.env("SWRAST_CACHE", &cache).run()?.stdout))?;
     assert!(cache.read_dir()?.next().is_some(), "the first run left the cache empty");
-    assert_usual(&process.run()?.stdout);
-    Ok(())
+    assert_usual(|| Ok(process.run()?.stdout))
+}
+
+#[test]
+fn another_cpu_model_gives_the_same_bits() -> Result<()> {
+    let mut process = own_process(|| print_digests(workloads()));
+    assert_usual(|| Ok(process.under("qemu-x86_64", &["-cpu", "EPYC"]).run()?.stdout))
 }
 
 #[test]
 fn robust_buffer_access_gives_the_same_bits() -> Result<()> {
-    assert_usual(&digests(&options().validation(false).robust(true).open()?)?);
-    Ok(())
+    assert_usual(|| digests(options().validation(false).robust(true), workloads_and_neighbours()))
 }

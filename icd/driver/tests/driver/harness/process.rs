@@ -39,6 +39,14 @@ impl Process {
         self
     }
 
+    /// Starts the process through a `launcher`, such as an emulator. Call it before [`Process::env`].
+    pub fn under(&mut self, launcher: &str, arguments: &[&str]) -> &mut Self {
+        let mut command = Command::new(launcher);
+        command.args(arguments).arg(self.0.get_program()).args(self.0.get_args()).env(CHILD, "1");
+        self.0 = command;
+        self
+    }
+
     /// Runs the body, which must succeed, and returns what it printed.
     pub fn run(&mut self) -> Result<Printed> {
         let Output { status, stdout, stderr } = self.0.output()?;
