@@ -8,6 +8,7 @@ use crate::abi::*;
 use crate::device::Device;
 use crate::instance::Instance;
 use crate::queue::Queue;
+use crate::trace;
 
 /// A `VkDebugUtilsMessengerEXT`.
 pub(crate) struct Messenger {
@@ -107,8 +108,22 @@ pub(crate) fn vk_debug_marker_set_object_tag_ext(_: &Device, _: &vk::DebugMarker
     Ok(())
 }
 
-pub(crate) fn vk_queue_begin_debug_utils_label_ext(_: &Queue, _: &vk::DebugUtilsLabelEXT) {}
+pub(crate) unsafe fn vk_queue_begin_debug_utils_label_ext(queue: &Queue, label: &vk::DebugUtilsLabelEXT) {
+    if trace::enabled() {
+        // SAFETY: valid usage.
+        queue.device.state.queue_labels.begin(&unsafe { string(label.p_label_name) });
+    }
+}
 
-pub(crate) fn vk_queue_end_debug_utils_label_ext(_: &Queue) {}
+pub(crate) fn vk_queue_end_debug_utils_label_ext(queue: &Queue) {
+    queue.device.state.queue_labels.end();
+    trace::flush();
+}
 
-pub(crate) fn vk_queue_insert_debug_utils_label_ext(_: &Queue, _: &vk::DebugUtilsLabelEXT) {}
+pub(crate) unsafe fn vk_queue_insert_debug_utils_label_ext(queue: &Queue, label: &vk::DebugUtilsLabelEXT) {
+    if trace::enabled() {
+        // SAFETY: valid usage.
+        queue.device.state.queue_labels.insert(&unsafe { string(label.p_label_name) });
+        trace::flush();
+    }
+}

@@ -28,6 +28,8 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// `SWRAST_CAPTURE`: the directory that receives each presented frame.
     pub capture: Option<PathBuf>,
+    /// `SWRAST_TRACE`: the file that trace events are added to.
+    pub trace: Option<PathBuf>,
     /// `SWRAST_FRAMES`: the number of presented frames after which the program ends.
     pub frames: Option<NonZeroU64>,
     /// `SWRAST_CHECK_BOUNDS`: whether shaders report accesses out of bounds, and where.

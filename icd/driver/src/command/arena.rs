@@ -25,6 +25,11 @@ impl Arena {
         unsafe { &mut *std::ptr::from_mut(self.0.alloc_slice_copy(items)) }
     }
 
+    pub fn text(&self, text: &str) -> &'static str {
+        // SAFETY: as in `value`.
+        unsafe { &*std::ptr::from_ref(self.0.alloc_str(text)) }
+    }
+
     /// Keeps the largest block for reuse.
     ///
     /// # Safety

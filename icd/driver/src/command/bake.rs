@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use swrast_format::Format;
 use swrast_geometry::{GeometryState, Shaders};
-use swrast_render::{Blender, ColorTarget, RenderState};
+use swrast_render::{Blender, ColorTarget, FragmentRoutine, RenderState};
 use swrast_state::blend::{BlendKey, MAX_COLOR_ATTACHMENTS};
 use swrast_state::descriptor::Resources;
 use swrast_state::raster::MAX_VIEWPORTS;
@@ -102,9 +102,26 @@ impl CommandBuffer {
         let compilation = Compilation::new(&self.device.state.compiler);
         let geometry = self.bake_geometry(&compilation)?;
         let render = self.bake_render(&compilation)?;
+        if super::timeout::enabled() {
+            self.note_routines(&geometry.shaders, render.fragment);
+        }
         let graphics = &mut self.recording.graphics;
         (graphics.geometry, graphics.render, graphics.changed) = (Some(geometry), Some(render), Fields::NONE);
         Ok(())
+    }
+
+    fn note_routines(&self, shaders: &Shaders, fragment: Option<&FragmentRoutine>) {
+        let routines = [
+            (Stage::Vertex, Some(shaders.vertex.code())),
+            (Stage::TessellationControl, shaders.tessellation.map(|[control, _]| control.code())),
+            (Stage::TessellationEvaluation, shaders.tessellation.map(|[_, evaluation]| evaluation.code())),
+            (Stage::Geometry, shaders.geometry.map(|routine| routine.code())),
+            (Stage::Fragment, fragment.map(|routine| routine.code())),
+        ];
+        let name = self.recording.graphics_bindings.pipeline_name;
+        for (stage, code) in routines.into_iter().filter_map(|(stage, code)| Some((stage, code?))) {
+            self.device.state.routine_names.note(code, stage, name);
+        }
     }
 
     fn bake_geometry(&self, compilation: &Compilation) -> Result<&'static GeometryState<'static>> {

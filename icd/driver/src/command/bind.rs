@@ -10,7 +10,17 @@ use crate::pipeline::shader_object::ShaderObject;
 use crate::pipeline::state::{Field, Fields, GraphicsState, put};
 use crate::pipeline::{Pipeline, module};
 
-pub(crate) fn vk_cmd_bind_pipeline(cb: &mut CommandBuffer, _: vk::PipelineBindPoint, pipeline: &'static Pipeline) {
+fn names_are_reported() -> bool {
+    crate::bounds::enabled() || super::timeout::enabled() || crate::trace::enabled()
+}
+
+pub(crate) unsafe fn vk_cmd_bind_pipeline(cb: &mut CommandBuffer, point: vk::PipelineBindPoint, handle: vk::Pipeline) {
+    if names_are_reported() {
+        // SAFETY: valid usage.
+        cb.name_pipeline(super::descriptors::stages_of(point), unsafe { Pipeline::share(handle) }.debug_name());
+    }
+    // SAFETY: valid usage keeps the pipeline alive for as long as the commands are.
+    let pipeline: &'static Pipeline = unsafe { Pipeline::get(handle) };
     match pipeline {
         Pipeline::Compute(routine) => cb.recording.compute = Some(routine),
         Pipeline::Graphics(pipeline) => {
@@ -30,6 +40,9 @@ pub(crate) unsafe fn vk_cmd_bind_shaders_ext(
     shaders: &[vk::ShaderEXT],
 ) {
     for (index, &stage) in stages.iter().enumerate() {
+        if names_are_reported() {
+            cb.name_pipeline(stage, None);
+        }
         // Stages that the device lacks may be unbound.
         let Ok(stage) = module::stage(stage) else { continue };
         // SAFETY: valid usage.

@@ -19,12 +19,20 @@ pub(super) struct Bindings {
     recorded: Option<&'static Resources>,
     /// The latest push descriptor set, which the next push starts from.
     pushed: &'static [Slot],
+    /// The bound pipeline's debug name, if a setting needs it.
+    pub pipeline_name: Option<&'static str>,
 }
 
 impl Default for Bindings {
     fn default() -> Self {
-        let current = Resources { helpers: swrast_image::helper_table(), ..Resources::zeroed() };
-        Self { current, recorded: None, pushed: &[] }
+        let clock = crate::clock::shader_clock as swrast_ir::Helper as usize as u64;
+        let current = Resources {
+            helpers: swrast_image::helper_table(),
+            clock,
+            bounds: crate::bounds::hooks(),
+            ..Resources::zeroed()
+        };
+        Self { current, recorded: None, pushed: &[], pipeline_name: None }
     }
 }
 
@@ -51,7 +59,7 @@ impl Recording {
     }
 }
 
-fn stages_of(bind_point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
+pub(super) fn stages_of(bind_point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
     match bind_point {
         vk::PipelineBindPoint::COMPUTE => vk::ShaderStageFlags::COMPUTE,
         _ => vk::ShaderStageFlags::ALL_GRAPHICS,
@@ -59,6 +67,22 @@ fn stages_of(bind_point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
 }
 
 impl CommandBuffer {
+    /// Says which pipeline traces, and the reports of timeouts and of accesses out of bounds, name from now on.
+    pub(super) fn name_pipeline(&mut self, stages: vk::ShaderStageFlags, name: Option<String>) {
+        let name = name.map(|name| self.arena.text(&name));
+        let address = name.map_or(0, |name| self.arena.copy(format!("{name}\0").as_bytes()).as_ptr() as u64);
+        for bindings in self.recording.bindings(stages) {
+            (bindings.current.bounds.pipeline_name, bindings.recorded) = (address, None);
+            bindings.pipeline_name = name;
+        }
+        if crate::trace::enabled() && stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS) {
+            self.record(move |executor| {
+                executor.traced_pipeline = name;
+                Ok(())
+            });
+        }
+    }
+
     /// # Safety
     /// Each set is null or alive, and its dynamic buffers are not being updated.
     unsafe fn bind_sets(

@@ -1,22 +1,32 @@
 //! The dispatch commands.
 
 use swrast_state::compute::Dispatch;
+use swrast_state::shader::Stage;
 
 use super::CommandBuffer;
 use super::draw::Indirect;
 use crate::abi::*;
 use crate::buffer::Buffer;
+use crate::trace::{Span, Text};
 
 impl CommandBuffer {
     fn dispatch(&mut self, workgroups: impl Fn() -> Dispatch + Copy + 'static) {
         let Some(routine) = self.recording.compute else {
             return self.fail(Error::new(vk::Result::ERROR_UNKNOWN, "a dispatch has no compute shader"));
         };
+        let name = self.recording.compute_bindings.pipeline_name;
+        if super::timeout::enabled() {
+            self.device.state.routine_names.note(routine.code(), Stage::Compute, name);
+        }
         let resources = self.recording.compute_bindings.resources(&self.arena);
         self.record(move |executor| {
             if !executor.discarding {
+                let dispatch = workgroups();
+                let _span = Span::new("dispatch", || {
+                    format!(r#""pipeline":{},"workgroups":{:?}"#, Text(name.unwrap_or_default()), dispatch.count)
+                });
                 // SAFETY: valid usage makes the bound descriptors match the shader, and keeps what they refer to.
-                unsafe { swrast_compute::dispatch(routine, resources, workgroups(), executor.queries.counters()) };
+                unsafe { swrast_compute::dispatch(routine, resources, dispatch, executor.queries.counters()) };
             }
             executor.device.check()
         });

@@ -14,6 +14,7 @@ use super::query::Queries;
 use crate::abi::*;
 use crate::device::Device;
 use crate::render_pass::instance::PassPlan;
+use crate::trace::{self, Span, Text};
 
 /// The state that passes from a primary command buffer into its secondaries, or that is known only when they run.
 pub(super) struct Executor<'a> {
@@ -27,6 +28,9 @@ pub(super) struct Executor<'a> {
     /// Replaced only just after a flush.
     pub feedback: Option<Box<TransformFeedback>>,
     arena: Arena,
+    /// The span of the pass, which exists only while tracing.
+    pass_span: Option<Span>,
+    pub traced_pipeline: Option<&'static str>,
 }
 
 impl Executor<'_> {
@@ -41,6 +45,8 @@ impl Executor<'_> {
     }
 
     pub fn begin_pass(&mut self, plan: &PassPlan) {
+        let area = plan.info.area;
+        self.pass_span = Span::new("pass", || format!(r#""width":{},"height":{}"#, area.width, area.height));
         let renderer = self.device.state.renderers.lock().pop().unwrap_or_default();
         // SAFETY: the attachments are bound to memory that the application keeps for the submission.
         let pass = self.pass.insert(unsafe { Pass::begin(renderer, &plan.info) });
@@ -54,6 +60,7 @@ impl Executor<'_> {
             let renderer = pass.end();
             self.device.state.renderers.lock().push(renderer);
         }
+        self.pass_span = None;
         self.queries.finish_pending();
         self.device.check()
     }
@@ -80,12 +87,29 @@ impl Executor<'_> {
             };
             geometry = self.arena.value(GeometryState { feedback, statistics, ..*geometry });
         }
-        pass.draw(&DrawCall { geometry, render, resources, draw, occlusion: self.occlusion });
+        let call = DrawCall { geometry, render, resources, draw, occlusion: self.occlusion };
+        if self.pass_span.is_some() { traced_draw(pass, &call, self.traced_pipeline) } else { pass.draw(&call) }
     }
+}
+
+/// Finishes a draw on its own, so that its span holds its work.
+#[cold]
+fn traced_draw<'a>(pass: &mut Pass<'a>, call: &DrawCall<'a>, pipeline: Option<&str>) {
+    let (pipeline, Draw { count, instance_count, .. }) = (Text(pipeline.unwrap_or_default()), call.draw);
+    let _span =
+        Span::new("draw", || format!(r#""pipeline":{pipeline},"vertices":{count},"instances":{instance_count}"#));
+    pass.draw(call);
+    pass.flush();
 }
 
 /// Runs a primary command buffer to its end.
 pub(crate) fn execute(device: &Device, buffer: &CommandBuffer) -> Result<()> {
-    let (queries, arena) = Default::default();
-    Executor { device, pass: None, discarding: false, occlusion: None, queries, feedback: None, arena }.run(buffer)
+    let span = Span::new("submit", || format!(r#""commands":{}"#, buffer.commands.len()));
+    let (pass, occlusion, queries, feedback, arena, pass_span, traced_pipeline) = Default::default();
+    let result =
+        Executor { device, pass, discarding: false, occlusion, queries, feedback, arena, pass_span, traced_pipeline }
+            .run(buffer);
+    drop(span);
+    trace::flush();
+    result
 }

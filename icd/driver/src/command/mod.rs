@@ -24,6 +24,7 @@ pub(crate) mod pool;
 pub(crate) mod query;
 pub(crate) mod rendering;
 pub(crate) mod synchronization;
+mod timeout;
 pub(crate) mod transfer;
 
 use parking_lot::Mutex;
@@ -34,6 +35,7 @@ pub(crate) use buffer::CommandBuffer;
 pub(crate) use execute::execute;
 
 use crate::pipeline::blender::Blenders;
+use crate::trace::Labels;
 
 /// What a device keeps for its pipelines and command buffers.
 pub(crate) struct DeviceState {
@@ -41,10 +43,14 @@ pub(crate) struct DeviceState {
     pub compiler: Compiler,
     /// Idle renderers, kept for their memory.
     renderers: Mutex<Vec<Renderer>>,
+    routine_names: timeout::RoutineNames,
+    command_labels: Labels,
+    pub queue_labels: Labels,
 }
 
 impl Default for DeviceState {
     fn default() -> Self {
-        Self { blenders: Blenders::default(), compiler: Compiler::new(), renderers: Mutex::default() }
+        let (blenders, renderers, routine_names, command_labels, queue_labels) = Default::default();
+        Self { blenders, compiler: Compiler::new(), renderers, routine_names, command_labels, queue_labels }
     }
 }

@@ -3,7 +3,6 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use swrast_jit::{Code, CodeSet};
 
 use crate::abi::*;
@@ -11,14 +10,14 @@ use crate::device::Device;
 use crate::physical_device::properties::{DEVICE_ID, VENDOR_ID};
 
 /// The compiler finds the code for as long as the cache holds it.
-pub(crate) struct PipelineCache(Mutex<CodeSet>);
+pub(crate) struct PipelineCache(CodeSet);
 
 object!(PipelineCache, vk::PipelineCache);
 
 impl PipelineCache {
     /// Returns whether the code is new to the cache.
     pub(super) fn insert(&self, code: &Arc<Code>) -> bool {
-        self.0.lock().insert(code)
+        self.0.insert(code)
     }
 }
 
@@ -37,7 +36,7 @@ pub(crate) unsafe fn vk_create_pipeline_cache(
     // SAFETY: valid usage.
     let data = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
     let code = data.strip_prefix(&*header()).map(|code| device.state.compiler.import(code));
-    *out = PipelineCache(Mutex::new(code.unwrap_or_default())).into_handle();
+    *out = PipelineCache(code.unwrap_or_default()).into_handle();
     Ok(())
 }
 
@@ -50,7 +49,7 @@ pub(crate) unsafe fn vk_get_pipeline_cache_data(
     data: *mut c_void,
 ) -> Result<vk::Result> {
     let header = header();
-    let whole = [&*header, &cache.0.lock().to_bytes()].concat();
+    let whole = [&*header, &cache.0.to_bytes()].concat();
     if data.is_null() {
         *size = whole.len();
         return Ok(vk::Result::SUCCESS);
@@ -68,12 +67,9 @@ pub(crate) unsafe fn vk_merge_pipeline_caches(
     target: &PipelineCache,
     sources: &[vk::PipelineCache],
 ) -> Result<()> {
-    // Going through a copy avoids holding two locks.
-    let mut merged = CodeSet::default();
     for &source in sources {
         // SAFETY: valid usage.
-        merged.merge(&unsafe { PipelineCache::get(source) }.0.lock());
+        target.0.merge(&unsafe { PipelineCache::get(source) }.0);
     }
-    target.0.lock().merge(&merged);
     Ok(())
 }

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use swrast_ir::Function;
-use swrast_jit::{Compiler, Routine};
+use swrast_jit::{Code, Compiler, Routine};
 use swrast_state::shader::Shader;
 
 use super::Pipeline;
 use super::cache::PipelineCache;
 use crate::abi::*;
+use crate::trace::{self, Span, Text};
 
 impl From<swrast_jit::Error> for Error {
     fn from(error: swrast_jit::Error) -> Self {
@@ -52,15 +53,28 @@ impl<'a> Compilation<'a> {
         key: &impl Serialize,
         build: impl FnOnce() -> swrast_spirv::Result<(Function, I)>,
     ) -> Result<Arc<Routine<I>>> {
+        let mut span = None;
         let routine = self.compiler.routine(shader.stage.name(), &(shader, key), || {
             if self.cached_only {
                 return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
             }
+            span = Span::new("compile", || {
+                format!(r#""stage":"{}","entry point":{}"#, shader.stage.name(), Text(&shader.entry_point))
+            });
             build().map_err(|error| refusal(shader, &error))
-        })?;
-        let hit = self.cache.is_some_and(|cache| !cache.insert(routine.code()));
-        (if hit { &self.hits } else { &self.misses }).fetch_add(1, Relaxed);
+        });
+        if span.take().is_some() {
+            trace::flush();
+        }
+        let routine = routine?;
+        self.keep(routine.code());
         Ok(routine)
+    }
+
+    /// Adds code to the application's cache, if there is one.
+    pub(super) fn keep(&self, code: &Arc<Code>) {
+        let hit = self.cache.is_some_and(|cache| !cache.insert(code));
+        (if hit { &self.hits } else { &self.misses }).fetch_add(1, Relaxed);
     }
 
     /// Reports the errors of a shader whose compilation has to wait.

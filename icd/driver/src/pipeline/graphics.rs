@@ -76,7 +76,11 @@ impl GraphicsPipeline {
             let (start, compilation) = (Instant::now(), Compilation::for_pipeline(&device.compiler, cache, flags));
             match jobs[index] {
                 Job::Stage(stage) => pipeline.compile(stage, stages.contains(&stage), &compilation)?,
-                Job::Blend(key) => drop(device.blenders.get(&device.compiler, key)?),
+                Job::Blend(key) => {
+                    if let Some(routine) = device.blenders.get(&device.compiler, key)?.routine() {
+                        compilation.keep(routine.code());
+                    }
+                }
             }
             Ok(compilation.feedback(start))
         });

@@ -41,6 +41,7 @@ impl ShaderObject {
                 specialization: module::specialization(info.p_specialization_info),
                 layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
                 view_index_from_device_index: false,
+                check_bounds: crate::bounds::enabled(),
             }
         };
         let compilation = Compilation::new(compiler);

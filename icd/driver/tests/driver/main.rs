@@ -30,6 +30,8 @@ mod same_bits;
 mod sampling;
 mod scene;
 mod stages;
+mod storage_images;
 mod synchronization;
+mod trace;
 mod transfer;
 mod workgroups;

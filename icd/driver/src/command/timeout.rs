@@ -1,0 +1,36 @@
+//! Says which pipeline a routine belongs to, after `SWRAST_TIMEOUT` has interrupted it.
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use swrast_jit::{Code, Key};
+use swrast_state::shader::Stage;
+
+use super::DeviceState;
+
+/// The name and stage that each routine was last recorded with. It is empty unless there is a timeout.
+#[derive(Default)]
+pub(super) struct RoutineNames(Mutex<FxHashMap<Key, String>>);
+
+/// Whether routines can be interrupted.
+pub(super) fn enabled() -> bool {
+    swrast_settings::get().timeout.is_some()
+}
+
+impl RoutineNames {
+    pub fn note(&self, code: &Code, stage: Stage, pipeline: Option<&str>) {
+        let pipeline = pipeline.map_or("with no name".into(), |name| format!("{name:?}"));
+        self.0.lock().insert(code.key(), format!("{pipeline} ({} shader)", stage.name()));
+    }
+}
+
+impl DeviceState {
+    /// Makes the running routines return.
+    pub fn interrupt(&self) {
+        self.compiler.interrupt();
+    }
+
+    /// Describes the pipeline of the first routine that returned for that reason.
+    pub fn interrupted_pipeline(&self) -> Option<String> {
+        self.routine_names.0.lock().get(&self.compiler.interrupted_routine()?).cloned()
+    }
+}

@@ -1,0 +1,153 @@
+//! `SWRAST_TRACE`: writes events in the JSON trace format, which Perfetto opens.
+//!
+//! The file is a complete array after every write, so a crash loses little and several processes can share it.
+
+use std::fmt::{Display, Write as _};
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use parking_lot::Mutex;
+
+const ARRAY_END: &str = "\n]\n";
+/// The bytes of events at which they are written without waiting for the end of a submission.
+const BATCH_SIZE: usize = 1 << 20;
+
+struct Events {
+    /// Events that have not been written, each after a comma.
+    text: String,
+    /// The threads whose names have been given.
+    threads: Vec<libc::pid_t>,
+    failed: bool,
+}
+
+static EVENTS: Mutex<Events> = Mutex::new(Events { text: String::new(), threads: Vec::new(), failed: false });
+
+pub(crate) fn enabled() -> bool {
+    swrast_settings::get().trace.is_some()
+}
+
+/// Shows as a JSON string. Control characters become spaces, so that a name is plain text wherever it is shown.
+pub(crate) struct Text<'a>(pub &'a str);
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let text = self.0.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " ");
+        write!(f, "\"{text}\"")
+    }
+}
+
+/// Nanoseconds, shown as the format's microseconds.
+struct Time(u64);
+
+impl Display for Time {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+    }
+}
+
+/// Adds an event of this thread, given its other members.
+fn add(members: std::fmt::Arguments) {
+    // SAFETY: the call has no requirements.
+    let (process, thread) = (std::process::id(), unsafe { libc::gettid() });
+    let mut events = EVENTS.lock();
+    let mut lines = String::new();
+    let mut line = |members: std::fmt::Arguments| {
+        write!(lines, ",\n{{\"pid\":{process},\"tid\":{thread},{members}}}").expect("a string takes any text");
+    };
+    if !events.threads.contains(&thread) {
+        events.threads.push(thread);
+        if let Ok(name) = std::fs::read_to_string("/proc/thread-self/comm") {
+            line(format_args!(r#""ph":"M","name":"thread_name","args":{{"name":{}}}"#, Text(name.trim())));
+        }
+    }
+    line(members);
+    events.text += &lines;
+    if events.text.len() >= BATCH_SIZE {
+        events.write();
+    }
+}
+
+impl Events {
+    fn write(&mut self) {
+        let text = std::mem::take(&mut self.text);
+        if let Some(path) = &swrast_settings::get().trace
+            && !(text.is_empty() || self.failed)
+            && let Err(error) = append(path, &text)
+        {
+            swrast_settings::report(format_args!("cannot write the trace {}: {error}", path.display()));
+            self.failed = true;
+        }
+    }
+}
+
+fn append(path: &Path, events: &str) -> io::Result<()> {
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+    file.lock()?;
+    let length = file.metadata()?.len();
+    if length == 0 {
+        return file.write_all_at(format!("[{}{ARRAY_END}", &events[1..]).as_bytes(), 0);
+    }
+    let (end, mut found) = (length.saturating_sub(ARRAY_END.len() as u64), [0; ARRAY_END.len()]);
+    if file.read_exact_at(&mut found, end).is_err() || found != ARRAY_END.as_bytes() {
+        return Err(io::Error::other("the file holds something else"));
+    }
+    file.write_all_at(format!("{events}{ARRAY_END}").as_bytes(), end)
+}
+
+/// Writes the events so far.
+pub(crate) fn flush() {
+    if enabled() {
+        EVENTS.lock().write();
+    }
+}
+
+/// Work on the current thread, from its creation until it is dropped.
+pub(crate) struct Span {
+    name: &'static str,
+    start: u64,
+    arguments: String,
+}
+
+impl Span {
+    /// `None` unless there is a trace. `arguments` gives the members of a JSON object.
+    #[inline]
+    pub fn new(name: &'static str, arguments: impl FnOnce() -> String) -> Option<Self> {
+        enabled().then(|| Self { name, arguments: arguments(), start: crate::clock::now() })
+    }
+}
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        let Self { name, start, arguments } = self;
+        let (duration, start) = (Time(crate::clock::now() - *start), Time(*start));
+        add(format_args!(r#""ph":"X","name":"{name}","ts":{start},"dur":{duration},"args":{{{arguments}}}"#));
+    }
+}
+
+/// A stack of the application's debug labels. Labels need not nest with spans, so each stack has a track of its own.
+#[derive(Default)]
+pub(crate) struct Labels(Mutex<Vec<String>>);
+
+impl Labels {
+    fn add(&self, phase: char, name: &str) {
+        let (track, name, time) = (std::ptr::from_ref(self), Text(name), Time(crate::clock::now()));
+        add(format_args!(r#""ph":"{phase}","cat":"label","id":"{track:p}","name":{name},"ts":{time}"#));
+    }
+
+    pub fn begin(&self, name: &str) {
+        self.add('b', name);
+        self.0.lock().push(name.into());
+    }
+
+    pub fn end(&self) {
+        if let Some(name) = self.0.lock().pop() {
+            self.add('e', &name);
+        }
+    }
+
+    pub fn insert(&self, name: &str) {
+        self.add('n', name);
+    }
+}
