@@ -1,6 +1,5 @@
-"""llama.cpp: a tiny model with random weights gives the same hidden states on Vulkan as on the CPU back end."""
+"""llama.cpp: a tiny model with random weights gives the same logits on Vulkan as on the CPU back end."""
 
-import json
 import sys
 
 import gguf
@@ -50,18 +49,18 @@ model.write_tensors_to_file()
 model.close()
 
 
-def hidden_states(device, prompt):
+def logits(device, prompt):
     printed = run(
-        f"{sys.argv[1]}/bin/llama-embedding", "--model", "tiny.gguf", "--device", device, "--gpu-layers", "99", "--no-warmup",
-        "--prompt", prompt, "--pooling", "none", "--embd-normalize", "-1", "--embd-output-format", "array", "--verbose",
+        f"{sys.argv[1]}/bin/llama-debug", "--model", "tiny.gguf", "--device", device, "--gpu-layers", "99", "--no-warmup",
+        "--prompt", prompt, "--save-logits", "--logits-output-dir", device, "--verbose",
         GGML_VK_VISIBLE_DEVICES="0",
     )
-    return np.array(json.loads(find(r"(\[\[.*\]\])", printed))), printed
+    return np.fromfile(f"{device}/llamacpp-tiny.bin", np.float32), printed
 
 
 # A short prompt takes the matrix-vector kernels, and a long one the matrix-matrix kernels.
 for prompt in ["a", "Twice as fast, and the same bits"]:
-    (got, printed), (expected, _) = hidden_states("Vulkan0", prompt), hidden_states("none", prompt)
+    (got, printed), (expected, _) = logits("Vulkan0", prompt), logits("none", prompt)
     find(rf"offloaded ({LAYERS + 1})/", printed)
     # The CPU back end rounds activations to 8 bits before it multiplies them by quantised weights.
     error = np.linalg.norm(got - expected) / np.linalg.norm(expected)

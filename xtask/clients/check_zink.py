@@ -2,7 +2,7 @@
 
 from checking import find, report_device, run
 
-ZINK = {"LIBGL_ALWAYS_SOFTWARE": "1", "GALLIUM_DRIVER": "zink", "MESA_SHADER_CACHE_DISABLE": "true"}
+ZINK = {"LIBGL_ALWAYS_SOFTWARE": "1", "GALLIUM_DRIVER": "zink"}
 
 version = find(r"OpenGL core profile version string: (\S+)", run("glxinfo", "-B", **ZINK))
 assert version == "4.6", f"OpenGL is only {version}"

@@ -1,6 +1,7 @@
 //! Installs real programs, and runs the scripts in `xtask/clients` that try them on the driver.
 //!
-//! A script checks the program's output, and prints `device: ` with the name that the program reported.
+//! `check_NAME.py` checks the program's output, and prints `device: ` with the name that the program reported.
+//! `time_NAME.py`, where there is one, prints `milliseconds: ` with the time of a frame or an inference.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{build, install, shell};
+use crate::{build, install, peers, shell};
 
 const SECONDS_ALLOWED: &str = "600";
 
@@ -55,8 +56,11 @@ impl Source {
 }
 
 impl Client {
-    /// Runs the script on a display of its own, in an empty folder, and returns the device's name.
-    fn try_on(&self, manifest: &Path, python: &Path) -> Result<String> {
+    /// Installs the program, runs its `check` or `time` script on a display of its own and in an empty folder, and
+    /// returns what the script printed.
+    fn run_script(&self, kind: &str, manifest: &Path) -> Result<String> {
+        install::debian(&["libvulkan1", "x11-apps", "xauth", "xvfb"])?;
+        let python = install::python(&["numpy"])?;
         let prefixes = self.sources.iter().map(|source| source.install(self.name)).collect::<Result<Vec<_>>>()?;
         let folder = shell::target().join("clients").join(self.name);
         if folder.exists() {
@@ -65,30 +69,46 @@ impl Client {
         fs::create_dir_all(&folder)?;
         let output = Command::new("xvfb-run")
             .args(["--auto-servernum", "--server-args=-screen 0 1024x768x24", "timeout", SECONDS_ALLOWED])
-            .args([python, "-B".as_ref(), &shell::root().join(format!("xtask/clients/check_{}.py", self.name))])
+            .args([&python, Path::new("-B"), &self.script(kind)])
             .args(prefixes.into_iter().flatten())
             .current_dir(folder)
-            .envs([("VK_ICD_FILENAMES", manifest), ("VK_DRIVER_FILES", manifest), ("SWRAST_CACHE", "off".as_ref())])
+            .envs([("VK_ICD_FILENAMES", manifest), ("VK_DRIVER_FILES", manifest)])
+            .envs([("SWRAST_CACHE", "off"), ("MESA_SHADER_CACHE_DISABLE", "true")])
             .env_remove("WAYLAND_DISPLAY")
             .stdin(Stdio::null())
             .output()
             .context("cannot start xvfb-run")?;
         let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         ensure!(output.status.success(), "the script ended with {}:\n{printed}", output.status);
-        let device = printed.lines().find_map(|line| line.strip_prefix("device: ")).unwrap_or_default();
+        Ok(printed)
+    }
+
+    fn script(&self, kind: &str) -> PathBuf {
+        shell::root().join(format!("xtask/clients/{kind}_{}.py", self.name))
+    }
+
+    /// Returns the device's name.
+    fn check(&self, manifest: &Path) -> Result<String> {
+        let printed = self.run_script("check", manifest)?;
+        let device = printed_value(&printed, "device: ")?;
         ensure!(device.contains("swrast"), "its output is right, but it ran on `{device}`");
         Ok(device.to_owned())
     }
 }
 
-/// Tries the clients that `arguments` name, or all.
+fn printed_value<'a>(printed: &'a str, label: &str) -> Result<&'a str> {
+    printed.lines().find_map(|line| line.strip_prefix(label)).with_context(|| format!("no `{label}` in:\n{printed}"))
+}
+
+/// Checks or times the clients that `arguments` name, or all.
 pub fn run(arguments: &[String]) -> Result<()> {
-    let (mut chosen, mut manifest) = (Vec::new(), None);
+    let (mut chosen, mut manifest, mut timed) = (Vec::new(), None, false);
     let mut arguments = arguments.iter();
     while let Some(argument) = arguments.next() {
         match (argument.as_str(), CLIENTS.iter().find(|client| client.name == argument)) {
             (_, Some(client)) => chosen.push(client),
             ("--quick", _) => chosen.extend(CLIENTS.iter().filter(|client| client.quick)),
+            ("--time", _) => timed = true,
             ("--manifest", _) => {
                 manifest = Some(fs::canonicalize(arguments.next().context("--manifest takes a file")?)?)
             }
@@ -102,13 +122,14 @@ pub fn run(arguments: &[String]) -> Result<()> {
         chosen.extend(CLIENTS);
     }
     let manifest = manifest.map_or_else(|| build::driver(&[]), Ok)?;
-    install::debian(&["libvulkan1", "x11-apps", "xauth", "xvfb"])?;
-    let python = install::python(&["numpy"])?;
+    if timed { time(&chosen, &manifest) } else { check(&chosen, &manifest) }
+}
 
+fn check(clients: &[&Client], manifest: &Path) -> Result<()> {
     let mut failures = 0;
-    for client in &chosen {
+    for client in clients {
         let start = Instant::now();
-        match client.try_on(&manifest, &python) {
+        match client.check(manifest) {
             Ok(device) => println!("{:9} ok in {:.1} s on {device}", client.name, start.elapsed().as_secs_f32()),
             Err(error) => {
                 println!("{:9} FAILED: {error:#}", client.name);
@@ -116,7 +137,21 @@ pub fn run(arguments: &[String]) -> Result<()> {
             }
         }
     }
-    println!("clients: {} passed, {failures} failed", chosen.len() - failures);
+    println!("clients: {} passed, {failures} failed", clients.len() - failures);
     ensure!(failures == 0, "some clients failed");
+    Ok(())
+}
+
+/// Prints the times of those clients that have a script for it, beside lavapipe's.
+fn time(clients: &[&Client], manifest: &Path) -> Result<()> {
+    let lavapipe = peers::lavapipe()?;
+    println!("| Client | swrast, ms | lavapipe, ms | Ratio |\n|---|---:|---:|---:|");
+    for client in clients.iter().filter(|client| client.script("time").exists()) {
+        let milliseconds = |manifest| -> Result<f64> {
+            Ok(printed_value(&client.run_script("time", manifest)?, "milliseconds: ")?.parse()?)
+        };
+        let (own, peer) = (milliseconds(manifest)?, milliseconds(&lavapipe)?);
+        println!("| {} | {own:.2} | {peer:.2} | {:.2} |", client.name, peer / own);
+    }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod build;
 mod clients;
 mod install;
 mod package;
+mod peers;
 mod shell;
 
 use anyhow::{Result, bail};
@@ -18,8 +19,8 @@ usage: cargo xtask TASK [ARGUMENT...]
   test [ARGUMENT...]        runs every test; the arguments go to `cargo test`
   bench [ARGUMENT...]       compares the driver with lavapipe and SwiftShader; see `bench --help`
   package                   makes a tarball and a Debian package in target/packages
-  clients [--quick] [--manifest FILE] [NAME...]
-                            runs real programs on the driver and checks their output";
+  clients [--quick] [--time] [--manifest FILE] [NAME...]
+                            runs real programs on the driver and checks their output, or times them";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
