@@ -22,6 +22,7 @@ mod multisample;
 mod passes;
 mod pipelines;
 mod pre_raster;
+mod presentation;
 mod primitives;
 mod queries;
 mod rasterization;

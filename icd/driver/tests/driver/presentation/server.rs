@@ -1,0 +1,74 @@
+//! A private X server, and programs that end with the test.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::Context;
+use x11rb::connection::Connection;
+use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, CreateWindowAux, ImageFormat, WindowClass};
+use x11rb::xcb_ffi::XCBConnection;
+
+use crate::harness::*;
+
+/// A child process that is ended when this is dropped.
+pub struct Running(pub Child);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        Ok(Self(command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Ok(None) = self.0.try_wait() {
+            // SAFETY: the child has not been reaped, so the ID is still its own.
+            unsafe { libc::kill(self.0.id() as libc::pid_t, libc::SIGTERM) };
+            let _ = self.0.wait();
+        }
+    }
+}
+
+/// An Xvfb with a black screen of 640x640 pixels, and a connection to it.
+pub struct Server {
+    pub connection: XCBConnection,
+    pub display: String,
+    _process: Running,
+}
+
+impl Server {
+    pub fn start(arguments: &[&str]) -> Result<Self> {
+        let mut command = Command::new("Xvfb");
+        command.args(["-displayfd", "1", "-nolisten", "tcp", "-br", "-nocursor", "-screen", "0", "640x640x24"]);
+        let mut process = Running::start(command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()))?;
+        let number =
+            BufReader::new(process.0.stdout.take().unwrap()).lines().next().context("Xvfb did not start")??;
+        let display = format!(":{number}");
+        let (connection, _) = XCBConnection::connect(Some(&std::ffi::CString::new(display.clone())?))?;
+        Ok(Self { connection, display, _process: process })
+    }
+
+    pub fn root(&self) -> u32 {
+        self.connection.setup().roots[0].root
+    }
+
+    /// A visible window in the top left corner.
+    pub fn window(&self, width: u16, height: u16) -> Result<u32> {
+        let (id, class) = (self.connection.generate_id()?, WindowClass::INPUT_OUTPUT);
+        self.connection.create_window(0, id, self.root(), 0, 0, width, height, 0, class, 0, &CreateWindowAux::new())?;
+        self.connection.map_window(id)?.check()?;
+        Ok(id)
+    }
+
+    pub fn resize(&self, window: u32, width: u32, height: u32) -> Result<()> {
+        Ok(self.connection.configure_window(window, &ConfigureWindowAux::new().width(width).height(height))?.check()?)
+    }
+
+    pub fn screenshot(&self, window: u32) -> Result<Picture> {
+        let size = self.connection.get_geometry(window)?.reply()?;
+        let image =
+            self.connection.get_image(ImageFormat::Z_PIXMAP, window, 0, 0, size.width, size.height, !0)?.reply()?;
+        let pixels = image.data.as_chunks().0.iter().map(|&[blue, green, red, _]| [red, green, blue, 255]).collect();
+        Ok(Picture { width: size.width.into(), height: size.height.into(), pixels })
+    }
+}

@@ -1,0 +1,141 @@
+//! A swapchain that presents numbered test patterns.
+
+use ash::khr;
+
+use crate::harness::*;
+
+/// A device that can present to every kind of surface.
+pub fn presenting_gpu() -> Result<Gpu> {
+    let surfaces =
+        [khr::surface::NAME, khr::xcb_surface::NAME, khr::xlib_surface::NAME, ash::ext::headless_surface::NAME];
+    surfaces.into_iter().fold(options(), Options::instance_extension).extension(khr::swapchain::NAME).open()
+}
+
+/// The RGBA pixels of a frame. No two nearby ones, and no two frames, are the same.
+pub fn pattern(frame: u8, width: u32, height: u32) -> Vec<[u8; 4]> {
+    (0..width * height).map(|index| [(index % width) as u8, (index / width) as u8, frame, 255]).collect()
+}
+
+/// It owns its surface.
+pub struct Swapchain {
+    gpu: Gpu,
+    surfaces: khr::surface::Instance,
+    swapchains: khr::swapchain::Device,
+    surface: vk::SurfaceKHR,
+    handle: vk::SwapchainKHR,
+    images: Vec<vk::Image>,
+    format: Format,
+    extent: vk::Extent2D,
+}
+
+impl Swapchain {
+    /// The size of frames where the surface has none.
+    pub const DEFAULT_EXTENT: vk::Extent2D = vk::Extent2D { width: 256, height: 9 };
+
+    pub fn new(gpu: &Gpu, surface: vk::SurfaceKHR, format: Format) -> Result<Self> {
+        let mut swapchain = Self {
+            gpu: gpu.clone(),
+            surfaces: khr::surface::Instance::new(gpu.entry(), gpu.instance()),
+            swapchains: khr::swapchain::Device::new(gpu.instance(), gpu.device()),
+            surface,
+            handle: vk::SwapchainKHR::null(),
+            images: Vec::new(),
+            format,
+            extent: Self::DEFAULT_EXTENT,
+        };
+        swapchain.recreate()?;
+        Ok(swapchain)
+    }
+
+    /// Replaces the swapchain with one of the surface's present size.
+    pub fn recreate(&mut self) -> Result<()> {
+        // SAFETY: the surface is alive, and `present` leaves no work behind that uses the old swapchain.
+        unsafe {
+            let limits =
+                self.surfaces.get_physical_device_surface_capabilities(self.gpu.physical_device(), self.surface)?;
+            if limits.current_extent.width != u32::MAX {
+                self.extent = limits.current_extent;
+            }
+            let info = vk::SwapchainCreateInfoKHR::default()
+                .surface(self.surface)
+                .min_image_count(limits.min_image_count)
+                .image_format(self.format)
+                .image_extent(self.extent)
+                .image_array_layers(1)
+                .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
+                .pre_transform(limits.current_transform)
+                .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
+                .present_mode(vk::PresentModeKHR::FIFO)
+                .old_swapchain(self.handle);
+            self.handle = self.swapchains.create_swapchain(&info, None)?;
+            self.images = self.swapchains.get_swapchain_images(self.handle)?;
+            self.swapchains.destroy_swapchain(info.old_swapchain, None);
+        }
+        Ok(())
+    }
+
+    /// The index of an image that is ready, and whether the swapchain is suboptimal.
+    pub fn acquire(&self, timeout: u64) -> Result<(u32, bool)> {
+        let fence = self.gpu.fence(false)?;
+        // SAFETY: the swapchain and the fence are alive.
+        let image =
+            unsafe { self.swapchains.acquire_next_image(self.handle, timeout, vk::Semaphore::null(), fence.handle()) }?;
+        fence.wait(u64::MAX)?;
+        Ok(image)
+    }
+
+    /// Presents [`pattern`] number `frame` and waits for the queue. Gives whether the swapchain is suboptimal.
+    pub fn present(&self, frame: u8) -> Result<bool> {
+        let (index, suboptimal) = self.acquire(u64::MAX)?;
+        let mut pixels = pattern(frame, self.extent.width, self.extent.height);
+        if self.format == Format::B8G8R8A8_UNORM {
+            pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
+        }
+        let (pixels, drawn) = (self.gpu.buffer(&pixels)?, self.gpu.semaphore()?);
+        let (queue, semaphores, handles, indices) = (*self.gpu.queue(), [drawn.handle()], [self.handle], [index]);
+        // SAFETY: the image is acquired, this thread alone uses the queue, and everything lives until it is idle.
+        unsafe {
+            let image = self.images[index as usize];
+            let commands = self.gpu.record(|cmd| cmd.raw(|device, cmd| self.upload(device, cmd, &pixels, image)))?;
+            let buffers = [commands.handle()];
+            let submit = vk::SubmitInfo::default().command_buffers(&buffers).signal_semaphores(&semaphores);
+            self.gpu.device().queue_submit(queue, &[submit], vk::Fence::null())?;
+            let info =
+                vk::PresentInfoKHR::default().wait_semaphores(&semaphores).swapchains(&handles).image_indices(&indices);
+            self.swapchains.queue_present(queue, &info)?;
+            self.gpu.device().queue_wait_idle(queue)?;
+        }
+        self.gpu.check()?;
+        Ok(suboptimal)
+    }
+
+    fn upload(&self, device: &ash::Device, cmd: vk::CommandBuffer, pixels: &Buffer, image: vk::Image) {
+        let (colour, stage) = (vk::ImageAspectFlags::COLOR, vk::PipelineStageFlags::ALL_COMMANDS);
+        let range = vk::ImageSubresourceRange::default().aspect_mask(colour).level_count(1).layer_count(1);
+        let write = vk::AccessFlags::MEMORY_WRITE;
+        let barrier = vk::ImageMemoryBarrier::default().image(image).subresource_range(range);
+        let barrier = barrier.src_access_mask(write).dst_access_mask(write);
+        let layers = vk::ImageSubresourceLayers::default().aspect_mask(colour).layer_count(1);
+        let region = vk::BufferImageCopy::default().image_subresource(layers).image_extent(self.extent.into());
+        // SAFETY: the command buffer is recording, and the buffer has a pixel for each of the image's.
+        unsafe {
+            let change = |old, new| {
+                let barriers = [barrier.old_layout(old).new_layout(new)];
+                device.cmd_pipeline_barrier(cmd, stage, stage, vk::DependencyFlags::empty(), &[], &[], &barriers);
+            };
+            change(vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL);
+            device.cmd_copy_buffer_to_image(cmd, pixels.handle(), image, vk::ImageLayout::GENERAL, &[region]);
+            change(vk::ImageLayout::GENERAL, vk::ImageLayout::PRESENT_SRC_KHR);
+        }
+    }
+}
+
+impl Drop for Swapchain {
+    fn drop(&mut self) {
+        // SAFETY: the queue is idle, and nothing else has the handles.
+        unsafe {
+            self.swapchains.destroy_swapchain(self.handle, None);
+            self.surfaces.destroy_surface(self.surface, None);
+        }
+    }
+}
