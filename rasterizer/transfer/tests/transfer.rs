@@ -146,7 +146,8 @@ fn srgb_blits_filter_in_linear_light() {
         let output = source.blit_to(source.corners(), &blank(Format::B8G8R8A8_SRGB, to), Filter::Linear);
         let linear = filtered(&input.iter().enumerate().map(decode).collect::<Vec<_>>(), 4, from, to);
         let expected: Vec<_> = linear.into_iter().enumerate().map(encode).collect();
-        assert_close(output.into_iter().map(f64::from), &expected, 0.6, &format!("{from:?}"));
+        // Half a code for the result, and a tenth each for decoding, mixing and the table of codes.
+        assert_close(output.into_iter().map(f64::from), &expected, 0.8, &format!("{from:?}"));
     }
 }
 

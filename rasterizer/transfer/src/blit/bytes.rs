@@ -35,7 +35,9 @@ impl Kernel {
         let offsets = |format: Format| format.channels().map(|channel| channel.map(|channel| channel.offset));
         let [red, green, blue, alpha] = offsets(from);
         let swap = size == 4 && offsets(to) == [blue, green, red, alpha];
-        let usable = has_linear_bytes(from) && has_linear_bytes(to) && (swap || offsets(from) == offsets(to));
+        let only_moves_codes = from.is_srgb() && to.is_srgb() && plan.x.is_unfiltered() && plan.y.is_unfiltered();
+        let usable = (only_moves_codes || has_linear_bytes(from) && has_linear_bytes(to))
+            && (swap || offsets(from) == offsets(to));
         if !usable || !size.is_power_of_two() || !plan.z.is_unfiltered() {
             return None;
         }
@@ -72,11 +74,13 @@ impl Kernel {
 }
 
 dispatch! {
-    fn swap_red_and_blue<_A>(row: &mut [u8]) {
-        for texel in row.as_chunks_mut().0 {
-            let [first, green, third, alpha] = *texel;
-            *texel = [third, green, first, alpha];
+    fn swap_red_and_blue<A>(row: &mut [u8]) {
+        let order = I32x8::<A>::INDEX * 0x0404_0404 + 0x0300_0102;
+        let (vectors, rest) = row.as_chunks_mut::<32>();
+        for vector in vectors {
+            *vector = bytemuck::cast(I32x8::from_array(bytemuck::cast(*vector)).shuffle_bytes(order).to_array());
         }
+        rest.as_chunks_mut::<4>().0.iter_mut().for_each(|texel| texel.swap(0, 2));
     }
 }
 
@@ -103,6 +107,17 @@ dispatch! {
                     mix_two::<A>(mixed, columns[3], columns[7]),
                 ]);
                 *output = bytemuck::cast((red | green << 8 | blue << 16 | alpha << 24).to_array());
+                done += LANES;
+            }
+        } else if size == 1 {
+            for (output, columns) in output.as_chunks_mut::<LANES>().0.iter_mut().zip(columns.as_chunks::<LANES>().0) {
+                let (mut pairs, mut weights) = ([[0; 2]; LANES], [[0; 2]; LANES]);
+                for (lane, &(first, shares)) in columns.iter().enumerate() {
+                    pairs[lane].copy_from_slice(&mixed[first as usize..][..2]);
+                    weights[lane] = shares;
+                }
+                let sums = I16x16::<A>::from_array(bytemuck::cast(pairs)).dot_pairs(I16x16::from_array(bytemuck::cast(weights)));
+                *output = ((sums + ROUNDING) >> 16).to_array().map(|value| value as u8);
                 done += LANES;
             }
         }

@@ -5,6 +5,11 @@ use swrast_simd::{F32x8, I32x8, LANES, dispatch};
 
 use super::{Band, Plan};
 
+/// The words of one vector of a decoded row.
+const WORDS: usize = size_of::<Texels>() / size_of::<u32>();
+/// So many source vectors cover a target vector unless the blit shrinks by much more than half.
+const WINDOW: usize = 3;
+
 /// How a row's texels become the target's.
 enum Columns {
     Identity,
@@ -18,6 +23,8 @@ struct Taps {
     left: [i32; LANES],
     right: [i32; LANES],
     weights: [f32; LANES],
+    /// The first of [`WINDOW`] vectors that hold all these texels, if there are such. Shuffles beat gathers.
+    window: Option<usize>,
 }
 
 pub(super) struct Kernel {
@@ -26,6 +33,8 @@ pub(super) struct Kernel {
     /// The lengths of a decoded source row and of a target row, in vectors.
     lengths: [usize; 2],
     columns: Columns,
+    /// The channels that are filtered: those up to the target's last.
+    channels: usize,
 }
 
 /// The two source rows that were decoded last. When a blit magnifies, the next target row needs them again.
@@ -57,7 +66,7 @@ impl RowCache {
 
 impl Kernel {
     pub fn new(plan: &Plan) -> Self {
-        let position = |texel: u32| (texel as usize / LANES * 4 * LANES + texel as usize % LANES) as i32;
+        let position = |texel: u32| (texel as usize / LANES * WORDS + texel as usize % LANES) as i32;
         let columns = if plan.x.is_identity() {
             Columns::Identity
         } else if plan.x.is_halving() {
@@ -70,12 +79,17 @@ impl Kernel {
                 vector.right[lane] = position(tap.index + u32::from(tap.weight > 0.0));
                 vector.weights[lane] = tap.weight;
             }
+            for (vector, taps) in vectors.iter_mut().zip(plan.x.taps.chunks(LANES)) {
+                let [first, last] = [taps[0], taps[taps.len() - 1]].map(|tap| tap.index as usize);
+                let start = first.min(last) / LANES;
+                vector.window = ((first.max(last) + 1) / LANES < start + WINDOW).then_some(start);
+            }
             Columns::Taps(vectors)
         };
-        // Halving reads source vectors in twos.
-        let lengths =
-            [(plan.source.width as usize).div_ceil(2 * LANES) * 2, (plan.target.width as usize).div_ceil(LANES)];
-        Self { from: Codec::new(plan.source.format), to: Codec::new(plan.target.format), lengths, columns }
+        let channels = plan.target.format.channels().iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        // Halving and windows read past the last source vector.
+        let lengths = [plan.source.width as usize / LANES + WINDOW, (plan.target.width as usize).div_ceil(LANES)];
+        Self { from: Codec::new(plan.source.format), to: Codec::new(plan.target.format), lengths, columns, channels }
     }
 
     pub fn run(&self, band: Band) {
@@ -98,7 +112,7 @@ impl Kernel {
                 }
                 Columns::Halving => halve_columns(row, &mut result),
                 // SAFETY: the taps lie in the source row.
-                Columns::Taps(taps) => unsafe { mix_columns(row, taps, &mut result) },
+                Columns::Taps(taps) => unsafe { mix_columns(row, taps, self.channels, &mut result) },
             }
             self.to.encode_row(&result, output);
         }
@@ -111,7 +125,7 @@ fn floats<const A: bool>(bits: [u32; LANES]) -> F32x8<A> {
 }
 
 #[inline(always)]
-fn mix<const A: bool>(first: F32x8<A>, second: F32x8<A>, weight: F32x8<A>) -> F32x8<A> {
+pub(super) fn mix<const A: bool>(first: F32x8<A>, second: F32x8<A>, weight: F32x8<A>) -> F32x8<A> {
     first * (F32x8::ONE - weight) + second * weight
 }
 
@@ -141,22 +155,42 @@ dispatch! {
 dispatch! {
     /// # Safety
     /// The taps lie in the row.
-    unsafe fn mix_columns<A>(row: &[Texels], taps: &[Taps], result: &mut [Texels]) {
+    unsafe fn mix_columns<A>(row: &[Texels], taps: &[Taps], channels: usize, result: &mut [Texels]) {
         for (result, taps) in result.iter_mut().zip(taps) {
             let weights = F32x8::<A>::from_array(taps.weights);
             let mixed = weights.gt(F32x8::ZERO);
-            for (channel, result) in result.iter_mut().enumerate() {
-                let base = row.as_ptr().cast::<[u32; LANES]>().wrapping_add(channel).cast();
+            let (left, right) = (I32x8::from_array(taps.left), I32x8::from_array(taps.right));
+            for (channel, result) in result.iter_mut().enumerate().take(channels) {
                 // SAFETY: the caller's contract.
-                let mut value = unsafe { I32x8::gather::<4>(base, I32x8::from_array(taps.left)) }.bitcast();
+                let mut value = unsafe { fetch(row, channel, taps.window, left) };
                 // A texel that stands alone keeps its bits: it may be an integer or infinite.
                 if mixed.any() {
                     // SAFETY: the caller's contract.
-                    let right = unsafe { I32x8::gather::<4>(base, I32x8::from_array(taps.right)) }.bitcast();
+                    let right = unsafe { fetch(row, channel, taps.window, right) };
                     value = mixed.select(mix(value, right, weights), value);
                 }
                 *result = bytemuck::cast(value.to_array());
             }
         }
     }
+}
+
+/// One channel of eight texels.
+///
+/// # Safety
+/// The positions lie in the row.
+#[inline(always)]
+unsafe fn fetch<const A: bool>(row: &[Texels], channel: usize, window: Option<usize>, positions: I32x8<A>) -> F32x8<A> {
+    let Some(first) = window else {
+        let base = row.as_ptr().cast::<[u32; LANES]>().wrapping_add(channel).cast();
+        // SAFETY: the caller's contract.
+        return unsafe { I32x8::gather::<4>(base, positions) }.bitcast();
+    };
+    let (vectors, start) = (&row[first..first + WINDOW], (first * WORDS) as i32);
+    let mut value = floats(vectors[0][channel]).permute(positions);
+    for (index, texels) in vectors.iter().enumerate().skip(1) {
+        let later = positions.gt(I32x8::splat(start + (index * WORDS) as i32 - 1));
+        value = later.select(floats(texels[channel]).permute(positions), value);
+    }
+    value
 }

@@ -5,6 +5,8 @@
 mod axis;
 mod bytes;
 mod float;
+mod halving;
+mod srgb;
 
 use std::ops::Range;
 
@@ -77,6 +79,10 @@ pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
         plan.for_each_band(&|rows| rows.for_each(|(input, output)| pick(&plan, input.rows[0][0], output)));
     } else if let Some(kernel) = bytes::Kernel::new(&plan) {
         plan.for_each_band(&|rows| kernel.run(rows));
+    } else if let Some(kernel) = srgb::Kernel::new(&plan) {
+        plan.for_each_band(&|rows| kernel.run(rows));
+    } else if let Some(kernel) = halving::Kernel::new(&plan) {
+        plan.for_each_band(&|rows| kernel.run(rows));
     } else {
         let kernel = float::Kernel::new(&plan);
         plan.for_each_band(&|rows| kernel.run(rows));
@@ -144,5 +150,26 @@ fn pick(plan: &Plan, input: &[u8], output: &mut [u8]) {
         4 => sized(4, &plan.x.taps, input, output),
         8 => sized(8, &plan.x.taps, input, output),
         size => sized(size as usize, &plan.x.taps, input, output),
+    }
+}
+
+/// Makes each `OUT` bytes of `output` from `IN` bytes of both rows. The last bytes are padded with zeros.
+#[inline(always)]
+fn in_chunks<const IN: usize, const OUT: usize>(
+    upper: &[u8],
+    lower: &[u8],
+    output: &mut [u8],
+    make: impl Fn(&[u8; IN], &[u8; IN]) -> [u8; OUT],
+) {
+    let ((upper, upper_rest), (lower, lower_rest)) = (upper.as_chunks(), lower.as_chunks());
+    let (output, rest) = output.as_chunks_mut();
+    for ((output, upper), lower) in output.iter_mut().zip(upper).zip(lower) {
+        *output = make(upper, lower);
+    }
+    if !rest.is_empty() {
+        let (mut upper, mut lower) = ([0; IN], [0; IN]);
+        upper[..upper_rest.len()].copy_from_slice(upper_rest);
+        lower[..lower_rest.len()].copy_from_slice(lower_rest);
+        rest.copy_from_slice(&make(&upper, &lower)[..rest.len()]);
     }
 }

@@ -42,7 +42,7 @@ pub(crate) unsafe fn decode_region(image: &BoundImage, level: u32, origin: [u32;
 unsafe fn decode_surface(blocks: &Surface, texels: &Surface) {
     let [width, height] = blocks.format.block_extent();
     let pitch = (width * texels.format.block_size()) as usize;
-    let srgb = blocks.format.is_srgb();
+    let (srgb, block_size) = (blocks.format.is_srgb(), blocks.format.block_size() as usize);
     let decoder = four_by_four_decoder(blocks.format);
     for_each_band(blocks, COST, &|slice, rows| {
         let mut buffer = [0; MAX_DECODED_BLOCK];
@@ -52,13 +52,13 @@ unsafe fn decode_surface(blocks: &Surface, texels: &Surface) {
             // SAFETY: each row of blocks, and so each line of texels, belongs to one band.
             let (source, mut lines): (_, Vec<_>) =
                 unsafe { (row(blocks, y, slice, 0), lines.map(|line| row_mut(texels, line, slice, 0)).collect()) };
-            for (x, block) in source.chunks_exact(blocks.format.block_size() as usize).enumerate() {
+            for (x, block) in source.chunks_exact(block_size).enumerate() {
                 match decoder {
                     Some(decode) => decode(block, decoded),
                     None => astc::decode(block, [width, height], srgb, decoded),
                 }
-                for (line, decoded) in lines.iter_mut().zip(decoded.chunks_exact(pitch)) {
-                    copy_prefix(decoded, &mut line[x * pitch..]);
+                for (index, line) in lines.iter_mut().enumerate() {
+                    copy_prefix(&decoded[index * pitch..][..pitch], &mut line[x * pitch..]);
                 }
             }
         }
