@@ -8,7 +8,7 @@ use swrast_ir::{Binary, Class, Inst, Op, Type, Unary, Value};
 
 use super::Lowerer;
 use super::lanes::Staging;
-use super::values::{Parts, Planes, vector_type};
+use super::values::{Form, Parts, Planes, vector_type};
 use crate::simd::{Shift, Vector};
 
 const SIGN: u32 = 1 << 31;
@@ -31,6 +31,19 @@ impl Lowerer<'_> {
         let long = inst.ty.words() == 2 || from.words() == 2;
         let vectors_only =
             !long && (inst.ty == Type::F32 || matches!(inst.op, Op::Unary(Unary::FloatToHalf | Unary::FloatToSigned)));
+        if let (Class::Affine(_), Op::Binary(op), &[a, b]) = (self.class(value), inst.op, &inst.args[..]) {
+            match (op, self.first_constant(a), self.first_constant(b)) {
+                (_, Some(a), Some(b)) => {
+                    let first = swrast_ir::evaluate(inst.op, from, inst.ty, &[a.into(), b.into()]);
+                    return self.forms[value.index()] = first.map(|first| Form::Ramp(first as u32));
+                }
+                (Binary::IAdd, zero @ Some(0), _) | (Binary::IAdd, zero, Some(0)) => {
+                    let other = self.scalar(if zero.is_some() { b } else { a });
+                    return self.define_scalar(value, other);
+                }
+                _ => {}
+            }
+        }
         if self.class(value) != Class::Varying && !vectors_only {
             let args: Parts = inst.args.iter().map(|&arg| self.scalar(arg)).collect();
             let result = self.scalar_op(inst.op, inst.ty, &args);

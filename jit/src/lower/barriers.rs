@@ -69,6 +69,7 @@ impl Lowerer<'_> {
             self.stop_at(ENDED, waiting);
         }
         let Some(workgroup) = self.workgroup.take() else { unreachable!("subgroup loops do not nest") };
+        self.forget_fetched();
         self.scratch_bytes += workgroup.frame_bytes * u64::from(count);
 
         self.enter(resume);
@@ -130,6 +131,7 @@ impl Lowerer<'_> {
         let waiting = self.simd.ins().iconst(I32, 1);
         self.stop_at(place, waiting);
         self.simd.builder.switch_to_block(resume);
+        self.forget_fetched();
         for (cell, row) in cells.into_iter().zip(0..) {
             let vector = self.simd.load(I32X4, frame, offset + row * ROW);
             self.set(cell, vector);

@@ -136,6 +136,9 @@ impl Lowerer<'_> {
     /// Gives whether the region's end can be reached.
     pub(super) fn region(&mut self, region: Region) -> bool {
         for node in self.function.nodes(region) {
+            if matches!(node, Node::Loop(_) | Node::Subgroups { .. }) {
+                self.forget_fetched();
+            }
             match *node {
                 Node::Inst(value) => self.instruction(value),
                 Node::Block { label, body } => self.block(label, body),
@@ -146,6 +149,7 @@ impl Lowerer<'_> {
                 Node::Jump { label, edge } => self.jump(label, self.function.args(edge)),
             }
             if matches!(node, Node::Loop(_) | Node::Jump { .. }) {
+                self.forget_fetched();
                 return false;
             }
         }
@@ -158,13 +162,29 @@ impl Lowerer<'_> {
         if inst.op == Op::Unary(Unary::Not) { (inst.args[0], true) } else { (condition, false) }
     }
 
+    /// Goes on in `arm` if `condition` is set, or with `negated` if it is not.
+    /// Cranelift lays a branch's second target out first, and the way out of a loop should not stand in its middle.
+    fn branch(&mut self, mut condition: ir::Value, negated: bool, body: Region, [arm, after]: [Block; 2]) {
+        let in_loop = self.control.frames.rsplit(|frame| matches!(frame, Frame::Loop)).next().unwrap_or_default();
+        let leaves_loop = match self.function.nodes(body).last() {
+            Some(Node::Jump { label, .. }) => {
+                !in_loop.iter().any(|frame| matches!(frame, Frame::Block(target) if target.label == *label))
+            }
+            _ => false,
+        };
+        if negated && leaves_loop {
+            condition = self.invert(condition);
+        }
+        let (first, second) = if negated && !leaves_loop { (after, arm) } else { (arm, after) };
+        self.simd.ins().brif(condition, first, &[], second, &[]);
+        self.enter(arm);
+    }
+
     fn uniform_branch(&mut self, condition: Value, body: Region) {
         let (arm, after, full) = (self.new_block(), self.new_block(), self.control.full);
         let (condition, negated) = self.positive(condition);
-        let (condition, (if_true, if_false)) =
-            (self.scalar(condition), if negated { (after, arm) } else { (arm, after) });
-        self.simd.ins().brif(condition, if_true, &[], if_false, &[]);
-        self.enter(arm);
+        let condition = self.scalar(condition);
+        self.branch(condition, negated, body, [arm, after]);
         self.region(body);
         self.enter(after);
         self.control.full = full;
@@ -181,7 +201,8 @@ impl Lowerer<'_> {
         let (resume, after, mark) = (self.new_block(), self.new_block(), self.control.held.len());
         let others = self.hold(I32X4, others);
         let any = self.simd.bits(taken);
-        self.continue_if(any, after);
+        let arm = self.new_block();
+        self.branch(any, false, body, [arm, after]);
         self.set_mask(Some(taken));
         self.control.frames.push(Frame::Arm { resume });
         self.region(body);

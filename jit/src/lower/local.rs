@@ -29,7 +29,7 @@ impl Lowerer<'_> {
         } else {
             let (index, last) = (self.vector(index), self.simd.word(last));
             let index = self.simd.umin(index, last);
-            let (rows, columns) = (self.simd.shift_by(Shift::Left, index, ROW.ilog2()), self.simd.ramp(4));
+            let (rows, columns) = (self.simd.shift_by(Shift::Left, index, ROW.ilog2()), self.simd.ramp(0, 4));
             let offsets = self.simd.add(rows, columns);
             let each = self.simd.lanes(offsets, 0).map(|offset| self.simd.ins().iadd(memory, offset));
             Addresses::Scattered { each, displacement: start }

@@ -1,10 +1,10 @@
 //! Loads, stores and atomics: a fast path for when every lane may go ahead, and a loop over lanes for the rest.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I32X4, I64};
+use cranelift_codegen::ir::types::{I32X4, I64};
 use cranelift_codegen::ir::{self, AtomicRmwOp, Block, InstBuilder};
 use smallvec::SmallVec;
-use swrast_ir::{Access, Atomic, Binary, Class, Memory, Type, Value, Width};
+use swrast_ir::{Access, Atomic, Binary, Class, LANES, Memory, Type, Value, Width};
 
 use super::Lowerer;
 use super::lanes::{ALL_LANES, Lane, Source, Staging};
@@ -45,8 +45,8 @@ impl Lowerer<'_> {
     /// The address in lane 0, before the displacement.
     fn first_address(&mut self, place: Place) -> ir::Value {
         let base = self.scalar(place.base);
-        if self.function.as_const(place.offset) == Some(0) {
-            return base;
+        if let Some(offset) = self.first_constant(place.offset) {
+            return if offset == 0 { base } else { self.simd.ins().iadd_imm_u(base, i64::from(offset)) };
         }
         let offset = self.scalar(place.offset);
         self.simd.offset(base, offset)
@@ -161,8 +161,7 @@ impl Lowerer<'_> {
         if width == Width::of(ty) {
             return self.simd.ins().load(scalar_type(ty), UNTRAPPED, address, offset);
         }
-        let narrow = self.simd.ins().load(narrow_type(width), UNTRAPPED, address, offset);
-        self.simd.ins().uextend(I32, narrow)
+        self.simd.load_narrow(width, address, offset)
     }
 
     fn store_components(&mut self, access: Access, address: ir::Value, data: &[Source], lane: Lane) {
@@ -265,6 +264,29 @@ impl Lowerer<'_> {
 
     pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) {
         let (place, inst) = (self.place(value, access), self.function.inst(value));
+        // Without a lock to wait for, the loop over lanes would be most of the cost.
+        if access.memory != Memory::Exclusive || self.liveness.is_used(value) {
+            return self.atomic_by_lanes(value, op, place);
+        }
+        let mut slow = None;
+        let addresses = self.valid_addresses(place, false, &mut slow);
+        let mut staging = Staging::default();
+        let data: SmallVec<[Source; 2]> =
+            inst.args[access.data()..].iter().map(|&datum| self.stage(&mut staging, datum)).collect();
+        for n in 0..LANES {
+            let ((address, offset), lane) = (addresses.of(n, 0), self.fixed_lane(n));
+            let address = self.simd.ins().iadd_imm_s(address, i64::from(offset));
+            let data: Parts = data.iter().map(|&source| self.read_lane(source, lane)).collect();
+            self.read_modify_write(op, access.memory, address, &data);
+        }
+        self.or_slowly(Words::new(), slow, |lowerer| {
+            lowerer.atomic_by_lanes(value, op, place);
+            Words::new()
+        });
+    }
+
+    fn atomic_by_lanes(&mut self, value: Value, op: Atomic, place: Place) {
+        let (access, inst) = (place.access, self.function.inst(value));
         let mut staging = Staging::default();
         let data: SmallVec<[Source; 2]> =
             inst.args[access.data()..].iter().map(|&datum| self.stage(&mut staging, datum)).collect();

@@ -53,6 +53,8 @@ struct Lowerer<'a> {
     liveness: Liveness,
     params: [ir::Value; PARAMS],
     forms: Vec<Option<Form>>,
+    /// The saved values that are in registers too, with their saved forms.
+    fetched: Vec<(Value, Form)>,
     control: Control,
     /// The subgroup loop with barriers that is being lowered.
     workgroup: Option<Workgroup>,
@@ -86,6 +88,7 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
         uniformity,
         params: std::array::from_fn(|n| args[2 + n]),
         forms: vec![None; function.value_count()],
+        fetched: Vec::new(),
         workgroup: None,
         slots: FxHashMap::default(),
         scratch_bytes: size_of::<Header>() as u64,
@@ -109,6 +112,7 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
 impl Lowerer<'_> {
     fn instruction(&mut self, value: Value) {
         let inst = self.function.inst(value);
+        self.fetch(&inst.args);
         match inst.op {
             Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Select => self.arithmetic(value),
             Op::Active | Op::Ballot | Op::Shuffle | Op::QuadSwizzle(_) | Op::Halves => self.across_lanes(value),

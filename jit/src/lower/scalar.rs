@@ -1,8 +1,8 @@
 //! Arithmetic on one lane.
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I32, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, Value};
 use swrast_ir::{Binary, Op, Type, Unary};
 
 use super::Lowerer;
@@ -20,11 +20,22 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The opposite of a condition, as a comparison that a branch can fold.
+    pub(super) fn invert(&mut self, condition: Value) -> Value {
+        let graph = &self.simd.builder.func.dfg;
+        match graph.value_def(condition).inst().map(|inst| graph.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.simd.ins().icmp(cond.complement(), a, b)
+            }
+            _ => self.simd.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+        }
+    }
+
     fn scalar_unary(&mut self, op: Unary, to: Type, a: Value) -> Value {
         let ty = scalar_type(to);
         let ins = self.simd.ins();
         match op {
-            Unary::Not if to == Type::Bool => ins.icmp_imm_u(IntCC::Equal, a, 0),
+            Unary::Not if to == Type::Bool => self.invert(a),
             Unary::Not => ins.bnot(a),
             Unary::Bitcast => self.simd.cast(a, ty),
             Unary::ZeroExtend => ins.uextend(I64, a),

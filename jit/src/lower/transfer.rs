@@ -18,7 +18,7 @@ pub(super) enum Addresses {
 }
 
 impl Addresses {
-    fn of(self, lane: usize, offset: usize) -> (ir::Value, i32) {
+    pub fn of(self, lane: usize, offset: usize) -> (ir::Value, i32) {
         match self {
             Addresses::Strided { first, displacement, stride } => {
                 (first, displacement + stride * lane as i32 + offset as i32)
@@ -72,8 +72,7 @@ impl Lowerer<'_> {
         }
         self.simd.assemble(4, |simd, lane| {
             let (address, offset) = addresses.of(lane, offset);
-            let narrow = simd.ins().load(narrow_type(width), UNTRAPPED, address, offset);
-            simd.ins().uextend(I32, narrow)
+            simd.load_narrow(width, address, offset)
         })
     }
 

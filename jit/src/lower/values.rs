@@ -18,6 +18,8 @@ pub(super) type Parts = SmallVec<[ir::Value; 4]>;
 pub(super) enum Form {
     /// Lane 0, and all the lanes where they are ready.
     Scalar(ir::Value, Option<Planes>),
+    /// An affine value whose lane 0 is this constant.
+    Ramp(u32),
     Vectors(Planes),
     /// At this offset in the subgroup's frame, because it lives across a barrier.
     Saved(i32),
@@ -59,7 +61,8 @@ impl Lowerer<'_> {
         let form = if self.liveness.crosses_barrier(value) {
             let (frame, offset) = (self.private_memory(), self.allocate(1));
             self.simd.ins().store(UNTRAPPED, scalar, frame, offset);
-            Form::Saved(offset)
+            self.fetched.push((value, Form::Saved(offset)));
+            Form::Scalar(scalar, None)
         } else {
             let stride = self.class(value).stride().unwrap_or(0);
             let early = self.liveness.is_spread_early(value);
@@ -77,14 +80,12 @@ impl Lowerer<'_> {
             let scalar = self.first_lane(&planes, self.function.ty(value));
             return self.define_scalar(value, scalar);
         }
-        let form = if self.liveness.crosses_barrier(value) {
+        if self.liveness.crosses_barrier(value) {
             let (frame, offset) = (self.private_memory(), self.allocate(planes.len() as u32));
             self.store_planes(&planes, frame, offset);
-            Form::Saved(offset)
-        } else {
-            Form::Vectors(planes)
-        };
-        self.forms[value.index()] = Some(form);
+            self.fetched.push((value, Form::Saved(offset)));
+        }
+        self.forms[value.index()] = Some(Form::Vectors(planes));
     }
 
     pub(super) fn store_planes(&mut self, planes: &[Vector], address: ir::Value, offset: i32) {
@@ -95,6 +96,37 @@ impl Lowerer<'_> {
 
     pub(super) fn load_planes(&mut self, ty: Type, address: ir::Value, offset: i32) -> Planes {
         (0..ty.words() as i32).map(|n| self.simd.load(vector_type(ty), address, offset + n * ROW)).collect()
+    }
+
+    /// Lane 0 of an `I32`, if that is a constant.
+    pub(super) fn first_constant(&self, value: Value) -> Option<u32> {
+        match (self.function.inst(value).op, &self.forms[value.index()]) {
+            (Op::Const(bits), _) => Some(bits as u32),
+            (Op::LaneIndex, _) => Some(0),
+            (_, &Some(Form::Ramp(first))) => Some(first),
+            _ => None,
+        }
+    }
+
+    /// Brings the saved arguments of an instruction into registers, where they stay until [`Lowerer::forget_fetched`].
+    pub(super) fn fetch(&mut self, args: &[Value]) {
+        for &arg in args {
+            let Some(saved @ Form::Saved(_)) = self.forms[arg.index()].clone() else { continue };
+            let form = if self.is_scalar(arg) {
+                Form::Scalar(self.scalar(arg), None)
+            } else {
+                Form::Vectors(self.planes(arg))
+            };
+            self.forms[arg.index()] = Some(form);
+            self.fetched.push((arg, saved));
+        }
+    }
+
+    /// For where control flow parts or meets.
+    pub(super) fn forget_fetched(&mut self) {
+        for (value, saved) in self.fetched.drain(..) {
+            self.forms[value.index()] = Some(saved);
+        }
     }
 
     /// Lane 0 of a value.
@@ -108,6 +140,7 @@ impl Lowerer<'_> {
             (Op::Param(index), _) => self.params[usize::from(index)],
             (Op::Tables, _) => self.simd.table_address,
             (Op::LaneIndex, _) => self.simd.ins().iconst(ty, 0),
+            (_, &Some(Form::Ramp(first))) => self.simd.ins().iconst(ty, i64::from(first)),
             (_, &Some(Form::Scalar(scalar, _))) => scalar,
             (_, &Some(Form::Saved(offset))) if self.is_scalar(value) => {
                 let frame = self.private_memory();
@@ -134,7 +167,8 @@ impl Lowerer<'_> {
                 let word = |n: u32| self.simd.splat_constant(vector_type(inst.ty), (bits >> (32 * n)) as u32);
                 (0..inst.ty.words()).map(word).collect()
             }
-            (Op::LaneIndex, _) => smallvec![self.simd.ramp(1)],
+            (Op::LaneIndex, _) => smallvec![self.simd.ramp(0, 1)],
+            (_, &Some(Form::Ramp(first))) => smallvec![self.simd.ramp(first, self.class(value).stride().unwrap_or(0))],
             (_, Some(Form::Vectors(planes) | Form::Scalar(_, Some(planes)))) => planes.clone(),
             (_, &Some(Form::Saved(offset))) if !self.is_scalar(value) => {
                 self.load_planes(inst.ty, self.private_memory(), offset)
@@ -152,7 +186,7 @@ impl Lowerer<'_> {
         let words = self.split(scalar, ty);
         let mut planes: Planes = words.into_iter().map(|word| self.simd.splat(word)).collect();
         if stride != 0 {
-            let ramp = self.simd.ramp(stride);
+            let ramp = self.simd.ramp(0, stride);
             planes[0] = self.simd.add(planes[0], ramp);
         }
         planes

@@ -11,7 +11,7 @@ use cranelift_codegen::ir::types::{F32X4, I8X16, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, ConstantData, Endianness, InstBuilder, MemFlagsData, Value};
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
 use rustc_hash::FxHashMap;
-use swrast_ir::LANES;
+use swrast_ir::{LANES, Width};
 
 pub(crate) use self::across::Shift;
 use crate::target::Registers;
@@ -100,34 +100,30 @@ impl<'a> Simd<'a> {
     }
 
     pub fn splat_constant(&mut self, ty: ir::Type, bits: u32) -> Vector {
-        if bits != 0 && bits != u32::MAX {
-            return self.constant(ty, [bits; LANES]);
-        }
-        let constant = self.builder.func.dfg.constants.insert(ConstantData::from(&[bits as u8; 16][..]));
-        Vector([self.ins().vconst(ty, constant); 2])
+        self.constant(ty, [bits; LANES])
     }
 
     pub fn word(&mut self, bits: u32) -> Vector {
         self.splat_constant(I32X4, bits)
     }
 
-    /// Constants are loaded where they are used, which folds them into the instruction and holds no register.
+    /// Constants are read where they are used, so that they hold no register. Cranelift's own have four lanes.
     pub fn constant(&mut self, ty: ir::Type, words: [u32; LANES]) -> Vector {
+        if words[..4] == words[4..] {
+            let bytes: &[u8] = bytemuck::cast_slice(&words[..4]);
+            let constant = self.builder.func.dfg.constants.insert(ConstantData::from(bytes));
+            return Vector([self.ins().vconst(ty, constant); 2]);
+        }
         let offset = *self.constants.entry(words).or_insert_with(|| {
             self.table.extend(words);
             (self.table.len() - LANES) as i32 * 4
         });
-        let table = self.table_address;
-        if words[..4] == words[4..] {
-            Vector([self.ins().load(ty, UNTRAPPED, table, offset); 2])
-        } else {
-            self.load(ty, table, offset)
-        }
+        self.load(ty, self.table_address, offset)
     }
 
-    /// The lane index times `stride`.
-    pub fn ramp(&mut self, stride: i32) -> Vector {
-        self.constant(I32X4, std::array::from_fn(|lane| stride.wrapping_mul(lane as i32) as u32))
+    /// `first` plus the lane index times `stride`.
+    pub fn ramp(&mut self, first: u32, stride: i32) -> Vector {
+        self.constant(I32X4, std::array::from_fn(|lane| first.wrapping_add_signed(stride.wrapping_mul(lane as i32))))
     }
 
     lanewise!(add => iadd: I32X4, sub => isub: I32X4, mul => imul: I32X4, umin => umin: I32X4, umax => umax: I32X4);
@@ -239,6 +235,15 @@ impl<'a> Simd<'a> {
     pub fn first_lane(&mut self, a: Vector, ty: ir::Type) -> Value {
         let low = self.cast(a.0[0], if ty == I32 { I32X4 } else { F32X4 });
         self.ins().extractlane(low, 0)
+    }
+
+    /// An 8- or 16-bit number as `I32`.
+    pub fn load_narrow(&mut self, width: Width, address: Value, offset: i32) -> Value {
+        if width == Width::W8 {
+            self.ins().uload8(I32, UNTRAPPED, address, offset)
+        } else {
+            self.ins().uload16(I32, UNTRAPPED, address, offset)
+        }
     }
 
     /// `base + offset`, for an unsigned 32-bit offset.

@@ -5,7 +5,7 @@ use half::f16;
 use crate::{Binary, Op, Type, Unary};
 
 /// The result of an operation that looks at one lane only. `from` is the type of the first argument.
-pub(crate) fn evaluate(op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
+pub fn evaluate(op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
     let bits = match op {
         Op::Unary(op) => unary(op, from, to, args[0]),
         Op::Binary(op) => binary(op, from, args[0], args[1]),

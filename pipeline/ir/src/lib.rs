@@ -17,6 +17,7 @@ mod uniformity;
 mod verify;
 
 pub use builder::{Builder, Operand, Pointer, Var};
+pub use evaluate::evaluate;
 pub use function::{Edge, Function, Loop, Node};
 pub use inst::*;
 pub use passes::{Pass, optimize};

@@ -39,7 +39,11 @@ impl Emitter {
                     Binary::IMul => a.checked_mul(b),
                     Binary::UMulHigh => Some(((u64::from(a) * u64::from(b)) >> 32) as u32),
                     Binary::UDiv => Some(a),
-                    Binary::And | Binary::UMin => Some(a.min(b)),
+                    Binary::And => {
+                        let zeros = self.with_constant(Binary::Shl, inst.args[0]).map_or(0, |(_, amount)| amount);
+                        Some(a.min(b) >> zeros << zeros)
+                    }
+                    Binary::UMin => Some(a.min(b)),
                     Binary::Or | Binary::Xor => Some(smear(a | b)),
                     Binary::UMax | Binary::SMin | Binary::SMax => Some(a.max(b)),
                     Binary::Shl => amount.and_then(|amount| a.checked_mul(1 << amount)),

@@ -5,6 +5,8 @@
 //! and spill slots are doubled. What crosses the middle of a register is written as a [`StandIn`]. An instruction
 //! that is on none of the lists here stops the pass, and the routine is compiled for narrow registers.
 
+mod fuse;
+
 use cranelift_codegen::ir::types::{I8X16, I16X8};
 use cranelift_codegen::ir::{self, Opcode};
 use iced_x86::{
@@ -111,6 +113,10 @@ fn shape(mnemonic: Mnemonic) -> Option<Shape> {
     })
 }
 
+fn falls_through(instruction: &Instruction) -> bool {
+    !matches!(instruction.mnemonic(), Mnemonic::Ret | Mnemonic::Jmp | Mnemonic::Ud2)
+}
+
 fn ymm(register: Register) -> Register {
     if register.is_xmm() { Register::YMM0 + (register as u32 - Register::XMM0 as u32) } else { register }
 }
@@ -142,11 +148,11 @@ pub(crate) fn widen(old: &[u8]) -> Result<Widened, Refusal> {
         widener.code[first..].iter_mut().for_each(|new| new.set_ip(0));
         widener.code[first].set_ip(instruction.ip());
         furthest_target = furthest_target.max(instruction.near_branch_target());
-        let falls_through = !matches!(instruction.mnemonic(), Mnemonic::Ret | Mnemonic::Jmp | Mnemonic::Ud2);
-        if !falls_through && furthest_target < instruction.next_ip() {
+        if !falls_through(&instruction) && furthest_target < instruction.next_ip() {
             break;
         }
     }
+    fuse::fuse_loads(&mut widener.code);
     let mut bytes = widener.constants;
     let entry = bytes.len().next_multiple_of(64).max(64);
     bytes.resize(entry, 0);
