@@ -74,6 +74,7 @@ impl Client {
             .current_dir(folder)
             .envs([("VK_ICD_FILENAMES", manifest), ("VK_DRIVER_FILES", manifest)])
             .envs([("SWRAST_CACHE", "off"), ("MESA_SHADER_CACHE_DISABLE", "true")])
+            .envs(peers::library_folder(manifest).map(|folder| ("LD_LIBRARY_PATH", folder)))
             .env_remove("WAYLAND_DISPLAY")
             .stdin(Stdio::null())
             .output()

@@ -1,6 +1,6 @@
 //! The manifests of the drivers that swrast is measured against.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -27,4 +27,10 @@ pub fn swiftshader() -> Result<PathBuf> {
         install::debian(&["chromium-common"])?;
         Ok("/usr/lib/chromium/vk_swiftshader_icd.json".into())
     })
+}
+
+/// The libraries of the conda prefix that `manifest` is in, if it is in one. Such a driver does not load into a program
+/// that has already loaded the system's older libxcb.
+pub fn library_folder(manifest: &Path) -> Option<PathBuf> {
+    manifest.ancestors().nth(4).filter(|prefix| prefix.join("conda-meta").is_dir()).map(|prefix| prefix.join("lib"))
 }
