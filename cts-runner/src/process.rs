@@ -5,7 +5,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
@@ -29,9 +29,10 @@ pub struct Outcome {
 }
 
 /// Why the process is no longer running.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
     Finished,
+    /// It gave up before its first case, with these words.
+    Refused(String),
     Crashed,
     TimedOut,
     Interrupted,
@@ -53,6 +54,8 @@ fn status(line: &str) -> Option<TestStatus> {
 struct Tracker<'a> {
     case: Option<Outcome>,
     running: bool,
+    /// The first line that looks like a complaint, if it came before any case.
+    complaint: Option<String>,
     /// When the case started or ended.
     since: Instant,
     report: &'a mut dyn FnMut(Outcome),
@@ -74,6 +77,8 @@ impl Tracker<'_> {
             && case.output.len() < MAX_OUTPUT
         {
             case.output.extend([line, "\n"]);
+        } else if ["FATAL", "Command line", "Unrecognized"].iter().any(|start| line.starts_with(start)) {
+            self.complaint.get_or_insert(line.into());
         }
         if let Some(status) = status(line).filter(|_| self.running) {
             self.conclude(status, line.trim().into());
@@ -96,20 +101,21 @@ fn forward(stream: impl Read + Send + 'static, lines: SyncSender<String>) {
     });
 }
 
-/// Runs a command whose output is piped, and ends it if a case takes over `timeout` or `interrupted` is set.
+/// Runs a command, and ends it if a case takes over `timeout` or `interrupted` is set.
 pub fn follow(
     mut command: Command,
     timeout: Duration,
     interrupted: &AtomicBool,
     report: &mut dyn FnMut(Outcome),
 ) -> Result<End> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // In a group of its own, it does not get the terminal's interrupt, which would look like a crash.
     let mut child = command.process_group(0).spawn().context("cannot start deqp-vk")?;
     let (sender, lines) = sync_channel(1024);
     forward(child.stdout.take().context("deqp-vk has no output")?, sender.clone());
     forward(child.stderr.take().context("deqp-vk has no error output")?, sender);
 
-    let mut tracker = Tracker { case: None, running: false, since: Instant::now(), report };
+    let mut tracker = Tracker { case: None, running: false, complaint: None, since: Instant::now(), report };
     let stopped = loop {
         match lines.recv_timeout(POLL_INTERVAL) {
             Ok(line) => tracker.read(&line),
@@ -128,14 +134,21 @@ pub fn follow(
     let exit = child.wait()?;
     // The suite exits with 1 when some case has failed.
     let orderly = matches!(exit.code(), Some(0 | 1)) && !tracker.running;
-    let end = stopped.unwrap_or(if orderly { End::Finished } else { End::Crashed });
+    let end = match (stopped, exit.code()) {
+        (Some(end), _) => end,
+        (None, Some(1..)) if tracker.case.is_none() => {
+            End::Refused(format!("deqp-vk ended with {exit} at once: {}", tracker.complaint.take().unwrap_or_default()))
+        }
+        (None, _) if orderly => End::Finished,
+        (None, _) => End::Crashed,
+    };
     match end {
         End::Crashed => tracker.conclude(TestStatus::Crash, format!("deqp-vk ended with {exit}")),
         End::TimedOut => {
             tracker.conclude(TestStatus::Timeout, format!("no result after {:.0?}", tracker.since.elapsed()))
         }
         End::Interrupted if tracker.running => tracker.case = None,
-        End::Interrupted | End::Finished => {}
+        End::Interrupted | End::Finished | End::Refused(_) => {}
     }
     tracker.case.into_iter().for_each(tracker.report);
     Ok(end)

@@ -25,10 +25,14 @@ fn query<'a>(
     environment: impl IntoIterator<Item = (&'a String, &'a String)>,
 ) -> Result<(Output, String)> {
     let (deqp, log) = (locate(deqp)?, tempfile::NamedTempFile::new()?);
+    let mut arguments: Vec<_> = arguments.into_iter().collect();
+    if !arguments.iter().any(|argument| argument.split('=').next() == Some("--deqp-shadercache")) {
+        arguments.push("--deqp-shadercache=disable".into());
+    }
     let output = Command::new(&deqp)
         .current_dir(deqp.with_file_name(""))
         .args(arguments)
-        .args([format!("--deqp-log-filename={}", log.path().display()), "--deqp-shadercache=disable".into()])
+        .arg(format!("--deqp-log-filename={}", log.path().display()))
         .envs(environment)
         .stdin(Stdio::null())
         .output()
@@ -36,12 +40,15 @@ fn query<'a>(
     Ok((output, String::from_utf8_lossy(&std::fs::read(log.path())?).into()))
 }
 
-/// The end of what a failed process printed.
+/// What a failed process printed: its errors, which come before any usage text, or else the end of its output.
 fn last_words(output: &Output) -> String {
     const LINES: usize = 8;
-    let text = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
-    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    format!("{}\n  {}", output.status, lines[lines.len().saturating_sub(LINES)..].join("\n  "))
+    let (errors, text) = (String::from_utf8_lossy(&output.stderr), String::from_utf8_lossy(&output.stdout));
+    let mut lines: Vec<_> = errors.lines().filter(|line| !line.trim().is_empty()).take(LINES).collect();
+    if lines.is_empty() {
+        lines.extend(text.lines().skip(text.lines().count().saturating_sub(LINES)));
+    }
+    format!("{}\n  {}", output.status, lines.join("\n  "))
 }
 
 /// The cases that match comma-separated globs.

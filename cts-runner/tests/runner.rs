@@ -95,6 +95,18 @@ fn a_crash_or_a_timeout_costs_one_case() {
 }
 
 #[test]
+fn a_process_that_gives_up_at_once_is_quoted() {
+    Suite::new("a.pass b.refused").run("").expect(1, "at once: FATAL ERROR: no data");
+}
+
+#[test]
+fn the_users_arguments_replace_the_runners() {
+    Suite::new("g.a")
+        .run("-- --deqp-log-images=enable --deqp-log-flush=enable --deqp-shadercache=enable")
+        .expect(0, "");
+}
+
+#[test]
 fn parallel_jobs_run_each_case_once() {
     let suite = Suite::new(&(0..40).map(|n| format!("g{}.c{n}", n % 2)).collect::<Vec<_>>().join(" "));
     suite.call("run --driver driver.json -j3").expect(0, "");

@@ -2,6 +2,8 @@
 # Behaves like deqp-vk. Its cases are the lines of cases.txt, and the end of a case's name says what it does.
 set -f
 for argument; do
+    case "$seen " in *" ${argument%%=*} "*) echo "Command line option '$argument' comes twice" >&2 && exit 255 ;; esac
+    seen="$seen ${argument%%=*}"
     case $argument in
     --deqp-runmode=stdout-caselist) exec sed 's/^/TEST: /' cases.txt ;;
     --deqp-case=*) wanted=${argument#*=} ;;
@@ -19,7 +21,7 @@ if [ "$wanted" = dEQP-VK.info.device ]; then
     exit
 fi
 echo $wanted >>starts.txt
-case $wanted in *early_crash*) kill -KILL $$ ;; esac
+case $wanted in *early_crash*) kill -KILL $$ ;; *refused*) echo 'FATAL ERROR: no data' && exit 1 ;; esac
 
 for name in $wanted; do
     grep -qxF "$name" cases.txt || continue

@@ -1,7 +1,9 @@
 //! Divides cases among processes, and starts a new process for what a crashed one has left.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 use anyhow::Result;
@@ -66,7 +68,8 @@ impl<'a> Runner<'a> {
     fn run_batch(&self, mut pending: BTreeSet<String>, detail: Detail, sink: Sink) -> Result<()> {
         while !pending.is_empty() && !self.interrupted.load(Ordering::Relaxed) {
             let before = pending.len();
-            let (status, message) = match self.run_process(&mut pending, detail, sink)? {
+            let end = self.run_process(&mut pending, detail, sink)?;
+            let (status, message) = match &end {
                 End::Interrupted => break,
                 _ if pending.len() < before => continue,
                 // The process died before its first case, so the culprit has to be searched for.
@@ -76,6 +79,7 @@ impl<'a> Runner<'a> {
                     continue;
                 }
                 End::Crashed => (RunnerStatus::Crash, "deqp-vk crashed before it started the case"),
+                End::Refused(words) => (RunnerStatus::Crash, words.as_str()),
                 End::TimedOut => (RunnerStatus::Timeout, "deqp-vk hung before it started the case"),
                 End::Finished => (RunnerStatus::Missing, "this deqp-vk has no such case"),
             };
@@ -89,15 +93,31 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
+    /// deqp-runner's command with our options. The suite refuses an option that comes twice, so the user's replace
+    /// ours, and ours replace deqp-runner's.
+    fn process(&self, caselist: &Caselist, detail: Detail) -> Result<Command> {
+        let ours: &[&str] = match detail {
+            Detail::Brief => &["--deqp-log-images=disable", "--deqp-log-shader-sources=disable"],
+            Detail::Full => &["--deqp-log-flush=enable"],
+        };
+        let prepared = self.command.prepare(caselist)?;
+        let mut arguments = self.command.args.clone();
+        let theirs = prepared.get_args().skip(arguments.len()).filter_map(OsStr::to_str);
+        for argument in ours.iter().copied().chain(theirs) {
+            if !arguments.iter().any(|given| given.split('=').next() == argument.split('=').next()) {
+                arguments.push(argument.into());
+            }
+        }
+        let mut process = Command::new(&self.command.deqp);
+        process.args(arguments).envs(&self.command.config.env).current_dir(self.command.deqp.with_file_name(""));
+        Ok(process)
+    }
+
     /// Runs one process and takes the cases that it finishes out of `pending`.
     fn run_process(&self, pending: &mut BTreeSet<String>, detail: Detail, sink: Sink) -> Result<End> {
         let tests = pending.iter().cloned().map(TestCase::Named).collect();
         let caselist = Caselist { caselist_id: self.processes.fetch_add(1, Ordering::Relaxed), run_id: 1, tests };
-        let mut process = self.command.prepare(&caselist)?;
-        match detail {
-            Detail::Brief => process.args(["--deqp-log-images=disable", "--deqp-log-shader-sources=disable"]),
-            Detail::Full => process.arg("--deqp-log-flush=enable"),
-        };
+        let process = self.process(&caselist, detail)?;
         let mut failures = Vec::new();
         let end = follow(process, self.command.config.timeout, self.interrupted, &mut |outcome| {
             let Some(case) = pending.take(&outcome.result.name) else { return };
