@@ -62,6 +62,9 @@ impl Lowerer<'_> {
         let is_zero = |n: usize| self.function.as_const(inst.args[n]) == Some(0);
         match (is_zero(1), is_zero(2)) {
             (true, _) => self.planes(inst.args[2]).into_iter().map(|b| self.simd.and_not(b, mask)).collect(),
+            (_, true) if self.function.as_const(inst.args[1]) == Some(u32::MAX.into()) && inst.ty == Type::I32 => {
+                smallvec![mask]
+            }
             (_, true) => self.planes(inst.args[1]).into_iter().map(|a| self.simd.and(a, mask)).collect(),
             _ => {
                 let (b, a) = (self.planes(inst.args[2]), self.planes(inst.args[1]));

@@ -1,25 +1,28 @@
-//! Loads, stores and atomics: a fast path for when every lane may go ahead, and a loop over lanes for the rest.
+//! Loads and stores: a fast path for when every lane may go ahead, and a loop over lanes for the rest.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32X4, I64};
-use cranelift_codegen::ir::{self, AtomicRmwOp, Block, InstBuilder};
+use cranelift_codegen::ir::{self, Block, InstBuilder};
 use smallvec::SmallVec;
-use swrast_ir::{Access, Atomic, Binary, Class, LANES, Memory, Type, Value, Width};
+use swrast_ir::{Access, Class, Memory, Type, Value, Width};
 
 use super::Lowerer;
 use super::lanes::{ALL_LANES, Lane, Source, Staging};
 use super::transfer::{Addresses, Words, narrow_type};
-use super::values::{Parts, Planes, scalar_type};
+use super::values::{Parts, scalar_type};
 use crate::scratch::ZEROS;
 use crate::simd::{UNTRAPPED, Vector};
 
 /// The largest step between lanes that is folded into displacements.
 const MAX_STRIDE: i32 = 1 << 24;
 
+/// The most values in a function for which a second fast path is worth its time in the compiler.
+const SMALL_FUNCTION: usize = 5000;
+
 /// The arguments of an access that make up its address.
 #[derive(Clone, Copy)]
-struct Place {
-    access: Access,
+pub(super) struct Place {
+    pub access: Access,
     base: Value,
     offset: Value,
     bound: Option<Value>,
@@ -33,7 +36,7 @@ impl Place {
 }
 
 impl Lowerer<'_> {
-    fn place(&self, value: Value, access: Access) -> Place {
+    pub(super) fn place(&self, value: Value, access: Access) -> Place {
         let args = &self.function.inst(value).args;
         Place { access, base: args[0], offset: args[1], bound: access.checked.then(|| args[2]) }
     }
@@ -84,7 +87,7 @@ impl Lowerer<'_> {
 
     /// Eight addresses that may all be accessed. Where there are none, it leaves for `slow`.
     /// With `any_mask`, inactive lanes may be given a harmless address.
-    fn valid_addresses(&mut self, place: Place, any_mask: bool, slow: &mut Option<Block>) -> Addresses {
+    pub(super) fn valid_addresses(&mut self, place: Place, any_mask: bool, slow: &mut Option<Block>) -> Addresses {
         let displacement = place.access.displacement as i32;
         let uniform_range = self.has_uniform_range(place);
         let any_mask = any_mask && uniform_range && place.is_valid_when_inactive();
@@ -128,7 +131,12 @@ impl Lowerer<'_> {
     }
 
     /// Writes a loop over the lanes that are allowed, giving `body` each one's address before the displacement.
-    fn for_each_address(&mut self, place: Place, staging: &mut Staging, body: impl FnOnce(&mut Self, Lane, ir::Value)) {
+    pub(super) fn for_each_address(
+        &mut self,
+        place: Place,
+        staging: &mut Staging,
+        body: impl FnOnce(&mut Self, Lane, ir::Value),
+    ) {
         let (base, offset) = (self.stage(staging, place.base), self.stage(staging, place.offset));
         let allowed = self.allowed_lanes(place);
         let bits = self.bits_or_all(allowed);
@@ -140,21 +148,67 @@ impl Lowerer<'_> {
     }
 
     /// Joins the fast path, which has given `fast`, with the slow one if there is one.
-    fn or_slowly(&mut self, fast: Words, slow: Option<Block>, body: impl FnOnce(&mut Self) -> Words) -> Words {
+    pub(super) fn or_slowly(
+        &mut self,
+        fast: Words,
+        slow: Option<Block>,
+        body: impl FnOnce(&mut Self) -> Words,
+    ) -> Words {
         let Some(slow) = slow else { return fast };
+        self.simd.builder.set_cold_block(slow);
+        self.or_else(fast, slow, |lowerer| {
+            lowerer.control.cold = true;
+            let words = body(lowerer);
+            lowerer.control.cold = false;
+            words
+        })
+    }
+
+    /// Joins the current path, which has given `first`, with the one that `body` writes in block `other`.
+    fn or_else(&mut self, first: Words, other: Block, body: impl FnOnce(&mut Self) -> Words) -> Words {
         let done = self.new_block();
-        let parts = self.flatten(&fast, I32X4);
+        let parts = self.flatten(&first, I32X4);
         let results: Parts = parts.iter().map(|_| self.simd.builder.append_block_param(done, I32X4)).collect();
         self.jump_with(done, &parts);
-        self.simd.builder.set_cold_block(slow);
-        self.enter(slow);
-        self.control.cold = true;
+        self.enter(other);
         let words = body(self);
-        self.control.cold = false;
         let parts = self.flatten(&words, I32X4);
         self.jump_with(done, &parts);
         self.enter(done);
         self.unflatten(&results).into_iter().collect()
+    }
+
+    /// Offsets that the analysis cannot follow, such as clamped image coordinates, are often adjacent all the same.
+    /// Writes `adjacent` for when they turn out so and all lanes are allowed, and `general` for the rest.
+    fn guess_adjacent(
+        &mut self,
+        place: Place,
+        adjacent: impl FnOnce(&mut Self, Addresses) -> Words,
+        general: impl FnOnce(&mut Self) -> Words,
+    ) -> Words {
+        let stride = place.access.bytes() as i32;
+        let unknown =
+            self.class(place.offset) == Class::Varying || place.bound.is_some_and(|bound| !self.is_uniform(bound));
+        if !unknown
+            || !matches!(stride, 4 | 8)
+            || !self.is_uniform(place.base)
+            || self.function.value_count() > SMALL_FUNCTION
+        {
+            return general(self);
+        }
+        let (offsets, first) = (self.vector(place.offset), self.scalar(place.offset));
+        let expected = self.spread(first, Type::I32, stride)[0];
+        let mut good = self.simd.compare(IntCC::Equal, offsets, expected);
+        if let Some(allowed) = self.allowed_lanes(place) {
+            good = self.simd.and(good, allowed);
+        }
+        let mut other = None;
+        self.require_all(Some(good), &mut other);
+        let base = self.scalar(place.base);
+        let (first, displacement) = (self.simd.offset(base, first), place.access.displacement as i32);
+        let words = adjacent(self, Addresses::Strided { first, displacement, stride });
+        let other = self.slow_block(&mut other);
+        self.or_else(words, other, general)
     }
 
     fn load_component(&mut self, ty: Type, width: Width, address: ir::Value, offset: i32) -> ir::Value {
@@ -179,10 +233,19 @@ impl Lowerer<'_> {
         if self.is_uniform(value) {
             return self.load_uniform(value, place);
         }
+        let adjacent = |lowerer: &mut Self, addresses| lowerer.gather(addresses, access.width, count);
+        let words = self.guess_adjacent(place, adjacent, |lowerer| lowerer.load_lanes(place, ty));
+        for (n, planes) in words.chunks(ty.words() as usize).enumerate() {
+            self.define_planes(value.result(n), planes.into());
+        }
+    }
+
+    fn load_lanes(&mut self, place: Place, ty: Type) -> Words {
+        let (access, count) = (place.access, usize::from(place.access.count));
         let mut slow = None;
         let addresses = self.valid_addresses(place, true, &mut slow);
         let fast = self.gather(addresses, access.width, count);
-        let words = self.or_slowly(fast, slow, |lowerer| {
+        self.or_slowly(fast, slow, |lowerer| {
             let mut staging = Staging::default();
             let results: SmallVec<[_; 4]> = (0..count).map(|_| lowerer.stage_zeros(&mut staging, ty)).collect();
             lowerer.for_each_address(place, &mut staging, |lowerer, lane, address| {
@@ -192,10 +255,7 @@ impl Lowerer<'_> {
                 }
             });
             results.into_iter().flat_map(|result| lowerer.read_staged(result)).collect()
-        });
-        for (n, planes) in words.chunks(ty.words() as usize).enumerate() {
-            self.define_planes(value.result(n), planes.into());
-        }
+        })
     }
 
     fn load_uniform(&mut self, value: Value, place: Place) {
@@ -214,39 +274,56 @@ impl Lowerer<'_> {
         }
     }
 
+    pub(super) fn stage_all(&mut self, staging: &mut Staging, data: &[Value]) -> SmallVec<[Source; 4]> {
+        data.iter().map(|&datum| self.stage(staging, datum)).collect()
+    }
+
+    fn words_of(&mut self, data: &[Value]) -> Words {
+        data.iter().flat_map(|&datum| self.planes(datum)).collect()
+    }
+
     pub(super) fn store(&mut self, value: Value, access: Access) {
-        let (place, args) = (self.place(value, access), &self.function.inst(value).args);
-        let data = &args[access.data()..];
-        let stage_data = |lowerer: &mut Self, staging: &mut Staging| -> SmallVec<[Source; 4]> {
-            data.iter().map(|&datum| lowerer.stage(staging, datum)).collect()
-        };
+        let (place, data) = (self.place(value, access), &self.function.inst(value).args[access.data()..]);
         if self.has_uniform_range(place) && self.is_uniform(place.offset) {
-            // Only the highest active lane's data would be left.
-            let data = stage_data(self, &mut Staging::default());
-            let mask = self.mask();
-            let bits = self.bits_or_all(mask);
-            let zeros = self.simd.ins().clz(bits);
-            let highest = self.simd.ins().bxor_imm_u(zeros, 31);
-            let lane = self.lane(highest);
-            let done = self.first_is_in_bounds(place).map(|inside| {
-                let done = self.new_block();
-                self.continue_if(inside, done);
-                done
-            });
-            let address = self.first_address(place);
-            self.store_components(access, address, &data, lane);
-            if let Some(done) = done {
-                self.jump_with(done, &[]);
-                self.enter(done);
-            }
-            return;
+            return self.store_uniform(place, data);
         }
+        let adjacent = |lowerer: &mut Self, addresses| {
+            let words = lowerer.words_of(data);
+            lowerer.scatter(addresses, access.width, &words);
+            Words::new()
+        };
+        self.guess_adjacent(place, adjacent, |lowerer| lowerer.store_lanes(place, data));
+    }
+
+    /// Only the highest active lane's data would be left.
+    fn store_uniform(&mut self, place: Place, data: &[Value]) {
+        let data = self.stage_all(&mut Staging::default(), data);
+        let mask = self.mask();
+        let bits = self.bits_or_all(mask);
+        let zeros = self.simd.ins().clz(bits);
+        let highest = self.simd.ins().bxor_imm_u(zeros, 31);
+        let lane = self.lane(highest);
+        let done = self.first_is_in_bounds(place).map(|inside| {
+            let done = self.new_block();
+            self.continue_if(inside, done);
+            done
+        });
+        let address = self.first_address(place);
+        self.store_components(place.access, address, &data, lane);
+        if let Some(done) = done {
+            self.jump_with(done, &[]);
+            self.enter(done);
+        }
+    }
+
+    fn store_lanes(&mut self, place: Place, data: &[Value]) -> Words {
+        let access = place.access;
         // No other thread sees exclusive memory, so inactive lanes may write back what is there.
         let packed = self.class(place.offset) == Class::Affine(4) && access.bytes() == 4 && access.count == 1;
         let merge = packed && access.memory == Memory::Exclusive;
         let mut slow = None;
         let addresses = self.valid_addresses(place, merge, &mut slow);
-        let mut words: Words = data.iter().flat_map(|&datum| self.planes(datum)).collect();
+        let mut words = self.words_of(data);
         if let Some(mask) = self.mask().filter(|_| merge) {
             let old = self.gather(addresses, access.width, 1);
             words[0] = self.simd.blend(mask, words[0], old[0]);
@@ -254,104 +331,12 @@ impl Lowerer<'_> {
         self.scatter(addresses, access.width, &words);
         self.or_slowly(Words::new(), slow, |lowerer| {
             let mut staging = Staging::default();
-            let data = stage_data(lowerer, &mut staging);
+            let data = lowerer.stage_all(&mut staging, data);
             lowerer.for_each_address(place, &mut staging, |lowerer, lane, address| {
                 lowerer.store_components(access, address, &data, lane);
             });
             Words::new()
-        });
-    }
-
-    pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) {
-        let (place, inst) = (self.place(value, access), self.function.inst(value));
-        // Without a lock to wait for, the loop over lanes would be most of the cost.
-        if access.memory != Memory::Exclusive || self.liveness.is_used(value) {
-            return self.atomic_by_lanes(value, op, place);
-        }
-        let mut slow = None;
-        let addresses = self.valid_addresses(place, false, &mut slow);
-        let mut staging = Staging::default();
-        let data: SmallVec<[Source; 2]> =
-            inst.args[access.data()..].iter().map(|&datum| self.stage(&mut staging, datum)).collect();
-        for n in 0..LANES {
-            let ((address, offset), lane) = (addresses.of(n, 0), self.fixed_lane(n));
-            let address = self.simd.ins().iadd_imm_s(address, i64::from(offset));
-            let data: Parts = data.iter().map(|&source| self.read_lane(source, lane)).collect();
-            self.read_modify_write(op, access.memory, address, &data);
-        }
-        self.or_slowly(Words::new(), slow, |lowerer| {
-            lowerer.atomic_by_lanes(value, op, place);
-            Words::new()
-        });
-    }
-
-    fn atomic_by_lanes(&mut self, value: Value, op: Atomic, place: Place) {
-        let (access, inst) = (place.access, self.function.inst(value));
-        let mut staging = Staging::default();
-        let data: SmallVec<[Source; 2]> =
-            inst.args[access.data()..].iter().map(|&datum| self.stage(&mut staging, datum)).collect();
-        let result = self.liveness.is_used(value).then(|| self.stage_zeros(&mut staging, inst.ty));
-        self.for_each_address(place, &mut staging, |lowerer, lane, address| {
-            let address = lowerer.simd.ins().iadd_imm_u(address, i64::from(access.displacement));
-            let data: Parts = data.iter().map(|&source| lowerer.read_lane(source, lane)).collect();
-            let old = lowerer.read_modify_write(op, access.memory, address, &data);
-            if let Some(result) = result {
-                lowerer.write_lane(result, lane, old);
-            }
-        });
-        if let Some(result) = result {
-            let planes: Planes = self.read_staged(result);
-            self.define_planes(value, planes);
-        }
-    }
-
-    fn read_modify_write(&mut self, op: Atomic, memory: Memory, address: ir::Value, data: &[ir::Value]) -> ir::Value {
-        let ty = self.simd.type_of(data[0]);
-        let bits = ty.as_int();
-        let words: Parts = data.iter().map(|&datum| self.simd.cast(datum, bits)).collect();
-        let modify = |lowerer: &mut Self, old: ir::Value| match op {
-            Atomic::Exchange => words[0],
-            Atomic::CompareExchange => {
-                let equal = lowerer.simd.ins().icmp(IntCC::Equal, old, words[1]);
-                lowerer.simd.ins().select(equal, words[0], old)
-            }
-            Atomic::Apply(op) => {
-                let old = lowerer.simd.cast(old, ty);
-                let new = lowerer.scalar_binary(op, old, data[0]);
-                lowerer.simd.cast(new, bits)
-            }
-        };
-        let old = match op {
-            _ if memory == Memory::Exclusive => {
-                let old = self.simd.ins().load(bits, UNTRAPPED, address, 0);
-                let new = modify(self, old);
-                self.simd.ins().store(UNTRAPPED, new, address, 0);
-                old
-            }
-            Atomic::Apply(Binary::IAdd) => {
-                self.simd.ins().atomic_rmw(bits, UNTRAPPED, AtomicRmwOp::Add, address, words[0])
-            }
-            Atomic::Exchange => self.simd.ins().atomic_rmw(bits, UNTRAPPED, AtomicRmwOp::Xchg, address, words[0]),
-            Atomic::CompareExchange => self.simd.ins().atomic_cas(UNTRAPPED, address, words[1], words[0]),
-            Atomic::Apply(_) => {
-                let (retry, done) = (self.new_block(), self.new_block());
-                let expected = self.simd.builder.append_block_param(retry, bits);
-                let first = self.simd.ins().load(bits, UNTRAPPED, address, 0);
-                self.jump_with(retry, &[first]);
-                self.simd.builder.switch_to_block(retry);
-                let new = modify(self, expected);
-                // A minimum or maximum that changes nothing needs no lock.
-                let changes = self.simd.ins().icmp(IntCC::NotEqual, new, expected);
-                self.continue_if(changes, done);
-                let found = self.simd.ins().atomic_cas(UNTRAPPED, address, expected, new);
-                let failed = self.simd.ins().icmp(IntCC::NotEqual, found, expected);
-                self.simd.ins().brif(failed, retry, &[found.into()], done, &[]);
-                self.simd.builder.seal_block(retry);
-                self.enter(done);
-                expected
-            }
-        };
-        self.simd.cast(old, ty)
+        })
     }
 }
 

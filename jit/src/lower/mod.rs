@@ -4,6 +4,7 @@
 //! each 32-bit word of its type.
 
 mod arithmetic;
+mod atomic;
 mod barriers;
 mod call;
 mod control;

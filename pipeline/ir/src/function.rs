@@ -125,6 +125,11 @@ impl Function {
         self.slots[slot.index()]
     }
 
+    /// The words of all local slots together.
+    pub fn local_words(&self) -> u64 {
+        self.slots.iter().copied().map(u64::from).sum()
+    }
+
     /// The words at [`Op::Tables`].
     pub fn tables(&self) -> &[u32] {
         &self.tables
