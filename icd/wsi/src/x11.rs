@@ -31,7 +31,8 @@ unsafe fn borrow_connection(connection: *mut c_void) -> Result<XCBConnection, Er
         return Err(Error::lost("the X connection is null"));
     }
     // SAFETY: passed on from the caller, who also keeps ownership.
-    unsafe { XCBConnection::from_raw_xcb_connection(connection, false) }.map_err(Error::lost)
+    unsafe { XCBConnection::from_raw_xcb_connection(connection, false) }
+        .map_err(|_| Error::lost("the X connection has failed"))
 }
 
 /// # Safety

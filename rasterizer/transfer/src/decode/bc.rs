@@ -2,10 +2,7 @@
 
 use swrast_simd::{F32x8, I32x8, LANES, dispatch};
 
-const OPAQUE: i32 = 0xff << 24;
-
-/// The upper and the lower eight texels of a block.
-type Halves<const A: bool> = [I32x8<A>; 2];
+use super::halves::{Halves, OPAQUE, store, store_channels};
 
 #[inline(always)]
 fn word(block: &[u8]) -> u64 {
@@ -18,11 +15,6 @@ fn fields<const A: bool>(word: u64, bits: i32) -> Halves<A> {
     let (shifts, mask) = (I32x8::INDEX * bits, (1 << bits) - 1);
     let (upper, lower) = (I32x8::splat(word as i32), I32x8::splat((word >> (8 * bits)) as i32));
     [upper.shr_logical_by(shifts) & mask, lower.shr_logical_by(shifts) & mask]
-}
-
-#[inline(always)]
-fn store<const A: bool>([upper, lower]: Halves<A>, texels: &mut [u8]) {
-    texels[..64].copy_from_slice(bytemuck::bytes_of(&[upper.to_array(), lower.to_array()]));
 }
 
 /// One 8-bit channel of the palette, from its bits in the two RGB565 endpoints.
@@ -100,14 +92,8 @@ pub(super) fn bc4_bc5<const SIGNED: bool>(block: &[u8], texels: &mut [u8]) {
 dispatch! {
     fn ramps<A>(block: &[u8], signed: bool, texels: &mut [u8]) {
         let one = if signed { f32::from(i16::MAX) } else { f32::from(u16::MAX) };
-        let red = ramp::<A>(block, signed, one);
-        if block.len() > 8 {
-            let green = ramp(&block[8..], signed, one);
-            store([red[0] & 0xffff | green[0] << 16, red[1] & 0xffff | green[1] << 16], texels);
-        } else {
-            let red: [i32; 16] = bytemuck::cast([red[0].to_array(), red[1].to_array()]);
-            texels[..32].copy_from_slice(bytemuck::bytes_of(&red.map(|value| value as u16)));
-        }
+        let green = if block.len() > 8 { Some(ramp::<A>(&block[8..], signed, one)) } else { None };
+        store_channels(ramp(block, signed, one), green, texels);
     }
 }
 

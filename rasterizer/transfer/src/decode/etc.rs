@@ -2,6 +2,10 @@
 //!
 //! A block is a big-endian 64-bit word whose per-texel fields run down the columns.
 
+use swrast_simd::{I32x8, dispatch};
+
+use super::halves::{Halves, OPAQUE, store, store_channels};
+
 /// The small and the large step of each table of the individual and differential modes.
 const STEPS: [[i32; 2]; 8] = [[2, 8], [5, 17], [9, 29], [13, 42], [18, 60], [24, 80], [33, 106], [47, 183]];
 /// The distances of the T and H modes.
@@ -27,144 +31,188 @@ const EAC_MODIFIERS: [[i32; 4]; 16] = [
 ];
 
 type Colour = [i32; 3];
-type Palette = [[u8; 4]; 4];
 
 #[derive(Clone, Copy)]
 struct Word(u64);
 
 impl Word {
+    #[inline(always)]
     fn new(block: &[u8]) -> Self {
         Self(u64::from_be_bytes(*block.first_chunk().expect("a block has eight bytes")))
     }
 
     /// `count` bits from bit `low` up.
-    fn bits(self, low: usize, count: u32) -> i32 {
+    #[inline(always)]
+    fn bits(self, low: u32, count: u32) -> i32 {
         (self.0 >> low) as i32 & ((1 << count) - 1)
     }
 
-    /// The EAC modifier of the texel with this row-major index.
-    fn eac_modifier(self, texel: usize) -> i32 {
-        let index = self.bits(45 - 3 * column_major(texel), 3) as usize;
-        let negative = EAC_MODIFIERS[self.bits(48, 4) as usize][index & 3];
-        if index < 4 { negative } else { !negative }
+    /// Three fields that are `step` bits apart, from bit `low` down.
+    #[inline(always)]
+    fn colour(self, low: u32, step: u32, count: u32) -> Colour {
+        [self.bits(low, count), self.bits(low - step, count), self.bits(low - 2 * step, count)]
     }
 }
 
-fn column_major(texel: usize) -> usize {
-    texel % 4 * 4 + texel / 4
+/// The column and the row of each texel in one half of a block.
+#[inline(always)]
+fn positions<const A: bool>(half: i32) -> (I32x8<A>, I32x8<A>) {
+    (I32x8::INDEX & 3, (I32x8::INDEX >> 2) + 2 * half)
 }
 
-/// Widens a value of at least four bits to eight.
-fn widen(value: i32, bits: u32) -> i32 {
-    value << (8 - bits) | value >> (2 * bits - 8)
+/// Widens channels of at least four bits to eight.
+#[inline(always)]
+fn widen(colour: Colour, bits: [u32; 3]) -> Colour {
+    let channel = |c: usize| colour[c] << (8 - bits[c]) | colour[c] >> (2 * bits[c] - 8);
+    [channel(0), channel(1), channel(2)]
 }
 
-fn opaque(colour: Colour, offset: i32) -> [u8; 4] {
-    let [red, green, blue] = colour.map(|channel| (channel + offset).clamp(0, 255) as u8);
-    [red, green, blue, u8::MAX]
+#[inline(always)]
+fn opaque<const A: bool>([red, green, blue]: [I32x8<A>; 3]) -> I32x8<A> {
+    let (low, high) = (I32x8::ZERO, I32x8::splat(255));
+    red.clamp(low, high) | green.clamp(low, high) << 8 | blue.clamp(low, high) << 16 | OPAQUE
 }
 
-pub(super) fn rgb8(block: &[u8], texels: &mut [u8]) {
-    colour(Word::new(block), false, texels.as_chunks_mut().0);
+dispatch! {
+    pub(super) fn rgb8<A>(block: &[u8], texels: &mut [u8]) {
+        store(colours::<A>(Word::new(block), false), texels);
+    }
 }
 
-pub(super) fn rgb8_a1(block: &[u8], texels: &mut [u8]) {
-    colour(Word::new(block), true, texels.as_chunks_mut().0);
+dispatch! {
+    pub(super) fn rgb8_a1<A>(block: &[u8], texels: &mut [u8]) {
+        store(colours::<A>(Word::new(block), true), texels);
+    }
 }
 
-pub(super) fn rgba8(block: &[u8], texels: &mut [u8]) {
-    rgb8(&block[8..], texels);
-    let word = Word::new(block);
-    for (index, texel) in texels.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-        texel[3] = (word.bits(56, 8) + word.eac_modifier(index) * word.bits(52, 4)).clamp(0, 255) as u8;
+dispatch! {
+    pub(super) fn rgba8<A>(block: &[u8], texels: &mut [u8]) {
+        let (word, colour) = (Word::new(block), colours::<A>(Word::new(&block[8..]), false));
+        let palette = (modifiers(word) * word.bits(52, 4) + word.bits(56, 8)).clamp(I32x8::ZERO, I32x8::splat(255));
+        let alpha = look_up(word, palette << 24);
+        store([colour[0] & !OPAQUE | alpha[0], colour[1] & !OPAQUE | alpha[1]], texels);
     }
 }
 
 /// R11 and RG11: one 8-byte block for each channel, widened to 16 bits.
 pub(super) fn eac<const SIGNED: bool>(block: &[u8], texels: &mut [u8]) {
-    let channels = block.len() / 8;
-    for (channel, block) in block.chunks_exact(8).enumerate() {
-        let word = Word::new(block);
-        let multiplier = (word.bits(52, 4) * 8).max(1);
-        for (index, texel) in texels.as_chunks_mut().0.chunks_exact_mut(channels).enumerate() {
-            let offset = word.eac_modifier(index) * multiplier;
-            let wide = if SIGNED {
-                let value = (i32::from(block[0] as i8).max(-127) * 8 + offset).clamp(-1023, 1023);
-                (value.abs() << 5 | value.abs() >> 5) * value.signum()
-            } else {
-                let value = (i32::from(block[0]) * 8 + 4 + offset).clamp(0, 2047);
-                value << 5 | value >> 6
-            };
-            texel[channel] = (wide as u16).to_le_bytes();
-        }
+    eac_channels(block, SIGNED, texels);
+}
+
+dispatch! {
+    fn eac_channels<A>(block: &[u8], signed: bool, texels: &mut [u8]) {
+        let green = if block.len() > 8 { Some(eac_channel::<A>(&block[8..], signed)) } else { None };
+        store_channels(eac_channel(block, signed), green, texels);
     }
 }
 
-fn colour(word: Word, punch_through: bool, texels: &mut [[u8; 4]]) {
+#[inline(always)]
+fn eac_channel<const A: bool>(block: &[u8], signed: bool) -> Halves<A> {
+    let word = Word::new(block);
+    let offsets = modifiers(word) * (word.bits(52, 4) * 8).max(1);
+    let palette = if signed {
+        let values = offsets + i32::from(block[0] as i8).max(-127) * 8;
+        let magnitudes = values.abs().min(I32x8::splat(1023));
+        let wide = magnitudes << 5 | magnitudes >> 5;
+        values.lt(I32x8::ZERO).select_int(-wide, wide)
+    } else {
+        let values = (offsets + (i32::from(block[0]) * 8 + 4)).clamp(I32x8::ZERO, I32x8::splat(2047));
+        values << 5 | values >> 6
+    };
+    look_up(word, palette)
+}
+
+#[inline(always)]
+fn modifiers<const A: bool>(word: Word) -> I32x8<A> {
+    let [a, b, c, d] = EAC_MODIFIERS[word.bits(48, 4) as usize];
+    I32x8::from_array([a, b, c, d, !a, !b, !c, !d])
+}
+
+/// The entries that the 3-bit indices of an EAC block pick. Each 24 bits hold two columns, first texel highest.
+#[inline(always)]
+fn look_up<const A: bool>(word: Word, palette: I32x8<A>) -> Halves<A> {
+    let (x, y) = positions(0);
+    let columns = x.gt(I32x8::splat(1)).select_int(I32x8::splat(word.bits(0, 24)), I32x8::splat(word.bits(24, 24)));
+    let shifts = I32x8::splat(21) - ((x & 1) * 4 + y) * 3;
+    [palette.permute(columns.shr_by(shifts)), palette.permute(columns.shr_by(shifts - 6))]
+}
+
+/// Four colours for each half of a block. Each is one of two base colours plus an offset.
+struct Palette {
+    bases: [Colour; 2],
+    base: [i32; 8],
+    offsets: [i32; 8],
+}
+
+#[inline(always)]
+fn colours<const A: bool>(word: Word, punch_through: bool) -> Halves<A> {
     // This bit picks the differential modes. Punch-through blocks have no other, and use it to say "opaque".
     let flag = word.bits(33, 1) != 0;
     let transparent = punch_through && !flag;
-    let mut palettes = if flag || punch_through {
-        let base = [59, 51, 43].map(|low| word.bits(low, 5));
-        let other = [0, 1, 2].map(|channel| base[channel] + (word.bits(56 - 8 * channel, 3) << 29 >> 29));
-        match other.iter().position(|value| !(0..32).contains(value)) {
-            Some(0) => [t_palette(word); 2],
-            Some(1) => [h_palette(word); 2],
-            Some(_) => return planar(word, texels),
-            None => half_palettes(word, [base, other].map(|colour| colour.map(|value| widen(value, 5))), transparent),
+    let (base, deltas) = (word.colour(59, 8, 5), word.colour(56, 8, 3));
+    let moved = |channel: usize| base[channel] + (deltas[channel] << 29 >> 29);
+    let other = [moved(0), moved(1), moved(2)];
+    let Palette { bases, base, offsets } = match other {
+        _ if !flag && !punch_through => {
+            half_palettes(word, [widen(word.colour(60, 8, 4), [4; 3]), widen(word.colour(56, 8, 4), [4; 3])], false)
         }
-    } else {
-        half_palettes(word, [60, 56].map(|low| [0, 8, 16].map(|step| widen(word.bits(low - step, 4), 4))), false)
+        [0..32, 0..32, 0..32] => half_palettes(word, [widen(base, [5; 3]), widen(other, [5; 3])], transparent),
+        [0..32, 0..32, _] => return [planar(word, 0), planar(word, 1)],
+        [0..32, ..] => h_palette(word),
+        _ => t_palette(word),
     };
-    if transparent {
-        palettes.iter_mut().for_each(|palette| palette[2] = [0; 4]);
+    let (second, mut channels) = (I32x8::from_array(base).gt(I32x8::ZERO), [I32x8::from_array(offsets); 3]);
+    for (index, channel) in channels.iter_mut().enumerate() {
+        *channel += second.select_int(I32x8::splat(bases[1][index]), I32x8::splat(bases[0][index]));
     }
-    let flipped = word.bits(32, 1) != 0;
-    for (index, texel) in texels.iter_mut().enumerate() {
-        let bit = column_major(index);
-        let half = if flipped { index / 8 } else { index % 4 / 2 };
-        *texel = palettes[half][(word.bits(16 + bit, 1) << 1 | word.bits(bit, 1)) as usize];
-    }
+    let palette =
+        opaque(channels) & I32x8::from_array(if transparent { [!0, !0, 0, !0, !0, !0, 0, !0] } else { [!0; 8] });
+    [palette.permute(entries(word, 0)), palette.permute(entries(word, 1))]
+}
+
+/// The palette entries of the upper or the lower texels.
+#[inline(always)]
+fn entries<const A: bool>(word: Word, half: i32) -> I32x8<A> {
+    let (x, y) = positions(half);
+    let bits = I32x8::splat(word.0 as i32).shr_logical_by(x * 4 + y);
+    let side = if word.bits(32, 1) == 0 { x } else { y };
+    (side & 2) << 1 | (bits >> 15) & 2 | bits & 1
 }
 
 /// The individual and differential modes give each half of the block a base colour and a table.
-fn half_palettes(word: Word, bases: [Colour; 2], transparent: bool) -> [Palette; 2] {
-    [0, 1].map(|half| {
-        let [small, large] = STEPS[word.bits(37 - 3 * half, 3) as usize];
-        let small = if transparent { 0 } else { small };
-        [small, large, -small, -large].map(|step| opaque(bases[half], step))
-    })
+#[inline(always)]
+fn half_palettes(word: Word, bases: [Colour; 2], transparent: bool) -> Palette {
+    let ([a, b], [c, d]) = (STEPS[word.bits(37, 3) as usize], STEPS[word.bits(34, 3) as usize]);
+    let (a, c) = if transparent { (0, 0) } else { (a, c) };
+    Palette { bases, base: [0, 0, 0, 0, 1, 1, 1, 1], offsets: [a, b, -a, -b, c, d, -c, -d] }
 }
 
 fn t_palette(word: Word) -> Palette {
-    let first = [word.bits(59, 2) << 2 | word.bits(56, 2), word.bits(52, 4), word.bits(48, 4)].map(|v| widen(v, 4));
-    let second = [44, 40, 36].map(|low| widen(word.bits(low, 4), 4));
-    let distance = DISTANCES[(word.bits(34, 2) << 1 | word.bits(32, 1)) as usize];
-    [opaque(first, 0), opaque(second, distance), opaque(second, 0), opaque(second, -distance)]
+    let first = [word.bits(59, 2) << 2 | word.bits(56, 2), word.bits(52, 4), word.bits(48, 4)];
+    let d = DISTANCES[(word.bits(34, 2) << 1 | word.bits(32, 1)) as usize];
+    let bases = [widen(first, [4; 3]), widen(word.colour(44, 4, 4), [4; 3])];
+    Palette { bases, base: [0, 1, 1, 1, 0, 1, 1, 1], offsets: [0, d, 0, -d, 0, d, 0, -d] }
 }
 
 fn h_palette(word: Word) -> Palette {
     let (green, blue) = (word.bits(56, 3) << 1 | word.bits(52, 1), word.bits(51, 1) << 3 | word.bits(47, 3));
-    let first = [word.bits(59, 4), green, blue].map(|value| widen(value, 4));
-    let second = [43, 39, 35].map(|low| widen(word.bits(low, 4), 4));
-    let distance = DISTANCES[(word.bits(34, 1) << 2 | word.bits(32, 1) << 1 | i32::from(first >= second)) as usize];
-    [opaque(first, distance), opaque(first, -distance), opaque(second, distance), opaque(second, -distance)]
+    let bases = [widen([word.bits(59, 4), green, blue], [4; 3]), widen(word.colour(43, 4, 4), [4; 3])];
+    let d = DISTANCES[(word.bits(34, 1) << 2 | word.bits(32, 1) << 1 | i32::from(bases[0] >= bases[1])) as usize];
+    Palette { bases, base: [0, 0, 1, 1, 0, 0, 1, 1], offsets: [d, -d, d, -d, d, -d, d, -d] }
 }
 
-fn planar(word: Word, texels: &mut [[u8; 4]]) {
-    let corner = |red, green, blue| [widen(red, 6), widen(green, 7), widen(blue, 6)];
-    let origin = corner(
-        word.bits(57, 6),
-        word.bits(56, 1) << 6 | word.bits(49, 6),
-        word.bits(48, 1) << 5 | word.bits(43, 2) << 3 | word.bits(39, 3),
-    );
-    let right = corner(word.bits(34, 5) << 1 | word.bits(32, 1), word.bits(25, 7), word.bits(19, 6));
-    let below = corner(word.bits(13, 6), word.bits(6, 7), word.bits(0, 6));
-    for (index, texel) in (0..).zip(texels) {
-        let (x, y) = (index % 4, index / 4);
-        let channel = |c: usize| (x * (right[c] - origin[c]) + y * (below[c] - origin[c]) + 4 * origin[c] + 2) >> 2;
-        *texel = opaque([0, 1, 2].map(channel), 0);
+#[inline(always)]
+fn planar<const A: bool>(word: Word, half: i32) -> I32x8<A> {
+    const BITS: [u32; 3] = [6, 7, 6];
+    let blue = word.bits(48, 1) << 5 | word.bits(43, 2) << 3 | word.bits(39, 3);
+    let origin = widen([word.bits(57, 6), word.bits(56, 1) << 6 | word.bits(49, 6), blue], BITS);
+    let right = widen([word.bits(34, 5) << 1 | word.bits(32, 1), word.bits(25, 7), word.bits(19, 6)], BITS);
+    let below = widen([word.bits(13, 6), word.bits(6, 7), word.bits(0, 6)], BITS);
+    let ((x, y), mut channels) = (positions(half), [I32x8::ZERO; 3]);
+    for (c, channel) in channels.iter_mut().enumerate() {
+        *channel = (x * (right[c] - origin[c]) + y * (below[c] - origin[c]) + (4 * origin[c] + 2)) >> 2;
     }
+    opaque(channels)
 }
 
 #[cfg(test)]
@@ -189,6 +237,19 @@ mod tests {
         // Colours (15, 1, 2) and (3, 4, 5), distance 3. Texel (1, 0) takes the second colour plus the distance.
         let texels = decoded(rgb8, 0xfb12_3452_0000_0010);
         assert_eq!(texels[..2], [[255, 17, 34, 255], [54, 71, 88, 255]]);
+    }
+
+    #[test]
+    fn overflowing_green_selects_the_h_mode() {
+        // Colours (15, 0, 0) and (1, 0, 0). The first is the greater, which makes the distance 6.
+        assert_eq!(decoded(rgb8, 0x7804_0802_0010_0000)[..2], [[255, 6, 6, 255], [23, 6, 6, 255]]);
+    }
+
+    #[test]
+    fn overflowing_blue_selects_the_planar_mode() {
+        // Black at the origin, red to the right and blue below.
+        let texels = decoded(rgb8, 0x0000_047f_0000_003f);
+        assert_eq!([texels[1], texels[11]], [[64, 0, 0, 255], [191, 0, 128, 255]]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod astc;
 mod bc;
 mod etc;
+mod halves;
 
 use std::ops::Range;
 
