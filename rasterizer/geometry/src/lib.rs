@@ -12,6 +12,7 @@ mod indices;
 mod list;
 mod output;
 mod primitives;
+mod reuse;
 mod state;
 mod tessellation_stage;
 mod tessellator;

@@ -9,7 +9,7 @@ use swrast_state::vertex::{MAX_PATCH_SIZE, VertexLayout};
 
 use super::input::{load_from_primitive, word_type};
 use super::output::{lay_out, location_count, offset_in, to_bits};
-use super::{StageInfo, TessellationModes, invoke, run_record};
+use super::{StageInfo, TessellationModes, invoke, observes_padding, run_record};
 use crate::counted_loop::at_least_once;
 
 struct ControlIo {
@@ -37,6 +37,8 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint) -> Result<StageInfo> 
     let invocations = declared.map_or_else(|| field(offset_of!(PrimitiveRun, output_vertices)), |count| b.u32(count));
     let lanes_per_patch = capacity.next_power_of_two().min(LANES as u32);
     let patches_per_subgroup = LANES as u32 / lanes_per_patch;
+    // A spare lane repeats the last invocation of its subgroup, in step with it, which is faster than masking it off.
+    let masked = declared.is_none() || observes_padding(entry_point);
     at_least_once(b, count, patches_per_subgroup, |b, first| {
         b.subgroups(capacity.div_ceil(LANES as u32), |subgroup| {
             let lane = b.lane_index();
@@ -45,8 +47,9 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint) -> Result<StageInfo> 
             } else {
                 (b.iadd(first, b.lshr(lane, lanes_per_patch.ilog2())), b.and(lane, lanes_per_patch - 1))
             };
-            let wanted = b.and(b.ult(patch, count), b.ult(invocation, invocations));
-            invoke(b, entry_point, Some(wanted), &mut ControlIo { layout, patch_layout, capacity, patch, invocation })
+            let wanted = masked.then(|| b.and(b.ult(patch, count), b.ult(invocation, invocations)));
+            let (patch, invocation) = (b.umin(patch, b.isub(count, 1)), b.umin(invocation, b.isub(invocations, 1)));
+            invoke(b, entry_point, wanted, &mut ControlIo { layout, patch_layout, capacity, patch, invocation })
         })
     })?;
     let tessellation = TessellationModes::new(&reflection.modes);

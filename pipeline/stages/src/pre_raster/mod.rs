@@ -45,7 +45,7 @@ pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
         Stage::Geometry => geometry::build(&b, &entry_point, key)?,
         Stage::Fragment | Stage::Compute => return Err(Error::malformed("the stage does not precede rasterisation")),
     };
-    info.side_effects = entry_point.reflection().uses.side_effects;
+    info.side_effects = entry_point.reflection().uses.side_effects || shader.check_bounds;
     Ok((b.finish(), info))
 }
 
@@ -65,8 +65,12 @@ fn invoke(b: &Builder, entry_point: &EntryPoint, wanted: Option<Value>, io: &mut
 
 /// The lanes of a batch that are below `count`, if the shader could tell that the padding lanes ran too.
 fn real_lanes(b: &Builder, entry_point: &EntryPoint, item: Value, count: Value) -> Option<Value> {
+    observes_padding(entry_point).then(|| b.ult(item, count))
+}
+
+fn observes_padding(entry_point: &EntryPoint) -> bool {
     let uses = entry_point.reflection().uses;
-    (uses.side_effects || uses.subgroups).then(|| b.ult(item, count))
+    uses.side_effects || uses.subgroups || entry_point.shader().check_bounds
 }
 
 /// Emits `body` for the first item of each batch, of which there is at least one.

@@ -13,8 +13,8 @@ const SHORTEST: u32 = 1 << 7;
 pub(super) struct Edge {
     /// How many segments it has.
     pub(super) segments: u32,
-    /// The inverse of the length of an ordinary segment.
-    level: f32,
+    /// The length of an ordinary segment, as a share of the edge.
+    length: f64,
 }
 
 impl Edge {
@@ -33,7 +33,10 @@ impl Edge {
             Spacing::FractionalEven => whole.next_multiple_of(2),
             Spacing::FractionalOdd => whole | 1,
         };
-        Self { segments, level }
+        // Between two whole levels, the length moves evenly from that of the lower one to that of the higher one.
+        let (higher, lower) = (f64::from(segments), f64::from(segments.max(3) - 2));
+        let length = 1.0 / higher + (1.0 / lower - 1.0 / higher) * (higher - f64::from(level)) / 2.0;
+        Self { segments, length }
     }
 
     /// An inner level of one counts as slightly more when any other level is above one.
@@ -45,7 +48,7 @@ impl Edge {
     ///
     /// The second half mirrors the first exactly. The two short segments of fractional spacing are next to the middle.
     pub(super) fn at(self, point: u32) -> u32 {
-        let whole_segments = |count: f64| (count / f64::from(self.level) * f64::from(ONE)).round() as u32;
+        let whole_segments = |count: f64| (count * self.length * f64::from(ONE)).round() as u32;
         match 2 * point {
             0 => 0,
             twice if twice > self.segments => ONE - self.at(self.segments - point),

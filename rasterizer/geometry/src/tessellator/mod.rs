@@ -143,7 +143,7 @@ impl Pattern {
         let (mut i, mut j) = (0, 0);
         while i < outer_segments || j < inner_segments {
             // Takes the segment whose middle comes first. The inner side lacks one segment at each end.
-            let outer_first = (2 * i + 1) * (inner_segments + 2) <= (2 * j + 3) * outer_segments;
+            let outer_first = (2 * i + 1) * (inner_segments + 2) < (2 * j + 3) * outer_segments;
             if j == inner_segments || (i < outer_segments && outer_first) {
                 self.corners.extend([outer(i), outer(i + 1), inner(j)]);
                 i += 1;
@@ -190,7 +190,9 @@ impl Pattern {
         for row in 0..height {
             for column in 0..width {
                 let [a, b, c, d] = [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(x, y)| grid(column + x, row + y));
-                self.corners.extend([a, b, c, a, c, d]);
+                // Diagonals point to the centre, so that the triangles form concentric rings as on other devices.
+                let rising = (2 * column + 1).cmp(&width) == (2 * row + 1).cmp(&height) && 2 * column + 1 != width;
+                self.corners.extend(if rising { [a, b, c, a, c, d] } else { [a, b, d, b, c, d] });
             }
         }
     }
@@ -219,8 +221,7 @@ impl Pattern {
                 }
             }
             if segments == 0 {
-                self.coordinates.iter_mut().for_each(|list| list.push(1.0 / 3.0));
-                self.points += 1;
+                self.point([ONE - 4 * third, 2 * third, 2 * third]);
             }
             let next = Ring { first, length: self.points - first };
             let mut start = 0;

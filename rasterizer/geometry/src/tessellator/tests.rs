@@ -80,8 +80,8 @@ fn fractional_spacing_has_two_short_segments() {
             .map(|n| ((edge.at(n + 1) - edge.at(n)) as f64 * 1000.0 / ONE as f64).round() as u32)
             .collect()
     };
-    assert_eq!(lengths(2.5, Spacing::FractionalEven), [400, 100, 100, 400]);
-    assert_eq!(lengths(4.0, Spacing::FractionalOdd), [250, 125, 250, 125, 250]);
+    assert_eq!(lengths(3.0, Spacing::FractionalEven), [375, 125, 125, 375]);
+    assert_eq!(lengths(4.0, Spacing::FractionalOdd), [267, 100, 267, 100, 267]);
     assert_eq!(lengths(3.2, Spacing::Equal), [250; 4]);
 }
 
@@ -100,4 +100,23 @@ fn only_relevant_outer_levels_discard_a_patch() {
     assert!(kept(Domain::Triangles, [1.0, 1.0, 1.0, 0.0]));
     assert!(!kept(Domain::Quads, [1.0, 1.0, 1.0, 0.0]));
     assert!(!kept(Domain::Triangles, [1.0, f32::NAN, 1.0, 1.0]));
+}
+
+#[test]
+fn diagonals_of_a_quad_point_to_its_centre() {
+    let mesh = mesh(modes(Domain::Quads, Spacing::Equal), DomainOrigin::UpperLeft, [8.0; 4], [8.0; 2]).unwrap();
+    for triangle in mesh.corners.as_chunks::<3>().0 {
+        let points = triangle.map(|corner| mesh.points[corner as usize]);
+        let rings = points.map(|[u, v, _]| (u - 0.5).abs().max((v - 0.5).abs()));
+        assert!(rings[0] != rings[1] || rings[1] != rings[2], "{points:?} lies within one ring");
+    }
+}
+
+#[test]
+fn barycentric_coordinates_add_up_to_exactly_one() {
+    for inner in [2.0, 5.0, 6.3] {
+        let modes = modes(Domain::Triangles, Spacing::FractionalEven);
+        let mesh = mesh(modes, DomainOrigin::UpperLeft, [7.0; 4], [inner; 2]).unwrap();
+        assert!(mesh.points.iter().all(|point| point.map(f64::from).iter().sum::<f64>() == 1.0));
+    }
 }

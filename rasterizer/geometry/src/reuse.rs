@@ -1,0 +1,183 @@
+//! Vertex reuse: lists the vertices that a chunk needs, and replaces each index with its place in that list.
+
+use swrast_simd::{I32x8, LANES, dispatch};
+
+/// The longest range of indices that is searched by marking.
+const MARKED_RANGE: usize = 1 << 16;
+/// Marking pays while the range is at most this many times the number of indices.
+const MARKED_SPARSENESS: usize = 32;
+/// The marks that are tested at once.
+const GROUP: usize = 8;
+/// The entries of the table that finds repeats among scattered indices.
+const TABLE_SIZE: usize = 4096;
+
+/// An index that the hash table has seen, and its place in the list.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    index: u32,
+    /// The place plus `Reuse::listed` as it was then, plus one.
+    serial: u32,
+}
+
+/// The list of vertices, and the memory for making it.
+#[derive(Default)]
+pub(crate) struct Reuse {
+    /// The index of each vertex to shade, padded to a whole batch.
+    pub(crate) vertices: Vec<u32>,
+    /// For each index of a range, 1 if it occurs. All zero between chunks.
+    marks: Vec<u8>,
+    /// For each index of a range that occurs, its place.
+    places: Vec<u32>,
+    table: Vec<Entry>,
+    /// The vertices that earlier chunks put in the table. It tells their entries apart, so they need no clearing.
+    listed: u32,
+}
+
+impl Reuse {
+    /// Lists the vertices of some indices, with `base_vertex` added, and returns their number.
+    ///
+    /// If the indices lie within a range of at most `longest_range`, that whole range is listed.
+    pub(crate) fn number(&mut self, indices: &mut [u32], longest_range: usize, base_vertex: u32) -> usize {
+        number(self, indices, longest_range, base_vertex)
+    }
+
+    /// Lists the indices that occur in increasing order, which is the best order to fetch them in.
+    #[inline(always)]
+    fn number_by_marks<const A: bool>(&mut self, indices: &mut [u32], low: u32, range: usize) -> usize {
+        let range = range.next_multiple_of(GROUP);
+        if self.marks.len() < range {
+            self.marks.resize(range, 0);
+            self.places.resize(range, 0);
+        }
+        let (marks, places) = (&mut self.marks[..range], &mut self.places[..range]);
+        for &index in indices.iter() {
+            // SAFETY: every index is within the range.
+            unsafe { *marks.get_unchecked_mut((index - low) as usize) = 1 };
+        }
+
+        let mut count = 0;
+        let groups = marks.as_chunks_mut::<GROUP>().0.iter_mut().zip(places.as_chunks_mut::<GROUP>().0);
+        for (group, (marks, places)) in groups.enumerate() {
+            let mut word = u64::from_le_bytes(*marks);
+            if word == 0 {
+                continue;
+            }
+            *marks = [0; GROUP];
+            let first = low + (group * GROUP) as u32;
+            if word == u64::from_le_bytes([1; GROUP]) {
+                let steps = I32x8::<A>::from_array([0, 1, 2, 3, 4, 5, 6, 7]);
+                // SAFETY: both destinations are eight words long.
+                unsafe {
+                    (steps + count as i32).store(places.as_mut_ptr());
+                    (steps + first as i32).store(self.vertices[count..count + GROUP].as_mut_ptr());
+                }
+                count += GROUP;
+                continue;
+            }
+            while word != 0 {
+                let step = word.trailing_zeros() / 8;
+                (places[step as usize], self.vertices[count]) = (count as u32, first + step);
+                count += 1;
+                word &= word - 1;
+            }
+        }
+
+        for index in indices {
+            // SAFETY: as above.
+            *index = unsafe { *places.get_unchecked((*index - low) as usize) };
+        }
+        count
+    }
+
+    /// Lists indices in order of first use. One that another has pushed out of the table is listed again.
+    fn number_by_table(&mut self, indices: &mut [u32]) -> usize {
+        if self.table.is_empty() || self.listed.checked_add(indices.len() as u32 + 1).is_none() {
+            (self.table, self.listed) = (vec![Entry::default(); TABLE_SIZE], 0);
+        }
+        let (table, vertices, first) = (&mut self.table[..TABLE_SIZE], &mut self.vertices[..], self.listed + 1);
+        let mut count = 0;
+        for place in indices {
+            let index = *place;
+            // Close indices never collide, and folding in the upper bits separates the rows of a wide grid.
+            let entry = &mut table[(index as usize + index as usize / TABLE_SIZE * 1237) % TABLE_SIZE];
+            let found = (entry.index == index) & (entry.serial >= first);
+            *place = std::hint::select_unpredictable(found, entry.serial.wrapping_sub(first), count);
+            *entry = Entry { index, serial: first + *place };
+            vertices[count as usize] = index;
+            count += u32::from(!found);
+        }
+        self.listed += count;
+        count as usize
+    }
+}
+
+dispatch! {
+    fn number<A>(reuse: &mut Reuse, indices: &mut [u32], longest_range: usize, base_vertex: u32) -> usize {
+        let (mut low, mut high) = (u32::MAX, 0);
+        for &index in indices.iter() {
+            (low, high) = (low.min(index), high.max(index));
+        }
+        let range = (high - low) as usize + 1;
+        let room = indices.len().max(longest_range) + LANES;
+        if reuse.vertices.len() < room {
+            reuse.vertices.resize(room, 0);
+        }
+        let count = if range <= longest_range {
+            for index in indices {
+                *index -= low;
+            }
+            for (step, vertex) in reuse.vertices[..range].iter_mut().enumerate() {
+                *vertex = low + step as u32;
+            }
+            range
+        } else if range <= MARKED_RANGE.min(MARKED_SPARSENESS * indices.len()) {
+            reuse.number_by_marks::<A>(indices, low, range)
+        } else {
+            reuse.number_by_table(indices)
+        };
+        for vertex in &mut reuse.vertices[..count] {
+            *vertex = vertex.wrapping_add(base_vertex);
+        }
+        let last = reuse.vertices[count - 1];
+        reuse.vertices[count..count + LANES].fill(last);
+        count
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(reuse: &mut Reuse, indices: &[u32], longest_range: usize) -> usize {
+        let mut places = indices.to_vec();
+        let count = reuse.number(&mut places, longest_range, 10);
+        for (&place, index) in places.iter().zip(indices) {
+            assert!((place as usize) < count);
+            assert_eq!(reuse.vertices[place as usize], index.wrapping_add(10));
+        }
+        count
+    }
+
+    #[test]
+    fn a_short_range_is_listed_whole() {
+        assert_eq!(numbered(&mut Reuse::default(), &[7, 9, 12, 9, 7, 12], 8), 6);
+    }
+
+    #[test]
+    fn two_distant_rows_are_listed_without_the_gap() {
+        let mut reuse = Reuse::default();
+        for start in [0, 3, u32::MAX - 1100] {
+            let indices: Vec<_> = (start..start + 100).flat_map(|at| [at, at + 1, at + 1000]).collect();
+            assert_eq!(numbered(&mut reuse, &indices, 8), 201);
+        }
+    }
+
+    #[test]
+    fn scattered_indices_are_listed_once_each_whatever_ran_before() {
+        let mut reuse = Reuse::default();
+        assert_eq!(numbered(&mut reuse, &[0, 900_000, u32::MAX, 900_000, 0, 77], 8), 4);
+        assert_eq!(numbered(&mut reuse, &[77, 0, 77, u32::MAX, 3, 0], 0), 4);
+        reuse.listed = u32::MAX - 3;
+        assert_eq!(numbered(&mut reuse, &[77, 0, 77, u32::MAX, 3, 0], 0), 4);
+    }
+}
