@@ -99,7 +99,7 @@ impl CommandBuffer {
     }
 
     fn bake(&mut self) -> Result<()> {
-        let compilation = Compilation::new(&self.device.state.compiler);
+        let compilation = Compilation::new(&self.device.state);
         let geometry = self.bake_geometry(&compilation)?;
         let render = self.bake_render(&compilation)?;
         if super::timeout::enabled() {
@@ -133,7 +133,7 @@ impl CommandBuffer {
         }
         let routine = |stage: Stage| {
             graphics.pre_raster[stage as usize]
-                .map(|program| program.routine(&state.attributes, compilation))
+                .map(|program| program.routine(&state.attributes, compilation)?.wait(&compilation.device.backlog))
                 .transpose()
         };
         let shaders = match kept(Fields::ATTRIBUTES) {
@@ -178,11 +178,11 @@ impl CommandBuffer {
                 Some(kept) => kept.raster,
                 None => arena.value(state.raster(unrestricted_depth)),
             },
-            viewports: match kept(Field::viewports.bit() | Field::viewport_count.bit()) {
+            viewports: match kept(Fields::VIEWPORTS & !Field::scissors.bit()) {
                 Some(kept) => kept.viewports,
                 None => arena.slice(padded(&state.viewports, viewports)),
             },
-            scissors: match kept(Field::scissors.bit() | Field::viewport_count.bit()) {
+            scissors: match kept(Fields::VIEWPORTS & !Field::viewports.bit()) {
                 Some(kept) => kept.scissors,
                 None => arena.slice(padded(&state.scissors, viewports)),
             },
@@ -192,9 +192,10 @@ impl CommandBuffer {
             },
             fragment: match kept(Field::min_sample_shading.bit() | Field::samples.bit()) {
                 Some(kept) => kept.fragment,
-                None => {
-                    graphics.fragment.map(|found| found.routine(state.sample_shading(), compilation)).transpose()?
-                }
+                None => graphics
+                    .fragment
+                    .map(|found| found.routine(state.sample_shading(), compilation)?.wait(&compilation.device.backlog))
+                    .transpose()?,
             },
             colors,
             blend_constants: state.blend_constants,

@@ -11,8 +11,11 @@ use crate::trace::{Span, Text};
 
 impl CommandBuffer {
     fn dispatch(&mut self, workgroups: impl Fn() -> Dispatch + Copy + 'static) {
-        let Some(routine) = self.recording.compute else {
-            return self.fail(Error::new(vk::Result::ERROR_UNKNOWN, "a dispatch has no compute shader"));
+        let missing = || Error::new(vk::Result::ERROR_UNKNOWN, "a dispatch has no compute shader");
+        let backlog = &self.device.state.backlog;
+        let routine = match self.recording.compute.ok_or_else(missing).and_then(|routine| routine.wait(backlog)) {
+            Ok(routine) => routine,
+            Err(error) => return self.fail(error),
         };
         let name = self.recording.compute_bindings.pipeline_name;
         if super::timeout::enabled() {

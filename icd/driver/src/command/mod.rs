@@ -19,6 +19,7 @@ pub(crate) mod draw;
 pub(crate) mod dynamic_state;
 mod execute;
 pub(crate) mod feedback;
+pub(crate) mod foreign_state;
 pub(crate) mod label;
 pub(crate) mod pool;
 pub(crate) mod query;
@@ -26,6 +27,8 @@ pub(crate) mod rendering;
 pub(crate) mod synchronization;
 mod timeout;
 pub(crate) mod transfer;
+
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use swrast_jit::Compiler;
@@ -35,12 +38,14 @@ pub(crate) use buffer::CommandBuffer;
 pub(crate) use execute::execute;
 
 use crate::pipeline::blender::Blenders;
+use crate::pipeline::deferred::Backlog;
 use crate::trace::Labels;
 
 /// What a device keeps for its pipelines and command buffers.
 pub(crate) struct DeviceState {
     pub blenders: Blenders,
-    pub compiler: Compiler,
+    pub compiler: Arc<Compiler>,
+    pub backlog: Backlog,
     /// Idle renderers, kept for their memory.
     renderers: Mutex<Vec<Renderer>>,
     routine_names: timeout::RoutineNames,
@@ -50,7 +55,8 @@ pub(crate) struct DeviceState {
 
 impl Default for DeviceState {
     fn default() -> Self {
-        let (blenders, renderers, routine_names, command_labels, queue_labels) = Default::default();
-        Self { blenders, compiler: Compiler::new(), renderers, routine_names, command_labels, queue_labels }
+        let (blenders, backlog, renderers, routine_names, command_labels, queue_labels) = Default::default();
+        let compiler = Arc::new(Compiler::new());
+        Self { blenders, compiler, backlog, renderers, routine_names, command_labels, queue_labels }
     }
 }

@@ -3,21 +3,43 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use swrast_jit::{Code, CodeSet};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use swrast_jit::{CodeSet, Key};
 
+use super::deferred::{Backlog, Job};
 use crate::abi::*;
 use crate::device::Device;
 use crate::physical_device::properties::{DEVICE_ID, VENDOR_ID};
 
-/// The compiler finds the code for as long as the cache holds it.
-pub(crate) struct PipelineCache(CodeSet);
+pub(crate) struct PipelineCache {
+    /// The compiler finds this code for as long as the cache holds it.
+    pub(super) code: CodeSet,
+    /// The routines that belong in `code` once they are compiled.
+    unfinished: Mutex<FxHashMap<Key, Arc<dyn Job>>>,
+}
 
 object!(PipelineCache, vk::PipelineCache);
 
 impl PipelineCache {
-    /// Returns whether the code is new to the cache.
-    pub(super) fn insert(&self, code: &Arc<Code>) -> bool {
-        self.0.insert(code)
+    /// Returns whether the routine is new to the cache.
+    pub(super) fn insert(&self, key: Key, routine: Arc<dyn Job>, backlog: &Backlog) -> bool {
+        let mut unfinished = self.unfinished.lock();
+        if !routine.is_done() {
+            return unfinished.insert(key, routine).is_none();
+        }
+        let is_new = routine.code(backlog).is_some_and(|code| self.code.insert(code));
+        unfinished.remove(&key).is_none() && is_new
+    }
+
+    /// All the code, once it is compiled.
+    fn finished(&self, device: &Device) -> &CodeSet {
+        for (_, routine) in self.unfinished.lock().drain() {
+            if let Some(code) = routine.code(&device.state.backlog) {
+                self.code.insert(code);
+            }
+        }
+        &self.code
     }
 }
 
@@ -36,20 +58,20 @@ pub(crate) unsafe fn vk_create_pipeline_cache(
     // SAFETY: valid usage.
     let data = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
     let code = data.strip_prefix(&*header()).map(|code| device.state.compiler.import(code));
-    *out = PipelineCache(code.unwrap_or_default()).into_handle();
+    *out = PipelineCache { code: code.unwrap_or_default(), unfinished: Mutex::default() }.into_handle();
     Ok(())
 }
 
 pub(crate) fn vk_destroy_pipeline_cache(_: &Device, _: Destroyed<PipelineCache>) {}
 
 pub(crate) unsafe fn vk_get_pipeline_cache_data(
-    _: &Device,
+    device: &Device,
     cache: &PipelineCache,
     size: &mut usize,
     data: *mut c_void,
 ) -> Result<vk::Result> {
     let header = header();
-    let whole = [&*header, &cache.0.to_bytes()].concat();
+    let whole = [&*header, &cache.finished(device).to_bytes()].concat();
     if data.is_null() {
         *size = whole.len();
         return Ok(vk::Result::SUCCESS);
@@ -63,13 +85,13 @@ pub(crate) unsafe fn vk_get_pipeline_cache_data(
 }
 
 pub(crate) unsafe fn vk_merge_pipeline_caches(
-    _: &Device,
+    device: &Device,
     target: &PipelineCache,
     sources: &[vk::PipelineCache],
 ) -> Result<()> {
     for &source in sources {
         // SAFETY: valid usage.
-        target.0.merge(&unsafe { PipelineCache::get(source) }.0);
+        target.code.merge(unsafe { PipelineCache::get(source) }.finished(device));
     }
     Ok(())
 }

@@ -16,14 +16,14 @@ pub(crate) unsafe fn vk_create_compute_pipelines(
     infos: &[vk::ComputePipelineCreateInfo],
     out: &mut [vk::Pipeline],
 ) -> Result<vk::Result> {
-    let compiler = &device.state.compiler;
+    let device = &device.state;
     // SAFETY: valid usage.
     let flags = |index: usize| unsafe { creation::flags(infos[index].flags, infos[index].p_next) };
     creation::create_all(out, &flags, &|index| {
         let (info, start) = (&infos[index], Instant::now());
         // SAFETY: valid usage.
         let shader = unsafe { pipeline_shader(&info.stage, info.layout, flags(index)) }?;
-        let compilation = Compilation::for_pipeline(compiler, cache, flags(index));
+        let compilation = Compilation::for_pipeline(device, cache, flags(index));
         let routine = compute_routine(&shader, &compilation)?;
         let feedback = compilation.feedback(start);
         // SAFETY: valid usage.

@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use swrast_ir::Function;
-use swrast_jit::{Code, Compiler, Routine};
+use swrast_jit::{Code, Key};
 use swrast_state::shader::Shader;
 
 use super::Pipeline;
 use super::cache::PipelineCache;
+use super::deferred::Deferred;
 use crate::abi::*;
+use crate::command::DeviceState;
 use crate::trace::{self, Span, Text};
 
 impl From<swrast_jit::Error> for Error {
@@ -21,9 +23,12 @@ impl From<swrast_jit::Error> for Error {
     }
 }
 
+/// The bytes of variables in one invocation up to which no workgroup size makes code generation refuse a shader.
+const SAFE_VARIABLE_BYTES: u64 = 256 << 10;
+
 /// The circumstances in which routines are compiled.
 pub(crate) struct Compilation<'a> {
-    pub compiler: &'a Compiler,
+    pub device: &'a DeviceState,
     cache: Option<&'a PipelineCache>,
     /// Whether a routine that no cache has is an error.
     cached_only: bool,
@@ -33,47 +38,61 @@ pub(crate) struct Compilation<'a> {
 }
 
 impl<'a> Compilation<'a> {
-    pub fn new(compiler: &'a Compiler) -> Self {
-        Self { compiler, cache: None, cached_only: false, hits: AtomicU32::new(0), misses: AtomicU32::new(0) }
+    pub fn new(device: &'a DeviceState) -> Self {
+        Self { device, cache: None, cached_only: false, hits: AtomicU32::new(0), misses: AtomicU32::new(0) }
     }
 
     pub fn for_pipeline(
-        compiler: &'a Compiler,
+        device: &'a DeviceState,
         cache: Option<&'a PipelineCache>,
         flags: vk::PipelineCreateFlags2KHR,
     ) -> Self {
         let cached_only = flags.contains(vk::PipelineCreateFlags2KHR::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-        Self { cache, cached_only, ..Self::new(compiler) }
+        Self { cache, cached_only, ..Self::new(device) }
     }
 
-    /// Finds or compiles the routine of a shader. `key` is all else that `build` depends on.
+    /// Finds the routine of a shader, or starts compiling it. `state` is all else that `build` depends on.
     pub(super) fn routine<I: Serialize + DeserializeOwned + Send + Sync + 'static>(
         &self,
         shader: &Shader,
-        key: &impl Serialize,
+        state: &impl Serialize,
         build: impl FnOnce() -> swrast_spirv::Result<(Function, I)>,
-    ) -> Result<Arc<Routine<I>>> {
-        let mut span = None;
-        let routine = self.compiler.routine(shader.stage.name(), &(shader, key), || {
-            if self.cached_only {
-                return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
-            }
-            span = Span::new("compile", || {
-                format!(r#""stage":"{}","entry point":{}"#, shader.stage.name(), Text(&shader.entry_point))
-            });
-            build().map_err(|error| refusal(shader, &error))
-        });
-        if span.take().is_some() {
-            trace::flush();
-        }
-        let routine = routine?;
-        self.keep(routine.code());
+    ) -> Result<Arc<Deferred<I>>> {
+        let DeviceState { compiler, backlog, .. } = self.device;
+        let key =
+            postcard::to_stdvec(&(shader, state)).map_err(|error| Error::new(vk::Result::ERROR_UNKNOWN, error))?;
+        let (key, name): (Key, _) = (blake3::hash(&key).into(), shader.stage.name());
+        let routine = if let Some(routine) = backlog.find(&key) {
+            routine
+        } else if let Some(routine) = compiler.find(name, &key) {
+            Deferred::ready(routine)
+        } else if self.cached_only {
+            return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
+        } else {
+            let arguments = || format!(r#""stage":"{name}","entry point":{}"#, Text(&shader.entry_point));
+            let span = Span::new("translate", arguments);
+            let (function, info) = build().map_err(|error| refusal(shader, &error))?;
+            let (arguments, compiler) = (span.map(|_| arguments()), Arc::clone(compiler));
+            let may_be_refused = variable_bytes(&function) > SAFE_VARIABLE_BYTES;
+            let compile = move || {
+                let span = Span::new("compile", || arguments.unwrap_or_default());
+                let routine = compiler.routine(name, &key, || Ok((function, info)));
+                drop(span);
+                trace::flush();
+                routine
+            };
+            if may_be_refused { Deferred::ready(compile()?) } else { backlog.defer(key, Box::new(compile)) }
+        };
+        self.count(self.cache.is_some_and(|cache| !cache.insert(key, routine.clone(), backlog)));
         Ok(routine)
     }
 
     /// Adds code to the application's cache, if there is one.
     pub(super) fn keep(&self, code: &Arc<Code>) {
-        let hit = self.cache.is_some_and(|cache| !cache.insert(code));
+        self.count(self.cache.is_some_and(|cache| !cache.code.insert(code)));
+    }
+
+    fn count(&self, hit: bool) {
         (if hit { &self.hits } else { &self.misses }).fetch_add(1, Relaxed);
     }
 
@@ -86,6 +105,10 @@ impl<'a> Compilation<'a> {
     pub(super) fn feedback(&self, start: Instant) -> Feedback {
         Feedback { duration: start.elapsed(), hits: self.hits.load(Relaxed), misses: self.misses.load(Relaxed) }
     }
+}
+
+fn variable_bytes(function: &Function) -> u64 {
+    function.local_words() * size_of::<u32>() as u64
 }
 
 fn refusal(shader: &Shader, error: &swrast_spirv::Error) -> Error {

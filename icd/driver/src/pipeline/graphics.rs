@@ -73,7 +73,7 @@ impl GraphicsPipeline {
 
         let jobs = pipeline.jobs(&formats);
         let feedback = swrast_pool::map(jobs.len(), |index| {
-            let (start, compilation) = (Instant::now(), Compilation::for_pipeline(&device.compiler, cache, flags));
+            let (start, compilation) = (Instant::now(), Compilation::for_pipeline(device, cache, flags));
             match jobs[index] {
                 Job::Stage(stage) => pipeline.compile(stage, stages.contains(&stage), &compilation)?,
                 Job::Blend(key) => {

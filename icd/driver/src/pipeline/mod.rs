@@ -8,6 +8,7 @@ pub(crate) mod cache;
 pub(crate) mod compute;
 pub(crate) mod convert;
 pub(crate) mod creation;
+pub(crate) mod deferred;
 pub(crate) mod graphics;
 pub(crate) mod layout;
 pub(crate) mod module;

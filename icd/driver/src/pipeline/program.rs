@@ -5,7 +5,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use swrast_jit::Routine;
 use swrast_stages::compute::{self, ComputeInfo};
 use swrast_stages::fragment::{self, FragmentInfo, FragmentKey};
 use swrast_stages::pre_raster::{self, StageInfo, StageKey};
@@ -13,26 +12,27 @@ use swrast_state::shader::{Shader, Stage};
 use swrast_state::vertex::VertexAttribute;
 
 use super::creation::Compilation;
+use super::deferred::Deferred;
 use crate::abi::*;
 
-pub(crate) type ComputeRoutine = Routine<ComputeInfo>;
+pub(crate) type ComputeRoutine = Deferred<ComputeInfo>;
 
 /// A list that only grows, so that it is read without a lock.
 struct Variants<K, I>(OnceLock<Box<Variant<K, I>>>);
 
 struct Variant<K, I> {
     key: K,
-    routine: Arc<Routine<I>>,
+    routine: Arc<Deferred<I>>,
     next: Variants<K, I>,
 }
 
 impl<K, I> Variants<K, I> {
-    fn find(&self, matches: impl Fn(&K) -> bool) -> Option<&Routine<I>> {
+    fn find(&self, matches: impl Fn(&K) -> bool) -> Option<&Deferred<I>> {
         let mut variants = std::iter::successors(self.0.get(), |variant| variant.next.0.get());
         variants.find(|variant| matches(&variant.key)).map(|variant| &*variant.routine)
     }
 
-    fn push(&self, key: K, routine: Arc<Routine<I>>) -> &Routine<I> {
+    fn push(&self, key: K, routine: Arc<Deferred<I>>) -> &Deferred<I> {
         let mut unplaced = Some(Box::new(Variant { key, routine, next: Self(OnceLock::new()) }));
         let mut link = self;
         loop {
@@ -59,7 +59,7 @@ impl PreRasterProgram {
     }
 
     /// The routine for these vertex attributes, which only a vertex shader looks at.
-    pub fn routine(&self, attributes: &[VertexAttribute], compilation: &Compilation) -> Result<&Routine<StageInfo>> {
+    pub fn routine(&self, attributes: &[VertexAttribute], compilation: &Compilation) -> Result<&Deferred<StageInfo>> {
         let attributes = if self.shader.stage == Stage::Vertex { attributes } else { &[] };
         if let Some(routine) = self.variants.find(|key| key.attributes == attributes) {
             return Ok(routine);
@@ -89,7 +89,7 @@ impl FragmentProgram {
         Self { shader, variants: Variants(OnceLock::new()) }
     }
 
-    pub fn routine(&self, sample_shading: bool, compilation: &Compilation) -> Result<&Routine<FragmentInfo>> {
+    pub fn routine(&self, sample_shading: bool, compilation: &Compilation) -> Result<&Deferred<FragmentInfo>> {
         let key = FragmentKey { sample_shading };
         if let Some(routine) = self.variants.find(|found| *found == key) {
             return Ok(routine);

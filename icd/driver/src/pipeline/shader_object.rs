@@ -6,7 +6,6 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use swrast_jit::Compiler;
 use swrast_state::shader::{Code, Shader, Stage};
 
 use super::creation::Compilation;
@@ -14,6 +13,7 @@ use super::layout::PipelineLayout;
 use super::module;
 use super::program::{ComputeRoutine, FragmentProgram, PreRasterProgram, compute_routine};
 use crate::abi::*;
+use crate::command::DeviceState;
 use crate::device::Device;
 
 pub(crate) enum ShaderObject {
@@ -27,7 +27,7 @@ object!(ShaderObject, vk::ShaderEXT);
 impl ShaderObject {
     /// # Safety
     /// `info` is valid.
-    unsafe fn new(compiler: &Compiler, info: &vk::ShaderCreateInfoEXT) -> Result<Self> {
+    unsafe fn new(device: &DeviceState, info: &vk::ShaderCreateInfoEXT) -> Result<Self> {
         // SAFETY: `info` is valid.
         let shader = unsafe {
             let bytes = slice(info.p_code.cast(), info.code_size);
@@ -44,7 +44,7 @@ impl ShaderObject {
                 check_bounds: crate::bounds::enabled(),
             }
         };
-        let compilation = Compilation::new(compiler);
+        let compilation = Compilation::new(device);
         Ok(match shader.stage {
             Stage::Compute => Self::Compute(shader.code.clone(), compute_routine(&shader, &compilation)?),
             Stage::Fragment => {
@@ -54,7 +54,10 @@ impl ShaderObject {
             }
             _ => {
                 let program = PreRasterProgram::new(shader, true);
-                program.prepare(&compilation)?;
+                // A vertex shader can only be checked now, and one that comes from a binary has been.
+                if program.shader.stage != Stage::Vertex || info.code_type != vk::ShaderCodeTypeEXT::BINARY {
+                    program.prepare(&compilation)?;
+                }
                 Self::PreRaster(program)
             }
         })
@@ -82,10 +85,10 @@ pub(crate) unsafe fn vk_create_shaders_ext(
     infos: &[vk::ShaderCreateInfoEXT],
     out: &mut [vk::ShaderEXT],
 ) -> Result<()> {
-    let compiler = &device.state.compiler;
+    let device = &device.state;
     out.fill(vk::ShaderEXT::null());
     // SAFETY: valid usage.
-    let shaders = swrast_pool::map(infos.len(), |index| unsafe { ShaderObject::new(compiler, &infos[index]) });
+    let shaders = swrast_pool::map(infos.len(), |index| unsafe { ShaderObject::new(device, &infos[index]) });
     for (out, shader) in out.iter_mut().zip(shaders) {
         *out = shader?.into_handle();
     }

@@ -105,6 +105,25 @@ fn specialisations_of_one_module_do_not_share_code() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn pipelines_can_be_shared_or_destroyed_while_they_are_being_compiled() -> Result<()> {
+    let gpu = options().validation(false).open()?;
+    let result = gpu.buffer(&[0u32])?;
+    let (set, shader) = (gpu.descriptors(&[result.storage()])?, glsl(Stage::Compute, STORE_CONSTANT)?);
+    let create = |value: u32| gpu.compute(&shader.clone().constant(3, value), &[&set]);
+    let mut kept = Vec::new();
+    for value in 0..300 {
+        // The twin has the same routine, and the third is never used.
+        let (_twin, pipeline, _unused) = (create(value)?, create(value)?, create(value + 1000)?);
+        kept.push((value, pipeline));
+    }
+    for (value, pipeline) in kept.iter().rev().step_by(37) {
+        gpu.run(|cmd| cmd.bind(pipeline).sets(&[&set]).dispatch([1; 3]))?;
+        assert_eq!(result.read::<u32>(), [*value]);
+    }
+    Ok(())
+}
+
 fn own(gpu: &Gpu, created: Created) -> Result<Object<vk::Pipeline>> {
     let pipeline = created.map_err(|(_, code)| code)?[0];
     // SAFETY: the pipeline is new.
