@@ -79,6 +79,12 @@ impl Lowerer<'_> {
 
     /// An operation between 32-bit types.
     fn short(&mut self, inst: &Inst) -> Vector {
+        // A half that was a single a moment ago is better left in the vector registers.
+        let is_rounded = |value| self.function.inst(value).op == Op::Unary(Unary::FloatToHalf);
+        if inst.op == Op::Unary(Unary::HalfToFloat) && self.is_uniform(inst.args[0]) && !is_rounded(inst.args[0]) {
+            let half = self.scalar(inst.args[0]);
+            return self.simd.spread_half(half);
+        }
         let a = self.vector(inst.args[0]);
         match inst.op {
             Op::Unary(op) => self.short_unary(op, a),

@@ -1,6 +1,8 @@
 //! Conversions between half and single floats: F16C, or integer arithmetic that gives the same bits.
 
 use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I32X4;
+use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
 use super::{Shift, Simd, Vector};
 use crate::widen::StandIn;
@@ -20,8 +22,32 @@ impl Simd<'_> {
         self.or(a, bits)
     }
 
+    /// The singles that `halves` was just converted from, if it was.
+    fn singles_behind(&self, halves: Value) -> Option<Value> {
+        let graph = &self.builder.func.dfg;
+        let inst = graph.value_def(halves).inst()?;
+        match (self.type_of(halves), graph.insts[inst].opcode()) {
+            (_, Opcode::Bitcast) => self.singles_behind(graph.inst_args(inst)[0]),
+            carrier => (carrier == StandIn::FloatToHalf.cranelift()).then(|| graph.inst_args(inst)[0]),
+        }
+    }
+
+    /// The half float in a scalar, as a single in every lane.
+    pub fn spread_half(&mut self, scalar: Value) -> Vector {
+        if self.is_wide() {
+            let half = self.ins().scalar_to_vector(I32X4, scalar);
+            return self.stand_in(StandIn::SpreadHalf, half, half);
+        }
+        let halves = self.splat(scalar);
+        self.half_to_float(halves)
+    }
+
     pub fn half_to_float(&mut self, a: Vector) -> Vector {
         if self.is_wide() {
+            // Every 16-bit operation ends in this round trip, which need not unpack and pack the halves.
+            if let Some(singles) = self.singles_behind(a.0[0]) {
+                return self.stand_in(StandIn::RoundToHalf, singles, singles);
+            }
             let a = self.and_word(a, 0xffff);
             return self.stand_in(StandIn::HalfToFloat, a.0[0], a.0[0]);
         }

@@ -65,7 +65,19 @@ fn every_half_float_converts_alike_with_and_without_f16c() {
     let ties =
         (0..1 << 16).map(|n: u32| (n << 16) | [0, 0x1000, 0x3000, 0x1001, 0xfff, 0xf000, 0x8000][n as usize % 7]);
     let to_half = mapping(|b, x| b.float_to_half(b.bitcast(x, Type::F32)));
-    assert_agreement("to half", &to_half, bytemuck::cast_slice(&ties.collect::<Vec<_>>()));
+    let ties: Vec<_> = ties.collect();
+    assert_agreement("to half", &to_half, bytemuck::cast_slice(&ties));
+    let rounding = mapping(|b, x| b.half_to_float(b.float_to_half(b.bitcast(x, Type::F32))));
+    assert_agreement("there and back", &rounding, bytemuck::cast_slice(&ties));
+
+    let b = Builder::new();
+    b.for_range(0, b.low(b.param(1)), 32, |row| {
+        let uniform = b.load(Type::I32, b.pointer(b.param(0), row, Memory::Exclusive));
+        let lanes = b.pointer(b.param(0), b.iadd(row, b.imul(b.lane_index(), 4)), Memory::Exclusive);
+        b.store(lanes, b.half_to_float(uniform));
+    });
+    let with_high_bits: Vec<u32> = (0..1 << 16).map(|n: u32| n.wrapping_mul(0x9e37_79b1)).collect();
+    assert_agreement("uniform", &b.finish(), bytemuck::cast_slice(&with_high_bits));
 }
 
 #[test]

@@ -37,9 +37,13 @@ pub(crate) enum StandIn {
     MultiplyEven,
     HalfToFloat,
     FloatToHalf,
+    /// The nearest half floats, as singles again.
+    RoundToHalf,
+    /// The half float in the lowest 16 bits, as a single in every lane.
+    SpreadHalf,
 }
 
-const STAND_INS: [(StandIn, ir::Type, Opcode, Mnemonic); 10] = [
+const STAND_INS: [(StandIn, ir::Type, Opcode, Mnemonic); 12] = [
     (StandIn::Join, I8X16, Opcode::UaddSat, Mnemonic::Vpaddusb),
     (StandIn::HighQuad, I16X8, Opcode::UaddSat, Mnemonic::Vpaddusw),
     (StandIn::Halves, I8X16, Opcode::SaddSat, Mnemonic::Vpaddsb),
@@ -50,6 +54,8 @@ const STAND_INS: [(StandIn, ir::Type, Opcode, Mnemonic); 10] = [
     (StandIn::MultiplyEven, I16X8, Opcode::SsubSat, Mnemonic::Vpsubsw),
     (StandIn::HalfToFloat, I8X16, Opcode::AvgRound, Mnemonic::Vpavgb),
     (StandIn::FloatToHalf, I16X8, Opcode::AvgRound, Mnemonic::Vpavgw),
+    (StandIn::RoundToHalf, I8X16, Opcode::Umin, Mnemonic::Vpminub),
+    (StandIn::SpreadHalf, I8X16, Opcode::Umax, Mnemonic::Vpmaxub),
 ];
 
 impl StandIn {
@@ -249,6 +255,16 @@ impl Widener<'_> {
                     Instruction::with3(Code::VEX_Vpermq_ymm_ymmm256_imm8, ymm(result), ymm(result), 0b1000)?,
                     Instruction::with2(Code::VEX_Vcvtph2ps_ymm_xmmm128, ymm(result), result)?,
                 ]);
+                return Ok(());
+            }
+            StandIn::RoundToHalf | StandIn::SpreadHalf => {
+                let halves = match op {
+                    StandIn::RoundToHalf => {
+                        Instruction::with3(Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8, result, source, 0)?
+                    }
+                    _ => Instruction::with2(Code::VEX_Vpbroadcastw_xmm_xmmm16, result, instruction.op1_register())?,
+                };
+                self.code.extend([halves, Instruction::with2(Code::VEX_Vcvtph2ps_ymm_xmmm128, ymm(result), result)?]);
                 return Ok(());
             }
             StandIn::FloatToHalf => {

@@ -187,6 +187,24 @@ fn narrow_and_wide_types_wrap_at_their_own_width() -> Result<()> {
 }
 
 #[test]
+fn half_floats_round_after_each_operation() -> Result<()> {
+    let source = "
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(local_size_x = 16) in;
+        layout(binding = 0) buffer B { float16_t factor, offset; float results[16]; };
+        void main() {
+            precise float16_t sum = float16_t(gl_LocalInvocationIndex) * factor + offset;
+            results[gl_LocalInvocationIndex] = sum;
+        }";
+    let gpu = gpu()?;
+    // The factor is 3 and the offset 2048, past which halves are two apart and ties go to multiples of four.
+    let buffer = gpu.buffer(&[0x6800_4200u32; 17])?;
+    dispatch(&gpu, source, &[buffer.storage()], [1; 3])?;
+    assert_each(&buffer.read_range::<f32>(1..17), |i| ((2048 + 3 * i) as f32 / 2.0).round_ties_even() * 2.0);
+    Ok(())
+}
+
+#[test]
 fn a_linked_list_is_walked_through_device_addresses() -> Result<()> {
     let source = "
         #extension GL_EXT_buffer_reference : require
