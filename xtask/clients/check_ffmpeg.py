@@ -1,4 +1,4 @@
-"""FFmpeg's Vulkan filters and libplacebo, against NumPy."""
+"""FFmpeg's Vulkan filters, libplacebo and the Vulkan FFV1 encoder, against NumPy."""
 
 import sys
 
@@ -9,13 +9,17 @@ picture = np.stack([2 * x, 2 * y, x + y, 0 * x + 255], axis=2).astype(np.uint8)
 picture.tofile("input.rgba")
 
 
-def filtered(filters, height, width):
-    raw = ["-f", "rawvideo", "-pix_fmt", "rgba"]
-    printed = run(
-        f"{sys.argv[1]}/bin/ffmpeg", "-y", "-v", "verbose", "-init_hw_device", "vulkan=vk:0", "-filter_hw_device", "vk",
-        *raw, "-s", "128x96", "-i", "input.rgba", "-vf", f"hwupload,{filters},hwdownload,format=rgba", *raw, "output.rgba",
-    )
+RAW = ["-f", "rawvideo", "-pix_fmt", "rgba"]
+
+
+def ffmpeg(*arguments):
+    device = ["-init_hw_device", "vulkan=vk:0", "-filter_hw_device", "vk"]
+    printed = run(f"{sys.argv[1]}/bin/ffmpeg", "-y", "-v", "verbose", *device, *arguments)
     report_device(find(r"Device \d+ selected: (.*) \(software\)", printed))
+
+
+def filtered(filters, height, width):
+    ffmpeg(*RAW, "-s", "128x96", "-i", "input.rgba", "-vf", f"hwupload,{filters},hwdownload,format=rgba", *RAW, "output.rgba")
     return np.fromfile("output.rgba", np.uint8).reshape(height, width, 4)
 
 
@@ -26,3 +30,10 @@ assert_close(filtered("gblur_vulkan=sigma=1.5", 96, 128)[inside], picture[inside
 halved = picture.reshape(48, 2, 64, 2, 4).mean(axis=(1, 3))
 assert_close(filtered("scale_vulkan=64:48", 48, 64)[inside], halved[inside], 1)
 assert_close(filtered("libplacebo=w=64:h=48:format=rgba", 48, 64)[inside], halved[inside], 2)
+
+# FFV1 is lossless. Its encoder runs in compute shaders here, and its decoder on the CPU.
+planes = picture[..., :3].transpose(2, 0, 1).ravel()
+planes.tofile("input.yuv")
+ffmpeg("-pix_fmt", "yuv444p", "-s", "128x96", "-i", "input.yuv", "-vf", "hwupload", "-c:v", "ffv1_vulkan", "-level", "3", "ffv1.mkv")
+ffmpeg("-i", "ffv1.mkv", "output.yuv")
+assert_close(np.fromfile("output.yuv", np.uint8), planes, 0)
