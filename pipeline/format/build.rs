@@ -37,6 +37,7 @@ fn main() {
             /// The format with this `VkFormat` value, if the driver knows it.
             pub const fn from_raw(raw: i32) -> Option<Self> {{ match raw {{ {from_raw} _ => None }} }}
             /// What the registry says about the format.
+            #[inline]
             pub const fn info(self) -> &'static FormatInfo {{ match self {{ {infos} }} }}
         }}"
     );

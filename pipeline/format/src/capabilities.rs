@@ -3,8 +3,7 @@
 use crate::{Format, Numeric};
 
 bitflags::bitflags! {
-    /// The uses of a format. They are the same for linear and optimal tiling, except that compressed formats are
-    /// optimal only. Each stands for the Vulkan format feature of the same name.
+    /// The uses of a format. Each stands for the Vulkan format feature of the same name.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Capabilities: u32 {
         /// Source and destination of copies, on the device and on the host.
@@ -70,11 +69,12 @@ impl Format {
         if self.is_64_bit() {
             return match self {
                 Self::R64_UINT | Self::R64_SINT => sampled | storage | C::ATOMIC | C::UNIFORM_TEXEL_BUFFER,
+                Self::R64G64_UINT | Self::R64G64_SINT => sampled | storage | C::UNIFORM_TEXEL_BUFFER,
                 _ => C::empty(),
             };
         }
         if matches!(self.numeric(), Numeric::Uscaled | Numeric::Sscaled) {
-            return C::VERTEX_BUFFER;
+            return C::VERTEX_BUFFER | if self.block_size().is_power_of_two() { sampled | blit } else { C::empty() };
         }
         if self == Self::E5B9G9R9_UFLOAT_PACK32 {
             return sampled | C::BLIT_SRC | C::UNIFORM_TEXEL_BUFFER;
@@ -82,14 +82,13 @@ impl Format {
 
         let mut uses = C::UNIFORM_TEXEL_BUFFER;
         uses.set(C::VERTEX_BUFFER, !self.is_srgb());
-        match self.block_size() {
-            3 | 6 => return uses,
-            12 => return uses | sampled | C::BLIT_SRC,
-            _ => uses |= sampled | blit | C::COLOR_ATTACHMENT,
+        if matches!(self.block_size(), 3 | 6) {
+            return uses;
         }
+        uses |= sampled | blit | C::COLOR_ATTACHMENT;
         let narrow = self.channels().iter().flatten().all(|channel| channel.bits < 8);
         uses.set(C::BLEND, !self.is_integer());
-        uses.set(storage, !self.is_srgb() && !narrow);
+        uses.set(storage, !narrow && self.block_size().is_power_of_two());
         uses.set(C::ATOMIC, matches!(self, Self::R32_UINT | Self::R32_SINT | Self::R32_SFLOAT));
         uses
     }

@@ -27,11 +27,13 @@ pub enum Numeric {
 
 impl Numeric {
     /// Whether shaders see an integer.
+    #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self, Self::Uint | Self::Sint)
     }
 
     /// Whether the bits are a two's complement number.
+    #[inline]
     pub const fn is_twos_complement(self) -> bool {
         matches!(self, Self::Snorm | Self::Sscaled | Self::Sint)
     }
@@ -115,95 +117,114 @@ pub struct FormatInfo {
 
 impl Format {
     /// The `VkFormat` value.
+    #[inline]
     pub const fn raw(self) -> i32 {
         self as i32
     }
 
     /// Bytes in a texel block. With several planes, ask each plane's format instead.
+    #[inline]
     pub const fn block_size(self) -> u32 {
         self.info().block_size
     }
 
     /// Width and height of a texel block.
+    #[inline]
     pub const fn block_extent(self) -> [u32; 2] {
         self.info().block_extent
     }
 
     /// How many 32-bit words hold a texel block.
+    #[inline]
     pub const fn words(self) -> usize {
         self.block_size().div_ceil(4) as usize
     }
 
     /// Red, green, blue and alpha. Depth counts as red, and so does the stencil of a stencil-only format.
+    #[inline]
     pub const fn channels(self) -> &'static [Option<Channel>; 4] {
         &self.info().channels
     }
 
+    #[inline]
     fn first_channel(self) -> &'static Channel {
         self.channels().iter().flatten().next().expect("every format has a channel")
     }
 
     /// The numeric type of the first channel.
+    #[inline]
     pub fn numeric(self) -> Numeric {
         self.first_channel().numeric
     }
 
     /// Whether shaders see integers.
+    #[inline]
     pub fn is_integer(self) -> bool {
         self.numeric().is_integer()
     }
 
     /// Whether the colour channels are sRGB-encoded.
+    #[inline]
     pub fn is_srgb(self) -> bool {
         self.numeric() == Numeric::Srgb
     }
 
     /// Whether the channels have 64 bits.
+    #[inline]
     pub fn is_64_bit(self) -> bool {
         self.first_channel().bits == 64
     }
 
     /// Whether it has depth.
+    #[inline]
     pub const fn has_depth(self) -> bool {
         self.info().depth
     }
 
     /// Whether it has stencil.
+    #[inline]
     pub const fn has_stencil(self) -> bool {
         self.info().stencil
     }
 
     /// Whether it has neither depth nor stencil.
+    #[inline]
     pub const fn is_color(self) -> bool {
         !self.has_depth() && !self.has_stencil()
     }
 
     /// Whether it is block-compressed.
+    #[inline]
     pub const fn is_compressed(self) -> bool {
         self.info().compression.is_some()
     }
 
     /// Whether it is a YCbCr format with two or three planes.
+    #[inline]
     pub const fn is_multi_planar(self) -> bool {
         self.is_color() && self.planes().len() > 1
     }
 
     /// Whether sampling it takes a sampler YCbCr conversion.
+    #[inline]
     pub const fn requires_ycbcr_conversion(self) -> bool {
         self.info().chroma_divisor.is_some()
     }
 
     /// Whether both are in one compatibility class.
+    #[inline]
     pub fn is_compatible_with(self, other: Self) -> bool {
         self.info().class == other.info().class
     }
 
     /// Its planes: itself, or depth then stencil, or the YCbCr planes.
+    #[inline]
     pub const fn planes(self) -> &'static [Plane] {
         self.info().planes
     }
 
     /// The index of the plane that holds an aspect.
+    #[inline]
     pub const fn plane_index(self, aspect: Aspect) -> usize {
         match aspect {
             Aspect::Color | Aspect::Depth => 0,
@@ -213,11 +234,13 @@ impl Format {
     }
 
     /// The single-plane format in which an aspect is stored, in images and in buffer copies alike.
+    #[inline]
     pub const fn aspect_format(self, aspect: Aspect) -> Self {
         self.planes()[self.plane_index(aspect)].format
     }
 
     /// The format of the decoded copy that a compressed image keeps. Formats of one class decode to one texel size.
+    #[inline]
     pub fn decoded(self) -> Option<Self> {
         self.info().compression?;
         Some(match self {

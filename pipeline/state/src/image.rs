@@ -161,6 +161,20 @@ pub struct ChannelSource {
     pub channel: u8,
 }
 
+/// Numbers that follow from a view's first plane, worked out ahead for the fastest sampling routines.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct FilterTables {
+    /// The width of level 0 twice, then its height twice.
+    pub derivative_scales: [f32; 4],
+    /// For each level, its width and its height in units of the sub-texel precision.
+    pub scales: [[f32; LEVEL_TABLE_LENGTH]; 2],
+    /// In the same units, the last distance from the first texel's centre that lies before the last texel's.
+    pub limits: [[i32; LEVEL_TABLE_LENGTH]; 2],
+    /// For each level, the addresses of its first two rows.
+    pub rows: [[u64; 2]; LEVEL_TABLE_LENGTH],
+}
+
 /// What a descriptor's view address points to. It must not move while a descriptor refers to it.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -175,10 +189,14 @@ pub struct ViewRecord {
     pub storage_slices: u32,
     /// The least level of detail, relative to level 0, in units of the mipmap precision.
     pub min_lod: i32,
+    /// The greatest level of detail, likewise.
+    pub max_lod: i32,
     /// The swizzle, in which channels that the format lacks have become constants.
     pub components: [Swizzle; 4],
     /// The bits of [`Swizzle::One`].
     pub one: u32,
+    /// Tables for filtering.
+    pub filter: FilterTables,
     /// The texels. Only YCbCr views have more than the first plane.
     pub planes: [PlaneRecord; 3],
     /// Where red, green, blue and alpha are, for a YCbCr conversion.
@@ -195,8 +213,15 @@ impl ViewRecord {
         storage_first_slice: 0,
         storage_slices: 0,
         min_lod: 0,
+        max_lod: 0,
         components: [Swizzle::Zero; 4],
         one: 0,
+        filter: FilterTables {
+            derivative_scales: [0.0; _],
+            scales: [[0.0; _]; _],
+            limits: [[0; _]; _],
+            rows: [[0; _]; _],
+        },
         planes: [PlaneRecord::EMPTY; 3],
         sources: [ChannelSource { plane: 0, channel: 0 }; 4],
         chroma_divisor: [1; 2],

@@ -158,6 +158,10 @@ pub struct SamplerRecord {
     pub has_border: bool,
     /// Whether u and v both clamp, to the edge or the border.
     pub clamps: bool,
+    /// Whether both filters within a level are linear.
+    pub linear: bool,
+    /// Whether u and v both have [`AddressMode::ClampToEdge`].
+    pub clamps_to_edge: bool,
     /// The state.
     pub state: SamplerState,
 }
@@ -185,6 +189,8 @@ impl SamplerRecord {
             class_mask: -(plain as i32) as u32,
             lod_range,
             repeats: [-(matches!(u, Repeat) as i32), -(matches!(v, Repeat) as i32)],
+            linear: matches!((state.min_filter, state.mag_filter), (Filter::Linear, Filter::Linear)),
+            clamps_to_edge: matches!((u, v), (ClampToEdge, ClampToEdge)),
             mirrors: matches!((u, v), (MirroredRepeat, _) | (_, MirroredRepeat)),
             has_border: matches!((u, v), (ClampToBorder, _) | (_, ClampToBorder)),
             clamps: matches!((u, v), (ClampToEdge | ClampToBorder, ClampToEdge | ClampToBorder)),

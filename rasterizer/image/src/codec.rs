@@ -45,19 +45,16 @@ impl Codec {
     /// The channels of eight texels. Bits beyond the size of a texel are ignored.
     #[inline(always)]
     pub fn decode<const A: bool>(&self, words: [I32x8<A>; 4]) -> [I32x8<A>; 4] {
-        let mut channels = [I32x8::ZERO; 4];
-        channels[3] = I32x8::splat(1f32.to_bits() as i32);
-        for (index, channel) in self.info.channels.iter().enumerate() {
-            let Some(channel) = channel else { continue };
-            if channel.bits == 64 {
-                return each!(index in 4 => if index < self.format.words() { words[index] } else { I32x8::ZERO });
-            }
-            if channel.numeric.is_integer() {
-                channels[3] = I32x8::splat(1);
-            }
-            channels[index] = self.decode_channel(channel, words[channel.offset as usize / 32 % 4]);
+        let channels = &self.info.channels;
+        if let Some(Channel { bits: 64, .. }) = channels[0] {
+            return each!(index in 4 => if index < self.format.words() { words[index] } else { I32x8::ZERO });
         }
-        channels
+        let integer = matches!(channels[0], Some(channel) if channel.numeric.is_integer());
+        let one = if integer { 1 } else { 1f32.to_bits() as i32 };
+        each!(index in 4 => match &channels[index] {
+            Some(channel) => self.decode_channel(channel, words[channel.offset as usize / 32 % 4]),
+            None => I32x8::splat(if index == 3 { one } else { 0 }),
+        })
     }
 
     /// One channel of eight texels, from the word that holds it.
@@ -90,13 +87,12 @@ impl Codec {
             words[0] = encode_shared_exponent(each!(index in 3 => channels[index].bitcast()));
             return words;
         }
-        for (channel, &value) in self.info.channels.iter().zip(&channels) {
-            let Some(Channel { offset, bits, numeric, .. }) = *channel else { continue };
-            if bits == 64 {
-                return channels;
-            }
-            words[offset as usize / 32 % 4] |= (encode_channel(numeric, bits, value) & ones(bits)) << (offset % 32);
+        if let Some(Channel { bits: 64, .. }) = self.info.channels[0] {
+            return channels;
         }
+        each!(index in 4 => if let Some(Channel { offset, bits, numeric, .. }) = self.info.channels[index] {
+            words[offset as usize / 32 % 4] |= (encode_channel(numeric, bits, channels[index]) & ones(bits)) << (offset % 32);
+        });
         words
     }
 }

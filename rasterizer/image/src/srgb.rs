@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use swrast_simd::{F32x8, I16x16, I32x8};
+use swrast_simd::{Addresses, F32x8, I16x16, I32x8};
 
 fn exact_linear(encoded: f64) -> f64 {
     if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
@@ -19,7 +19,7 @@ static THRESHOLDS: LazyLock<[f32; 256]> =
 #[inline(always)]
 fn look_up<const A: bool>(table: &[f32; 256], codes: I32x8<A>) -> F32x8<A> {
     // SAFETY: masked to 8 bits, every index is within the table.
-    unsafe { I32x8::gather::<4>(table.as_ptr().cast(), codes & 0xff) }.bitcast()
+    unsafe { Addresses::new(table.as_ptr().cast(), (codes & 0xff) << 2).load::<A, i32>() }.bitcast()
 }
 
 /// The linear value of the code in the low byte of each lane.

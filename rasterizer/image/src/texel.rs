@@ -48,6 +48,13 @@ fn spread<const A: bool>(group: &Group, size: usize) -> [I32x8<A>; 4] {
     match size {
         1 => words[0] = I32x8::from_array(each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => group[lane].into())),
         4 => words[0] = I32x8::from_array(bytemuck::pod_read_unaligned(&group[..4 * LANES])),
+        2 => words[0] = I32x8::from_array(bytemuck::pod_read_unaligned::<[u16; LANES]>(&group[..16]).map(i32::from)),
+        8 => {
+            let [first, second] =
+                each!(half in 2 => I32x8::from_array(bytemuck::pod_read_unaligned(&group[half * 32..][..32])));
+            let (low, high) = (first.low_halves(second), first.high_halves(second));
+            words[..2].copy_from_slice(&[low.even_lanes(high), low.odd_lanes(high)]);
+        }
         _ => {
             let texel = |lane: usize| group[lane * size..][..size_of::<Texel>()].as_ptr();
             // SAFETY: both addresses start slices of 16 bytes.
@@ -63,6 +70,11 @@ fn collect<const A: bool>(words: [I32x8<A>; 4], size: usize, group: &mut Group) 
     if size == 4 {
         return group[..4 * LANES].copy_from_slice(bytemuck::bytes_of(&words[0].to_array()));
     }
+    if size == 8 {
+        let (low, high) = (words[0].interleave_low(words[1]), words[0].interleave_high(words[1]));
+        let texels = [low.low_halves(high).to_array(), low.high_halves(high).to_array()];
+        return group[..8 * LANES].copy_from_slice(bytemuck::bytes_of(&texels));
+    }
     let pairs = I32x8::transpose4(words);
     // Each texel overwrites what the one before it wrote past its end.
     for lane in 0..LANES {
@@ -71,36 +83,62 @@ fn collect<const A: bool>(words: [I32x8<A>; 4], size: usize, group: &mut Group) 
     }
 }
 
+/// Calls a row function with a constant codec for the usual formats of render targets, so that the compiler folds
+/// their description away. That makes them several times faster.
+macro_rules! specialised {
+    ($row:ident::<$flag:ident>($codec:ident, $from:ident, $to:ident)) => {
+        specialised!($row::<$flag>($codec, $from, $to) for
+            R8G8B8A8_UNORM R8G8B8A8_SRGB B8G8R8A8_UNORM B8G8R8A8_SRGB A2B10G10R10_UNORM_PACK32 B10G11R11_UFLOAT_PACK32
+            R16G16_SFLOAT R16G16B16A16_UNORM R16G16B16A16_SFLOAT R32_SFLOAT R32G32B32A32_SFLOAT)
+    };
+    ($row:ident::<$flag:ident>($codec:ident, $from:ident, $to:ident) for $($format:ident)*) => {
+        match $codec.format {
+            $(Format::$format if $flag => $row::<$flag>(const { Codec::new(Format::$format) }, $from, $to),)*
+            _ => $row::<$flag>(*$codec, $from, $to),
+        }
+    };
+}
+
 dispatch! {
     fn decode_row<A>(codec: &Codec, bytes: &[u8], texels: &mut [Texels]) {
-        let size = codec.info.block_size as usize;
-        let mut last: Group = [0; _];
-        for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
-            let rest = &bytes[start..];
-            let group = rest.first_chunk().unwrap_or_else(|| {
-                last[..rest.len()].copy_from_slice(rest);
-                &last
-            });
-            let channels = codec.decode::<A>(spread(group, size));
-            *texels = bytemuck::cast(each!(index in 4 => channels[index].to_array()));
-        }
+        specialised!(decode_groups::<A>(codec, bytes, texels));
     }
 }
 
 dispatch! {
     fn encode_row<A>(codec: &Codec, texels: &[Texels], bytes: &mut [u8]) {
-        let size = codec.info.block_size as usize;
-        let mut last: Group = [0; _];
-        for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
-            let words = codec.encode::<A>(each!(index in 4 => I32x8::from_array(bytemuck::cast(texels[index]))));
-            let rest = &mut bytes[start..];
-            if let Some(group) = rest.first_chunk_mut() {
-                collect(words, size, group);
-            } else {
-                collect(words, size, &mut last);
-                let length = rest.len().min(LANES * size);
-                rest[..length].copy_from_slice(&last[..length]);
-            }
+        specialised!(encode_groups::<A>(codec, texels, bytes));
+    }
+}
+
+#[inline(always)]
+fn decode_groups<const A: bool>(codec: Codec, bytes: &[u8], texels: &mut [Texels]) {
+    let size = codec.info.block_size as usize;
+    let mut last: Group = [0; _];
+    for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
+        let rest = &bytes[start..];
+        let group = rest.first_chunk().unwrap_or_else(|| {
+            last[..rest.len()].copy_from_slice(rest);
+            &last
+        });
+        let channels = codec.decode::<A>(spread(group, size));
+        *texels = bytemuck::cast(each!(index in 4 => channels[index].to_array()));
+    }
+}
+
+#[inline(always)]
+fn encode_groups<const A: bool>(codec: Codec, texels: &[Texels], bytes: &mut [u8]) {
+    let size = codec.info.block_size as usize;
+    let mut last: Group = [0; _];
+    for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
+        let words = codec.encode::<A>(each!(index in 4 => I32x8::from_array(bytemuck::cast(texels[index]))));
+        let rest = &mut bytes[start..];
+        if let Some(group) = rest.first_chunk_mut() {
+            collect(words, size, group);
+        } else {
+            collect(words, size, &mut last);
+            let length = rest.len().min(LANES * size);
+            rest[..length].copy_from_slice(&last[..length]);
         }
     }
 }

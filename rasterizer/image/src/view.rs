@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use swrast_format::{Aspect, Channel, Format, Numeric};
 use swrast_state::image::{
-    ChannelSource, LEVEL_TABLE_LENGTH, MAX_TEXEL_BUFFER_ELEMENTS, PlaneRecord, Swizzle, TexelClass, ViewRecord,
-    ViewType,
+    ChannelSource, FilterTables, LEVEL_TABLE_LENGTH, MAX_TEXEL_BUFFER_ELEMENTS, PlaneRecord, Swizzle, TexelClass,
+    ViewRecord, ViewType,
 };
-use swrast_state::sampler::fixed_lod;
+use swrast_state::sampler::{SUB_TEXEL_PRECISION_BITS, fixed_lod};
 
 use crate::{BoundImage, PlaneLayout};
 
@@ -69,6 +69,7 @@ impl BoundImage<'_> {
             levels,
             samples: image.samples,
             min_lod: fixed_lod((view.min_lod - view.base_level as f32).clamp(0.0, levels.checked_sub(1)? as f32)),
+            max_lod: fixed_lod(levels as f32 - 1.0),
             ..record_for(format, view.components)
         };
         if let Some(divisor) = format.info().chroma_divisor {
@@ -82,6 +83,7 @@ impl BoundImage<'_> {
             let plane = image.format.plane_index(view.aspect);
             record.planes[0] = plane_record(self.layout.planes.get(plane)?, self.planes[plane], format, view)?;
         }
+        record.filter = filter_tables(&record.planes[0]);
         let slices = record.planes[0].extent(2);
         let storage = view.storage_slices.clone().unwrap_or(0..slices);
         record.storage_first_slice = storage.start;
@@ -142,7 +144,12 @@ fn record_for(format: Format, components: [Swizzle; 4]) -> ViewRecord {
         _ => component,
     };
     ViewRecord {
-        components: if format.is_64_bit() { Swizzle::IDENTITY } else { components.map(substitute) },
+        components: match (format.is_64_bit(), format.words()) {
+            // The words of 64-bit channels travel as if they were channels.
+            (true, 2) => [Swizzle::R, Swizzle::G, Swizzle::Zero, Swizzle::One],
+            (true, _) => Swizzle::IDENTITY,
+            _ => components.map(substitute),
+        },
         one: if format.is_integer() { 1 } else { 1f32.to_bits() },
         sources: [0, 1, 2, 3].map(|channel| ChannelSource { plane: 0, channel }),
         ..ViewRecord::EMPTY
@@ -173,6 +180,19 @@ fn plane_record(layout: &PlaneLayout, address: *mut u8, format: Format, view: &V
         record.slice_pitches[index] = level.slice_pitch as u32;
     }
     Some(with_format(record, format))
+}
+
+fn filter_tables(plane: &PlaneRecord) -> FilterTables {
+    let fixed = |size: u32| (size << SUB_TEXEL_PRECISION_BITS) as i32;
+    FilterTables {
+        derivative_scales: [0, 0, 1, 1].map(|axis| plane.extent(axis) as f32),
+        scales: [0, 1].map(|axis| plane.sizes[axis].map(|size| fixed(size) as f32)),
+        limits: [0, 1].map(|axis| plane.sizes[axis].map(|size| fixed(size - 1) - 1)),
+        rows: std::array::from_fn(|level| {
+            let first = plane.base + u64::from(plane.offsets[level]);
+            [first, first + u64::from(plane.row_texels[level] * plane.texel_size)]
+        }),
+    }
 }
 
 fn with_format(plane: PlaneRecord, format: Format) -> PlaneRecord {

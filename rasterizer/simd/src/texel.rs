@@ -3,31 +3,42 @@
 use crate::{F32x8, I16x16, I32x8};
 use std::arch::x86_64::*;
 
-/// Eight byte offsets from one address. Plain loads through them beat the gather instructions on many CPUs.
+/// An address for each lane. Plain loads through them beat the gather instructions on many CPUs.
+#[derive(Clone, Copy)]
 pub struct Addresses {
-    base: *const u8,
-    offsets: [u32; 8],
+    /// One for each half of the lanes.
+    bases: [*const u8; 2],
+    offsets: [usize; 8],
 }
 
 impl Addresses {
-    /// The offsets are unsigned.
+    /// Unsigned byte offsets from one address.
     #[inline(always)]
     pub fn new<const A: bool>(base: *const u8, offsets: I32x8<A>) -> Self {
-        Self { base, offsets: bytemuck::cast(offsets.to_array()) }
+        let (stored, mut offsets) = (offsets.to_array(), [0; 8]);
+        for (offset, stored) in offsets.iter_mut().zip(&stored) {
+            // SAFETY: a reference is readable. Being volatile makes this one load instead of an extraction from a
+            // register, which takes two or three operations.
+            *offset = unsafe { std::ptr::read_volatile(stored) } as u32 as usize;
+        }
+        Self { bases: [base; 2], offsets }
     }
 
-    /// The same offsets from an address that lies `bytes` further on.
+    /// The same offsets from one address for lanes 0 to 3 and another for lanes 4 to 7.
+    #[inline(always)]
+    pub fn with_bases(&self, bases: [*const u8; 2]) -> Self {
+        Self { bases, ..*self }
+    }
+
+    /// The addresses that lie `bytes` further on.
     #[inline(always)]
     pub fn advance(&self, bytes: usize) -> Self {
-        Self { base: self.base.wrapping_add(bytes), offsets: self.offsets }
+        self.with_bases([self.bases[0].wrapping_add(bytes), self.bases[1].wrapping_add(bytes)])
     }
 
-    /// The address of a lane.
     #[inline(always)]
-    pub fn lane(&self, lane: usize) -> *const u8 {
-        // SAFETY: a reference is readable. Being volatile makes this one load instead of an extraction from a
-        // register, which would compete with the filter for the shuffle unit.
-        self.base.wrapping_add(unsafe { std::ptr::read_volatile(&self.offsets[lane]) } as usize)
+    fn lane(&self, lane: usize) -> *const u8 {
+        self.bases[lane / 4].wrapping_add(self.offsets[lane])
     }
 
     /// Reads a `T` of at most four bytes for each lane.
@@ -55,10 +66,25 @@ impl Addresses {
         [a.even_lanes(b), a.odd_lanes(b)]
     }
 
+    /// Reads two words for each lane, and rearranges their bytes: `order` names those of the two results.
+    ///
+    /// # Safety
+    /// 8 bytes must be readable at each address.
+    #[inline(always)]
+    pub unsafe fn load_two_shuffled<const A: bool>(&self, order: [[u8; 4]; 2]) -> [I32x8<A>; 2] {
+        let [first, second] = [i32::from_le_bytes(order[0]), i32::from_le_bytes(order[1])];
+        let (third, fourth) = (first + 0x0808_0808, second + 0x0808_0808);
+        let order = I32x8::from_array([first, third, second, fourth, first, third, second, fourth]);
+        // SAFETY: the caller's contract.
+        let (a, b) = unsafe { (self.load_longs::<A>([0, 1, 4, 5]), self.load_longs([2, 3, 6, 7])) };
+        let (a, b) = (a.shuffle_bytes(order), b.shuffle_bytes(order));
+        [a.low_pairs(b), a.high_pairs(b)]
+    }
+
     #[inline(always)]
     unsafe fn load_longs<const A: bool>(&self, lanes: [usize; 4]) -> I32x8<A> {
         let mut longs = [0i64; 4];
-        for (long, lane) in longs.iter_mut().zip(lanes) {
+        for (long, &lane) in longs.iter_mut().zip(&lanes) {
             // SAFETY: the caller's contract.
             *long = unsafe { self.lane(lane).cast::<i64>().read_unaligned() };
         }

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use swrast_format::Format;
-use swrast_ir::{Builder, Memory, Pointer, Type, Value, Width};
+use swrast_ir::{Builder, LANES, Memory, Pointer, Type, Value, Width};
 use swrast_state::image::{PlaneRecord, ViewRecord};
 use swrast_state::image_call::{ImageRoutine, Operands};
 
@@ -76,9 +76,24 @@ fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: u32) -> (P
     (b.pointer(base, offset, Memory::Shared), inside)
 }
 
-/// The same place, as a pointer that reaches nothing in lanes that are not `inside`.
-fn guarded(b: &Builder, (pointer, inside): (Pointer, Value)) -> Pointer {
-    pointer.within(b.select(inside, u32::MAX, 0))
+/// Writes `access` for the texel of each lane, in two forms. The one for eight texels in a row, which is what
+/// neighbouring invocations of a compute shader mostly touch, moves whole vectors.
+fn access_texels<const N: usize>(
+    b: &Builder,
+    image: &Image,
+    position: &TexelPosition,
+    size: u32,
+    access: impl Fn(Pointer) -> [Value; N],
+) -> [Value; N] {
+    let (pointer, inside) = locate(b, image, position, size);
+    let scattered =
+        || access(Pointer { offset: b.select(inside, pointer.offset, u32::MAX), ..pointer }.within(b.u32(u32::MAX)));
+    if image.in_quads {
+        return scattered();
+    }
+    let row = Pointer { offset: b.iadd(b.shuffle(pointer.offset, 0), b.imul(b.lane_index(), size)), ..pointer };
+    let in_a_row = b.ieq(b.ballot(b.and(inside, b.ieq(pointer.offset, row.offset))), (1u32 << LANES) - 1);
+    b.if_else(in_a_row, || access(row), scattered)
 }
 
 fn word_width(format: Format) -> Width {
@@ -108,19 +123,31 @@ pub fn read(b: &Builder, image: &Image, position: &TexelPosition) -> [Value; 4] 
         let rows = call_at(b, image, position).emit(b, image, ImageRoutine::Read, &[image.row_type(); 4]);
         return image.texel_from_rows(b, &rows);
     };
-    let pointer = guarded(b, locate(b, image, position, format.block_size()));
-    codec::decode(b, format, &b.load_vector(Type::I32, word_width(format), format.words(), pointer))
+    let words: [Value; 4] = access_texels(b, image, position, format.block_size(), |pointer| {
+        padded(&b.load_vector(Type::I32, word_width(format), format.words(), pointer), b.u32(0))
+    });
+    codec::decode(b, format, &words[..format.words()])
 }
 
 /// `OpImageWrite`.
 pub fn write(b: &Builder, image: &Image, position: &TexelPosition, texel: &[Value]) {
     let texel: [Value; 4] = padded(texel, b.constant(b.ty(texel[0]), 0));
-    if let Some(format) = inline_format(image) {
-        let pointer = guarded(b, locate(b, image, position, format.block_size()));
-        return b.store_vector(word_width(format), pointer, &codec::encode(b, format, texel));
-    }
+    let Some(format) = inline_format(image) else { return write_any_format(b, image, position, texel) };
+    // Applications declare `rgba8` for a BGRA swapchain image and the like, and GPUs go by the view.
+    b.begin_if(b.ieq(image.plane_field(b, Type::I32, offset_of!(PlaneRecord, format)), format.raw()));
+    let words = codec::encode(b, format, texel);
+    access_texels(b, image, position, format.block_size(), |pointer| {
+        b.store_vector(word_width(format), pointer, &words);
+        []
+    });
+    b.begin_else();
+    write_any_format(b, image, position, texel);
+    b.end_if();
+}
+
+fn write_any_format(b: &Builder, image: &Image, position: &TexelPosition, texel: [Value; 4]) {
     let rows = match image.sampled_type {
-        SampledType::Int64 => padded(&[b.low(texel[0]), b.high(texel[0])], b.u32(0)),
+        SampledType::Int64 => [b.low(texel[0]), b.high(texel[0]), b.low(texel[1]), b.high(texel[1])],
         _ => texel,
     };
     let mut call = call_at(b, image, position);

@@ -42,10 +42,15 @@ impl Image {
         if self.sampled_type == SampledType::Float { Type::F32 } else { Type::I32 }
     }
 
-    /// A texel from those rows. A 64-bit texel has one channel, in two rows.
+    /// A texel from those rows. A 64-bit texel has at most two channels, in two rows each.
     pub(super) fn texel_from_rows(&self, b: &Builder, rows: &[Value]) -> [Value; 4] {
         match self.sampled_type {
-            SampledType::Int64 => [b.join(rows[0], rows[1]), b.u64(0), b.u64(0), b.u64(1)],
+            SampledType::Int64 => {
+                let size = self.plane_field(b, Type::I32, offset_of!(PlaneRecord, texel_size));
+                let green = b.select(b.ugt(size, size_of::<u64>()), b.join(rows[2], rows[3]), 0);
+                // A null view has no alpha either.
+                [b.join(rows[0], rows[1]), green, b.u64(0), b.resize_unsigned(b.umin(size, 1), Type::I64)]
+            }
             _ => [rows[0], rows[1], rows[2], rows[3]],
         }
     }

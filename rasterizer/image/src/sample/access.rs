@@ -1,5 +1,6 @@
 //! Reads and writes of single texels by their integer position, in whatever format the view has.
 
+use swrast_format::Channel;
 use swrast_simd::{F32x8, I32x8, LANES, Mask8};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MIPMAP_PRECISION_BITS;
@@ -58,7 +59,14 @@ pub(super) fn write<const A: bool>(call: Call, active: u32) {
     let plane = call.plane;
     let (offset, inside) = locate::<A>(call, plane.texel_size as i32);
     let codec = Codec { format: plane.format, info: plane.info };
-    let pairs = I32x8::transpose4(codec.encode::<A>(each!(index in 4 => call.int(Operands::TEXEL, index))));
+    let mut texel = each!(index in 4 => call.int::<A>(Operands::TEXEL, index));
+    for (value, channel) in texel.iter_mut().zip(&plane.info.channels) {
+        // Integers wrap, as they do in a store with a declared format.
+        if let Some(channel) = channel.filter(|channel| channel.numeric.is_integer()) {
+            *value = codec.decode_channel(&Channel { offset: 0, ..channel }, *value);
+        }
+    }
+    let pairs = I32x8::transpose4(codec.encode(texel));
     let (offsets, lanes) = (offset.to_array(), inside.bits() & active);
     for lane in (0..LANES).filter(|lane| lanes >> lane & 1 != 0) {
         let halves: [[u32; 4]; 2] = bytemuck::cast(pairs[lane % 4].to_array());

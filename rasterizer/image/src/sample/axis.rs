@@ -2,7 +2,7 @@
 
 use swrast_simd::{F32x8, I32x8, Mask8};
 use swrast_state::image_call::Operands;
-use swrast_state::sampler::{AddressMode, Filter, SUB_TEXEL_PRECISION_BITS};
+use swrast_state::sampler::{AddressMode, SUB_TEXEL_PRECISION_BITS};
 
 use super::Call;
 
@@ -10,7 +10,7 @@ use super::Call;
 pub(super) const FULL_WEIGHT: i32 = 1 << SUB_TEXEL_PRECISION_BITS;
 
 /// Keeps fixed-point coordinates from overflowing towards the wrong side.
-const FAR_AWAY: f32 = (1 << 30) as f32;
+pub(super) const FAR_AWAY: f32 = (1 << 30) as f32;
 
 /// Brings a normalised coordinate into the first period of a repeating mode.
 ///
@@ -41,8 +41,7 @@ pub(super) struct Wrapped<const A: bool> {
 /// Reduces a coordinate for filtering.
 #[inline(always)]
 pub(super) fn reduce_for_filter<const A: bool>(call: Call, coordinate: F32x8<A>, axis: usize) -> F32x8<A> {
-    let linear = call.state().min_filter == Filter::Linear && call.state().mag_filter == Filter::Linear;
-    reduce(coordinate, call.address_mode(axis), linear && !call.has(Operands::OFFSET))
+    reduce(coordinate, call.address_mode(axis), call.sampler.linear && !call.has(Operands::OFFSET))
 }
 
 /// One axis of a level, for one call.

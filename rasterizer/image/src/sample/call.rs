@@ -6,7 +6,7 @@ use swrast_state::image::{PlaneRecord, Swizzle, ViewRecord};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::{AddressMode, SamplerRecord, SamplerState};
 
-use super::Color;
+use super::{Color, Helper};
 
 /// One operand or result, for each lane.
 pub(super) type Row = [u32; LANES];
@@ -48,6 +48,14 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn assuming(self, present: Operands, optional: Operands) -> Self {
         Self { operands: (self.operands & optional) | present | Operands::XY, plain: true, ..self }
+    }
+
+    /// Lets another sampling routine for the view's class serve the call.
+    #[inline(always)]
+    pub fn hand_over(self, helper: Helper) {
+        let (view, sampler) = (std::ptr::from_ref(self.view) as u64, std::ptr::from_ref(self.sampler) as u64);
+        // SAFETY: these are the arguments that made the call. Sampling ignores the mask.
+        unsafe { helper(self.block, 0, view, sampler, self.operands.bits().into(), 0) }
     }
 
     /// The same call, in the general routine.

@@ -40,7 +40,7 @@ pub(super) fn gather<const A: bool>(call: Call, component: usize) {
     let taps = if size <= 4 {
         taps
     } else {
-        let offsets = taps.offsets(size);
+        let offsets = taps.offsets(call, size);
         Taps::Scattered(each!(corner in 4 => offsets[corner] + (channel.offset / 32 * 4) as i32))
     };
     // SAFETY: each offset is that of a word of one of the view's texels.

@@ -1,7 +1,8 @@
 //! Which mip level, layer and place each lane samples.
 
+use bytemuck::Pod;
 use swrast_simd::{F32x8, I32x8, LANES};
-use swrast_state::image::LevelTable;
+use swrast_state::image::{LEVEL_TABLE_LENGTH, LevelTable};
 use swrast_state::image_call::Operands;
 
 use super::cube::{self, FACES, Face};
@@ -39,6 +40,13 @@ impl<const A: bool> Level<A> {
         if index.lt(last).any() { None } else { Some(Self { index: index - last, window: Some(LAST_IN_WINDOW) }) }
     }
 
+    /// Levels that the view has, if they are among the first eight and the same across each quad.
+    #[inline(always)]
+    pub fn of_whole_quads(index: I32x8<A>) -> Option<Self> {
+        let first = index.bitcast().quad_broadcast(0).bitcast() & LAST_IN_WINDOW as i32;
+        index.eq(first).all().then_some(Self { index, window: Some(0) })
+    }
+
     /// The next smaller level, or the same one where there is none.
     #[inline(always)]
     pub fn next(self) -> Self {
@@ -48,9 +56,17 @@ impl<const A: bool> Level<A> {
         }
     }
 
-    /// Each lane's entry of a table.
+    /// The levels of lanes 0 and 4.
     #[inline(always)]
-    pub fn look_up(&self, table: &LevelTable) -> I32x8<A> {
+    pub fn of_quads(&self) -> [usize; 2] {
+        let index = self.index.to_array();
+        each!(quad in 2 => self.window.unwrap_or(0) + index[quad * 4] as usize % LANES)
+    }
+
+    /// The bits of each lane's entry of a table.
+    #[inline(always)]
+    pub fn look_up<T: Pod>(&self, table: &[T; LEVEL_TABLE_LENGTH]) -> I32x8<A> {
+        let table: &LevelTable = bytemuck::cast_ref(table);
         if let Some(first) = self.window {
             return self.pick(table, first);
         }

@@ -50,8 +50,8 @@ fn squared_scale<const A: bool>(call: Call) -> F32x8<A> {
     }
     // The four derivatives of a quad fit into its four lanes: s along x and y, then t along x and y.
     let [s, t, _] = call.coordinate::<A>();
-    let size = each!(axis in 2 => I32x8::splat(call.plane.extent(axis) as i32));
-    let scaled = (s.shuffle::<0b10_01_10_01>(t) - s.shuffle::<0>(t)) * size[0].low_pairs(size[1]).to_float();
+    let sizes = F32x8::from_array(bytemuck::cast([call.view.filter.derivative_scales; 2]));
+    let scaled = (s.shuffle::<0b10_01_10_01>(t) - s.shuffle::<0>(t)) * sizes;
     let squares = scaled * scaled;
     let sums = squares + squares.shuffle::<0b01_00_11_10>(squares);
     sums.max(sums.shuffle::<0b10_11_00_01>(sums))
@@ -134,7 +134,7 @@ impl<const A: bool> Selection<A> {
         if state.min_filter != state.mag_filter {
             linear ^= lod.gt(I32x8::ZERO);
         }
-        let lod = lod.clamp(I32x8::splat(call.view.min_lod), I32x8::splat((call.view.levels as i32 - 1) * ONE));
+        let lod = lod.clamp(I32x8::splat(call.view.min_lod), I32x8::splat(call.view.max_lod));
         match state.mipmap_mode {
             Filter::Nearest => {
                 Self { level: (lod + (ONE / 2 - 1)) >> MIPMAP_PRECISION_BITS, fraction: I32x8::ZERO, linear }

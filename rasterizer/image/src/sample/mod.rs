@@ -10,6 +10,7 @@ mod call;
 mod cube;
 mod gather;
 mod general;
+mod interior;
 mod kernel;
 mod level;
 mod lod;
@@ -42,6 +43,7 @@ macro_rules! helper {
     (@define $attributes:tt |$($rest:tt)*) => { helper!(@define $attributes sampled: true, |$($rest)*) };
     (@define [$($attribute:tt)*] sampled: $sampled:literal, |$call:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {{
         $($attribute)*
+        #[inline(never)]
         unsafe extern "C" fn helper(block: *mut Row, _mask: u32, view: u64, sampler: u64, operands: u64, _extra: u64) {
             let sampler = if $sampled { sampler as *const _ } else { &raw const DEFAULT_SAMPLER };
             // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a
@@ -72,14 +74,22 @@ static PORTABLE: Table = general_table!(false);
 static AVX2: Table = {
     let mut table = general_table!(true);
     macro_rules! specialise {
-        ($routine:ident, $function:ident, $default:ty, [$($class:ident: $kernel:ty),*]) => {
+        ($routine:ident, $function:tt, $default:tt, [$($class:ident: $kernel:ty),*]) => {
             let row = &mut table[ImageRoutine::$routine as usize];
             let null = row[TexelClass::Null as usize];
             *row = [specialise!($function, $default); _];
             row[TexelClass::Null as usize] = null;
             $(row[TexelClass::$class as usize] = specialise!($function, $kernel);)*
         };
-        ($function:ident, $kernel:ty) => {
+        (sample_flat, Dynamic) => { specialise!(@plain sample_flat, Dynamic) };
+        (sample_flat, $kernel:ty) => {
+            helper!(true, |call| if interior::sample::<true, $kernel>(call).is_none() {
+                std::hint::cold_path();
+                call.hand_over(specialise!(@plain sample_flat, $kernel));
+            })
+        };
+        ($function:ident, $kernel:ty) => { specialise!(@plain $function, $kernel) };
+        (@plain $function:ident, $kernel:ty) => {
             helper!(true, |call| if plain::$function::<true, $kernel>(call).is_none() {
                 std::hint::cold_path();
                 general::sample::<true>(call);

@@ -155,30 +155,51 @@ impl<const A: bool> Slice<A> {
     #[inline(always)]
     pub fn linear<K: Kernel>(&self, call: Call, coordinate: [F32x8<A>; 2]) -> Option<Color<A>> {
         let [(column, x), (row, y)] = each!(axis in 2 => self.axis(call, axis).linear(coordinate[axis]));
-        let (first, texel_size) = ([column, row], K::texel_size(call));
-        let mut weights = Weights([[I32x8::splat(FULL_WEIGHT) - x, x], [I32x8::splat(FULL_WEIGHT) - y, y]]);
-        if let Some(taps) = self.adjacent(texel_size, first) {
-            // SAFETY: the four texels are within the slice.
-            return Some(unsafe { K::filter(call, &taps, &weights) });
+        let (mut first, mut second_weight, texel_size) = ([column, row], [x, y], K::texel_size(call));
+        let mut taps = self.adjacent(texel_size, first);
+        if taps.is_none() && call.sampler.clamps_to_edge && !call.is_seamless() {
+            std::hint::cold_path();
+            // Beyond an edge, the last two texels with all the weight on the outer one keep the loads paired.
+            let inner = each!(axis in 2 => first[axis].min(self.size[axis] - 2).max(I32x8::ZERO));
+            second_weight = each!(axis in 2 => {
+                let weight = second_weight[axis] & first[axis].eq(inner[axis]).to_int();
+                weight | (first[axis].gt(inner[axis]).to_int() & FULL_WEIGHT)
+            });
+            (first, taps) = (inner, self.adjacent(texel_size, inner));
         }
-        std::hint::cold_path();
-        let offsets = if !call.is_seamless() && (call.sampler.clamps || within(first, self.size, -1, -1)) {
+        let mut weights =
+            Weights(each!(axis in 2 => [I32x8::splat(FULL_WEIGHT) - second_weight[axis], second_weight[axis]]));
+        let bordered = taps.is_none() && call.has_border();
+        let taps = match taps {
+            Some(taps) => taps,
+            None => {
+                std::hint::cold_path();
+                if bordered {
+                    weights = Weights(each!(axis in 2 => each!(step in 2 => {
+                        weights.0[axis][step] & self.inside(call, axis, first[axis] + step as i32).to_int()
+                    })));
+                }
+                Taps::Scattered(self.scattered(call, texel_size, first)?)
+            }
+        };
+        // SAFETY: the four texels are within the plane.
+        let color = unsafe { K::filter(call, &taps, &weights) };
+        if bordered {
+            std::hint::cold_path();
+            return Some(add_border::<A, K>(call, color, &weights));
+        }
+        Some(color)
+    }
+
+    /// The offsets of [`Self::corners`], inline where they are cheap. Elsewhere a plain call gets `None`.
+    #[inline(always)]
+    fn scattered(&self, call: Call, texel_size: i32, first: [I32x8<A>; 2]) -> Option<[I32x8<A>; 4]> {
+        if !call.is_seamless() && (call.sampler.clamps || within(first, self.size, -1, -1)) {
             let [columns, rows] =
                 each!(axis in 2 => each!(step in 2 => self.axis(call, axis).wrap_near(first[axis] + step as i32)));
-            each!(corner in 4 => self.texel_offset(texel_size, columns[corner % 2], rows[corner / 2]))
-        } else if call.plain {
-            return None;
-        } else {
-            self.corners(call, first).offsets
-        };
-        if call.has_border() {
-            weights = Weights(each!(axis in 2 => each!(step in 2 => {
-                weights.0[axis][step] & self.inside(call, axis, first[axis] + step as i32).to_int()
-            })));
+            return Some(each!(corner in 4 => self.texel_offset(texel_size, columns[corner % 2], rows[corner / 2])));
         }
-        // SAFETY: the offsets come from wrapped indices.
-        let color = unsafe { K::filter(call, &Taps::Scattered(offsets), &weights) };
-        Some(if call.has_border() { add_border::<A, K>(call, color, &weights) } else { color })
+        if call.plain { None } else { Some(self.corners(call, first).offsets) }
     }
 }
 

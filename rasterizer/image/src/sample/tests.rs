@@ -1,6 +1,6 @@
 //! The routines against a scalar reference that follows the specification's formulas in double precision.
 
-use swrast_format::Format;
+use swrast_format::{Format, Numeric};
 use swrast_state::depth_stencil::CompareOp;
 use swrast_state::image::{EMPTY_VIEW, Swizzle, ViewRecord, ViewType};
 use swrast_state::image_call::{ImageRoutine, Operands};
@@ -223,10 +223,20 @@ fn every_filterable_format_samples_as_the_formulas_say() {
                 0 => (&volume, ImageRoutine::Sample, Operands::Z | Operands::OFFSET_Z),
                 _ => (&flat, ImageRoutine::SampleFlat, Operands::LAYER),
             };
-            let state = random_state(&mut random);
+            let mut state = random_state(&mut random);
+            if round % 5 == 0 {
+                state = SamplerState {
+                    address_modes: [random.pick(&MODES); 3],
+                    border_color: state.border_color,
+                    ..LINEAR
+                };
+            }
             let (low, high, top) = random.pick(&[(0.25, 0.75, 1.0), (-2.5, 2.5, 5.0)]);
             let [s, t, r] = [(); 3].map(|()| random.row(low, high));
-            let lod = random.row(-1.0, top);
+            let mut lod = random.row(-1.0, top);
+            if round % 2 == 0 {
+                lod = std::array::from_fn(|lane| lod[lane & 4]);
+            }
             let offset = random.pick(&[0, 0, -32, -1, 7]);
             let operands = if offset == 0 { operands - Operands::OFFSET_Z } else { operands | Operands::OFFSET };
             let shift = ints([offset; 8]);
@@ -240,7 +250,12 @@ fn every_filterable_format_samples_as_the_formulas_say() {
                     Reduction::Min => values.fold(f64::MAX, f64::min),
                     Reduction::Max => values.fold(f64::MIN, f64::max),
                 };
-                let tolerance = if format.is_srgb() { 6e-4 } else { 1e-6 };
+                let tolerance = match format.channels().iter().flatten().next().map(|red| (red.numeric, red.bits)) {
+                    Some((Numeric::Srgb, _)) => 6e-4,
+                    // Fixed-point weights have 14 bits, and each column may lose one unit.
+                    Some((Numeric::Unorm, 8)) => 2.0 / 16384.0,
+                    _ => 1e-6,
+                };
                 let error = (f64::from(colors[lane][channel]) - expected).abs();
                 assert!(
                     error < tolerance,
@@ -404,6 +419,7 @@ fn wild_operands_read_only_texels_of_the_view() {
     ];
     let shapes = [
         (ViewType::D2, [5, 3, 1], 8, ImageRoutine::SampleFlat, Operands::LAYER | Operands::BIAS | Operands::OFFSET),
+        (ViewType::D2, [5, 3, 1], 8, ImageRoutine::SampleFlat, Operands::LAYER),
         (ViewType::D2, [5, 3, 1], 8, ImageRoutine::Sample, Operands::GRAD | Operands::MIN_LOD),
         (ViewType::D2, [5, 3, 1], 8, ImageRoutine::Gather, Operands::LAYER | Operands::OFFSET),
         (
@@ -426,6 +442,11 @@ fn wild_operands_read_only_texels_of_the_view() {
                 border_color: [0; 4],
                 max_anisotropy: random.pick(&[1.0, 16.0]),
                 ..random_state(&mut random)
+            };
+            let state = if random.below(3) == 0 {
+                SamplerState { address_modes: [random.pick(&MODES); 3], ..LINEAR }
+            } else {
+                state
             };
             let rows: [[f32; 8]; 10] = std::array::from_fn(|_| std::array::from_fn(|_| random.pick(&wild)));
             assert_eq!(run(routine, &view, &state, operands, &rows).map(|color| color[0]), [0.0; 8]);

@@ -1,4 +1,4 @@
-//! Formats with 8-bit normalised channels, filtered in fixed point without rounding.
+//! Formats with 8-bit normalised channels, filtered in fixed point.
 
 use swrast_simd::{F32x8, I16x16, I32x8};
 
@@ -23,36 +23,51 @@ fn red_first<const A: bool>(call: Call, [first, green, third, alpha]: Color<A>) 
     if call.plane.blue_first { [third, green, first, alpha] } else { [first, green, third, alpha] }
 }
 
+/// The weights of the four texels add up to this.
+const WEIGHT_SUM: i32 = FULL_WEIGHT * FULL_WEIGHT / 4;
+
 /// Four texels, arranged so that one multiply-add weighs the left and right texel of a row.
-struct Rows<const A: bool> {
+struct Pairs<const A: bool> {
     /// For each row and each half of a texel: that half of the left texel, then of the right one.
-    halves: [[I16x16<A>; 2]; 2],
-    horizontal: I16x16<A>,
-    vertical: [F32x8<A>; 2],
+    halves: [[I32x8<A>; 2]; 2],
+    /// For each row, the weights of the left and right texel.
+    weights: [I16x16<A>; 2],
 }
 
-impl<const A: bool> Rows<A> {
+impl<const A: bool> Pairs<A> {
     #[inline(always)]
-    fn new(texels: [I32x8<A>; 4], Weights([x, y]): &Weights<A>) -> Self {
-        let halves = each!(row in 2 => {
-            let (left, right) = (texels[row * 2], texels[row * 2 + 1]);
-            [((left & 0xffff) | right << 16).to_shorts(), (left.shr_logical(16) | (right & !0xffff)).to_shorts()]
-        });
-        Self { halves, horizontal: (x[0] | x[1] << 16).to_shorts(), vertical: each!(row in 2 => y[row].to_float()) }
+    unsafe fn load(call: Call, taps: &Taps<A>, texel_size: i32, Weights([x, y]): &Weights<A>) -> Self {
+        let halves = if let Some(rows) = if texel_size == 4 { taps.rows(call) } else { None } {
+            // SAFETY: the caller's contract.
+            each!(row in 2 => unsafe { rows.get(row).load_two_shuffled([[0, 1, 4, 5], [2, 3, 6, 7]]) })
+        } else {
+            // SAFETY: the caller's contract.
+            let texels = unsafe { taps.load_narrow(call, texel_size) };
+            each!(row in 2 => {
+                let (left, right) = (texels[row * 2], texels[row * 2 + 1]);
+                [(left & 0xffff) | right << 16, left.shr_logical(16) | (right & !0xffff)]
+            })
+        };
+        // The top row takes what the bottom row leaves, so that rounding never changes the sum.
+        let columns = ((x[0] | x[1] << 16) << 7).to_shorts();
+        let (both, bottom) = (y[0] + y[1], y[1]);
+        let both = columns.mul_high_unsigned(((both | both << 16) << 7).to_shorts());
+        let bottom = columns.mul_high_unsigned(((bottom | bottom << 16) << 7).to_shorts());
+        Self { halves, weights: [both - bottom, bottom] }
     }
 
     /// One byte of the left and right texel of a row.
     #[inline(always)]
     fn pair(&self, row: usize, byte: usize) -> I16x16<A> {
         let half = self.halves[row][byte / 2];
-        if byte.is_multiple_of(2) { (half.to_ints() & 0x00ff_00ff).to_shorts() } else { half.shr_logical(8) }
+        if byte.is_multiple_of(2) { (half & 0x00ff_00ff).to_shorts() } else { half.to_shorts().shr_logical(8) }
     }
 
     /// The weighted sum of the two rows' pairs, as a share of `one`.
     #[inline(always)]
     fn sum(&self, pairs: [I16x16<A>; 2], one: i32) -> F32x8<A> {
-        let [top, bottom] = each!(row in 2 => pairs[row].dot_pairs(self.horizontal).to_float());
-        top.mul_add(self.vertical[0], bottom * self.vertical[1]) * (1.0 / (one * FULL_WEIGHT * FULL_WEIGHT) as f32)
+        let sum = pairs[0].dot_pairs(self.weights[0]) + pairs[1].dot_pairs(self.weights[1]);
+        sum.to_float() * (1.0 / (one * WEIGHT_SUM) as f32)
     }
 
     #[inline(always)]
@@ -81,8 +96,8 @@ impl<const N: usize> Kernel for Unorm8<N> {
     #[inline(always)]
     unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
         // SAFETY: the caller's contract.
-        let rows = Rows::new(unsafe { taps.load_narrow(call, N as i32) }, weights);
-        let color = each!(byte in 4 => if byte < N { rows.linear_channel(byte) } else { F32x8::ZERO });
+        let pairs = unsafe { Pairs::load(call, taps, N as i32, weights) };
+        let color = each!(byte in 4 => if byte < N { pairs.linear_channel(byte) } else { F32x8::ZERO });
         if N == 4 { red_first(call, color) } else { color }
     }
 }
@@ -106,10 +121,10 @@ impl Kernel for Srgb8 {
     #[inline(always)]
     unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
         // SAFETY: the caller's contract.
-        let rows = Rows::new(unsafe { taps.load_narrow(call, 4) }, weights);
+        let pairs = unsafe { Pairs::load(call, taps, 4, weights) };
         let [first, green, third] = each!(byte in 3 => {
-            rows.sum(each!(row in 2 => srgb::decode_fixed(rows.pair(row, byte) * 128)), srgb::FIXED_ONE)
+            pairs.sum(each!(row in 2 => srgb::decode_fixed(pairs.pair(row, byte) * 128)), srgb::FIXED_ONE)
         });
-        red_first(call, [first, green, third, rows.linear_channel(3)])
+        red_first(call, [first, green, third, pairs.linear_channel(3)])
     }
 }

@@ -26,6 +26,8 @@ pub(super) type Word = Packed<{ Format::R32_SFLOAT.raw() }>;
 pub(super) enum Taps<const A: bool> {
     /// The left texels of the two rows. The right ones follow them in memory, so one load fetches both.
     Adjacent([I32x8<A>; 2]),
+    /// Like `Adjacent`, where each quad reads one level: one set of offsets, and for each row the two quads' bases.
+    Quads(I32x8<A>, [[*const u8; 2]; 2]),
     /// Top left, top right, bottom left, bottom right.
     Scattered([I32x8<A>; 4]),
 }
@@ -92,36 +94,64 @@ unsafe fn load_narrow<const A: bool>(addresses: &Addresses, size: i32) -> I32x8<
 }
 
 impl<const A: bool> Taps<A> {
+    /// For each row the addresses of its left texels, if the right ones follow them.
     #[inline(always)]
-    pub fn offsets(&self, texel_size: i32) -> [I32x8<A>; 4] {
-        match *self {
-            Self::Adjacent([top, bottom]) => [top, top + texel_size, bottom, bottom + texel_size],
-            Self::Scattered(offsets) => offsets,
+    fn rows(&self, call: Call) -> Option<Rows<'_, A>> {
+        match self {
+            Self::Adjacent(rows) => Some(Rows::Separate(call.plane.base as *const u8, rows)),
+            Self::Quads(offsets, bases) => Some(Rows::Shared(addresses(call, *offsets), bases)),
+            Self::Scattered(_) => None,
         }
+    }
+
+    /// Bytes from the plane's base to each corner.
+    #[inline(always)]
+    pub fn offsets(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+        let [top, bottom] = match *self {
+            Self::Adjacent(rows) => rows,
+            Self::Quads(offsets, bases) => each!(row in 2 => {
+                let [low, high] = each!(quad in 2 => I32x8::splat((bases[row][quad] as u64 - call.plane.base) as i32));
+                offsets + low.low_halves(high)
+            }),
+            Self::Scattered(offsets) => return offsets,
+        };
+        [top, top + texel_size, bottom, bottom + texel_size]
     }
 
     /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
     #[inline(always)]
     pub unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+        let Some(rows) = self.rows(call) else {
+            let offsets = self.offsets(call, texel_size);
+            // SAFETY: what a word holds beyond its texel is in the image or its slack.
+            return each!(corner in 4 => unsafe { addresses(call, offsets[corner]).load::<A, i32>() });
+        };
+        let [[a, b], [c, d]] = each!(row in 2 => {
+            if texel_size == 4 {
+                // SAFETY: the two words are the two texels.
+                unsafe { rows.get(row).load_two() }
+            } else {
+                // SAFETY: what the word holds beyond the two texels is in the image or its slack.
+                let word = unsafe { rows.get(row).load::<A, i32>() };
+                [word, word.shr_logical(texel_size as u32 * 8)]
+            }
+        });
+        [a, b, c, d]
+    }
+}
+
+/// The addresses of two rows of pairs. They are made one row at a time, for they fill half the registers.
+enum Rows<'a, const A: bool> {
+    Separate(*const u8, &'a [I32x8<A>; 2]),
+    Shared(Addresses, &'a [[*const u8; 2]; 2]),
+}
+
+impl<const A: bool> Rows<'_, A> {
+    #[inline(always)]
+    fn get(&self, row: usize) -> Addresses {
         match self {
-            Self::Adjacent(rows) => {
-                let [[a, b], [c, d]] = each!(row in 2 => {
-                    let addresses = addresses(call, rows[row]);
-                    if texel_size == 4 {
-                        // SAFETY: the two words are the two texels.
-                        unsafe { addresses.load_two() }
-                    } else {
-                        // SAFETY: what the word holds beyond the two texels is in the image or its slack.
-                        let word = unsafe { addresses.load::<A, i32>() };
-                        [word, word.shr_logical(texel_size as u32 * 8)]
-                    }
-                });
-                [a, b, c, d]
-            }
-            Self::Scattered(offsets) => {
-                // SAFETY: what a word holds beyond its texel is in the image or its slack.
-                each!(corner in 4 => unsafe { addresses(call, offsets[corner]).load::<A, i32>() })
-            }
+            Self::Separate(base, offsets) => Addresses::new(*base, offsets[row]),
+            Self::Shared(addresses, bases) => addresses.with_bases(bases[row]),
         }
     }
 }

@@ -85,7 +85,7 @@ impl Kernel for AnyFormat {
 
     #[inline(always)]
     unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
-        let (offsets, weights) = (taps.offsets(Self::texel_size(call)), weights.corners());
+        let (offsets, weights) = (taps.offsets(call, Self::texel_size(call)), weights.corners());
         // SAFETY: the caller's contract.
         let texels = each!(corner in 4 => unsafe { Self::point(call, offsets[corner]) });
         each!(channel in 4 => weighted_sum(each!(corner in 4 => texels[corner][channel]), weights))

@@ -2,7 +2,7 @@
 
 use swrast_simd::{Addresses, F32x8, I32x8};
 
-use super::{Call, Color, Kernel, Taps, Weights, addresses, weighted_sum};
+use super::{Call, Color, Kernel, Taps, Weights, addresses};
 
 /// Four channels in `SIZE` bytes.
 pub(in crate::sample) struct Wide<const SIZE: i32>;
@@ -34,12 +34,22 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
 
     #[inline(always)]
     unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
-        let (offsets, weights) = (taps.offsets(SIZE), weights.corners());
-        let addresses = each!(corner in 4 => addresses(call, offsets[corner]));
-        F32x8::transpose4(each!(lane in 4 => {
+        let (rows, weights) = (taps.rows(call), weights.corners());
+        // The sums are those of `weighted_sum`, in its order.
+        let [top, bottom] = each!(row in 2 => {
+            let left = match &rows {
+                Some(rows) => rows.get(row),
+                None => addresses(call, taps.offsets(call, SIZE)[row * 2]),
+            };
             // SAFETY: the caller's contract.
-            let texels = each!(corner in 4 => unsafe { Self::load(&addresses[corner], lane) });
-            weighted_sum(texels, each!(corner in 4 => weights[corner].quad_broadcast(lane)))
-        }))
+            let sums = each!(lane in 4 => unsafe { Self::load(&left, lane) } * weights[row * 2].quad_broadcast(lane));
+            let right = match &rows {
+                Some(_) => left.advance(SIZE as usize),
+                None => addresses(call, taps.offsets(call, SIZE)[row * 2 + 1]),
+            };
+            // SAFETY: the caller's contract.
+            each!(lane in 4 => unsafe { Self::load(&right, lane) }.mul_add(weights[row * 2 + 1].quad_broadcast(lane), sums[lane]))
+        });
+        F32x8::transpose4(each!(lane in 4 => top[lane] + bottom[lane]))
     }
 }

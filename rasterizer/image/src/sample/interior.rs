@@ -1,0 +1,94 @@
+//! The shortest way through bilinear and trilinear filtering: each quad reads one level, and no filter crosses an edge.
+//!
+//! It gives the same bits as the plain routines, and `None` before it has written anything where it needs them.
+
+use swrast_simd::{F32x8, I32x8};
+use swrast_state::image_call::Operands;
+use swrast_state::sampler::SUB_TEXEL_PRECISION_BITS;
+
+use super::axis::{FAR_AWAY, FULL_WEIGHT};
+use super::kernel::{Kernel, Taps, Weights};
+use super::level::{Level, Position};
+use super::lod::{self, Selection};
+use super::{Call, Color, general};
+
+/// The texels under the filter in one level.
+struct Footprint<const A: bool> {
+    level: Level<A>,
+    /// Bytes from the start of the level to the top left texel.
+    offsets: I32x8<A>,
+    /// The weights of the right column and the bottom row.
+    weights: [I32x8<A>; 2],
+}
+
+impl<const A: bool> Footprint<A> {
+    #[inline(always)]
+    fn new<K: Kernel>(call: Call, level: Level<A>, position: &Position<A>) -> Option<Self> {
+        let tables = &call.view.filter;
+        let limits = each!(axis in 2 => level.look_up(&tables.limits[axis]));
+        let exact = each!(axis in 2 => {
+            let scale = level.look_up(&tables.scales[axis]).bitcast();
+            position.coordinate[axis].mul_add(scale, F32x8::splat((-FULL_WEIGHT / 2) as f32))
+        });
+        let mut fixed = each!(axis in 2 => exact[axis].round_int());
+        let mut shift = [I32x8::ZERO; 2];
+        if call.has(Operands::OFFSET) {
+            shift = each!(axis in 2 => call.int(Operands::OFFSET, axis) << SUB_TEXEL_PRECISION_BITS);
+            fixed = each!(axis in 2 => fixed[axis] + shift[axis]);
+        }
+        let mut weights = each!(axis in 2 => fixed[axis] & (FULL_WEIGHT - 1));
+        if (fixed[0] | fixed[1] | (limits[0] - fixed[0]) | (limits[1] - fixed[1])).sign_bits() != 0 {
+            std::hint::cold_path();
+            if !call.sampler.clamps_to_edge || (limits[0] | limits[1]).sign_bits() != 0 {
+                return None;
+            }
+            let unclamped = each!(axis in 2 => exact[axis].min(F32x8::splat(FAR_AWAY)).round_int().max(I32x8::splat(-FAR_AWAY as i32)) + shift[axis]);
+            fixed = each!(axis in 2 => unclamped[axis].clamp(I32x8::ZERO, limits[axis]));
+            weights = each!(axis in 2 => (fixed[axis] & (FULL_WEIGHT - 1)) - unclamped[axis].gt(limits[axis]).to_int());
+        }
+        let [column, row] = each!(axis in 2 => fixed[axis] >> SUB_TEXEL_PRECISION_BITS);
+        let row_texels = level.look_up(&call.plane.row_texels).to_shorts();
+        let mut offsets = (row.to_shorts().dot_pairs(row_texels) + column) * K::texel_size(call);
+        if call.has(Operands::LAYER) {
+            offsets += position.layer.min_unsigned(level.size(call, 2) - 1) * level.look_up(&call.plane.slice_pitches);
+        }
+        Some(Self { level, offsets, weights })
+    }
+
+    #[inline(always)]
+    fn filter<K: Kernel>(&self, call: Call) -> Color<A> {
+        let levels = self.level.of_quads();
+        let bases = each!(row in 2 => each!(quad in 2 => call.view.filter.rows[levels[quad]][row] as *const u8));
+        let weights = Weights(each!(axis in 2 => [I32x8::splat(FULL_WEIGHT) - self.weights[axis], self.weights[axis]]));
+        // SAFETY: the lanes of a quad have one level, and their four texels lie within it.
+        unsafe { K::filter(call, &Taps::Quads(self.offsets, bases), &weights) }
+    }
+}
+
+#[inline(always)]
+pub(super) fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+    let present = if K::COMPARES { Operands::DREF } else { Operands::empty() };
+    if !call.sampler.linear || call.has(Operands::GRAD) {
+        return None;
+    }
+    let call = call.assuming(present, Operands::LAYER | Operands::LOD | Operands::BIAS | Operands::OFFSET);
+    let position = Position::<A>::unreduced(call).reduced(call);
+    let mut selection = Selection::first_level(call);
+    if call.view.levels > 1 {
+        selection = Selection::new(call, lod::isotropic(call));
+    }
+    let level = Level::of_whole_quads(selection.level)?;
+    let first = Footprint::new::<K>(call, level, &position)?;
+    let second =
+        if selection.blends().any() { Some(Footprint::new::<K>(call, level.next(), &position)?) } else { None };
+    let mut color = first.filter::<K>(call);
+    if let Some(second) = second {
+        color = selection.blend(color, second.filter::<K>(call), K::CHANNELS, K::FINITE);
+    }
+    if K::COMPARES {
+        general::finish_comparison(call, color)
+    } else {
+        call.finish_swizzled(color)
+    }
+    Some(())
+}
