@@ -10,7 +10,7 @@ use swrast_pool::Lease;
 use crate::abi::*;
 use crate::command::DeviceState;
 use crate::physical_device::PhysicalDevice;
-use crate::physical_device::capabilities::{Extensions, Features, Scope};
+use crate::physical_device::capabilities::{Extensions, Scope, check_features};
 use crate::queue::Queue;
 use crate::sync::{Point, monitor};
 
@@ -25,7 +25,7 @@ pub(crate) struct Device {
     pub api_version: u32,
     /// The enabled extensions, the instance's among them.
     pub extensions: Extensions,
-    pub features: Features,
+
     pub state: DeviceState,
     /// The queue refers to its device, so destroying the device takes it out.
     queue: Mutex<Option<Shared<Queue>>>,
@@ -94,9 +94,10 @@ pub(crate) unsafe fn vk_create_device(
 ) -> Result<()> {
     let mut extensions = physical_device.extensions;
     // SAFETY: valid usage covers the names, the chain and the queues.
-    let (features, queues) = unsafe {
+    let queues = unsafe {
         extensions.enable(Scope::Device, slice(info.pp_enabled_extension_names, info.enabled_extension_count))?;
-        (Features::requested(info)?, slice(info.p_queue_create_infos, info.queue_create_info_count))
+        check_features(info)?;
+        slice(info.p_queue_create_infos, info.queue_create_info_count)
     };
     if queues.iter().any(|queues| queues.queue_family_index != 0 || queues.queue_count > 1 || !queues.flags.is_empty())
     {
@@ -105,7 +106,6 @@ pub(crate) unsafe fn vk_create_device(
     let device = Shared::new(Device {
         api_version: physical_device.api_version,
         extensions,
-        features,
         state: DeviceState::default(),
         queue: Mutex::new(None),
         lost: AtomicBool::new(false),

@@ -25,4 +25,4 @@ pub(crate) mod sync;
 pub(crate) mod trace;
 
 pub use abi::vk;
-pub use physical_device::capabilities::{EXTENSIONS, Extension, Extensions, FEATURES, Feature, Features, Scope};
+pub use physical_device::capabilities::{EXTENSIONS, Extension, Extensions, FEATURES, Feature, Scope};

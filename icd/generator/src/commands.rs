@@ -67,8 +67,10 @@ fn conditions(registry: &Registry) -> BTreeMap<&str, String> {
     for provider in registry.offered() {
         for (item, depends) in &provider.items {
             let InterfaceItem::Command { name, .. } = item else { continue };
-            let all =
-                depends.as_ref().map_or(provider.name.clone(), |depends| format!("{}+({depends})", provider.name));
+            // Applications look up the original commands of shader objects with no other extension enabled.
+            let unconditional = provider.name == "VK_EXT_shader_object" && name != "vkCmdSetDepthClampRangeEXT";
+            let depends = depends.as_ref().filter(|_| !unconditional);
+            let all = depends.map_or(provider.name.clone(), |depends| format!("{}+({depends})", provider.name));
             alternatives.entry(name).or_default().extend(condition(registry, &mut all.as_str()));
         }
     }

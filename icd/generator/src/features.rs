@@ -1,31 +1,25 @@
-//! Generates the driver's `Extensions` and `Features`, and the tables that map them to Vulkan's names and structures.
+//! Generates the driver's `Extensions`, and the tables of its extensions and features.
 
 use crate::capabilities::Capabilities;
 use crate::emit;
-use crate::names::{extension_field, field_name};
+use crate::names::extension_field;
 use crate::registry::{ProviderKind, Registry};
 
 pub fn generate(registry: &Registry, capabilities: &Capabilities) -> String {
     extensions(registry) + &features(registry, capabilities)
 }
 
-fn flags_structure(text: &mut String, name: &str, summary: &str, flags: &[&str], field: fn(&str) -> String) {
-    emit!(text, "/// {summary}\n#[repr(C)]\n#[derive(Clone, Copy, Default)]\npub struct {name} {{");
-    for flag in flags {
-        emit!(text, "/// `{flag}`.\npub {}: bool,", field(flag));
-    }
-    emit!(text, "}}\nimpl {name} {{\nfn flags_mut(&mut self) -> &mut [bool; {}] {{", flags.len());
-    emit!(text, "// SAFETY: the structure is `repr(C)` and holds just that many flags.");
-    emit!(text, "unsafe {{ &mut *std::ptr::from_mut(self).cast() }}\n}}\n}}");
-}
-
 fn extensions(registry: &Registry) -> String {
     let mut offered: Vec<_> =
         registry.offered().filter(|it| !matches!(it.kind, ProviderKind::Version { .. })).collect();
     offered.sort_by_key(|extension| &extension.name);
-    let names: Vec<&str> = offered.iter().map(|extension| extension.name.as_str()).collect();
     let mut text = String::new();
-    flags_structure(&mut text, "Extensions", "A set of instance and device extensions.", &names, extension_field);
+    emit!(text, "/// A set of instance and device extensions.");
+    emit!(text, "#[repr(C)]\n#[derive(Clone, Copy, Default)]\npub struct Extensions {{");
+    for extension in &offered {
+        emit!(text, "/// `{}`.\npub {}: bool,", extension.name, extension_field(&extension.name));
+    }
+    emit!(text, "}}");
     emit!(text, "/// Every offered extension, sorted by name, as in [`Extensions`].");
     emit!(text, "pub static EXTENSIONS: [Extension; {}] = [", offered.len());
     for extension in offered {
@@ -54,8 +48,7 @@ fn features(registry: &Registry, capabilities: &Capabilities) -> String {
     }
 
     let mut text = String::new();
-    flags_structure(&mut text, "Features", "A set of features.", &names, field_name);
-    emit!(text, "/// Every feature of the offered versions and extensions, in the order of [`Features`].");
+    emit!(text, "/// Every feature of the offered versions and extensions.");
     emit!(text, "pub static FEATURES: [Feature; {}] = [", names.len());
     for name in &names {
         let offered = !capabilities.absent_features.iter().any(|absent| absent == name);

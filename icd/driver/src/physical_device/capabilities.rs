@@ -50,6 +50,11 @@ impl Scope {
 }
 
 impl Extensions {
+    fn flags_mut(&mut self) -> &mut [bool] {
+        // SAFETY: the structure is `repr(C)`, and holds just a flag for each extension.
+        unsafe { slice_mut(std::ptr::from_mut(self).cast(), EXTENSIONS.len()) }
+    }
+
     /// # Safety
     /// The names are C strings.
     pub(crate) unsafe fn enable(&mut self, scope: Scope, names: &[*const c_char]) -> Result<()> {
@@ -80,29 +85,25 @@ fn core(features: *mut vk::PhysicalDeviceFeatures) -> impl Iterator<Item = (usiz
     (0..CORE_FEATURES).map(move |index| (index, features.cast::<vk::Bool32>().wrapping_add(index)))
 }
 
-impl Features {
-    /// # Safety
-    /// The pointers and the chain of `info` are valid.
-    pub(crate) unsafe fn requested(info: &vk::DeviceCreateInfo) -> Result<Self> {
-        // SAFETY: the caller vouches for the pointer and the chain, which is only read.
-        let (core_features, chain) = unsafe {
-            let in_chain = find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|it| &it.features);
-            (in_chain.or(info.p_enabled_features.as_ref()), chain_mut(info.p_next.cast_mut()))
-        };
-        let core_members = core_features.into_iter().flat_map(|it| core(std::ptr::from_ref(it).cast_mut()));
-        let mut features = Self::default();
-        for (index, member) in core_members.chain(chain.flat_map(|(tag, structure)| chained(tag, structure))) {
-            // SAFETY: the pointer is to a member of a valid structure.
-            if unsafe { *member } != vk::FALSE {
-                let Feature { name, offered } = FEATURES[index];
-                if !offered {
-                    return Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format_args!("no feature {name}")));
-                }
-                features.flags_mut()[index] = true;
-            }
+/// Fails if `info` asks for a feature that is not offered. The driver works the same whichever features are enabled.
+///
+/// # Safety
+/// The pointers and the chain of `info` are valid.
+pub(crate) unsafe fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
+    // SAFETY: the caller vouches for the pointer and the chain, which is only read.
+    let (core_features, chain) = unsafe {
+        let in_chain = find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|it| &it.features);
+        (in_chain.or(info.p_enabled_features.as_ref()), chain_mut(info.p_next.cast_mut()))
+    };
+    let core_members = core_features.into_iter().flat_map(|it| core(std::ptr::from_ref(it).cast_mut()));
+    for (index, member) in core_members.chain(chain.flat_map(|(tag, structure)| chained(tag, structure))) {
+        let Feature { name, offered } = FEATURES[index];
+        // SAFETY: the pointer is to a member of a valid structure.
+        if !offered && unsafe { *member } != vk::FALSE {
+            return Err(Error::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format_args!("no feature {name}")));
         }
-        Ok(features)
     }
+    Ok(())
 }
 
 pub(crate) fn vk_get_physical_device_features(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {

@@ -18,12 +18,12 @@ fn without_format() -> Feature {
 }
 
 fn image_features(format: Format, tiling: vk::ImageTiling) -> Feature {
-    // The host could write a linear image's blocks without the decoded copy following.
-    if tiling != vk::ImageTiling::OPTIMAL
-        && (tiling != vk::ImageTiling::LINEAR || format.is_compressed() || !format.is_color())
-    {
-        return Feature::empty();
-    }
+    let capabilities = match tiling {
+        // The host could write a linear image's blocks without the decoded copy following.
+        vk::ImageTiling::LINEAR if format.is_compressed() => Capabilities::TRANSFER,
+        vk::ImageTiling::LINEAR | vk::ImageTiling::OPTIMAL => format.capabilities(),
+        _ => Capabilities::empty(),
+    };
     let ycbcr = Feature::MIDPOINT_CHROMA_SAMPLES
         | Feature::COSITED_CHROMA_SAMPLES
         | Feature::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER
@@ -44,7 +44,7 @@ fn image_features(format: Format, tiling: vk::ImageTiling) -> Feature {
         (Capabilities::YCBCR_CONVERSION, ycbcr),
         (Capabilities::DISJOINT, Feature::DISJOINT),
     ];
-    translate(format.capabilities(), &table)
+    translate(capabilities, &table)
 }
 
 fn buffer_features(format: Format) -> Feature {
@@ -104,11 +104,10 @@ fn serves(features: Feature, usage: Usage) -> bool {
         (Usage::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT),
         (Usage::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
         (Usage::INPUT_ATTACHMENT, attachment),
-        (Usage::TRANSIENT_ATTACHMENT, attachment),
         (Usage::ATTACHMENT_FEEDBACK_LOOP_EXT, attachment),
     ];
     let served = needs.iter().filter(|row| features.intersects(row.1)).fold(Usage::empty(), |all, row| all | row.0);
-    served.contains(usage)
+    (served | Usage::TRANSIENT_ATTACHMENT).contains(usage)
 }
 
 /// Whether a view of an image of `format`, created with `flags`, may have the format `view`.
@@ -134,9 +133,9 @@ fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Ima
         return None;
     }
     let ([width, height, depth], layers) = match info.ty {
-        vk::ImageType::TYPE_1D if !format.is_compressed() => ([MAX_DIMENSION, 1, 1], MAX_ARRAY_LAYERS),
+        vk::ImageType::TYPE_1D => ([MAX_DIMENSION, 1, 1], MAX_ARRAY_LAYERS),
         vk::ImageType::TYPE_2D => ([MAX_DIMENSION, MAX_DIMENSION, 1], MAX_ARRAY_LAYERS),
-        vk::ImageType::TYPE_3D if format.is_color() => ([MAX_DIMENSION_3D; 3], 1),
+        vk::ImageType::TYPE_3D => ([MAX_DIMENSION_3D; 3], 1),
         _ => return None,
     };
     let multisampled = planar

@@ -87,7 +87,7 @@ pub(crate) unsafe fn vk_get_physical_device_properties2(
 fn properties() -> Properties {
     use vk::{ResolveModeFlags as Resolve, SubgroupFeatureFlags as Subgroup};
     let [major, minor, subminor, patch] = swrast_settings::get().conformance_version;
-    let subgroup_stages = vk::ShaderStageFlags::FRAGMENT | vk::ShaderStageFlags::COMPUTE;
+    let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
     let stencil_resolves = Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX;
     let robust_buffers = vk::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2;
     let inline_blocks = 32;

@@ -28,7 +28,7 @@ const NAPS_BEFORE_SLEEP: u32 = 5;
 
 /// A `VkQueue`.
 pub(crate) struct Queue {
-    device: Shared<Device>,
+    pub device: Shared<Device>,
     state: Mutex<State>,
     wake_worker: Condvar,
     /// Submissions that are pending or running.

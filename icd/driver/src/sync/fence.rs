@@ -3,13 +3,16 @@
 use std::ffi::c_int;
 
 use smallvec::SmallVec;
+use vk::ExternalFenceHandleTypeFlags as HandleType;
 
-use super::payload::{Payloads, Point, SIGNALED};
+use super::payload::{FileKind, Payloads, Point, SIGNALED};
 use crate::abi::*;
 use crate::device::Device;
 use crate::physical_device::PhysicalDevice;
 
-const HANDLE_TYPE: vk::ExternalFenceHandleTypeFlags = vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
+fn file_kind(handle_type: HandleType) -> FileKind {
+    if handle_type == HandleType::SYNC_FD { FileKind::Sync } else { FileKind::Opaque }
+}
 
 /// A `VkFence`.
 pub(crate) struct Fence(Payloads);
@@ -30,7 +33,8 @@ pub(crate) unsafe fn vk_create_fence(_: &Device, info: &vk::FenceCreateInfo, out
     // SAFETY: valid usage covers the chain.
     let export = unsafe { find::<vk::ExportFenceCreateInfo>(info.p_next) };
     let value = if info.flags.contains(vk::FenceCreateFlags::SIGNALED) { SIGNALED } else { 0 };
-    *out = Fence(Payloads::new(value, export.is_some_and(|it| it.handle_types.contains(HANDLE_TYPE)))?).into_handle();
+    *out = Fence(Payloads::new(value, export.is_some_and(|it| it.handle_types.contains(HandleType::OPAQUE_FD)))?)
+        .into_handle();
     Ok(())
 }
 
@@ -62,15 +66,21 @@ pub(crate) unsafe fn vk_wait_for_fences(
     device.wait_for(&points, all, timeout)
 }
 
-pub(crate) unsafe fn vk_get_fence_fd_khr(_: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
+pub(crate) unsafe fn vk_get_fence_fd_khr(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
     // SAFETY: valid usage covers the handle.
-    *out = unsafe { Fence::get(info.fence) }.0.export()?;
+    *out = unsafe { Fence::get(info.fence) }.0.export(device, file_kind(info.handle_type))?;
     Ok(())
 }
 
 pub(crate) unsafe fn vk_import_fence_fd_khr(_: &Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
     // SAFETY: valid usage covers the handle, and an import transfers the descriptor.
-    unsafe { Fence::get(info.fence).0.import(info.fd, info.flags.contains(vk::FenceImportFlags::TEMPORARY)) }
+    unsafe {
+        Fence::get(info.fence).0.import(
+            info.fd,
+            file_kind(info.handle_type),
+            info.flags.contains(vk::FenceImportFlags::TEMPORARY),
+        )
+    }
 }
 
 pub(crate) fn vk_get_physical_device_external_fence_properties(
@@ -79,7 +89,7 @@ pub(crate) fn vk_get_physical_device_external_fence_properties(
     out: &mut vk::ExternalFenceProperties,
 ) {
     use vk::ExternalFenceFeatureFlags as Flags;
-    let types = info.handle_type & HANDLE_TYPE;
+    let types = info.handle_type & (HandleType::OPAQUE_FD | HandleType::SYNC_FD);
     out.compatible_handle_types = types;
     out.export_from_imported_handle_types = types;
     out.external_fence_features = if types.is_empty() { Flags::empty() } else { Flags::EXPORTABLE | Flags::IMPORTABLE };

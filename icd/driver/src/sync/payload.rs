@@ -1,6 +1,7 @@
 //! The state behind fences and semaphores: a counter, which may be shared with other processes.
 
 use std::ffi::c_int;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -8,21 +9,47 @@ use parking_lot::Mutex;
 
 use super::monitor;
 use crate::abi::*;
+use crate::device::Device;
 use crate::memory::pages::Pages;
 use crate::memory::{export_error, import_error};
 
 /// The value of a signalled fence or binary semaphore. An unsignalled one has zero.
 pub(super) const SIGNALED: u64 = 1;
 
+/// The sync file that is already signalled.
+const SIGNALED_FILE: c_int = -1;
+
+/// The kinds of file descriptor that a payload is shared through.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FileKind {
+    /// A reference to the counter.
+    Opaque,
+    /// A copy of one signal operation, which becomes readable when it is done.
+    Sync,
+}
+
 enum Payload {
     Private(AtomicU64),
     External(Pages),
+    /// The counter follows the file when it is read.
+    SyncFile(AtomicU64, OwnedFd),
 }
 
 impl Payload {
+    fn value(&self) -> u64 {
+        if let Self::SyncFile(counter, file) = self {
+            let mut request = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+            // SAFETY: the pointer is to one local request.
+            if unsafe { libc::poll(&mut request, 1, 0) } > 0 {
+                counter.store(SIGNALED, Ordering::Release);
+            }
+        }
+        self.counter().load(Ordering::Acquire)
+    }
+
     fn counter(&self) -> &AtomicU64 {
         match self {
-            Self::Private(counter) => counter,
+            Self::Private(counter) | Self::SyncFile(counter, _) => counter,
             // SAFETY: the pages are aligned, hold a counter, and are only accessed atomically.
             Self::External(pages) => unsafe { AtomicU64::from_ptr(pages.address().cast()) },
         }
@@ -39,12 +66,12 @@ pub(crate) struct Point {
 
 impl Point {
     pub fn is_reached(&self) -> bool {
-        self.payload.counter().load(Ordering::Acquire) >= self.value
+        self.payload.value() >= self.value
     }
 
     /// Whether another process could reach the point, which the monitor would not notice.
     pub fn is_external(&self) -> bool {
-        matches!(*self.payload, Payload::External(_))
+        !matches!(*self.payload, Payload::Private(_))
     }
 
     /// Whether signalling this point reaches `other`.
@@ -86,7 +113,7 @@ impl Payloads {
     }
 
     pub fn value(&self) -> u64 {
-        self.current().counter().load(Ordering::Acquire)
+        self.current().value()
     }
 
     pub fn point(&self, value: u64) -> Point {
@@ -105,19 +132,35 @@ impl Payloads {
         self.current().counter().store(0, Ordering::Release);
     }
 
-    pub fn export(&self) -> Result<c_int> {
+    /// Only a kernel driver can make a sync file, so that export waits for the signal, which has been submitted.
+    pub fn export(&self, device: &Device, kind: FileKind) -> Result<c_int> {
+        if kind == FileKind::Sync {
+            let point = self.consuming_point();
+            let _ = device.wait_for(std::slice::from_ref(&point), true, u64::MAX)?;
+            point.consume();
+            return Ok(SIGNALED_FILE);
+        }
         match &*self.current() {
             Payload::External(pages) => pages.export().map_err(export_error),
-            Payload::Private(_) => Err(export_error(std::io::ErrorKind::Unsupported.into())),
+            _ => Err(export_error(std::io::ErrorKind::Unsupported.into())),
         }
     }
 
     /// # Safety
     /// The caller owns `fd`, and gives it up on success.
-    pub unsafe fn import(&self, fd: c_int, temporary: bool) -> Result<()> {
-        // SAFETY: the same contract.
-        let pages = unsafe { Pages::import(fd, size_of::<AtomicU64>()) }.map_err(import_error)?;
-        let (payload, mut payloads) = (Arc::new(Payload::External(pages)), self.0.lock());
+    pub unsafe fn import(&self, fd: c_int, kind: FileKind, temporary: bool) -> Result<()> {
+        // SAFETY: the same contract, and `fcntl` shows that the descriptor is open.
+        let payload = unsafe {
+            match kind {
+                FileKind::Opaque => Payload::External(Pages::import(fd, size_of::<AtomicU64>()).map_err(import_error)?),
+                FileKind::Sync if fd == SIGNALED_FILE => Payload::Private(SIGNALED.into()),
+                FileKind::Sync if libc::fcntl(fd, libc::F_GETFD) < 0 => {
+                    return Err(import_error(std::io::Error::last_os_error()));
+                }
+                FileKind::Sync => Payload::SyncFile(AtomicU64::default(), OwnedFd::from_raw_fd(fd)),
+            }
+        };
+        let (payload, mut payloads) = (Arc::new(payload), self.0.lock());
         if temporary {
             payloads.1 = Some(payload);
         } else {

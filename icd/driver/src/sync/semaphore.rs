@@ -3,13 +3,16 @@
 use std::ffi::c_int;
 
 use smallvec::SmallVec;
+use vk::ExternalSemaphoreHandleTypeFlags as HandleType;
 
-use super::payload::{Payloads, Point, SIGNALED};
+use super::payload::{FileKind, Payloads, Point, SIGNALED};
 use crate::abi::*;
 use crate::device::Device;
 use crate::physical_device::PhysicalDevice;
 
-const HANDLE_TYPE: vk::ExternalSemaphoreHandleTypeFlags = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+fn file_kind(handle_type: HandleType) -> FileKind {
+    if handle_type == HandleType::SYNC_FD { FileKind::Sync } else { FileKind::Opaque }
+}
 
 /// A `VkSemaphore`.
 pub(crate) struct Semaphore {
@@ -45,7 +48,7 @@ pub(crate) unsafe fn vk_create_semaphore(
         (find::<vk::SemaphoreTypeCreateInfo>(info.p_next), find::<vk::ExportSemaphoreCreateInfo>(info.p_next))
     };
     let timeline = kind.filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
-    let exportable = export.is_some_and(|export| export.handle_types.contains(HANDLE_TYPE));
+    let exportable = export.is_some_and(|export| export.handle_types.contains(HandleType::OPAQUE_FD));
     let payloads = Payloads::new(timeline.map_or(0, |timeline| timeline.initial_value), exportable)?;
     *out = Semaphore { payloads, timeline: timeline.is_some() }.into_handle();
     Ok(())
@@ -79,28 +82,33 @@ pub(crate) unsafe fn vk_wait_semaphores(
 }
 
 pub(crate) unsafe fn vk_get_semaphore_fd_khr(
-    _: &Device,
+    device: &Device,
     info: &vk::SemaphoreGetFdInfoKHR,
     out: &mut c_int,
 ) -> Result<()> {
     // SAFETY: valid usage covers the handle.
-    *out = unsafe { Semaphore::get(info.semaphore) }.payloads.export()?;
+    *out = unsafe { Semaphore::get(info.semaphore) }.payloads.export(device, file_kind(info.handle_type))?;
     Ok(())
 }
 
 pub(crate) unsafe fn vk_import_semaphore_fd_khr(_: &Device, info: &vk::ImportSemaphoreFdInfoKHR) -> Result<()> {
     let temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
     // SAFETY: valid usage covers the handle, and an import transfers the descriptor.
-    unsafe { Semaphore::get(info.semaphore).payloads.import(info.fd, temporary) }
+    unsafe { Semaphore::get(info.semaphore).payloads.import(info.fd, file_kind(info.handle_type), temporary) }
 }
 
-pub(crate) fn vk_get_physical_device_external_semaphore_properties(
+pub(crate) unsafe fn vk_get_physical_device_external_semaphore_properties(
     _: &PhysicalDevice,
     info: &vk::PhysicalDeviceExternalSemaphoreInfo,
     out: &mut vk::ExternalSemaphoreProperties,
 ) {
     use vk::ExternalSemaphoreFeatureFlags as Flags;
-    let types = info.handle_type & HANDLE_TYPE;
+    // SAFETY: valid usage covers the chain.
+    let kind = unsafe { find::<vk::SemaphoreTypeCreateInfo>(info.p_next) };
+    let types = match kind.map(|kind| kind.semaphore_type) {
+        Some(vk::SemaphoreType::TIMELINE) => info.handle_type & HandleType::OPAQUE_FD,
+        _ => info.handle_type & (HandleType::OPAQUE_FD | HandleType::SYNC_FD),
+    };
     out.compatible_handle_types = types;
     out.export_from_imported_handle_types = types;
     out.external_semaphore_features =
