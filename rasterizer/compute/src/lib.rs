@@ -27,26 +27,29 @@ struct Worker {
     workgroup_memory: Vec<MemoryUnit>,
 }
 
-/// The workers of earlier dispatches.
-static IDLE: Mutex<Vec<Worker>> = Mutex::new(Vec::new());
+/// Runs dispatches, and keeps the memory that they used for the next.
+#[derive(Default)]
+pub struct Dispatcher {
+    idle: Mutex<Vec<Worker>>,
+}
 
 /// A worker that becomes idle again when it is dropped.
-struct Lease(Worker);
+struct Lease<'a>(Worker, &'a Dispatcher);
 
-impl Lease {
-    fn take(info: &ComputeInfo) -> Self {
-        let mut worker = IDLE.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
+impl<'a> Lease<'a> {
+    fn take(dispatcher: &'a Dispatcher, info: &ComputeInfo) -> Self {
+        let mut worker = dispatcher.idle.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
         let units = (info.workgroup_memory_size / WORKGROUP_MEMORY_UNIT) as usize;
         if worker.workgroup_memory.len() < units {
             worker.workgroup_memory.resize(units, MemoryUnit([0; _]));
         }
-        Self(worker)
+        Self(worker, dispatcher)
     }
 }
 
-impl Drop for Lease {
+impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        IDLE.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.0));
+        self.1.idle.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.0));
     }
 }
 
@@ -63,8 +66,7 @@ impl Runs {
         let invocations = u64::from(info.invocations());
         let shortest = SMALLEST_RUN.div_ceil(invocations * u64::from(info.cost.max(1)));
         let length = (workgroups / (threads as u64 * RUNS_PER_THREAD)).clamp(shortest, LONGEST_RUN);
-        // Workgroups that are narrower than a subgroup may be packed, so a run should not end within one.
-        let length = if length >= 8 { length.next_multiple_of(8) } else { length };
+        let length = length.next_multiple_of(info.packing.into());
         Self { dispatch, workgroups, length }
     }
 
@@ -80,34 +82,53 @@ impl Runs {
     }
 }
 
-/// Runs a dispatch and waits for it. A small one runs on the calling thread alone.
+impl Dispatcher {
+    /// Runs a dispatch and waits for it. A small one runs on the calling thread alone.
+    ///
+    /// # Safety
+    ///
+    /// The descriptors that the shader uses are valid in `resources`.
+    pub unsafe fn dispatch(
+        &self,
+        routine: &Routine<ComputeInfo>,
+        resources: &Resources,
+        dispatch: Dispatch,
+        statistics: Option<&Statistics>,
+    ) {
+        let info = routine.info();
+        let runs = Runs::new(dispatch, info, swrast_pool::threads());
+        if let Some(statistics) = statistics {
+            statistics
+                .add(Statistic::ComputeShaderInvocations, runs.workgroups.wrapping_mul(info.invocations().into()));
+        }
+        swrast_pool::for_each_with(
+            runs.count(),
+            || Lease::take(self, info),
+            |Lease(worker, _), number| {
+                let run = runs.get(number);
+                let memory = worker.workgroup_memory.as_mut_ptr();
+                let parameters = [ptr::from_ref(resources) as u64, ptr::from_ref(&run) as u64, memory as u64, 0];
+                // SAFETY: the run is not empty, the memory has the size that the routine needs, and the caller vouches for
+                // the descriptors.
+                unsafe { routine.call(&mut worker.scratch, parameters) };
+            },
+        );
+    }
+}
+
+/// Runs one dispatch with a dispatcher of its own.
 ///
 /// # Safety
 ///
-/// The descriptors that the shader uses are valid in `resources`.
+/// As for [`Dispatcher::dispatch`].
 pub unsafe fn dispatch(
     routine: &Routine<ComputeInfo>,
     resources: &Resources,
     dispatch: Dispatch,
     statistics: Option<&Statistics>,
 ) {
-    let info = routine.info();
-    let runs = Runs::new(dispatch, info, swrast_pool::threads());
-    if let Some(statistics) = statistics {
-        statistics.add(Statistic::ComputeShaderInvocations, runs.workgroups.wrapping_mul(info.invocations().into()));
-    }
-    swrast_pool::for_each_with(
-        runs.count(),
-        || Lease::take(info),
-        |Lease(worker), number| {
-            let run = runs.get(number);
-            let memory = worker.workgroup_memory.as_mut_ptr();
-            let parameters = [ptr::from_ref(resources) as u64, ptr::from_ref(&run) as u64, memory as u64, 0];
-            // SAFETY: the run is not empty, the memory has the size that the routine needs, and the caller vouches for
-            // the descriptors.
-            unsafe { routine.call(&mut worker.scratch, parameters) };
-        },
-    );
+    // SAFETY: the caller's promise.
+    unsafe { Dispatcher::default().dispatch(routine, resources, dispatch, statistics) }
 }
 
 #[cfg(test)]
@@ -115,7 +136,8 @@ mod tests {
     use super::*;
 
     fn runs(count: [u32; 3], invocations: u32, cost: u32) -> Runs {
-        let info = ComputeInfo { workgroup_size: [invocations, 1, 1], workgroup_memory_size: 0, cost };
+        let packing = if invocations == 1 { 8 } else { 1 };
+        let info = ComputeInfo { workgroup_size: [invocations, 1, 1], workgroup_memory_size: 0, cost, packing };
         Runs::new(Dispatch { base: [0; 3], count }, &info, 4)
     }
 
@@ -130,6 +152,11 @@ mod tests {
             next += length;
         }
         assert_eq!(next, 37 * 11 * 5);
+    }
+
+    #[test]
+    fn packed_workgroups_stay_together_however_costly() {
+        assert_eq!(runs([100, 1, 1], 1, 10_000_000).get(0).length, 8);
     }
 
     #[test]

@@ -34,6 +34,7 @@ struct Strip {
 
 impl Strip {
     /// Adds a vertex, and the primitive that it completes.
+    #[inline]
     fn push(&mut self, record: u32, id: u32, kind: PrimitiveKind, mode: ProvokingVertex, list: &mut PrimitiveList) {
         self.latest = [self.latest[1], self.latest[2], record];
         self.length += 1;
@@ -100,18 +101,15 @@ impl GeometryStage {
             let emitted = &self.emitted[..items];
             let count = emitted.iter().sum::<u32>() as usize;
             let packed = output.arena.allocate(count, layout);
+            // SAFETY: the invocations wrote these records, and `packed` has room for them all.
+            unsafe { pack(run.output, emitted, slots, stride, packed) };
             let streams = &mut self.streams[..modes.stream_count as usize];
             streams.iter_mut().for_each(|list| list.reset(modes.output.vertices()));
             let mut strips = [Strip::default(); MAX_STREAMS];
             let mut record = 0;
-            for (item, &emitted) in emitted.iter().enumerate() {
-                let size = emitted as usize * stride;
-                // SAFETY: the invocation wrote these records, and `packed` has room for those of all invocations.
-                unsafe {
-                    packed.add(record * stride).copy_from_nonoverlapping(run.output.add(item * slots * stride), size)
-                };
-                let id = ids[item / invocations];
-                for &mark in &self.marks[item * slots..][..emitted as usize] {
+            let item_ids = ids.iter().flat_map(|&id| std::iter::repeat_n(id, invocations));
+            for ((marks, &emitted), id) in self.marks.chunks(slots).zip(emitted).zip(item_ids) {
+                for &mark in &marks[..emitted as usize] {
                     let stream = (mark & EmittedVertex::STREAM) as usize;
                     if mark & EmittedVertex::CONTINUES == 0 {
                         strips[stream].length = 0;
@@ -127,5 +125,20 @@ impl GeometryStage {
                 unsafe { output.emit(stream, Records { start: packed, count, layout }, list) };
             }
         }
+    }
+}
+
+/// Copies the records that each invocation emitted into its `slots`, leaving out the unused ones.
+///
+/// # Safety
+///
+/// `from` holds the slots of every invocation, and `to` has room for all that they emitted.
+unsafe fn pack(mut from: *const u8, emitted: &[u32], slots: usize, stride: usize, mut to: *mut u8) {
+    // Invocations that fill their slots leave no gap, so they go in one copy with the next.
+    for run in emitted.split_inclusive(|&count| (count as usize) < slots) {
+        let size = ((run.len() - 1) * slots + run[run.len() - 1] as usize) * stride;
+        // SAFETY: the caller's promise.
+        unsafe { to.copy_from_nonoverlapping(from, size) };
+        (from, to) = (from.wrapping_add(run.len() * slots * stride), to.wrapping_add(size));
     }
 }

@@ -27,6 +27,8 @@ pub struct ComputeInfo {
     pub workgroup_memory_size: u32,
     /// An estimate of the operations in one invocation.
     pub cost: u32,
+    /// The fewest workgroups side by side that leave no lane idle, if workgroups share subgroups. Otherwise 1.
+    pub packing: u32,
 }
 
 impl ComputeInfo {
@@ -56,8 +58,9 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
             workgroup(b, &entry_point, [b.iadd(first[0], step), first[1], first[2]])
         })
     })?;
-    let cost = b.size() as u32 * if reflection.uses.loops { LOOP_WEIGHT } else { 1 };
-    Ok((b.finish(), ComputeInfo { workgroup_size: size, workgroup_memory_size, cost }))
+    let cost = (b.size() as u32).saturating_mul(if reflection.uses.loops { LOOP_WEIGHT } else { 1 });
+    let packing = if by_rows { (LANES as u32 >> size[0].trailing_zeros()).max(1) } else { 1 };
+    Ok((b.finish(), ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing }))
 }
 
 /// How many times a shader with a loop is guessed to run through its code.
