@@ -4,6 +4,9 @@ use half::f16;
 use rspirv::spirv::FPRoundingMode;
 use swrast_ir::{Builder, Type, Value};
 
+/// The bits of a double's significand that a single lacks.
+pub const F64_EXTRA_BITS: u64 = (1 << 29) - 1;
+
 /// The fields of an IR float type.
 struct Encoding {
     integer: Type,
@@ -36,7 +39,7 @@ pub fn constant_like(b: &Builder, like: Value, value: f64) -> Value {
 }
 
 pub fn sign(b: &Builder, x: Value) -> Value {
-    b.select(b.fgt(x, 0.0), 1.0, b.select(b.flt(x, 0.0), -1.0, x))
+    b.select(b.fgt(x, 0.0), 1.0, b.select(b.flt(x, 0.0), -1.0, constant_like(b, x, 0.0)))
 }
 
 /// The cheap minimum. Against a constant, a NaN gives the constant, which programs rely on.
@@ -95,10 +98,12 @@ pub fn frexp(b: &Builder, x: Value) -> [Value; 2] {
 pub fn ldexp(b: &Builder, x: Value, exponent: Value) -> Value {
     let Encoding { integer, mantissa_bits, bias, .. } = encoding(b, x);
     let power = |exponent| b.bitcast(b.shl(b.resize_unsigned(b.iadd(exponent, bias), integer), mantissa_bits), b.ty(x));
-    // Two factors cover the distance from the smallest normal number to the largest.
-    let exponent = b.smin(b.smax(exponent, 2 - 2 * bias), 2 * bias);
-    let half = b.ashr(exponent, 1);
-    b.fmul(b.fmul(x, power(half)), power(b.isub(exponent, half)))
+    let normal = |exponent| b.smin(b.smax(exponent, 1 - bias), bias);
+    // Three factors take any number to zero or to infinity. The largest comes last, so that only it rounds.
+    let last = normal(exponent);
+    let middle = normal(b.isub(exponent, last));
+    let first = normal(b.isub(b.isub(exponent, last), middle));
+    [first, middle, last].into_iter().fold(x, |product, exponent| b.fmul(product, power(exponent)))
 }
 
 /// An `F32` rounded to the nearest half float.
@@ -130,8 +135,7 @@ pub fn convert_to_half(b: &Builder, x: Value, mode: FPRoundingMode) -> Value {
 
 /// An `F64` as an `F32` whose last bit is set if it is inexact, so that a second rounding is still correct.
 fn round_to_odd(b: &Builder, x: Value) -> Value {
-    const LOST_BITS: u64 = (1 << 29) - 1;
     let bits = b.bitcast(x, Type::I64);
-    let sticky = b.and(b.iadd(b.and(bits, LOST_BITS), LOST_BITS), LOST_BITS + 1);
-    b.float_to_float(b.bitcast(b.or(b.and(bits, !LOST_BITS), sticky), Type::F64), Type::F32)
+    let sticky = b.and(b.iadd(b.and(bits, F64_EXTRA_BITS), F64_EXTRA_BITS), F64_EXTRA_BITS + 1);
+    b.float_to_float(b.bitcast(b.or(b.and(bits, !F64_EXTRA_BITS), sticky), Type::F64), Type::F32)
 }

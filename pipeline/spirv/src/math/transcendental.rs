@@ -85,7 +85,9 @@ pub fn pow(b: &Builder, x: Value, y: Value, special_values: bool) -> Value {
         _ if special_values => exp2(b, b.fmul(y, log2(b, x))),
         _ => {
             let x = b.fabs(x);
-            exp2(b, b.fmul(y, b.select(b.flt(x, f32::MIN_POSITIVE), f32::MIN, log2_normal(b, x))))
+            // A finite logarithm of zero makes 0⁰ one.
+            let finite = b.select(b.flt(x, f32::MIN_POSITIVE), f32::MIN, log2_normal(b, x));
+            exp2(b, b.fmul(y, b.select(b.flt(x, f32::INFINITY), finite, x)))
         }
     }
 }

@@ -9,6 +9,7 @@ use swrast_state::shader::Specialization;
 use super::types::{Scalar, TypeKind};
 use super::{Id, Instruction, Meaning, Module};
 use crate::error::{Error, Result};
+use crate::math::float::F64_EXTRA_BITS;
 
 /// The value of a constant.
 #[derive(Clone, Copy, Debug)]
@@ -129,6 +130,12 @@ pub fn float_value(scalar: Scalar, bits: u64) -> f64 {
     }
 }
 
+/// The last bit of the result is set if it is inexact, so that rounding it again is still correct.
+fn round_to_odd(value: f64) -> f32 {
+    let lost = value.to_bits() & F64_EXTRA_BITS;
+    f64::from_bits((value.to_bits() - lost) | (lost + F64_EXTRA_BITS) & (F64_EXTRA_BITS + 1)) as f32
+}
+
 fn scalar_operation(op: Op, from: Scalar, to: Scalar, x: u64, y: u64) -> Result<u64> {
     let (signed_x, signed_y) = (from.sign_extend(x), from.sign_extend(y));
     let shift = y % u64::from(from.bits);
@@ -137,7 +144,7 @@ fn scalar_operation(op: Op, from: Scalar, to: Scalar, x: u64, y: u64) -> Result<
         Op::SConvert => signed_x as u64,
         Op::UConvert => x,
         Op::FConvert => match (float_value(from, x), to.bits) {
-            (value, 16) => f16::from_f64(value).to_bits().into(),
+            (value, 16) => f16::from_f32(round_to_odd(value)).to_bits().into(),
             (value, 32) => (value as f32).to_bits().into(),
             (value, _) => value.to_bits(),
         },

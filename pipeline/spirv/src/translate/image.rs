@@ -110,7 +110,6 @@ impl Translator<'_> {
             dim,
             arrayed: declared.arrayed || is_attachment,
             storage: declared.storage && !is_attachment,
-            in_quads: self.shader.stage == Stage::Fragment,
             sampled_type,
             format: image::storage_format(declared.format as u32),
         };

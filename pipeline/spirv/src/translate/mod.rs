@@ -6,6 +6,7 @@ mod composite;
 mod control;
 mod conversion;
 mod glsl;
+mod half;
 mod image;
 mod invocation;
 mod memory;

@@ -41,7 +41,8 @@ impl Translator<'_> {
         let number = |index| self.word(operands.id(index)?, Class::Unsigned);
         let ballot = |index| Ok::<_, Error>(self.words(operands.id(index)?, Class::Unsigned)?[0]);
         let each = |apply: &dyn Fn(Value) -> Value| {
-            Ok::<Values, Error>(self.numeric(operands.id(0)?)?.1.into_iter().map(apply).collect())
+            let (scalar, values) = self.numeric(operands.id(0)?)?;
+            Ok::<Values, Error>(values.into_iter().map(|value| apply(self.settle(scalar, value))).collect())
         };
         let from = |source: Value| each(&|value| b.shuffle(value, source));
         let in_quad = |condition| b.ine(b.and(b.lshr(b.ballot(condition), b.and(lane, 4)), 0xf), 0);

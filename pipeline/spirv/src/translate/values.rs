@@ -157,6 +157,7 @@ impl<'a> Translator<'a> {
             Class::Bool if scalar.kind != ScalarKind::Bool => return Err(Error::bad_id(id.0, "a Boolean")),
             Class::Float if !scalar.is_float() => return Err(Error::bad_id(id.0, "a floating-point value")),
             Class::Unsigned | Class::Signed if !scalar.is_integer() => return Err(Error::bad_id(id.0, "an integer")),
+            Class::Float => values.iter_mut().for_each(|value| *value = self.settle(scalar, *value)),
             Class::Signed => values.iter_mut().for_each(|value| *value = integer::sign_extend(self.b, scalar, *value)),
             _ => {}
         }
@@ -252,12 +253,11 @@ impl<'a> Translator<'a> {
             Some((scalar, _)) if scalar.bits >= 32 => return self.define(instruction, values),
             _ => {
                 self.check_type(ty, values)?;
-                self.module
-                    .scalars(ty)?
-                    .iter()
-                    .zip(values)
-                    .map(|(scalar, &value)| scalar.narrow(self.b, value))
-                    .collect()
+                let narrow = |(&scalar, &value): (&Scalar, &Value)| match scalar.is_float() {
+                    true => self.settle(scalar, value),
+                    false => scalar.narrow(self.b, value),
+                };
+                self.module.scalars(ty)?.iter().zip(values).map(narrow).collect()
             }
         };
         self.define(instruction, &values)

@@ -56,10 +56,42 @@ fn packing_rounds_to_nearest_and_clamps() {
 }
 
 #[test]
-fn half_floats_round_after_each_operation() {
+fn half_floats_are_rounded_before_they_are_converted() {
     let floats = [2047.0, 2048.0, 2050.0, 2052.0, 1.0, 0.0, 4096.0, 100.0f32].map(f32::to_bits);
     let shader = compute("", "data[i] = uint(float16_t(uintBitsToFloat(data[i])) + float16_t(1));");
     assert_eq!(run(&shader, &floats), [2048, 2048, 2052, 2052, 2, 1, 4096, 101]);
+}
+
+#[test]
+fn half_floats_are_rounded_between_sums_only_if_precise_and_always_before_a_comparison() {
+    let result = |qualifier: &str| {
+        let main = format!(
+            "float16_t x = float16_t(data[i]), one = float16_t(1); {qualifier} float16_t r = x + one + one;
+            data[i] = uint(r) * 10 + uint(x + one == x);"
+        );
+        run(&compute("", &main), &[2048; 8])[0]
+    };
+    assert_eq!((result(""), result("precise")), (20501, 20481));
+}
+
+#[test]
+fn a_double_is_rounded_to_a_half_once_at_run_time_and_in_a_specialisation_constant() {
+    let declarations =
+        "%half = OpTypeFloat 16\n%double = OpTypeFloat 64\n%above_tie = OpConstant %double 2049.000000001
+        %folded = OpSpecConstantOp %half FConvert %above_tie";
+    for value in ["%folded", "%converted"] {
+        let main = format!(
+            "%converted = OpFConvert %half %above_tie\n%r = OpConvertFToU %uint {value}\nOpStore %own %r\nOpReturn"
+        );
+        assert_eq!(run(&assembly("", declarations, &main), &[0; 8]), [2050; 8], "{value}");
+    }
+}
+
+#[test]
+fn the_sign_of_nan_is_zero() {
+    let floats = [f32::NAN, 0.0, -0.0, 3.0, -3.0, f32::INFINITY, -1e-40, -f32::NAN].map(f32::to_bits);
+    let shader = compute("", "data[i] = int(sign(uintBitsToFloat(data[i])));");
+    assert_eq!(run(&shader, &floats), [0, 0, 0, 1, !0, 1, !0, 0]);
 }
 
 #[test]
@@ -82,6 +114,13 @@ fn matrices_multiply_and_invert() {
         data[6] = int(outerProduct(m[1], n[1])[1].z); data[7] = int(determinant(mat4(m)));";
     let results = run(&compute("", main), &[1; 9]);
     assert_eq!(results[..8], [1, 18, -5i32 as u32, 22, 65, 2, 24, 1]);
+}
+
+#[test]
+fn ldexp_reaches_zero_and_infinity_from_any_number() {
+    let exponents = [i32::MIN, -1000, -277, -250, 0, 1, 300, i32::MAX].map(|exponent| exponent as u32);
+    let exact = |exponent: u32| ((127.0 + f64::from(exponent as i32)).exp2() as f32).to_bits();
+    check("floatBitsToUint(ldexp(uintBitsToFloat(0x7f000000), int(x)))", exponents, exact);
 }
 
 #[test]

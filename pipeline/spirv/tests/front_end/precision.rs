@@ -85,7 +85,7 @@ fn values_that_programs_rely_on_are_exact() {
     const INFINITY: f32 = f32::INFINITY;
     assert_eq!(evaluate("exp2(x)", &[0.0, 5.0, -3.0, -INFINITY, 200.0]), [1.0, 32.0, 0.125, 0.0, INFINITY]);
     assert_eq!(evaluate("log2(x)", &[1.0, 1024.0, 0.25, 0.0, INFINITY]), [0.0, 10.0, -2.0, -INFINITY, INFINITY]);
-    assert_eq!(evaluate("pow(x, 0.45)", &[0.0, 1.0]), [0.0, 1.0]);
+    assert_eq!(evaluate("pow(x, 0.45)", &[0.0, 1.0, INFINITY]), [0.0, 1.0, INFINITY]);
     assert_eq!([evaluate("sin(x)", &[0.0]), evaluate("cos(x)", &[0.0])], [[0.0], [1.0]]);
     assert_eq!(evaluate("max(0.0, x) + clamp(x, 0.0, 1.0)", &[f32::NAN]), [0.0]);
 }

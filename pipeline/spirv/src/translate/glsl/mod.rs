@@ -140,8 +140,8 @@ fn rule(op: Glsl, fused: bool, careful: bool) -> Option<Rule> {
         Glsl::Fract => (Float, Unary(|b, x| b.fsub(x, b.floor(x)))),
         Glsl::FAbs => (Float, Unary(Builder::fabs)),
         Glsl::FSign => (Float, Unary(float::sign)),
-        Glsl::Radians => (Float, Unary(|b, x| b.fmul(x, 1f64.to_radians()))),
-        Glsl::Degrees => (Float, Unary(|b, x| b.fmul(x, 1f64.to_degrees()))),
+        Glsl::Radians => (Float, Typed(|b, scalar, _, x| scale(b, scalar, x, 1f64.to_radians()))),
+        Glsl::Degrees => (Float, Typed(|b, scalar, _, x| scale(b, scalar, x, 1f64.to_degrees()))),
         Glsl::Sqrt => (Float, Unary(Builder::sqrt)),
         Glsl::InverseSqrt => (Float, Unary(|b, x| b.fdiv(1.0, b.sqrt(x)))),
         Glsl::FMin | Glsl::NMin if careful => (Float, Binary(float::min_exact)),
@@ -156,7 +156,7 @@ fn rule(op: Glsl, fused: bool, careful: bool) -> Option<Rule> {
         Glsl::NMax => (Float, Binary(float::max_number)),
         Glsl::NClamp => (Float, Ternary(|b, x, low, high| float::min_number(b, float::max_number(b, x, low), high))),
         // This form is exact at both ends.
-        Glsl::FMix if fused => (Float, Ternary(|b, x, y, a| b.fma(y, a, b.fmul(x, b.fsub(1.0, a))))),
+        Glsl::FMix if fused && !careful => (Float, Ternary(|b, x, y, a| b.fma(y, a, b.fma(b.fneg(a), x, x)))),
         Glsl::FMix => (Float, Ternary(|b, x, y, a| b.fadd(b.fmul(x, b.fsub(1.0, a)), b.fmul(y, a)))),
         Glsl::Step => (Float, Binary(|b, edge, x| b.select(b.flt(x, edge), float::constant_like(b, x, 0.0), 1.0))),
         Glsl::SmoothStep => (Float, Ternary(smooth_step)),
@@ -177,6 +177,11 @@ fn rule(op: Glsl, fused: bool, careful: bool) -> Option<Rule> {
         }
         _ => return None,
     })
+}
+
+/// `x` times a constant that is rounded to the type of `x`.
+fn scale(b: &Builder, scalar: Scalar, x: Value, factor: f64) -> Value {
+    b.fmul(x, scalar.narrow(b, float::constant_like(b, x, factor)))
 }
 
 fn smooth_step(b: &Builder, start: Value, end: Value, x: Value) -> Value {

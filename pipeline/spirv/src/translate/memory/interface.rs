@@ -138,6 +138,7 @@ impl Translator<'_> {
     fn store_word(&mut self, word: &InterfaceWord, vertex: Option<Value>, value: Value) {
         let value = match word.kind {
             WordKind::Signed => integer::sign_extend(self.b, Scalar::unsigned(word.bits), value),
+            WordKind::Float => Scalar::float(word.bits).narrow(self.b, value),
             _ => value,
         };
         self.io.store_output(self.b, word, vertex, value);
