@@ -1,4 +1,4 @@
-"""The median time of an inference of a network shaped like MobileNet, with random weights and ncnn's default options."""
+"""The median time of an inference of a network shaped like MobileNet, with random weights, in single precision."""
 
 import time
 from pathlib import Path
@@ -37,6 +37,8 @@ pixels = random.uniform(-1, 1, (3, 224, 224)).astype(np.float32)
 times = []
 with ncnn.Net() as net:
     net.opt.use_vulkan_compute = True
+    # In half precision, lavapipe takes minutes to compile this network.
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
     net.set_vulkan_device(0)
     assert net.load_param("net.param") == 0 and net.load_model("net.bin") == 0 and net.opt.use_vulkan_compute
     for _ in range(4):
