@@ -1,8 +1,8 @@
-//! The loop over pairs of quads that fragment and blend routines share.
+//! The walk over pairs of quads that fragment and blend routines share.
 
 use std::mem::offset_of;
 
-use swrast_ir::{Builder, Memory, Type, Value, Width};
+use swrast_ir::{Builder, Label, Memory, Type, Value, Var, Width};
 use swrast_state::fragment::Quad;
 
 const QUAD_SIZE: u32 = size_of::<Quad>() as u32;
@@ -15,29 +15,42 @@ pub(crate) struct QuadPair {
     words: Value,
 }
 
+/// A position in the routine's quad list, which is never empty, and in the outputs that go with it.
+pub(crate) struct Cursor {
+    address: Var,
+    rows: Var,
+    /// The bytes of outputs for each pair.
+    stride: Value,
+    end: Value,
+}
+
+impl Cursor {
+    /// The start of the list. The outputs of the first pair are at `rows`.
+    pub(crate) fn new(b: &Builder, rows: Value, stride: Value) -> Self {
+        let (stride, end) = (b.resize_unsigned(stride, Type::I64), b.iadd(b.param(0), b.param(1)));
+        Self { address: b.var_with(b.param(0)), rows: b.var_with(rows), stride, end }
+    }
+
+    pub(crate) fn pair(&self, b: &Builder) -> QuadPair {
+        let address = b.get(self.address);
+        QuadPair { address, words: b.load(Type::I32, b.pointer(address, b.shl(b.lane_index(), 2), Memory::ReadOnly)) }
+    }
+
+    /// Where the pair's outputs are.
+    pub(crate) fn rows(&self, b: &Builder) -> Value {
+        b.get(self.rows)
+    }
+
+    /// Moves to the next pair, or jumps to `done` if there is none.
+    pub(crate) fn advance(&self, b: &Builder, done: Label) {
+        let next = b.address(b.get(self.address), 2 * QUAD_SIZE);
+        b.jump_if(b.ieq(next, self.end), done);
+        b.set(self.address, next);
+        b.set(self.rows, b.iadd(b.get(self.rows), self.stride));
+    }
+}
+
 impl QuadPair {
-    /// Opens the loop over the routine's quad list. The second result is the offset of the pair's outputs, which
-    /// grows by `stride` with each pair.
-    pub(crate) fn begin_loop(b: &Builder, stride: Value) -> (QuadPair, Value) {
-        let (next, next_rows) = (b.var_with(b.param(0)), b.var_with(b.u64(0)));
-        let end = b.iadd(b.param(0), b.param(1));
-        let stride = b.resize_unsigned(stride, Type::I64);
-        let done = b.begin_block();
-        b.begin_loop();
-        let (address, rows) = (b.get(next), b.get(next_rows));
-        b.jump_if(b.ieq(address, end), done);
-        b.set(next, b.address(address, 2 * QUAD_SIZE));
-        b.set(next_rows, b.iadd(rows, stride));
-        let words = b.load(Type::I32, b.pointer(address, b.shl(b.lane_index(), 2), Memory::ReadOnly));
-        (QuadPair { address, words }, rows)
-    }
-
-    /// Closes that loop.
-    pub(crate) fn end_loop(b: &Builder) {
-        b.end_loop();
-        b.end_block();
-    }
-
     /// The 32-bit field at `offset` of each lane's quad.
     pub(crate) fn word(&self, b: &Builder, offset: usize) -> Value {
         broadcast(b, self.words, offset / 4)

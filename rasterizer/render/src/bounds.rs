@@ -5,6 +5,7 @@ use swrast_state::raster::{MAX_FRAMEBUFFER_SIZE, Rect};
 
 /// The pixels from `min` up to but not including `max`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub(crate) struct Bounds {
     pub(crate) min: [u16; 2],
     pub(crate) max: [u16; 2],
@@ -67,6 +68,15 @@ impl Bounds {
             min: [self.min[0] / SIZE, self.min[1] / SIZE],
             max: [self.max[0].div_ceil(SIZE), self.max[1].div_ceil(SIZE)],
         }
+    }
+
+    /// Whether it touches the same tiles as `other`.
+    #[inline(always)]
+    pub(crate) fn has_tiles_of(self, other: Self) -> bool {
+        const FINE: u16 = TILE_SIZE as u16 - 1;
+        let corners =
+            |Self { min, max }| bytemuck::cast::<_, u64>([min, max]) - bytemuck::cast::<_, u64>([0u16, 0, 1, 1]);
+        (corners(self) ^ corners(other)) & bytemuck::cast::<_, u64>([!FINE; 4]) == 0
     }
 
     /// The same pixels, counted from `origin`, which must not lie right of or below them.

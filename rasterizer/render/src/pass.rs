@@ -162,13 +162,13 @@ impl<'a> Pass<'a> {
         let mut reach = bins.merge(jobs);
         if everywhere {
             let Framebuffer { area, layers, .. } = self.framebuffer;
-            reach.bounds = area;
+            reach.tiles = if area.is_empty() { Bounds::EMPTY } else { area.tiles() };
             reach.layers = 0..layers;
             reach.work += u64::from(area.area()) * u64::from(layers) / 8;
         }
 
         let flush = Flush { framebuffer: &self.framebuffer, jobs, bins, last };
-        let grid = if reach.bounds.is_empty() { Bounds::default() } else { reach.bounds.tiles() };
+        let grid = reach.tiles;
         let [columns, rows] = grid.size();
         let count = grid.area() as usize * reach.layers.len();
         let render = |memory: &mut TileMemory, index: usize| {

@@ -25,6 +25,8 @@ pub(crate) struct Samples {
     pub(crate) enabled: u8,
     /// Subpixels from the pixel's top left corner.
     pub(crate) positions: [[u8; 2]; MAX_SAMPLES],
+    /// Pixels from its centre, in x and in y.
+    pub(crate) offsets: [[f32; MAX_SAMPLES]; 2],
 }
 
 /// The tests that have an attachment to work on.
@@ -71,14 +73,16 @@ impl Samples {
         const GRID: u8 = 1 << SAMPLE_LOCATION_BITS;
         let count = count.clamp(1, MAX_SAMPLES as u32);
         let mut positions = [[(PIXEL / 2) as u8; 2]; MAX_SAMPLES];
+        let mut offsets = [[0.0; MAX_SAMPLES]; 2];
         if count > 1 && !centered {
             for (index, standard) in standard_sample_locations(count).iter().enumerate() {
                 let snap = |value: f32| ((value * f32::from(GRID) + 0.5) as u8).min(GRID - 1);
                 let location = raster.sample_locations.map_or(*standard, |custom| custom[index].map(snap));
                 positions[index] = location.map(|value| value << (SUBPIXEL_BITS - SAMPLE_LOCATION_BITS));
+                [offsets[0][index], offsets[1][index]] = location.map(|value| f32::from(value) / f32::from(GRID) - 0.5);
             }
         }
-        Self { count: count as u8, enabled: (raster.sample_mask & ((1 << count) - 1)) as u8, positions }
+        Self { count: count as u8, enabled: (raster.sample_mask & ((1 << count) - 1)) as u8, positions, offsets }
     }
 
     /// The smallest and the largest position along each axis.
@@ -89,10 +93,10 @@ impl Samples {
         })
     }
 
-    /// A sample's offset from the pixel centre along an axis.
+    /// Whether there is one sample, and the sample mask keeps it.
     #[inline(always)]
-    pub(crate) fn offset(&self, sample: usize, axis: usize) -> f32 {
-        (i32::from(self.positions[sample][axis]) - PIXEL / 2) as f32 * (1.0 / PIXEL as f32)
+    pub(crate) fn is_single(&self) -> bool {
+        (self.count, self.enabled) == (1, 1)
     }
 }
 
@@ -112,6 +116,12 @@ impl<'a> Tests<'a> {
     #[inline(always)]
     pub(crate) fn reads_depth(&self) -> bool {
         self.depth.is_some() || self.bounds.is_some()
+    }
+
+    /// Whether there is no test but, perhaps, the depth test.
+    #[inline(always)]
+    pub(crate) fn is_depth_only(&self) -> bool {
+        self.stencil.is_none() && self.bounds.is_none()
     }
 
     fn writes_stencil(&self) -> bool {
@@ -208,6 +218,6 @@ pub(crate) fn color_targets<'a>(
     render.colors.iter().filter(|target| {
         framebuffer.colors.unbounded_shr(target.attachment.into()) & 1 != 0
             && info.outputs.colors.get(usize::from(target.location)).is_some_and(Option::is_some)
-            && target.blender.routine.is_some()
+            && target.blender.writer.is_some()
     })
 }

@@ -226,6 +226,25 @@ impl<const A: bool> I32x8<A> {
         [ab_low.low_pairs(cd_low), ab_low.high_pairs(cd_low), ab_high.low_pairs(cd_high), ab_high.high_pairs(cd_high)]
     }
 
+    /// Byte `k` of each lane is that lane of vector `k`, limited to `0..=255`.
+    #[inline(always)]
+    pub fn pack_bytes(bytes: [Self; 4]) -> Self {
+        const BY_LANE: [i32; 8] = {
+            let half = [0x0c08_0400, 0x0d09_0501, 0x0e0a_0602, 0x0f0b_0703];
+            [half[0], half[1], half[2], half[3], half[0], half[1], half[2], half[3]]
+        };
+        let [a, b, c, d] = bytes;
+        lanes!(
+            A,
+            Self,
+            _mm256_shuffle_epi8(
+                _mm256_packus_epi16(_mm256_packs_epi32(a.raw(), b.raw()), _mm256_packs_epi32(c.raw(), d.raw())),
+                Self(BY_LANE).raw()
+            ),
+            |i| i32::from_le_bytes(bytes.map(|vector| vector.0[i].clamp(0, 255) as u8))
+        )
+    }
+
     /// Reads each half from an address of its own, at any alignment.
     ///
     /// # Safety

@@ -29,6 +29,7 @@ fn every_operation<const A: bool>(inputs: [Lanes; 3]) -> Vec<Lanes> {
     results.extend([a.shl_by(counts), a.shr_by(counts), a.shr_logical_by(counts), a.permute(b), a.shuffle_bytes(b)]);
     results.extend([a.low_halves(b), a.high_halves(b), mask.select_int(a, b), a.to_float().bitcast(), s.dot_pairs(t)]);
     results.extend([x.round_int(), x.trunc_int(), x.to_half_bits(), F32x8::from_half_bits(a).bitcast()]);
+    results.push(I32x8::pack_bytes([a, b >> 22, c, counts]));
     results.extend(I32x8::transpose4([a, b, c, counts]));
     results.extend(shorts.map(|value| value.to_ints()));
     results.extend(masks.map(Mask8::to_int));

@@ -11,7 +11,7 @@ use swrast_state::blend::{Blend, BlendKey, LogicOp};
 use swrast_state::fragment::{BlendArguments, PLANE_BYTES, Quad, ROW_BYTES};
 use swrast_texel::codec;
 
-use crate::quads::{QuadPair, has_first_sample};
+use crate::quads::{Cursor, has_first_sample};
 
 /// Red, green, blue and alpha.
 type Color = [Value; 4];
@@ -32,8 +32,11 @@ pub fn build(key: &BlendKey) -> Function {
 
 fn write_batches(b: &Builder, key: &BlendKey, samples: Option<Value>) {
     let planes = b.field(Type::I64, b.param(2), offset_of!(BlendArguments, planes));
-    let (pair, rows) = QuadPair::begin_loop(b, b.field(Type::I32, b.param(2), offset_of!(BlendArguments, stride)));
-    let fragment = Fragment::load(b, key, rows);
+    let cursor = Cursor::new(b, b.u64(0), b.field(Type::I32, b.param(2), offset_of!(BlendArguments, stride)));
+    let done = b.begin_block();
+    b.begin_loop();
+    let pair = cursor.pair(b);
+    let fragment = Fragment::load(b, key, cursor.rows(b));
     let quads = pair.fields(b, offset_of!(Quad, offset), Width::W16).map(|offset| b.address(planes, offset));
     let coverage = pair.coverage(b);
     match samples {
@@ -43,7 +46,9 @@ fn write_batches(b: &Builder, key: &BlendKey, samples: Option<Value>) {
             fragment.write(b, key, quads.map(|quad| b.address(quad, offset)), b.lshr(coverage, b.shl(sample, 2)));
         }),
     }
-    QuadPair::end_loop(b);
+    cursor.advance(b, done);
+    b.end_loop();
+    b.end_block();
 }
 
 /// What is the same for every sample of a batch.

@@ -7,9 +7,9 @@ use swrast_ir::{Builder, Memory, Type, Value};
 use swrast_spirv::{BuiltIn, InterfaceWord, InterpolateAt, Interpolation, Reflection, Sampling, Slot, WordKind};
 use swrast_state::fragment::{FIRST_PIXEL, FragmentArguments, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, TILE_SIZE};
 use swrast_state::raster::MAX_SAMPLES;
-use swrast_state::vertex::{Distances, VertexLayout};
+use swrast_state::vertex::Distances;
 
-use super::interpolation::{Attribute, Point, Primitives};
+use super::interpolation::{Point, Primitives};
 use crate::quads::{QuadPair, per_pixel};
 
 const _: () = assert!(offset_of!(Quad, offset) == 0 && offset_of!(Quad, sample) == 2, "both are read as one word");
@@ -21,6 +21,8 @@ pub(super) struct Inputs {
     /// The pixel and layer in the framebuffer.
     pub(super) attachment_position: [Value; 3],
     primitives: Primitives,
+    /// The pixel in the tile, as floats.
+    pixel: [Value; 2],
     /// The sample that is shaded, with sample shading.
     sample: Option<Value>,
     /// The quad's coverage as `SampleMask` reports it.
@@ -36,22 +38,30 @@ fn argument(b: &Builder, offset: usize) -> Value {
 }
 
 impl Inputs {
-    pub(super) fn new(b: &Builder, pair: &QuadPair, reflection: &Reflection, per_sample: bool) -> Self {
+    pub(super) fn new(
+        b: &Builder,
+        pair: &QuadPair,
+        primitives: Primitives,
+        reflection: &Reflection,
+        per_sample: bool,
+    ) -> Self {
         let place = pair.word(b, offset_of!(Quad, offset));
         let pixel = [(QUAD_BYTES, 0), (QUAD_ROW_BYTES, 1)].map(|(pitch, axis)| {
             let even = b.and(b.lshr(place, pitch.ilog2() - 1), TILE_SIZE - 2);
             b.or(even, per_pixel(b, Type::I32, |pixel| pixel >> axis & 1))
         });
-        let primitives = Primitives::new(b, pair, pixel.map(|value| b.signed_to_float(value, Type::F32)));
+
         let [x, y] =
             [0, 1].map(|axis| b.iadd(pixel[axis], argument(b, offset_of!(FragmentArguments, tile) + 4 * axis)));
+        let pixel = pixel.map(|value| b.signed_to_float(value, Type::F32));
         let sample = per_sample.then(|| b.lshr(place, 16));
         let coverage = pair.coverage(b);
         let rasterized = pair.word(b, offset_of!(Quad, rasterized));
         let mut inputs = Self {
             uncovered: b.ieq(b.and(coverage, per_pixel(b, Type::I32, |pixel| FIRST_PIXEL << pixel)), 0),
             attachment_position: [x, y, argument(b, offset_of!(FragmentArguments, layer))],
-            point: primitives.at(b, sample.map(|sample| sample_offset(b, sample))),
+            pixel,
+            point: primitives.at(b, pixel, sample.map(|sample| sample_offset(b, sample))),
             primitives,
             sample,
             reported: if reflection.modes.post_depth_coverage { coverage } else { rasterized },
@@ -62,22 +72,13 @@ impl Inputs {
     }
 
     fn evaluate(&mut self, b: &Builder, reflection: &Reflection) {
-        let mut attributes: HashMap<u32, Attribute> = HashMap::new();
         let mut centroid = None;
         for word in &reflection.inputs {
             let point = match word.sampling {
                 Sampling::Centroid => *centroid.get_or_insert_with(|| self.centroid(b)),
                 Sampling::Center | Sampling::Sample => self.point,
             };
-            let value = match word.slot {
-                Slot::Location { location, component } => {
-                    let attribute = attributes.entry(location).or_insert_with(|| self.location(b, location));
-                    let value = attribute.component(b, component, word.interpolation, &point);
-                    if word.kind == WordKind::Float { value } else { b.bitcast(value, Type::I32) }
-                }
-                Slot::BuiltIn { built_in, element } => self.built_in(b, built_in, element, &point),
-            };
-            self.values.insert(word.slot, value);
+            self.values.insert(word.slot, self.value_at(b, word, &point));
         }
     }
 
@@ -88,19 +89,22 @@ impl Inputs {
     pub(super) fn interpolate(&self, b: &Builder, word: &InterfaceWord, at: InterpolateAt) -> Value {
         let point = match at {
             InterpolateAt::Centroid => self.centroid(b),
-            InterpolateAt::Sample(sample) => self.primitives.at(b, Some(sample_offset(b, sample))),
-            InterpolateAt::Offset(offset) => self.primitives.at(b, Some(offset)),
+            InterpolateAt::Sample(sample) => self.primitives.at(b, self.pixel, Some(sample_offset(b, sample))),
+            InterpolateAt::Offset(offset) => self.primitives.at(b, self.pixel, Some(offset)),
         };
-        match word.slot {
-            Slot::Location { location, component } => {
-                self.location(b, location).component(b, component, word.interpolation, &point)
-            }
-            Slot::BuiltIn { built_in, element } => self.built_in(b, built_in, element, &point),
-        }
+        self.value_at(b, word, &point)
     }
 
-    fn location(&self, b: &Builder, location: u32) -> Attribute {
-        self.primitives.attribute(b, None, VertexLayout::location(location))
+    fn value_at(&self, b: &Builder, word: &InterfaceWord, point: &Point) -> Value {
+        match word.slot {
+            Slot::Location { location, component } => {
+                let attribute = self.primitives.location(location);
+                let value =
+                    attribute.map_or(b.f32(0.0), |found| found.component(b, component, word.interpolation, point));
+                if word.kind == WordKind::Float { value } else { b.bitcast(value, Type::I32) }
+            }
+            Slot::BuiltIn { built_in, element } => self.built_in(b, built_in, element, point),
+        }
     }
 
     /// Whether each lane's pixel has each sample.
@@ -131,7 +135,7 @@ impl Inputs {
             });
             b.select(partial, first, 0.0)
         });
-        self.primitives.at(b, Some(offset))
+        self.primitives.at(b, self.pixel, Some(offset))
     }
 
     /// The position of the shaded point within its pixel.

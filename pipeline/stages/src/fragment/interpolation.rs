@@ -2,11 +2,12 @@
 
 use std::mem::offset_of;
 
-use swrast_ir::{Builder, Memory, Type, Value, Width};
+use swrast_ir::{Builder, Memory, Type, Value};
 use swrast_spirv::Interpolation;
-use swrast_state::fragment::{FragmentArguments, Linear, Primitive, Quad};
+use swrast_state::fragment::{FragmentArguments, Linear, Primitive};
+use swrast_state::vertex::VertexLayout;
 
-use crate::quads::{QuadPair, broadcast};
+use crate::quads::broadcast;
 
 /// The primitives of a pair of quads.
 pub(super) struct Primitives {
@@ -15,8 +16,12 @@ pub(super) struct Primitives {
     vertices: [[Value; 2]; 3],
     /// The origin and the two gradients, with one [`Linear`] in each lane of a quad.
     planes: [Value; 3],
-    /// The pixel centre relative to the anchor.
-    center: [Value; 2],
+    /// The anchor, in the first two lanes of each quad.
+    anchor: Value,
+    /// The clip w of the second and third vertex.
+    w: [Value; 2],
+    /// The locations that the shader reads.
+    locations: Vec<(u32, Attribute)>,
 }
 
 /// The planes' values at one point of each pixel.
@@ -35,10 +40,10 @@ pub(super) struct Point {
 pub(super) struct Attribute([Value; 3]);
 
 impl Primitives {
-    /// `pixel` is the position in the tile, as floats.
-    pub(super) fn new(b: &Builder, pair: &QuadPair, pixel: [Value; 2]) -> Self {
+    /// The primitives at these offsets. `locations` has a bit for each location that is read.
+    pub(super) fn new(b: &Builder, offsets: [Value; 2], locations: u32) -> Self {
         let base = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, primitives));
-        let addresses = pair.fields(b, offset_of!(Quad, primitive), Width::W32).map(|offset| b.address(base, offset));
+        let addresses = offsets.map(|offset| b.address(base, offset));
         let vertices = [0, 1, 2].map(|corner| {
             let offset = offset_of!(Primitive, vertices) + corner * size_of::<usize>();
             addresses.map(|address| b.load(Type::I64, b.pointer(address, offset, Memory::ReadOnly)))
@@ -47,8 +52,18 @@ impl Primitives {
         let planes =
             [offset_of!(Primitive, origin), offset_of!(Primitive, ddx), offset_of!(Primitive, ddy)].map(vector);
         let anchor = vector(offset_of!(Primitive, anchor));
-        let center = [0, 1].map(|axis| b.fsub(pixel[axis], broadcast(b, anchor, axis)));
-        Self { addresses, vertices, planes, center }
+        let w =
+            [1, 2].map(|corner| broadcast(b, b.quad_load(Type::F32, vertices[corner][0], vertices[corner][1], 0), 3));
+        let mut primitives = Self { addresses, vertices, planes, anchor, w, locations: Vec::new() };
+        let used = (0..u32::BITS).filter(|location| locations >> location & 1 != 0);
+        let load = |location| (location, primitives.attribute(b, None, VertexLayout::location(location)));
+        primitives.locations = used.map(load).collect();
+        primitives
+    }
+
+    /// The four words of a location that the shader reads.
+    pub(super) fn location(&self, location: u32) -> Option<Attribute> {
+        self.locations.iter().find(|(found, _)| *found == location).map(|&(_, attribute)| attribute)
     }
 
     /// The `I32` field at `offset` of each lane's primitive.
@@ -57,11 +72,14 @@ impl Primitives {
         b.halves(low, high)
     }
 
-    /// Evaluates the planes at an offset from the pixel centre, or at the centre.
+    /// Evaluates the planes at the centre of a pixel of the tile, given as floats, or at an offset from there.
     ///
     /// The rasteriser works out depth with the same operations in the same order.
-    pub(super) fn at(&self, b: &Builder, offset: Option<[Value; 2]>) -> Point {
-        let [x, y] = offset.map_or(self.center, |offset| [0, 1].map(|axis| b.fadd(self.center[axis], offset[axis])));
+    pub(super) fn at(&self, b: &Builder, pixel: [Value; 2], offset: Option<[Value; 2]>) -> Point {
+        let [x, y] = [0, 1].map(|axis| {
+            let center = b.fsub(pixel[axis], broadcast(b, self.anchor, axis));
+            offset.map_or(center, |offset| b.fadd(center, offset[axis]))
+        });
         let evaluate = |linear: Linear| {
             let [origin, ddx, ddy] = self.planes.map(|vector| broadcast(b, vector, linear as usize));
             b.fma(x, ddx, b.fma(y, ddy, origin))
@@ -69,12 +87,12 @@ impl Primitives {
         let inverse_w = evaluate(Linear::InverseW);
         let w = b.fdiv(b.f32(1.0), inverse_w);
         let over_w = [Linear::Second, Linear::Third].map(evaluate);
-        let vertex_w = |corner: usize| broadcast(b, self.words(b, corner, None, 0), 3);
+
         Point {
             depth: evaluate(Linear::Depth),
             inverse_w,
             perspective: over_w.map(|weight| b.fmul(weight, w)),
-            linear: [0, 1].map(|index| b.fmul(over_w[index], vertex_w(index + 1))),
+            linear: [0, 1].map(|index| b.fmul(over_w[index], self.w[index])),
         }
     }
 

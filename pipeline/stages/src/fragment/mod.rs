@@ -6,16 +6,17 @@ mod interpolation;
 use std::mem::offset_of;
 
 use serde::{Deserialize, Serialize};
-use swrast_ir::{Builder, Function, Memory, Type, Value, Var};
+use swrast_ir::{Builder, Function, Memory, Type, Value, Var, Width};
 use swrast_spirv::{
     BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Reflection, Result, Slot, StageIo, WordKind,
 };
 use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
-use swrast_state::fragment::{FragmentArguments, ROW_BYTES};
+use swrast_state::fragment::{FragmentArguments, Quad, ROW_BYTES};
 use swrast_state::shader::Shader;
 
-use crate::quads::QuadPair;
+use crate::quads::Cursor;
 use inputs::Inputs;
+use interpolation::Primitives;
 
 /// The pipeline state that is compiled into a fragment routine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -70,12 +71,23 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
     let resources = b.field(Type::I64, arguments, offset_of!(FragmentArguments, resources));
     let outputs = b.field(Type::I64, arguments, offset_of!(FragmentArguments, outputs));
 
-    let (pair, rows) = QuadPair::begin_loop(&b, b.u32(info.outputs.stride.into()));
-    let inputs = Inputs::new(&b, &pair, reflection, info.per_sample);
-    let mut invocation = Invocation::new(&b, inputs, reflection, info.outputs);
-    entry_point.translate(&b, &Environment { resources, workgroup_memory: None }, &mut invocation)?;
-    invocation.write_rows(&b, b.address(outputs, rows));
-    QuadPair::end_loop(&b);
+    let cursor = Cursor::new(&b, outputs, b.u32(info.outputs.stride.into()));
+    let primitive_offsets = || cursor.pair(&b).fields(&b, offset_of!(Quad, primitive), Width::W32);
+    // The inner loop runs while the two primitives stay the same, so what depends on them alone is hoisted out of it.
+    b.repeat(|done| {
+        let offsets = primitive_offsets();
+        let primitives = Primitives::new(&b, offsets, info.used_locations);
+        b.repeat(|changed| {
+            let inputs = Inputs::new(&b, &cursor.pair(&b), primitives, reflection, info.per_sample);
+            let mut invocation = Invocation::new(&b, inputs, reflection, info.outputs);
+            entry_point.translate(&b, &Environment { resources, workgroup_memory: None }, &mut invocation)?;
+            invocation.write_rows(&b, cursor.rows(&b));
+            cursor.advance(&b, done);
+            let next = primitive_offsets();
+            b.jump_if(b.not(b.ieq(b.or(b.xor(next[0], offsets[0]), b.xor(next[1], offsets[1])), 0)), changed);
+            Result::<()>::Ok(())
+        })
+    })?;
     Ok((b.finish(), info))
 }
 

@@ -151,8 +151,8 @@ impl Binner<'_> {
 
         if let (Some(bias), Some(format)) = (&raster.depth_bias, self.framebuffer.depth_format) {
             let largest = fan.iter().max_by_key(|part| area(part).abs()).expect("a polygon has a triangle");
-            let [ddx, ddy] = if total == 0 { [[0.0; 4]; 2] } else { gradients(largest, area(largest)) };
-            let offset = depth_bias(bias, format, largest, ddx, ddy);
+            let gradients = if total == 0 { [[0.0; 4]; 2] } else { gradients(largest, area(largest)) };
+            let offset = depth_bias(bias, format, largest.map(Corner::depth), gradients);
             corners.iter_mut().for_each(|corner| corner.values[Linear::Depth as usize] += offset);
         }
         let form = if front { Form::Parallelogram } else { Form::BackParallelogram };

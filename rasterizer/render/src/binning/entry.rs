@@ -1,5 +1,7 @@
 //! What the geometry phase leaves for the tiles.
 
+use swrast_state::fragment::Linear;
+
 use crate::bounds::Bounds;
 
 /// What an [`Entry`] stands for.
@@ -55,6 +57,15 @@ pub(crate) struct Group {
     pub(crate) plan: u32,
 }
 
+impl Group {
+    /// The addresses of the vertex records of one of its entries.
+    #[inline(always)]
+    pub(crate) fn records(&self, entry: &Entry) -> [usize; 3] {
+        let record = |corner: usize| self.vertices + entry.corners[corner] as usize * self.stride as usize;
+        [record(0), record(1), record(2)]
+    }
+}
+
 /// A vertex in framebuffer coordinates.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(16))]
@@ -74,8 +85,15 @@ impl Projected {
 pub(crate) struct Corner {
     /// In subpixels.
     pub(crate) position: [i32; 2],
-    /// Each [`Linear`](swrast_state::fragment::Linear) there.
+    /// Each [`Linear`] there.
     pub(crate) values: [f32; 4],
+}
+
+impl Corner {
+    #[inline(always)]
+    pub(crate) fn depth(self) -> f32 {
+        self.values[Linear::Depth as usize]
+    }
 }
 
 /// A triangle or parallelogram whose corners are not the vertices of its primitive.

@@ -47,7 +47,8 @@ pub(crate) struct Output {
 /// The part of the framebuffer that some entries may touch.
 #[derive(Clone)]
 pub(crate) struct Reach {
-    pub(crate) bounds: Bounds,
+    /// Columns and rows.
+    pub(crate) tiles: Bounds,
     pub(crate) layers: Range<u32>,
     /// A rough cost, in pixels.
     pub(crate) work: u64,

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::{Entry, Job, Reach};
 use crate::bounds::Bounds;
 use crate::framebuffer::Framebuffer;
@@ -23,6 +25,14 @@ struct Run {
     end: u32,
 }
 
+/// Consecutive entries that touch the same tiles.
+struct Stretch {
+    entries: Range<u32>,
+    layer: u32,
+    /// Columns and rows.
+    tiles: Bounds,
+}
+
 /// The bins of one job.
 #[derive(Default)]
 pub(super) struct Sorter {
@@ -32,6 +42,8 @@ pub(super) struct Sorter {
     /// The entries that are not sorted into tiles.
     wide: Vec<u32>,
     reach: Reach,
+    /// The stretches of entries that are sorted.
+    stretches: Vec<Stretch>,
     /// The next free place in `references` for each tile within reach.
     cursors: Vec<u32>,
 }
@@ -48,26 +60,28 @@ pub(crate) struct Bins {
 
 impl Default for Reach {
     fn default() -> Self {
-        Self { bounds: Bounds::EMPTY, layers: Range { start: u32::MAX, end: 0 }, work: 0 }
+        Self { tiles: Bounds::EMPTY, layers: Range { start: u32::MAX, end: 0 }, work: 0 }
     }
 }
 
 impl Reach {
     #[inline(always)]
     fn include(&mut self, other: &Reach) {
-        self.bounds = self.bounds.union(other.bounds);
+        self.tiles = self.tiles.union(other.tiles);
         self.layers = self.layers.start.min(other.layers.start)..self.layers.end.max(other.layers.end);
         self.work += other.work;
     }
 }
 
-/// Calls `visit` with the layer and position of each tile that an entry touches.
-#[inline(always)]
-fn for_each_tile(entry: &Entry, mut visit: impl FnMut(u32, [u32; 2])) {
-    let Bounds { min, max } = entry.bounds.tiles();
-    for row in min[1]..max[1] {
-        for column in min[0]..max[0] {
-            visit(entry.layer.into(), [column.into(), row.into()]);
+impl Stretch {
+    /// Calls `visit` with the column and row of each tile.
+    #[inline(always)]
+    fn for_each_tile(&self, mut visit: impl FnMut([u32; 2])) {
+        let Bounds { min, max } = self.tiles;
+        for row in min[1]..max[1] {
+            for column in min[0]..max[0] {
+                visit([column.into(), row.into()]);
+            }
         }
     }
 }
@@ -77,61 +91,73 @@ impl Sorter {
         self.references.clear();
         self.runs.clear();
         self.wide.clear();
+        self.stretches.clear();
+        self.reach = Reach::default();
         let most_tiles = (framebuffer.area.tiles().area() / 16).clamp(16, 128);
-        let is_wide = |entry: &Entry| entry.bounds.tiles().area() > most_tiles;
-        let mut reach = Reach::default();
-        for (index, entry) in (0..).zip(entries) {
-            let (layer, work) = (u32::from(entry.layer), ENTRY_WORK + u64::from(entry.bounds.area()));
-            reach.include(&Reach { bounds: entry.bounds, layers: layer..layer + 1, work });
-            if is_wide(entry) {
-                self.wide.push(index);
+        let mut end = 0;
+        for alike in entries.chunk_by(|a, b| a.bounds.has_tiles_of(b.bounds) && a.layer == b.layer) {
+            let (start, layer, tiles) = (end, u32::from(alike[0].layer), alike[0].bounds.tiles());
+            end += alike.len() as u32;
+            let work = (ENTRY_WORK + u64::from(alike[0].bounds.area())) * alike.len() as u64;
+            self.reach.include(&Reach { tiles, layers: layer..layer + 1, work });
+            if tiles.area() > most_tiles {
+                self.wide.extend(start..end);
+            } else {
+                self.stretches.push(Stretch { entries: start..end, layer, tiles });
             }
         }
-        self.reach = reach;
-        if self.wide.len() == entries.len() {
-            return;
+        let cells = self.reach.tiles.area() as usize * self.reach.layers.len();
+        if cells > 64 * self.stretches.len() {
+            self.sort_by_comparing(framebuffer);
+        } else {
+            self.sort_by_counting(framebuffer, cells);
         }
+    }
 
-        let narrow = || (0..).zip(entries).filter(|(_, entry)| !is_wide(entry));
-        let grid = self.reach.bounds.tiles();
-        let cells = grid.area() as usize * self.reach.layers.len();
-        if cells > 16 * entries.len() + 1024 {
-            let mut pairs = Vec::new();
-            for (index, entry) in narrow() {
-                for_each_tile(entry, |layer, position| pairs.push((framebuffer.tile_number(layer, position), index)));
-            }
-            pairs.sort_unstable();
-            for run in pairs.chunk_by(|a, b| a.0 == b.0) {
-                let start = self.references.len() as u32;
-                self.runs.push(Run { tile: run[0].0, job: 0, start, end: start + run.len() as u32 });
-                self.references.extend(run.iter().map(|&(_, index)| index));
-            }
-            return;
+    /// For a few entries that lie far apart.
+    fn sort_by_comparing(&mut self, framebuffer: &Framebuffer) {
+        let mut pairs = SmallVec::<[(u32, u32); 64]>::new();
+        for (index, stretch) in (0..).zip(&self.stretches) {
+            stretch.for_each_tile(|position| pairs.push((framebuffer.tile_number(stretch.layer, position), index)));
         }
+        pairs.sort_unstable();
+        for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+            let start = self.references.len() as u32;
+            for &(_, stretch) in run {
+                self.references.extend(self.stretches[stretch as usize].entries.clone());
+            }
+            self.runs.push(Run { tile: run[0].0, job: 0, start, end: self.references.len() as u32 });
+        }
+    }
 
-        let ([columns, rows], [left, top], first_layer) =
-            (grid.size(), grid.min.map(u32::from), self.reach.layers.start);
+    /// `cells` is the number of tiles within reach.
+    fn sort_by_counting(&mut self, framebuffer: &Framebuffer, cells: usize) {
+        let Self { references, runs, stretches, cursors, reach, .. } = self;
+        let ([columns, rows], [left, top]) = (reach.tiles.size(), reach.tiles.min.map(u32::from));
+        let first_layer = reach.layers.start;
         let cell = |layer: u32, [column, row]: [u32; 2]| {
             (((layer - first_layer) * rows + row - top) * columns + column - left) as usize
         };
-        self.cursors.clear();
-        self.cursors.resize(cells, 0);
-        for (_, entry) in narrow() {
-            for_each_tile(entry, |layer, position| self.cursors[cell(layer, position)] += 1);
+        cursors.clear();
+        cursors.resize(cells, 0);
+        for stretch in &*stretches {
+            stretch.for_each_tile(|position| cursors[cell(stretch.layer, position)] += stretch.entries.len() as u32);
         }
         let mut end = 0;
-        for (cell, cursor) in (0..).zip(&mut self.cursors).filter(|(_, count)| **count != 0) {
+        for (cell, cursor) in (0..).zip(cursors.iter_mut()).filter(|(_, count)| **count != 0) {
             let (row, start) = (cell / columns, end);
             end += std::mem::replace(cursor, start);
             let tile = framebuffer.tile_number(first_layer + row / rows, [left + cell % columns, top + row % rows]);
-            self.runs.push(Run { tile, job: 0, start, end });
+            runs.push(Run { tile, job: 0, start, end });
         }
-        self.references.resize(end as usize, 0);
-        for (index, entry) in narrow() {
-            for_each_tile(entry, |layer, position| {
-                let cursor = &mut self.cursors[cell(layer, position)];
-                self.references[*cursor as usize] = index;
-                *cursor += 1;
+        references.resize(end as usize, 0);
+        for stretch in &*stretches {
+            stretch.for_each_tile(|position| {
+                let cursor = &mut cursors[cell(stretch.layer, position)];
+                for (place, entry) in references[*cursor as usize..].iter_mut().zip(stretch.entries.clone()) {
+                    *place = entry;
+                }
+                *cursor += stretch.entries.len() as u32;
             });
         }
     }

@@ -4,7 +4,7 @@ use swrast_format::{Format, Numeric};
 use swrast_simd::{F32x8, I32x8, Mask8};
 use swrast_state::depth_stencil::{CompareOp, StencilFace, StencilOp};
 
-use crate::plan::Tests;
+use crate::plan::{Plan, Tests};
 
 /// How a plane holds depth: as the bits of a float, or as an unsigned integer.
 ///
@@ -64,6 +64,7 @@ impl<const A: bool> Comparison<A> {
 /// The depth test alone.
 #[derive(Clone, Copy)]
 pub(super) struct DepthTest<const A: bool> {
+    pub(super) enabled: bool,
     comparison: Comparison<A>,
     range: [F32x8<A>; 2],
     format: DepthFormat,
@@ -75,7 +76,15 @@ impl<const A: bool> DepthTest<A> {
     #[inline(always)]
     pub(super) fn new(tests: &Tests, format: DepthFormat, range: [F32x8<A>; 2]) -> Self {
         let comparison = Comparison::new(tests.depth.unwrap_or(CompareOp::Always));
-        Self { comparison, range, format, write: tests.depth_write }
+        Self { enabled: tests.depth.is_some(), comparison, range, format, write: tests.depth_write }
+    }
+
+    /// The early test of a draw's primitives in one viewport.
+    #[inline(always)]
+    pub(super) fn early(plan: &Plan, format: Option<DepthFormat>, viewport: u8) -> Self {
+        let format = format.unwrap_or_default();
+        let [low, high] = plan.depth_range(viewport.into(), format.largest.is_none());
+        Self::new(&plan.early, format, [F32x8::splat(low), F32x8::splat(high)])
     }
 
     #[inline(always)]

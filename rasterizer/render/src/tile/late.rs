@@ -161,8 +161,8 @@ impl Batch<'_> {
             let lanes = (pixels & 0xf | pixels >> 28 & 0xf0) as u32;
             let depth = match written {
                 Some(written) => written.bitcast(),
-                None => (x + plan.samples.offset(sample, 0))
-                    .mul_add(ddx, (y + plan.samples.offset(sample, 1)).mul_add(ddy, origin)),
+                None => (x + plan.samples.offsets[0][sample])
+                    .mul_add(ddx, (y + plan.samples.offsets[1][sample]).mul_add(ddy, origin)),
             };
             let plane = sample * PLANE_BYTES as usize;
             let offsets = [plane + usize::from(self.quads[0].offset), plane + usize::from(self.quads[1].offset)];

@@ -12,18 +12,20 @@ mod rows;
 mod scan;
 mod setup;
 mod shade;
+mod small;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use swrast_simd::dispatch;
-use swrast_state::fragment::{Linear, Primitive};
+use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::FrontFace;
 
-use crate::binning::{Bins, Entry, Form, Job};
+use crate::binning::{Bins, Corner, Entry, Form, Job};
 use crate::bounds::Bounds;
 use crate::framebuffer::{DEPTH, Framebuffer, STENCIL};
 use crate::plan::Plan;
 pub(crate) use depth_stencil::DepthFormat;
+use depth_stencil::DepthTest;
 use planes::{PlaneMemory, Planes};
 use queue::Queue;
 use scan::Scan;
@@ -91,38 +93,74 @@ impl Flush<'_, '_> {
         let planes = unsafe { Planes::new(planes, framebuffer, place) };
         let mut tile = Tile { framebuffer, place, planes, queue, shading, current: None, passed: 0 };
         let key = (framebuffer.tile_number(layer, position), layer, pixels);
-        self.bins.for_each_job(self.jobs, key, merged, |job, entries| replay(Replay(&mut tile, job, entries)));
+        self.bins.for_each_job(self.jobs, key, merged, |job, entries| tile.replay(job, entries));
         tile.report_passed();
         tile.drain();
         tile.planes.finish(self.last);
     }
 }
 
-/// Some entries of a job, and the tile to replay them in.
-struct Replay<'r, 't>(&'r mut Tile<'t>, &'t Job<'t>, &'r [u32]);
+/// Some entries of a job, and the tile to draw them in.
+struct Work<'w, 't> {
+    tile: &'w mut Tile<'t>,
+    job: &'t Job<'t>,
+    entries: &'w [u32],
+}
 
 dispatch! {
-    fn replay<A>(replay: Replay) {
-        let Replay(tile, job, entries) = replay;
-        for &index in entries {
-            let entry = &job.output.entries[index as usize];
-            if entry.form == Form::Clear {
-                tile.clear(job, entry);
-            } else {
-                tile.draw::<A>(job, entry);
-            }
+    /// Rasterises entries of any shape and size, one at a time.
+    fn draw_each<A>(work: Work) {
+        for &index in work.entries {
+            work.tile.draw::<A>(work.job, &work.job.output.entries[index as usize]);
         }
     }
 }
 
 impl<'t> Tile<'t> {
-    #[inline(never)]
+    fn replay(&mut self, job: &'t Job<'t>, mut entries: &[u32]) {
+        let entry = |index: u32| &job.output.entries[index as usize];
+        while let Some(first) = entries.first().map(|&index| entry(index)) {
+            let mut count = 1;
+            if first.form == Form::Clear {
+                self.clear(job, first);
+            } else if small::is_small(first)
+                && small::suits(&job.plans[job.output.groups[first.group as usize].plan as usize])
+            {
+                let alike = |&&index: &&u32| entry(index).group == first.group && small::is_small(entry(index));
+                count += entries[1..].iter().take_while(alike).count();
+                small::draw(Work { tile: self, job, entries: &entries[..count] });
+            } else {
+                draw_each(Work { tile: self, job, entries: &entries[..1] });
+            }
+            entries = &entries[count..];
+        }
+    }
+
     fn clear(&mut self, job: &Job, entry: &Entry) {
         let (target, value) = job.clears[entry.item as usize];
         self.report_passed();
         self.drain();
         self.current = None;
         self.planes.clear(target, entry.bounds.intersection(self.place.area), value);
+    }
+
+    /// Makes a draw the current one, with room in the queue for a tile of quads and for eight primitives.
+    #[inline(always)]
+    fn enter(&mut self, plan: &'t Plan<'t>) {
+        if !self.current.is_some_and(|current| std::ptr::eq(current, plan)) {
+            self.switch_to(plan);
+        }
+        if self.queue.is_full(plan.opaque) {
+            self.drain();
+        }
+    }
+
+    /// Counts the samples of quads that have passed the early tests, if those decide the draw's query.
+    #[inline(always)]
+    fn count_passed(passed: &mut u64, plan: &Plan, quads: &[Quad]) {
+        if plan.occlusion.is_some() && plan.late.is_none() {
+            *passed += quads.iter().map(|quad| u64::from(quad.coverage.count_ones())).sum::<u64>();
+        }
     }
 
     /// Prepares for the entries of another draw.
@@ -163,12 +201,7 @@ impl<'t> Tile<'t> {
         let outline = Outline::new(&job.output, group, entry);
         let bounds = entry.bounds.intersection(self.place.area);
         let Some(edges) = Edges::new(&outline, bounds, &plan.samples) else { return };
-        if !self.current.is_some_and(|current| std::ptr::eq(current, plan)) {
-            self.switch_to(plan);
-        }
-        if self.queue.is_full() {
-            self.drain();
-        }
+        self.enter(plan);
 
         let raster = plan.render.raster;
         let [ddx, ddy] = gradients(&outline.corners, outline.area);
@@ -176,14 +209,14 @@ impl<'t> Tile<'t> {
         if let (Some(bias), Some(format), false) =
             (&raster.depth_bias, self.framebuffer.depth_format, outline.parallelogram)
         {
-            origin[Linear::Depth as usize] += depth_bias(bias, format, &outline.corners, ddx, ddy);
+            origin[Linear::Depth as usize] += depth_bias(bias, format, outline.corners.map(Corner::depth), [ddx, ddy]);
         }
         let front = match entry.form {
             Form::Parallelogram => true,
             Form::BackParallelogram => false,
             _ => (outline.area > 0) == (raster.front_face == FrontFace::Clockwise),
         };
-        let record = |corner: usize| group.vertices + entry.corners[corner] as usize * group.stride as usize;
+
         let primitive = Primitive {
             origin,
             ddx,
@@ -191,7 +224,7 @@ impl<'t> Tile<'t> {
             anchor: outline.anchor(self.place.origin),
             id: outline.id,
             front_facing: front.into(),
-            vertices: [record(0), record(1), record(2)],
+            vertices: group.records(entry),
             layer: entry.layer.into(),
             viewport: entry.viewport.into(),
         };
@@ -202,21 +235,22 @@ impl<'t> Tile<'t> {
             primitive: &primitive,
             bounds: bounds.relative_to(self.place.origin),
             number: self.queue.next_primitive(),
-            depth_format: self.framebuffer.depth_format.unwrap_or_default(),
             planes: self.planes.depth_stencil(),
         };
+        let depth_test = DepthTest::<A>::early(plan, self.framebuffer.depth_format, entry.viewport);
+        let start = self.queue.end();
         // SAFETY: the queue has room for a whole tile, and the planes that the plan tests are resident.
-        let quads = unsafe { self.queue.scan::<A>(&scan) };
-        if plan.occlusion.is_some() && plan.late.is_none() {
-            self.passed += quads.iter().map(|quad| u64::from(quad.coverage.count_ones())).sum::<u64>();
-        }
+        let quads =
+            unsafe { std::slice::from_raw_parts(start, scan.run(&depth_test, start).offset_from_unsigned(start)) };
+        Self::count_passed(&mut self.passed, plan, quads);
         let count = quads.len();
         if plan.shader.is_some() && count != 0 {
             if plan.smooth {
                 self.queue.keep_outline(&outline);
             }
-            // SAFETY: that is the length of the scan.
-            unsafe { self.queue.keep(&primitive, count) };
+            self.queue.keep_primitive(&primitive);
+            // SAFETY: the scan has written that many at the end.
+            unsafe { self.queue.keep_quads(count) };
             if plan.opaque && scan.is_solid() && bounds == self.place.area {
                 self.planes.forget_colors();
             }

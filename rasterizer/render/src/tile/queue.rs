@@ -2,7 +2,6 @@
 
 use swrast_state::fragment::{Coverage, Primitive, QUAD_BYTES, Quad, TILE_SIZE};
 
-use super::scan::Scan;
 use super::setup::Outline;
 use crate::plan::Plan;
 
@@ -34,6 +33,8 @@ pub(super) struct Queue {
     quads: Vec<Quad>,
     primitives: Primitives,
     runs: Vec<Run>,
+    /// Whether some run is opaque.
+    has_opaque: bool,
     /// For each quad of the tile, the samples that an opaque quad further on overwrites.
     hidden: [Coverage; TILE_QUADS],
 }
@@ -47,6 +48,7 @@ impl Default for Queue {
             quads: Vec::with_capacity(QUADS + TILE_QUADS + 2),
             primitives: Primitives::default(),
             runs: Vec::new(),
+            has_opaque: false,
             hidden: [0; TILE_QUADS],
         }
     }
@@ -54,7 +56,7 @@ impl Default for Queue {
 
 impl Run {
     fn plan<'p>(self) -> &'p Plan<'p> {
-        // SAFETY: `begin_run` took a reference that lives as long as the tile, and only runs with quads get here.
+        // SAFETY: `begin_run` took a reference that lives as long as the tile, and no run is used after that.
         unsafe { &*self.plan.cast::<Plan>() }
     }
 }
@@ -63,13 +65,16 @@ impl Queue {
     /// Says whose quads come next. The plan must stay valid until they are drained.
     pub(super) fn begin_run(&mut self, plan: &Plan) {
         self.runs.pop_if(|last| last.start == self.quads.len());
+        self.has_opaque = plan.opaque || self.has_opaque && !self.runs.is_empty();
         self.runs.push(Run { plan: std::ptr::from_ref(plan).cast(), start: self.quads.len() });
     }
 
-    /// Whether it has to be drained before another primitive is scanned.
+    /// Whether to drain it before more is added. Only opaque quads are worth a longer wait.
     #[inline(always)]
-    pub(super) fn is_full(&self) -> bool {
-        self.quads.len() > QUADS || self.primitives.records.len() >= PRIMITIVES
+    pub(super) fn is_full(&self, opaque: bool) -> bool {
+        self.quads.len() > QUADS
+            || self.primitives.records.len() >= PRIMITIVES
+            || !opaque && !self.has_opaque && self.quads.len() >= TILE_QUADS / 2
     }
 
     /// The value of [`Quad::primitive`] for the next primitive that is kept.
@@ -78,26 +83,25 @@ impl Queue {
         size_of_val(&self.primitives.records[..]) as u32
     }
 
-    /// Rasterises a primitive. Its quads join the queue only if [`Queue::keep`] follows.
-    ///
-    /// # Safety
-    /// The queue must not be full, and the planes that the early tests use must be resident.
+    /// Where new quads are written. Unless the queue is full, there is room for a tile of them and two more.
     #[inline(always)]
-    pub(super) unsafe fn scan<const A: bool>(&mut self, scan: &Scan) -> &[Quad] {
-        let start = self.quads.spare_capacity_mut().as_mut_ptr().cast::<Quad>();
-        // SAFETY: a queue that is not full has the room, and the scan initialises the quads up to its result.
-        unsafe { std::slice::from_raw_parts(start, scan.run::<A>(start).offset_from_unsigned(start)) }
+    pub(super) fn end(&mut self) -> *mut Quad {
+        self.quads.spare_capacity_mut().as_mut_ptr().cast()
     }
 
-    /// Adds the quads of the last scan, and their primitive.
+    /// Adds the quads at [`Queue::end`].
     ///
     /// # Safety
-    /// `count` must be their number.
+    /// That many must have been written there.
     #[inline(always)]
-    pub(super) unsafe fn keep(&mut self, primitive: &Primitive, count: usize) {
-        self.primitives.records.push(*primitive);
+    pub(super) unsafe fn keep_quads(&mut self, count: usize) {
         // SAFETY: the caller's contract.
         unsafe { self.quads.set_len(self.quads.len() + count) };
+    }
+
+    #[inline(always)]
+    pub(super) fn keep_primitive(&mut self, primitive: &Primitive) {
+        self.primitives.records.push(*primitive);
     }
 
     /// Notes the shape of the next primitive that is kept.
@@ -110,7 +114,7 @@ impl Queue {
     }
 
     /// Hands the visible quads of each draw to `shade`, and empties the queue. The last draw can go on afterwards.
-    pub(super) fn drain(&mut self, mut shade: impl FnMut(&Plan, &[Quad], &Primitives)) {
+    pub(super) fn drain(&mut self, mut shade: impl FnMut(&Plan, &mut [Quad], &Primitives)) {
         let Some(&current) = self.runs.last().filter(|_| !self.quads.is_empty()) else { return };
         self.runs.pop_if(|last| last.start == self.quads.len());
         if self.primitives.records.len() > 1 && self.may_hide() {
@@ -119,13 +123,14 @@ impl Queue {
         for (index, run) in self.runs.iter().enumerate() {
             let end = self.runs.get(index + 1).map_or(self.quads.len(), |next| next.start);
             if run.start < end {
-                shade(run.plan(), &self.quads[run.start..end], &self.primitives);
+                shade(run.plan(), &mut self.quads[run.start..end], &self.primitives);
             }
         }
         self.quads.clear();
         self.primitives.records.clear();
         self.runs.clear();
         self.runs.push(Run { start: 0, ..current });
+        self.has_opaque = current.plan().opaque;
     }
 
     fn may_hide(&self) -> bool {

@@ -1,12 +1,14 @@
 //! Finds the samples of a tile that a primitive covers, two quads at a time, and runs the early tests on them.
 
-use swrast_simd::{F32x8, I32x8, LANES, dispatch};
+use std::mem::offset_of;
+
+use swrast_simd::{F32x8, I32x8, LANES, Mask8};
 use swrast_state::fragment::{
     Coverage, FIRST_PIXEL, Linear, PLANE_BYTES, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, TILE_SIZE,
 };
 use swrast_state::raster::MAX_SAMPLES;
 
-use super::depth_stencil::{DepthFormat, DepthTest, Sample, TestPlanes};
+use super::depth_stencil::{DepthTest, Sample, TestPlanes};
 use super::setup::{EDGES, Edges};
 use crate::bounds::Bounds;
 use crate::plan::Plan;
@@ -29,23 +31,7 @@ pub(super) struct Scan<'s> {
     pub(super) bounds: Bounds,
     /// The value for [`Quad::primitive`].
     pub(super) number: u32,
-    pub(super) depth_format: DepthFormat,
     pub(super) planes: TestPlanes,
-}
-
-dispatch! {
-    /// Keeps the rarer and larger forms of the loop out of the one for single-sampled small triangles.
-    unsafe fn scan_samples<A>(scan: &Scan, out: *mut Quad) -> *mut Quad {
-        let tests = &scan.plan.early;
-        // SAFETY: the contract of `Scan::run`.
-        unsafe {
-            if tests.stencil.is_some() || tests.bounds.is_some() {
-                scan.blocks::<A, true, true>(out)
-            } else {
-                scan.blocks::<A, true, false>(out)
-            }
-        }
-    }
 }
 
 impl Scan<'_> {
@@ -64,23 +50,24 @@ impl Scan<'_> {
     /// # Safety
     /// There must be room for a tile of quads and two more, and the planes that the early tests use must be resident.
     #[inline(always)]
-    pub(super) unsafe fn run<const A: bool>(&self, out: *mut Quad) -> *mut Quad {
-        let Plan { early, samples, .. } = self.plan;
+    pub(super) unsafe fn run<const A: bool>(&self, depth_test: &DepthTest<A>, out: *mut Quad) -> *mut Quad {
         // SAFETY: the caller's contract.
         unsafe {
             if self.is_solid() {
-                self.fill(out)
-            } else if (samples.count, samples.enabled) == (1, 1) && early.stencil.is_none() && early.bounds.is_none() {
-                self.blocks::<A, false, false>(out)
+                self.fill::<A>(out)
+            } else if !self.plan.early.is_depth_only() {
+                self.blocks::<A, true, true, EDGES>(depth_test, out)
+            } else if self.plan.samples.is_single() {
+                self.blocks::<A, false, false, EDGES>(depth_test, out)
             } else {
-                scan_samples(self, out)
+                self.blocks::<A, true, false, EDGES>(depth_test, out)
             }
         }
     }
 
     /// Writes every quad within the bounds.
     #[inline(always)]
-    unsafe fn fill(&self, mut out: *mut Quad) -> *mut Quad {
+    unsafe fn fill<const A: bool>(&self, mut out: *mut Quad) -> *mut Quad {
         let Bounds { min, max } = self.bounds;
         let (first, last) = ([min[0] / 2, min[1] / 2], [(max[0] - 1) / 2, (max[1] - 1) / 2]);
         let all = Coverage::MAX >> (Coverage::BITS - 4 * u32::from(self.plan.samples.count));
@@ -93,10 +80,10 @@ impl Scan<'_> {
             let quad = Quad { offset, sample: 0, primitive: self.number, coverage, rasterized: coverage };
             // SAFETY: the contract of `run`.
             unsafe {
-                let mut words: [u32; 4] = bytemuck::cast(quad);
-                for column in 0..columns {
-                    out.add(column).cast::<[u32; 4]>().write(words);
-                    words = [words[0] + QUAD_BYTES, words[1], words[2], words[3]];
+                let mut pair = I32x8::<A>::from_array(bytemuck::cast([quad; 2])) + offset_steps([0, 1]);
+                for column in (0..columns).step_by(2) {
+                    pair.store(out.add(column));
+                    pair += offset_steps([2, 2]);
                 }
                 if left & right != Coverage::MAX {
                     for (end, kept) in [(out, left), (out.add(columns - 1), right)] {
@@ -135,108 +122,60 @@ impl Scan<'_> {
         spans
     }
 
-    /// Tests each block of 4x2 pixels. `MULTI` allows any samples, and `GENERAL` any tests.
+    /// Tests each block of 4x2 pixels against the first `N` edges. `MULTI` allows any samples, and `GENERAL` any tests.
+    ///
+    /// # Safety
+    /// As for [`Scan::run`].
     #[inline(always)]
-    unsafe fn blocks<const A: bool, const MULTI: bool, const GENERAL: bool>(&self, mut out: *mut Quad) -> *mut Quad {
-        let Self { plan, edges, primitive, bounds, number, depth_format, planes } = *self;
-        let (tests, samples) = (&plan.early, &plan.samples);
-        let (min, max) =
-            ([i32::from(bounds.min[0]), bounds.min[1].into()], [i32::from(bounds.max[0]), bounds.max[1].into()]);
-        let (left, top) = (min[0] & !1, min[1] & !1);
-        let (width, rows) = (max[0] - left, (max[1] - top + 1) as usize / 2);
+    pub(super) unsafe fn blocks<const A: bool, const MULTI: bool, const GENERAL: bool, const N: usize>(
+        &self,
+        depth_test: &DepthTest<A>,
+        mut out: *mut Quad,
+    ) -> *mut Quad {
+        let Self { edges, primitive, bounds: Bounds { min, max }, .. } = *self;
+        let (left, top) = (i32::from(min[0] & !1), i32::from(min[1] & !1));
+        let (width, rows) = (i32::from(max[0]) - left, (i32::from(max[1]) - top + 1) as usize / 2);
         let narrowed;
-        let spans = if width > NARROWED_WIDTH && !edges.covers_all {
+        let spans = if N == EDGES && width > NARROWED_WIDTH && !edges.covers_all {
             narrowed = self.spans::<A>(rows, width);
             Some(&narrowed)
         } else {
             None
         };
 
-        let [low, high] = plan.depth_range(primitive.viewport as usize, depth_format.largest.is_none());
-        let depth_test = DepthTest::new(tests, depth_format, [F32x8::<A>::splat(low), F32x8::splat(high)]);
-        let has_depth = tests.depth.is_some();
-        let (origin, ddx, ddy) = (
-            F32x8::splat(primitive.origin[DEPTH]),
-            F32x8::splat(primitive.ddx[DEPTH]),
-            F32x8::splat(primitive.ddy[DEPTH]),
-        );
-
         let (columns, lines) = (I32x8::<A>::from_array(COLUMNS), I32x8::<A>::from_array(LINES));
-        let mut row_values = [I32x8::<A>::ZERO; EDGES];
+        let mut row_values = [I32x8::<A>::ZERO; N];
         for (edge, value) in row_values.iter_mut().enumerate() {
-            *value = columns * edges.per_column[edge]
-                + lines * edges.per_row[edge]
-                + if MULTI { 0 } else { edges.start[0][edge] };
+            let start = if MULTI { 0 } else { edges.start[0][edge] };
+            *value = columns * edges.per_column[edge] + (-lines & edges.per_row[edge]) + start;
         }
         let mut y = lines + top;
+        let mut row_offset = top as usize / 2 * QUAD_ROW_BYTES as usize + left as usize / 2 * QUAD_BYTES as usize;
         for row in 0..rows {
-            let (mut column, end) = spans.map_or((0, width), |spans| (spans[0][row % ROWS], spans[1][row % ROWS]));
+            let (mut column, end) = match spans {
+                Some(spans) => (spans[0][row % ROWS], spans[1][row % ROWS]),
+                None => (0, width),
+            };
             let mut values = row_values;
-            for edge in 0..EDGES {
+            for edge in 0..N {
                 if spans.is_some() {
                     values[edge] += I32x8::splat(edges.per_column[edge] * column);
                 }
                 row_values[edge] += I32x8::splat(2 * edges.per_row[edge]);
             }
-            let off_row = (y - min[1]) | (I32x8::splat(max[1] - 1) - y);
+            let off_row = (y - i32::from(min[1])) | (I32x8::splat(i32::from(max[1]) - 1) - y);
             let dy = y.to_float() - primitive.anchor[1];
-            let row_depth = dy.mul_add(ddy, origin);
             let mut x = columns + (left + column);
-            let mut offset =
-                (top as usize / 2 + row) * QUAD_ROW_BYTES as usize + (left + column) as usize / 2 * QUAD_BYTES as usize;
+            let mut offset = row_offset + column as usize / 2 * QUAD_BYTES as usize;
             while column < end {
-                let off_bounds = off_row | (x - min[0]) | (I32x8::splat(max[0] - 1) - x);
-                let dx = x.to_float() - primitive.anchor[0];
-                let (mut rasterized, mut coverage) = (0, 0);
-                let mut remaining = if MULTI { samples.enabled } else { 1 };
-                while remaining != 0 {
-                    let sample = remaining.trailing_zeros() as usize % MAX_SAMPLES;
-                    remaining &= remaining - 1;
-                    let mut outside = off_bounds;
-                    for (value, start) in values.into_iter().zip(edges.start[sample]) {
-                        outside |= if MULTI { value + start } else { value };
-                    }
-                    let mut alive = outside.gt(I32x8::splat(-1));
-                    rasterized |= spread(alive.bits()) << (4 * sample);
-                    if GENERAL || has_depth {
-                        let depth = if MULTI {
-                            let (dx, dy) = (dx + samples.offset(sample, 0), dy + samples.offset(sample, 1));
-                            dx.mul_add(ddx, dy.mul_add(ddy, origin))
-                        } else {
-                            dx.mul_add(ddx, row_depth)
-                        };
-                        let at = offset + sample * PLANE_BYTES as usize;
-                        // SAFETY: the contract of `run`. A block that overhangs the tile ends in the next row or the
-                        // padding, and changes nothing there.
-                        alive = unsafe {
-                            if GENERAL {
-                                let (offsets, front) = ([at, at + QUAD_BYTES as usize], primitive.front_facing != 0);
-                                Sample { offsets, alive, depth, front, reference: None }.test(
-                                    tests,
-                                    &depth_test,
-                                    planes,
-                                )
-                            } else {
-                                depth_test.adjacent(planes.depth.add(at), depth, alive)
-                            }
-                        };
-                    }
-                    coverage |= spread(alive.bits()) << (4 * sample);
-                }
-                for half in 0..2 {
-                    let quad = Quad {
-                        offset: (offset + half * QUAD_BYTES as usize) as u16,
-                        sample: 0,
-                        primitive: number,
-                        coverage: (coverage >> (32 * half)) as Coverage,
-                        rasterized: (rasterized >> (32 * half)) as Coverage,
-                    };
-                    // SAFETY: the contract of `run`. An empty quad is overwritten by the next.
-                    unsafe {
-                        out.write(quad);
-                        out = out.add(usize::from(quad.coverage != 0));
-                    }
-                }
+                let block = Block {
+                    values,
+                    off_bounds: off_row | (x - i32::from(min[0])) | (I32x8::splat(i32::from(max[0]) - 1) - x),
+                    center: [x.to_float() - primitive.anchor[0], dy],
+                    offset,
+                };
+                // SAFETY: the caller's contract.
+                out = unsafe { self.block::<A, MULTI, GENERAL, N>(&block, depth_test, out) };
                 for (value, step) in values.iter_mut().zip(edges.per_column) {
                     *value += I32x8::splat(4 * step);
                 }
@@ -245,9 +184,111 @@ impl Scan<'_> {
                 offset += 2 * QUAD_BYTES as usize;
             }
             y += I32x8::splat(2);
+            row_offset += QUAD_ROW_BYTES as usize;
         }
         out
     }
+
+    /// Writes both quads of a block, and moves past those that are not empty.
+    #[inline(always)]
+    unsafe fn block<const A: bool, const MULTI: bool, const GENERAL: bool, const N: usize>(
+        &self,
+        block: &Block<A, N>,
+        depth_test: &DepthTest<A>,
+        out: *mut Quad,
+    ) -> *mut Quad {
+        let samples = &self.plan.samples;
+        // For each quad, the live samples in the low half and the covered ones in the high half.
+        let masks: [u64; 2] = if MULTI {
+            let (mut covered, mut alive) = (I32x8::<A>::ZERO, I32x8::<A>::ZERO);
+            let mut bit = I32x8::<A>::from_array([1, 2, 4, 8, 1, 2, 4, 8]);
+            for sample in 0..usize::from(samples.count).min(MAX_SAMPLES) {
+                if samples.enabled >> sample & 1 != 0 {
+                    // SAFETY: the contract of `run`.
+                    let (inside, passed) = unsafe { self.sample::<A, MULTI, GENERAL, N>(block, sample, depth_test) };
+                    covered |= inside.to_int() & bit;
+                    alive |= passed.to_int() & bit;
+                }
+                bit = bit << 4;
+            }
+            let pairs = alive.interleave_low(covered) | alive.interleave_high(covered);
+            let [first, _, second, _]: [u64; 4] = bytemuck::cast((pairs | pairs.high_pairs(pairs)).to_array());
+            [first, second]
+        } else {
+            // SAFETY: the contract of `run`.
+            let (inside, passed) = unsafe { self.sample::<A, MULTI, GENERAL, N>(block, 0, depth_test) };
+            let lanes = u64::from(passed.bits()) | u64::from(inside.bits()) << 32;
+            [lanes & spread(0xff), lanes >> 4 & spread(0xff)]
+        };
+        let place = block.offset as u64 | u64::from(self.number) << 32;
+        // SAFETY: the contract of `run`. An empty quad is overwritten by the next.
+        unsafe {
+            out.cast::<[u64; 2]>().write_unaligned([place, masks[0]]);
+            let out = out.add(usize::from(masks[0] as Coverage != 0));
+            out.cast::<[u64; 2]>().write_unaligned([place + u64::from(QUAD_BYTES), masks[1]]);
+            out.add(usize::from(masks[1] as Coverage != 0))
+        }
+    }
+
+    /// The lanes of a block in which a sample is covered, and those in which it also passes the early tests.
+    #[inline(always)]
+    unsafe fn sample<const A: bool, const MULTI: bool, const GENERAL: bool, const N: usize>(
+        &self,
+        block: &Block<A, N>,
+        sample: usize,
+        depth_test: &DepthTest<A>,
+    ) -> (Mask8<A>, Mask8<A>) {
+        let Self { plan, edges, primitive, planes, .. } = *self;
+        let mut outside = block.off_bounds;
+        for edge in 0..N {
+            outside |= if MULTI { block.values[edge] + edges.start[sample][edge] } else { block.values[edge] };
+        }
+        let alive = outside.gt(I32x8::splat(-1));
+        if !GENERAL && !depth_test.enabled {
+            return (alive, alive);
+        }
+        let [mut x, mut y] = block.center;
+        if MULTI {
+            (x, y) = (x + plan.samples.offsets[0][sample], y + plan.samples.offsets[1][sample]);
+        }
+        let row = y.mul_add(F32x8::splat(primitive.ddy[DEPTH]), F32x8::splat(primitive.origin[DEPTH]));
+        let depth = x.mul_add(F32x8::splat(primitive.ddx[DEPTH]), row);
+        let at = block.offset + sample * PLANE_BYTES as usize;
+        // SAFETY: the contract of `run`. A block that overhangs the tile ends in the next row or the padding, and
+        // changes nothing there.
+        let passed = unsafe {
+            if GENERAL {
+                let (offsets, front) = ([at, at + QUAD_BYTES as usize], primitive.front_facing != 0);
+                Sample { offsets, alive, depth, front, reference: None }.test(&plan.early, depth_test, planes)
+            } else {
+                depth_test.adjacent(planes.depth.add(at), depth, alive)
+            }
+        };
+        (alive, passed)
+    }
+}
+
+/// Two adjacent quads.
+struct Block<const A: bool, const N: usize> {
+    /// The edge functions. With several samples, each sample's start value is still to be added.
+    values: [I32x8<A>; N],
+    /// Negative in the pixels outside the bounds.
+    off_bounds: I32x8<A>,
+    /// The pixel centres relative to the primitive's anchor.
+    center: [F32x8<A>; 2],
+    /// The offset in a plane.
+    offset: usize,
+}
+
+const _: () = assert!(
+    offset_of!(Quad, offset) == 0 && offset_of!(Quad, primitive) == 4 && offset_of!(Quad, coverage) == 8,
+    "quads are written as whole words"
+);
+
+/// What moves each of two quads right by a number of quads.
+#[inline(always)]
+fn offset_steps<const A: bool>([first, second]: [i32; 2]) -> I32x8<A> {
+    I32x8::from_array([first * QUAD_BYTES as i32, 0, 0, 0, second * QUAD_BYTES as i32, 0, 0, 0])
 }
 
 /// From a bit for each lane to the first sample's coverage of both quads, one in each half.

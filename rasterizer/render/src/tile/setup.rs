@@ -151,22 +151,16 @@ pub(crate) fn gradients([first, second, third]: &[Corner; 3], doubled_area: i64)
     [ddx, ddy]
 }
 
-/// The depth bias of a triangle with these gradients.
+/// The depth bias of a triangle with these depths at its corners and these gradients.
 #[inline(always)]
-pub(crate) fn depth_bias(
-    bias: &DepthBias,
-    format: DepthFormat,
-    corners: &[Corner; 3],
-    ddx: [f32; 4],
-    ddy: [f32; 4],
-) -> f32 {
+pub(crate) fn depth_bias(bias: &DepthBias, format: DepthFormat, depths: [f32; 3], [ddx, ddy]: [[f32; 4]; 2]) -> f32 {
     const DEPTH: usize = Linear::Depth as usize;
     let unit = match (bias.representation, format.largest) {
         (BiasRepresentation::Float, _) => 1.0,
         (_, Some(largest)) => 1.0 / largest,
         (BiasRepresentation::LeastRepresentableValueForceUnorm, None) => f32::EPSILON / 2.0,
         (BiasRepresentation::LeastRepresentableValueFormat, None) => {
-            let farthest = corners.iter().fold(0.0, |farthest, corner| corner.values[DEPTH].abs().max(farthest));
+            let farthest = depths[0].abs().max(depths[1].abs()).max(depths[2].abs());
             f32::from_bits(farthest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
         }
     };

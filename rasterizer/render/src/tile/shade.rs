@@ -12,11 +12,12 @@ use super::late;
 use super::planes::{Line, Planes};
 use super::queue::Primitives;
 use crate::FragmentRoutine;
+use crate::blender::Writer;
 use crate::framebuffer::Framebuffer;
 use crate::plan::{Plan, color_targets};
 
 /// The bytes of outputs that one call of a fragment routine may write: few enough to stay in the nearest cache.
-const OUTPUT_BYTES: usize = 8 * 1024;
+const OUTPUT_BYTES: usize = 4 * 1024;
 
 /// The working memory of shading.
 pub(super) struct Shading {
@@ -55,7 +56,7 @@ impl Shading {
     ///
     /// # Safety
     /// The memory of the draw must be valid, and the planes that it uses must be resident.
-    pub(super) unsafe fn shade(&mut self, context: &Context, quads: &[Quad]) {
+    pub(super) unsafe fn shade(&mut self, context: &Context, quads: &mut [Quad]) {
         let plan = context.plan;
         let Some(shader) = plan.shader else { return };
         let info = shader.info();
@@ -67,10 +68,18 @@ impl Shading {
             first.offset == second.offset && (info.interlock || first.coverage & second.coverage != 0)
         };
         let mut batches = std::mem::take(&mut self.batches);
-        for part in quads.chunks(capacity) {
+        for part in quads.chunks_mut(capacity) {
+            // The quads of one primitive never overlap.
+            let overlapping = serial
+                && part[0].primitive != part[part.len() - 1].primitive
+                && part.as_chunks().0.iter().any(|[first, second]| conflict(first, second));
             batches.clear();
-            let overlapping = serial && part.as_chunks().0.iter().any(|[first, second]| conflict(first, second));
             if !split && !overlapping {
+                if part.len() % 2 == 0 {
+                    // SAFETY: the caller's contract, and the outputs of that many quads fit.
+                    unsafe { self.run(context, shader, &arguments, part) };
+                    continue;
+                }
                 batches.extend_from_slice(part);
             } else {
                 let mut push = |quad: Quad| {
@@ -81,7 +90,7 @@ impl Shading {
                     }
                     batches.push(quad);
                 };
-                for &quad in part {
+                for &quad in &*part {
                     if split { split_samples(quad).for_each(&mut push) } else { push(quad) }
                 }
             }
@@ -122,8 +131,8 @@ impl Shading {
         }
 
         for target in color_targets(plan.render, info, context.framebuffer) {
-            let (Some(routine), Some(first)) =
-                (&target.blender.routine, info.outputs.colors[usize::from(target.location)])
+            let (Some(writer), Some(first)) =
+                (&target.blender.writer, info.outputs.colors[usize::from(target.location)])
             else {
                 continue;
             };
@@ -136,7 +145,14 @@ impl Shading {
                 constants: plan.render.blend_constants,
             };
             // SAFETY: the contract of `shade`; these are the parameters that blend routines are built for.
-            unsafe { routine.call(&mut self.scratch, parameters(quads, &raw const blend as usize)) };
+            unsafe {
+                match writer {
+                    Writer::Bytes(bytes) => bytes.write(&blend, quads),
+                    Writer::Routine(routine) => {
+                        routine.call(&mut self.scratch, parameters(quads, &raw const blend as usize))
+                    }
+                }
+            }
         }
     }
 }
@@ -161,7 +177,7 @@ impl Context<'_> {
             layer: place.layer,
             view: if self.framebuffer.view_mask == 0 { 0 } else { place.layer },
             samples: plan.samples.count.into(),
-            sample_offsets: [0, 1].map(|axis| std::array::from_fn(|sample| plan.samples.offset(sample, axis))),
+            sample_offsets: plan.samples.offsets,
             clip: plan.layout.clip,
             cull: plan.layout.cull,
         }

@@ -1,0 +1,250 @@
+//! Sets small triangles up eight at a time. Their edge functions fit in 32 bits.
+//!
+//! The edges and planes are bit for bit those that [`setup`](super::setup) gives.
+
+use swrast_simd::{F32x8, I32x8, LANES, dispatch};
+use swrast_state::fragment::{Linear, Primitive, Quad};
+use swrast_state::raster::{FrontFace, MAX_SAMPLES, SUBPIXEL_BITS};
+
+use super::depth_stencil::DepthTest;
+use super::scan::Scan;
+use super::setup::{EDGES, Edges, depth_bias};
+use super::{Tile, Work, draw_each};
+use crate::binning::{Entry, Form, Group, Job, Projected};
+use crate::bounds::Bounds;
+use crate::plan::{PIXEL, Plan, Samples};
+
+/// The largest width and height of the bounds, in pixels. Eight such triangles have fewer quads than a tile.
+const SIZE: u32 = 16;
+/// How far a corner may be from the first quad, in subpixels. The scissor can give a large triangle small bounds.
+const REACH: i32 = 1 << 13;
+
+#[inline(always)]
+pub(super) fn is_small(entry: &Entry) -> bool {
+    let Bounds { min, max } = entry.bounds;
+    entry.form == Form::Triangle && u32::from(max[0] - min[0]) <= SIZE && u32::from(max[1] - min[1]) <= SIZE
+}
+
+/// Whether a draw's small triangles can be drawn here.
+pub(super) fn suits(plan: &Plan) -> bool {
+    plan.early.is_depth_only() && !plan.render.ordered_access
+}
+
+dispatch! {
+    /// Rasterises small triangles of one group, whose draw [`suits`].
+    pub(super) fn draw<A>(work: Work) {
+        let Work { tile, job, entries } = work;
+        let group = &job.output.groups[job.output.entries[entries[0] as usize].group as usize];
+        let plan = &job.plans[group.plan as usize];
+        let depth_test = DepthTest::<A>::early(plan, tile.framebuffer.depth_format, 0);
+        for indices in entries.chunks(LANES) {
+            match Batch::<A>::new(tile, job, group, indices) {
+                Some(batch) if plan.samples.is_single() => batch.draw::<false>(tile, plan, group, &depth_test),
+                Some(batch) => batch.draw::<true>(tile, plan, group, &depth_test),
+                None => draw_each(Work { tile, job, entries: indices }),
+            }
+        }
+    }
+}
+
+/// One corner of eight triangles.
+#[derive(Clone, Copy)]
+struct Corners<const A: bool> {
+    /// Subpixels from the first quad of each triangle's bounds.
+    x: I32x8<A>,
+    y: I32x8<A>,
+    inverse_w: F32x8<A>,
+    depth: F32x8<A>,
+}
+
+/// Up to eight triangles, one in each lane. Spare lanes repeat the last.
+struct Batch<'b, const A: bool> {
+    entries: [&'b Entry; LANES],
+    count: usize,
+    /// The `min` and `max` of each triangle's bounds, counted from the tile's first pixel.
+    bounds: [[i32; LANES]; 2],
+    corners: [Corners<A>; 3],
+}
+
+/// The [`Edges`] of eight triangles.
+struct BatchEdges {
+    per_column: [[i32; LANES]; 3],
+    per_row: [[i32; LANES]; 3],
+    start: [[[i32; LANES]; 3]; MAX_SAMPLES],
+}
+
+/// Turns four words at each of eight addresses into one vector for each word.
+///
+/// # Safety
+/// They must be readable.
+#[inline(always)]
+unsafe fn gather<const A: bool, T>(addresses: [*const T; LANES]) -> [I32x8<A>; 4] {
+    let mut rows = [I32x8::ZERO; 4];
+    for (lane, row) in rows.iter_mut().enumerate() {
+        // SAFETY: the caller's contract.
+        *row = unsafe { I32x8::load_halves(addresses[lane], addresses[lane + 4]) };
+    }
+    I32x8::transpose4(rows)
+}
+
+/// The four values of each lane, with lane `i` at `[i % 4][i / 4]`.
+#[inline(always)]
+fn by_lane<const A: bool>(values: [F32x8<A>; 4]) -> [[[f32; 4]; 2]; 4] {
+    let [a, b, c, d] = F32x8::transpose4(values);
+    bytemuck::cast([a.to_array(), b.to_array(), c.to_array(), d.to_array()])
+}
+
+impl<'b, const A: bool> Batch<'b, A> {
+    /// Gives nothing if a triangle reaches too far.
+    #[inline(always)]
+    fn new(tile: &Tile, job: &'b Job, group: &Group, indices: &[u32]) -> Option<Self> {
+        let all = &job.output.entries;
+        let mut entries = [&all[indices[indices.len() - 1] as usize]; LANES];
+        for (entry, &index) in entries.iter_mut().zip(indices) {
+            *entry = &all[index as usize];
+        }
+        let (mut min, mut max) = ([0; LANES], [0; LANES]);
+        for (lane, entry) in entries.iter().enumerate() {
+            (min[lane], max[lane]) = (bytemuck::cast(entry.bounds.min), bytemuck::cast(entry.bounds.max));
+        }
+        let (min, max) = (I32x8::<A>::from_array(min), I32x8::<A>::from_array(max));
+        let area = tile.place.area;
+        let left = (min & 0xffff).max(I32x8::splat(area.min[0].into()));
+        let top = (min >> 16).max(I32x8::splat(area.min[1].into()));
+        let right = (max & 0xffff).min(I32x8::splat(area.max[0].into()));
+        let bottom = (max >> 16).min(I32x8::splat(area.max[1].into()));
+        let origin: i32 = bytemuck::cast(tile.place.origin);
+        let bounds = [((left | top << 16) - origin).to_array(), ((right | bottom << 16) - origin).to_array()];
+
+        let vertices = job.output.projected[group.projected as usize..].as_ptr();
+        let mut corners = [Corners { x: left, y: top, inverse_w: F32x8::ZERO, depth: F32x8::ZERO }; 3];
+        let mut farthest = I32x8::<A>::ZERO;
+        for (index, corner) in corners.iter_mut().enumerate() {
+            let mut addresses = [vertices; LANES];
+            for (address, entry) in addresses.iter_mut().zip(entries) {
+                *address = vertices.wrapping_add(entry.corners[index] as usize);
+            }
+            // SAFETY: the corners of a whole triangle are projected vertices of its group.
+            let [x, y, inverse_w, depth] = unsafe { gather::<A, Projected>(addresses) };
+            let (x, y) = (x - ((left & !1) << SUBPIXEL_BITS), y - ((top & !1) << SUBPIXEL_BITS));
+            farthest |= x.abs() | y.abs();
+            *corner = Corners { x, y, inverse_w: inverse_w.bitcast(), depth: depth.bitcast() };
+        }
+        farthest.lt(I32x8::splat(REACH)).all().then_some(Self { entries, count: indices.len(), bounds, corners })
+    }
+
+    /// `area` is twice each triangle's signed area.
+    #[inline(always)]
+    fn edges<const MULTI: bool>(&self, area: I32x8<A>, samples: &Samples) -> BatchEdges {
+        let mut edges =
+            BatchEdges { per_column: [[0; LANES]; 3], per_row: [[0; LANES]; 3], start: [[[0; LANES]; 3]; MAX_SAMPLES] };
+        let reversed = area >> 31;
+        for edge in 0..3 {
+            let (from, to) = (self.corners[edge], self.corners[(edge + 1) % 3]);
+            let (a, b) = (((from.y - to.y) ^ reversed) - reversed, ((to.x - from.x) ^ reversed) - reversed);
+            let excluded = a.lt(I32x8::ZERO) | a.eq(I32x8::ZERO) & b.lt(I32x8::splat(1));
+            (edges.per_column[edge], edges.per_row[edge]) = (a.to_array(), b.to_array());
+            for sample in 0..if MULTI { usize::from(samples.count).min(MAX_SAMPLES) } else { 1 } {
+                let [x, y] = samples.positions[sample];
+                let value = a * (I32x8::splat(x.into()) - from.x) + b * (I32x8::splat(y.into()) - from.y);
+                edges.start[sample][edge] = ((value + excluded.to_int()) >> SUBPIXEL_BITS).to_array();
+            }
+        }
+        edges
+    }
+
+    /// The origin and the two gradients of each triangle's planes, [`by_lane`].
+    #[inline(always)]
+    fn planes(&self, area: I32x8<A>) -> [[[[f32; 4]; 2]; 4]; 3] {
+        let [first, second, third] = self.corners;
+        let scale = F32x8::splat(PIXEL as f32) / area.to_float();
+        let (x1, y1) = ((second.x - first.x).to_float() * scale, (second.y - first.y).to_float() * scale);
+        let (x2, y2) = ((third.x - first.x).to_float() * scale, (third.y - first.y).to_float() * scale);
+        let zero = F32x8::<A>::ZERO;
+        let rises1 = [second.inverse_w, zero, second.inverse_w - first.inverse_w, second.depth - first.depth];
+        let rises2 = [zero, third.inverse_w, third.inverse_w - first.inverse_w, third.depth - first.depth];
+        let (mut ddx, mut ddy) = ([zero; 4], [zero; 4]);
+        for index in 0..4 {
+            ddx[index] = rises1[index] * y2 - rises2[index] * y1;
+            ddy[index] = rises2[index] * x1 - rises1[index] * x2;
+        }
+        [by_lane([zero, zero, first.inverse_w, first.depth]), by_lane(ddx), by_lane(ddy)]
+    }
+
+    #[inline(always)]
+    fn draw<'t, const MULTI: bool>(
+        &self,
+        tile: &mut Tile<'t>,
+        plan: &'t Plan<'t>,
+        group: &Group,
+        depth_test: &DepthTest<A>,
+    ) {
+        let [first, second, third] = self.corners;
+        let area = (second.x - first.x) * (third.y - first.y) - (third.x - first.x) * (second.y - first.y);
+        let all_edges = self.edges::<MULTI>(area, &plan.samples);
+        let [origins, ddx, ddy] = self.planes(area);
+        let raster = plan.render.raster;
+        let front = area.sign_bits() ^ if raster.front_face == FrontFace::Clockwise { 0xff } else { 0 };
+        let min = I32x8::<A>::from_array(self.bounds[0]);
+        let anchor_x = (first.x + ((min & 0xfffe) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
+        let anchor_y = (first.y + ((min >> 16 & !1) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
+        let (anchor_x, anchor_y) = (anchor_x.to_array(), anchor_y.to_array());
+        let depths = [first.depth.to_array(), second.depth.to_array(), third.depth.to_array()];
+        let bias = raster.depth_bias.as_ref().zip(tile.framebuffer.depth_format);
+
+        tile.enter(plan);
+        let (planes, start) = (tile.planes.depth_stencil(), tile.queue.end());
+        let mut end: *mut Quad = start;
+        let mut edges =
+            Edges { per_column: [0; EDGES], per_row: [0; EDGES], start: [[0; EDGES]; MAX_SAMPLES], covers_all: false };
+        for lane in 0..self.count.min(LANES) {
+            let entry = self.entries[lane];
+            for edge in 0..3 {
+                (edges.per_column[edge], edges.per_row[edge]) =
+                    (all_edges.per_column[edge][lane], all_edges.per_row[edge][lane]);
+                for sample in 0..if MULTI { usize::from(plan.samples.count).min(MAX_SAMPLES) } else { 1 } {
+                    edges.start[sample][edge] = all_edges.start[sample][edge][lane];
+                }
+            }
+            let (row, half) = (lane % 4, lane / 4);
+            let mut primitive = Primitive {
+                origin: origins[row][half],
+                ddx: ddx[row][half],
+                ddy: ddy[row][half],
+                anchor: [anchor_x[lane], anchor_y[lane]],
+                id: entry.item,
+                front_facing: front >> lane & 1,
+                vertices: [0; 3],
+                layer: entry.layer.into(),
+                viewport: 0,
+            };
+            if let Some((bias, format)) = bias {
+                let depths = [depths[0][lane], depths[1][lane], depths[2][lane]];
+                primitive.origin[Linear::Depth as usize] +=
+                    depth_bias(bias, format, depths, [primitive.ddx, primitive.ddy]);
+            }
+            let bounds =
+                Bounds { min: bytemuck::cast(self.bounds[0][lane]), max: bytemuck::cast(self.bounds[1][lane]) };
+            let scan = Scan {
+                plan,
+                edges: &edges,
+                primitive: &primitive,
+                bounds,
+                number: tile.queue.next_primitive(),
+                planes,
+            };
+            let before = end;
+            // SAFETY: the queue has room for all the triangles, and the planes that the plan tests are resident.
+            end = unsafe { scan.blocks::<A, MULTI, false, 3>(depth_test, end) };
+            if end != before && plan.shader.is_some() {
+                tile.queue.keep_primitive(&Primitive { vertices: group.records(entry), ..primitive });
+            }
+        }
+        // SAFETY: the scans have written the quads between the two.
+        unsafe {
+            let quads = std::slice::from_raw_parts(start, end.offset_from_unsigned(start));
+            Tile::count_passed(&mut tile.passed, plan, quads);
+            tile.queue.keep_quads(if plan.shader.is_some() { quads.len() } else { 0 });
+        }
+    }
+}
