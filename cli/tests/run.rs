@@ -37,6 +37,24 @@ fn two_captures_of_vkcube_have_the_asked_frames_and_are_equal() {
 }
 
 #[test]
+fn vkcube_has_no_bounds_report_and_leaves_a_fresh_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("trace.json"), "from an earlier run").unwrap();
+    let arguments = ["run", "--check-bounds", "--trace", "trace.json", "--frames", "2", "--", "vkcube"];
+    expect(&mut swrast(folder.path(), &arguments), 0, "");
+    let trace = fs::read_to_string(folder.path().join("trace.json")).unwrap();
+    assert!(serde_json::from_str::<serde_json::Value>(&trace).unwrap().to_string().contains(r#""name":"draw""#));
+}
+
+#[test]
+fn a_bounds_report_fails_a_program_that_succeeds() {
+    let folder = tempfile::tempdir().unwrap();
+    let shell = |script| swrast(folder.path(), &["run", "--no-xvfb", "--check-bounds", "sh", "-c", script]);
+    expect(&mut shell("echo overrun >> $SWRAST_CHECK_BOUNDS"), 1, "out of bounds");
+    expect(&mut shell("echo overrun >> $SWRAST_CHECK_BOUNDS; exit 3"), 3, "out of bounds");
+}
+
+#[test]
 fn the_way_a_program_ends_is_passed_on() {
     let folder = tempfile::tempdir().unwrap();
     let shell = |script| swrast(folder.path(), &["run", "--no-xvfb", "sh", "-c", script]);

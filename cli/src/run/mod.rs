@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
-use swrast_settings::{Settings, report};
+use swrast_settings::{BoundsReports, Settings, report};
 
 use crate::driver;
 use child::Signals;
@@ -33,6 +33,12 @@ pub struct Options {
     /// Ends the program with status 0 once it has presented N frames
     #[arg(long, value_name = "N")]
     frames: Option<OsString>,
+    /// Reports shaders' accesses out of bounds and makes them harmless. If there are any, a status of 0 becomes 1
+    #[arg(long)]
+    check_bounds: bool,
+    /// Writes a trace of submits, passes, draws, dispatches and compiles, which ui.perfetto.dev opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// Threads that work on one job [default: one for each CPU]
     #[arg(long, value_name = "N")]
     threads: Option<OsString>,
@@ -113,6 +119,12 @@ fn prepare_capture(folder: &Path) -> Result<PathBuf> {
     prepare().with_context(|| format!("cannot capture frames to {}", folder.display()))
 }
 
+/// Empties the file, since the driver adds to it, and gives its absolute path.
+fn prepare_trace(path: &Path) -> Result<PathBuf> {
+    let prepare = || fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, ""));
+    prepare().and_then(|()| std::path::absolute(path)).with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Whether the environment names an X or a Wayland display.
 pub fn has_display() -> bool {
     ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().filter_map(std::env::var_os).any(|value| !value.is_empty())
@@ -124,6 +136,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     command.args(&options.program[1..]).envs(options.variables()?);
     let capture = options.capture.as_deref().map(prepare_capture).transpose()?;
     command.envs(capture.iter().map(|folder| ("SWRAST_CAPTURE", folder)));
+    command.envs(options.trace.as_deref().map(prepare_trace).transpose()?.map(|path| ("SWRAST_TRACE", path)));
 
     // From here on a signal waits for the program, so that nothing is left behind.
     let signals = Signals::hold();
@@ -131,6 +144,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     command.env("VK_DRIVER_FILES", &driver.manifest).env("VK_ICD_FILENAMES", &driver.manifest);
     for filter in ["VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"] {
         command.env_remove(filter);
+    }
+    let reports = driver.folder().join("bounds");
+    let inherited = Settings::parse(|name| std::env::var_os(name), drop).check_bounds;
+    if options.check_bounds || inherited == BoundsReports::On {
+        command.env("SWRAST_CHECK_BOUNDS", &reports);
     }
     let wants_server = !options.no_xvfb && !has_display();
     let server = if wants_server { Xvfb::start(options.screen, driver.folder(), &signals)? } else { None };
@@ -148,6 +166,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             if wants_server && server.is_none() { "; there is no display, and Xvfb is not installed" } else { "" };
         report(format_args!("the program presented no frame, so nothing was captured{hint}"));
     }
+    let overran = fs::metadata(reports).is_ok_and(|reports| reports.len() > 0);
+    if overran {
+        report("a shader has accessed memory out of bounds, as reported above");
+    }
     drop((server, driver));
-    Ok(child::end_like(status))
+    Ok(if overran && status.success() { ExitCode::FAILURE } else { child::end_like(status) })
 }
