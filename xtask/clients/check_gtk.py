@@ -20,7 +20,8 @@ Path("scene.node").write_text("""
 
 def render(renderer):
     tool = f"{sys.argv[1]}/bin/gtk4-rendernode-tool"
-    printed = run(tool, "render", f"--renderer={renderer}", "scene.node", f"{renderer}.png", GDK_DEBUG="vulkan", GTK_A11Y="none")
+    arguments = ["render", f"--renderer={renderer}", "scene.node", f"{renderer}.png"]
+    printed = run(tool, *arguments, GDK_DEBUG="vulkan", GTK_A11Y="none")
     return np.asarray(Image.open(f"{renderer}.png").convert("RGBA"), dtype=int), printed
 
 

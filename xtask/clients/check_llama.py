@@ -51,8 +51,8 @@ model.close()
 
 def logits(device, prompt):
     printed = run(
-        f"{sys.argv[1]}/bin/llama-debug", "--model", "tiny.gguf", "--device", device, "--gpu-layers", "99", "--no-warmup",
-        "--prompt", prompt, "--save-logits", "--logits-output-dir", device, "--verbose",
+        f"{sys.argv[1]}/bin/llama-debug", "--model", "tiny.gguf", "--device", device, "--gpu-layers", "99",
+        "--no-warmup", "--prompt", prompt, "--save-logits", "--logits-output-dir", device, "--verbose",
         GGML_VK_VISIBLE_DEVICES="0",
     )
     return np.fromfile(f"{device}/llamacpp-tiny.bin", np.float32), printed

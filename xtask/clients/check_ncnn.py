@@ -13,7 +13,8 @@ layers, weights, expected = ["Input input 0 1 blob0"], b"", image.astype(np.floa
 for index, (inputs, outputs) in enumerate(zip(CHANNELS, CHANNELS[1:])):
     kernel = random.normal(0, (4.5 * inputs) ** -0.5, (outputs, inputs, 3, 3)).astype(np.float32)
     bias = random.normal(0, 0.1, outputs).astype(np.float32)
-    layers.append(f"Convolution convolution{index} 1 1 blob{index} blob{index + 1} 0={outputs} 1=3 5=1 6={kernel.size} 9=1")
+    parameters = f"0={outputs} 1=3 5=1 6={kernel.size} 9=1"
+    layers.append(f"Convolution convolution{index} 1 1 blob{index} blob{index + 1} {parameters}")
     # Four zero bytes say that the weights are plain floats.
     weights += bytes(4) + kernel.tobytes() + bias.tobytes()
     windows = np.lib.stride_tricks.sliding_window_view(expected, (3, 3), axis=(1, 2))

@@ -12,7 +12,8 @@ def check(screen):
     # The corners are red at the top, green at the bottom right and blue at the bottom left.
     down = (rows - rows.min() + 1) / (np.ptp(rows) + 2)
     across = (columns - columns.min() + 0.5) / (np.ptp(columns) + 1)
-    assert_close(window[inside], np.stack([1 - down, across - (1 - down) / 2, 1 - across - (1 - down) / 2], axis=1), 0.02)
+    red = 1 - down
+    assert_close(window[inside], np.stack([red, across - red / 2, 1 - across - red / 2], axis=1), 0.02)
 
 
 report_device(find(r"Device name: (.*)\.", watch(["vkd3d-triangle"], check, VKD3D_DEBUG="trace")))

@@ -34,7 +34,8 @@ commands.dispatch_workgroups(len(numbers))
 commands.end()
 
 texels = random.integers(0, 256, (64, 64, 4), dtype=np.uint8)
-picture, samples, target = texture("TEXTURE_BINDING|COPY_DST"), texture("RENDER_ATTACHMENT", 4), texture("RENDER_ATTACHMENT|COPY_SRC")
+picture = texture("TEXTURE_BINDING|COPY_DST")
+samples, target = texture("RENDER_ATTACHMENT", 4), texture("RENDER_ATTACHMENT|COPY_SRC")
 device.queue.write_texture({"texture": picture}, texels, {"bytes_per_row": 256}, picture.size)
 pipeline = device.create_render_pipeline(
     layout="auto",
@@ -42,8 +43,8 @@ pipeline = device.create_render_pipeline(
     multisample={"count": 4},
     fragment={"module": module, "targets": [{"format": target.format}]},
 )
-attachment = {"view": samples.create_view(), "resolve_target": target.create_view(), "load_op": "clear", "store_op": "discard"}
-commands = encoder.begin_render_pass(color_attachments=[attachment])
+views = {"view": samples.create_view(), "resolve_target": target.create_view()}
+commands = encoder.begin_render_pass(color_attachments=[views | {"load_op": "clear", "store_op": "discard"}])
 bind(commands, pipeline, {1: picture.create_view(), 2: device.create_sampler(mag_filter="linear", min_filter="linear")})
 commands.draw(3)
 commands.end()

@@ -47,7 +47,7 @@ def watch(command, check, **variables):
         try:
             for attempts_left in reversed(range(150)):
                 time.sleep(0.2)
-                assert program.poll() is None, f"{command[0]} ended with {program.returncode}; see {os.path.abspath(log.name)}"
+                assert program.poll() is None, f"ended with {program.returncode}; see {os.path.abspath(log.name)}"
                 try:
                     check(screenshot())
                     break

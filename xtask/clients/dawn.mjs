@@ -21,7 +21,8 @@ const texture = (usage, sampleCount = 1) => device.createTexture({ size, format,
 const readable = (size) => device.createBuffer({ size, usage: Buffers.COPY_DST | Buffers.MAP_READ });
 
 const numbers = readFileSync("numbers");
-const buffer = device.createBuffer({ size: numbers.length, usage: Buffers.STORAGE | Buffers.COPY_SRC | Buffers.COPY_DST });
+const usage = Buffers.STORAGE | Buffers.COPY_SRC | Buffers.COPY_DST;
+const buffer = device.createBuffer({ size: numbers.length, usage });
 device.queue.writeBuffer(buffer, 0, numbers);
 let commands = encoder.beginComputePass();
 bind(commands, device.createComputePipeline({ layout: "auto", compute: { module } }), { 0: { buffer } });
@@ -29,13 +30,15 @@ commands.dispatchWorkgroups(numbers.length / 256);
 commands.end();
 
 const picture = texture(Textures.TEXTURE_BINDING | Textures.COPY_DST);
-const [samples, target] = [texture(Textures.RENDER_ATTACHMENT, 4), texture(Textures.RENDER_ATTACHMENT | Textures.COPY_SRC)];
+const samples = texture(Textures.RENDER_ATTACHMENT, 4);
+const target = texture(Textures.RENDER_ATTACHMENT | Textures.COPY_SRC);
 device.queue.writeTexture({ texture: picture }, readFileSync("texels"), { bytesPerRow: 256 }, size);
-const fragment = { module, targets: [{ format }] };
-const pipeline = device.createRenderPipeline({ layout: "auto", vertex: { module }, multisample: { count: 4 }, fragment });
-const attachment = { view: samples.createView(), resolveTarget: target.createView(), loadOp: "clear", storeOp: "discard" };
-commands = encoder.beginRenderPass({ colorAttachments: [attachment] });
-bind(commands, pipeline, { 1: picture.createView(), 2: device.createSampler({ magFilter: "linear", minFilter: "linear" }) });
+const stages = { vertex: { module }, fragment: { module, targets: [{ format }] } };
+const pipeline = device.createRenderPipeline({ layout: "auto", multisample: { count: 4 }, ...stages });
+const views = { view: samples.createView(), resolveTarget: target.createView() };
+commands = encoder.beginRenderPass({ colorAttachments: [{ ...views, loadOp: "clear", storeOp: "discard" }] });
+const sampler = device.createSampler({ magFilter: "linear", minFilter: "linear" });
+bind(commands, pipeline, { 1: picture.createView(), 2: sampler });
 commands.draw(3);
 commands.end();
 

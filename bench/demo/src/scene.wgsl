@@ -49,7 +49,8 @@ fn sunlit(position: vec3f) -> f32 {
     var lit = 0.0;
     for (var tap = 0.0; tap < 12.0; tap += 1.0) {
         let offset = vec2f(cos(tap * 2.4), sin(tap * 2.4)) * sqrt((tap + 0.5) / 12.0) * 0.0015;
-        lit += textureSampleCompareLevel(shadow_map, comparing, seen.xy * 0.5 + 0.5 + offset, min(seen.z - 0.0008, 1.0));
+        let uv = seen.xy * 0.5 + 0.5 + offset;
+        lit += textureSampleCompareLevel(shadow_map, comparing, uv, min(seen.z - 0.0008, 1.0));
     }
     return lit / 12.0;
 }
@@ -78,7 +79,8 @@ fn exposed(light: vec3f) -> vec4f {
 
     let diffuse = albedo * (1.0 - 0.85 * thing.metal);
     let sun = SUNLIGHT * saturate(dot(normal, world.to_sun)) * sunlit(in.position + 0.02 * smooth_normal);
-    let ambient = diffuse * surroundings(normal, 1.0) + fresnel * surroundings(reflect(-to_eye, normal), thing.roughness);
+    let mirrored = surroundings(reflect(-to_eye, normal), thing.roughness);
+    let ambient = diffuse * surroundings(normal, 1.0) + fresnel * mirrored;
     let range = distance(world.eye, in.position);
     return exposed(mix(HAZE, (diffuse + fresnel * highlight) * sun + ambient, exp(-0.0004 * range * range)));
 }

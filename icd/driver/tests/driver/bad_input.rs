@@ -113,7 +113,8 @@ fn wild_indices_stay_inside_a_shaders_own_arrays() -> Result<()> {
                 int varying_index = wild[(i + k) % 8], uniform_index = wild[k];
                 local[varying_index] = global[varying_index] = team[varying_index] = vector[varying_index] = 77;
                 local[uniform_index] = global[uniform_index] = team[uniform_index] = atomicAdd(team[varying_index], 1);
-                anything[i] += local[varying_index] + global[uniform_index] + pushed[varying_index] + pushed[uniform_index] + vector.x;
+                anything[i] += local[varying_index] + global[uniform_index] + vector.x;
+                anything[i] += pushed[varying_index] + pushed[uniform_index];
             }
             for (int k = 0; k < wild[4]; k++) sums[i] += bystander[k];
         }";
@@ -209,7 +210,9 @@ fn a_private_array_of_a_mebibyte_works_from_a_small_stack() -> Result<()> {
 
 #[test]
 fn a_long_loop_runs_to_its_end() -> Result<()> {
-    let source = "layout(binding = 0) buffer B { uint n; }; void main() { uint x = 1; for (uint i = 0; i < n; i++) x = x * 5 + i; n = x; }";
+    let source = "
+        layout(binding = 0) buffer B { uint n; };
+        void main() { uint x = 1; for (uint i = 0; i < n; i++) x = x * 5 + i; n = x; }";
     let gpu = gpu()?;
     let buffer = gpu.buffer(&[3_000_000u32])?;
     dispatch(&gpu, source, &[buffer.storage()], [1; 3])?;

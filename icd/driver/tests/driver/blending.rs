@@ -143,7 +143,11 @@ fn each_attachment_gets_its_own_output_and_encoding() -> Result<()> {
         layout(location = 0) out vec4 halves;
         layout(location = 1) out ivec2 integers;
         layout(location = 2) out vec3 packed;
-        void main() { halves = vec4(1.5, -2, 0, 65504); integers = ivec2(gl_FragCoord.xy) - 3; packed = vec3(1, 0, 2); }";
+        void main() {
+            halves = vec4(1.5, -2, 0, 65504);
+            integers = ivec2(gl_FragCoord.xy) - 3;
+            packed = vec3(1, 0, 2);
+        }";
     let gpu = gpu()?;
     let formats = [Format::R16G16B16A16_SFLOAT, Format::R16G16_SINT, Format::R5G6B5_UNORM_PACK16];
     let targets = formats.iter().map(|&format| gpu.image(ImageInfo::new(format, 7, 5))).collect::<Result<Vec<_>>>()?;

@@ -36,7 +36,8 @@ fn depth_clamp_replaces_depth_clipping() -> Result<()> {
 
 #[test]
 fn a_floor_that_runs_behind_the_eye_ends_at_the_horizon() -> Result<()> {
-    // The plane y = 1 from 100 behind the eye to 100 before it, seen with a near plane at 0.25; the value is the distance.
+    // The plane y = 1 from 100 behind the eye to 100 before it, with a near plane at 0.25.
+    // The value is the distance.
     let floor = rectangle(0..16, 0..16, 0.0, ONE)
         .map(|[[x, z, ..], _]| [[200.0 * x, 1.0, 100.0 * z - 0.25, 100.0 * z], [100.0 * z; 4]]);
     let canvas = Canvas::new()?;

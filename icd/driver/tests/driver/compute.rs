@@ -95,7 +95,8 @@ fn subgroup_operations_see_only_active_invocations() -> Result<()> {
         #extension GL_KHR_shader_subgroup_ballot : require
         uint f(uint i) {
             if (i % 3 == 0) return gl_SubgroupSize;
-            return subgroupInclusiveAdd(i) << 16 | subgroupBroadcastFirst(i) << 8 | subgroupBallotBitCount(subgroupBallot(true));
+            uint count = subgroupBallotBitCount(subgroupBallot(true));
+            return subgroupInclusiveAdd(i) << 16 | subgroupBroadcastFirst(i) << 8 | count;
         }";
     let results = results_of(&gpu()?, 128, functions)?;
     let size = results[0];
@@ -144,7 +145,8 @@ fn elementary_functions_are_within_the_required_precision() -> Result<()> {
         layout(binding = 0) buffer B { float results[][8]; };
         void main() {
             float x = (gl_GlobalInvocationID.x + 1) / 128.0;
-            results[gl_GlobalInvocationID.x] = float[](sin(x), cos(x), exp(x), log(x), sqrt(x), inversesqrt(x), pow(x, 2.5), atan(x, 0.5));
+            results[gl_GlobalInvocationID.x] =
+                float[](sin(x), cos(x), exp(x), log(x), sqrt(x), inversesqrt(x), pow(x, 2.5), atan(x, 0.5));
         }";
     let gpu = gpu()?;
     let results = gpu.buffer(&[[0f32; 8]; 400])?;

@@ -50,7 +50,12 @@ fn the_nearest_of_many_unsorted_rectangles_wins() -> Result<()> {
 
 #[test]
 fn a_shader_replaces_depth_and_discarding_leaves_it_alone() -> Result<()> {
-    let fragment = "void main() { if (gl_FragCoord.y > 8.0) discard; gl_FragDepth = floor(gl_FragCoord.x) / 16.0; color = vec4(1); }";
+    let fragment = "
+        void main() {
+            if (gl_FragCoord.y > 8.0) discard;
+            gl_FragDepth = floor(gl_FragCoord.x) / 16.0;
+            color = vec4(1);
+        }";
     let (canvas, depth) = canvas_with(&gpu()?, Format::D32_SFLOAT, 0.5, 0)?;
     let pixels = canvas.draw(canvas.shaded(fragment)?.depth(CompareOp::LESS), &rectangle(0..16, 0..16, 0.9, ONE))?;
     assert_pixels(&pixels, 0.0, |x, y| [f32::from(x < 8 && y < 8); 4]);

@@ -70,7 +70,10 @@ fn fine_derivatives_are_differences_within_a_quad() -> Result<()> {
 fn helper_invocations_give_derivatives_but_write_nothing() -> Result<()> {
     let fragment = "
         layout(binding = 0) buffer Counter { uint invocations; };
-        void main() { color = vec4(dFdx(gl_FragCoord.x), dFdy(gl_FragCoord.y), gl_HelperInvocation, 1); atomicAdd(invocations, 1); }";
+        void main() {
+            color = vec4(dFdx(gl_FragCoord.x), dFdy(gl_FragCoord.y), gl_HelperInvocation, 1);
+            atomicAdd(invocations, 1);
+        }";
     let canvas = Canvas::new()?;
     let counter = canvas.gpu.buffer(&[0u32])?;
     let set = canvas.gpu.descriptors(&[counter.storage()])?;

@@ -72,7 +72,11 @@ fn depth_is_tested_for_each_sample() -> Result<()> {
 #[test]
 fn sample_shading_runs_once_at_each_position() -> Result<()> {
     let (canvas, _) = multisampled(|_, pass| Ok(pass))?;
-    let fragment = "layout(location = 0) sample in vec4 value; void main() { color = vec4(value.x * gl_SamplePosition.y * gl_SampleID); }";
+    let fragment = "
+        layout(location = 0) sample in vec4 value;
+        void main() {
+            color = vec4(value.x * gl_SamplePosition.y * gl_SampleID);
+        }";
     let ramp = rectangle(0..16, 0..16, 0.0, ONE).map(|[position, _]| [position, [(position[0] + 1.0) * 8.0; 4]]);
     let pixels = canvas.draw(canvas.shaded(fragment)?, &ramp)?;
     assert_pixels(&pixels, 1e-4, |x, _| {

@@ -67,7 +67,9 @@ fn a_later_subpass_reads_colour_and_depth_of_an_earlier_one() -> Result<()> {
 fn multiview_draws_each_view_in_the_mask_to_its_layer() -> Result<()> {
     let vertex = "
         #extension GL_EXT_multiview : require
-        void main() { gl_Position = vec4((gl_VertexIndex & 1) * (gl_ViewIndex + 1) * 0.5 - 1.0, (gl_VertexIndex & 2) - 1, 0, 1); }";
+        void main() {
+            gl_Position = vec4((gl_VertexIndex & 1) * (gl_ViewIndex + 1) * 0.5 - 1.0, (gl_VertexIndex & 2) - 1, 0, 1);
+        }";
     let fragment = "
         #extension GL_EXT_multiview : require
         layout(location = 0) out int view;

@@ -48,7 +48,8 @@ fn a_mesh_over_many_tiles_covers_each_pixel_once() -> Result<()> {
     let target = gpu.image(ImageInfo::new(Format::R8_UNORM, 301, 203))?;
     let pass = gpu.pass(PassInfo::new().color(&target, Load::color([0.0; 4])))?;
     let jittered_grid = "void main() {
-        ivec2 corner = ivec2(gl_InstanceIndex % 70 + (gl_VertexIndex & 1), gl_InstanceIndex / 70 + (gl_VertexIndex >> 1));
+        ivec2 cell = ivec2(gl_InstanceIndex % 70, gl_InstanceIndex / 70);
+        ivec2 corner = cell + ivec2(gl_VertexIndex & 1, gl_VertexIndex >> 1);
         ivec2 jitter = (corner.x * ivec2(37, 11) + corner.y * ivec2(23, 59)) % 9;
         gl_Position = vec4(vec2(corner * 32 + jitter) / 1024.0 - 1.05, 0, 1);
     }";

@@ -13,7 +13,8 @@ fn evaluate(gpu: &Gpu, kind: &str, descriptor: Descriptor, expression: &str) -> 
     let canvas = Canvas::with(gpu, |pass| pass)?;
     let set = gpu.descriptors(&[descriptor])?;
     let fragment = format!(
-        "layout(binding = 0) uniform {kind} t; void main() {{ vec2 p = floor(gl_FragCoord.xy); color = vec4({expression}); }}"
+        "layout(binding = 0) uniform {kind} t;
+        void main() {{ vec2 p = floor(gl_FragCoord.xy); color = vec4({expression}); }}"
     );
     let pipeline = canvas.shaded(&fragment)?.sets(&[&set]).build()?;
     canvas.render(&rectangle(0..16, 0..16, 0.0, [0.0; 4]), |cmd| cmd.bind(&pipeline).sets(&[&set]).draw(0..6))
@@ -256,7 +257,10 @@ fn a_separate_sampler_serves_an_array_of_images() -> Result<()> {
         layout(binding = 0) uniform texture2D images[3];
         layout(binding = 1) uniform sampler shared_sampler;
         layout(binding = 2) buffer B { float results[]; };
-        void main() { uint i = gl_WorkGroupID.x; results[i] = texture(sampler2D(images[2 - i], shared_sampler), vec2(0.5)).r; }";
+        void main() {
+            uint i = gl_WorkGroupID.x;
+            results[i] = texture(sampler2D(images[2 - i], shared_sampler), vec2(0.5)).r;
+        }";
     let descriptors =
         [first.and(second).and(third), Descriptor::sampler(&sampler(&gpu, Filter::NEAREST)?), results.storage()];
     dispatch(&gpu, source, &descriptors, [3, 1, 1])?;

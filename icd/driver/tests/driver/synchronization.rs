@@ -80,7 +80,12 @@ fn events_order_commands_and_are_seen_by_the_host() -> Result<()> {
 
 #[test]
 fn threads_share_a_device() -> Result<()> {
-    let source = "layout(constant_id = 0) const uint n = 0; layout(binding = 0) buffer B { uint b[]; }; void main() { b[gl_WorkGroupID.x] += n; }";
+    let source = "
+        layout(constant_id = 0) const uint n = 0;
+        layout(binding = 0) buffer B { uint b[]; };
+        void main() {
+            b[gl_WorkGroupID.x] += n;
+        }";
     let (gpu, shader) = (gpu()?, glsl(Stage::Compute, source)?);
     let work = |number: u32| -> Result<()> {
         let buffer = gpu.buffer(&[0u32; 100])?;
