@@ -29,7 +29,9 @@ impl CommandBuffer {
                     format!(r#""pipeline":{},"workgroups":{:?}"#, Text(name.unwrap_or_default()), dispatch.count)
                 });
                 // SAFETY: valid usage makes the bound descriptors match the shader, and keeps what they refer to.
-                unsafe { swrast_compute::dispatch(routine, resources, dispatch, executor.queries.counters()) };
+                unsafe {
+                    executor.device.state.dispatcher.dispatch(routine, resources, dispatch, executor.queries.counters())
+                };
             }
             executor.device.check()
         });

@@ -218,10 +218,10 @@ pub(crate) fn vk_cmd_set_depth_bias(cb: &mut CommandBuffer, constant: f32, clamp
 
 pub(crate) unsafe fn vk_cmd_set_depth_bias2_ext(cb: &mut CommandBuffer, info: &vk::DepthBiasInfoEXT) {
     // SAFETY: valid usage.
-    let representation = convert::bias_representation(unsafe { find(info.p_next) });
+    let unit = convert::bias_unit(unsafe { find(info.p_next) });
     let (constant, clamp, slope) =
         (info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor);
-    set!(cb, depth_bias = DepthBias { constant, clamp, slope, representation });
+    set!(cb, depth_bias = DepthBias { constant, clamp, slope, ..unit });
 }
 
 pub(crate) unsafe fn vk_cmd_set_sample_locations_ext(cb: &mut CommandBuffer, info: &vk::SampleLocationsInfoEXT) {

@@ -28,9 +28,11 @@ pub(crate) mod synchronization;
 mod timeout;
 pub(crate) mod transfer;
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use swrast_compute::Dispatcher;
 use swrast_jit::Compiler;
 use swrast_render::Renderer;
 
@@ -42,10 +44,12 @@ use crate::pipeline::deferred::Backlog;
 use crate::trace::Labels;
 
 /// What a device keeps for its pipelines and command buffers.
+#[derive(Default)]
 pub(crate) struct DeviceState {
     pub blenders: Blenders,
-    pub compiler: Arc<Compiler>,
+    pub compiler: SharedCompiler,
     pub backlog: Backlog,
+    dispatcher: Dispatcher,
     /// Idle renderers, kept for their memory.
     renderers: Mutex<Vec<Renderer>>,
     routine_names: timeout::RoutineNames,
@@ -53,10 +57,20 @@ pub(crate) struct DeviceState {
     pub queue_labels: Labels,
 }
 
-impl Default for DeviceState {
+/// A compiler that follows the settings, and that background threads can hold.
+#[derive(Clone)]
+pub(crate) struct SharedCompiler(Arc<Compiler>);
+
+impl Default for SharedCompiler {
     fn default() -> Self {
-        let (blenders, backlog, renderers, routine_names, command_labels, queue_labels) = Default::default();
-        let compiler = Arc::new(Compiler::new());
-        Self { blenders, compiler, backlog, renderers, routine_names, command_labels, queue_labels }
+        Self(Arc::new(Compiler::new()))
+    }
+}
+
+impl Deref for SharedCompiler {
+    type Target = Compiler;
+
+    fn deref(&self) -> &Compiler {
+        &self.0
     }
 }

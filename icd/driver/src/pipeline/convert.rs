@@ -5,7 +5,7 @@
 use swrast_state::blend::{AdvancedBlend, AdvancedOp, Blend, BlendFactor, BlendOp, Equation, LogicOp, Overlap};
 use swrast_state::depth_stencil::{CompareOp, StencilOp};
 use swrast_state::raster::{
-    BiasRepresentation, CullMode, FrontFace, LineMode, MAX_SAMPLES, PolygonMode, Rect, Viewport,
+    BiasRepresentation, CullMode, DepthBias, FrontFace, LineMode, MAX_SAMPLES, PolygonMode, Rect, Viewport,
 };
 use swrast_state::vertex::{DomainOrigin, InputRate, MAX_VERTEX_INPUTS, ProvokingVertex, Topology, VertexAttribute};
 
@@ -60,10 +60,16 @@ pub(crate) fn line_mode(mode: vk::LineRasterizationModeKHR) -> LineMode {
     nth(&[LineMode::default(), Rectangular, Bresenham, RectangularSmooth], mode.as_raw())
 }
 
-pub(crate) fn bias_representation(info: Option<&vk::DepthBiasRepresentationInfoEXT>) -> BiasRepresentation {
+/// A depth bias of zero, in the unit that `info` asks for.
+pub(crate) fn bias_unit(info: Option<&vk::DepthBiasRepresentationInfoEXT>) -> DepthBias {
     use BiasRepresentation::*;
     let values = [LeastRepresentableValueFormat, LeastRepresentableValueForceUnorm, Float];
-    nth(&values, info.map_or(0, |info| info.depth_bias_representation.as_raw()))
+    let representation = nth(&values, info.map_or(0, |info| info.depth_bias_representation.as_raw()));
+    DepthBias {
+        representation,
+        exact: info.is_some_and(|info| info.depth_bias_exact != vk::FALSE),
+        ..DepthBias::default()
+    }
 }
 
 pub(crate) fn compare_op(op: vk::CompareOp) -> CompareOp {

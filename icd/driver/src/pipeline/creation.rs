@@ -72,7 +72,7 @@ impl<'a> Compilation<'a> {
             let arguments = || format!(r#""stage":"{name}","entry point":{}"#, Text(&shader.entry_point));
             let span = Span::new("translate", arguments);
             let (function, info) = build().map_err(|error| refusal(shader, &error))?;
-            let (arguments, compiler) = (span.map(|_| arguments()), Arc::clone(compiler));
+            let (arguments, compiler) = (span.map(|_| arguments()), compiler.clone());
             let may_be_refused = variable_bytes(&function) > SAFE_VARIABLE_BYTES;
             let compile = move || {
                 let span = Span::new("compile", || arguments.unwrap_or_default());

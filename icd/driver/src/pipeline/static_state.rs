@@ -203,7 +203,7 @@ impl<'a> Reader<'a> {
                 constant: info.depth_bias_constant_factor,
                 clamp: info.depth_bias_clamp,
                 slope: info.depth_bias_slope_factor,
-                representation: convert::bias_representation(representation),
+                ..convert::bias_unit(representation)
             },
             line_width = info.line_width,
             line_mode = convert::line_mode(line.line_rasterization_mode),
