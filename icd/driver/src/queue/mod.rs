@@ -7,10 +7,10 @@ mod watchdog;
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use submit::{Submission, Work};
 use watchdog::Watchdog;
 
@@ -26,10 +26,14 @@ const NAP: Duration = Duration::from_micros(200);
 /// How many naps without a new submission send the worker to sleep.
 const NAPS_BEFORE_SLEEP: u32 = 5;
 
+/// How often, in nanoseconds, a queue that waits for a semaphore checks whether its device is being destroyed.
+const STOP_POLL: u64 = 1_000_000_000;
+
 /// A `VkQueue`.
 pub(crate) struct Queue {
     pub device: Shared<Device>,
     state: Mutex<State>,
+    /// Not parking_lot's: its global table of sleepers would keep the worker's entry, dangling, in a forked child.
     wake_worker: Condvar,
     /// Submissions that are pending or running.
     unfinished: AtomicUsize,
@@ -48,6 +52,11 @@ struct State {
     naps_left: u32,
 }
 
+/// No code that can panic runs under the queue's locks.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Queue {
     pub fn start(device: Shared<Device>) -> Result<Shared<Self>> {
         let queue = Shared::new(Self {
@@ -61,7 +70,7 @@ impl Queue {
         });
         let spawn = |name, body: fn(&Self)| {
             let own = queue.clone();
-            swrast_pool::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
+            swrast_pool::spawn(name, move || body(&own)).map(|thread| lock(&queue.threads).push(thread))
         };
         let mut started = spawn("swrast-queue", Self::work);
         if swrast_settings::get().timeout.is_some() {
@@ -80,10 +89,10 @@ impl Queue {
     /// Joins the queue's threads. Submissions that have not begun are dropped.
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::Release);
-        self.state.lock().pending.clear();
+        lock(&self.state).pending.clear();
         self.wake_worker.notify_one();
         monitor::notify();
-        for thread in self.threads.lock().drain(..) {
+        for thread in lock(&self.threads).drain(..) {
             // The threads catch the panics of the work that they run.
             let _ = thread.join();
         }
@@ -95,7 +104,7 @@ impl Queue {
 
     fn push(&self, submissions: impl IntoIterator<Item = Submission>) -> Result<()> {
         self.device.check()?;
-        let mut state = self.state.lock();
+        let mut state = lock(&self.state);
         for submission in submissions {
             state.pending.push_back(submission);
             self.unfinished.fetch_add(1, Ordering::Relaxed);
@@ -110,7 +119,7 @@ impl Queue {
 
     /// Cuts the worker's nap short if there is work for it: somebody is about to wait.
     pub fn hurry(&self) {
-        let state = self.state.lock();
+        let state = lock(&self.state);
         if !state.running && !state.pending.is_empty() {
             drop(state);
             self.wake_worker.notify_one();
@@ -120,13 +129,13 @@ impl Queue {
     /// Runs submissions on the calling thread, for as long as they can start at once and `needed` accepts the signals
     /// of one that is pending.
     pub fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
-        let mut state = self.state.lock();
+        let mut state = lock(&self.state);
         while !state.running
             && state.pending.front().is_some_and(|next| next.waits.iter().all(Point::is_reached))
             && state.pending.iter().any(|submission| needed(&submission.signals))
             && stack::has_room()
         {
-            self.run_next(&mut state);
+            state = self.run_next(state);
         }
         drop(state);
         self.hurry();
@@ -134,18 +143,20 @@ impl Queue {
 
     /// The worker thread.
     fn work(&self) {
-        let mut state = self.state.lock();
+        let mut state = lock(&self.state);
         while !self.is_stopping() {
             if !state.running && !state.pending.is_empty() {
-                self.run_next(&mut state);
+                state = self.run_next(state);
                 if state.pending.is_empty() {
-                    MutexGuard::unlocked(&mut state, || self.linger());
+                    drop(state);
+                    self.linger();
+                    state = lock(&self.state);
                 }
             } else if state.naps_left > 0 {
-                self.wake_worker.wait_for(&mut state, NAP);
+                state = self.wake_worker.wait_timeout(state, NAP).unwrap_or_else(PoisonError::into_inner).0;
                 state.naps_left -= 1;
             } else {
-                self.wake_worker.wait(&mut state);
+                state = self.wake_worker.wait(state).unwrap_or_else(PoisonError::into_inner);
             }
         }
     }
@@ -158,17 +169,20 @@ impl Queue {
         }
     }
 
-    fn run_next(&self, state: &mut MutexGuard<State>) {
-        let Some(Submission { waits, work, signals }) = state.pending.pop_front() else { return };
+    fn run_next<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        let Some(Submission { waits, work, signals }) = state.pending.pop_front() else { return state };
         state.running = true;
-        MutexGuard::unlocked(state, || match panic::catch_unwind(AssertUnwindSafe(|| self.run(&waits, work))) {
+        drop(state);
+        match panic::catch_unwind(AssertUnwindSafe(|| self.run(&waits, work))) {
             Ok(Ok(())) => signals.iter().for_each(Point::signal),
             Ok(Err(error)) => self.device.lose(error.cause.unwrap_or_else(|| error.code.to_string().into())),
             Err(payload) => self.device.lose(format_args!("internal error: {}", panic_message(&*payload))),
-        });
+        }
+        let mut state = lock(&self.state);
         state.running = false;
         self.unfinished.fetch_sub(1, Ordering::Release);
         monitor::notify();
+        state
     }
 
     fn run(&self, waits: &[Point], work: Work) -> Result<()> {
@@ -190,9 +204,6 @@ impl Queue {
         Ok(())
     }
 }
-
-/// How often, in nanoseconds, a queue that waits for a semaphore checks whether its device is being destroyed.
-const STOP_POLL: u64 = 1_000_000_000;
 
 pub(crate) fn vk_queue_wait_idle(queue: &Queue) -> Result<()> {
     queue.help(&|_| true);
