@@ -116,21 +116,6 @@ impl Dispatcher {
     }
 }
 
-/// Runs one dispatch with a dispatcher of its own.
-///
-/// # Safety
-///
-/// As for [`Dispatcher::dispatch`].
-pub unsafe fn dispatch(
-    routine: &Routine<ComputeInfo>,
-    resources: &Resources,
-    dispatch: Dispatch,
-    statistics: Option<&Statistics>,
-) {
-    // SAFETY: the caller's promise.
-    unsafe { Dispatcher::default().dispatch(routine, resources, dispatch, statistics) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,6 @@ mod srgb;
 #[cfg(test)]
 mod tests;
 
-pub use srgb::{linear_to_srgb, srgb_to_linear};
 use swrast_format::{Channel, Format, Numeric};
 use swrast_ir::{Builder, Type, Value};
 
@@ -121,7 +120,7 @@ fn decode_channel(b: &Builder, channel: Channel, words: &[Value]) -> Value {
         Numeric::Sfloat if bits == 64 => b.bitcast(b.join(word, words[1]), Type::F64),
         _ if bits == 64 => b.join(word, words[1]),
         Numeric::Unorm => decode_unorm(b, channel, word),
-        Numeric::Srgb => srgb_to_linear(b, decode_unorm(b, channel, word)),
+        Numeric::Srgb => srgb::decode(b, field(b, channel, word)),
         Numeric::Snorm => b.fmax(divide(b, field(b, channel, word), ones(bits - 1).into()), -1.0),
         Numeric::Uscaled | Numeric::Sscaled => b.signed_to_float(field(b, channel, word), Type::F32),
         Numeric::Uint | Numeric::Sint => field(b, channel, word),
@@ -148,7 +147,7 @@ fn encode_channel(b: &Builder, channel: Channel, value: Value) -> Value {
     let clamp_signed = |low: f32, high: f32| b.fclamp(b.select(b.is_nan(value), 0.0, value), low, high);
     let field = match channel.numeric {
         Numeric::Unorm => round(b.fclamp(value, 0.0, 1.0), largest),
-        Numeric::Srgb => round(linear_to_srgb(b, value), largest),
+        Numeric::Srgb => round(srgb::encode(b, value), 1),
         Numeric::Snorm => round(clamp_signed(-1.0, 1.0), largest_signed),
         Numeric::Uscaled => round(b.fclamp(value, 0.0, largest), 1),
         Numeric::Sscaled => round(clamp_signed(-1.0 - largest_signed as f32, largest_signed as f32), 1),

@@ -46,9 +46,16 @@ fn srgb_follows_the_transfer_function() {
         let encoded = f64::from(code) / 255.0;
         let exact = if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) };
         assert!((f64::from(decoded(Format::R8_SRGB, code)[0]) - exact).abs() <= 4e-5 * exact.sqrt());
-        let b = Builder::new();
-        let back = f32::from_bits(bits(&b, linear_to_srgb(&b, b.f32(exact as f32))));
-        assert!((f64::from(back) - encoded).abs() < 1e-5);
+    }
+    assert_eq!(decoded(Format::R8G8_SRGB, 0xff00), [0.0, 1.0, 0.0, 1.0]);
+}
+
+#[test]
+fn srgb_encoding_is_within_six_tenths_of_a_code() {
+    for step in 0..=2000 {
+        let code = f64::from(step) * 255.0 / 2000.0;
+        let linear = if code <= 10.31 { code / 255.0 / 12.92 } else { ((code / 255.0 + 0.055) / 1.055).powf(2.4) };
+        assert!((f64::from(encoded(Format::R8_SRGB, [linear as f32; 4])) - code).abs() < 0.6, "{code}");
     }
 }
 
