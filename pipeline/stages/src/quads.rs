@@ -32,7 +32,16 @@ impl Cursor {
     }
 
     pub(crate) fn pair(&self, b: &Builder) -> QuadPair {
-        let address = b.get(self.address);
+        Self::pair_at(b, b.get(self.address))
+    }
+
+    /// The next pair, or this one again if it is the last.
+    pub(crate) fn peek(&self, b: &Builder) -> QuadPair {
+        let last = b.isub(self.end, u64::from(2 * QUAD_SIZE));
+        Self::pair_at(b, b.umin(b.address(b.get(self.address), 2 * QUAD_SIZE), last))
+    }
+
+    fn pair_at(b: &Builder, address: Value) -> QuadPair {
         QuadPair { address, words: b.load(Type::I32, b.pointer(address, b.shl(b.lane_index(), 2), Memory::ReadOnly)) }
     }
 

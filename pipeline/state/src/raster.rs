@@ -98,7 +98,7 @@ pub enum BiasRepresentation {
     Float,
 }
 
-/// The depth bias. It is always exact.
+/// The depth bias.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DepthBias {
     /// `depthBiasConstantFactor`.
@@ -109,6 +109,8 @@ pub struct DepthBias {
     pub slope: f32,
     /// The unit of `constant`.
     pub representation: BiasRepresentation,
+    /// `depthBiasExact`.
+    pub exact: bool,
 }
 
 /// How primitives become fragments. None of it is compiled into a routine.

@@ -174,7 +174,10 @@ impl SampleStore {
         let row_pitch = model.width as usize * model.format.block_size() as usize;
         let sample_pitch = row_pitch * model.height as usize;
         let slice_pitch = sample_pitch * samples as usize;
-        let mut memory = vec![0; slice_pitch * slices as usize];
+        let (mut memory, size) = (Vec::new(), slice_pitch * slices as usize);
+        // A panic loses the device, where a failed allocation would end the process.
+        memory.try_reserve_exact(size).expect("no memory for the samples of a single-sampled attachment");
+        memory.resize(size, 0);
         let address = memory.as_mut_ptr();
         Self {
             _memory: memory,

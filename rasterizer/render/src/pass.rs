@@ -15,6 +15,8 @@ use crate::{Clear, DrawCall, PassInfo};
 
 /// The cost of a command besides its primitives.
 const COMMAND_COST: u32 = 16;
+/// The cost of a primitive when lines are stippled.
+const STIPPLE_WEIGHT: u32 = 32;
 /// The cost at which a job takes no further command.
 const JOB_COST: u32 = 1024;
 /// The cost of the commands that are recorded before their geometry runs.
@@ -78,6 +80,9 @@ impl<'a> Pass<'a> {
     /// Records a draw. It reads the index buffer at once if the topology needs that.
     pub fn draw(&mut self, call: &DrawCall<'a>) {
         let views = self.framebuffer.view_mask.count_ones().max(1);
+        // Each dash of a stippled line takes an entry.
+        let stippled = call.render.raster.line_stipple.is_some();
+        let weight = views * if stippled { STIPPLE_WEIGHT } else { 1 };
         let mut index = None;
         // SAFETY: the contract of `begin`.
         for chunk in unsafe { call.geometry.chunks(&call.draw) } {
@@ -86,7 +91,7 @@ impl<'a> Pass<'a> {
                 draws.push(*call);
                 draws.len() as u32 - 1
             });
-            let cost = chunk.cost().saturating_mul(views);
+            let cost = chunk.cost().saturating_mul(weight);
             if self.record(Command::Draw(draw, chunk), cost) {
                 index = None;
             }

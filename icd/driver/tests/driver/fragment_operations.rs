@@ -1,8 +1,8 @@
 //! Depth, stencil, discards and blending, and the order in which they meet.
 
-use swrast_client::{Image, Load, PassInfo, Result, blend, vk};
+use swrast_client::{Image, ImageInfo, Load, PassInfo, Result, blend, vk};
 
-use crate::harness::gpu;
+use crate::harness::{gpu, options};
 use crate::scene::*;
 
 const DISCARD_ODD_COLUMNS: &str = "void main() { if (int(gl_FragCoord.x) % 2 == 1) discard; c = color; }";
@@ -120,12 +120,12 @@ fn write_inside_an_odd_render_area<const N: usize>(format: vk::Format, written: 
     let old = |[x, y]: [i32; 2]| std::array::from_fn::<u8, N, _>(|byte| (x + 3 * y + 7 * byte as i32) as u8 & 0x3f);
     let target: Image = image(&gpu, format, 1)?;
     target.write(0, &pixels().map(old).collect::<Vec<_>>())?;
-    let area = vk::Rect2D { offset: vk::Offset2D { x: 3, y: 5 }, extent: vk::Extent2D { width: 132, height: 70 } };
+    let area = vk::Rect2D { offset: vk::Offset2D { x: 3, y: 5 }, extent: vk::Extent2D { width: 74, height: 62 } };
     let pass = gpu.pass(PassInfo::new().color(&target, Load::Keep))?.with_area(area);
-    let triangle = [[0, 0], [200 * PIXEL, 0], [0, 100 * PIXEL]];
+    let triangle = [[0, 0], [150 * PIXEL, 0], [0, 80 * PIXEL]];
     draw(&gpu, &pass, &pipeline(&pass, WRITE_COLOR)?, &triangle.map(|corner| vertex(corner, 0.0, [1.0; 4])))?;
     assert_pixels(&target.read::<[u8; N]>()?, |pixel @ [x, y]| {
-        let inside = (3..135).contains(&x) && (5..75).contains(&y) && covers(&triangle, pixel, PIXEL_CENTER[0]);
+        let inside = (3..77).contains(&x) && (5..67).contains(&y) && covers(&triangle, pixel, PIXEL_CENTER[0]);
         if inside { written } else { old(pixel) }
     });
     Ok(())
@@ -151,5 +151,73 @@ fn a_pass_too_large_for_the_bins_keeps_its_samples_between_flushes() -> Result<(
     assert_pixels(&color.read::<f32>()?, |pixel| {
         FOUR_SAMPLES.iter().filter(|&&sample| covers(&speck, pixel, sample)).count() as f32 * 75_000.0
     });
+    Ok(())
+}
+
+#[test]
+fn triangles_that_span_many_tiles_keep_their_place_among_small_ones() -> Result<()> {
+    let gpu = gpu()?;
+    let target = gpu.image(ImageInfo::new(vk::Format::R32_SFLOAT, 384, 256))?;
+    let pass = gpu.pass(PassInfo::new().color(&target, Load::color([0.0; 4])))?;
+    // Each fragment appends a decimal digit.
+    let append = pipeline(&pass, "void main() { c = vec4(color.r, 0, 0, 10); }")?;
+    let append = append.blend(blend(vk::BlendFactor::ONE, vk::BlendFactor::SRC_ALPHA)).build()?;
+    let triangle = |(digit, size): (u8, f32)| {
+        [[0.0, 0.0], [size, 0.0], [0.0, size]].map(|[x, y]| [[x - 1.0, y - 1.0, 0.5, 1.0], [digit.into(); 4]])
+    };
+    let buffer = gpu.buffer(&[(1, 0.05), (2, 4.0), (3, 0.05), (4, 0.5), (5, 4.0), (6, 0.05)].map(triangle))?;
+    gpu.run(|cmd| cmd.begin(&pass).bind(&append).vertex_buffers(&[&buffer]).draw(0..18).end())?;
+    let values = target.read::<f32>()?;
+    assert_eq!([values[0], values[70], values[384 * 256 - 1]], [123456.0, 245.0, 25.0]);
+    Ok(())
+}
+
+#[test]
+fn a_depth_bias_of_one_unit_separates_coplanar_triangles() -> Result<()> {
+    let gpu = gpu()?;
+    let sloped = |value: f32| [0, 1, 2].map(|corner| vertex(WHOLE_IMAGE[corner], [0.3, 0.95, 0.8][corner], [value; 4]));
+    let buffer = gpu.buffer(&[sloped(1.0), sloped(2.0)])?;
+    for format in [vk::Format::D16_UNORM, vk::Format::D24_UNORM_S8_UINT] {
+        let (color, pass) = target(&gpu, vk::Format::R32_SFLOAT, 1)?;
+        let pass = gpu.pass(pass.depth(&image(&gpu, format, 1)?, Load::depth_stencil(1.0, 0)))?;
+        let biased = |constant: f32| {
+            let mut graphics = pipeline(&pass, WRITE_COLOR)?.depth(vk::CompareOp::LESS);
+            graphics.rasterization =
+                graphics.rasterization.depth_bias_enable(true).depth_bias_constant_factor(constant);
+            graphics.build()
+        };
+        let (plain, nearer) = (biased(0.0)?, biased(-1.0)?);
+        gpu.run(|cmd| {
+            cmd.begin(&pass).viewports(&VIEWPORT).vertex_buffers(&[&buffer]);
+            cmd.bind(&plain).draw(0..3).bind(&nearer).draw(3..6).end()
+        })?;
+        assert_pixels(&color.read::<f32>()?, |_| 2.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_blend_factor_may_exceed_one_in_a_signed_attachment() -> Result<()> {
+    let gpu = gpu()?;
+    let target = image(&gpu, vk::Format::R8G8B8A8_SNORM, 1)?;
+    let pass = gpu.pass(PassInfo::new().color(&target, Load::color([20.0 / 127.0; 4])))?;
+    let scaling =
+        pipeline(&pass, WRITE_COLOR)?.blend(blend(vk::BlendFactor::ZERO, vk::BlendFactor::ONE_MINUS_SRC_ALPHA));
+    draw(&gpu, &pass, &scaling, &WHOLE_IMAGE.map(|corner| vertex(corner, 0.0, [-0.5; 4])))?;
+    assert_pixels(&target.read::<[i8; 4]>()?, |_| [30; 4]);
+    Ok(())
+}
+
+#[test]
+fn hard_mix_allows_for_the_rounding_of_the_destination() -> Result<()> {
+    let advanced = options().extension(vk::EXT_BLEND_OPERATION_ADVANCED_NAME);
+    let gpu = advanced.features::<vk::PhysicalDeviceBlendOperationAdvancedFeaturesEXT>().open()?;
+    let target = image(&gpu, vk::Format::R8G8B8A8_UNORM, 1)?;
+    let pass = gpu.pass(PassInfo::new().color(&target, Load::color([0.75, 0.75, 0.75, 1.0])))?;
+    let op = vk::BlendOp::HARDMIX_EXT;
+    let state = blend(vk::BlendFactor::ONE, vk::BlendFactor::ONE).color_blend_op(op).alpha_blend_op(op);
+    let vertices = WHOLE_IMAGE.map(|corner| vertex(corner, 0.0, [0.24, 0.25, 0.26, 1.0]));
+    draw(&gpu, &pass, &pipeline(&pass, WRITE_COLOR)?.blend(state), &vertices)?;
+    assert_pixels(&target.read::<[u8; 4]>()?, |_| [0, 255, 255, 255]);
     Ok(())
 }

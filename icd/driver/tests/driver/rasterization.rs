@@ -66,7 +66,7 @@ fn interpolation_is_perspective_correct_on_a_triangle_that_passes_behind_the_eye
     // A floor at y = -1, seen with w = distance and the near plane at distance 1.25. Red is the distance.
     let floor = |x: f32, distance: f32| [[x, -1.0, distance - 1.25, distance], [distance; 4]];
     let values = sum(&gpu()?, 1, WRITE_COLOR, |_| {}, &[floor(-4000.0, -5.0), floor(4000.0, -5.0), floor(0.0, 900.0)])?;
-    for ([_, y], value) in pixels().zip(values).filter(|([_, y], _)| *y < 120) {
+    for ([_, y], value) in pixels().zip(values) {
         let distance = 1.0 / (1.0 - (y as f32 + 0.5) / 128.0);
         let expected = if distance < 1.25 { 0.0 } else { distance };
         assert!((value - expected).abs() <= expected * 1e-3, "row {y}: {value} is not {expected}");
@@ -111,5 +111,19 @@ fn sample_shading_runs_once_for_each_covered_sample() -> Result<()> {
         let hits = |sample| triangles.iter().filter(|triangle| covers(triangle, pixel, sample)).count();
         (1..).zip(FOUR_SAMPLES).map(|(weight, sample)| weight * hits(sample)).sum::<usize>() as f32
     });
+    Ok(())
+}
+
+#[test]
+fn a_wide_line_is_cut_at_the_viewport() -> Result<()> {
+    let gpu = gpu()?;
+    let (image, pass) = target(&gpu, FLOAT, 1)?;
+    let pass = gpu.pass(pass)?;
+    let lines = pipeline(&pass, WRITE_COLOR)?.topology(vk::PrimitiveTopology::LINE_LIST);
+    let lines = lines.with(|graphics| graphics.rasterization.line_width = 100.0).build()?;
+    let ends = gpu.buffer(&[[[-1.0, 0.0, 0.5, 1.0], ONE], [[1.0, 0.0, 0.5, 1.0], ONE]])?;
+    let viewport = vk::Viewport { x: 10.0, y: 20.0, width: 30.0, height: 8.0, ..VIEWPORT[0] };
+    gpu.run(|cmd| cmd.begin(&pass).viewports(&[viewport]).bind(&lines).vertex_buffers(&[&ends]).draw(0..2).end())?;
+    assert_pixels(&image.read::<f32>()?, |[x, y]| f32::from((10..40).contains(&x) && (20..28).contains(&y)));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use swrast_client::{Buffer, Gpu, Graphics, Image, ImageInfo, Load, Pass, PassInfo, Result, Stage, glsl, vk};
 
 /// Not a whole number of tiles or quads.
-pub(crate) const SIZE: [u32; 2] = [151, 131];
+pub(crate) const SIZE: [u32; 2] = [83, 71];
 /// Subpixels in a pixel.
 pub(crate) const PIXEL: i32 = 256;
 pub(crate) const PIXEL_CENTER: [[i32; 2]; 1] = [[128, 128]];
@@ -63,13 +63,14 @@ pub(crate) fn pixels() -> impl Iterator<Item = [i32; 2]> {
 
 /// Whether a sample is inside a triangle once it has been nudged right, and by far less down.
 pub(crate) fn covers(triangle: &Triangle, pixel: [i32; 2], sample: [i32; 2]) -> bool {
-    let point = [0, 1].map(|axis| i64::from(pixel[axis] * PIXEL + sample[axis]));
-    let sides = [0, 1, 2].map(|edge| {
-        let (from, to) = (triangle[edge].map(i64::from), triangle[(edge + 1) % 3].map(i64::from));
-        let (dx, dy) = (to[0] - from[0], to[1] - from[1]);
-        (dx * (point[1] - from[1]) - dy * (point[0] - from[0]), -dy, dx).cmp(&(0, 0, 0))
-    });
-    sides[0].is_ne() && sides[0] == sides[1] && sides[1] == sides[2]
+    let (x, y) = (i64::from(pixel[0] * PIXEL + sample[0]), i64::from(pixel[1] * PIXEL + sample[1]));
+    let side = |from: [i32; 2], to: [i32; 2]| {
+        let (dx, dy) = (i64::from(to[0] - from[0]), i64::from(to[1] - from[1]));
+        (dx * (y - i64::from(from[1])) - dy * (x - i64::from(from[0])), -dy, dx).cmp(&(0, 0, 0))
+    };
+    let [a, b, c] = *triangle;
+    let first = side(a, b);
+    first.is_ne() && first == side(b, c) && first == side(c, a)
 }
 
 /// Triangles of every size from specks to far beyond the image, many with corners on sample positions.

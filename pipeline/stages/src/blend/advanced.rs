@@ -1,5 +1,6 @@
 //! The advanced blend operations.
 
+use swrast_format::{Format, Numeric};
 use swrast_ir::{Builder, Value};
 use swrast_state::blend::{AdvancedBlend, AdvancedOp, Overlap};
 
@@ -34,15 +35,15 @@ fn complement(b: &Builder, value: Value) -> Value {
 }
 
 /// The blended colour.
-pub(super) fn blend(b: &Builder, blend: AdvancedBlend, src: Color, dst: Color) -> Color {
+pub(super) fn blend(b: &Builder, format: Format, blend: AdvancedBlend, src: Color, dst: Color) -> Color {
     let (src, dst) = (Operand::new(b, src, blend.src_premultiplied), Operand::new(b, dst, blend.dst_premultiplied));
-    let (rgb, alpha) = additional(b, blend.op, &src, &dst).unwrap_or_else(|| weighted(b, blend, &src, &dst));
+    let (rgb, alpha) = additional(b, blend.op, &src, &dst).unwrap_or_else(|| weighted(b, format, blend, &src, &dst));
     let [red, green, blue] = if blend.dst_premultiplied { rgb } else { divide_by_alpha(b, rgb, alpha) };
     [red, green, blue, alpha]
 }
 
 /// Sums the parts of the pixel that both colours, the source alone and the destination alone cover.
-fn weighted(b: &Builder, blend: AdvancedBlend, src: &Operand, dst: &Operand) -> (Rgb, Value) {
+fn weighted(b: &Builder, format: Format, blend: AdvancedBlend, src: &Operand, dst: &Operand) -> (Rgb, Value) {
     use AdvancedOp::*;
     let (s, d) = (src.alpha, dst.alpha);
     let areas = match blend.overlap {
@@ -67,6 +68,12 @@ fn weighted(b: &Builder, blend: AdvancedBlend, src: &Operand, dst: &Operand) -> 
         HslSaturation => with_luminosity(b, with_saturation(b, dst.base, src.base), dst.base),
         HslColor => with_luminosity(b, src.base, dst.base),
         HslLuminosity => with_luminosity(b, dst.base, src.base),
+        HardMix => [0, 1, 2].map(|channel| {
+            // The destination has been rounded, so a sum within half a step of one counts as one.
+            let fixed = format.channels()[channel].filter(|channel| channel.numeric == Numeric::Unorm);
+            let threshold = fixed.map_or(1.0, |channel| 1.0 - 0.5 / ((1u32 << channel.bits) - 1) as f32);
+            b.select(b.flt(b.fadd(src.base[channel], dst.base[channel]), threshold), 0.0, 1.0)
+        }),
         op => [0, 1, 2].map(|channel| separable(b, op, src.base[channel], dst.base[channel])),
     };
     let sum = |values: [Value; 3]| {
@@ -111,7 +118,6 @@ fn separable(b: &Builder, op: AdvancedOp, s: Value, d: Value) -> Value {
             let floor = b.fsub(twice_s, one);
             b.select(b.fgt(floor, d), b.fmax(floor, zero), b.fmin(twice_s, d))
         }
-        HardMix => b.select(b.flt(sum, one), zero, one),
         _ => s,
     }
 }

@@ -17,7 +17,6 @@ const ROUNDER: f32 = (1 << 23) as f32;
 /// Everything that a factor can name.
 struct Operands<'a> {
     b: &'a Builder,
-    format: Format,
     sources: [Color; 2],
     dst: Color,
     constants: Color,
@@ -34,7 +33,7 @@ pub(super) fn blend(
     let constants = [0, 1, 2, 3].map(|channel: usize| {
         clamp_to_format(b, format, b.field(Type::F32, b.param(2), offset_of!(BlendArguments, constants) + 4 * channel))
     });
-    let operands = Operands { b, format, sources, dst: codec::decode(b, format, old), constants };
+    let operands = Operands { b, sources, dst: codec::decode(b, format, old), constants };
     let equation = |channel: usize| equations[usize::from(channel == ALPHA)];
     if format.numeric() != Numeric::Unorm {
         let combine =
@@ -71,11 +70,7 @@ impl Operands<'_> {
 
     fn combine(&self, equation: Equation, channel: usize, src: Value, dst: Value) -> Value {
         let b = self.b;
-        // Factors are clamped to the attachment's range, which only `1 - x` of a signed value can leave.
-        let factor = |factor| {
-            let value = self.factor(factor, channel);
-            if self.format.numeric() == Numeric::Snorm { b.fmin(value, 1.0) } else { value }
-        };
+        let factor = |factor| self.factor(factor, channel);
         let weigh = |value, which| match which {
             BlendFactor::Zero => b.f32(0.0),
             BlendFactor::One => value,
@@ -95,6 +90,7 @@ impl Operands<'_> {
         }
     }
 
+    /// In an SNORM attachment `1 - x` can reach 2. Conformance tests expect that it is not clamped.
     fn factor(&self, factor: BlendFactor, channel: usize) -> Value {
         use BlendFactor::*;
         let Self { b, sources: [src, src1], dst, constants, .. } = self;

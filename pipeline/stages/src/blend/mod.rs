@@ -87,9 +87,11 @@ impl Fragment {
             Blend::Replace => self.words.clone(),
             Blend::Logic(op) => self.words.iter().zip(&old).map(|(&src, &dst)| logic(b, op, src, dst)).collect(),
             Blend::Factors { color, alpha } => factors::blend(b, format, [color, alpha], self.sources, &old),
-            Blend::Advanced(blend) => {
-                codec::encode(b, format, advanced::blend(b, blend, self.sources[0], codec::decode(b, format, &old)))
-            }
+            Blend::Advanced(blend) => codec::encode(
+                b,
+                format,
+                advanced::blend(b, format, blend, self.sources[0], codec::decode(b, format, &old)),
+            ),
         };
         let covered = has_first_sample(b, coverage);
         let (written, all) = (codec::write_masks(format, key.write_mask), codec::write_masks(format, 0b1111));

@@ -15,13 +15,13 @@ use crate::quads::{QuadPair, per_pixel};
 const _: () = assert!(offset_of!(Quad, offset) == 0 && offset_of!(Quad, sample) == 2, "both are read as one word");
 
 /// The inputs of one batch.
-pub(super) struct Inputs {
+pub(super) struct Inputs<'a> {
     /// Whether the lane has no live sample, and so starts as a helper.
     pub(super) uncovered: Value,
     /// The pixel and layer in the framebuffer.
     pub(super) attachment_position: [Value; 3],
-    primitives: Primitives,
-    /// The pixel in the tile, as floats.
+    primitives: &'a Primitives,
+    /// The pixel in the tile.
     pixel: [Value; 2],
     /// The sample that is shaded, with sample shading.
     sample: Option<Value>,
@@ -37,31 +37,44 @@ fn argument(b: &Builder, offset: usize) -> Value {
     b.field(Type::I32, b.param(2), offset)
 }
 
-impl Inputs {
+/// Each lane's column and row in the tile.
+fn pixel(b: &Builder, pair: &QuadPair) -> [Value; 2] {
+    [(QUAD_BYTES, 0), (QUAD_ROW_BYTES, 1)].map(|(pitch, axis)| {
+        let even = b.and(b.lshr(pair.word(b, offset_of!(Quad, offset)), pitch.ilog2() - 1), TILE_SIZE - 2);
+        b.or(even, per_pixel(b, Type::I32, |pixel| pixel >> axis & 1))
+    })
+}
+
+/// The sample that each lane shades, with sample shading.
+fn shaded_sample(b: &Builder, pair: &QuadPair, per_sample: bool) -> Option<Value> {
+    per_sample.then(|| b.lshr(pair.word(b, offset_of!(Quad, offset)), 16))
+}
+
+/// Where a batch's inputs are evaluated, unless they ask for somewhere else.
+pub(super) fn shaded_point(b: &Builder, pair: &QuadPair, primitives: &Primitives, per_sample: bool) -> Point {
+    primitives.at(b, pixel(b, pair), shaded_sample(b, pair, per_sample).map(|sample| sample_offset(b, sample)))
+}
+
+impl<'a> Inputs<'a> {
+    /// `point` is the pair's [`shaded_point`].
     pub(super) fn new(
         b: &Builder,
         pair: &QuadPair,
-        primitives: Primitives,
+        primitives: &'a Primitives,
+        point: Point,
         reflection: &Reflection,
         per_sample: bool,
     ) -> Self {
-        let place = pair.word(b, offset_of!(Quad, offset));
-        let pixel = [(QUAD_BYTES, 0), (QUAD_ROW_BYTES, 1)].map(|(pitch, axis)| {
-            let even = b.and(b.lshr(place, pitch.ilog2() - 1), TILE_SIZE - 2);
-            b.or(even, per_pixel(b, Type::I32, |pixel| pixel >> axis & 1))
-        });
-
+        let (pixel, sample) = (pixel(b, pair), shaded_sample(b, pair, per_sample));
         let [x, y] =
             [0, 1].map(|axis| b.iadd(pixel[axis], argument(b, offset_of!(FragmentArguments, tile) + 4 * axis)));
-        let pixel = pixel.map(|value| b.signed_to_float(value, Type::F32));
-        let sample = per_sample.then(|| b.lshr(place, 16));
         let coverage = pair.coverage(b);
         let rasterized = pair.word(b, offset_of!(Quad, rasterized));
         let mut inputs = Self {
             uncovered: b.ieq(b.and(coverage, per_pixel(b, Type::I32, |pixel| FIRST_PIXEL << pixel)), 0),
             attachment_position: [x, y, argument(b, offset_of!(FragmentArguments, layer))],
             pixel,
-            point: primitives.at(b, pixel, sample.map(|sample| sample_offset(b, sample))),
+            point,
             primitives,
             sample,
             reported: if reflection.modes.post_depth_coverage { coverage } else { rasterized },

@@ -77,8 +77,13 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
     b.repeat(|done| {
         let offsets = primitive_offsets();
         let primitives = Primitives::new(&b, offsets, info.used_locations);
+        let point_of = |pair| inputs::shaded_point(&b, &pair, &primitives, info.per_sample);
+        let ahead = point_of(cursor.pair(&b)).map(|value| b.var_with(value));
         b.repeat(|changed| {
-            let inputs = Inputs::new(&b, &cursor.pair(&b), primitives, reflection, info.per_sample);
+            // Working one batch ahead keeps the long chain of operations that ends in the weights off the shader's path.
+            let point = ahead.map(|var| b.get(var));
+            ahead.set(&b, point_of(cursor.peek(&b)));
+            let inputs = Inputs::new(&b, &cursor.pair(&b), &primitives, point, reflection, info.per_sample);
             let mut invocation = Invocation::new(&b, inputs, reflection, info.outputs);
             entry_point.translate(&b, &Environment { resources, workgroup_memory: None }, &mut invocation)?;
             invocation.write_rows(&b, cursor.rows(&b));
@@ -152,16 +157,16 @@ fn row_number(offset: u16) -> usize {
 }
 
 /// The shader's view of one fragment.
-struct Invocation {
-    inputs: Inputs,
+struct Invocation<'a> {
+    inputs: Inputs<'a>,
     layout: OutputLayout,
     /// The bits of each output row.
     rows: Vec<Var>,
     discarded: Var,
 }
 
-impl Invocation {
-    fn new(b: &Builder, inputs: Inputs, reflection: &Reflection, layout: OutputLayout) -> Self {
+impl<'a> Invocation<'a> {
+    fn new(b: &Builder, inputs: Inputs<'a>, reflection: &Reflection, layout: OutputLayout) -> Self {
         let rows: Vec<Var> = (0..row_number(layout.stride)).map(|_| b.var_with(b.u32(0))).collect();
         // A colour with fewer than four components has an alpha of one.
         for word in &reflection.outputs {
@@ -188,7 +193,7 @@ impl Invocation {
     }
 }
 
-impl StageIo for Invocation {
+impl StageIo for Invocation<'_> {
     fn load_input(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>) -> Value {
         self.inputs.load(b, word)
     }

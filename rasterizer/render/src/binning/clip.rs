@@ -140,7 +140,7 @@ impl Binner<'_> {
         if !drawn_windings(raster)[usize::from(clockwise)] {
             return;
         }
-        let scissor = self.transform.polygon_scissor;
+        let scissor = self.transform.viewport_scissor;
         if raster.polygon_mode == PolygonMode::Fill {
             // Snapping can turn a sliver over.
             for part in fan.iter().filter(|part| area(part).signum() == total.signum()) {
@@ -159,7 +159,7 @@ impl Binner<'_> {
         self.stipple = 0;
         for (index, corner) in corners.iter().enumerate() {
             if raster.polygon_mode == PolygonMode::Line {
-                self.add_segment(&original, [*corner, corners[(index + 1) % corners.len()]], form, scissor);
+                self.add_segment(&original, [*corner, corners[(index + 1) % corners.len()]], form);
             } else {
                 let size = self.point_size(&original, polygon[index].weights);
                 self.add_square(&original, [*corner; 3], size, form);

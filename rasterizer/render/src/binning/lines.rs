@@ -8,7 +8,6 @@ use swrast_state::raster::{LineMode, LineStipple, MAX_LINE_WIDTH};
 use super::clip::ClipVertex;
 use super::transform::snap;
 use super::{Binner, Corner, Form, Original};
-use crate::bounds::Bounds;
 use crate::plan::PIXEL;
 
 /// A point or direction in pixels.
@@ -56,11 +55,11 @@ impl Binner<'_> {
             }
         }
         let ends = ends.map(|end| self.transform.corner(&end));
-        self.add_segment(&original, ends, Form::Parallelogram, self.transform.scissor);
+        self.add_segment(&original, ends, Form::Parallelogram);
     }
 
     /// Draws a clipped segment.
-    pub(super) fn add_segment(&mut self, original: &Original, ends: [Corner; 2], form: Form, scissor: Bounds) {
+    pub(super) fn add_segment(&mut self, original: &Original, ends: [Corner; 2], form: Form) {
         if ends[0].position == ends[1].position {
             return;
         }
@@ -90,7 +89,7 @@ impl Binner<'_> {
                 let mix = |from: f32, to: f32| (f64::from(from) + (f64::from(to) - f64::from(from)) * t) as f32;
                 Corner { position, values: [0, 1, 2, 3].map(|index| mix(ends[0].values[index], ends[1].values[index])) }
             });
-            self.add_shape(original, corners, form, scissor);
+            self.add_shape(original, corners, form, self.transform.viewport_scissor);
         });
     }
 }

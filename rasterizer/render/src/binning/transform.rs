@@ -21,8 +21,8 @@ pub(super) struct Transform {
     pub(super) offset: [f32; 3],
     /// The scissor within the render area.
     pub(super) scissor: Bounds,
-    /// The part of that inside the viewport. For polygons it takes the place of the four side planes.
-    pub(super) polygon_scissor: Bounds,
+    /// The part of that inside the viewport. It cuts polygons in place of the side planes, and wide lines.
+    pub(super) viewport_scissor: Bounds,
     /// The smallest and largest position of a sample in its pixel.
     pub(super) sample_extent: [[i32; 2]; 2],
     /// The lowest z/w in the view volume, if depth is clipped.
@@ -49,11 +49,11 @@ impl Transform {
             scale: [subpixels(size[0] * 0.5), subpixels(size[1] * 0.5), depth_scale],
             offset: [subpixels(start[0] + size[0] * 0.5), subpixels(start[1] + size[1] * 0.5), depth_offset],
             scissor,
-            polygon_scissor: scissor,
+            viewport_scissor: scissor,
             sample_extent: plan.samples.extent(),
             near: raster.depth_clip.then_some(if raster.negative_one_to_one { -1.0 } else { 0.0 }),
         };
-        transform.polygon_scissor = transform.bounds(&sides).intersection(scissor);
+        transform.viewport_scissor = transform.bounds(&sides).intersection(scissor);
         transform
     }
 

@@ -20,7 +20,7 @@ pub(super) fn drawn_windings(raster: &RasterState) -> [bool; 2] {
 pub(super) fn add(binner: &mut Binner, primitives: &Primitives) {
     if primitives.layout.viewport_index != 0 || binner.plan.render.raster.polygon_mode != PolygonMode::Fill {
         (0..primitives.count).for_each(|index| binner.add_polygon(primitives, index));
-    } else if !binner.transform.polygon_scissor.is_empty() {
+    } else if !binner.transform.viewport_scissor.is_empty() {
         add_filled(binner, primitives);
     }
 }
@@ -130,7 +130,7 @@ unsafe fn positions<const A: bool>(projected: *const Projected, indices: &[u32])
 #[inline(always)]
 fn span<const A: bool>(transform: &Transform, axis: usize, [a, b, c]: [I32x8<A>; 3]) -> (I32x8<A>, I32x8<A>) {
     let [first, last] = transform.sample_extent;
-    let Bounds { min, max } = transform.polygon_scissor;
+    let Bounds { min, max } = transform.viewport_scissor;
     let start = (a.min(b).min(c) + (PIXEL - 1 - last[axis])) >> SUBPIXEL_BITS;
     let end = (a.max(b).max(c) + (PIXEL - 1 - first[axis])) >> SUBPIXEL_BITS;
     (start.max(I32x8::splat(min[axis].into())), end.min(I32x8::splat(max[axis].into())))

@@ -1,9 +1,11 @@
-//! Writes and blends four 8-bit UNORM channels with no compiled routine, using saturating packs that the IR lacks.
+//! Writes and blends four 8-bit UNORM or sRGB channels with no compiled routine, using saturating packs that the IR lacks.
 
 use swrast_format::Numeric;
 use swrast_simd::{F32x8, I32x8, Mask8, dispatch};
 use swrast_state::blend::{Blend, BlendFactor, BlendKey, BlendOp, Equation};
 use swrast_state::fragment::{BlendArguments, PLANE_BYTES, Quad, ROW_BYTES};
+
+use super::srgb;
 
 const LARGEST: f32 = u8::MAX as f32;
 
@@ -21,8 +23,10 @@ pub(crate) struct ByteWriter {
     rows: [usize; 4],
     /// The bits of a texel that the write mask lets change.
     written: i32,
-    /// The source and destination factors for colour, and for alpha. The source's include the scale to bytes.
+    /// The source and destination factors for colour, and for alpha. The source's include the scale to bytes,
+    /// unless the channel is sRGB.
     factors: Option<[[Factor; 2]; 2]>,
+    srgb: bool,
 }
 
 impl Factor {
@@ -48,19 +52,24 @@ impl ByteWriter {
     pub(super) fn new(key: &BlendKey) -> Option<Self> {
         let (mut rows, mut written) = ([0; 4], 0);
         for (index, channel) in key.format.channels().iter().enumerate() {
-            let channel = channel.filter(|channel| channel.bits == 8 && channel.numeric == Numeric::Unorm)?;
+            let channel = channel
+                .filter(|channel| channel.bits == 8 && matches!(channel.numeric, Numeric::Unorm | Numeric::Srgb))?;
             *rows.get_mut(channel.offset as usize / 8)? = index * ROW_BYTES as usize;
             written |= (i32::from(key.write_mask >> index & 1) * 0xff) << channel.offset;
         }
-        let sum = |Equation { src, dst, op }| {
-            Some([Factor::new(src, LARGEST)?, Factor::new(dst, 1.0)?]).filter(|_| op == BlendOp::Add)
+        let srgb = key.format.is_srgb();
+        let sum = |Equation { src, dst, op }, scale| {
+            Some([Factor::new(src, scale)?, Factor::new(dst, 1.0)?]).filter(|_| op == BlendOp::Add)
         };
         let factors = match key.blend {
-            Blend::Replace => None,
-            Blend::Factors { color, alpha } => Some([sum(color)?, sum(alpha)?]),
+            // Colours that are written once get the accurate conversion of the compiled routine.
+            Blend::Replace if !srgb => None,
+            Blend::Factors { color, alpha } => {
+                Some([sum(color, if srgb { 1.0 } else { LARGEST })?, sum(alpha, LARGEST)?])
+            }
             _ => return None,
         };
-        (rows[3] == 3 * ROW_BYTES as usize && !key.alpha_to_one).then_some(Self { rows, written, factors })
+        (rows[3] == 3 * ROW_BYTES as usize && !key.alpha_to_one).then_some(Self { rows, written, factors, srgb })
     }
 
     /// Does what a blend routine does.
@@ -73,7 +82,7 @@ impl ByteWriter {
     }
 
     #[inline(always)]
-    unsafe fn write_batches<const A: bool, const MULTI: bool>(
+    unsafe fn write_batches<const A: bool, const MULTI: bool, const SRGB: bool>(
         &self,
         factors: Option<[[Factor; 2]; 2]>,
         arguments: BlendArguments,
@@ -107,7 +116,12 @@ impl ByteWriter {
                 let old = unsafe { I32x8::<A>::load_halves(places[0], places[1]) };
                 let mut sums = added;
                 for (byte, sum) in sums.iter_mut().enumerate() {
-                    *sum = (old.shr_logical(8 * byte as u32) & 0xff).to_float().mul_add(kept[byte], *sum);
+                    let old = (old.shr_logical(8 * byte as u32) & 0xff).to_float();
+                    *sum = if SRGB && byte < 3 {
+                        srgb::encode(srgb::decode(old).mul_add(kept[byte], *sum))
+                    } else {
+                        old.mul_add(kept[byte], *sum)
+                    };
                 }
                 // SAFETY: the contract of `write`.
                 unsafe { self.store(places, pair, sample, pack(sums)) };
@@ -152,10 +166,11 @@ dispatch! {
         // SAFETY: the contract of `ByteWriter::write`.
         unsafe {
             match (writer.factors, arguments.samples) {
-                (None, 1) => writer.write_batches::<A, false>(None, arguments, quads),
-                (None, _) => writer.write_batches::<A, true>(None, arguments, quads),
-                (Some(factors), 1) => writer.write_batches::<A, false>(Some(factors), arguments, quads),
-                (Some(factors), _) => writer.write_batches::<A, true>(Some(factors), arguments, quads),
+                (None, 1) => writer.write_batches::<A, false, false>(None, arguments, quads),
+                (None, _) => writer.write_batches::<A, true, false>(None, arguments, quads),
+                (Some(factors), _) if writer.srgb => writer.write_batches::<A, true, true>(Some(factors), arguments, quads),
+                (Some(factors), 1) => writer.write_batches::<A, false, false>(Some(factors), arguments, quads),
+                (Some(factors), _) => writer.write_batches::<A, true, false>(Some(factors), arguments, quads),
             }
         }
     }

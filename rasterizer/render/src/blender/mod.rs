@@ -1,6 +1,7 @@
 //! The writer of one colour attachment.
 
 mod bytes;
+mod srgb;
 
 use std::sync::Arc;
 

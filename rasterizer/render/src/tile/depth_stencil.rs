@@ -2,7 +2,7 @@
 
 use swrast_format::{Format, Numeric};
 use swrast_simd::{F32x8, I32x8, Mask8};
-use swrast_state::depth_stencil::{CompareOp, StencilFace, StencilOp};
+use swrast_state::depth_stencil::{CompareOp, StencilOp};
 
 use crate::plan::{Plan, Tests};
 
@@ -58,6 +58,56 @@ impl<const A: bool> Comparison<A> {
     fn passes(self, new: I32x8<A>, old: I32x8<A>) -> Mask8<A> {
         let (new, old) = (new.bitcast(), old.bitcast());
         (new.lt(old) & self.less | new.gt(old) & self.greater) ^ self.equal
+    }
+}
+
+/// A stencil operation as four bytes: the bits of the old value to keep, the bits of the reference to take, a signed
+/// number to add, and whether the sum is clamped, in the sign bit. Inverting is the odd one out, and takes bit 24.
+fn encode(op: StencilOp) -> i32 {
+    const INVERT: u8 = 1;
+    const CLAMP: u8 = 0x80;
+    i32::from_le_bytes(match op {
+        StencilOp::Keep => [0xff, 0, 0, 0],
+        StencilOp::Zero => [0, 0, 0, 0],
+        StencilOp::Replace => [0, 0xff, 0, 0],
+        StencilOp::IncrementAndClamp => [0xff, 0, 1, CLAMP],
+        StencilOp::DecrementAndClamp => [0xff, 0, 0xff, CLAMP],
+        StencilOp::Invert => [0xff, 0, 0, INVERT],
+        StencilOp::IncrementAndWrap => [0xff, 0, 1, 0],
+        StencilOp::DecrementAndWrap => [0xff, 0, 0xff, 0],
+    })
+}
+
+/// The results of [`encode`]d operations on 8-bit values. The low eight bits count.
+#[inline(always)]
+fn apply<const A: bool>(operations: I32x8<A>, old: I32x8<A>, reference: I32x8<A>) -> I32x8<A> {
+    let sum = (old & operations | reference & operations >> 8) + (operations << 8 >> 24);
+    let overflowed = (operations & sum << 23).lt(I32x8::ZERO);
+    overflowed.select_int(old, sum) ^ operations << 7 >> 31
+}
+
+/// The stencil test of one face.
+#[derive(Clone, Copy)]
+pub(super) struct StencilTest<const A: bool> {
+    comparison: Comparison<A>,
+    compared: i32,
+    written: i32,
+    reference: i32,
+    /// The [`encode`]d operations for failing, for failing the depth test and for passing.
+    operations: [i32; 3],
+}
+
+impl<const A: bool> StencilTest<A> {
+    #[inline(always)]
+    pub(super) fn new(tests: &Tests, front: bool) -> Option<Self> {
+        let face = &tests.stencil?[usize::from(!front)];
+        Some(Self {
+            comparison: Comparison::new(face.compare_op),
+            compared: face.compare_mask.into(),
+            written: face.write_mask.into(),
+            reference: face.reference.into(),
+            operations: [encode(face.fail_op), encode(face.depth_fail_op), encode(face.pass_op)],
+        })
     }
 }
 
@@ -120,8 +170,7 @@ pub(super) struct Sample<const A: bool> {
     pub(super) offsets: [usize; 2],
     pub(super) alive: Mask8<A>,
     pub(super) depth: F32x8<A>,
-    /// Whether the primitive of the live lanes faces the front.
-    pub(super) front: bool,
+
     /// The stencil reference, if the shader wrote it.
     pub(super) reference: Option<I32x8<A>>,
 }
@@ -132,11 +181,23 @@ impl<const A: bool> Sample<A> {
     /// # Safety
     /// The quads must lie in the planes of each attachment that `tests` uses.
     #[inline(always)]
-    pub(super) unsafe fn test(&self, tests: &Tests, depth: &DepthTest<A>, planes: TestPlanes) -> Mask8<A> {
+    pub(super) unsafe fn test(
+        &self,
+        tests: &Tests,
+        depth: &DepthTest<A>,
+        stencil: Option<&StencilTest<A>>,
+        planes: TestPlanes,
+    ) -> Mask8<A> {
         // SAFETY: the caller's contract.
         unsafe {
             let mut alive = self.alive;
-            let old_depth = if tests.reads_depth() { self.load(planes.depth) } else { I32x8::ZERO };
+            if !tests.reads_depth() {
+                return match stencil {
+                    Some(stencil) => self.stencil(stencil, planes.stencil, alive, Mask8::ALL),
+                    None => alive,
+                };
+            }
+            let old_depth = self.load(planes.depth);
             if let Some(&[low, high]) = tests.bounds {
                 let stored = match depth.format.largest {
                     Some(largest) => old_depth.to_float() / largest,
@@ -146,8 +207,8 @@ impl<const A: bool> Sample<A> {
             }
             let new_depth = depth.pack(self.depth);
             let depth_passed = depth.comparison.passes(new_depth, old_depth);
-            if let Some(faces) = tests.stencil {
-                alive = self.stencil(&faces[usize::from(!self.front)], planes.stencil, alive, depth_passed);
+            if let Some(stencil) = stencil {
+                alive = self.stencil(stencil, planes.stencil, alive, depth_passed);
             }
             alive &= depth_passed;
             if depth.write {
@@ -158,16 +219,21 @@ impl<const A: bool> Sample<A> {
     }
 
     #[inline(always)]
-    unsafe fn stencil(&self, face: &StencilFace, plane: *mut u8, alive: Mask8<A>, depth_passed: Mask8<A>) -> Mask8<A> {
+    unsafe fn stencil(
+        &self,
+        test: &StencilTest<A>,
+        plane: *mut u8,
+        alive: Mask8<A>,
+        depth_passed: Mask8<A>,
+    ) -> Mask8<A> {
         // SAFETY: the contract of `test`.
         let old = unsafe { self.load(plane) };
-        let reference = self.reference.unwrap_or(I32x8::splat(face.reference.into())) & i32::from(u8::MAX);
-        let (compared, written) = (i32::from(face.compare_mask), i32::from(face.write_mask));
-        let passed = Comparison::new(face.compare_op).passes(reference & compared, old & compared);
+        let StencilTest { compared, written, operations: [fail, depth_fail, pass], .. } = *test;
+        let reference = self.reference.unwrap_or(I32x8::splat(test.reference)) & i32::from(u8::MAX);
+        let passed = test.comparison.passes(reference & compared, old & compared);
         if written != 0 {
-            let on_pass =
-                depth_passed.select_int(apply(face.pass_op, old, reference), apply(face.depth_fail_op, old, reference));
-            let new = passed.select_int(on_pass, apply(face.fail_op, old, reference));
+            let on_pass = depth_passed.select_int(I32x8::splat(pass), I32x8::splat(depth_fail));
+            let new = apply(passed.select_int(on_pass, I32x8::splat(fail)), old, reference);
             // SAFETY: the contract of `test`.
             unsafe { self.store(plane, alive, new & written | old & !written, old) };
         }
@@ -191,17 +257,18 @@ impl<const A: bool> Sample<A> {
     }
 }
 
-/// The result of a stencil operation, of which the low eight bits count.
-#[inline(always)]
-fn apply<const A: bool>(op: StencilOp, old: I32x8<A>, reference: I32x8<A>) -> I32x8<A> {
-    match op {
-        StencilOp::Keep => old,
-        StencilOp::Zero => I32x8::ZERO,
-        StencilOp::Replace => reference,
-        StencilOp::IncrementAndClamp => (old + 1).min(I32x8::splat(u8::MAX.into())),
-        StencilOp::DecrementAndClamp => (old - 1).max(I32x8::ZERO),
-        StencilOp::Invert => !old,
-        StencilOp::IncrementAndWrap => old + 1,
-        StencilOp::DecrementAndWrap => old - 1,
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn encoded_stencil_operations_do_what_they_are_named_for() {
+        let operations = I32x8::<false>::from_array(StencilOp::ALL.map(encode));
+        for old in 0..=u8::MAX {
+            let results = apply(operations, I32x8::splat(old.into()), I32x8::splat(0xa5)).to_array();
+            let (up, down) = (old.saturating_add(1), old.saturating_sub(1));
+            let expected = [old, 0, 0xa5, up, down, !old, old.wrapping_add(1), old.wrapping_sub(1)];
+            assert_eq!(results.map(|result| result as u8), expected);
+        }
     }
 }

@@ -1,11 +1,16 @@
 //! What happens to fragments between their shader and blending: line antialiasing, the shader's sample mask, alpha to
 //! coverage and the late tests.
 
+use std::mem::offset_of;
+use std::ptr;
+
 use swrast_simd::{F32x8, I32x8, Mask8, dispatch};
 use swrast_stages::fragment::FragmentInfo;
-use swrast_state::fragment::{Coverage, Linear, PLANE_BYTES, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, ROW_BYTES};
+use swrast_state::fragment::{
+    Coverage, Linear, PLANE_BYTES, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, ROW_BYTES, TILE_SIZE,
+};
 
-use super::depth_stencil::{DepthTest, Sample};
+use super::depth_stencil::{DepthTest, Sample, StencilTest};
 use super::scan::spread;
 use super::shade::Context;
 use crate::plan::{PIXEL, Tests, color_targets};
@@ -20,7 +25,7 @@ struct Batch<'b> {
     info: &'b FragmentInfo,
     /// The address of its outputs.
     rows: *mut u8,
-    quads: [Quad; 2],
+    quads: &'b [Quad; 2],
 }
 
 dispatch! {
@@ -29,17 +34,51 @@ dispatch! {
     /// # Safety
     /// `outputs` must hold the shader's results for the quads, and the planes that the plan uses must be resident.
     pub(super) unsafe fn finish<A>(context: &Context, info: &FragmentInfo, outputs: *mut u8, quads: &mut [Quad]) -> u64 {
+        let late = context.plan.late.unwrap_or_default();
+        let format = context.framebuffer.depth_format.unwrap_or_default();
+        let [low, high] = context.plan.depth_range(0, format.largest.is_none());
+        let mut tests = LateTests {
+            state: late,
+            depth: DepthTest::<A>::new(&late, format, [F32x8::splat(low), F32x8::splat(high)]),
+            stencil: [StencilTest::new(&late, false), StencilTest::new(&late, true)],
+        };
+        let tested = late.reads_depth() || late.stencil.is_some();
+        let ranges_vary = context.plan.layout.viewport_index != 0 && context.plan.render.raster.depth_clamp;
         let mut passed = 0;
         for (index, pair) in quads.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-            let batch = Batch { context, info, rows: outputs.wrapping_add(index * usize::from(info.outputs.stride)), quads: *pair };
+            let rows = outputs.wrapping_add(index * usize::from(info.outputs.stride));
+            let batch = Batch { context, info, rows, quads: pair };
             // SAFETY: the caller's contract.
-            let coverage = unsafe { batch.finish::<A>() };
+            let mut coverage = unsafe { batch.mask::<A>() };
+            if tested && coverage != 0 {
+                if ranges_vary {
+                    let range = |primitive: &Primitive| context.plan.depth_range(primitive.viewport as usize, format.largest.is_none());
+                    let [low, high] = batch.primitives().map(range);
+                    tests.depth = DepthTest::new(&late, format, [halves(low[0], high[0]), halves(low[1], high[1])]);
+                }
+                // SAFETY: the caller's contract.
+                coverage = unsafe { batch.test(&tests, coverage) };
+            }
             pair[0].coverage = coverage as Coverage;
             pair[1].coverage = (coverage >> 32) as Coverage;
             passed += u64::from(coverage.count_ones());
         }
         passed
     }
+}
+
+/// A draw's late tests, ready for many batches.
+struct LateTests<'t, const A: bool> {
+    state: Tests<'t>,
+    depth: DepthTest<A>,
+    /// For the back and the front.
+    stencil: [Option<StencilTest<A>>; 2],
+}
+
+/// One word of each half, in every lane of that half.
+#[inline(always)]
+fn broadcast<const A: bool>(words: I32x8<A>, word: usize) -> I32x8<A> {
+    words.permute((I32x8::INDEX & 4) + word as i32)
 }
 
 #[inline(always)]
@@ -49,9 +88,9 @@ fn halves<const A: bool>(low: f32, high: f32) -> F32x8<A> {
 
 /// The methods need the contract of [`finish`].
 impl Batch<'_> {
-    /// The coverage of both quads, one in each half.
+    /// The coverage of both quads before the late tests, one in each half.
     #[inline(always)]
-    unsafe fn finish<const A: bool>(&self) -> u64 {
+    unsafe fn mask<const A: bool>(&self) -> u64 {
         let (plan, outputs) = (self.context.plan, &self.info.outputs);
         let mut coverage = u64::from(self.quads[0].coverage) | u64::from(self.quads[1].coverage) << 32;
         // SAFETY: the caller's contract.
@@ -72,13 +111,8 @@ impl Batch<'_> {
                 }
                 coverage &= kept;
             }
-            match &plan.late {
-                Some(tests) if coverage != 0 && (tests.reads_depth() || tests.stencil.is_some()) => {
-                    self.test::<A>(tests, coverage)
-                }
-                _ => coverage,
-            }
         }
+        coverage
     }
 
     #[inline(always)]
@@ -101,13 +135,22 @@ impl Batch<'_> {
     /// Each pixel's centre, relative to its primitive's anchor.
     #[inline(always)]
     fn centers<const A: bool>(&self) -> (F32x8<A>, F32x8<A>) {
-        let ([low, high], offsets) =
-            (self.primitives(), [u32::from(self.quads[0].offset), self.quads[1].offset.into()]);
-        let column = |half: usize| (offsets[half] % QUAD_ROW_BYTES / QUAD_BYTES * 2) as f32;
-        let line = |half: usize| (offsets[half] / QUAD_ROW_BYTES * 2) as f32;
-        let x = halves(column(0), column(1)) + (I32x8::INDEX & 1).to_float();
-        let y = halves(line(0), line(1)) + (I32x8::INDEX >> 1 & 1).to_float();
-        (x - halves(low.anchor[0], high.anchor[0]), y - halves(low.anchor[1], high.anchor[1]))
+        let offsets = broadcast(I32x8::<A>::from_array(bytemuck::cast(*self.quads)), 0);
+        let x = offsets >> (QUAD_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX & 1;
+        let y = offsets >> (QUAD_ROW_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX >> 1 & 1;
+        let anchor = offset_of!(Primitive, anchor);
+        (x.to_float() - self.field(anchor, 0), y.to_float() - self.field(anchor, 1))
+    }
+
+    /// One of the four floats at an offset of each lane's primitive.
+    #[inline(always)]
+    fn field<const A: bool>(&self, offset: usize, index: usize) -> F32x8<A> {
+        let [low, high] = self.primitives();
+        debug_assert!(offset + 16 <= size_of::<Primitive>());
+        // SAFETY: the 16 bytes lie within each primitive.
+        let words =
+            unsafe { I32x8::load_halves(ptr::from_ref(low).byte_add(offset), ptr::from_ref(high).byte_add(offset)) };
+        broadcast(words, index).bitcast()
     }
 
     /// Scales alpha by how much of each pixel an antialiased line covers. Its rectangle is half a pixel too large on
@@ -138,41 +181,40 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    unsafe fn test<const A: bool>(&self, tests: &Tests, coverage: u64) -> u64 {
-        let Context { framebuffer, plan, planes, .. } = self.context;
-        let [low, high] = self.primitives();
-        let format = framebuffer.depth_format.unwrap_or_default();
-        let range = |primitive: &Primitive| plan.depth_range(primitive.viewport as usize, format.largest.is_none());
-        let (low_range, high_range) = (range(low), range(high));
-        let depth_test =
-            DepthTest::new(tests, format, [halves(low_range[0], high_range[0]), halves(low_range[1], high_range[1])]);
-        let origin = halves::<A>(low.origin[DEPTH], high.origin[DEPTH]);
-        let (ddx, ddy) = (halves(low.ddx[DEPTH], high.ddx[DEPTH]), halves(low.ddy[DEPTH], high.ddy[DEPTH]));
-        let (x, y) = self.centers::<A>();
+    unsafe fn test<const A: bool>(&self, tests: &LateTests<A>, coverage: u64) -> u64 {
+        let Context { plan, planes, .. } = self.context;
         // SAFETY: the caller's contract.
         let (written, reference) =
             unsafe { (self.row::<A>(self.info.outputs.depth), self.row(self.info.outputs.stencil)) };
-        let one_face = tests.stencil.is_none() || low.front_facing == high.front_facing;
-        let faces = if one_face { [(0xff, low), (0, high)] } else { [(0x0f, low), (0xf0, high)] };
-
+        let mut front_lanes = 0;
+        if tests.state.stencil.is_some() {
+            let [low, high] = self.primitives();
+            front_lanes = low.front_facing * 0x0f + high.front_facing * 0xf0;
+        }
         let mut passed = 0;
         for sample in 0..usize::from(plan.samples.count) {
             let pixels = coverage >> (4 * sample);
             let lanes = (pixels & 0xf | pixels >> 28 & 0xf0) as u32;
             let depth = match written {
                 Some(written) => written.bitcast(),
-                None => (x + plan.samples.offsets[0][sample])
-                    .mul_add(ddx, (y + plan.samples.offsets[1][sample]).mul_add(ddy, origin)),
+                None => {
+                    let ((x, y), [across, down]) = (self.centers::<A>(), &plan.samples.offsets);
+                    let origin = self.field(offset_of!(Primitive, origin), DEPTH);
+                    let row = (y + down[sample]).mul_add(self.field(offset_of!(Primitive, ddy), DEPTH), origin);
+                    (x + across[sample]).mul_add(self.field(offset_of!(Primitive, ddx), DEPTH), row)
+                }
             };
             let plane = sample * PLANE_BYTES as usize;
             let offsets = [plane + usize::from(self.quads[0].offset), plane + usize::from(self.quads[1].offset)];
-            for (face_lanes, primitive) in faces {
-                if lanes & face_lanes != 0 {
-                    let alive = Mask8::from_bits(lanes & face_lanes);
-                    let test = Sample { offsets, alive, depth, front: primitive.front_facing != 0, reference };
+            for (lanes, stencil) in
+                [(lanes & !front_lanes, &tests.stencil[0]), (lanes & front_lanes, &tests.stencil[1])]
+            {
+                if lanes != 0 {
+                    let test = Sample { offsets, alive: Mask8::from_bits(lanes), depth, reference };
                     // SAFETY: the caller's contract, and batching has kept overlapping quads apart.
-                    passed |=
-                        spread(unsafe { test.test(tests, &depth_test, planes.depth_stencil()) }.bits()) << (4 * sample);
+                    let alive =
+                        unsafe { test.test(&tests.state, &tests.depth, stencil.as_ref(), planes.depth_stencil()) };
+                    passed |= spread(alive.bits()) << (4 * sample);
                 }
             }
         }

@@ -130,7 +130,9 @@ impl<'t> Tile<'t> {
                 count += entries[1..].iter().take_while(alike).count();
                 small::draw(Work { tile: self, job, entries: &entries[..count] });
             } else {
-                draw_each(Work { tile: self, job, entries: &entries[..1] });
+                let large = |&&index: &&u32| entry(index).form != Form::Clear && !small::is_small(entry(index));
+                count += entries[1..].iter().take_while(large).count();
+                draw_each(Work { tile: self, job, entries: &entries[..count] });
             }
             entries = &entries[count..];
         }
@@ -150,7 +152,7 @@ impl<'t> Tile<'t> {
         if !self.current.is_some_and(|current| std::ptr::eq(current, plan)) {
             self.switch_to(plan);
         }
-        if self.queue.is_full(plan.opaque) {
+        if self.queue.is_full(plan) {
             self.drain();
         }
     }

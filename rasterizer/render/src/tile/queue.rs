@@ -69,12 +69,12 @@ impl Queue {
         self.runs.push(Run { plan: std::ptr::from_ref(plan).cast(), start: self.quads.len() });
     }
 
-    /// Whether to drain it before more is added. Only opaque quads are worth a longer wait.
+    /// Whether to drain it before a draw adds more. Only opaque quads are worth a long wait, and until late tests have
+    /// run, the early ones reject less.
     #[inline(always)]
-    pub(super) fn is_full(&self, opaque: bool) -> bool {
-        self.quads.len() > QUADS
-            || self.primitives.records.len() >= PRIMITIVES
-            || !opaque && !self.has_opaque && self.quads.len() >= TILE_QUADS / 2
+    pub(super) fn is_full(&self, plan: &Plan) -> bool {
+        let patient = self.has_opaque && plan.late.is_none();
+        self.quads.len() > if patient { QUADS } else { TILE_QUADS / 4 } || self.primitives.records.len() >= PRIMITIVES
     }
 
     /// The value of [`Quad::primitive`] for the next primitive that is kept.

@@ -8,7 +8,7 @@ use swrast_state::fragment::{
 };
 use swrast_state::raster::MAX_SAMPLES;
 
-use super::depth_stencil::{DepthTest, Sample, TestPlanes};
+use super::depth_stencil::{DepthTest, Sample, StencilTest, TestPlanes};
 use super::setup::{EDGES, Edges};
 use crate::bounds::Bounds;
 use crate::plan::Plan;
@@ -53,14 +53,12 @@ impl Scan<'_> {
     pub(super) unsafe fn run<const A: bool>(&self, depth_test: &DepthTest<A>, out: *mut Quad) -> *mut Quad {
         // SAFETY: the caller's contract.
         unsafe {
-            if self.is_solid() {
-                self.fill::<A>(out)
-            } else if !self.plan.early.is_depth_only() {
-                self.blocks::<A, true, true, EDGES>(depth_test, out)
-            } else if self.plan.samples.is_single() {
-                self.blocks::<A, false, false, EDGES>(depth_test, out)
-            } else {
-                self.blocks::<A, true, false, EDGES>(depth_test, out)
+            match (self.plan.samples.is_single(), self.plan.early.is_depth_only()) {
+                _ if self.is_solid() => self.fill::<A>(out),
+                (true, true) => self.blocks::<A, false, false, EDGES>(depth_test, out),
+                (true, false) => self.blocks::<A, false, true, EDGES>(depth_test, out),
+                (false, true) => self.blocks::<A, true, false, EDGES>(depth_test, out),
+                (false, false) => self.blocks::<A, true, true, EDGES>(depth_test, out),
             }
         }
     }
@@ -149,6 +147,7 @@ impl Scan<'_> {
             let start = if MULTI { 0 } else { edges.start[0][edge] };
             *value = columns * edges.per_column[edge] + (-lines & edges.per_row[edge]) + start;
         }
+        let stencil = if GENERAL { StencilTest::new(&self.plan.early, primitive.front_facing != 0) } else { None };
         let mut y = lines + top;
         let mut row_offset = top as usize / 2 * QUAD_ROW_BYTES as usize + left as usize / 2 * QUAD_BYTES as usize;
         for row in 0..rows {
@@ -173,6 +172,7 @@ impl Scan<'_> {
                     off_bounds: off_row | (x - i32::from(min[0])) | (I32x8::splat(i32::from(max[0]) - 1) - x),
                     center: [x.to_float() - primitive.anchor[0], dy],
                     offset,
+                    stencil: stencil.as_ref(),
                 };
                 // SAFETY: the caller's contract.
                 out = unsafe { self.block::<A, MULTI, GENERAL, N>(&block, depth_test, out) };
@@ -258,8 +258,8 @@ impl Scan<'_> {
         // changes nothing there.
         let passed = unsafe {
             if GENERAL {
-                let (offsets, front) = ([at, at + QUAD_BYTES as usize], primitive.front_facing != 0);
-                Sample { offsets, alive, depth, front, reference: None }.test(&plan.early, depth_test, planes)
+                let offsets = [at, at + QUAD_BYTES as usize];
+                Sample { offsets, alive, depth, reference: None }.test(&plan.early, depth_test, block.stencil, planes)
             } else {
                 depth_test.adjacent(planes.depth.add(at), depth, alive)
             }
@@ -269,7 +269,7 @@ impl Scan<'_> {
 }
 
 /// Two adjacent quads.
-struct Block<const A: bool, const N: usize> {
+struct Block<'b, const A: bool, const N: usize> {
     /// The edge functions. With several samples, each sample's start value is still to be added.
     values: [I32x8<A>; N],
     /// Negative in the pixels outside the bounds.
@@ -278,6 +278,8 @@ struct Block<const A: bool, const N: usize> {
     center: [F32x8<A>; 2],
     /// The offset in a plane.
     offset: usize,
+    /// The stencil test of the primitive's face.
+    stencil: Option<&'b StencilTest<A>>,
 }
 
 const _: () = assert!(

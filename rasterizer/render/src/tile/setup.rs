@@ -157,6 +157,8 @@ pub(crate) fn depth_bias(bias: &DepthBias, format: DepthFormat, depths: [f32; 3]
     const DEPTH: usize = Linear::Depth as usize;
     let unit = match (bias.representation, format.largest) {
         (BiasRepresentation::Float, _) => 1.0,
+        // One step of 24 bits is also the step of a float near 1, and can be lost in rounding.
+        (_, Some(largest)) if !bias.exact && largest > u16::MAX.into() => 2.0 / largest,
         (_, Some(largest)) => 1.0 / largest,
         (BiasRepresentation::LeastRepresentableValueForceUnorm, None) => f32::EPSILON / 2.0,
         (BiasRepresentation::LeastRepresentableValueFormat, None) => {
