@@ -74,7 +74,7 @@ impl Format {
             };
         }
         if matches!(self.numeric(), Numeric::Uscaled | Numeric::Sscaled) {
-            return C::VERTEX_BUFFER | if self.block_size().is_power_of_two() { sampled | blit } else { C::empty() };
+            return C::VERTEX_BUFFER;
         }
         if self == Self::E5B9G9R9_UFLOAT_PACK32 {
             return sampled | C::BLIT_SRC | C::UNIFORM_TEXEL_BUFFER;

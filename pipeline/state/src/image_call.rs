@@ -16,6 +16,8 @@ pub enum ImageRoutine {
     CompareFlat,
     /// Like `SampleFlat`, in a cube.
     SampleCube,
+    /// Like `SampleFlat`, in a volume.
+    SampleVolume,
     /// A gather with at most one offset.
     Gather,
     /// The level that sampling would read, and the level of detail before clamping.

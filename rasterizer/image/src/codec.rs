@@ -57,6 +57,22 @@ impl Codec {
         })
     }
 
+    /// [`Self::decode_channel`] for four words, with the usual conversions chosen once.
+    #[inline(always)]
+    pub(crate) fn decode_channels<const A: bool>(&self, channel: &Channel, words: &[I32x8<A>; 4]) -> [I32x8<A>; 4] {
+        if channel.numeric == Numeric::Unorm {
+            let channel = Channel { numeric: Numeric::Unorm, ..*channel };
+            return each!(index in 4 => self.decode_channel(&channel, words[index]));
+        }
+        let mut values = *words;
+        if channel.bits < 32 {
+            for value in &mut values {
+                *value = self.decode_channel(channel, *value);
+            }
+        }
+        values
+    }
+
     /// One channel of eight texels, from the word that holds it.
     #[inline(always)]
     pub(crate) fn decode_channel<const A: bool>(&self, channel: &Channel, word: I32x8<A>) -> I32x8<A> {

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use swrast_format::Format;
-use swrast_ir::{Builder, LANES, Memory, Pointer, Type, Value, Width};
+use swrast_ir::{Builder, Memory, Pointer, Type, Value, Width};
 use swrast_state::image::{PlaneRecord, ViewRecord};
 use swrast_state::image_call::{ImageRoutine, Operands};
 
@@ -52,8 +52,11 @@ fn inline_format(image: &Image) -> Option<Format> {
     (sampled_type == image.sampled_type).then_some(format)
 }
 
-/// Where a texel of `size` bytes lies in a storage image, and whether it is there at all.
-fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: u32) -> (Pointer, Value) {
+/// The offset of a texel that is not there. No image is that large.
+const NOWHERE: u32 = u32::MAX;
+
+/// Where a texel of `size` bytes lies in a storage image.
+fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: u32) -> Pointer {
     let field = |offset| image.plane_field(b, Type::I32, offset);
     let [x, y, z] = coordinates(b, image, position);
     // A view whose texels have another size than the shader expects counts as empty.
@@ -68,32 +71,19 @@ fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: u32) -> (P
     step(z, image.extent(b, 2), slice_pitch);
     step(position.sample, super::query_samples(b, image), field(offset_of!(PlaneRecord, sample_pitch)));
     step(y, image.extent(b, 1), b.imul(field(offset_of!(PlaneRecord, row_texels)), size));
-    step(x, width, b.u32(size));
+    // The other coordinates are often the same in every lane, so their checks go into the column's limit.
+    let (x, last) = (x.unwrap_or(b.u32(0)), b.select(inside, b.isub(width, 1), -1));
+    let offset = b.or(b.iadd(offset, b.imul(x, size)), b.ashr(b.or(b.isub(last, x), x), 31));
     let mut base = image.plane_field(b, Type::I64, offset_of!(PlaneRecord, base));
     if z.is_some() {
         base = b.address(base, b.imul(image.field(b, offset_of!(ViewRecord, storage_first_slice)), slice_pitch));
     }
-    (b.pointer(base, offset, Memory::Shared), inside)
+    b.pointer(base, offset, Memory::Shared)
 }
 
-/// Writes `access` for the texel of each lane, in two forms. The one for eight texels in a row, which is what
-/// neighbouring invocations of a compute shader mostly touch, moves whole vectors.
-fn access_texels<const N: usize>(
-    b: &Builder,
-    image: &Image,
-    position: &TexelPosition,
-    size: u32,
-    access: impl Fn(Pointer) -> [Value; N],
-) -> [Value; N] {
-    let (pointer, inside) = locate(b, image, position, size);
-    let scattered =
-        || access(Pointer { offset: b.select(inside, pointer.offset, u32::MAX), ..pointer }.within(b.u32(u32::MAX)));
-    if image.in_quads {
-        return scattered();
-    }
-    let row = Pointer { offset: b.iadd(b.shuffle(pointer.offset, 0), b.imul(b.lane_index(), size)), ..pointer };
-    let in_a_row = b.ieq(b.ballot(b.and(inside, b.ieq(pointer.offset, row.offset))), (1u32 << LANES) - 1);
-    b.if_else(in_a_row, || access(row), scattered)
+/// A pointer to each lane's texel that reaches nothing where there is none.
+fn checked_pointer(b: &Builder, image: &Image, position: &TexelPosition, format: Format) -> Pointer {
+    locate(b, image, position, format.block_size()).within(b.u32(NOWHERE))
 }
 
 fn word_width(format: Format) -> Width {
@@ -123,10 +113,8 @@ pub fn read(b: &Builder, image: &Image, position: &TexelPosition) -> [Value; 4] 
         let rows = call_at(b, image, position).emit(b, image, ImageRoutine::Read, &[image.row_type(); 4]);
         return image.texel_from_rows(b, &rows);
     };
-    let words: [Value; 4] = access_texels(b, image, position, format.block_size(), |pointer| {
-        padded(&b.load_vector(Type::I32, word_width(format), format.words(), pointer), b.u32(0))
-    });
-    codec::decode(b, format, &words[..format.words()])
+    let pointer = checked_pointer(b, image, position, format);
+    codec::decode(b, format, &b.load_vector(Type::I32, word_width(format), format.words(), pointer))
 }
 
 /// `OpImageWrite`.
@@ -135,11 +123,7 @@ pub fn write(b: &Builder, image: &Image, position: &TexelPosition, texel: &[Valu
     let Some(format) = inline_format(image) else { return write_any_format(b, image, position, texel) };
     // Applications declare `rgba8` for a BGRA swapchain image and the like, and GPUs go by the view.
     b.begin_if(b.ieq(image.plane_field(b, Type::I32, offset_of!(PlaneRecord, format)), format.raw()));
-    let words = codec::encode(b, format, texel);
-    access_texels(b, image, position, format.block_size(), |pointer| {
-        b.store_vector(word_width(format), pointer, &words);
-        []
-    });
+    b.store_vector(word_width(format), checked_pointer(b, image, position, format), &codec::encode(b, format, texel));
     b.begin_else();
     write_any_format(b, image, position, texel);
     b.end_if();
@@ -158,6 +142,6 @@ fn write_any_format(b: &Builder, image: &Image, position: &TexelPosition, texel:
 /// `OpImageTexelPointer`: the address of a texel, and whether it may be used.
 pub fn texel_pointer(b: &Builder, image: &Image, position: &TexelPosition) -> (Value, Value) {
     let size = if image.sampled_type == SampledType::Int64 { size_of::<u64>() } else { size_of::<u32>() };
-    let (pointer, inside) = locate(b, image, position, size as u32);
-    (b.address(pointer.base, pointer.offset), inside)
+    let pointer = locate(b, image, position, size as u32);
+    (b.address(pointer.base, pointer.offset), b.ine(pointer.offset, NOWHERE))
 }

@@ -42,8 +42,6 @@ pub struct Image {
     pub arrayed: bool,
     /// Whether it is a storage image or storage texel buffer.
     pub storage: bool,
-    /// Whether lanes are the pixels of two quads, which never lie in one row.
-    pub in_quads: bool,
     /// The type of its components.
     pub sampled_type: SampledType,
     /// The format that the shader declares.

@@ -53,6 +53,7 @@ pub fn sample(b: &Builder, image: &Image, sample: &Sample) -> [Value; 4] {
         (Dim::D1 | Dim::D2, None) => ImageRoutine::SampleFlat,
         (Dim::D1 | Dim::D2, Some(_)) => ImageRoutine::CompareFlat,
         (Dim::Cube, None) if !matches!(sample.lod, Lod::Grad(..)) => ImageRoutine::SampleCube,
+        (Dim::D3, None) => ImageRoutine::SampleVolume,
         _ => ImageRoutine::Sample,
     };
     if dref.is_some() {

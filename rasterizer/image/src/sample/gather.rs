@@ -2,7 +2,7 @@
 //!
 //! Only the word that holds the component is loaded, so one routine serves every format.
 
-use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_simd::{F32x8, Mask8};
 use swrast_state::image_call::Operands;
 
 use super::kernel::{Compare, Dynamic, Kernel, Taps};
@@ -37,23 +37,14 @@ pub(super) fn gather<const A: bool>(call: Call, component: usize) {
             (Taps::Scattered(corners.offsets), corners.inside)
         }
     };
-    let taps = if size <= 4 {
-        taps
+    // SAFETY: the taps are texels of the view.
+    let words = unsafe { taps.load_word(call, size, channel.offset / 32) };
+    let mut values = if call.has(Operands::DREF) {
+        Compare::results(call, words)
     } else {
-        let offsets = taps.offsets(call, size);
-        Taps::Scattered(each!(corner in 4 => offsets[corner] + (channel.offset / 32 * 4) as i32))
+        let values = Codec { format: plane.format, info: plane.info }.decode_channels(channel, &words);
+        each!(corner in 4 => values[corner].bitcast())
     };
-    // SAFETY: each offset is that of a word of one of the view's texels.
-    let words: [I32x8<A>; 4] = unsafe { taps.load_narrow(call, size) };
-    let mut values = [F32x8::ZERO; 4];
-    if call.has(Operands::DREF) {
-        values = Compare::results(call, words);
-    } else {
-        let codec = Codec { format: plane.format, info: plane.info };
-        for (value, &word) in values.iter_mut().zip(&words) {
-            *value = codec.decode_channel(channel, word).bitcast();
-        }
-    }
     if call.has_border() {
         let border = Dynamic::border::<A>(call)[source];
         values = each!(corner in 4 => inside[corner].select(values[corner], border));

@@ -4,9 +4,9 @@
 
 use swrast_simd::{F32x8, I32x8};
 use swrast_state::image_call::Operands;
-use swrast_state::sampler::SUB_TEXEL_PRECISION_BITS;
+use swrast_state::sampler::{AddressMode, SUB_TEXEL_PRECISION_BITS};
 
-use super::axis::{FAR_AWAY, FULL_WEIGHT};
+use super::axis::{self, Axis, FAR_AWAY, FULL_WEIGHT};
 use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
@@ -65,19 +65,23 @@ impl<const A: bool> Footprint<A> {
     }
 }
 
+/// The levels that a call selects, if each quad reads one.
 #[inline(always)]
-pub(super) fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+fn select<const A: bool>(call: Call) -> Option<(Selection<A>, Level<A>)> {
+    let selection =
+        if call.view.levels > 1 { Selection::new(call, lod::isotropic(call)) } else { Selection::first_level(call) };
+    Some((selection, Level::of_whole_quads(selection.level)?))
+}
+
+#[inline(always)]
+pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     let present = if K::COMPARES { Operands::DREF } else { Operands::empty() };
     if !call.sampler.linear || call.has(Operands::GRAD) {
         return None;
     }
     let call = call.assuming(present, Operands::LAYER | Operands::LOD | Operands::BIAS | Operands::OFFSET);
     let position = Position::<A>::unreduced(call).reduced(call);
-    let mut selection = Selection::first_level(call);
-    if call.view.levels > 1 {
-        selection = Selection::new(call, lod::isotropic(call));
-    }
-    let level = Level::of_whole_quads(selection.level)?;
+    let (selection, level) = select(call)?;
     let first = Footprint::new::<K>(call, level, &position)?;
     let second =
         if selection.blends().any() { Some(Footprint::new::<K>(call, level.next(), &position)?) } else { None };
@@ -90,5 +94,31 @@ pub(super) fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     } else {
         call.finish_swizzled(color)
     }
+    Some(())
+}
+
+/// Serves volumes where no two levels blend.
+#[inline(always)]
+pub(super) fn sample_volume<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+    if !call.sampler.linear || call.has(Operands::GRAD | Operands::OFFSET) {
+        return None;
+    }
+    let call = call.assuming(Operands::Z, Operands::LOD | Operands::BIAS);
+    let (selection, level) = select::<A>(call)?;
+    (!selection.blends().any()).then_some(())?;
+    let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call))?;
+    let axis = Axis { call, axis: 2, size: level.size(call, 2) };
+    let (first, weight) = axis.linear(axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
+    let mut slices = [first, first + 1];
+    if (first | (axis.size - 2 - first)).sign_bits() != 0 {
+        std::hint::cold_path();
+        (call.address_mode(2) != AddressMode::ClampToBorder).then_some(())?;
+        slices = each!(step in 2 => axis.wrap(slices[step]).index);
+    }
+    let pitch = level.look_up(&call.plane.slice_pitches);
+    let [near, far] = each!(step in 2 => Footprint { offsets: footprint.offsets + slices[step] * pitch, ..footprint }.filter::<K>(call));
+    // A slice's weight has as many bits as a level's.
+    const { assert!(FULL_WEIGHT == lod::ONE) };
+    call.finish_swizzled(Selection { fraction: weight, ..selection }.blend(near, far, K::CHANNELS, K::FINITE));
     Some(())
 }

@@ -25,7 +25,9 @@ use swrast_state::image_call::ImageRoutine;
 use swrast_state::sampler::DEFAULT_SAMPLER;
 
 use call::{Call, Row};
-use kernel::{Compare, Dynamic, Half4, Srgb8, Unorm8, Word};
+use kernel::{
+    Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Srgb8, Unorm8, Unorm10x3, Unorm16, Unorm16x2, Word,
+};
 
 /// Red, green, blue and alpha. Integers travel as their bits.
 type Color<const A: bool> = [F32x8<A>; 4];
@@ -71,40 +73,76 @@ macro_rules! general_table {
 
 static PORTABLE: Table = general_table!(false);
 
-static AVX2: Table = {
-    let mut table = general_table!(true);
-    macro_rules! specialise {
-        ($routine:ident, $function:tt, $default:tt, [$($class:ident: $kernel:ty),*]) => {
-            let row = &mut table[ImageRoutine::$routine as usize];
-            let null = row[TexelClass::Null as usize];
-            *row = [specialise!($function, $default); _];
-            row[TexelClass::Null as usize] = null;
-            $(row[TexelClass::$class as usize] = specialise!($function, $kernel);)*
-        };
-        (sample_flat, Dynamic) => { specialise!(@plain sample_flat, Dynamic) };
-        (sample_flat, $kernel:ty) => {
-            helper!(true, |call| if interior::sample::<true, $kernel>(call).is_none() {
-                std::hint::cold_path();
-                call.hand_over(specialise!(@plain sample_flat, $kernel));
-            })
-        };
-        ($function:ident, $kernel:ty) => { specialise!(@plain $function, $kernel) };
-        (@plain $function:ident, $kernel:ty) => {
-            helper!(true, |call| if plain::$function::<true, $kernel>(call).is_none() {
-                std::hint::cold_path();
-                general::sample::<true>(call);
-            })
-        };
+/// A plain routine, which hands over to the general one.
+macro_rules! plain {
+    ($function:ident, $kernel:ty) => {
+        helper!(true, |call| if plain::$function::<true, $kernel>(call).is_none() {
+            std::hint::cold_path();
+            general::sample::<true>(call);
+        })
+    };
+}
+
+/// An interior routine, which hands over to `$next`.
+macro_rules! interior {
+    ($function:ident, $kernel:ty, $next:expr) => {
+        helper!(true, |call| if interior::$function::<true, $kernel>(call).is_none() {
+            std::hint::cold_path();
+            call.hand_over($next);
+        })
+    };
+}
+
+/// Puts a routine into a row for every class with texels, and then better ones for some classes.
+const fn specialise(table: &mut Table, routine: ImageRoutine, default: Helper, better: &[(TexelClass, Helper)]) {
+    let row = &mut table[routine as usize];
+    let null = row[TexelClass::Null as usize];
+    *row = [default; _];
+    row[TexelClass::Null as usize] = null;
+    let mut index = 0;
+    while index < better.len() {
+        row[better[index].0 as usize] = better[index].1;
+        index += 1;
     }
-    specialise!(SampleFlat, sample_flat, Dynamic, [
-        Unorm8: Unorm8<1>, Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4, Word: Word
-    ]);
-    specialise!(CompareFlat, sample_flat, Compare, []);
-    specialise!(SampleCube, sample_cube, Dynamic, [Unorm8x4: Unorm8<4>, Srgb8x4: Srgb8, Float16x4: Half4]);
-    let read = &mut table[ImageRoutine::Read as usize];
-    read[TexelClass::Unorm8x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Unorm8<4>>(call));
-    read[TexelClass::Float16x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Half4>(call));
-    read[TexelClass::Word as usize] = helper!(true, sampled: false, |call| access::read::<true, Word>(call));
+}
+
+static AVX2: Table = {
+    use {ImageRoutine as Routine, TexelClass as Class};
+    const GENERAL: Helper = helper!(true, |call| general::sample::<true>(call));
+    const FLAT: Helper = plain!(sample_flat, Dynamic);
+    let mut table = general_table!(true);
+    let flat = [
+        (Class::Unorm8, interior!(sample_flat, Unorm8<1>, plain!(sample_flat, Unorm8<1>))),
+        (Class::Unorm8x4, interior!(sample_flat, Unorm8<4>, plain!(sample_flat, Unorm8<4>))),
+        (Class::Srgb8x4, interior!(sample_flat, Srgb8, plain!(sample_flat, Srgb8))),
+        (Class::Word, interior!(sample_flat, Word, plain!(sample_flat, Word))),
+        (Class::Unorm8x2, interior!(sample_flat, Unorm8<2>, FLAT)),
+        (Class::Unorm16, interior!(sample_flat, Unorm16, FLAT)),
+        (Class::Unorm16x2, interior!(sample_flat, Unorm16x2, FLAT)),
+        (Class::Unorm10x3, interior!(sample_flat, Unorm10x3, FLAT)),
+        (Class::Float11x3, interior!(sample_flat, Float11x3, FLAT)),
+        (Class::Float16, interior!(sample_flat, Half, FLAT)),
+        (Class::Float16x2, interior!(sample_flat, Half2, FLAT)),
+        (Class::Float16x4, interior!(sample_flat, Half4, FLAT)),
+        (Class::Wordx4, interior!(sample_flat, Float4, FLAT)),
+    ];
+    specialise(&mut table, Routine::SampleFlat, FLAT, &flat);
+    specialise(&mut table, Routine::CompareFlat, interior!(sample_flat, Compare, plain!(sample_flat, Compare)), &[]);
+    let cube = [
+        (Class::Unorm8x4, plain!(sample_cube, Unorm8<4>)),
+        (Class::Srgb8x4, plain!(sample_cube, Srgb8)),
+        (Class::Float16x4, plain!(sample_cube, Half4)),
+    ];
+    specialise(&mut table, Routine::SampleCube, plain!(sample_cube, Dynamic), &cube);
+    let volume = [
+        (Class::Unorm8, interior!(sample_volume, Unorm8<1>, GENERAL)),
+        (Class::Unorm8x4, interior!(sample_volume, Unorm8<4>, GENERAL)),
+    ];
+    specialise(&mut table, Routine::SampleVolume, interior!(sample_volume, Dynamic, GENERAL), &volume);
+    let read = &mut table[Routine::Read as usize];
+    read[Class::Unorm8x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Unorm8<4>>(call));
+    read[Class::Float16x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Half4>(call));
+    read[Class::Word as usize] = helper!(true, sampled: false, |call| access::read::<true, Word>(call));
     table
 };
 

@@ -218,9 +218,9 @@ fn every_filterable_format_samples_as_the_formulas_say() {
     for &format in Format::ALL.iter().filter(filterable) {
         let flat = Texture::noise(ViewType::D2, mipmapped(format, [22, 13, 1], 5, 3), &mut random);
         let volume = Texture::noise(ViewType::D3, mipmapped(format, [6, 9, 5], 3, 1), &mut random);
-        for round in 0..120 {
+        for round in 0..200 {
             let (texture, routine, operands) = match round % 3 {
-                0 => (&volume, ImageRoutine::Sample, Operands::Z | Operands::OFFSET_Z),
+                0 => (&volume, ImageRoutine::SampleVolume, Operands::Z | Operands::OFFSET_Z),
                 _ => (&flat, ImageRoutine::SampleFlat, Operands::LAYER),
             };
             let mut state = random_state(&mut random);
@@ -231,7 +231,7 @@ fn every_filterable_format_samples_as_the_formulas_say() {
                     ..LINEAR
                 };
             }
-            let (low, high, top) = random.pick(&[(0.25, 0.75, 1.0), (-2.5, 2.5, 5.0)]);
+            let (low, high, top) = random.pick(&[(0.25, 0.75, 0.0), (0.25, 0.75, 1.0), (-2.5, 2.5, 5.0)]);
             let [s, t, r] = [(); 3].map(|()| random.row(low, high));
             let mut lod = random.row(-1.0, top);
             if round % 2 == 0 {
@@ -429,6 +429,7 @@ fn wild_operands_read_only_texels_of_the_view() {
             ImageRoutine::Sample,
             Operands::Z | Operands::LOD | Operands::OFFSET | Operands::OFFSET_Z,
         ),
+        (ViewType::D3, [5, 3, 4], 1, ImageRoutine::SampleVolume, Operands::Z),
         (ViewType::Cube, [5, 5, 1], 8, ImageRoutine::SampleCube, Operands::Z | Operands::LAYER | Operands::CUBE),
     ];
     for (view_type, extent, layers, routine, operands) in shapes {

@@ -13,14 +13,19 @@ use swrast_state::image_call::Operands;
 pub(super) use bytes::{Srgb8, Unorm8};
 pub(super) use compare::Compare;
 use packed::{AnyFormat, Packed};
-use wide::Float4;
-pub(super) use wide::Half4;
+pub(super) use wide::{Float4, Half4};
 
 use super::axis::FULL_WEIGHT;
 use super::{Call, Color};
 
 /// One 32-bit channel. Single texels keep their bits, so it serves integers too.
 pub(super) type Word = Packed<{ Format::R32_SFLOAT.raw() }>;
+pub(super) type Unorm16 = Packed<{ Format::R16_UNORM.raw() }>;
+pub(super) type Unorm16x2 = Packed<{ Format::R16G16_UNORM.raw() }>;
+pub(super) type Unorm10x3 = Packed<{ Format::A2B10G10R10_UNORM_PACK32.raw() }>;
+pub(super) type Float11x3 = Packed<{ Format::B10G11R11_UFLOAT_PACK32.raw() }>;
+pub(super) type Half = Packed<{ Format::R16_SFLOAT.raw() }>;
+pub(super) type Half2 = Packed<{ Format::R16G16_SFLOAT.raw() }>;
 
 /// The four texels under a linear filter, as bytes from the plane's base.
 pub(super) enum Taps<const A: bool> {
@@ -106,7 +111,7 @@ impl<const A: bool> Taps<A> {
 
     /// Bytes from the plane's base to each corner.
     #[inline(always)]
-    pub fn offsets(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+    fn offsets(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
         let [top, bottom] = match *self {
             Self::Adjacent(rows) => rows,
             Self::Quads(offsets, bases) => each!(row in 2 => {
@@ -118,9 +123,21 @@ impl<const A: bool> Taps<A> {
         [top, top + texel_size, bottom, bottom + texel_size]
     }
 
+    /// Loads one word of texels of any size.
+    #[inline(always)]
+    pub unsafe fn load_word(&self, call: Call, texel_size: i32, word: u32) -> [I32x8<A>; 4] {
+        if texel_size <= 4 {
+            // SAFETY: the caller's contract.
+            return unsafe { self.load_narrow(call, texel_size) };
+        }
+        let offsets = self.offsets(call, texel_size);
+        // SAFETY: the caller's contract, and the word is part of the texel.
+        each!(corner in 4 => unsafe { addresses(call, offsets[corner]).advance(word as usize * 4).load::<A, i32>() })
+    }
+
     /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
     #[inline(always)]
-    pub unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+    unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
         let Some(rows) = self.rows(call) else {
             let offsets = self.offsets(call, texel_size);
             // SAFETY: what a word holds beyond its texel is in the image or its slack.
@@ -187,12 +204,12 @@ macro_rules! with_kernel {
             // The kernels below give the same bits as this one, so the portable form does without them.
             _ if !A => AnyFormat,
             TexelClass::Null | TexelClass::Other => AnyFormat,
-            TexelClass::Unorm16 => Packed<{ Format::R16_UNORM.raw() }>,
-            TexelClass::Unorm16x2 => Packed<{ Format::R16G16_UNORM.raw() }>,
-            TexelClass::Unorm10x3 => Packed<{ Format::A2B10G10R10_UNORM_PACK32.raw() }>,
-            TexelClass::Float11x3 => Packed<{ Format::B10G11R11_UFLOAT_PACK32.raw() }>,
-            TexelClass::Float16 => Packed<{ Format::R16_SFLOAT.raw() }>,
-            TexelClass::Float16x2 => Packed<{ Format::R16G16_SFLOAT.raw() }>,
+            TexelClass::Unorm16 => Unorm16,
+            TexelClass::Unorm16x2 => Unorm16x2,
+            TexelClass::Unorm10x3 => Unorm10x3,
+            TexelClass::Float11x3 => Float11x3,
+            TexelClass::Float16 => Half,
+            TexelClass::Float16x2 => Half2,
             TexelClass::Float16x4 => Half4,
             TexelClass::Word => Word,
             TexelClass::Wordx4 => Float4

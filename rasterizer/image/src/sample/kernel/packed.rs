@@ -85,9 +85,23 @@ impl Kernel for AnyFormat {
 
     #[inline(always)]
     unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
-        let (offsets, weights) = (taps.offsets(call, Self::texel_size(call)), weights.corners());
-        // SAFETY: the caller's contract.
-        let texels = each!(corner in 4 => unsafe { Self::point(call, offsets[corner]) });
-        each!(channel in 4 => weighted_sum(each!(corner in 4 => texels[corner][channel]), weights))
+        outline::<A, _>(
+            #[inline(always)]
+            || {
+                let (plane, size, weights) = (call.plane, Self::texel_size(call), weights.corners());
+                let codec = Codec { format: plane.format, info: plane.info };
+                let (mut color, mut words, mut loaded) = ([F32x8::ZERO; 4], [I32x8::ZERO; 4], None);
+                for (value, channel) in color.iter_mut().zip(&plane.info.channels) {
+                    let Some(channel) = channel else { continue };
+                    if loaded.replace(channel.offset / 32) != Some(channel.offset / 32) {
+                        // SAFETY: the caller's contract.
+                        words = unsafe { taps.load_word(call, size, channel.offset / 32) };
+                    }
+                    let values = codec.decode_channels(channel, &words);
+                    *value = weighted_sum(each!(corner in 4 => values[corner].bitcast()), weights);
+                }
+                color
+            },
+        )
     }
 }

@@ -8,7 +8,7 @@ use super::{Call, Color, Kernel, Taps, Weights, addresses};
 pub(in crate::sample) struct Wide<const SIZE: i32>;
 pub(in crate::sample) type Half4 = Wide<8>;
 /// Single texels keep their bits, so it serves integers too.
-pub(super) type Float4 = Wide<16>;
+pub(in crate::sample) type Float4 = Wide<16>;
 
 impl<const SIZE: i32> Wide<SIZE> {
     /// The texels of lanes `lane` and `lane + 4`.
