@@ -88,7 +88,9 @@ impl Format {
         uses |= sampled | blit | C::COLOR_ATTACHMENT;
         let narrow = self.channels().iter().flatten().all(|channel| channel.bits < 8);
         uses.set(C::BLEND, !self.is_integer());
-        uses.set(storage, !narrow && self.block_size().is_power_of_two());
+        // A signed alpha of two bits holds -2 to 1, and what a shader's store of anything else does is undefined.
+        let two_bit_sint = matches!(self, Self::A2R10G10B10_SINT_PACK32 | Self::A2B10G10R10_SINT_PACK32);
+        uses.set(storage, !narrow && !two_bit_sint && self.block_size().is_power_of_two());
         uses.set(C::ATOMIC, matches!(self, Self::R32_UINT | Self::R32_SINT | Self::R32_SFLOAT));
         uses
     }

@@ -180,7 +180,8 @@ impl SamplerRecord {
         use AddressMode::*;
         let mut state = *state;
         let averages = matches!(state.reduction, Reduction::WeightedAverage) && state.ycbcr.is_none();
-        let anisotropic = averages && matches!(state.min_filter, Filter::Linear) && state.max_anisotropy > 1.0;
+        let nearest = matches!((state.min_filter, state.mag_filter), (Filter::Nearest, Filter::Nearest));
+        let anisotropic = averages && !nearest && state.max_anisotropy > 1.0;
         state.max_anisotropy = if anisotropic { state.max_anisotropy.min(MAX_ANISOTROPY) } else { 1.0 };
         let plain = averages && !anisotropic && !state.unnormalized_coordinates;
         let lod_range = [fixed_lod(state.min_lod), fixed_lod(state.max_lod)];
