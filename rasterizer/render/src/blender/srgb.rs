@@ -7,7 +7,7 @@ use swrast_simd::F32x8;
 /// The curved part of decoding, in powers of the byte.
 const DECODE: [f32; 5] = [1.0788284e-3, 1.0835454e-4, 8.694516e-6, 3.1108492e-8, -2.5989872e-11];
 /// The curved part of encoding, in powers of the square root of the linear value.
-const ENCODE: [f32; 7] = [-1.07494968e1, 4.01127e2, -4.790261e2, 9.721977e2, -1.2326256e3, 8.315782e2, -2.2750174e2];
+const ENCODE: [f32; 7] = [-1.0749496e1, 4.01127e2, -4.790261e2, 9.721977e2, -1.2326256e3, 8.315782e2, -2.2750174e2];
 /// Bytes for each linear unit on the straight part.
 const SLOPE: f32 = 12.92 * 255.0;
 /// The linear value at which the straight part ends.
