@@ -219,7 +219,7 @@ impl<'a> Reader<'a> {
     pub fn fragment_shader(&mut self, depth_stencil: bool) {
         // SAFETY: this part's pointers are null or valid, the depth and stencil state's only with an attachment.
         let (multisample, info) = unsafe {
-            let info = depth_stencil.then(|| self.info.p_depth_stencil_state.as_ref()).flatten();
+            let info = if depth_stencil { self.info.p_depth_stencil_state.as_ref() } else { None };
             (self.info.p_multisample_state.as_ref(), info)
         };
         let shading = multisample.filter(|multisample| enabled(multisample.sample_shading_enable));
