@@ -80,9 +80,18 @@ impl Builder {
         self.emitter.borrow().is_reachable()
     }
 
+    /// Runs `body`, and drops any region that it leaves open, as one that gives up with an error may.
+    fn contained<T>(&self, body: impl FnOnce() -> T) -> T {
+        let depth = self.emitter.borrow().depth();
+        let result = body();
+        self.emitter.borrow_mut().abandon_below(depth);
+        result
+    }
+
     /// Writes `body` in a block.
     pub fn block<T>(&self, body: impl FnOnce(Label) -> T) -> T {
-        let result = body(self.begin_block());
+        let label = self.begin_block();
+        let result = self.contained(|| body(label));
         self.end_block();
         result
     }
@@ -91,7 +100,7 @@ impl Builder {
     pub fn repeat<T>(&self, body: impl FnOnce(Label) -> T) -> T {
         self.block(|exit| {
             self.begin_loop();
-            let result = body(exit);
+            let result = self.contained(|| body(exit));
             self.end_loop();
             result
         })
@@ -100,7 +109,7 @@ impl Builder {
     /// Writes `body` for the lanes where `condition` holds.
     pub fn if_then<T>(&self, condition: Value, body: impl FnOnce() -> T) -> T {
         self.begin_if(condition);
-        let result = body();
+        let result = self.contained(|| body());
         self.end_if();
         result
     }
@@ -137,7 +146,7 @@ impl Builder {
             self.jump_if(self.uge(start, end), exit);
             self.begin_loop();
             let index = self.get(counter);
-            let result = body(index);
+            let result = self.contained(|| body(index));
             let next = self.iadd(index, step);
             self.set(counter, next);
             self.jump_if(self.uge(next, end), exit);
@@ -151,7 +160,7 @@ impl Builder {
     /// invocation and must not be used outside. Subgroup loops do not nest.
     pub fn subgroups<T>(&self, count: u32, body: impl FnOnce(Value) -> T) -> T {
         let index = self.emitter.borrow_mut().begin_subgroups(count);
-        let result = body(index);
+        let result = self.contained(|| body(index));
         self.emitter.borrow_mut().end_subgroups();
         result
     }
@@ -160,5 +169,24 @@ impl Builder {
     /// Outside one it does nothing.
     pub fn barrier(&self) {
         self.emit(Op::Barrier, Type::Bool, &[]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_that_gives_up_inside_a_branch_passes_its_error_on() {
+        let b = Builder::new();
+        let result: Result<(), &str> = b.subgroups(2, |index| {
+            b.if_then(b.ieq(index, 0), || {
+                b.begin_loop();
+                b.begin_if(b.ieq(b.lane_index(), 1));
+                Err("unsupported")
+            })
+        });
+        assert_eq!(result, Err("unsupported"));
+        assert_eq!(crate::optimize(b.finish(), |_, _| {}).to_string().matches("loop").count(), 0);
     }
 }

@@ -59,7 +59,7 @@ impl Emitter {
     /// Drops a check that cannot fail, and moves the constant part of an unchecked offset into the displacement.
     pub(super) fn simplify_access(&mut self, access: &mut Access, args: &mut crate::Values) {
         if access.checked {
-            if !self.function.as_const(args[2]).is_some_and(|bound| u64::from(self.upper(args[1])) < bound) {
+            if self.function.as_const(args[2]).is_none_or(|bound| u64::from(self.upper(args[1])) >= bound) {
                 return;
             }
             (access.checked, access.proven) = (false, true);

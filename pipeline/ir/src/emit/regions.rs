@@ -60,6 +60,16 @@ impl Emitter {
         open
     }
 
+    pub fn depth(&self) -> usize {
+        self.stack.len()
+    }
+
+    pub fn abandon_below(&mut self, depth: usize) {
+        while self.stack.len() > depth {
+            self.close();
+        }
+    }
+
     fn push(&mut self, node: Node) {
         let region = self.current();
         self.function.regions[region.index()].push(node);

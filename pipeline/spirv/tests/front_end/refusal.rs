@@ -6,7 +6,7 @@ use swrast_state::shader::{Shader, Stage};
 use crate::harness::*;
 
 fn refusal(shader: &Shader) -> Error {
-    translate(shader).err().expect("the module is refused")
+    translate(shader).expect_err("the module is refused")
 }
 
 /// A module with many kinds of instruction.
