@@ -41,7 +41,13 @@ impl Edge {
 
     /// An inner level of one counts as slightly more when any other level is above one.
     pub(super) fn subdivided(self, spacing: Spacing) -> Self {
-        if self.segments == 1 { Self::new(1f32.next_up(), spacing) } else { self }
+        match (self.segments, spacing) {
+            // The middle segment is the whole edge, so the inner points lie on the outer edges. Otherwise the outer levels
+            // would decide whether the patch has an interior triangle.
+            (1, Spacing::FractionalOdd) => Self { segments: 3, length: 1.0 },
+            (1, _) => Self::new(1f32.next_up(), spacing),
+            _ => self,
+        }
     }
 
     /// The position of a point, from 0 to [`ONE`].
@@ -53,6 +59,7 @@ impl Edge {
             0 => 0,
             twice if twice > self.segments => ONE - self.at(self.segments - point),
             twice if twice == self.segments => ONE / 2,
+            _ if self.length == 1.0 => 0,
             twice if twice + 1 == self.segments => (ONE / 2 - whole_segments(0.5)).max(self.at(point - 1) + SHORTEST),
             _ => whole_segments(point.into()).min(ONE / 2 - SHORTEST),
         }

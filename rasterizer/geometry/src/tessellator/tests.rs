@@ -38,7 +38,11 @@ fn triangles_cover_the_domain_once_without_cracks() {
             let outer = [0, 1, 2, 3].map(|side| LEVELS[(i + side * j) % 9]);
             let mesh = mesh(modes(domain, spacing), DomainOrigin::LowerLeft, outer, [LEVELS[j], LEVELS[i]]).unwrap();
             assert!(mesh.points.len() <= Tessellator::MAX_POINTS);
-            assert!(mesh.areas().all(|area| area > 0.0), "{domain:?} {spacing:?} {i} {j}");
+            let inner_on_edge = spacing == Spacing::FractionalOdd && LEVELS[i].min(LEVELS[j]) <= 1.0;
+            assert!(
+                mesh.areas().all(|area| area > 0.0 || (inner_on_edge && area == 0.0)),
+                "{domain:?} {spacing:?} {i} {j}"
+            );
             assert!((mesh.areas().sum::<f64>() - area).abs() < 1e-9);
             let mut crossings = HashMap::new();
             for &[a, b, c] in mesh.corners.as_chunks().0 {
@@ -119,4 +123,11 @@ fn barycentric_coordinates_add_up_to_exactly_one() {
         let mesh = mesh(modes, DomainOrigin::UpperLeft, [7.0; 4], [inner; 2]).unwrap();
         assert!(mesh.points.iter().all(|point| point.map(f64::from).iter().sum::<f64>() == 1.0));
     }
+}
+
+#[test]
+fn an_odd_inner_level_of_one_leaves_no_point_inside_whatever_the_outer_levels() {
+    let modes = modes(Domain::Triangles, Spacing::FractionalOdd);
+    let mesh = mesh(modes, DomainOrigin::UpperLeft, [13.0, 8.9, 10.5, 1.0], [1.0; 2]).unwrap();
+    assert!(mesh.points.iter().all(|point| point.contains(&0.0)), "{:?}", mesh.points);
 }
