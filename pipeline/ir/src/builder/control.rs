@@ -109,7 +109,7 @@ impl Builder {
     /// Writes `body` for the lanes where `condition` holds.
     pub fn if_then<T>(&self, condition: Value, body: impl FnOnce() -> T) -> T {
         self.begin_if(condition);
-        let result = self.contained(|| body());
+        let result = self.contained(body);
         self.end_if();
         result
     }
