@@ -8,8 +8,9 @@ use swrast_ir::{Binary, Class, Inst, Op, Type, Unary, Value};
 
 use super::Lowerer;
 use super::lanes::Staging;
+use super::liveness::factor;
 use super::values::{Form, Parts, Planes, vector_type};
-use crate::simd::{Shift, Vector};
+use crate::simd::{Overwritten, Shift, Vector};
 
 const SIGN: u32 = 1 << 31;
 /// The high word of the double 2^52, whose low word counts in ones.
@@ -51,6 +52,7 @@ impl Lowerer<'_> {
         }
         let planes = match inst.op {
             Op::Select => self.select(inst),
+            Op::Fma if !long => smallvec![self.multiply_add(value)],
             _ if !long => smallvec![self.short(inst)],
             _ => self.long(inst, from).unwrap_or_else(|| self.lane_by_lane(inst)),
         };
@@ -96,11 +98,29 @@ impl Lowerer<'_> {
                 let b = self.vector(inst.args[1]);
                 self.short_binary(op, self.function.ty(inst.args[0]), a, b)
             }
-            _ => {
-                let args = [a, self.vector(inst.args[1]), self.vector(inst.args[2])];
-                self.simd.map(F32X4, args, |simd, [a, b, c]| simd.multiply_add(a, b, c))
-            }
+            op => unreachable!("{op:?} is neither unary nor binary"),
         }
+    }
+
+    /// The instruction overwrites one operand, which should be one that is not needed again.
+    fn multiply_add(&mut self, value: Value) -> Vector {
+        let args = &self.function.inst(value).args;
+        let [(mut a, first_negated), (mut b, second_negated)] = [0, 1].map(|n| factor(self.function, args[n]));
+        let cost_of_overwriting = |arg: Value| match self.function.as_const(arg) {
+            Some(_) => 1,
+            None if self.liveness.dies_at(arg, value) => 0,
+            None => 2,
+        };
+        if cost_of_overwriting(b) < cost_of_overwriting(a) {
+            std::mem::swap(&mut a, &mut b);
+        }
+        let overwritten = if cost_of_overwriting(args[2]) < cost_of_overwriting(a) {
+            Overwritten::Addend
+        } else {
+            Overwritten::Factor
+        };
+        let operands = [a, b, args[2]].map(|arg| self.vector(arg));
+        self.simd.multiply_add_vectors(operands, first_negated != second_negated, overwritten)
     }
 
     fn short_unary(&mut self, op: Unary, a: Vector) -> Vector {

@@ -1,6 +1,6 @@
 //! Where values are used: at all, across barriers, and as vectors inside loops.
 
-use swrast_ir::{Class, Function, Node, Op, Region, Unary, Uniformity, Value};
+use swrast_ir::{Class, Function, Node, Op, Region, Type, Unary, Uniformity, Value};
 
 #[derive(Clone, Copy, Default)]
 struct Life {
@@ -11,6 +11,8 @@ struct Life {
     used: bool,
     crosses_barrier: bool,
     spread_in_loop: bool,
+    /// The instruction after which it is never needed.
+    last_user: Option<Value>,
 }
 
 pub(super) struct Liveness {
@@ -28,6 +30,12 @@ struct Walk<'a> {
     loops: Vec<Region>,
     /// Whether the enclosing subgroup loop switches subgroups at barriers.
     in_turns: bool,
+}
+
+/// A factor of a multiply-add without its negation, and whether it had one.
+pub(super) fn factor(function: &Function, value: Value) -> (Value, bool) {
+    let inst = function.inst(value);
+    if inst.op == Op::Unary(Unary::FNeg) && inst.ty == Type::F32 { (inst.args[0], true) } else { (value, false) }
 }
 
 impl Liveness {
@@ -64,6 +72,11 @@ impl Liveness {
         self.lives[value.index()].crosses_barrier
     }
 
+    /// Whether nothing needs `value` after the instruction `user`.
+    pub fn dies_at(&self, value: Value, user: Value) -> bool {
+        self.lives[value.index()].last_user == Some(user)
+    }
+
     /// Whether a scalar is better spread over the lanes once, where it is defined, than at each use.
     pub fn is_spread_early(&self, value: Value) -> bool {
         self.lives[value.index()].spread_in_loop
@@ -82,7 +95,7 @@ impl Walk<'_> {
         let life = &mut self.result.lives[value.index()];
         let loop_since = self.loops.get(life.depth);
         let barrier_in_loop = loop_since.is_some_and(|body| self.result.has_barrier[body.index()]);
-        life.used = true;
+        (life.used, life.last_user) = (true, None);
         life.crosses_barrier |= life.in_turns && (self.last_barrier > life.defined_at || barrier_in_loop);
         life.spread_in_loop |= as_vector && loop_since.is_some();
     }
@@ -103,7 +116,10 @@ impl Walk<'_> {
             _ => usize::MAX,
         };
         for (n, &arg) in inst.args.iter().enumerate() {
+            let arg = if inst.op == Op::Fma && n < 2 { factor(self.function, arg).0 } else { arg };
             self.note_use(arg, n >= first_vector);
+            let life = &mut self.result.lives[arg.index()];
+            life.last_user = (life.depth == self.loops.len()).then_some(value);
         }
         if inst.op == Op::Barrier {
             self.last_barrier = self.position;

@@ -1,6 +1,6 @@
 //! The vector operations that depend on the size of a register.
 
-use cranelift_codegen::ir::types::{F64X2, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder, Value};
 use swrast_ir::{Half, LANES};
 
@@ -16,6 +16,13 @@ pub(crate) enum Shift {
     Arithmetic,
 }
 
+/// The operand whose register takes the result of a multiply-add.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Overwritten {
+    Factor,
+    Addend,
+}
+
 impl Simd<'_> {
     pub(super) fn is_wide(&self) -> bool {
         self.registers == Registers::Wide
@@ -27,6 +34,24 @@ impl Simd<'_> {
         let second = if a == b { first } else { self.cast(b, ty) };
         let (inst, graph) = self.ins().Binary(opcode, ty, first, second);
         Vector([graph.first_result(inst); 2])
+    }
+
+    /// `c + a * b`, or `c - a * b` with `subtract`.
+    pub fn multiply_add_vectors(&mut self, operands: [Vector; 3], subtract: bool, overwritten: Overwritten) -> Vector {
+        self.map(F32X4, operands, |simd, [a, b, c]| {
+            if !simd.is_wide() || overwritten == Overwritten::Factor {
+                let a = if subtract { simd.ins().fneg(a) } else { a };
+                return simd.multiply_add(a, b, c);
+            }
+            // Cranelift always overwrites the first operand. A negated third one tells `widen` that the first is the
+            // addend. The casts keep Cranelift from reordering the operands around a load.
+            let [c, a] = [c, a].map(|operand| {
+                let bits = simd.cast(operand, I32X4);
+                simd.cast(bits, F32X4)
+            });
+            let (c, b) = (if subtract { simd.ins().fneg(c) } else { c }, simd.ins().fneg(b));
+            simd.ins().fma(c, a, b)
+        })
     }
 
     pub fn load(&mut self, ty: ir::Type, address: Value, offset: i32) -> Vector {

@@ -13,7 +13,7 @@ use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
 use rustc_hash::FxHashMap;
 use swrast_ir::{LANES, Width};
 
-pub(crate) use self::across::Shift;
+pub(crate) use self::across::{Overwritten, Shift};
 use crate::target::Registers;
 
 /// Eight 32-bit lanes: the low four and the high four. Both name the same value where registers are wide, and

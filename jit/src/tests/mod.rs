@@ -6,6 +6,7 @@ mod random;
 use swrast_ir::interpret::Machine;
 use swrast_ir::{Function, Helper, LANES};
 
+use self::random::Order;
 use crate::{Compiler, Error, Options, Scratch};
 
 /// Adds the uniform argument to row 0 and puts the mask in row 1.
@@ -56,12 +57,21 @@ fn assert_agreement(name: &str, function: &Function, memory: &[u8]) -> Vec<u8> {
     expected
 }
 
-#[test]
-fn random_programs_agree_with_the_interpreter() {
-    let count = std::env::var("RANDOM_PROGRAMS").map_or(400, |count| count.parse().unwrap());
+fn assert_random_programs_agree(order: Order, usual_count: u64) {
+    let count = std::env::var("RANDOM_PROGRAMS").map_or(usual_count, |count| count.parse().unwrap());
     let fails = |&seed: &u64| {
-        let (function, memory) = random::program(seed);
+        let (function, memory) = random::program(seed, order);
         std::panic::catch_unwind(|| assert_agreement(&format!("seed {seed}"), &function, &memory)).is_err()
     };
     assert_eq!((0..count).filter(fails).take(20).collect::<Vec<_>>(), [0; 0], "the seeds that fail");
+}
+
+#[test]
+fn random_programs_agree_with_the_interpreter() {
+    assert_random_programs_agree(Order::InTurn, 400);
+}
+
+#[test]
+fn pairing_subgroups_changes_no_result() {
+    assert_random_programs_agree(Order::InPairs, 150);
 }

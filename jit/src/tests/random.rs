@@ -6,10 +6,12 @@ use swrast_ir::{
 };
 
 const TYPES: [Type; 5] = [Type::Bool, Type::I32, Type::I64, Type::F32, Type::F64];
-/// The bytes that programs read and write at will. Their results follow.
+/// The bytes of a heap, which programs read and write at will.
 const HEAP: u32 = 1024;
-const SUBGROUPS: u32 = 3;
-const RESULT_ROW: u32 = SUBGROUPS * 8 * 8;
+const MOST_SUBGROUPS: u32 = 4;
+/// The first heap is for all subgroups. One for each follows, and then the results.
+const RESULTS: u32 = (1 + MOST_SUBGROUPS) * HEAP;
+const RESULT_ROW: u32 = MOST_SUBGROUPS * 8 * 8;
 const ARRAY_WORDS: u32 = 6;
 
 struct Generator<'a> {
@@ -21,20 +23,34 @@ struct Generator<'a> {
     labels: Vec<Label>,
     array: Slot,
     invocation: Value,
+    /// The heap that it may write.
+    heap: Value,
     fuel: u32,
 }
 
+/// How the subgroups of a program run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// One after the other, all on the first heap.
+    InTurn,
+    /// Two at a time. They only read the first heap, so the order makes no difference.
+    InPairs,
+}
+
 /// A function and the memory that it starts from.
-pub fn program(seed: u64) -> (Function, Vec<u8>) {
+pub fn program(seed: u64, order: Order) -> (Function, Vec<u8>) {
     let (b, mut rng) = (Builder::new(), Rng::with_seed(seed));
-    let mut memory = vec![0; (HEAP + 2 * TYPES.len() as u32 * RESULT_ROW) as usize];
-    rng.fill(&mut memory[..HEAP as usize]);
-    b.subgroups(SUBGROUPS, |subgroup| {
+    let mut memory = vec![0; (RESULTS + 2 * TYPES.len() as u32 * RESULT_ROW) as usize];
+    rng.fill(&mut memory[..RESULTS as usize]);
+    let paired = order == Order::InPairs;
+    b.subgroups(if paired { MOST_SUBGROUPS } else { 3 }, |subgroup| {
         let invocation = b.iadd(b.imul(subgroup, 8), b.lane_index());
-        let (values, array, fuel) = (vec![subgroup, invocation], b.slot(ARRAY_WORDS), 2 + (seed % 60) as u32);
-        Generator { b: &b, rng, values, vars: Vec::new(), labels: Vec::new(), array, invocation, fuel }.body();
+        let heap = if paired { b.address(b.param(0), b.imul(b.iadd(subgroup, 1), HEAP)) } else { b.param(0) };
+        let (array, fuel) = (b.slot(ARRAY_WORDS), 2 + (seed % 60) as u32);
+        let values = vec![subgroup, invocation, b.low(b.param(1))];
+        Generator { b: &b, rng, values, vars: Vec::new(), labels: Vec::new(), array, invocation, heap, fuel }.body();
     });
-    (b.finish(), memory)
+    (if paired { b.finish().with_paired_subgroups() } else { b.finish() }, memory)
 }
 
 impl Generator<'_> {
@@ -51,7 +67,7 @@ impl Generator<'_> {
         for (&(ty, var), row) in self.vars.iter().zip(0..) {
             let value = if ty == Type::Bool { b.select(b.get(var), 1, 0) } else { self.without_nan(b.get(var)) };
             b.store(
-                b.pointer(b.param(0), b.iadd(b.imul(self.invocation, 8), HEAP + row * RESULT_ROW), Memory::Shared),
+                b.pointer(b.param(0), b.iadd(b.imul(self.invocation, 8), RESULTS + row * RESULT_ROW), Memory::Shared),
                 value,
             );
         }
@@ -85,7 +101,7 @@ impl Generator<'_> {
         }
     }
 
-    fn pointer(&mut self) -> Pointer {
+    fn pointer(&mut self, heap: Value) -> Pointer {
         let (b, index) = (self.b, self.expression(Type::I32, 1));
         let stride = self.pick(&[2, 4, 4, 8, 12, 16]);
         let affine = b.iadd(b.imul(self.invocation, stride), self.pick(&[0, 4, 100, 600]));
@@ -97,11 +113,11 @@ impl Generator<'_> {
             b.and(index, 1023),
         ]);
         match self.rng.u32(..7) {
-            0 | 1 => b.pointer(b.param(0), affine, memory).within(limit),
-            2 => b.pointer(b.param(0), b.imul(self.invocation, stride), memory),
-            3 => b.pointer(b.address(b.param(0), b.and(index, 511)), self.pick(&[b.u32(0), b.and(index, 12)]), memory),
-            4 => b.pointer(b.param(0), index, memory).within(limit),
-            _ => b.pointer(b.param(0), b.and(index, self.pick(&[511, 1023])), memory).within(limit),
+            0 | 1 => b.pointer(heap, affine, memory).within(limit),
+            2 => b.pointer(heap, b.imul(self.invocation, stride), memory),
+            3 => b.pointer(b.address(heap, b.and(index, 511)), self.pick(&[b.u32(0), b.and(index, 12)]), memory),
+            4 => b.pointer(heap, index, memory).within(limit),
+            _ => b.pointer(heap, b.and(index, self.pick(&[511, 1023])), memory).within(limit),
         }
     }
 
@@ -110,7 +126,8 @@ impl Generator<'_> {
     }
 
     fn load(&mut self, ty: Type) -> Value {
-        let components = self.b.load_vector(ty, self.width(ty), self.rng.usize(1..=4), self.pointer());
+        let heap = self.pick(&[self.heap, self.b.param(0)]);
+        let components = self.b.load_vector(ty, self.width(ty), self.rng.usize(1..=4), self.pointer(heap));
         let component = self.pick(&components);
         self.without_nan(component)
     }
@@ -140,7 +157,10 @@ impl Generator<'_> {
                 use Unary::*;
                 b.unary(self.pick(&[FNeg, FAbs, Sqrt, Floor, Ceil, Trunc, RoundEven]), ty, x)
             }
-            7 if ty.is_float() && is_x86_feature_detected!("fma") => b.fma(x, y, self.leaf(ty)),
+            7 if ty.is_float() && is_x86_feature_detected!("fma") => {
+                let factor = self.pick(&[x, b.unary(Unary::FNeg, ty, x)]);
+                b.fma(factor, y, self.leaf(ty))
+            }
             _ if ty.is_float() => {
                 use Binary::*;
                 b.binary(self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]), x, y)
@@ -211,7 +231,7 @@ impl Generator<'_> {
             0 | 1 => {
                 let values: Vec<_> = (0..self.rng.u32(1..=4)).map(|_| self.leaf(ty)).collect();
                 let values: Vec<_> = values.into_iter().map(|value| self.without_nan(value)).collect();
-                b.store_vector(self.width(ty), self.pointer(), &values);
+                b.store_vector(self.width(ty), self.pointer(self.heap), &values);
             }
             2 if !ty.is_float() => {
                 let op = self.pick(&[
@@ -222,7 +242,7 @@ impl Generator<'_> {
                 ]);
                 let data = [self.leaf(ty), self.leaf(ty)];
                 let aligned = b.pointer(
-                    b.param(0),
+                    self.heap,
                     b.and(self.leaf(Type::I32), 0x4f8),
                     self.pick(&[Memory::Shared, Memory::Exclusive]),
                 );
@@ -240,7 +260,7 @@ impl Generator<'_> {
                 self.assign(b.xor(results[0], results[1]));
             }
             6 => {
-                let [low, high] = [(); 2].map(|()| b.address(b.param(0), self.rng.u32(..900)));
+                let [low, high] = [(); 2].map(|()| b.address(self.heap, self.rng.u32(..900)));
                 let quads = b.quad_load(Type::I32, low, high, 8);
                 b.quad_store(
                     self.pick(&[Half::Low, Half::High]),

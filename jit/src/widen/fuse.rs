@@ -86,7 +86,15 @@ fn fused(load: &Instruction, mut user: Instruction) -> Option<Instruction> {
             | Vpmaxsd
             | Vpminud
             | Vpmaxud
+            | Vfmadd231ps
+            | Vfnmadd231ps
     );
+    // The form of the instruction that has the last two operands the other way round.
+    let mirrored = match user.mnemonic() {
+        Vfmadd213ps => Some(Code::VEX_Vfmadd132ps_ymm_ymm_ymmm256),
+        Vfnmadd213ps => Some(Code::VEX_Vfnmadd132ps_ymm_ymm_ymmm256),
+        _ => commutes.then_some(user.code()),
+    };
     let last = match (load.code(), user.mnemonic()) {
         (Code::VEX_Vmovss_xmm_m32, Vbroadcastss) => {
             user.set_code(Code::VEX_Vbroadcastss_ymm_m32);
@@ -95,8 +103,9 @@ fn fused(load: &Instruction, mut user: Instruction) -> Option<Instruction> {
         (Code::VEX_Vmovupd_xmm_xmmm128, Vinserti128) => 2,
         (Code::VEX_Vmovups_ymm_ymmm256, mnemonic) if user.op0_register().is_ymm() => match mnemonic {
             Vsubps | Vdivps | Vminps | Vmaxps | Vcmpps | Vandnps | Vpandn | Vpsubd | Vpcmpgtd | Vblendvps
-            | Vfmadd213ps | Vfmadd132ps => 2,
-            _ if commutes => 2,
+            | Vfmadd132ps | Vfnmadd132ps => 2,
+            Vmovups => 1,
+            _ if mirrored.is_some() => 2,
             _ => return None,
         },
         _ => return None,
@@ -105,10 +114,8 @@ fn fused(load: &Instruction, mut user: Instruction) -> Option<Instruction> {
     if uses.count() != 1 || user.op_kind(last) != OpKind::Register {
         return None;
     }
-    if last == 2 && bit(user.op1_register()) == loaded && (commutes || user.mnemonic() == Vfmadd213ps) {
-        if !commutes {
-            user.set_code(Code::VEX_Vfmadd132ps_ymm_ymm_ymmm256);
-        }
+    if let Some(mirrored) = mirrored.filter(|_| bit(user.op1_register()) == loaded) {
+        user.set_code(mirrored);
         user.set_op1_register(user.op2_register());
     } else if bit(user.op_register(last)) != loaded {
         return None;

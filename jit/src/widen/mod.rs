@@ -90,6 +90,8 @@ enum Shape {
     Move,
     /// The sign bits of a vector go to a general register.
     SignBits,
+    /// It stands for this multiply-add, which overwrites its addend.
+    Accumulating(Code),
 }
 
 fn shape(mnemonic: Mnemonic) -> Option<Shape> {
@@ -99,14 +101,17 @@ fn shape(mnemonic: Mnemonic) -> Option<Shape> {
         Vpbroadcastd | Vbroadcastss => Shape::Doubled(1),
         Vpslld | Vpsrld | Vpsrad | Vpsllq | Vpsrlq => Shape::Doubled(2),
         Vmovmskps => Shape::SignBits,
+        Vfmsub213ps => Shape::Accumulating(Code::VEX_Vfmadd231ps_ymm_ymm_ymmm256),
+        Vfnmsub213ps => Shape::Accumulating(Code::VEX_Vfnmadd231ps_ymm_ymm_ymmm256),
         Vaddps | Vsubps | Vmulps | Vdivps | Vsqrtps | Vminps | Vmaxps | Vroundps | Vcmpps | Vaddpd | Vsubpd
         | Vmulpd | Vdivpd | Vsqrtpd | Vminpd | Vmaxpd | Vroundpd | Vcmppd | Vandps | Vandnps | Vorps | Vxorps
         | Vandpd | Vandnpd | Vorpd | Vxorpd | Vpand | Vpandn | Vpor | Vpxor | Vpaddd | Vpsubd | Vpmulld | Vpminsd
         | Vpmaxsd | Vpminud | Vpmaxud | Vpcmpeqd | Vpcmpgtd | Vblendvps | Vpblendvb | Vpblendw | Vpshufd | Vpshufb
         | Vpshuflw | Vpshufhw | Vshufps | Vpalignr | Vpunpckldq | Vpunpckhdq | Vpunpcklqdq | Vpunpckhqdq
-        | Vcvtdq2ps | Vcvttps2dq | Vfmadd132ps | Vfmadd213ps | Vfnmadd132ps | Vfnmadd213ps | Vfmsub132ps
-        | Vfmsub213ps | Vfnmsub132ps | Vfnmsub213ps | Vfmadd132pd | Vfmadd213pd | Vfnmadd132pd | Vfnmadd213pd
-        | Vfmsub132pd | Vfmsub213pd | Vfnmsub132pd | Vfnmsub213pd => Shape::Doubled(4),
+        | Vcvtdq2ps | Vcvttps2dq | Vfmadd132ps | Vfmadd213ps | Vfnmadd132ps | Vfnmadd213ps | Vfmadd132pd
+        | Vfmadd213pd | Vfnmadd132pd | Vfnmadd213pd | Vfmsub132pd | Vfmsub213pd | Vfnmsub132pd | Vfnmsub213pd => {
+            Shape::Doubled(4)
+        }
         Vmovupd | Vmovd | Vmovq | Vmovss | Vmovsd | Vpinsrd | Vpinsrq | Vpextrd | Vpextrq | Vpmovzxbd | Vpmovzxwd
         | Vaddss | Vsubss | Vmulss | Vdivss | Vaddsd | Vsubsd | Vmulsd | Vdivsd | Vsqrtsd | Vroundsd | Vminss
         | Vmaxss | Vminsd | Vmaxsd | Vucomiss | Vucomisd | Vcvtsi2ss | Vcvtsi2sd | Vcvttss2si | Vcvttsd2si
@@ -182,6 +187,7 @@ impl Widener<'_> {
                 double(&mut instruction, Code::VEX_Vmovups_ymmm256_ymm, 2);
             }
             Some(Shape::Move) => double(&mut instruction, Code::VEX_Vmovups_ymm_ymmm256, 2),
+            Some(Shape::Accumulating(code)) => double(&mut instruction, code, 3),
             Some(Shape::SignBits) => double(&mut instruction, Code::VEX_Vmovmskps_r32_ymm, 2),
             Some(Shape::Doubled(operands)) => {
                 // iced lists the 256-bit form of an instruction right after the 128-bit one.

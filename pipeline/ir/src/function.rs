@@ -81,11 +81,18 @@ pub struct Function {
     pub(crate) slots: Vec<u32>,
     pub(crate) tables: Vec<u32>,
     pub(crate) depth: usize,
+    pub(crate) pairs_subgroups: bool,
 }
 
 impl Function {
     /// The outermost region.
     pub const BODY: Region = Region(0);
+
+    /// Asks the optimiser to run subgroups two at a time, in each subgroup loop that has an even number of them. Their
+    /// accesses to memory then interleave.
+    pub fn with_paired_subgroups(self) -> Function {
+        Function { pairs_subgroups: true, ..self }
+    }
 
     /// The instruction that defines a value.
     pub fn inst(&self, value: Value) -> &Inst {

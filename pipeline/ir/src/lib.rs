@@ -11,6 +11,7 @@ mod evaluate;
 mod function;
 mod inst;
 pub mod interpret;
+mod latency;
 mod passes;
 mod text;
 mod uniformity;

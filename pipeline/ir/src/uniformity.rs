@@ -90,11 +90,22 @@ struct Analysis<'a> {
     stack: Vec<Frame>,
     position: u32,
     changed: bool,
+    /// Whether the lanes are those of several subgroups that run in step.
+    across_subgroups: bool,
 }
 
 impl Uniformity {
     /// Analyses an optimised function.
     pub fn new(function: &Function) -> Uniformity {
+        Uniformity::analyse(function, false)
+    }
+
+    /// The same for subgroups that run in step: a value is uniform only if it is the same in all of them.
+    pub(crate) fn across_subgroups(function: &Function) -> Uniformity {
+        Uniformity::analyse(function, true)
+    }
+
+    fn analyse(function: &Function, across_subgroups: bool) -> Uniformity {
         let global = |inst: &Inst| match inst.op {
             Op::Const(bits) => Some(Fact { zeros: (bits.trailing_zeros() as u8).min(MAX_ZEROS), ..UNIFORM }),
             Op::LaneIndex => Some(Fact { class: Class::Affine(1), zeros: MAX_ZEROS }),
@@ -106,7 +117,8 @@ impl Uniformity {
             leaks: vec![false; function.region_count()],
         };
         // Start from the best case and weaken it until the loops agree with themselves.
-        let mut analysis = Analysis { function, result, stack: Vec::new(), position: 0, changed: true };
+        let mut analysis =
+            Analysis { function, result, stack: Vec::new(), position: 0, changed: true, across_subgroups };
         while std::mem::take(&mut analysis.changed) {
             analysis.position = 0;
             analysis.region(Function::BODY, FrameKind::Other);
@@ -171,7 +183,7 @@ impl Analysis<'_> {
                     self.pass(&inner.params, &inner.nexts);
                 }
                 Node::Subgroups { index, body, .. } => {
-                    self.merge(index, UNIFORM);
+                    self.merge(index, if self.across_subgroups { VARYING } else { UNIFORM });
                     self.region(body, FrameKind::Other);
                 }
                 Node::Jump { label, edge } => self.jump(label, function.args(edge)),
@@ -222,6 +234,7 @@ impl Analysis<'_> {
                 Fact { class: Class::from_stride(arg(0).class.stride().map(i32::wrapping_neg)), zeros: 0 }
             }
             Op::Select if arg(0).class == Class::Uniform => arg(1).join(arg(2)),
+            Op::Ballot | Op::Shuffle if self.across_subgroups && !all_uniform => VARYING,
             Op::Ballot => UNIFORM,
             Op::Shuffle if arg(0).class == Class::Uniform || arg(1).class == Class::Uniform => UNIFORM,
             Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::QuadSwizzle(_) | Op::Load(_) if all_uniform => UNIFORM,

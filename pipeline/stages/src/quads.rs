@@ -32,17 +32,26 @@ impl Cursor {
     }
 
     pub(crate) fn pair(&self, b: &Builder) -> QuadPair {
-        Self::pair_at(b, b.get(self.address))
+        QuadPair::at(b, b.get(self.address))
     }
 
     /// The next pair, or this one again if it is the last.
     pub(crate) fn peek(&self, b: &Builder) -> QuadPair {
-        let last = b.isub(self.end, u64::from(2 * QUAD_SIZE));
-        Self::pair_at(b, b.umin(b.address(b.get(self.address), 2 * QUAD_SIZE), last))
+        QuadPair::at(b, self.next_or_last(b))
     }
 
-    fn pair_at(b: &Builder, address: Value) -> QuadPair {
-        QuadPair { address, words: b.load(Type::I32, b.pointer(address, b.shl(b.lane_index(), 2), Memory::ReadOnly)) }
+    fn next_or_last(&self, b: &Builder) -> Value {
+        b.umin(b.address(b.get(self.address), 2 * QUAD_SIZE), b.isub(self.end, u64::from(2 * QUAD_SIZE)))
+    }
+
+    /// Moves to the pair that [`Cursor::peek`] gives. Gives the addresses of the quads and of the outputs, before and
+    /// after the move.
+    pub(crate) fn take_two(&self, b: &Builder) -> [(Value, Value); 2] {
+        let (address, rows, next) = (b.get(self.address), self.rows(b), self.next_or_last(b));
+        let next_rows = b.select(b.ieq(next, address), rows, b.iadd(rows, self.stride));
+        b.set(self.address, next);
+        b.set(self.rows, next_rows);
+        [(address, rows), (next, next_rows)]
     }
 
     /// Where the pair's outputs are.
@@ -60,6 +69,10 @@ impl Cursor {
 }
 
 impl QuadPair {
+    pub(crate) fn at(b: &Builder, address: Value) -> Self {
+        Self { address, words: b.load(Type::I32, b.pointer(address, b.shl(b.lane_index(), 2), Memory::ReadOnly)) }
+    }
+
     /// The 32-bit field at `offset` of each lane's quad.
     pub(crate) fn word(&self, b: &Builder, offset: usize) -> Value {
         broadcast(b, self.words, offset / 4)

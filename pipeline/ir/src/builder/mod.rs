@@ -76,6 +76,13 @@ impl Builder {
         Builder { emitter: RefCell::new(Emitter::new(Placement::InPlace)) }
     }
 
+    /// Starts a function that has the tables of another.
+    pub(crate) fn with_tables(tables: &[u32]) -> Builder {
+        let builder = Builder::new();
+        builder.emitter.borrow_mut().function.tables = tables.to_vec();
+        builder
+    }
+
     /// Ends the function.
     pub fn finish(self) -> Function {
         self.emitter.into_inner().finish()
@@ -142,7 +149,7 @@ impl Builder {
         self.constant(Type::F64, value.to_bits())
     }
 
-    fn emit(&self, op: Op, ty: Type, args: &[Value]) -> Value {
+    pub(crate) fn emit(&self, op: Op, ty: Type, args: &[Value]) -> Value {
         self.emitter.borrow_mut().emit(op, ty, args)
     }
 

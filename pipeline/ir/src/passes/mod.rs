@@ -1,6 +1,7 @@
 //! The optimiser: which passes run, in which order.
 
 mod dead_code;
+mod pairs;
 mod rebuild;
 pub(crate) mod scope;
 mod trip_count;
@@ -17,21 +18,32 @@ pub enum Pass {
     Promote,
     /// The same, and short counted loops are unrolled.
     Unroll,
+    /// Subgroups run two at a time, if the function asks for it.
+    Pair,
 }
 
 /// Optimises a function as it comes from the builder. `observe` sees it after each step.
 pub fn optimize(mut function: Function, mut observe: impl FnMut(Pass, &Function)) -> Function {
+    let pairs_subgroups = function.pairs_subgroups;
     scope::repair(&mut function);
     observe(Pass::Scope, &function);
+    let mut step = |function: &mut Function, pass: Pass| {
+        let rebuilt = rebuild::rebuild(function, pass == Pass::Unroll);
+        *function = rebuilt.function;
+        dead_code::remove(function);
+        observe(pass, function);
+        rebuilt.unrolled
+    };
     // Promotion shows the trip counts, and unrolling makes the indices of more slots constant.
-    for pass in [Pass::Promote, Pass::Unroll, Pass::Promote] {
-        let rebuilt = rebuild::rebuild(&function, pass == Pass::Unroll);
-        function = rebuilt.function;
-        dead_code::remove(&mut function);
-        observe(pass, &function);
-        if pass == Pass::Unroll && !rebuilt.unrolled {
-            break;
-        }
+    step(&mut function, Pass::Promote);
+    if step(&mut function, Pass::Unroll) {
+        step(&mut function, Pass::Promote);
+    }
+    if pairs_subgroups {
+        function = pairs::pair(&function);
+        scope::repair(&mut function);
+        step(&mut function, Pass::Pair);
+        step(&mut function, Pass::Promote);
     }
     function
 }

@@ -47,20 +47,27 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
         return Err(Error::unsupported(format!("a workgroup of size {size:?}")));
     }
     let workgroup_memory_size = reflection.workgroup_memory_size.next_multiple_of(WORKGROUP_MEMORY_UNIT);
-    let b = Builder::new();
     let by_rows = runs_by_rows(reflection);
-    for_each_row(&b, |b, first, length| {
-        if by_rows {
-            return invocation_rows(b, &entry_point, first, length);
-        }
-        at_least_once(b, length, 1, |b, step| {
-            clear_workgroup_memory(b, workgroup_memory_size);
-            workgroup(b, &entry_point, [b.iadd(first[0], step), first[1], first[2]])
-        })
-    })?;
-    let cost = (b.size() as u32).saturating_mul(if reflection.uses.loops { LOOP_WEIGHT } else { 1 });
+    let write = |subgroups_in_step: u32| {
+        let b = Builder::new();
+        for_each_row(&b, |b, first, length| {
+            if by_rows {
+                return invocation_rows(b, &entry_point, first, length, subgroups_in_step);
+            }
+            at_least_once(b, length, 1, |b, step| {
+                clear_workgroup_memory(b, workgroup_memory_size);
+                workgroup(b, &entry_point, [b.iadd(first[0], step), first[1], first[2]])
+            })
+        })?;
+        Result::<Function>::Ok(b.finish())
+    };
+    let mut function = write(1)?;
+    let cost = (function.value_count() as u32).saturating_mul(if reflection.uses.loops { LOOP_WEIGHT } else { 1 });
+    if reflection.uses.loops && function.waits_on_latency() {
+        function = if by_rows { write(2)? } else { function }.with_paired_subgroups();
+    }
     let packing = if by_rows { (LANES as u32 >> size[0].trailing_zeros()).max(1) } else { 1 };
-    Ok((b.finish(), ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing }))
+    Ok((function, ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing }))
 }
 
 /// How many times a shader with a loop is guessed to run through its code.
@@ -129,15 +136,25 @@ fn workgroup(b: &Builder, entry_point: &EntryPoint, id: [Value; 3]) -> Result<()
     })
 }
 
-/// Runs `length` workgroups side by side, one row of invocations at a time.
-fn invocation_rows(b: &Builder, entry_point: &EntryPoint, first: [Value; 3], length: Value) -> Result<()> {
+/// Runs `length` workgroups side by side, one row of invocations at a time, in steps of some subgroups.
+fn invocation_rows(
+    b: &Builder,
+    entry_point: &EntryPoint,
+    first: [Value; 3],
+    length: Value,
+    in_step: u32,
+) -> Result<()> {
     let size = entry_point.reflection().modes.local_size;
-    let width = b.imul(length, size[0]);
+    let (width, step) = (b.imul(length, size[0]), in_step * LANES as u32);
+    let subgroup = |row, column| {
+        let whole = size[0].is_multiple_of(step);
+        let wanted = if whole { b.bool(true) } else { b.ult(b.iadd(column, b.lane_index()), width) };
+        invoke(b, entry_point, wanted, Ids::in_row(b, size, first, row, column))
+    };
     at_least_once(b, b.u32(size[1] * size[2]), 1, |b, row| {
-        at_least_once(b, width, LANES as u32, |b, column| {
-            let whole = size[0].is_multiple_of(LANES as u32);
-            let wanted = if whole { b.bool(true) } else { b.ult(b.iadd(column, b.lane_index()), width) };
-            invoke(b, entry_point, wanted, Ids::in_row(b, size, first, row, column))
+        at_least_once(b, width, step, |b, column| match in_step {
+            1 => subgroup(row, column),
+            _ => b.subgroups(in_step, |index| subgroup(row, b.iadd(column, b.imul(index, LANES)))),
         })
     })
 }

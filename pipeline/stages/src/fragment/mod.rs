@@ -14,9 +14,9 @@ use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
 use swrast_state::fragment::{FragmentArguments, Quad, ROW_BYTES};
 use swrast_state::shader::Shader;
 
-use crate::quads::Cursor;
+use crate::quads::{Cursor, QuadPair};
 use inputs::Inputs;
-use interpolation::Primitives;
+use interpolation::{Point, Primitives};
 
 /// The pipeline state that is compiled into a fragment routine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -66,34 +66,80 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
     let entry_point = EntryPoint::load(shader)?;
     let reflection = entry_point.reflection();
     let info = describe(reflection, key);
-    let b = Builder::new();
-    let arguments = b.param(2);
-    let resources = b.field(Type::I64, arguments, offset_of!(FragmentArguments, resources));
-    let outputs = b.field(Type::I64, arguments, offset_of!(FragmentArguments, outputs));
+    let routine = Routine { entry_point: &entry_point, info };
+    let function = routine.by_primitives()?;
+    let gains_from_pairs = reflection.uses.loops && !info.side_effects && function.waits_on_latency();
+    Ok((if gains_from_pairs { routine.by_pairs_of_batches()? } else { function }, info))
+}
 
-    let cursor = Cursor::new(&b, outputs, b.u32(info.outputs.stride.into()));
-    let primitive_offsets = || cursor.pair(&b).fields(&b, offset_of!(Quad, primitive), Width::W32);
-    // The inner loop runs while the two primitives stay the same, so what depends on them alone is hoisted out of it.
-    b.repeat(|done| {
-        let offsets = primitive_offsets();
-        let primitives = Primitives::new(&b, offsets, info.used_locations);
-        let point_of = |pair| inputs::shaded_point(&b, &pair, &primitives, info.per_sample);
-        let ahead = point_of(cursor.pair(&b)).map(|value| b.var_with(value));
-        b.repeat(|changed| {
-            // Working one batch ahead keeps the long chain of operations that ends in the weights off the shader's path.
-            let point = ahead.map(|var| b.get(var));
-            ahead.set(&b, point_of(cursor.peek(&b)));
-            let inputs = Inputs::new(&b, &cursor.pair(&b), &primitives, point, reflection, info.per_sample);
-            let mut invocation = Invocation::new(&b, inputs, reflection, info.outputs);
-            entry_point.translate(&b, &Environment { resources, workgroup_memory: None }, &mut invocation)?;
-            invocation.write_rows(&b, cursor.rows(&b));
+/// Writes the loop around a shader.
+struct Routine<'a> {
+    entry_point: &'a EntryPoint<'a>,
+    info: FragmentInfo,
+}
+
+impl Routine<'_> {
+    fn cursor(&self, b: &Builder) -> Cursor {
+        let outputs = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, outputs));
+        Cursor::new(b, outputs, b.u32(self.info.outputs.stride.into()))
+    }
+
+    /// An inner loop runs while the two primitives stay the same, so what depends on them alone is hoisted out of it.
+    fn by_primitives(&self) -> Result<Function> {
+        let (b, info) = (Builder::new(), self.info);
+        let cursor = self.cursor(&b);
+        b.repeat(|done| {
+            let offsets = primitive_offsets(&b, &cursor.pair(&b));
+            let primitives = Primitives::new(&b, offsets, info.used_locations);
+            let point_of = |pair| inputs::shaded_point(&b, &pair, &primitives, info.per_sample);
+            let ahead = point_of(cursor.pair(&b)).map(|value| b.var_with(value));
+            b.repeat(|changed| {
+                // Working one batch ahead keeps the long chain of operations that ends in the weights off the shader's path.
+                let point = ahead.map(|var| b.get(var));
+                ahead.set(&b, point_of(cursor.peek(&b)));
+                self.shade(&b, &cursor.pair(&b), &primitives, point, cursor.rows(&b))?;
+                cursor.advance(&b, done);
+                let next = primitive_offsets(&b, &cursor.pair(&b));
+                b.jump_if(b.not(b.ieq(b.or(b.xor(next[0], offsets[0]), b.xor(next[1], offsets[1])), 0)), changed);
+                Result::<()>::Ok(())
+            })
+        })?;
+        Ok(b.finish())
+    }
+
+    /// Two batches run at once. A last one that has no partner is shaded twice.
+    fn by_pairs_of_batches(&self) -> Result<Function> {
+        let (b, info) = (Builder::new(), self.info);
+        let cursor = self.cursor(&b);
+        b.repeat(|done| {
+            let [(first, first_rows), (second, second_rows)] = cursor.take_two(&b);
+            b.subgroups(2, |index| {
+                let is_first = b.ieq(index, 0);
+                let pair = QuadPair::at(&b, b.select(is_first, first, second));
+                let primitives = Primitives::new(&b, primitive_offsets(&b, &pair), info.used_locations);
+                let point = inputs::shaded_point(&b, &pair, &primitives, info.per_sample);
+                self.shade(&b, &pair, &primitives, point, b.select(is_first, first_rows, second_rows))
+            })?;
             cursor.advance(&b, done);
-            let next = primitive_offsets();
-            b.jump_if(b.not(b.ieq(b.or(b.xor(next[0], offsets[0]), b.xor(next[1], offsets[1])), 0)), changed);
             Result::<()>::Ok(())
-        })
-    })?;
-    Ok((b.finish(), info))
+        })?;
+        Ok(b.finish().with_paired_subgroups())
+    }
+
+    /// Runs the shader on one batch, and leaves its outputs at `rows`.
+    fn shade(&self, b: &Builder, pair: &QuadPair, primitives: &Primitives, point: Point, rows: Value) -> Result<()> {
+        let reflection = self.entry_point.reflection();
+        let resources = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, resources));
+        let inputs = Inputs::new(b, pair, primitives, point, reflection, self.info.per_sample);
+        let mut invocation = Invocation::new(b, inputs, reflection, self.info.outputs);
+        self.entry_point.translate(b, &Environment { resources, workgroup_memory: None }, &mut invocation)?;
+        invocation.write_rows(b, rows);
+        Ok(())
+    }
+}
+
+fn primitive_offsets(b: &Builder, pair: &QuadPair) -> [Value; 2] {
+    pair.fields(b, offset_of!(Quad, primitive), Width::W32)
 }
 
 fn describe(reflection: &Reflection, key: &FragmentKey) -> FragmentInfo {
