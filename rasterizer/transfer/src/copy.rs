@@ -4,7 +4,7 @@ use swrast_format::Format;
 use swrast_image::Surface;
 
 use crate::decode::decode_region;
-use crate::region::{Place, for_each_band, row_size};
+use crate::region::{Place, for_each_band, row_mut, row_size};
 
 /// Texels in a buffer or in host memory.
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +46,25 @@ pub unsafe fn copy_memory_to_image(source: &Memory, target: &Place, extent: [u32
     // SAFETY: the caller's contract.
     unsafe {
         copy_blocks(&source.surface(region.format, extent), &region);
+        if region.format == Format::X8_D24_UNORM_PACK32 {
+            clear_unused_depth_bits(&region);
+        }
         decode_region(&target.image, target.level, target.origin, extent);
     }
+}
+
+/// The top byte of a 24-bit depth in a buffer is undefined, and equal images should be equal in memory.
+///
+/// # Safety
+/// The surface is valid, has one sample, and nothing else uses it.
+unsafe fn clear_unused_depth_bits(surface: &Surface) {
+    for_each_band(surface, 1, &|slice, rows| {
+        for y in rows {
+            // SAFETY: the surface has this row, and each comes once.
+            let texels = unsafe { row_mut(surface, y, slice, 0) }.as_chunks_mut().0;
+            texels.iter_mut().for_each(|texel| *texel = (u32::from_le_bytes(*texel) & 0xff_ffff).to_le_bytes());
+        }
+    });
 }
 
 /// Copies a region of this width, height and slice count out of an image.

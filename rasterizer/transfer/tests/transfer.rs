@@ -113,6 +113,16 @@ fn assert_close(actual: impl ExactSizeIterator<Item = f64>, expected: &[f64], to
 }
 
 #[test]
+fn the_unused_byte_of_an_uploaded_depth_is_not_kept() {
+    let image = Image::new(ImageDescription::new(Format::D24_UNORM_S8_UINT, 2, 1));
+    let mut texels = [1, 2, 3, 0x8a, 4, 5, 6, 0xff];
+    let memory = Memory { address: texels.as_mut_ptr(), row_length: 0, image_height: 0 };
+    // SAFETY: the image and the memory have two texels.
+    unsafe { transfer::copy_memory_to_image(&memory, &Place { aspect: Aspect::Depth, ..image.at([0; 3]) }, [2, 1, 1]) };
+    assert_eq!(bytes(image.bound().surface(Aspect::Depth, 0)), [1, 2, 3, 0, 4, 5, 6, 0]);
+}
+
+#[test]
 fn linear_blits_of_bytes_are_within_the_rounding_of_their_weights() {
     for format in [Format::R8_UNORM, Format::R8G8_UNORM, Format::R8G8B8A8_UNORM] {
         for (from, to) in SCALES {

@@ -168,7 +168,7 @@ impl Pattern {
         (0..top.segments).for_each(|point| self.point([ONE - top.at(point), ONE, 0]));
         (0..left.segments).for_each(|point| self.point([0, ONE - left.at(point), 0]));
         if across.segments == 1 {
-            return self.corners.extend([0, 1, 2, 0, 2, 3]);
+            return self.corners.extend([0, 1, 3, 1, 2, 3]);
         }
         let ring = Ring { first: 0, length: self.points };
         for v in (1..up.segments).map(|row| up.at(row)) {

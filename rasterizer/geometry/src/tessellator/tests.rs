@@ -32,6 +32,13 @@ impl Mesh {
 }
 
 #[test]
+fn an_undivided_quad_is_cut_along_its_falling_diagonal() {
+    let mesh = mesh(modes(Domain::Quads, Spacing::Equal), DomainOrigin::LowerLeft, [1.0; 4], [1.0; 2]).unwrap();
+    let uses = |point| mesh.corners.iter().filter(|&&corner| mesh.points[corner as usize] == point).count();
+    assert_eq!([[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [1.0, 1.0, 0.0]].map(uses), [1, 2, 2, 1]);
+}
+
+#[test]
 fn triangles_cover_the_domain_once_without_cracks() {
     for (domain, area) in [(Domain::Triangles, 0.5), (Domain::Quads, 1.0)] {
         for (spacing, i, j) in SPACINGS.into_iter().flat_map(|spacing| (0..81).map(move |n| (spacing, n / 9, n % 9))) {
