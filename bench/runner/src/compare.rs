@@ -115,7 +115,7 @@ pub fn run(arguments: &Arguments) -> Result<Results> {
 fn check_against_baselines(results: &mut Results) {
     for index in 0..results.rows.len() {
         let row = &results.rows[index];
-        let (Section::Robust | Section::Threads, Some(own), Some(baseline)) =
+        let (Section::Robust | Section::Threads | Section::Copies, Some(own), Some(baseline)) =
             (row.section, row.subject(), results.baseline(row))
         else {
             continue;
@@ -142,7 +142,7 @@ impl Comparison<'_> {
                     self.run_process(trial, driver, false)?;
                 }
                 if first || cell.measurement().is_some() {
-                    cell.add(self.run_process(trial, driver, first)?);
+                    cell.add(self.run_processes(trial, driver, first)?);
                 }
             }
         }
@@ -152,6 +152,24 @@ impl Comparison<'_> {
     fn picture_path(&self, trial: &Trial, driver: usize) -> PathBuf {
         let folder = self.arguments.pictures.as_deref().unwrap_or(self.scratch.path());
         folder.join(format!("{}.{driver}.{}.png", trial.case.name, self.arguments.drivers[driver].name))
+    }
+
+    /// One process, or one for each CPU at once.
+    fn run_processes(&self, trial: &Trial, driver: usize, save_picture: bool) -> Result<Cell> {
+        if trial.section != Section::Copies {
+            return self.run_process(trial, driver, save_picture);
+        }
+        let cpus = std::thread::available_parallelism()?.get();
+        std::thread::scope(|scope| {
+            let copies: Vec<_> = (0..cpus).map(|_| scope.spawn(|| self.run_process(trial, driver, false))).collect();
+            copies.into_iter().try_fold(Cell::NotRun, |mut all, copy| {
+                let cell = copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                if all.failure().is_none() {
+                    all.add(cell);
+                }
+                Ok(all)
+            })
+        })
     }
 
     fn run_process(&self, trial: &Trial, driver: usize, save_picture: bool) -> Result<Cell> {
@@ -165,7 +183,7 @@ impl Comparison<'_> {
         if trial.warm_cache {
             command.arg("--cache").arg(self.scratch.path().join(format!("cache-{driver}")));
         }
-        if trial.section == Section::Threads {
+        if trial.section.is_single_threaded() {
             command.env("SWRAST_THREADS", "1").env("LP_NUM_THREADS", "1");
         }
 

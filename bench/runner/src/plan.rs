@@ -18,7 +18,8 @@ pub struct Trial {
 impl Trial {
     /// Whether the peers run it too.
     pub fn has_peers(&self) -> bool {
-        !matches!(self.section, Section::Robust | Section::Threads) && self.case.workload.group != Group::Compiler
+        !matches!(self.section, Section::Robust | Section::Threads | Section::Copies)
+            && self.case.workload.group != Group::Compiler
     }
 
     /// How many processes each driver gets in a round, which is counted from 0.
@@ -38,7 +39,8 @@ pub fn trials(sections: &[Section], wanted: &[Case]) -> Result<Vec<Trial>> {
         let named: Vec<_> = wanted.iter().filter(|case| case.workload.name == workload.name).collect();
         let mut add = |section, modifier: &str, warm_cache| {
             let chosen = wanted.is_empty() || named.iter().any(|case| case.name == workload.name);
-            if chosen && sections.contains(&section) {
+            let table = if section == Section::Copies { Section::Threads } else { section };
+            if chosen && sections.contains(&table) {
                 let case = format!("{}+{modifier}", workload.name).trim_end_matches('+').parse()?;
                 trials.push(Trial { section, case, warm_cache });
             }
@@ -46,8 +48,9 @@ pub fn trials(sections: &[Section], wanted: &[Case]) -> Result<Vec<Trial>> {
         };
         add(if workload.group == Group::Compiler { Section::Compiler } else { Section::Main }, "", false)?;
         if matches!(workload.group, Group::Graphics | Group::Compute) {
-            add(Section::Robust, "robust", false)?;
             add(Section::Threads, "", false)?;
+            add(Section::Copies, "", false)?;
+            add(Section::Robust, "robust", false)?;
         }
         workload.neighbours.iter().try_for_each(|neighbour| add(Section::Neighbours, neighbour, false))?;
         match workload.name {

@@ -109,21 +109,22 @@ fn robustness(results: &Results) -> Table {
     table
 }
 
-/// The share of the work that would have to be serial for Amdahl's law to give `speedup`.
-fn serial_share(speedup: f64, cpus: f64) -> f64 {
-    ((cpus / speedup - 1.0) / (cpus - 1.0)).max(0.0)
+/// The share of the work that is serial, by Amdahl's law, if `busy` of the CPUs are at work on average.
+fn serial_share(busy: f64, cpus: f64) -> f64 {
+    ((cpus / busy - 1.0) / (cpus - 1.0)).max(0.0)
 }
 
 fn threads(results: &Results) -> Table {
-    let all = format!("{} threads", results.cpus);
-    let mut table = Table::new("Threads", ["Case", "1 thread", &all, "Speed-up", "Serial share, %"]);
+    let (all, cpus) = (format!("{} threads", results.cpus), results.cpus as f64);
+    let mut table = Table::new("Threads", ["Case", "1 thread", &all, "Speed-up", "The machine's", "Serial share, %"]);
     for row in results.section(Section::Threads) {
         let bound = row.parsed().is_some_and(|case| case.workload.memory_bound);
         let name = if bound { format!("{} (memory-bound)", row.case) } else { row.case.clone() };
-        let speedup = relative_time(results, row);
-        let serial =
-            speedup.filter(|_| results.cpus > 1).map(|speedup| 100.0 * serial_share(speedup, results.cpus as f64));
-        let figures = [results.baseline(row).map(Measurement::wall), speedup, serial].map(figure);
+        let copies = results.section(Section::Copies).find(|other| other.case == row.case).and_then(Row::subject);
+        let machine = row.subject().zip(copies).map(|(alone, copies)| cpus * alone.wall() / copies.wall());
+        let parallel = results.baseline(row);
+        let serial = parallel.filter(|_| results.cpus > 1).map(|run| 100.0 * serial_share(run.busy_cpus(), cpus));
+        let figures = [parallel.map(Measurement::wall), relative_time(results, row), machine, serial].map(figure);
         table.add([name, cell(&row.cells[0], Measurement::wall)].into_iter().chain(figures));
     }
     table

@@ -28,6 +28,11 @@ impl Measurement {
     pub fn cpu(&self) -> f64 {
         median(&self.cpu_ms)
     }
+
+    /// How many CPUs were at work, on average, in the median step. A change in the CPUs' speed does not affect it.
+    pub fn busy_cpus(&self) -> f64 {
+        median(&self.cpu_ms.iter().zip(&self.wall_ms).map(|(cpu, wall)| cpu / wall).collect::<Vec<_>>())
+    }
 }
 
 /// The state of one case on one driver.
@@ -80,10 +85,20 @@ pub enum Section {
     Robust,
     /// The first driver on one thread.
     Threads,
+    /// The same in a process for each CPU at once, which shows what the machine itself gains from all of them.
+    #[value(hide = true)]
+    Copies,
     /// Ten times the triangles, draws and shader operations.
     Growth,
     /// A huge shader, and pipelines with a warm disk cache.
     Compiler,
+}
+
+impl Section {
+    /// Whether the driver is kept to one thread.
+    pub fn is_single_threaded(self) -> bool {
+        matches!(self, Self::Threads | Self::Copies)
+    }
 }
 
 /// One case on every driver.
@@ -154,7 +169,7 @@ impl Results {
     /// The first driver's measurement of `row`'s workload with no modifier, caches off and all threads.
     pub fn baseline(&self, row: &Row) -> Option<&Measurement> {
         let workload = row.case.split('+').next()?;
-        let plain = |other: &&Row| other.case == workload && other.section != Section::Threads && !other.warm_cache;
+        let plain = |other: &&Row| other.case == workload && !other.section.is_single_threaded() && !other.warm_cache;
         self.rows.iter().find(plain)?.subject()
     }
 }
