@@ -85,6 +85,14 @@ impl Lowerer<'_> {
         self.continue_if(all, slow);
     }
 
+    /// Leaves for `slow` unless eight offsets from `first` on are below a uniform bound.
+    fn require_run_within(&mut self, first: ir::Value, stride: i32, bound: Value, slow: &mut Option<Block>) {
+        let [first, bound] = [first, self.scalar(bound)].map(|scalar| self.simd.ins().uextend(I64, scalar));
+        let last = self.simd.ins().iadd_imm_u(first, i64::from(stride) * 7);
+        let (inside, slow) = (self.simd.ins().icmp(IntCC::UnsignedLessThan, last, bound), self.slow_block(slow));
+        self.continue_if(inside, slow);
+    }
+
     /// Eight addresses that may all be accessed. Where there are none, it leaves for `slow`.
     /// With `any_mask`, inactive lanes may be given a harmless address.
     pub(super) fn valid_addresses(&mut self, place: Place, any_mask: bool, slow: &mut Option<Block>) -> Addresses {
@@ -97,14 +105,8 @@ impl Lowerer<'_> {
         }
         if let (true, Class::Affine(stride @ 1..MAX_STRIDE)) = (uniform_range, self.class(place.offset)) {
             if let Some(bound) = place.bound {
-                let [offset, bound] = [place.offset, bound].map(|value| {
-                    let scalar = self.scalar(value);
-                    self.simd.ins().uextend(I64, scalar)
-                });
-                let last = self.simd.ins().iadd_imm_u(offset, i64::from(stride) * 7);
-                let (inside, slow) =
-                    (self.simd.ins().icmp(IntCC::UnsignedLessThan, last, bound), self.slow_block(slow));
-                self.continue_if(inside, slow);
+                let first = self.scalar(place.offset);
+                self.require_run_within(first, stride, bound, slow);
             }
             return Addresses::Strided { first: self.first_address(place), displacement, stride };
         }
@@ -180,9 +182,11 @@ impl Lowerer<'_> {
 
     /// Offsets that the analysis cannot follow, such as clamped image coordinates, are often adjacent all the same.
     /// Writes `adjacent` for when they turn out so and all lanes are allowed, and `general` for the rest.
+    /// With `any_mask`, inactive lanes may take part where they pass the check.
     fn guess_adjacent(
         &mut self,
         place: Place,
+        any_mask: bool,
         adjacent: impl FnOnce(&mut Self, Addresses) -> Words,
         general: impl FnOnce(&mut Self) -> Words,
     ) -> Words {
@@ -197,12 +201,20 @@ impl Lowerer<'_> {
             return general(self);
         }
         let (offsets, first) = (self.vector(place.offset), self.scalar(place.offset));
-        let expected = self.spread(first, Type::I32, stride)[0];
+        let (start, ramp) = (self.simd.spread_first_lane(offsets), self.simd.ramp(0, stride));
+        let expected = self.simd.add(start, ramp);
         let mut good = self.simd.compare(IntCC::Equal, offsets, expected);
-        if let Some(allowed) = self.allowed_lanes(place) {
+        let (mut other, uniform_bound) = (None, place.bound.filter(|&bound| self.is_uniform(bound)));
+        let allowed = match uniform_bound {
+            Some(bound) => {
+                self.require_run_within(first, stride, bound, &mut other);
+                self.mask().filter(|_| !any_mask)
+            }
+            None => self.allowed_lanes(place),
+        };
+        if let Some(allowed) = allowed {
             good = self.simd.and(good, allowed);
         }
-        let mut other = None;
         self.require_all(Some(good), &mut other);
         let base = self.scalar(place.base);
         let (first, displacement) = (self.simd.offset(base, first), place.access.displacement as i32);
@@ -234,7 +246,7 @@ impl Lowerer<'_> {
             return self.load_uniform(value, place);
         }
         let adjacent = |lowerer: &mut Self, addresses| lowerer.gather(addresses, access.width, count);
-        let words = self.guess_adjacent(place, adjacent, |lowerer| lowerer.load_lanes(place, ty));
+        let words = self.guess_adjacent(place, true, adjacent, |lowerer| lowerer.load_lanes(place, ty));
         for (n, planes) in words.chunks(ty.words() as usize).enumerate() {
             self.define_planes(value.result(n), planes.into());
         }
@@ -292,7 +304,7 @@ impl Lowerer<'_> {
             lowerer.scatter(addresses, access.width, &words);
             Words::new()
         };
-        self.guess_adjacent(place, adjacent, |lowerer| lowerer.store_lanes(place, data));
+        self.guess_adjacent(place, false, adjacent, |lowerer| lowerer.store_lanes(place, data));
     }
 
     /// Only the highest active lane's data would be left.

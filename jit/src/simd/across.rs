@@ -127,6 +127,16 @@ impl Simd<'_> {
         self.join(low, high)
     }
 
+    /// Lane 0 in every lane.
+    pub fn spread_first_lane(&mut self, a: Vector) -> Vector {
+        if !self.is_wide() {
+            let low = Vector([a.0[0]; 2]);
+            return self.pick(low, low, [0; 4]);
+        }
+        let zeros = self.word(0);
+        self.permute(a, zeros)
+    }
+
     /// Lane `i` takes the lane that `indices[i]` names, modulo 8.
     pub fn permute(&mut self, a: Vector, indices: Vector) -> Vector {
         if self.is_wide() {

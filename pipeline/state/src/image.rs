@@ -74,6 +74,8 @@ pub enum TexelClass {
     Unorm16,
     /// Two 16-bit normalised channels.
     Unorm16x2,
+    /// `R5G6B5_UNORM_PACK16`.
+    Unorm565,
     /// `A2B10G10R10_UNORM_PACK32`.
     Unorm10x3,
     /// `B10G11R11_UFLOAT_PACK32`.

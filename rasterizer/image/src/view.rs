@@ -211,6 +211,7 @@ fn class_of(format: Format) -> TexelClass {
     let Some(red) = format.channels()[0] else { return TexelClass::Other };
     let count = format.channels().iter().flatten().count();
     match (format, red.numeric, red.bits, count) {
+        (Format::R5G6B5_UNORM_PACK16, ..) => TexelClass::Unorm565,
         (Format::A2B10G10R10_UNORM_PACK32, ..) => TexelClass::Unorm10x3,
         (Format::B10G11R11_UFLOAT_PACK32, ..) => TexelClass::Float11x3,
         (_, Numeric::Unorm, 8, 1) => TexelClass::Unorm8,

@@ -2,6 +2,7 @@
 //!
 //! Only the word that holds the component is loaded, so one routine serves every format.
 
+use swrast_format::Channel;
 use swrast_simd::{F32x8, Mask8};
 use swrast_state::image_call::Operands;
 
@@ -38,16 +39,30 @@ pub(super) fn gather<const A: bool>(call: Call, component: usize) {
         }
     };
     // SAFETY: the taps are texels of the view.
-    let words = unsafe { taps.load_word(call, size, channel.offset / 32) };
-    let mut values = if call.has(Operands::DREF) {
-        Compare::results(call, words)
-    } else {
-        let values = Codec { format: plane.format, info: plane.info }.decode_channels(channel, &words);
-        each!(corner in 4 => values[corner].bitcast())
-    };
+    let mut values = unsafe { values(call, &taps, size, channel) };
     if call.has_border() {
         let border = Dynamic::border::<A>(call)[source];
         values = each!(corner in 4 => inside[corner].select(values[corner], border));
     }
-    call.finish(each!(index in 4 => values[ORDER[index]]));
+    finish(call, values);
+}
+
+/// One channel of each corner, or its comparison with the reference.
+///
+/// # Safety
+/// The taps are texels of the view, of this size.
+#[inline(always)]
+pub(super) unsafe fn values<const A: bool>(call: Call, taps: &Taps<A>, size: i32, channel: &Channel) -> [F32x8<A>; 4] {
+    // SAFETY: the caller's contract.
+    let words = unsafe { taps.load_word(call, size, channel.offset / 32) };
+    if call.has(Operands::DREF) {
+        return Compare::results(call, words);
+    }
+    let values = Codec { format: call.plane.format, info: call.plane.info }.decode_channels(channel, &words);
+    each!(corner in 4 => values[corner].bitcast())
+}
+
+#[inline(always)]
+pub(super) fn finish<const A: bool>(call: Call, corners: [F32x8<A>; 4]) {
+    call.finish(each!(index in 4 => corners[ORDER[index]]));
 }

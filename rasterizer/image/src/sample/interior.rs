@@ -1,4 +1,4 @@
-//! The shortest way through bilinear and trilinear filtering: each quad reads one level, and no filter crosses an edge.
+//! The shortest way through linear filtering and gathers: each quad reads one level, and no filter crosses an edge.
 //!
 //! It gives the same bits as the plain routines, and `None` before it has written anything where it needs them.
 
@@ -10,7 +10,7 @@ use super::axis::{self, Axis, FAR_AWAY, FULL_WEIGHT};
 use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
-use super::{Call, Color, general};
+use super::{Call, Color, gather, general};
 
 /// The texels under the filter in one level.
 struct Footprint<const A: bool> {
@@ -22,8 +22,9 @@ struct Footprint<const A: bool> {
 }
 
 impl<const A: bool> Footprint<A> {
+    /// Beyond a clamped edge it takes the last two texels, with all the weight on the outer one, if `weighted`.
     #[inline(always)]
-    fn new<K: Kernel>(call: Call, level: Level<A>, position: &Position<A>) -> Option<Self> {
+    fn new<K: Kernel>(call: Call, level: Level<A>, position: &Position<A>, weighted: bool) -> Option<Self> {
         let tables = &call.view.filter;
         let limits = each!(axis in 2 => level.look_up(&tables.limits[axis]));
         let exact = each!(axis in 2 => {
@@ -39,7 +40,7 @@ impl<const A: bool> Footprint<A> {
         let mut weights = each!(axis in 2 => fixed[axis] & (FULL_WEIGHT - 1));
         if (fixed[0] | fixed[1] | (limits[0] - fixed[0]) | (limits[1] - fixed[1])).sign_bits() != 0 {
             std::hint::cold_path();
-            if !call.sampler.clamps_to_edge || (limits[0] | limits[1]).sign_bits() != 0 {
+            if !weighted || !call.sampler.clamps_to_edge || (limits[0] | limits[1]).sign_bits() != 0 {
                 return None;
             }
             let unclamped = each!(axis in 2 => exact[axis].min(F32x8::splat(FAR_AWAY)).round_int().max(I32x8::splat(-FAR_AWAY as i32)) + shift[axis]);
@@ -56,12 +57,17 @@ impl<const A: bool> Footprint<A> {
     }
 
     #[inline(always)]
-    fn filter<K: Kernel>(&self, call: Call) -> Color<A> {
+    fn taps(&self, call: Call) -> Taps<A> {
         let levels = self.level.of_quads();
         let bases = each!(row in 2 => each!(quad in 2 => call.view.filter.rows[levels[quad]][row] as *const u8));
+        Taps::Quads(self.offsets, bases)
+    }
+
+    #[inline(always)]
+    fn filter<K: Kernel>(&self, call: Call) -> Color<A> {
         let weights = Weights(each!(axis in 2 => [I32x8::splat(FULL_WEIGHT) - self.weights[axis], self.weights[axis]]));
         // SAFETY: the lanes of a quad have one level, and their four texels lie within it.
-        unsafe { K::filter(call, &Taps::Quads(self.offsets, bases), &weights) }
+        unsafe { K::filter(call, &self.taps(call), &weights) }
     }
 }
 
@@ -82,9 +88,9 @@ pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     let call = call.assuming(present, Operands::LAYER | Operands::LOD | Operands::BIAS | Operands::OFFSET);
     let position = Position::<A>::unreduced(call).reduced(call);
     let (selection, level) = select(call)?;
-    let first = Footprint::new::<K>(call, level, &position)?;
+    let first = Footprint::new::<K>(call, level, &position, true)?;
     let second =
-        if selection.blends().any() { Some(Footprint::new::<K>(call, level.next(), &position)?) } else { None };
+        if selection.blends().any() { Some(Footprint::new::<K>(call, level.next(), &position, true)?) } else { None };
     let mut color = first.filter::<K>(call);
     if let Some(second) = second {
         color = selection.blend(color, second.filter::<K>(call), K::CHANNELS, K::FINITE);
@@ -97,6 +103,21 @@ pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     Some(())
 }
 
+/// Serves gathers of a stored channel. The kernel only gives the size of a texel.
+#[inline(always)]
+pub(super) fn gather<const A: bool, K: Kernel>(call: Call, component: usize) -> Option<()> {
+    if call.has(Operands::CUBE) || call.sampler.mirrors || call.view.min_lod >= lod::ONE {
+        return None;
+    }
+    let call = call.assuming(Operands::empty(), Operands::LAYER | Operands::DREF | Operands::OFFSET);
+    let channel = call.plane.info.channels.get(call.view.components[component % 4] as usize)?.as_ref()?;
+    let footprint = Footprint::<A>::new::<K>(call, Level::FIRST, &Position::unreduced(call).reduced(call), false)?;
+    // SAFETY: the four texels lie within the first level.
+    let values = unsafe { gather::values(call, &footprint.taps(call), K::texel_size(call), channel) };
+    gather::finish(call, values);
+    Some(())
+}
+
 /// Serves volumes where no two levels blend.
 #[inline(always)]
 pub(super) fn sample_volume<const A: bool, K: Kernel>(call: Call) -> Option<()> {
@@ -106,7 +127,7 @@ pub(super) fn sample_volume<const A: bool, K: Kernel>(call: Call) -> Option<()> 
     let call = call.assuming(Operands::Z, Operands::LOD | Operands::BIAS);
     let (selection, level) = select::<A>(call)?;
     (!selection.blends().any()).then_some(())?;
-    let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call))?;
+    let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call), true)?;
     let axis = Axis { call, axis: 2, size: level.size(call, 2) };
     let (first, weight) = axis.linear(axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
     let mut slices = [first, first + 1];

@@ -26,7 +26,8 @@ use swrast_state::sampler::DEFAULT_SAMPLER;
 
 use call::{Call, Row};
 use kernel::{
-    Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Srgb8, Unorm8, Unorm10x3, Unorm16, Unorm16x2, Word,
+    Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Srgb8, Unorm8, Unorm10x3, Unorm16, Unorm16x2, Unorm565,
+    Word,
 };
 
 /// Red, green, blue and alpha. Integers travel as their bits.
@@ -93,6 +94,19 @@ macro_rules! interior {
     };
 }
 
+/// An interior gather, which hands over to the general one.
+macro_rules! interior_gather {
+    ($kernel:ty) => {
+        helper!(true, |call, _, index| if interior::gather::<true, $kernel>(call, index).is_none() {
+            std::hint::cold_path();
+            swrast_simd::outline::<true, _>(
+                #[inline(always)]
+                move || gather::gather::<true>(call, index),
+            );
+        })
+    };
+}
+
 /// Puts a routine into a row for every class with texels, and then better ones for some classes.
 const fn specialise(table: &mut Table, routine: ImageRoutine, default: Helper, better: &[(TexelClass, Helper)]) {
     let row = &mut table[routine as usize];
@@ -119,6 +133,7 @@ static AVX2: Table = {
         (Class::Unorm8x2, interior!(sample_flat, Unorm8<2>, FLAT)),
         (Class::Unorm16, interior!(sample_flat, Unorm16, FLAT)),
         (Class::Unorm16x2, interior!(sample_flat, Unorm16x2, FLAT)),
+        (Class::Unorm565, interior!(sample_flat, Unorm565, FLAT)),
         (Class::Unorm10x3, interior!(sample_flat, Unorm10x3, FLAT)),
         (Class::Float11x3, interior!(sample_flat, Float11x3, FLAT)),
         (Class::Float16, interior!(sample_flat, Half, FLAT)),
@@ -126,7 +141,7 @@ static AVX2: Table = {
         (Class::Float16x4, interior!(sample_flat, Half4, FLAT)),
         (Class::Wordx4, interior!(sample_flat, Float4, FLAT)),
     ];
-    specialise(&mut table, Routine::SampleFlat, FLAT, &flat);
+    specialise(&mut table, Routine::SampleFlat, interior!(sample_flat, Dynamic, FLAT), &flat);
     specialise(&mut table, Routine::CompareFlat, interior!(sample_flat, Compare, plain!(sample_flat, Compare)), &[]);
     let cube = [
         (Class::Unorm8x4, plain!(sample_cube, Unorm8<4>)),
@@ -139,6 +154,9 @@ static AVX2: Table = {
         (Class::Unorm8x4, interior!(sample_volume, Unorm8<4>, GENERAL)),
     ];
     specialise(&mut table, Routine::SampleVolume, interior!(sample_volume, Dynamic, GENERAL), &volume);
+    const GATHER_WORDS: Helper = interior_gather!(Word);
+    let gather = [(Class::Unorm8x4, GATHER_WORDS), (Class::Srgb8x4, GATHER_WORDS), (Class::Word, GATHER_WORDS)];
+    specialise(&mut table, Routine::Gather, interior_gather!(Dynamic), &gather);
     let read = &mut table[Routine::Read as usize];
     read[Class::Unorm8x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Unorm8<4>>(call));
     read[Class::Float16x4 as usize] = helper!(true, sampled: false, |call| access::read::<true, Half4>(call));

@@ -355,6 +355,30 @@ fn gather_goes_anticlockwise_from_the_bottom_left_and_follows_the_swizzle() {
 }
 
 #[test]
+fn gathers_take_the_texels_around_the_point_inside_the_image_and_across_its_edges() {
+    use Format as F;
+    let mut random = Random(9);
+    for format in [F::R8_UNORM, F::R5G6B5_UNORM_PACK16, F::B8G8R8A8_UNORM, F::R32_SFLOAT, F::R16G16B16A16_SFLOAT] {
+        let texture = Texture::noise(ViewType::D2, mipmapped(format, [16, 8, 1], 2, 1), &mut random);
+        for round in 0..40 {
+            let mode = random.pick(&[AddressMode::Repeat, AddressMode::MirroredRepeat, AddressMode::ClampToEdge]);
+            let state = SamplerState { address_modes: [mode; 3], ..LINEAR };
+            let (low, high) = [(0.25, 0.75), (1.25, 1.75), (-1.0, 2.0)][round % 3];
+            let rows = [random.row(low, high), random.row(low, high), ints([1; 8]), ints([-1; 8])];
+            let colors = run(ImageRoutine::Gather, &texture.view(), &state, Operands::OFFSET, &rows);
+            for (lane, color) in colors.into_iter().enumerate() {
+                let index = |axis: usize, size: i64, step: i64| {
+                    let first = (f64::from(rows[axis][lane]) * size as f64 - 0.5).floor() as i64;
+                    reference_wrap(first + [1, -1][axis] + step, size, mode) as u32
+                };
+                let red = |(x, y)| texture.texel(0, [index(0, 16, x), index(1, 8, y), 0])[0] as f32;
+                assert_eq!(color, [(0, 1), (1, 1), (1, 0), (0, 0)].map(red), "{format:?} {mode:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn reads_outside_the_view_give_zero_with_the_formats_default_alpha() {
     let texture = Texture::new(ViewType::D2, mipmapped(Format::R16_SFLOAT, [4, 4, 1], 3, 3), |_, level, [x, y, z]| {
         [(1000 + z * 100 + y * 10 + x) as f32 + level as f32 * 4.0; 4]

@@ -168,6 +168,7 @@ dispatch! {
             match (writer.factors, arguments.samples) {
                 (None, 1) => writer.write_batches::<A, false, false>(None, arguments, quads),
                 (None, _) => writer.write_batches::<A, true, false>(None, arguments, quads),
+                (Some(factors), 1) if writer.srgb => writer.write_batches::<A, false, true>(Some(factors), arguments, quads),
                 (Some(factors), _) if writer.srgb => writer.write_batches::<A, true, true>(Some(factors), arguments, quads),
                 (Some(factors), 1) => writer.write_batches::<A, false, false>(Some(factors), arguments, quads),
                 (Some(factors), _) => writer.write_batches::<A, true, false>(Some(factors), arguments, quads),

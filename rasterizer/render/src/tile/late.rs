@@ -10,7 +10,7 @@ use swrast_state::fragment::{
     Coverage, Linear, PLANE_BYTES, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, ROW_BYTES, TILE_SIZE,
 };
 
-use super::depth_stencil::{DepthTest, Sample, StencilTest};
+use super::depth_stencil::{DepthTest, Sample, StencilTest, TestPlanes};
 use super::scan::spread;
 use super::shade::Context;
 use crate::plan::{PIXEL, Tests, color_targets};
@@ -23,6 +23,7 @@ const DEPTH: usize = Linear::Depth as usize;
 struct Batch<'b> {
     context: &'b Context<'b>,
     info: &'b FragmentInfo,
+    extras: Extras,
     /// The address of its outputs.
     rows: *mut u8,
     quads: &'b [Quad; 2],
@@ -34,37 +35,83 @@ dispatch! {
     /// # Safety
     /// `outputs` must hold the shader's results for the quads, and the planes that the plan uses must be resident.
     pub(super) unsafe fn finish<A>(context: &Context, info: &FragmentInfo, outputs: *mut u8, quads: &mut [Quad]) -> u64 {
-        let late = context.plan.late.unwrap_or_default();
-        let format = context.framebuffer.depth_format.unwrap_or_default();
-        let [low, high] = context.plan.depth_range(0, format.largest.is_none());
-        let mut tests = LateTests {
-            state: late,
-            depth: DepthTest::<A>::new(&late, format, [F32x8::splat(low), F32x8::splat(high)]),
-            stencil: [StencilTest::new(&late, false), StencilTest::new(&late, true)],
+        let (plan, late) = (context.plan, context.plan.late.unwrap_or_default());
+        let extras = Extras {
+            samples: plan.samples.count,
+            smooth: plan.smooth,
+            alpha_to_coverage: plan.render.raster.alpha_to_coverage,
+            stencil_or_bounds: late.stencil.is_some() || late.bounds.is_some(),
+            ranges_vary: plan.layout.viewport_index != 0 && plan.render.raster.depth_clamp,
         };
-        let tested = late.reads_depth() || late.stencil.is_some();
-        let ranges_vary = context.plan.layout.viewport_index != 0 && context.plan.render.raster.depth_clamp;
-        let mut passed = 0;
-        for (index, pair) in quads.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-            let rows = outputs.wrapping_add(index * usize::from(info.outputs.stride));
-            let batch = Batch { context, info, rows, quads: pair };
-            // SAFETY: the caller's contract.
-            let mut coverage = unsafe { batch.mask::<A>() };
-            if tested && coverage != 0 {
-                if ranges_vary {
-                    let range = |primitive: &Primitive| context.plan.depth_range(primitive.viewport as usize, format.largest.is_none());
-                    let [low, high] = batch.primitives().map(range);
-                    tests.depth = DepthTest::new(&late, format, [halves(low[0], high[0]), halves(low[1], high[1])]);
-                }
-                // SAFETY: the caller's contract.
-                coverage = unsafe { batch.test(&tests, coverage) };
+        // SAFETY: the caller's contract.
+        unsafe {
+            match extras {
+                Extras::NONE => finish_with::<A>(context, *info, Extras::NONE, outputs, quads),
+                _ => finish_with::<A>(context, *info, extras, outputs, quads),
             }
-            pair[0].coverage = coverage as Coverage;
-            pair[1].coverage = (coverage >> 32) as Coverage;
-            passed += u64::from(coverage.count_ones());
         }
-        passed
     }
+}
+
+/// What a draw needs besides discards and a depth test. As a constant, it takes the code for the rest out of the loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Extras {
+    samples: u8,
+    smooth: bool,
+    alpha_to_coverage: bool,
+    stencil_or_bounds: bool,
+    /// Whether depth is clamped to a range that depends on the primitive.
+    ranges_vary: bool,
+}
+
+impl Extras {
+    const NONE: Self =
+        Self { samples: 1, smooth: false, alpha_to_coverage: false, stencil_or_bounds: false, ranges_vary: false };
+}
+
+#[inline(always)]
+unsafe fn finish_with<const A: bool>(
+    context: &Context,
+    info: FragmentInfo,
+    extras: Extras,
+    outputs: *mut u8,
+    quads: &mut [Quad],
+) -> u64 {
+    let mut late = context.plan.late.unwrap_or_default();
+    if !extras.stencil_or_bounds {
+        (late.stencil, late.bounds) = (None, None);
+    }
+    let format = context.framebuffer.depth_format.unwrap_or_default();
+    let [low, high] = context.plan.depth_range(0, format.largest.is_none());
+    let mut tests = LateTests {
+        state: late,
+        depth: DepthTest::<A>::new(&late, format, [F32x8::splat(low), F32x8::splat(high)]),
+        stencil: [StencilTest::new(&late, false), StencilTest::new(&late, true)],
+        planes: context.planes.depth_stencil(),
+    };
+    let tested = late.reads_depth() || late.stencil.is_some();
+    let mut passed = 0;
+    for (index, pair) in quads.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+        let rows = outputs.wrapping_add(index * usize::from(info.outputs.stride));
+        let batch = Batch { context, info: &info, extras, rows, quads: pair };
+        // SAFETY: the caller's contract.
+        let mut coverage = unsafe { batch.mask::<A>() };
+        if tested && coverage != 0 {
+            if extras.ranges_vary {
+                let range = |primitive: &Primitive| {
+                    context.plan.depth_range(primitive.viewport as usize, format.largest.is_none())
+                };
+                let [low, high] = batch.primitives().map(range);
+                tests.depth = DepthTest::new(&late, format, [halves(low[0], high[0]), halves(low[1], high[1])]);
+            }
+            // SAFETY: the caller's contract.
+            coverage = unsafe { batch.test(&tests, coverage) };
+        }
+        pair[0].coverage = coverage as Coverage;
+        pair[1].coverage = (coverage >> 32) as Coverage;
+        passed += u64::from(coverage.count_ones());
+    }
+    passed
 }
 
 /// A draw's late tests, ready for many batches.
@@ -73,6 +120,7 @@ struct LateTests<'t, const A: bool> {
     depth: DepthTest<A>,
     /// For the back and the front.
     stencil: [Option<StencilTest<A>>; 2],
+    planes: TestPlanes,
 }
 
 /// One word of each half, in every lane of that half.
@@ -91,22 +139,22 @@ impl Batch<'_> {
     /// The coverage of both quads before the late tests, one in each half.
     #[inline(always)]
     unsafe fn mask<const A: bool>(&self) -> u64 {
-        let (plan, outputs) = (self.context.plan, &self.info.outputs);
+        let (extras, outputs) = (self.extras, &self.info.outputs);
         let mut coverage = u64::from(self.quads[0].coverage) | u64::from(self.quads[1].coverage) << 32;
         // SAFETY: the caller's contract.
         unsafe {
-            if plan.smooth {
+            if extras.smooth {
                 self.antialias::<A>();
             }
             let mut mask = self.row::<A>(outputs.mask);
-            if let (true, Some(color)) = (plan.render.raster.alpha_to_coverage, outputs.colors[0]) {
+            if let (true, Some(color)) = (extras.alpha_to_coverage, outputs.colors[0]) {
                 let alpha = F32x8::<A>::load(self.rows.add(usize::from(color + ALPHA))).clamp(F32x8::ZERO, F32x8::ONE);
-                let kept = !I32x8::splat(-1).shl_by((alpha * f32::from(plan.samples.count) + 0.5).trunc_int());
+                let kept = !I32x8::splat(-1).shl_by((alpha * f32::from(extras.samples) + 0.5).trunc_int());
                 mask = Some(kept & mask.unwrap_or(I32x8::splat(-1)));
             }
             if let Some(mask) = mask {
                 let mut kept = 0;
-                for sample in 0..u32::from(plan.samples.count) {
+                for sample in 0..u32::from(extras.samples) {
                     kept |= spread((mask << (31 - sample)).sign_bits()) << (4 * sample);
                 }
                 coverage &= kept;
@@ -182,7 +230,7 @@ impl Batch<'_> {
 
     #[inline(always)]
     unsafe fn test<const A: bool>(&self, tests: &LateTests<A>, coverage: u64) -> u64 {
-        let Context { plan, planes, .. } = self.context;
+        let plan = self.context.plan;
         // SAFETY: the caller's contract.
         let (written, reference) =
             unsafe { (self.row::<A>(self.info.outputs.depth), self.row(self.info.outputs.stencil)) };
@@ -192,7 +240,7 @@ impl Batch<'_> {
             front_lanes = low.front_facing * 0x0f + high.front_facing * 0xf0;
         }
         let mut passed = 0;
-        for sample in 0..usize::from(plan.samples.count) {
+        for sample in 0..usize::from(self.extras.samples) {
             let pixels = coverage >> (4 * sample);
             let lanes = (pixels & 0xf | pixels >> 28 & 0xf0) as u32;
             let depth = match written {
@@ -212,8 +260,7 @@ impl Batch<'_> {
                 if lanes != 0 {
                     let test = Sample { offsets, alive: Mask8::from_bits(lanes), depth, reference };
                     // SAFETY: the caller's contract, and batching has kept overlapping quads apart.
-                    let alive =
-                        unsafe { test.test(&tests.state, &tests.depth, stencil.as_ref(), planes.depth_stencil()) };
+                    let alive = unsafe { test.test(&tests.state, &tests.depth, stencil.as_ref(), tests.planes) };
                     passed |= spread(alive.bits()) << (4 * sample);
                 }
             }

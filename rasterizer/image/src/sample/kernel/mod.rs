@@ -22,6 +22,7 @@ use super::{Call, Color};
 pub(super) type Word = Packed<{ Format::R32_SFLOAT.raw() }>;
 pub(super) type Unorm16 = Packed<{ Format::R16_UNORM.raw() }>;
 pub(super) type Unorm16x2 = Packed<{ Format::R16G16_UNORM.raw() }>;
+pub(super) type Unorm565 = Packed<{ Format::R5G6B5_UNORM_PACK16.raw() }>;
 pub(super) type Unorm10x3 = Packed<{ Format::A2B10G10R10_UNORM_PACK32.raw() }>;
 pub(super) type Float11x3 = Packed<{ Format::B10G11R11_UFLOAT_PACK32.raw() }>;
 pub(super) type Half = Packed<{ Format::R16_SFLOAT.raw() }>;
@@ -206,6 +207,7 @@ macro_rules! with_kernel {
             TexelClass::Null | TexelClass::Other => AnyFormat,
             TexelClass::Unorm16 => Unorm16,
             TexelClass::Unorm16x2 => Unorm16x2,
+            TexelClass::Unorm565 => Unorm565,
             TexelClass::Unorm10x3 => Unorm10x3,
             TexelClass::Float11x3 => Float11x3,
             TexelClass::Float16 => Half,
