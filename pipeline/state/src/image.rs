@@ -106,7 +106,6 @@ pub type LevelTable = [u32; LEVEL_TABLE_LENGTH];
 pub struct PlaneRecord {
     /// The address of the first texel.
     pub base: u64,
-
     /// Bytes in a texel.
     pub texel_size: u32,
     /// Which routines read the texels.
@@ -117,7 +116,6 @@ pub struct PlaneRecord {
     pub info: &'static FormatInfo,
     /// Whether blue comes first in memory, in a class with four 8-bit channels.
     pub blue_first: bool,
-
     /// Bytes from one sample of a texel to the next.
     pub sample_pitch: u32,
     /// Width, height and slices.
@@ -140,7 +138,6 @@ impl PlaneRecord {
         format: Format::R8_UINT,
         info: Format::R8_UINT.info(),
         blue_first: false,
-
         sample_pitch: 0,
         row_texels: [0; LEVEL_TABLE_LENGTH],
         offsets: [0; LEVEL_TABLE_LENGTH],

@@ -107,7 +107,8 @@ impl Codec {
             return channels;
         }
         each!(index in 4 => if let Some(Channel { offset, bits, numeric, .. }) = self.info.channels[index] {
-            words[offset as usize / 32 % 4] |= (encode_channel(numeric, bits, channels[index]) & ones(bits)) << (offset % 32);
+            let field = encode_channel(numeric, bits, channels[index]) & ones(bits);
+            words[offset as usize / 32 % 4] |= field << (offset % 32);
         });
         words
     }

@@ -26,7 +26,8 @@ struct VertexIo<'a> {
 pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Result<StageInfo> {
     let reflection = entry_point.reflection();
     let is_read = |attribute: &&VertexAttribute| {
-        let reads = |word: &InterfaceWord| matches!(word.slot, Slot::Location { location, .. } if fetch::locations(attribute).contains(&location));
+        let locations = fetch::locations(attribute);
+        let reads = |word: &InterfaceWord| matches!(word.slot, Slot::Location { location, .. } if locations.contains(&location));
         (attribute.binding as usize) < MAX_VERTEX_INPUTS && reflection.inputs.iter().any(reads)
     };
     let attributes: Vec<_> = key.attributes.iter().filter(is_read).collect();

@@ -16,11 +16,6 @@ const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 /// The widest channel that [`ROUNDER`] serves.
 const ROUNDER_BITS: u32 = 22;
 
-/// The words that hold one texel.
-pub fn word_count(format: Format) -> usize {
-    format.words()
-}
-
 /// The type of a format's channels.
 pub fn channel_type(format: Format) -> Type {
     match (format.is_integer(), format.is_64_bit()) {

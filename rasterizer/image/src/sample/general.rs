@@ -167,7 +167,8 @@ fn filter_level<const A: bool, F: SliceFilter>(
         let (color, blends) = (or_border::<A, Dynamic>(call, color, inside), weight.gt(I32x8::ZERO));
         if let Some(near) = near {
             let weight = weight.to_float() * (1.0 / FULL_WEIGHT as f32);
-            return each!(index in 4 => blends.select((color[index] - near[index]).mul_add(weight, near[index]), near[index]));
+            let mixed = each!(index in 4 => (color[index] - near[index]).mul_add(weight, near[index]));
+            return each!(index in 4 => blends.select(mixed[index], near[index]));
         }
         if !blends.any() {
             return color;

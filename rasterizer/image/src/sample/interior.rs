@@ -43,7 +43,8 @@ impl<const A: bool> Footprint<A> {
             if !weighted || !call.sampler.clamps_to_edge || (limits[0] | limits[1]).sign_bits() != 0 {
                 return None;
             }
-            let unclamped = each!(axis in 2 => exact[axis].min(F32x8::splat(FAR_AWAY)).round_int().max(I32x8::splat(-FAR_AWAY as i32)) + shift[axis]);
+            let rounded = each!(axis in 2 => exact[axis].min(F32x8::splat(FAR_AWAY)).round_int());
+            let unclamped = each!(axis in 2 => rounded[axis].max(I32x8::splat(-FAR_AWAY as i32)) + shift[axis]);
             fixed = each!(axis in 2 => unclamped[axis].clamp(I32x8::ZERO, limits[axis]));
             weights = each!(axis in 2 => (fixed[axis] & (FULL_WEIGHT - 1)) - unclamped[axis].gt(limits[axis]).to_int());
         }
@@ -137,7 +138,9 @@ pub(super) fn sample_volume<const A: bool, K: Kernel>(call: Call) -> Option<()> 
         slices = each!(step in 2 => axis.wrap(slices[step]).index);
     }
     let pitch = level.look_up(&call.plane.slice_pitches);
-    let [near, far] = each!(step in 2 => Footprint { offsets: footprint.offsets + slices[step] * pitch, ..footprint }.filter::<K>(call));
+    let [near, far] = each!(step in 2 => {
+        Footprint { offsets: footprint.offsets + slices[step] * pitch, ..footprint }.filter::<K>(call)
+    });
     // A slice's weight has as many bits as a level's.
     const { assert!(FULL_WEIGHT == lod::ONE) };
     call.finish_swizzled(Selection { fraction: weight, ..selection }.blend(near, far, K::CHANNELS, K::FINITE));

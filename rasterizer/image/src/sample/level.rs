@@ -123,7 +123,8 @@ impl<const A: bool> Position<A> {
             std::hint::cold_path();
             each!(axis in 2 => axis::reduce_for_filter(call, self.coordinate[axis], axis))
         } else {
-            each!(axis in 2 => self.coordinate[axis] - (self.coordinate[axis].floor().bitcast() & call.repeats(axis)).bitcast())
+            let periods = each!(axis in 2 => self.coordinate[axis].floor().bitcast() & call.repeats(axis));
+            each!(axis in 2 => self.coordinate[axis] - periods[axis].bitcast())
         };
         Self { coordinate, ..self }
     }

@@ -117,7 +117,8 @@ impl<const A: bool> Slice<A> {
                         *index = self.axis(call, number / 2).wrap(*index).index;
                     }
                     corners.inside = each!(corner in 4 => {
-                        self.inside(call, 0, first[0] + (corner % 2) as i32) & self.inside(call, 1, first[1] + (corner / 2) as i32)
+                        self.inside(call, 0, first[0] + (corner % 2) as i32)
+                            & self.inside(call, 1, first[1] + (corner / 2) as i32)
                     });
                 }
                 corners.offsets =

@@ -37,7 +37,9 @@ pub(super) fn sample<const A: bool>(
                 planes[index] =
                     AnyFilter::filter(&call, &Slice::new(call, Level::FIRST, position.layer), &coordinate, &linear);
             }
-            let encoded = each!(index in 4 => planes[usize::from(view.sources[index].plane)][usize::from(view.sources[index].channel)]);
+            let encoded = each!(index in 4 => {
+                planes[usize::from(view.sources[index].plane)][usize::from(view.sources[index].channel)]
+            });
             let encoded = call.swizzle_sources(encoded);
             let complete = call.swizzle_sources(each!(index in 4 => encoded[view.components[index] as usize]));
             let bits = call.plane.info.channels[0].map_or(8, |channel| channel.bits);

@@ -170,7 +170,6 @@ pub(super) struct Sample<const A: bool> {
     pub(super) offsets: [usize; 2],
     pub(super) alive: Mask8<A>,
     pub(super) depth: F32x8<A>,
-
     /// The stencil reference, if the shader wrote it.
     pub(super) reference: Option<I32x8<A>>,
 }

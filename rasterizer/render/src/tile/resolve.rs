@@ -23,21 +23,30 @@ dispatch! {
     ///
     /// # Safety
     /// Both sets of planes must exist.
-    pub(super) unsafe fn resolve<A>(planes: *const u8, format: Format, samples: u32, mode: ResolveMode, bounds: Bounds, out: *mut u8) {
+    pub(super) unsafe fn resolve<A>(
+        planes: *const u8,
+        format: Format,
+        samples: u32,
+        mode: ResolveMode,
+        bounds: Bounds,
+        out: *mut u8
+    ) {
         let (words, codec) = (format.words(), Codec::new(format));
         let mode = match mode {
             ResolveMode::Average | ResolveMode::AverageEncoded if format.is_integer() => ResolveMode::SampleZero,
             mode => mode,
         };
-        let linear = |numeric| numeric == Numeric::Unorm || (numeric == Numeric::Srgb && mode == ResolveMode::AverageEncoded);
+        let encoded = mode == ResolveMode::AverageEncoded;
+        let linear = |numeric| numeric == Numeric::Unorm || (numeric == Numeric::Srgb && encoded);
         let bytes = format.channels().iter().flatten().all(|channel| channel.bits == 8 && linear(channel.numeric));
-        let (columns, rows) = (bounds.min[0] / 4..bounds.max[0].div_ceil(4), bounds.min[1] / 2..bounds.max[1].div_ceil(2));
-        for row in rows {
+        let columns = bounds.min[0] / 4..bounds.max[0].div_ceil(4);
+        for row in bounds.min[1] / 2..bounds.max[1].div_ceil(2) {
             for column in columns.clone() {
                 let offset = usize::from(row) * QUAD_ROW_BYTES as usize + usize::from(column) * 2 * QUAD_BYTES as usize;
                 // SAFETY: the block is in the tile.
                 unsafe {
-                    let (block, out) = (Block { address: planes.add(offset), words, samples: samples as usize }, out.add(offset));
+                    let block = Block { address: planes.add(offset), words, samples: samples as usize };
+                    let out = out.add(offset);
                     if mode == ResolveMode::SampleZero || block.is_uniform::<A>() {
                         for word in 0..words {
                             block.word::<A>(0, word).store(out.add(word * PLANE));

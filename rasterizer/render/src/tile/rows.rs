@@ -206,7 +206,8 @@ dispatch! {
             let done = window.move_any_blocks::<A, false>(planes, u32::MAX);
             for_each_other_pixel(window.bounds, &done, |x, y| {
                 for (word, size) in window.word_sizes() {
-                    window.texel(x, y).add(4 * word).copy_from_nonoverlapping(planes.add(word * PLANE + plane_offset(x, y)), size);
+                    let source = planes.add(word * PLANE + plane_offset(x, y));
+                    window.texel(x, y).add(4 * word).copy_from_nonoverlapping(source, size);
                 }
             });
         }

@@ -197,7 +197,6 @@ macro_rules! with_kernel {
     ($call:ident, $kernel:ident => $body:expr) => {
         with_kernel!(@arms $call, $kernel, $body, [
             _ if $call.has(Operands::DREF) => Compare,
-
             TexelClass::Unorm8 => Unorm8<1>,
             TexelClass::Unorm8x2 => Unorm8<2>,
             TexelClass::Unorm8x4 => Unorm8<4>,
@@ -218,7 +217,6 @@ macro_rules! with_kernel {
         ])
     };
     (@arms $call:ident, $kernel:ident, $body:expr, [$($class:pat $(if $guard:expr)? => $type:ty),*]) => {
-
         match $call.plane.class {
             $($class $(if $guard)? => {
                 type $kernel = $type;

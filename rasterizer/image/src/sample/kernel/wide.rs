@@ -47,8 +47,9 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
                 Some(_) => left.advance(SIZE as usize),
                 None => addresses(call, taps.offsets(call, SIZE)[row * 2 + 1]),
             };
+            let weight = weights[row * 2 + 1];
             // SAFETY: the caller's contract.
-            each!(lane in 4 => unsafe { Self::load(&right, lane) }.mul_add(weights[row * 2 + 1].quad_broadcast(lane), sums[lane]))
+            each!(lane in 4 => unsafe { Self::load(&right, lane) }.mul_add(weight.quad_broadcast(lane), sums[lane]))
         });
         F32x8::transpose4(each!(lane in 4 => top[lane] + bottom[lane]))
     }
