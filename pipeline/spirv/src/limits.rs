@@ -9,6 +9,8 @@ pub enum Limit {
     ModuleWords,
     /// The id bound in the header; the maximum is SPIR-V's own.
     IdBound,
+    /// Ids and struct members with a decoration that affects translation.
+    DecoratedTargets,
     /// Types within types.
     TypeNesting,
     /// Open selections, loops, switch cases and calls at one point of the inlined shader.
@@ -31,6 +33,7 @@ impl Limit {
         match self {
             Self::ModuleWords => 1 << 24,
             Self::IdBound => 1 << 22,
+            Self::DecoratedTargets => 1 << 19,
             Self::TypeNesting => 255,
             Self::ControlNesting => 1 << 12,
             Self::InlinedSize => 1 << 23,
@@ -51,6 +54,7 @@ impl std::fmt::Display for Limit {
         let unit = match self {
             Self::ModuleWords => "words",
             Self::IdBound => "ids",
+            Self::DecoratedTargets => "decorated ids and members",
             Self::TypeNesting => "levels of nested types",
             Self::ControlNesting => "levels of nested control flow and calls",
             Self::InlinedSize => "operations after inlining",

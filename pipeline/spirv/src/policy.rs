@@ -28,8 +28,8 @@ pub enum Storage {
     PushConstant,
     /// A uniform buffer or inline uniform block.
     UniformBuffer,
-    /// A `NonWritable` storage buffer, or an element of an array of uniform buffers. Such an element may be stale
-    /// if the shader never selects it, so it is not read speculatively.
+    /// A `NonWritable` storage buffer that is not `Aliased`, `Coherent` or `Volatile`, or an element of an array of
+    /// uniform buffers. Such an element may be stale if the shader never selects it, so it is not read speculatively.
     ReadOnlyBuffer,
     /// Any other storage buffer.
     StorageBuffer,

@@ -14,6 +14,8 @@ use crate::reflection::*;
 
 /// No valid variable has more words than all locations and built-ins together.
 const MAX_VARIABLE_WORDS: u32 = 256;
+/// No valid entry point has more variables, or more words on one side of its interface.
+const MAX_INTERFACE_SIZE: usize = 512;
 /// Vertex streams and transform feedback buffers are numbered below this.
 pub const STREAMS: u32 = 4;
 
@@ -106,7 +108,7 @@ impl Analysis {
                 Source::Absent => {}
             }
         }
-        if words.len() > 2 * MAX_VARIABLE_WORDS as usize {
+        if words.len().max(self.interface.len()) > MAX_INTERFACE_SIZE {
             return Err(Limit::InterfaceLocations.into());
         }
         Ok(())

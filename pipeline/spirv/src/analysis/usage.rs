@@ -82,7 +82,10 @@ impl Usage {
             AccessChain | InBoundsAccessChain => {
                 self.touch(module, instruction.id(0)?, chain_members(module, instruction))
             }
-            Variable if instruction.operands.len() > 1 => self.assign(module, instruction.result, instruction.id(1)?),
+            Variable if instruction.operands.len() > 1 => {
+                self.touch(module, instruction.id(1)?, !0);
+                self.assign(module, instruction.result, instruction.id(1)?);
+            }
             Store => {
                 self.touch(module, instruction.id(1)?, !0);
                 self.write(module, instruction.id(0)?, instruction.id(1)?);
@@ -147,13 +150,15 @@ impl Usage {
         Ok(())
     }
 
-    fn touch(&mut self, module: &Module, id: Id, members: u64) {
-        if let Meaning::Global(global) = module.meaning(id) {
-            if !self.is_used(id) {
-                global.initializer.inspect(|&initializer| self.assign(module, id, initializer));
-                self.read_only.extend(is_declared_read_only(module, id, global).then_some(id));
-            }
+    /// Notes a use of `id` if it is a global variable. The initialiser of a variable pointer is one too.
+    fn touch(&mut self, module: &Module, mut id: Id, members: u64) {
+        while let Meaning::Global(global) = module.meaning(id) {
+            let is_new = !self.is_used(id);
             *self.members.entry(id).or_default() |= members;
+            self.read_only.extend((is_new && is_declared_read_only(module, id, global)).then_some(id));
+            let Some(initializer) = global.initializer.filter(|_| is_new) else { return };
+            self.assign(module, id, initializer);
+            id = initializer;
         }
     }
 
@@ -194,6 +199,10 @@ impl Usage {
 fn is_declared_read_only(module: &Module, id: Id, global: Global) -> bool {
     let block = module.ty(innermost_element(module, global.pointee));
     let TypeKind::Struct(members) = &block.kind else { return false };
+    // Many variables can share one large struct. Counting a buffer as writable is always safe.
+    if module.spend(members.len()).is_err() {
+        return false;
+    }
     let variable = module.decorations.of(id);
     let mut members =
         (0..members.len() as u32).map(|member| module.decorations.of_member(block.id, member).or(variable));

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Id, Instruction};
 use crate::error::Result;
+use crate::limits::Limit;
 use crate::reflection::{Interpolation, Sampling};
 
 macro_rules! decorations {
@@ -83,7 +84,7 @@ impl DecorationTable {
                 instruction.rest(1).chunks_exact(2).for_each(|pair| self.add(Id(pair[0]), Some(pair[1]), &group));
             }
         }
-        Ok(())
+        Limit::DecoratedTargets.check(self.entries.len() as u64)
     }
 
     fn add(&mut self, id: Id, member: Option<u32>, new: &Decorations) {
@@ -119,7 +120,7 @@ impl DecorationTable {
             Decoration::FPRoundingMode => new.rounding = Some(operands.enumerant(1, FPRoundingMode::from_u32)?),
             Decoration::FPFastMathMode => new.fast_math = literal()?,
             Decoration::NoContraction => new.no_contraction = Some(()),
-            Decoration::Volatile | Decoration::Coherent => new.writable_by_others = Some(()),
+            Decoration::Volatile | Decoration::Coherent | Decoration::Aliased => new.writable_by_others = Some(()),
             Decoration::NonWritable => new.non_writable = Some(()),
             _ => return Ok(()),
         }

@@ -227,8 +227,12 @@ impl Module<'_> {
     /// Reads a type declaration.
     pub(super) fn read_type(&mut self, instruction: &Instruction) -> Result<()> {
         if instruction.op == Op::TypeForwardPointer {
-            let class = instruction.enumerant(1, StorageClass::from_u32)?;
-            return self.add_type(instruction.id(0)?, TypeKind::Pointer { class, pointee: Id::NONE, stride: None });
+            let (id, class) = (instruction.id(0)?, instruction.enumerant(1, StorageClass::from_u32)?);
+            return match self.type_id(id).map(|ty| &self.ty(ty).kind) {
+                // A pointer may be announced more than once.
+                Ok(&TypeKind::Pointer { class: declared, .. }) if declared == class => Ok(()),
+                _ => self.add_type(id, TypeKind::Pointer { class, pointee: Id::NONE, stride: None }),
+            };
         }
         let kind = self.type_kind(instruction)?;
         if let Meaning::Type(forward) = self.meaning(instruction.result)

@@ -1,5 +1,7 @@
 //! Turns blocks, branches, phis and calls into structured IR, with a list of tasks in place of recursion.
 
+use std::ops::Range;
+
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 use swrast_ir::{Builder, Label, Slot, Value, Values};
@@ -13,6 +15,9 @@ use crate::limits::Limit;
 use crate::module::functions::Function;
 use crate::module::types::{Scalar, TypeId};
 use crate::module::{Id, Instruction, Module};
+
+/// So many operands count as one more operation, since an instruction can have thousands.
+const OPERANDS_PER_OPERATION: usize = 16;
 
 /// One inlined call of a function.
 pub struct Frame<'a> {
@@ -78,9 +83,9 @@ impl<'a> Frame<'a> {
         Self { function, flow, call, block: 0, targets, carriers: FxHashMap::default(), exit, end }
     }
 
-    /// The word after the function's last terminator.
-    pub fn end_word(&self) -> u32 {
-        self.function.end
+    /// Where the function's blocks lie in the module.
+    pub fn words(&self) -> Range<usize> {
+        self.function.blocks[0].body.start as usize..self.function.end as usize
     }
 
     pub fn is_dominated_by(&self, block: BlockIndex) -> bool {
@@ -160,7 +165,8 @@ impl<'a> Translator<'a> {
         loop {
             let instruction = Instruction::decode(self.module.words, position)?;
             let blame = |error: Error| error.at(instruction.place());
-            self.module.spend(1).and_then(|()| Limit::InlinedSize.check(self.b.size() as u64)).map_err(blame)?;
+            let work = 1 + instruction.operands.len() / OPERANDS_PER_OPERATION;
+            self.module.spend(work).and_then(|()| Limit::InlinedSize.check(self.b.size() as u64)).map_err(blame)?;
             match instruction.op {
                 _ if position == terminator => return self.terminator(&instruction).map_err(blame),
                 Op::FunctionCall => return self.begin_call(&instruction).map_err(blame),

@@ -45,7 +45,7 @@ impl Extras {
             position += usize::from(mask.intersects(flag));
             mask.intersects(flag).then(|| instruction.id(position)).transpose()
         };
-        Ok(Self {
+        let extras = Self {
             bias: take(ImageOperands::BIAS)?,
             lod: take(ImageOperands::LOD)?,
             grad: take(ImageOperands::GRAD)?.zip(take(ImageOperands::GRAD)?).map(Into::into),
@@ -53,7 +53,11 @@ impl Extras {
             offsets: take(ImageOperands::CONST_OFFSETS)?,
             sample: take(ImageOperands::SAMPLE)?,
             min_lod: take(ImageOperands::MIN_LOD)?,
-        })
+        };
+        // The scopes of these two need no code.
+        take(ImageOperands::MAKE_TEXEL_AVAILABLE)?;
+        take(ImageOperands::MAKE_TEXEL_VISIBLE)?;
+        Ok(Self { offsets: extras.offsets.or(take(ImageOperands::OFFSETS)?), ..extras })
     }
 }
 

@@ -110,7 +110,10 @@ impl<'a> Translator<'a> {
                 Ok(Object::Pointer(Rc::new(Pointer { variable: id, ..self.global_pointer(id, global)? })))
             }
             Meaning::Constant(_) => self.values(id).map(Object::Scalars),
-            _ => self.visible(id).cloned().ok_or_else(|| not_visible(id)),
+            _ => match self.visible(id).ok_or_else(|| not_visible(id))? {
+                Object::Scalars(values) => self.module.spend(values.len()).map(|()| Object::Scalars(values.clone())),
+                pointer => Ok(pointer.clone()),
+            },
         }
     }
 
@@ -138,7 +141,7 @@ impl<'a> Translator<'a> {
             });
         }
         match self.object(id)? {
-            Object::Scalars(values) => self.module.spend(values.len()).map(|()| values),
+            Object::Scalars(values) => Ok(values),
             Object::Pointer(pointer) => self.flatten_pointer(&pointer),
         }
     }

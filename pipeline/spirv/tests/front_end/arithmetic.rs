@@ -1,5 +1,10 @@
 //! Integer and floating-point instructions whose results are exact.
 
+use std::f64::consts::PI;
+
+use half::f16;
+use swrast_state::shader::Stage;
+
 use crate::harness::*;
 
 const INTEGERS: [u32; 8] = [0, 1, 0x7f, 0x80, 0xffff_ffff, 0x8000_0000, 0x1234_5678, 0xffff_8001];
@@ -130,4 +135,30 @@ fn frexp_and_ldexp_undo_each_other() {
         "int e; float m = frexp(uintBitsToFloat(data[i]), e); data[i] = floatBitsToUint(ldexp(m, e)); data[8 + i] = e;";
     let results = run(&compute("", main), &[floats, [0; 8]].concat());
     assert_eq!(results, [floats, [0, 1, 2, -3, 128, -125, 67, -63].map(|exponent: i32| exponent as u32)].concat());
+}
+
+#[test]
+fn degrees_and_radians_of_a_half_float_multiply_by_a_half_float() {
+    let inputs = [29, 30, 31, 32, 33, 35, 37, 47];
+    let times = |factor: f64| move |x: u32| (f16::from_f64(x.into()) * f16::from_f64(factor)).to_f32().to_bits();
+    check("floatBitsToUint(float(degrees(float16_t(x))))", inputs, times(180.0 / PI));
+    check("floatBitsToUint(float(radians(float16_t(x))))", inputs, times(PI / 180.0));
+}
+
+#[test]
+fn half_floats_are_rounded_before_other_invocations_or_stages_see_them() {
+    check("subgroupAllEqual(float16_t(2048) + float16_t(x & 1))", INTEGERS, |_| 1);
+    let text = "layout(location = 0) out float16_t o; void main() { o = float16_t(2048) + float16_t(gl_FragCoord.x); }";
+    let outputs = Run::default().execute(&glsl(Stage::Fragment, text)).output(0);
+    assert_eq!(outputs, [2048.0, 2048.0, 2050.0, 2052.0, 2052.0, 2052.0, 2054.0, 2056.0].map(f32::to_bits));
+}
+
+#[test]
+fn mix_keeps_an_infinity_when_special_values_are_preserved() {
+    let modes = "%glsl = OpExtInstImport \"GLSL.std.450\"\nOpExecutionMode %main SignedZeroInfNanPreserve 32";
+    let main = "%bits = OpLoad %uint %own\n%x = OpBitcast %float %bits
+        %mixed = OpExtInst %float %glsl FMix %x %half %half
+        %result = OpBitcast %uint %mixed\nOpStore %own %result\nOpReturn";
+    let infinities = [f32::INFINITY.to_bits(); 8];
+    assert_eq!(run(&assembly(modes, "%half = OpConstant %float 0.5", main), &infinities), infinities);
 }

@@ -87,3 +87,28 @@ fn specialisation_sizes_arrays_and_chooses_branches() {
     shader.specialization.constants = vec![(3, 3), (4, 1)];
     assert_eq!(run(&shader, &[0; 8]), [4; 8]);
 }
+
+#[test]
+fn a_wide_selector_is_compared_whole() {
+    let declarations = "%ulong = OpTypeInt 64 0\n%step = OpConstant %ulong 0x80000000";
+    let main = "%wide = OpUConvert %ulong %i\n%selector = OpIMul %ulong %wide %step
+        OpSelectionMerge %merge None
+        OpSwitch %selector %merge 0 %zero 0x100000000 %high 0x280000000 %high
+        %zero = OpLabel\nOpBranch %merge
+        %high = OpLabel\nOpBranch %merge
+        %merge = OpLabel
+        %result = OpPhi %uint %c0 %entry %c1 %zero %c2 %high
+        OpStore %own %result
+        OpReturn";
+    assert_eq!(run(&assembly("", declarations, main), &[9; 8]), [1, 0, 2, 0, 0, 2, 0, 0]);
+}
+
+#[test]
+fn a_continue_construct_may_select_call_and_leave_the_loop() {
+    let main = "uint k = 0, sum = 0;
+        do { if (k == 2) continue; sum += 10; }
+        while (k < i && (k % 2 == 0 ? advance(k, sum) : advance(k, sum) && k < 5));
+        data[i] = sum;";
+    let advance = "bool advance(inout uint k, inout uint sum) { k++; sum++; return true; }";
+    assert_eq!(run(&compute(advance, main), &[0; 8]), [10, 21, 22, 33, 44, 55, 56, 56]);
+}

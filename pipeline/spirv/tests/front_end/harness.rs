@@ -15,7 +15,7 @@ const BINDING_COUNTS: [u32; 5] = [1, 1, 1, 1, 2];
 /// The words of output that each invocation has room for.
 pub const OUTPUT_WORDS: usize = 32;
 
-const EXTENSIONS: [&str; 14] = [
+const EXTENSIONS: [&str; 16] = [
     "GL_EXT_shader_explicit_arithmetic_types",
     "GL_EXT_buffer_reference2",
     "GL_EXT_buffer_reference_uvec2",
@@ -30,6 +30,8 @@ const EXTENSIONS: [&str; 14] = [
     "GL_KHR_shader_subgroup_clustered",
     "GL_KHR_shader_subgroup_shuffle",
     "GL_KHR_shader_subgroup_quad",
+    "GL_KHR_shader_subgroup_vote",
+    "GL_EXT_shader_subgroup_extended_types_float16",
 ];
 
 /// The start of a compute shader in assembly: eight invocations, and `%data`, an array of words at binding 0.
@@ -117,17 +119,19 @@ pub fn compute(declarations: &str, main: &str) -> Shader {
 }
 
 pub fn assemble(stage: Stage, text: &str) -> Shader {
-    shader(stage, &run_tool("spirv-as", &["--target-env", "spv1.3"], "a.spvasm", text))
+    shader(stage, &run_tool("spirv-as", &["--target-env", "spv1.5"], "a.spvasm", text))
 }
 
 /// Like [`compute`] in assembly. `main` continues a block that has `%i` and `%own`, a pointer to `data[i]`.
 pub fn assembly(decorations: &str, declarations: &str, main: &str) -> Shader {
+    assemble(Stage::Compute, &assembly_text(decorations, declarations, main))
+}
+
+/// The text of [`assembly`].
+pub fn assembly_text(decorations: &str, declarations: &str, main: &str) -> String {
     let start = "%main = OpFunction %void None %procedure\n%entry = OpLabel\n%i = OpLoad %uint %index
         %own = OpAccessChain %word_pointer %data %c0 %i";
-    assemble(
-        Stage::Compute,
-        &[ASSEMBLY_HEAD, decorations, ASSEMBLY_TYPES, declarations, start, main, "OpFunctionEnd"].join("\n"),
-    )
+    [ASSEMBLY_HEAD, decorations, ASSEMBLY_TYPES, declarations, start, main, "OpFunctionEnd"].join("\n")
 }
 
 /// Gives input word `w` of the interface the value `w`, and makes the odd lanes of a fragment shader helpers.

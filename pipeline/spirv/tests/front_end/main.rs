@@ -4,7 +4,9 @@
 
 mod arithmetic;
 mod control_flow;
+mod declarations;
 mod harness;
+mod image;
 mod interface;
 mod memory;
 mod policy;

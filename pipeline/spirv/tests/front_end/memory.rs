@@ -79,3 +79,88 @@ fn a_large_null_initialiser_costs_little_code() {
     assert!(translate(&shader).unwrap().0.to_string().lines().count() < 100);
     assert_eq!(run(&shader, &[9; 8]), [0; 8]);
 }
+
+#[test]
+fn a_large_array_that_is_assigned_can_also_go_round_a_loop() {
+    let declarations =
+        "%length = OpConstant %uint 300\n%array = OpTypeArray %uint %length\n%null = OpConstantNull %array
+        %array_pointer = OpTypePointer Private %array\n%element_pointer = OpTypePointer Private %uint
+        %source = OpVariable %array_pointer Private %null\n%target = OpVariable %array_pointer Private";
+    let main = "%element = OpAccessChain %element_pointer %source %c1
+        OpStore %element %c10
+        OpBranch %loop
+        %loop = OpLabel
+        %previous = OpPhi %array %null %entry %loaded %loop
+        %k = OpPhi %uint %c0 %entry %next %loop
+        %loaded = OpLoad %array %source
+        OpStore %target %loaded
+        %next = OpIAdd %uint %k %c1
+        %again = OpULessThan %bool %k %i
+        OpLoopMerge %end %loop None
+        OpBranchConditional %again %loop %end
+        %end = OpLabel
+        %result = OpCompositeExtract %uint %previous 1
+        OpStore %own %result
+        OpReturn";
+    assert_eq!(run(&assembly("", declarations, main), &[9; 8]), lanes(|i| if i == 0 { 0 } else { 10 }));
+}
+
+#[test]
+fn a_variable_pointer_may_be_initialised_with_a_variable_that_nothing_else_uses() {
+    let declarations = "%shared_pointer = OpTypePointer Workgroup %uint
+        %first = OpVariable %shared_pointer Workgroup\n%second = OpVariable %shared_pointer Workgroup
+        %private_holder = OpTypePointer Private %shared_pointer
+        %function_holder = OpTypePointer Function %shared_pointer
+        %outer = OpVariable %private_holder Private %first
+        %getter = OpTypeFunction %shared_pointer
+        %get = OpFunction %shared_pointer None %getter
+        %start = OpLabel
+        %inner = OpVariable %function_holder Function %second
+        %held = OpLoad %shared_pointer %inner
+        OpReturnValue %held
+        OpFunctionEnd";
+    let main = "%p = OpLoad %shared_pointer %outer\n%q = OpFunctionCall %shared_pointer %get
+        OpStore %p %c10\nOpStore %q %c4
+        %x = OpLoad %uint %p\n%y = OpLoad %uint %q
+        %sum = OpIAdd %uint %x %y\nOpStore %own %sum\nOpReturn";
+    assert_eq!(run(&assembly("", declarations, main), &[0; 8]), [14; 8]);
+}
+
+#[test]
+fn a_pointer_walks_backwards_through_a_phi_and_knows_how_far_it_went() {
+    let declarations = "%char = OpTypeInt 8 0\n%back = OpConstant %char 255\n%null = OpConstantNull %word_pointer";
+    let main = "%first = OpAccessChain %word_pointer %data %c0 %c0
+        OpBranch %loop
+        %loop = OpLabel
+        %p = OpPhi %word_pointer %own %entry %previous %loop
+        %previous = OpPtrAccessChain %word_pointer %p %back
+        %again = OpPtrNotEqual %bool %p %first
+        OpLoopMerge %end %loop None
+        OpBranchConditional %again %loop %end
+        %end = OpLabel
+        %distance = OpPtrDiff %uint %own %p
+        %is_null = OpPtrEqual %bool %p %null
+        %result = OpSelect %uint %is_null %c10 %distance
+        OpStore %own %result
+        OpReturn";
+    assert_eq!(run(&assembly("OpDecorate %word_pointer ArrayStride 4", declarations, main), &[9; 8]), lanes(|i| i));
+}
+
+#[test]
+fn indices_may_have_any_width_and_signedness() {
+    for ty in ["8 1", "16 0", "64 1"] {
+        let main = "%position = OpSConvert %integer %i\n%p = OpAccessChain %word_pointer %data %zero %position
+            OpStore %p %i\nOpReturn";
+        let declarations = format!("%integer = OpTypeInt {ty}\n%zero = OpConstantNull %integer");
+        assert_eq!(run(&assembly("", &declarations, main), &[9; 8]), lanes(|i| i), "{ty}");
+    }
+}
+
+#[test]
+fn a_struct_is_copied_between_layouts_with_its_row_major_matrices() {
+    let blocks = "struct S { uint tag; mat2 m[2]; }; layout(binding = 1, std140, row_major) uniform U { S from; };
+        layout(binding = 2, scalar) buffer B { S to; };";
+    let floats: Vec<u32> = (0..20).map(|word| (word as f32).to_bits()).collect();
+    let run = Run::with(&[&[], &floats, &[1; 9]]).execute(&compute(blocks, "S s = from; to = s;"));
+    assert_eq!(run.buffers[2], [0, 4, 8, 5, 9, 12, 16, 13, 17].map(|word| floats[word]));
+}

@@ -149,34 +149,13 @@ fn demoted_invocations_stop_writing_and_go_on_running() {
 
 #[test]
 fn helpers_do_not_copy_memory() {
-    let text = "OpCapability Shader
-        OpMemoryModel Logical GLSL450
-        OpEntryPoint Fragment %main \"main\" %index
-        OpDecorate %index BuiltIn PrimitiveId
-        OpDecorate %words ArrayStride 4
-        OpMemberDecorate %block 0 Offset 0
-        %void = OpTypeVoid
-        %uint = OpTypeInt 32 0
-        %procedure = OpTypeFunction %void
-        %words = OpTypeRuntimeArray %uint
-        %block = OpTypeStruct %words
-        %block_pointer = OpTypePointer StorageBuffer %block
-        %word_pointer = OpTypePointer StorageBuffer %uint
-        %input_pointer = OpTypePointer Input %uint
-        %private_pointer = OpTypePointer Private %uint
-        %zero = OpConstant %uint 0
-        %three = OpConstant %uint 3
-        %data = OpVariable %block_pointer StorageBuffer
-        %index = OpVariable %input_pointer Input
-        %source = OpVariable %private_pointer Private %three
-        %main = OpFunction %void None %procedure
-        %entry = OpLabel
-        %i = OpLoad %uint %index
-        %own = OpAccessChain %word_pointer %data %zero %i
-        OpCopyMemory %own %source
-        OpReturn
-        OpFunctionEnd";
-    assert_eq!(run(&assemble(Stage::Fragment, text), &[0; 8]), without_helpers(3));
+    let declarations =
+        "%private_pointer = OpTypePointer Private %uint\n%source = OpVariable %private_pointer Private %c4";
+    let text = assembly_text("", declarations, "OpCopyMemory %own %source\nOpReturn")
+        .replace("GLCompute", "Fragment")
+        .replace("LocalSize 8 1 1", "OriginUpperLeft")
+        .replace("LocalInvocationIndex", "PrimitiveId");
+    assert_eq!(run(&assemble(Stage::Fragment, &text), &[0; 8]), without_helpers(4));
 }
 
 const REFERENCE: &str = "layout(buffer_reference) buffer R { layout(offset = 8) uint r[]; };
@@ -201,4 +180,19 @@ fn writing_to_read_only_storage_is_refused() {
             translate(&assembly("OpDecorate %v Location 0", &declarations, "OpStore %v %i\nOpReturn")).err().unwrap();
         assert!(error.to_string().contains("OpStore") && error.to_string().ends_with("read-only"), "{class}: {error}");
     }
+}
+
+#[test]
+fn an_aliased_read_only_buffer_sees_writes_through_its_alias() {
+    let decorations = "OpDecorate %alias DescriptorSet 0\nOpDecorate %alias Binding 0
+        OpDecorate %alias NonWritable\nOpDecorate %alias Aliased\nOpDecorate %data Aliased";
+    let main = "%same = OpAccessChain %word_pointer %alias %c0 %i
+        %before = OpLoad %uint %same
+        OpStore %own %i
+        %after = OpLoad %uint %same
+        %sum = OpIAdd %uint %before %after
+        OpStore %own %sum
+        OpReturn";
+    let shader = assembly(decorations, "%alias = OpVariable %block_pointer StorageBuffer", main);
+    assert_eq!(run(&shader, &[100; 8]), lanes(|i| 100 + i));
 }

@@ -114,3 +114,49 @@ fn deeply_nested_types_are_refused() {
     let shader = assembly("", &format!("%s0 = OpTypeStruct %uint\n{types}"), "OpReturn");
     assert_eq!(refusal(&shader).kind(), &ErrorKind::OverLimit(Limit::TypeNesting));
 }
+
+#[test]
+fn a_refusal_inside_a_loop_and_a_branch_names_its_instruction() {
+    let main = "%low = OpULessThan %bool %i %c4\nOpBranch %loop
+        %loop = OpLabel\nOpLoopMerge %end %continue None\nOpBranchConditional %low %body %end
+        %body = OpLabel\nOpSelectionMerge %merge None\nOpSwitch %i %merge 1 %case
+        %case = OpLabel\n%x = OpIsFinite %bool %i\nOpBranch %merge
+        %merge = OpLabel\nOpBranch %continue\n%continue = OpLabel\nOpBranch %loop\n%end = OpLabel\nOpReturn";
+    assert!(refusal(&assembly("", "", main)).to_string().starts_with("SPIR-V OpIsFinite"));
+}
+
+#[test]
+fn copies_of_a_large_argument_are_counted_before_they_are_made() {
+    const COUNT: usize = 255;
+    let parameters: String = (0..COUNT).map(|k| format!("%p{k} = OpFunctionParameter %array\n")).collect();
+    let declarations = format!(
+        "%length = OpConstant %uint 65536\n%array = OpTypeArray %uint %length\n%null = OpConstantNull %array
+        %signature = OpTypeFunction %void{}
+        %f = OpFunction %void None %signature\n{parameters}%start = OpLabel\nOpReturn\nOpFunctionEnd",
+        " %array".repeat(COUNT)
+    );
+    // The last argument is no value, so that reading all of them gives another error.
+    let main =
+        format!("%a = OpCopyObject %array %null\n%r = OpFunctionCall %void %f{} %f\nOpReturn", " %a".repeat(COUNT - 1));
+    assert_eq!(refusal(&assembly("", &declarations, &main)).kind(), &ErrorKind::OverLimit(Limit::InlinedSize));
+}
+
+#[test]
+fn a_group_cannot_decorate_without_end() {
+    let members = |range: std::ops::Range<u32>| range.map(|member| format!(" %block {member}")).collect::<String>();
+    let uses: String =
+        (0..18).map(|k| format!("OpGroupMemberDecorate %g{}\n", members(k * 30_000..(k + 1) * 30_000))).collect();
+    let shader = assembly(&format!("%g = OpDecorationGroup\n{uses}"), "", "OpReturn");
+    assert_eq!(refusal(&shader).kind(), &ErrorKind::OverLimit(Limit::DecoratedTargets));
+}
+
+#[test]
+fn variables_that_take_no_location_count_against_the_interface() {
+    let each = |line: fn(u32) -> String| (0..600).map(line).collect::<String>();
+    let shader = assembly(
+        &each(|k| format!("OpDecorate %v{k} BuiltIn SubgroupSize\n")),
+        &each(|k| format!("%v{k} = OpVariable %input_pointer Input\n")),
+        &(each(|k| format!("%x{k} = OpLoad %uint %v{k}\n")) + "OpReturn"),
+    );
+    assert_eq!(refusal(&shader).kind(), &ErrorKind::OverLimit(Limit::InterfaceLocations));
+}

@@ -53,10 +53,11 @@ impl Translator<'_> {
         if store.op != Op::Store || store.id(1)? != load.result {
             return Ok(None);
         }
-        // Any later word of the function that equals the id counts as a use.
-        let rest = &self.module.words[store.end as usize..self.frame.end_word() as usize];
-        self.module.spend(rest.len() / MAX_UNROLLED_SCALARS as usize)?;
-        if rest.contains(&load.result.0) {
+        // Any other word of the function that equals the id counts as a use. That of a phi can come before the load.
+        let (words, function) = (self.module.words, self.frame.words());
+        self.module.spend(function.len() / MAX_UNROLLED_SCALARS as usize)?;
+        let others = [function.start..load.position as usize, store.end as usize..function.end];
+        if others.into_iter().any(|range| words[range].contains(&load.result.0)) {
             return Ok(None);
         }
         self.place = store.place();
