@@ -30,7 +30,7 @@ pub fn compare(options: &Options) -> Result<Verdict> {
     let regressions: Vec<_> = pairs.iter().filter(|&&(_, before, now)| worse(before, now)).collect();
     let verdict = if regressions.is_empty() { Verdict::Clean } else { Verdict::Regression };
     if options.list {
-        regressions.iter().for_each(|(case, ..)| println!("{case}"));
+        lists::print(regressions.iter().map(|(case, ..)| case))?;
         return Ok(verdict);
     }
 

@@ -30,7 +30,7 @@ pub fn extract(options: &Options) -> Result<Verdict> {
     let path = options.log.clone().unwrap_or_else(|| options.output.join(LOGS).join(format!("{case}.qpa")));
     let log = fs::read(&path)
         .with_context(|| format!("cannot read {}; a run keeps logs only of unexpected failures", path.display()))?;
-    let log = String::from_utf8_lossy(&log);
+    let log = String::from_utf8_lossy(&log).replace("\r\n", "\n");
     let (_, xml) = log
         .split_once(&format!("#beginTestCaseResult {case}\n"))
         .with_context(|| format!("{} does not have {case}", path.display()))?;

@@ -1,6 +1,7 @@
-//! Reads case lists, result files and files of regular expressions, however they were saved.
+//! Reads case lists, result files and files of regular expressions, however they were saved, and prints case lists.
 
 use std::collections::BTreeMap;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -12,17 +13,24 @@ pub const ROOT: &str = "dEQP-VK.";
 /// The status of each case.
 pub type Results = BTreeMap<String, RunnerStatus>;
 
-/// The trimmed lines that are neither blank nor comments, with their numbers.
+/// The lines with their numbers, without comments and outer spaces. Blank ones are left out.
 pub fn lines(path: &Path) -> Result<Vec<(usize, String)>> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
-    let lines = (1..).zip(text.split(['\n', '\r']).map(str::trim));
-    Ok(lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(|(n, line)| (n, line.into())).collect())
+    let lines = (1..).zip(text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or_default().trim()));
+    Ok(lines.filter(|(_, line)| !line.is_empty()).map(|(number, line)| (number, line.into())).collect())
 }
 
-/// The fields of a line, up to a trailing comment.
+/// Prints a case list. A reader such as `head` may stop early.
+pub fn print<T: AsRef<str>>(cases: impl IntoIterator<Item = T>) -> Result<()> {
+    let text: String = cases.into_iter().map(|case| format!("{}\n", case.as_ref())).collect();
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
 fn fields(line: &str) -> Vec<&str> {
-    let line = line.split('#').next().unwrap_or_default();
     line.split([',', ';', '\t']).map(|field| field.trim().trim_matches('"').trim()).collect()
 }
 

@@ -1,7 +1,6 @@
 //! Chooses the cases of a run.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -10,6 +9,8 @@ use wildmatch::WildMatch;
 
 use crate::lists::{self, ROOT};
 use crate::{Verdict, suite};
+
+const WILDCARDS: [char; 2] = ['*', '?'];
 
 /// Which cases to take. With no list, subset or pattern, the whole suite.
 #[derive(clap::Args)]
@@ -74,7 +75,7 @@ impl Pattern {
 
     /// The matching cases, of which there must be some.
     fn filter<'a>(&self, cases: &'a BTreeSet<String>) -> Result<Vec<&'a String>> {
-        let prefix = self.text.split(['*', '?']).next().unwrap_or_default();
+        let prefix = self.text.split(WILDCARDS).next().unwrap_or_default();
         let candidates = cases.range(prefix.to_owned()..).take_while(|case| case.starts_with(prefix));
         let found: Vec<_> = candidates.filter(|case| self.globs.iter().any(|glob| glob.matches(case))).collect();
         ensure!(!found.is_empty(), "no case matches the pattern {}", self.text);
@@ -132,7 +133,8 @@ impl Options {
     fn listed(&self) -> Result<BTreeSet<String>> {
         let mut cases = BTreeSet::new();
         for path in &self.caselist {
-            let (globs, names): (Vec<_>, _) = lists::cases(path)?.into_iter().partition(|name| name.contains('*'));
+            let (globs, names): (Vec<_>, _) =
+                lists::cases(path)?.into_iter().partition(|name| name.contains(WILDCARDS));
             cases.extend(names);
             let patterns: Vec<_> = globs.iter().map(|text| Pattern::new(text)).collect();
             let known = self.enumerate(&patterns)?;
@@ -161,8 +163,6 @@ impl Options {
 
 /// The `list` command.
 pub fn list(options: &Options) -> Result<Verdict> {
-    match writeln!(std::io::stdout(), "{}", options.cases()?.join("\n")) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(Verdict::Clean),
-    }
+    lists::print(options.cases()?)?;
+    Ok(Verdict::Clean)
 }

@@ -244,3 +244,37 @@ fn comparing_counts_lost_passes_and_new_failures() {
     suite.call("compare peers.csv:two ours.csv").expect(0, "100.00%");
     suite.call("compare peers.csv ours.csv").expect(2, "peers.csv:COLUMN");
 }
+
+#[test]
+fn an_expression_may_have_a_comment_after_it() {
+    let suite = Suite::new("g.crash g.pass");
+    suite.write("skips.txt", ".*crash  # reason\n");
+    suite.run("--skips skips.txt").expect(0, "");
+    assert_eq!(suite.statuses(), "Skip Pass");
+}
+
+#[test]
+fn a_list_takes_both_wildcards() {
+    let suite = Suite::new("g.a1 g.a12 g.b1 g.c");
+    suite.write("list.txt", "dEQP-VK.g.a?\ndEQP-VK.g.b*\n");
+    assert_eq!(suite.list("--caselist list.txt"), ["g.a1", "g.b1"]);
+}
+
+#[test]
+fn a_log_with_crlf_is_extracted() {
+    let suite = Suite::new("g.a");
+    suite.write("log.qpa", "#beginTestCaseResult dEQP-VK.g.a\r\n<TestCaseResult>\r\n<Text>words</Text>\r\n");
+    suite.call("extract g.a --log log.qpa").expect(0, "log.txt");
+    assert_eq!(suite.read("cts-results/dEQP-VK.g.a/log.txt"), "words\n");
+}
+
+#[test]
+fn printing_a_list_to_a_closed_pipe_keeps_the_verdict() {
+    let suite = Suite::new("g.a");
+    suite.write("before.csv", "dEQP-VK.g.a,Pass\n");
+    suite.write("after.csv", "dEQP-VK.g.a,Fail\n");
+    for (arguments, status) in [("list", 0), ("compare --list before.csv after.csv", 1)] {
+        let (_, closed) = std::io::pipe().unwrap();
+        assert_eq!(suite.command(arguments).stdout(closed).status().unwrap().code(), Some(status), "{arguments}");
+    }
+}
