@@ -102,6 +102,10 @@ impl Captured {
     }
 
     /// A primitive is written only if it fits in every buffer of its stream.
+    ///
+    /// # Safety
+    ///
+    /// The buffers are writable.
     unsafe fn write(&self, buffers: &mut [FeedbackBuffer; MAX_FEEDBACK_BUFFERS], statistics: Option<&Statistics>) {
         for (stream, &needed) in self.primitives.iter().enumerate().filter(|&(_, &needed)| needed > 0) {
             let targets = self.plans.iter().zip(&self.bytes).zip(buffers.iter_mut());

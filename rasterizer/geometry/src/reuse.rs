@@ -65,7 +65,7 @@ impl Reuse {
             *marks = [0; GROUP];
             let first = low + (group * GROUP) as u32;
             if word == u64::from_le_bytes([1; GROUP]) {
-                let steps = I32x8::<A>::from_array([0, 1, 2, 3, 4, 5, 6, 7]);
+                let steps = I32x8::<A>::INDEX;
                 // SAFETY: both destinations are eight words long.
                 unsafe {
                     (steps + count as i32).store(places.as_mut_ptr());

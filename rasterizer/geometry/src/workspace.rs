@@ -90,6 +90,9 @@ impl Workspace {
         self.columns = columns;
     }
 
+    /// # Safety
+    ///
+    /// As for [`Workspace::run`].
     unsafe fn shade(&mut self, job: &Job, output: &mut Output) {
         let Self { caller, window, list, intermediate, vertex, tessellation, geometry, .. } = self;
         let (shaders, chunk) = (job.state.shaders, &job.chunk);

@@ -1,3 +1,5 @@
+//! The primitives of each topology, however a draw is split.
+
 use swrast_state::vertex::{Assembly, IndexType, ProvokingVertex, Topology};
 
 use super::*;

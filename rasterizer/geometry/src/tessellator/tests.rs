@@ -1,3 +1,5 @@
+//! The tessellator's patterns, against the rules of the specification.
+
 use std::collections::{BTreeSet, HashMap};
 
 use super::*;
