@@ -18,7 +18,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    fn surface(&self, format: Format, [width, height, slices]: [u32; 3]) -> Surface {
+    pub(crate) fn surface(&self, format: Format, [width, height, slices]: [u32; 3]) -> Surface {
         let [block_width, block_height] = format.block_extent();
         let row_pitch = self.row_length.max(width).div_ceil(block_width) as usize * format.block_size() as usize;
         let pitch = self.image_height.max(height).div_ceil(block_height) as usize * row_pitch;

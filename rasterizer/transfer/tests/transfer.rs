@@ -289,3 +289,15 @@ fn each_resolve_mode_combines_samples_its_own_way() {
     assert_eq!(resolved(Format::R8_UINT, Resolve::Max), 255);
     assert_eq!(resolved(Format::R8_UNORM, Resolve::Min), 0);
 }
+
+#[test]
+fn a_blit_reads_linear_astc_as_half_floats_from_any_texel() {
+    // Blocks of one colour, whose 16-bit channels are in the upper half.
+    let block = |channels: [u16; 4]| [[0xfdfc, 0xffff, 0xffff, 0xffff], channels];
+    let blocks = [[0; 4], [0x0001, 0x7fff, 0x8040, 0xffff], [0; 4], [0x4000; 4]].map(block);
+    let source = Image::with(Format::ASTC_5x5_UNORM_BLOCK, [9, 7, 1], bytemuck::bytes_of(&blocks));
+    let output =
+        source.blit_to([[6, 4, 0], [7, 6, 1]], &blank(Format::R32G32B32A32_SFLOAT, [1, 2, 1]), Filter::Nearest);
+    let expected = [[2f32.powi(-16), 0.5 - 2f32.powi(-12), 0.5 + 2f32.powi(-10), 1.0], [0.25; 4]];
+    assert_eq!(output, bytemuck::bytes_of(&expected));
+}

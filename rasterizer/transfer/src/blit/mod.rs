@@ -14,6 +14,7 @@ use swrast_format::Aspect;
 use swrast_image::{BoundImage, Surface};
 
 use crate::copy::copy_blocks;
+use crate::decode::decode_precisely;
 use crate::region::{crop, for_each_band, row, row_mut};
 use axis::{Axis, Tap};
 
@@ -64,10 +65,13 @@ pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
     if axes.iter().any(|axis| axis.taps.is_empty()) {
         return;
     }
-    let cut =
-        |surface, ranges: [&Range<u32>; 3]| crop(surface, ranges.map(|r| r.start), ranges.map(|r| r.len() as u32));
-    let source = cut(source.surface(), axes.each_ref().map(|axis| &axis.source));
-    let target = cut(target.surface(), axes.each_ref().map(|axis| &axis.target));
+    let region = |ranges: [&Range<u32>; 3]| (ranges.map(|range| range.start), ranges.map(|range| range.len() as u32));
+    let ((origin, extent), mut decoded) = (region(axes.each_ref().map(|axis| &axis.source)), Vec::new());
+    // SAFETY: the caller's contract.
+    let precise = unsafe { decode_precisely(&source.image, source.level, origin, extent, &mut decoded) };
+    let source = precise.unwrap_or_else(|| crop(source.surface(), origin, extent));
+    let (origin, extent) = region(axes.each_ref().map(|axis| &axis.target));
+    let target = crop(target.surface(), origin, extent);
     let same_format = source.format == target.format;
     if same_format && axes.iter().all(Axis::is_identity) {
         // SAFETY: the caller's contract.

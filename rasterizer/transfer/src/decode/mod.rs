@@ -1,19 +1,22 @@
-//! Keeps the decoded copies of compressed images, which samplers and blits read, equal to their blocks.
+//! Keeps the decoded copies of compressed images equal to their blocks, and decodes for blits what a copy is too
+//! coarse for.
 
 mod astc;
 mod bc;
 mod etc;
 mod halves;
 
+use std::array::from_fn;
 use std::ops::Range;
 
-use swrast_format::Format;
+use swrast_format::{Compression, Format};
 use swrast_image::{BoundImage, Surface};
 
+use crate::copy::Memory;
 use crate::region::{crop, for_each_band, row, row_mut};
 
-/// The decoded size of the largest block: 12x12 texels of four bytes.
-const MAX_DECODED_BLOCK: usize = 12 * 12 * 4;
+/// The decoded size of the largest block: 12x12 texels of eight bytes.
+const MAX_DECODED_BLOCK: usize = 12 * 12 * 8;
 /// How many copied bytes decoding one byte is worth.
 const COST: usize = 64;
 
@@ -38,12 +41,42 @@ pub(crate) unsafe fn decode_region(image: &BoundImage, level: u32, origin: [u32;
     }
 }
 
+/// Decodes a region of a linear ASTC image into `memory`, as the half floats that Vulkan specifies. The image's decoded
+/// copy has only eight bits a channel. Gives `None` for any other format, and when there is no memory.
+///
+/// # Safety
+/// The image is bound, and nothing writes to the region.
+pub(crate) unsafe fn decode_precisely(
+    image: &BoundImage,
+    level: u32,
+    origin: [u32; 3],
+    extent: [u32; 3],
+    memory: &mut Vec<u8>,
+) -> Option<Surface> {
+    let (blocks, _) = image.decoded_surfaces(level).next()?;
+    if blocks.format.info().compression != Some(Compression::Astc) || blocks.format.is_srgb() {
+        return None;
+    }
+    let [width, height] = blocks.format.block_extent();
+    let margin = [origin[0] % width, origin[1] % height, 0];
+    let blocks = crop(blocks, from_fn(|axis| origin[axis] - margin[axis]), from_fn(|axis| extent[axis] + margin[axis]));
+    let unplaced = Memory { address: std::ptr::null_mut(), row_length: 0, image_height: 0 };
+    let mut texels = unplaced.surface(Format::R16G16B16A16_SFLOAT, [blocks.width, blocks.height, blocks.slices]);
+    let size = texels.slice_pitch * texels.slices as usize;
+    memory.try_reserve_exact(size).ok()?;
+    memory.resize(size, 0);
+    texels.address = memory.as_mut_ptr();
+    // SAFETY: the caller's contract, and `memory` holds the texels.
+    unsafe { decode_surface(&blocks, &texels) };
+    Some(crop(texels, margin, extent))
+}
+
 /// # Safety
 /// Both surfaces are valid and have the same size in blocks, and nothing else uses `texels`.
 unsafe fn decode_surface(blocks: &Surface, texels: &Surface) {
     let [width, height] = blocks.format.block_extent();
     let pitch = (width * texels.format.block_size()) as usize;
-    let (srgb, block_size) = (blocks.format.is_srgb(), blocks.format.block_size() as usize);
+    let block_size = blocks.format.block_size() as usize;
     let decoder = four_by_four_decoder(blocks.format);
     for_each_band(blocks, COST, &|slice, rows| {
         let mut buffer = [0; MAX_DECODED_BLOCK];
@@ -56,7 +89,7 @@ unsafe fn decode_surface(blocks: &Surface, texels: &Surface) {
             for (x, block) in source.chunks_exact(block_size).enumerate() {
                 match decoder {
                     Some(decode) => decode(block, decoded),
-                    None => astc::decode(block, [width, height], srgb, decoded),
+                    None => astc::decode(block, [width, height], texels.format, decoded),
                 }
                 for (index, line) in lines.iter_mut().enumerate() {
                     copy_prefix(&decoded[index * pitch..][..pitch], &mut line[x * pitch..]);

@@ -1,41 +1,65 @@
-//! Decodes two-dimensional ASTC blocks of low dynamic range to eight bits a channel.
+//! Decodes two-dimensional ASTC blocks of low dynamic range.
 
 mod endpoints;
 mod partition;
 mod sequence;
 
+use half::f16;
 use partition::Pattern;
 use sequence::{Bits, Encoding};
+use swrast_format::Format;
 
+/// Four channels from 0 to [`ONE`].
+type Colour = [u32; 4];
+
+const ONE: u32 = 0xffff;
 /// The colour of illegal blocks and of high dynamic range partitions.
-const ERROR_COLOUR: [u8; 4] = [255, 0, 255, 255];
+const ERROR_COLOUR: Colour = [ONE, 0, ONE, ONE];
 const MAX_WEIGHTS: u32 = 64;
 const MAX_COLOUR_VALUES: usize = 18;
 /// The low nine bits of a block that has one colour.
 const VOID_EXTENT: u32 = 0x1fc;
 
-/// Writes the block's texels in rows.
-pub(super) fn decode(block: &[u8], footprint: [u32; 2], srgb: bool, texels: &mut [u8]) {
+/// Writes the block's texels in rows. `format` is RGBA of half floats, or of bytes that are sRGB or linear.
+pub(super) fn decode(block: &[u8], footprint: [u32; 2], format: Format, texels: &mut [u8]) {
     let block = u128::from_le_bytes(*block.first_chunk().expect("a block has sixteen bytes"));
-    let texels = texels.as_chunks_mut().0;
-    if block as u32 & 0x1ff == VOID_EXTENT {
-        texels.fill(void_extent(block, srgb).unwrap_or(ERROR_COLOUR));
-    } else if interpolate(block, footprint, srgb, texels).is_none() {
-        texels.fill(ERROR_COLOUR);
+    match format {
+        // sRGB formats are defined on the top eight bits.
+        Format::R8G8B8A8_SRGB => decode_as(block, footprint, true, texels, |value| (value >> 8) as u8),
+        Format::R8G8B8A8_UNORM => {
+            decode_as(block, footprint, false, texels, |value| ((value * 255 + 0x8000) >> 16) as u8)
+        }
+        _ => decode_as(block, footprint, false, texels, |value| to_half(value).to_le_bytes()),
     }
 }
 
-/// sRGB formats are defined on the top eight bits. The others are rounded.
-fn narrow(value: u32, srgb: bool) -> u8 {
-    (if srgb { value >> 8 } else { (value * 255 + 0x8000) >> 16 }) as u8
+fn decode_as<T: bytemuck::Pod>(
+    block: u128,
+    footprint: [u32; 2],
+    srgb: bool,
+    texels: &mut [u8],
+    narrow: impl Fn(u32) -> T,
+) {
+    let (texels, narrow) = (bytemuck::cast_slice_mut(texels), |colour: Colour| colour.map(&narrow));
+    if block as u32 & 0x1ff == VOID_EXTENT {
+        texels.fill(narrow(void_extent(block).unwrap_or(ERROR_COLOUR)));
+    } else if interpolate(block, footprint, srgb, texels, narrow).is_none() {
+        texels.fill(narrow(ERROR_COLOUR));
+    }
 }
 
-fn void_extent(block: u128, srgb: bool) -> Option<[u8; 4]> {
+/// The `decode_float16` mode: the largest value is one, and any other is divided by 65,536 and rounded towards zero.
+fn to_half(value: u32) -> f16 {
+    let excess_bits = (u32::BITS - value.leading_zeros()).saturating_sub(f16::MANTISSA_DIGITS);
+    if value == ONE { f16::ONE } else { f16::from_f32((value >> excess_bits << excess_bits) as f32 / 65536.0) }
+}
+
+fn void_extent(block: u128) -> Option<Colour> {
     let mut bits = Bits(block >> 9);
     let (high_range, reserved) = (bits.take(1), bits.take(2));
     let extent = [(); 4].map(|()| bits.take(13));
     let extent_is_legal = extent == [0x1fff; 4] || extent[0] < extent[1] && extent[2] < extent[3];
-    (high_range == 0 && reserved == 3 && extent_is_legal).then(|| [(); 4].map(|()| narrow(bits.take(16), srgb)))
+    (high_range == 0 && reserved == 3 && extent_is_legal).then(|| [(); 4].map(|()| bits.take(16)))
 }
 
 /// The grid of weights, as the block mode describes it.
@@ -131,7 +155,13 @@ impl Colours {
 }
 
 /// Decodes an ordinary block, or gives `None` for an illegal one.
-fn interpolate(block: u128, footprint: [u32; 2], srgb: bool, texels: &mut [[u8; 4]]) -> Option<()> {
+fn interpolate<T>(
+    block: u128,
+    footprint: [u32; 2],
+    srgb: bool,
+    texels: &mut [T],
+    narrow: impl Fn(Colour) -> T,
+) -> Option<()> {
     let grid = Grid::new(block as u32 & 0x7ff)?;
     let weight_bits = grid.encoding.length(grid.weight_count());
     let fits = grid.size[0] <= footprint[0] && grid.size[1] <= footprint[1];
@@ -151,7 +181,7 @@ fn interpolate(block: u128, footprint: [u32; 2], srgb: bool, texels: &mut [[u8; 
     for (y, row) in (0..).zip(texels.chunks_exact_mut(footprint[0] as usize)) {
         for (x, texel) in (0..).zip(row) {
             let Some([low, high]) = &lines[pattern.partition(x, y)] else {
-                *texel = ERROR_COLOUR;
+                *texel = narrow(ERROR_COLOUR);
                 continue;
             };
             let position = [(step[0] * x + 32) >> 6, (step[1] * y + 32) >> 6];
@@ -159,7 +189,7 @@ fn interpolate(block: u128, footprint: [u32; 2], srgb: bool, texels: &mut [[u8; 
             if let Some(channel) = colours.second_plane_channel {
                 weight[channel] = grid.sample(&weights, 1, position);
             }
-            *texel = [0, 1, 2, 3].map(|c| narrow((low[c] * (64 - weight[c]) + high[c] * weight[c] + 32) >> 6, srgb));
+            *texel = narrow([0, 1, 2, 3].map(|c| (low[c] * (64 - weight[c]) + high[c] * weight[c] + 32) >> 6));
         }
     }
     Some(())
@@ -171,7 +201,7 @@ mod tests {
 
     fn decoded(block: u128, footprint: [u32; 2]) -> Vec<[u8; 4]> {
         let mut texels = vec![[0; 4]; (footprint[0] * footprint[1]) as usize];
-        decode(&block.to_le_bytes(), footprint, false, texels.as_flattened_mut());
+        decode(&block.to_le_bytes(), footprint, Format::R8G8B8A8_UNORM, texels.as_flattened_mut());
         texels
     }
 
@@ -182,8 +212,8 @@ mod tests {
 
     #[test]
     fn illegal_and_high_range_blocks_are_magenta() {
-        assert_eq!(decoded(0, [4, 4]), [ERROR_COLOUR; 16]);
-        assert_eq!(decoded(0xffff_ffff_ffff_fffc, [4, 4]), [ERROR_COLOUR; 16]);
+        assert_eq!(decoded(0, [4, 4]), [[255, 0, 255, 255]; 16]);
+        assert_eq!(decoded(0xffff_ffff_ffff_fffc, [4, 4]), [[255, 0, 255, 255]; 16]);
     }
 
     /// Adapts a random block to the other decoder, which reads on past the last colour value and loses its place after
