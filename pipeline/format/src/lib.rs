@@ -46,6 +46,15 @@ mod tests {
     }
 
     #[test]
+    fn scaled_formats_are_only_attributes_and_a_two_bit_signed_integer_is_never_stored() {
+        assert_eq!(Format::R8G8B8A8_USCALED.capabilities(), Capabilities::VERTEX_BUFFER);
+        assert_eq!(Format::R16_SSCALED.capabilities(), Capabilities::VERTEX_BUFFER);
+        let is_storage = |format: Format| format.capabilities().contains(Capabilities::STORAGE);
+        assert!(is_storage(Format::A2B10G10R10_UINT_PACK32));
+        assert!(!is_storage(Format::A2B10G10R10_SINT_PACK32) && !is_storage(Format::A2R10G10B10_SINT_PACK32));
+    }
+
+    #[test]
     fn depth_and_stencil_are_planes_of_their_own() {
         assert_eq!(Format::D32_SFLOAT_S8_UINT.aspect_format(Aspect::Depth), Format::D32_SFLOAT);
         assert_eq!(Format::D32_SFLOAT_S8_UINT.aspect_format(Aspect::Stencil), Format::S8_UINT);

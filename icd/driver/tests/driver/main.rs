@@ -17,6 +17,7 @@ mod external;
 mod features;
 mod fragment_operations;
 mod guest;
+mod image_choices;
 mod interpolation;
 mod multisample;
 mod passes;
