@@ -164,3 +164,14 @@ fn a_struct_is_copied_between_layouts_with_its_row_major_matrices() {
     let run = Run::with(&[&[], &floats, &[1; 9]]).execute(&compute(blocks, "S s = from; to = s;"));
     assert_eq!(run.buffers[2], [0, 4, 8, 5, 9, 12, 16, 13, 17].map(|word| floats[word]));
 }
+
+#[test]
+fn assigning_a_large_array_between_layouts_costs_little_code() {
+    let blocks = "struct S { uint first; uint rest[300]; }; layout(binding = 1, std140) uniform U { S from; };
+        layout(binding = 2) buffer B { S to; };";
+    let shader = compute(blocks, "to = from;");
+    assert!(translate(&shader).unwrap().0.to_string().lines().count() < 100);
+    let words: Vec<u32> = (0..301 * 4).collect();
+    let copied = Run::with(&[&[], &words, &[1; 301]]).execute(&shader).buffers.swap_remove(2);
+    assert!(copied.into_iter().eq(words.into_iter().step_by(4)));
+}

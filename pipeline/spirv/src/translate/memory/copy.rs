@@ -21,8 +21,10 @@ impl Translator<'_> {
     pub(super) fn copy(&mut self, target: &Pointer, source: Option<&Pointer>) -> Result<()> {
         let (b, ty) = (self.b, target.object.ty);
         let in_memory = |pointer: &Pointer| matches!(pointer.origin, Origin::Slot(_) | Origin::Memory { .. });
-        let by_parts =
-            self.is_large(ty) && in_memory(target) && source.is_none_or(|it| in_memory(it) && it.object.ty == ty);
+        // The two types may differ in their layout decorations.
+        let shape = |ty| (self.module.ty(ty).size.scalars, self.module.elements(ty).map(|(_, length)| length));
+        let fits = |source: &Pointer| in_memory(source) && shape(source.object.ty) == shape(ty);
+        let by_parts = self.is_large(ty) && in_memory(target) && source.is_none_or(fits);
         match self.module.ty(ty).kind {
             TypeKind::Array { length: Some(length), .. } if by_parts => b.for_range(0, length, 1, |index| {
                 let element = |pointer: &Pointer| self.element_pointer(pointer.clone(), index);
@@ -43,23 +45,32 @@ impl Translator<'_> {
         }
     }
 
-    /// If `load` reads a large object only for the next instruction to store it, copies the object and gives the
-    /// position after the store. This is how compilers write the assignment of an array.
+    /// If `load` reads a large object only to store it, copies the object and gives the position after the store. This
+    /// is how compilers write the assignment of an array, at times with access chains and an `OpCopyLogical` between.
     pub(in crate::translate) fn copy_through(&mut self, load: &Instruction) -> Result<Option<u32>> {
         if !self.is_large(self.module.type_id(load.result_type)?) {
             return Ok(None);
         }
-        let store = Instruction::decode(self.module.words, load.end)?;
-        if store.op != Op::Store || store.id(1)? != load.result {
+        let (words, mut position, mut stored, mut chains) = (self.module.words, load.end, load.result, Vec::new());
+        let store = loop {
+            let next = Instruction::decode(words, position)?;
+            match next.op {
+                Op::Line | Op::NoLine => {}
+                Op::AccessChain | Op::InBoundsAccessChain => chains.push(next),
+                Op::CopyLogical if stored == load.result && next.id(0)? == stored => stored = next.result,
+                Op::Store if next.id(1)? == stored => break next,
+                _ => return Ok(None),
+            }
+            position = next.end;
+        };
+        // Any other word of the function that equals either id counts as a use. That of a phi can come before the load.
+        let function = self.frame.words();
+        self.module.spend(function.len() / MAX_UNROLLED_SCALARS as usize + (store.end - load.end) as usize)?;
+        let others = [&words[function.start..load.position as usize], &words[store.end as usize..function.end]];
+        if others.iter().any(|words| words.contains(&load.result.0) || words.contains(&stored.0)) {
             return Ok(None);
         }
-        // Any other word of the function that equals the id counts as a use. That of a phi can come before the load.
-        let (words, function) = (self.module.words, self.frame.words());
-        self.module.spend(function.len() / MAX_UNROLLED_SCALARS as usize)?;
-        let others = [function.start..load.position as usize, store.end as usize..function.end];
-        if others.into_iter().any(|range| words[range].contains(&load.result.0)) {
-            return Ok(None);
-        }
+        chains.iter().try_for_each(|chain| self.instruction(chain).map_err(|error| error.at(chain.place())))?;
         self.place = store.place();
         self.copy(&*self.pointer(store.id(0)?)?, Some(&*self.pointer(load.id(0)?)?))?;
         Ok(Some(store.end))
