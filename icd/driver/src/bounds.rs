@@ -4,18 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::sync::{PoisonError, RwLock};
 
-use parking_lot::{Mutex, RwLock};
 use swrast_ir::{Helper, LANES};
+use swrast_pool::{Mutex, PerProcess};
 use swrast_settings::BoundsReports;
 use swrast_state::bounds::{Blank, BoundsHooks};
 
 type Row = [u32; LANES];
 
 /// The messages that have been reported.
-static REPORTED: Mutex<BTreeSet<CString>> = Mutex::new(BTreeSet::new());
+static REPORTED: PerProcess<Mutex<BTreeSet<CString>>> = PerProcess::new();
 /// The end of each buffer whose address was taken, by its start and the address of its object.
-static BUFFERS: RwLock<BTreeMap<(u64, usize), u64>> = RwLock::new(BTreeMap::new());
+static BUFFERS: PerProcess<RwLock<BTreeMap<(u64, usize), u64>>> = PerProcess::new();
 
 pub(crate) fn enabled() -> bool {
     swrast_settings::get().check_bounds != BoundsReports::Off
@@ -30,13 +31,13 @@ pub(crate) fn hooks() -> BoundsHooks {
 /// Makes a range of device addresses valid, until its `owner` is forgotten.
 pub(crate) fn add_buffer(owner: usize, start: u64, size: u64) {
     if enabled() {
-        BUFFERS.write().insert((start, owner), start + size);
+        BUFFERS.get().write().unwrap_or_else(PoisonError::into_inner).insert((start, owner), start + size);
     }
 }
 
 pub(crate) fn forget_buffer(owner: usize, start: u64) {
     if enabled() {
-        BUFFERS.write().remove(&(start, owner));
+        BUFFERS.get().write().unwrap_or_else(PoisonError::into_inner).remove(&(start, owner));
     }
 }
 
@@ -44,7 +45,7 @@ pub(crate) fn forget_buffer(owner: usize, start: u64) {
 unsafe extern "C" fn find_buffer(block: *mut Row, mask: u32, size: u64, _: u64, _: u64, _: u64) {
     // SAFETY: the routine passes two rows.
     let [low, high] = unsafe { &mut *block.cast::<[Row; 2]>() };
-    let buffers = BUFFERS.read();
+    let buffers = BUFFERS.get().read().unwrap_or_else(PoisonError::into_inner);
     for lane in (0..LANES).filter(|lane| mask >> lane & 1 != 0) {
         let start = u64::from(high[lane]) << 32 | u64::from(low[lane]);
         // Buffers may overlap, so the nearest start is not the only candidate.
@@ -59,7 +60,7 @@ unsafe extern "C" fn report(block: *mut Row, mask: u32, message: u64, pipeline_n
     let text = |address: u64| (address != 0).then(|| unsafe { CStr::from_ptr(address as *const _) });
     let message = text(message).unwrap_or_default();
     // The lock is held to the end, so that lines in the file do not mix.
-    let mut reported = REPORTED.lock();
+    let mut reported = REPORTED.get().lock();
     if reported.contains(message) {
         return;
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use parking_lot::Mutex;
+use swrast_pool::Mutex;
 
 use crate::abi::*;
 use crate::device::Device;

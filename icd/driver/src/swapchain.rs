@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use swrast_format::Aspect;
+use swrast_pool::Mutex;
 use swrast_wsi::{Alpha, ChannelOrder, Extent, Frame, Pacing, Presenter};
 
 use crate::abi::*;

@@ -8,12 +8,13 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use parking_lot::Mutex;
+use swrast_pool::{Mutex, PerProcess};
 
 const ARRAY_END: &str = "\n]\n";
 /// The bytes of events at which they are written without waiting for the end of a submission.
 const BATCH_SIZE: usize = 1 << 20;
 
+#[derive(Default)]
 struct Events {
     /// Events that have not been written, each after a comma.
     text: String,
@@ -22,7 +23,7 @@ struct Events {
     failed: bool,
 }
 
-static EVENTS: Mutex<Events> = Mutex::new(Events { text: String::new(), threads: Vec::new(), failed: false });
+static EVENTS: PerProcess<Mutex<Events>> = PerProcess::new();
 
 pub(crate) fn enabled() -> bool {
     swrast_settings::get().trace.is_some()
@@ -51,7 +52,7 @@ impl Display for Time {
 fn add(members: std::fmt::Arguments) {
     // SAFETY: the call has no requirements.
     let (process, thread) = (std::process::id(), unsafe { libc::gettid() });
-    let mut events = EVENTS.lock();
+    let mut events = EVENTS.get().lock();
     let mut lines = String::new();
     let mut line = |members: std::fmt::Arguments| {
         write!(lines, ",\n{{\"pid\":{process},\"tid\":{thread},{members}}}").expect("a string takes any text");
@@ -85,6 +86,11 @@ impl Events {
 fn append(path: &Path, events: &str) -> io::Result<()> {
     let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     file.lock()?;
+    // Closing the file would leave it locked if a child has been forked meanwhile.
+    append_locked(&file, events).and(file.unlock())
+}
+
+fn append_locked(file: &File, events: &str) -> io::Result<()> {
     let length = file.metadata()?.len();
     if length == 0 {
         return file.write_all_at(format!("[{}{ARRAY_END}", &events[1..]).as_bytes(), 0);
@@ -99,7 +105,7 @@ fn append(path: &Path, events: &str) -> io::Result<()> {
 /// Writes the events so far.
 pub(crate) fn flush() {
     if enabled() {
-        EVENTS.lock().write();
+        EVENTS.get().lock().write();
     }
 }
 

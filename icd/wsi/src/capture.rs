@@ -3,7 +3,8 @@
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+
+use swrast_pool::{Mutex, PerProcess};
 
 use crate::{Alpha, Frame};
 
@@ -11,8 +12,9 @@ use crate::{Alpha, Frame};
 const CAPTURE_FAILED: i32 = 1;
 
 /// The frames of all the process's swapchains share one sequence.
-static PROGRESS: Mutex<Progress> = Mutex::new(Progress { frames: 0, failed: false });
+static PROGRESS: PerProcess<Mutex<Progress>> = PerProcess::new();
 
+#[derive(Default)]
 struct Progress {
     frames: u64,
     failed: bool,
@@ -28,7 +30,7 @@ pub(crate) fn record(frame: &Frame) {
     if settings.capture.is_none() && settings.frames.is_none() {
         return;
     }
-    let mut progress = PROGRESS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut progress = PROGRESS.get().lock();
     progress.frames += 1;
     if let Some(folder) = &settings.capture
         && let Err(error) = save(frame, folder, progress.frames)

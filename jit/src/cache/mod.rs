@@ -7,7 +7,7 @@ mod resident;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use swrast_pool::Mutex;
 
 pub(crate) use self::disk::Disk;
 pub(crate) use self::entry::Entry;

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use swrast_pool::Mutex;
 
 use crate::{Code, Key};
 

@@ -5,8 +5,10 @@
 mod parse;
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -71,6 +73,11 @@ pub fn get() -> &'static Settings {
 /// Writes one line on stderr.
 pub fn report(message: impl Display) {
     let line = format!("swrast: {message}").replace(char::is_control, " ") + "\n";
+    // A copy of the descriptor needs no lock, which a forked child could inherit while it is held.
+    let copy = std::io::stderr().as_fd().try_clone_to_owned();
     // There is nobody to tell if stderr is closed.
-    let _ = std::io::stderr().write_all(line.as_bytes());
+    let _ = match copy {
+        Ok(copy) => File::from(copy).write_all(line.as_bytes()),
+        Err(_) => std::io::stderr().write_all(line.as_bytes()),
+    };
 }

@@ -5,11 +5,15 @@
 //! nest and may run on several threads at once. A panic in an item reaches the loop's caller.
 
 mod float;
+mod fork;
+mod lock;
 mod parallel;
 mod thread;
 mod workers;
 
 pub use float::FloatGuard;
+pub use fork::PerProcess;
+pub use lock::Mutex;
 pub use parallel::{for_each, for_each_item, for_each_range, for_each_with, join, map};
 pub use thread::spawn;
 pub use workers::{Lease, threads};

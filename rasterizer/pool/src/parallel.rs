@@ -3,12 +3,11 @@
 use std::any::Any;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
-
+use crate::Mutex;
 use crate::workers::{pool, threads};
 
 /// How long a caller that has run out of items spins for its helpers' last ones, before it sleeps.
@@ -156,11 +155,7 @@ impl Loop {
                 std::hint::spin_loop();
             }
         }
-        let mut panic = self.panic.lock();
-        while busy() {
-            self.emptied.wait(&mut panic);
-        }
-        panic.take()
+        self.emptied.wait_while(self.panic.lock(), |_| busy()).unwrap_or_else(PoisonError::into_inner).take()
     }
 }
 

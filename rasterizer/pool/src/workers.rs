@@ -1,11 +1,13 @@
 //! The life of the pool's threads: started by the first loop that needs them, joined with the last lease.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, Ordering};
 use std::thread::JoinHandle;
 
-use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Mutex, PerProcess};
+
+static STATE: PerProcess<Mutex<State>> = PerProcess::new();
 
 /// The most threads that take part in one loop, the caller included.
 pub fn threads() -> usize {
@@ -13,27 +15,23 @@ pub fn threads() -> usize {
 }
 
 /// Keeps the pool's threads alive between loops. When the last lease is dropped, they are joined.
-pub struct Lease(&'static Process);
+pub struct Lease(&'static Mutex<State>);
 
 impl Lease {
     /// Takes a lease. It starts no thread.
     pub fn take() -> Self {
-        let mut process = Process::current();
-        // A forked child has its parent's state but none of its threads, and the lock may be held for ever.
-        if process.id != std::process::id() {
-            process = Process::replace(std::ptr::from_ref(process).cast_mut());
-        }
-        process.state.lock().leases += 1;
-        Self(process)
+        STATE.get().lock().leases += 1;
+        Self(STATE.get())
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if self.0.id != std::process::id() {
+        // A lease from before a `fork` is on threads that this process does not have.
+        if !std::ptr::eq(self.0, STATE.get()) {
             return;
         }
-        let mut state = self.0.state.lock();
+        let mut state = self.0.lock();
         state.leases -= 1;
         if state.leases == 0 {
             let State { pool, threads, .. } = std::mem::take(&mut *state);
@@ -48,7 +46,7 @@ impl Drop for Lease {
 
 /// The pool, started if need be. `None` if the system gives no threads: the caller then works alone.
 pub(crate) fn pool() -> Option<Arc<ThreadPool>> {
-    let mut state = Process::current().state.lock();
+    let mut state = STATE.get().lock();
     let State { pool, threads: handles, .. } = &mut *state;
     let start = || {
         let builder = ThreadPoolBuilder::new().num_threads(threads() - 1).spawn_handler(|worker| {
@@ -66,27 +64,4 @@ struct State {
     /// `None` until a start has been tried.
     pool: Option<Option<Arc<ThreadPool>>>,
     threads: Vec<JoinHandle<()>>,
-}
-
-/// The pool of one process.
-struct Process {
-    id: u32,
-    state: Mutex<State>,
-}
-
-/// Null, or a leaked box.
-static PROCESS: AtomicPtr<Process> = AtomicPtr::new(std::ptr::null_mut());
-
-impl Process {
-    fn current() -> &'static Self {
-        // SAFETY: what `PROCESS` points to is never freed.
-        unsafe { PROCESS.load(Ordering::Acquire).as_ref() }.unwrap_or_else(|| Self::replace(std::ptr::null_mut()))
-    }
-
-    /// Puts a fresh state in place of `stale`, unless another thread just did.
-    fn replace(stale: *mut Self) -> &'static Self {
-        let fresh = Box::leak(Box::new(Self { id: std::process::id(), state: Mutex::default() }));
-        let _ = PROCESS.compare_exchange(stale, fresh, Ordering::AcqRel, Ordering::Acquire);
-        Self::current()
-    }
 }

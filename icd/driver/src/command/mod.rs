@@ -31,9 +31,9 @@ pub(crate) mod transfer;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use swrast_compute::Dispatcher;
 use swrast_jit::Compiler;
+use swrast_pool::Mutex;
 use swrast_render::Renderer;
 
 pub(crate) use buffer::CommandBuffer;

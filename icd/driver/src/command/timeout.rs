@@ -1,8 +1,8 @@
 //! Says which pipeline a routine belongs to, after `SWRAST_TIMEOUT` has interrupted it.
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use swrast_jit::{Code, Key};
+use swrast_pool::Mutex;
 use swrast_state::shader::Stage;
 
 use super::DeviceState;

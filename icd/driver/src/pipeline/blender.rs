@@ -1,8 +1,8 @@
 //! The blend routines of a device.
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use swrast_jit::Compiler;
+use swrast_pool::Mutex;
 use swrast_render::Blender;
 use swrast_state::blend::BlendKey;
 

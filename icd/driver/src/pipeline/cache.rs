@@ -3,9 +3,9 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use swrast_jit::{CodeSet, Key};
+use swrast_pool::Mutex;
 
 use super::deferred::{Backlog, Job};
 use crate::abi::*;

@@ -9,8 +9,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread::JoinHandle;
 
-use parking_lot::Mutex;
 use swrast_jit::{Code, Key, Routine};
+use swrast_pool::Mutex;
 
 use crate::abi::*;
 
@@ -126,7 +126,7 @@ impl Backlog {
 impl Drop for Backlog {
     fn drop(&mut self) {
         self.jobs.0.lock().clear();
-        self.threads.get_mut().drain(..).for_each(join);
+        self.threads.lock().drain(..).for_each(join);
     }
 }
 

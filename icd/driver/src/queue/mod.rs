@@ -7,11 +7,12 @@ mod watchdog;
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use submit::{Submission, Work};
+use swrast_pool::Mutex;
 use watchdog::Watchdog;
 
 use crate::abi::entry::panic_message;
@@ -33,7 +34,6 @@ const STOP_POLL: u64 = 1_000_000_000;
 pub(crate) struct Queue {
     pub device: Shared<Device>,
     state: Mutex<State>,
-    /// Not parking_lot's: its global table of sleepers would keep the worker's entry, dangling, in a forked child.
     wake_worker: Condvar,
     /// Submissions that are pending or running.
     unfinished: AtomicUsize,
@@ -52,11 +52,6 @@ struct State {
     naps_left: u32,
 }
 
-/// No code that can panic runs under the queue's locks.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Queue {
     pub fn start(device: Shared<Device>) -> Result<Shared<Self>> {
         let queue = Shared::new(Self {
@@ -70,7 +65,7 @@ impl Queue {
         });
         let spawn = |name, body: fn(&Self)| {
             let own = queue.clone();
-            swrast_pool::spawn(name, move || body(&own)).map(|thread| lock(&queue.threads).push(thread))
+            swrast_pool::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
         };
         let mut started = spawn("swrast-queue", Self::work);
         if swrast_settings::get().timeout.is_some() {
@@ -89,10 +84,10 @@ impl Queue {
     /// Joins the queue's threads. Submissions that have not begun are dropped.
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::Release);
-        lock(&self.state).pending.clear();
+        self.state.lock().pending.clear();
         self.wake_worker.notify_one();
         monitor::notify();
-        for thread in lock(&self.threads).drain(..) {
+        for thread in self.threads.lock().drain(..) {
             // The threads catch the panics of the work that they run.
             let _ = thread.join();
         }
@@ -104,7 +99,7 @@ impl Queue {
 
     fn push(&self, submissions: impl IntoIterator<Item = Submission>) -> Result<()> {
         self.device.check()?;
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         for submission in submissions {
             state.pending.push_back(submission);
             self.unfinished.fetch_add(1, Ordering::Relaxed);
@@ -119,7 +114,7 @@ impl Queue {
 
     /// Cuts the worker's nap short if there is work for it: somebody is about to wait.
     pub fn hurry(&self) {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         if !state.running && !state.pending.is_empty() {
             drop(state);
             self.wake_worker.notify_one();
@@ -129,7 +124,7 @@ impl Queue {
     /// Runs submissions on the calling thread, for as long as they can start at once and `needed` accepts the signals
     /// of one that is pending.
     pub fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         while !state.running
             && state.pending.front().is_some_and(|next| next.waits.iter().all(Point::is_reached))
             && state.pending.iter().any(|submission| needed(&submission.signals))
@@ -143,14 +138,14 @@ impl Queue {
 
     /// The worker thread.
     fn work(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         while !self.is_stopping() {
             if !state.running && !state.pending.is_empty() {
                 state = self.run_next(state);
                 if state.pending.is_empty() {
                     drop(state);
                     self.linger();
-                    state = lock(&self.state);
+                    state = self.state.lock();
                 }
             } else if state.naps_left > 0 {
                 state = self.wake_worker.wait_timeout(state, NAP).unwrap_or_else(PoisonError::into_inner).0;
@@ -178,7 +173,7 @@ impl Queue {
             Ok(Err(error)) => self.device.lose(error.cause.unwrap_or_else(|| error.code.to_string().into())),
             Err(payload) => self.device.lose(format_args!("internal error: {}", panic_message(&*payload))),
         }
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.running = false;
         self.unfinished.fetch_sub(1, Ordering::Release);
         monitor::notify();
