@@ -72,7 +72,8 @@ unsafe extern "C" fn report(block: *mut Row, mask: u32, message: u64, pipeline_n
     swrast_settings::report(&line);
     if let BoundsReports::AlsoTo(path) = &swrast_settings::get().check_bounds {
         let file = std::fs::File::options().create(true).append(true).open(path);
-        if let Err(error) = file.and_then(|mut file| file.write_all((line + "\n").as_bytes())) {
+        let append = || file?.write_all((line + "\n").as_bytes());
+        if let Err(error) = swrast_pool::grow_file(append) {
             swrast_settings::report(format_args!("cannot write the report to {}: {error}", path.display()));
         }
     }

@@ -87,19 +87,19 @@ fn append(path: &Path, events: &str) -> io::Result<()> {
     let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     file.lock()?;
     // Closing the file would leave it locked if a child has been forked meanwhile.
-    append_locked(&file, events).and(file.unlock())
+    swrast_pool::grow_file(|| append_locked(&file, events)).and(file.unlock())
 }
 
 fn append_locked(file: &File, events: &str) -> io::Result<()> {
     let length = file.metadata()?.len();
-    if length == 0 {
-        return file.write_all_at(format!("[{}{ARRAY_END}", &events[1..]).as_bytes(), 0);
-    }
     let (end, mut found) = (length.saturating_sub(ARRAY_END.len() as u64), [0; ARRAY_END.len()]);
-    if file.read_exact_at(&mut found, end).is_err() || found != ARRAY_END.as_bytes() {
+    if length > 0 && (file.read_exact_at(&mut found, end).is_err() || found != ARRAY_END.as_bytes()) {
         return Err(io::Error::other("the file holds something else"));
     }
-    file.write_all_at(format!("{events}{ARRAY_END}").as_bytes(), end)
+    let text = if length == 0 { format!("[{}{ARRAY_END}", &events[1..]) } else { format!("{events}{ARRAY_END}") };
+    // On a full disk, the events that were there stay readable.
+    file.write_all_at(text.as_bytes(), end)
+        .or_else(|error| file.write_all_at(ARRAY_END.as_bytes(), end).and(file.set_len(length)).and(Err(error)))
 }
 
 /// Writes the events so far.

@@ -33,7 +33,7 @@ pub(crate) fn record(frame: &Frame) {
     let mut progress = PROGRESS.get().lock();
     progress.frames += 1;
     if let Some(folder) = &settings.capture
-        && let Err(error) = save(frame, folder, progress.frames)
+        && let Err(error) = swrast_pool::grow_file(|| save(frame, folder, progress.frames))
         && !std::mem::replace(&mut progress.failed, true)
     {
         swrast_settings::report(format_args!("cannot capture frames to {}: {error}", folder.display()));

@@ -65,7 +65,8 @@ impl Disk {
         let bytes = entry.to_bytes();
         let partial = path.with_extension(format!("{}.{}", std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed)));
         let file = File::options().write(true).create_new(true).mode(0o600).open(&partial);
-        if file.and_then(|mut file| file.write_all(&bytes)).and_then(|()| fs::rename(&partial, path)).is_err() {
+        let written = file.and_then(|mut file| swrast_pool::grow_file(|| file.write_all(&bytes)));
+        if written.and_then(|()| fs::rename(&partial, path)).is_err() {
             let _ = fs::remove_file(partial);
         }
         // Keys are random, so they decide when to look without any count shared between processes.

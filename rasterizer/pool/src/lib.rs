@@ -8,6 +8,7 @@ mod float;
 mod fork;
 mod lock;
 mod parallel;
+mod signals;
 mod thread;
 mod workers;
 
@@ -15,5 +16,6 @@ pub use float::FloatGuard;
 pub use fork::PerProcess;
 pub use lock::Mutex;
 pub use parallel::{for_each, for_each_item, for_each_range, for_each_with, join, map};
+pub use signals::grow_file;
 pub use thread::spawn;
 pub use workers::{Lease, threads};
