@@ -7,8 +7,9 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::Duration;
 
-use swrast_pool::{Mutex, PerProcess};
+use swrast_pool::{Mutex, Observer, PerProcess};
 
 const ARRAY_END: &str = "\n]\n";
 /// The bytes of events at which they are written without waiting for the end of a submission.
@@ -109,26 +110,42 @@ pub(crate) fn flush() {
     }
 }
 
-/// Work on the current thread, from its creation until it is dropped.
+/// Adds work of this thread that ends now.
+fn add_span(name: impl Display, start: u64, arguments: &str) {
+    let (duration, start) = (Time(crate::clock::now() - start), Time(start));
+    add(format_args!(r#""ph":"X","name":"{name}","ts":{start},"dur":{duration},"args":{{{arguments}}}"#));
+}
+
+fn add_share(name: &'static str, duration: Duration) {
+    add_span(format_args!("{name} share"), crate::clock::now() - duration.as_nanos() as u64, "");
+}
+
+/// Work on the current thread, from its creation until it is dropped. The pool threads' shares of it get spans too.
 pub(crate) struct Span {
     name: &'static str,
     start: u64,
     arguments: String,
+    /// The observer of the span around this one.
+    outer: Option<Observer>,
 }
 
 impl Span {
     /// `None` unless there is a trace. `arguments` gives the members of a JSON object.
     #[inline]
     pub fn new(name: &'static str, arguments: impl FnOnce() -> String) -> Option<Self> {
-        enabled().then(|| Self { name, arguments: arguments(), start: crate::clock::now() })
+        enabled().then(|| Self {
+            name,
+            arguments: arguments(),
+            outer: Observer::replace(Some(Observer { name, share_done: add_share })),
+            start: crate::clock::now(),
+        })
     }
 }
 
 impl Drop for Span {
     fn drop(&mut self) {
-        let Self { name, start, arguments } = self;
-        let (duration, start) = (Time(crate::clock::now() - *start), Time(*start));
-        add(format_args!(r#""ph":"X","name":"{name}","ts":{start},"dur":{duration},"args":{{{arguments}}}"#));
+        Observer::replace(self.outer);
+        add_span(self.name, self.start, &self.arguments);
     }
 }
 

@@ -7,6 +7,7 @@
 mod float;
 mod fork;
 mod lock;
+mod observer;
 mod parallel;
 mod signals;
 mod thread;
@@ -15,6 +16,7 @@ mod workers;
 pub use float::FloatGuard;
 pub use fork::PerProcess;
 pub use lock::Mutex;
+pub use observer::Observer;
 pub use parallel::{for_each, for_each_item, for_each_range, for_each_with, join, map};
 pub use signals::grow_file;
 pub use thread::spawn;

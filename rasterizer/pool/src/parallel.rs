@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::Mutex;
 use crate::workers::{pool, threads};
+use crate::{Mutex, Observer};
 
 /// How long a caller that has run out of items spins for its helpers' last ones, before it sleeps.
 const SPIN: Duration = Duration::from_micros(100);
@@ -89,6 +89,7 @@ struct Loop {
     gate: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
     emptied: Condvar,
+    observer: Option<Observer>,
 }
 
 // SAFETY: `participant` points to a `Sync` closure, and the other fields are thread-safe.
@@ -107,6 +108,7 @@ fn run(count: usize, participant: Participant<'_>) {
         gate: AtomicUsize::new(0),
         panic: Mutex::new(None),
         emptied: Condvar::new(),
+        observer: Observer::current(),
     });
     shared.recruit(helpers, |share, shared| pool.spawn(move || shared.help(share)));
     shared.take_part(participant);
@@ -129,11 +131,17 @@ impl Loop {
         if self.gate.fetch_update(Ordering::Acquire, Ordering::Relaxed, enter).is_err() {
             return;
         }
-        let left = self.indices.count.saturating_sub(self.indices.next.load(Ordering::Relaxed) + 1);
+        let left = self.indices.count.saturating_sub(self.indices.next.load(Ordering::Relaxed));
+        let observed = self.observer.filter(|_| left > 0).map(|observer| (observer, Instant::now()));
         // On a worker, `rayon::spawn` uses that worker's pool.
-        self.recruit(further_helpers.min(left), |share, shared| rayon::spawn(move || shared.help(share)));
+        self.recruit(further_helpers.min(left.saturating_sub(1)), |share, shared| {
+            rayon::spawn(move || shared.help(share))
+        });
         // SAFETY: the caller does not return while this helper is counted in the gate.
         self.take_part(unsafe { &*self.participant });
+        if let Some((Observer { name, share_done }, start)) = observed {
+            share_done(name, start.elapsed());
+        }
         if self.gate.fetch_sub(1, Ordering::Release) == CLOSED + 1 {
             let _lock = self.panic.lock();
             self.emptied.notify_one();
