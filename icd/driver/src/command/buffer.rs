@@ -31,6 +31,8 @@ pub(super) struct Recording {
     pub view_mask: Option<u32>,
     /// That instance, unless it is dynamic.
     pub instance: Option<Instance<'static>>,
+    /// Whether its pass outlasts it, to be resumed.
+    pub pass_stays_open: bool,
     /// The first failure, which ending the command buffer reports.
     error: Option<Error>,
 }

@@ -16,7 +16,7 @@ use crate::device::Device;
 use crate::render_pass::instance::PassPlan;
 use crate::trace::{self, Span, Text};
 
-/// The state that passes from a primary command buffer into its secondaries, or that is known only when they run.
+/// The state that passes between the command buffers of a batch, or that is known only when they run.
 pub(super) struct Executor<'a> {
     pub device: &'a Device,
     /// It refers to the fields after it, so it is dropped first.
@@ -33,7 +33,26 @@ pub(super) struct Executor<'a> {
     pub traced_pipeline: Option<&'static str>,
 }
 
-impl Executor<'_> {
+impl<'a> Executor<'a> {
+    fn new(device: &'a Device) -> Self {
+        Self {
+            device,
+            pass: None,
+            discarding: false,
+            occlusion: None,
+            queries: Queries::default(),
+            feedback: None,
+            arena: Arena::default(),
+            pass_span: None,
+            traced_pipeline: None,
+        }
+    }
+
+    fn run_batch(mut self, buffers: &[Shared<CommandBuffer>]) -> Result<()> {
+        buffers.iter().try_for_each(|buffer| self.run(buffer))?;
+        self.end_pass()
+    }
+
     pub fn run(&mut self, buffer: &CommandBuffer) -> Result<()> {
         for command in &buffer.commands {
             match command {
@@ -44,7 +63,13 @@ impl Executor<'_> {
         Ok(())
     }
 
-    pub fn begin_pass(&mut self, plan: &PassPlan) {
+    pub fn begin_pass(&mut self, plan: &PassPlan) -> Result<()> {
+        if self.pass.is_some() {
+            if plan.resumes {
+                return Ok(());
+            }
+            self.end_pass()?;
+        }
         let area = plan.info.area;
         self.pass_span = Span::new("pass", || format!(r#""width":{},"height":{}"#, area.width, area.height));
         let renderer = self.device.state.renderers.lock().pop().unwrap_or_default();
@@ -53,6 +78,7 @@ impl Executor<'_> {
         if plan.reads_cleared {
             pass.flush();
         }
+        Ok(())
     }
 
     pub fn end_pass(&mut self) -> Result<()> {
@@ -102,13 +128,11 @@ fn traced_draw<'a>(pass: &mut Pass<'a>, call: &DrawCall<'a>, pipeline: Option<&s
     pass.flush();
 }
 
-/// Runs a primary command buffer to its end.
-pub(crate) fn execute(device: &Device, buffer: &CommandBuffer) -> Result<()> {
-    let span = Span::new("submit", || format!(r#""commands":{}"#, buffer.commands.len()));
-    let (pass, occlusion, queries, feedback, arena, pass_span, traced_pipeline) = Default::default();
-    let result =
-        Executor { device, pass, discarding: false, occlusion, queries, feedback, arena, pass_span, traced_pipeline }
-            .run(buffer);
+/// Runs the command buffers of a batch to their end.
+pub(crate) fn execute(device: &Device, buffers: &[Shared<CommandBuffer>]) -> Result<()> {
+    let commands = || buffers.iter().map(|buffer| buffer.commands.len()).sum::<usize>();
+    let span = Span::new("submit", || format!(r#""commands":{}"#, commands()));
+    let result = Executor::new(device).run_batch(buffers);
     drop(span);
     trace::flush();
     result

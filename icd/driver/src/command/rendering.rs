@@ -43,15 +43,15 @@ impl CommandBuffer {
 
     fn begin_pass(&mut self, plan: PassPlan) {
         self.enter_pass(plan.info.colors.map(|color| Some(color?.surface.format)), plan.info.view_mask);
-        self.record(move |executor| {
-            executor.begin_pass(&plan);
-            Ok(())
-        });
+        self.recording.pass_stays_open = plan.stays_open;
+        self.record(move |executor| executor.begin_pass(&plan));
     }
 
     fn end_pass(&mut self) {
         self.recording.view_mask = None;
-        self.record(|executor| executor.end_pass());
+        if !self.recording.pass_stays_open {
+            self.record(|executor| executor.end_pass());
+        }
     }
 
     fn begin_subpass(&mut self, instance: Instance<'static>) {

@@ -192,9 +192,9 @@ impl Queue {
         waits.iter().for_each(Point::consume);
         match work {
             Work::Present(job) => job(),
-            Work::Execute(buffers) => self.watchdog.time(&self.device, || {
-                buffers.iter().try_for_each(|buffer| crate::command::execute(&self.device, buffer))
-            })?,
+            Work::Execute(buffers) => {
+                self.watchdog.time(&self.device, || crate::command::execute(&self.device, &buffers))?
+            }
         }
         Ok(())
     }

@@ -16,6 +16,10 @@ pub(crate) struct PassPlan {
     pub info: PassInfo,
     /// Whether shaders may read an attachment that the pass clears. They read memory, so the clear has to be there.
     pub reads_cleared: bool,
+    /// Whether it carries on a suspended instance.
+    pub resumes: bool,
+    /// Whether the pass goes on past the end of its instance, for the instance that resumes it.
+    pub stays_open: bool,
 }
 
 impl PassPlan {
@@ -83,19 +87,21 @@ fn is_readable(view: &ImageView, layout: vk::ImageLayout) -> bool {
 }
 
 /// The pass of a dynamic render pass instance. A suspended instance stores everything, and a resumed one loads it.
+/// Single-sampled attachments cannot hold the samples that they are rendered with, so such a pass stays open instead.
 ///
 /// # Safety
 /// `info` is valid.
 pub(crate) unsafe fn dynamic_pass(info: &vk::RenderingInfo) -> PassPlan {
-    let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING);
     let resuming = info.flags.contains(vk::RenderingFlags::RESUMING);
-    let mut plan = PassPlan::default();
+    let mut plan = PassPlan { resumes: resuming, ..PassPlan::default() };
     plan.info.area = convert::rect(&info.render_area);
     plan.info.layers = info.layer_count;
     plan.info.view_mask = info.view_mask;
     // SAFETY: `info` is valid. A resolve view is looked at only if there is a resolve mode.
     unsafe {
         plan.info.samples = render_to_single_sampled(info.p_next);
+        plan.stays_open = info.flags.contains(vk::RenderingFlags::SUSPENDING) && plan.info.samples != 0;
+        let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING) && !plan.stays_open;
         let colors = slice(info.p_color_attachments, info.color_attachment_count);
         let colors = colors.iter().enumerate().map(|(index, info)| (Aspect::Color, index, info));
         let depth = info.p_depth_attachment.as_ref().map(|info| (Aspect::Depth, 0, info));
@@ -193,7 +199,7 @@ impl Instance<'_> {
 
     fn empty_pass(&self, view_mask: u32) -> PassPlan {
         let info = PassInfo { area: self.area, layers: self.layers, view_mask, ..PassInfo::default() };
-        PassPlan { info, reads_cleared: false }
+        PassPlan { info, ..PassPlan::default() }
     }
 
     /// The views of an attachment that no earlier subpass has used. Without multiview, bit 0 stands for all layers.
