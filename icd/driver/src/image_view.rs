@@ -1,6 +1,7 @@
 //! Image views.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use swrast_format::{Aspect, Format};
 use swrast_image::{Surface, ViewDescription};
@@ -10,6 +11,7 @@ use crate::abi::*;
 use crate::device::Device;
 use crate::format;
 use crate::image::Image;
+use crate::image::block_view::BlockView;
 
 /// A `VkImageView`.
 pub(crate) struct ImageView {
@@ -23,6 +25,8 @@ pub(crate) struct ImageView {
     pub layers: Range<u32>,
     /// Whether `layers` stands for all the slices of a 3D image.
     volume: bool,
+    /// Present if the view's texels are the blocks of a compressed image.
+    pub blocks: Option<Arc<BlockView>>,
 }
 object!(ImageView, vk::ImageView);
 
@@ -39,7 +43,7 @@ impl ImageView {
 }
 
 pub(crate) unsafe fn vk_create_image_view(
-    _: &Device,
+    device: &Device,
     info: &vk::ImageViewCreateInfo,
     out: &mut vk::ImageView,
 ) -> Result<()> {
@@ -67,7 +71,7 @@ pub(crate) unsafe fn vk_create_image_view(
         _ => image.layers(range.base_array_layer, range.layer_count),
     };
     let format = format::require(info.format)?;
-    let record = image.bound().view(&ViewDescription {
+    let mut record = image.bound().view(&ViewDescription {
         view_type,
         format,
         aspect: format::aspect(range.aspect_mask),
@@ -79,8 +83,17 @@ pub(crate) unsafe fn vk_create_image_view(
         min_lod: min_lod.map_or(0.0, |clamp| clamp.min_lod),
         storage_slices: sliced.map(|sliced| slices(sliced.slice_offset, sliced.slice_count)),
     });
-    *out = ImageView { record, image, format, aspects: range.aspect_mask, levels, layers, volume }.into_handle();
+    let blocks = (image.format().is_compressed() && !format.is_compressed()).then(|| {
+        device.state.block_views.add(image.clone(), levels.start, if volume { 0..depth } else { layers.clone() })
+    });
+    record.write_flag = blocks.as_deref().map_or(0, BlockView::write_flag);
+    *out =
+        ImageView { record, image, format, aspects: range.aspect_mask, levels, layers, volume, blocks }.into_handle();
     Ok(())
 }
 
-pub(crate) fn vk_destroy_image_view(_: &Device, _: Destroyed<ImageView>) {}
+pub(crate) fn vk_destroy_image_view(device: &Device, view: Destroyed<ImageView>) {
+    if let Some(blocks) = view.0.as_ref().and_then(|view| view.blocks.as_ref()) {
+        device.state.block_views.remove(blocks);
+    }
+}

@@ -202,6 +202,8 @@ pub struct ViewRecord {
     pub sources: [ChannelSource; 4],
     /// How many times narrower and shorter than luma the chroma is.
     pub chroma_divisor: [u32; 2],
+    /// Zero, or the address of a word that shaders set to 1 when they write to the view.
+    pub write_flag: u64,
 }
 
 impl ViewRecord {
@@ -224,6 +226,7 @@ impl ViewRecord {
         planes: [PlaneRecord::EMPTY; 3],
         sources: [ChannelSource { plane: 0, channel: 0 }; 4],
         chroma_divisor: [1; 2],
+        write_flag: 0,
     };
 }
 

@@ -13,6 +13,7 @@ use super::buffer::Command;
 use super::query::Queries;
 use crate::abi::*;
 use crate::device::Device;
+use crate::image::block_view::BlockView;
 use crate::render_pass::instance::PassPlan;
 use crate::trace::{self, Span, Text};
 
@@ -27,6 +28,8 @@ pub(super) struct Executor<'a> {
     pub queries: Queries,
     /// Replaced only just after a flush.
     pub feedback: Option<Box<TransformFeedback>>,
+    /// The block views among the attachments of the pass.
+    pub rendered_blocks: Vec<&'static BlockView>,
     arena: Arena,
     /// The span of the pass, which exists only while tracing.
     pass_span: Option<Span>,
@@ -42,6 +45,7 @@ impl<'a> Executor<'a> {
             occlusion: None,
             queries: Queries::default(),
             feedback: None,
+            rendered_blocks: Vec::new(),
             arena: Arena::default(),
             pass_span: None,
             traced_pipeline: None,
@@ -50,7 +54,9 @@ impl<'a> Executor<'a> {
 
     fn run_batch(mut self, buffers: &[Shared<CommandBuffer>]) -> Result<()> {
         buffers.iter().try_for_each(|buffer| self.run(buffer))?;
-        self.end_pass()
+        self.end_pass()?;
+        self.barrier();
+        Ok(())
     }
 
     pub fn run(&mut self, buffer: &CommandBuffer) -> Result<()> {
@@ -86,6 +92,7 @@ impl<'a> Executor<'a> {
             let renderer = pass.end();
             self.device.state.renderers.lock().push(renderer);
         }
+        self.rendered_blocks.drain(..).for_each(BlockView::note_write);
         self.pass_span = None;
         self.queries.finish_pending();
         self.device.check()
@@ -97,6 +104,13 @@ impl<'a> Executor<'a> {
             pass.flush();
         }
         self.queries.finish_pending();
+    }
+
+    /// Completes all earlier commands, and makes what they wrote visible to every kind of read.
+    pub fn barrier(&mut self) {
+        self.flush();
+        // SAFETY: each batch ends here, so the writes are this batch's, and they have just been completed.
+        unsafe { self.device.state.block_views.decode_written() };
     }
 
     pub fn draw(&mut self, state: &DrawState, draw: Draw) {

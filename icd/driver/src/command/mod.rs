@@ -39,6 +39,7 @@ use swrast_render::Renderer;
 pub(crate) use buffer::CommandBuffer;
 pub(crate) use execute::execute;
 
+use crate::image::block_view::BlockViews;
 use crate::pipeline::blender::Blenders;
 use crate::pipeline::deferred::Backlog;
 use crate::trace::Labels;
@@ -49,6 +50,7 @@ pub(crate) struct DeviceState {
     pub blenders: Blenders,
     pub compiler: SharedCompiler,
     pub backlog: Backlog,
+    pub block_views: BlockViews,
     dispatcher: Dispatcher,
     /// Idle renderers, kept for their memory.
     renderers: Mutex<Vec<Renderer>>,

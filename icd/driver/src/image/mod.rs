@@ -1,5 +1,6 @@
 //! Images: their layout, memory requirements and binding.
 
+pub(crate) mod block_view;
 pub(crate) mod host_copy;
 
 use std::ops::Range;

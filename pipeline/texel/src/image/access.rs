@@ -117,8 +117,17 @@ pub fn read(b: &Builder, image: &Image, position: &TexelPosition) -> [Value; 4] 
     codec::decode(b, format, &b.load_vector(Type::I32, word_width(format), format.words(), pointer))
 }
 
+/// Sets the write flag of a view whose texels are the blocks of a compressed image. Those have at least 8 bytes.
+fn note_write(b: &Builder, image: &Image) {
+    if image.dim != Dim::Buffer && image.format.is_none_or(|format| format.block_size() >= 8) {
+        let flag = b.field(Type::I64, image.view, offset_of!(ViewRecord, write_flag));
+        b.if_then(b.ine(flag, 0), || b.store(b.pointer(flag, 0, Memory::Shared), b.u32(1)));
+    }
+}
+
 /// `OpImageWrite`.
 pub fn write(b: &Builder, image: &Image, position: &TexelPosition, texel: &[Value]) {
+    note_write(b, image);
     let texel: [Value; 4] = padded(texel, b.constant(b.ty(texel[0]), 0));
     let Some(format) = inline_format(image) else { return write_any_format(b, image, position, texel) };
     // Applications declare `rgba8` for a BGRA swapchain image and the like, and GPUs go by the view.
@@ -141,6 +150,7 @@ fn write_any_format(b: &Builder, image: &Image, position: &TexelPosition, texel:
 
 /// `OpImageTexelPointer`: the address of a texel, and whether it may be used.
 pub fn texel_pointer(b: &Builder, image: &Image, position: &TexelPosition) -> (Value, Value) {
+    note_write(b, image);
     let size = if image.sampled_type == SampledType::Int64 { size_of::<u64>() } else { size_of::<u32>() };
     let pointer = locate(b, image, position, size as u32);
     (b.address(pointer.base, pointer.offset), b.ine(pointer.offset, NOWHERE))
