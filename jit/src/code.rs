@@ -82,6 +82,11 @@ impl Code {
         self.key
     }
 
+    /// The working memory that each thread needs to run it.
+    pub fn scratch_bytes(&self) -> usize {
+        self.scratch_bytes
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.memory[self.code.clone()]
     }

@@ -31,6 +31,9 @@ pub enum Error {
     /// The private variables of the invocations that run together are too large.
     #[error("the shader's variables need over {} MiB for each thread", scratch::MAX_BYTES >> 20)]
     TooLarge,
+    /// The system refused memory for a routine's variables. A running routine unwinds with this as the payload.
+    #[error("no memory for the {0} bytes of a shader's variables")]
+    Scratch(usize),
     /// The compiler failed on its own account.
     #[error("code generation failed: {0}")]
     Internal(String),

@@ -46,8 +46,15 @@ impl Scratch {
     pub(crate) fn reserve(&mut self, size: usize) -> *mut Header {
         let align = align_of::<Header>();
         if self.bytes.len() < size + align {
-            self.bytes = vec![0; size + align];
+            self.grow(size + align);
         }
         self.bytes.as_mut_ptr().map_addr(|address| address.next_multiple_of(align)).cast()
+    }
+
+    #[cold]
+    fn grow(&mut self, size: usize) {
+        self.bytes = Vec::new();
+        self.bytes = bytemuck::try_zeroed_vec(size)
+            .unwrap_or_else(|()| std::panic::resume_unwind(Box::new(crate::Error::Scratch(size))));
     }
 }

@@ -109,10 +109,8 @@ impl QueryPool {
 }
 
 fn zeroed<T: Default>(length: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    items.try_reserve_exact(length)?;
-    items.resize_with(length, T::default);
-    Ok(items)
+    crate::memory::ensure_room(length * size_of::<T>())?;
+    Ok(std::iter::repeat_with(T::default).take(length).collect())
 }
 
 pub(crate) fn vk_create_query_pool(_: &Device, info: &vk::QueryPoolCreateInfo, out: &mut vk::QueryPool) -> Result<()> {

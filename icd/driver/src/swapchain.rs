@@ -76,6 +76,8 @@ impl Images {
             let cause = format_args!("{:?} is not a format of the surface", info.image_format);
             return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, cause));
         };
+        let image_bytes = size_of::<Image>().saturating_add(create_image(info)?.0.size() as usize);
+        crate::memory::ensure_room(image_bytes.saturating_mul(info.min_image_count as usize))?;
         let images = (0..info.min_image_count).map(|_| create_image(info)).collect::<Result<_>>()?;
         let extent = Extent { width: info.image_extent.width, height: info.image_extent.height };
         let opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE || !surface.0.has_alpha()?;

@@ -32,6 +32,11 @@ impl CodeSet {
         self.codes.lock().extend(codes);
     }
 
+    /// The size of the routines' instructions.
+    pub fn machine_code_bytes(&self) -> usize {
+        self.codes.lock().values().map(|code| code.bytes().len()).sum()
+    }
+
     /// The routines, one after the other. Any prefix can be imported, and gives the routines that it holds whole.
     pub fn to_bytes(&self) -> Vec<u8> {
         let entry = |code: &Arc<Code>| Entry { key: code.key(), image: code.image(), info: code.info().to_vec() };

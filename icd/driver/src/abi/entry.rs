@@ -1,6 +1,5 @@
 //! The symbols that the loader looks up, the table of commands, and what surrounds each call.
 
-use std::any::Any;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 
@@ -82,14 +81,11 @@ impl IntoAbi<vk::Result> for Result<()> {
 fn guard<Raw, R: IntoAbi<Raw>>(command: &str, body: &mut dyn FnMut() -> R) -> Raw {
     let _float = FloatGuard::enter();
     panic::catch_unwind(AssertUnwindSafe(|| body().into_abi(command))).unwrap_or_else(|payload| {
-        report(format_args!("{command}: internal error: {}", panic_message(&*payload)));
+        if let Some(cause) = Error::from_panic(payload).cause {
+            report(format_args!("{command}: {cause}"));
+        }
         R::after_panic()
     })
-}
-
-/// The text of a panic.
-pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
-    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied()).unwrap_or("unknown")
 }
 
 /// # Safety

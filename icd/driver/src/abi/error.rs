@@ -1,5 +1,6 @@
 //! The error that entry points return.
 
+use std::any::Any;
 use std::fmt::Display;
 
 use super::vk;
@@ -19,6 +20,23 @@ impl Error {
     /// An error whose cause is reported when it leaves the driver.
     pub fn new(code: vk::Result, cause: impl Display) -> Self {
         Self { code, cause: Some(cause.to_string().into()) }
+    }
+
+    /// Leaves code that has no way to return an error. It is caught where panics are.
+    pub fn unwind(self) -> ! {
+        std::panic::resume_unwind(Box::new(self))
+    }
+
+    /// What a caught panic stands for.
+    pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
+        if let Some(error) = payload.downcast_ref::<Self>() {
+            return error.clone();
+        }
+        if let Some(error) = payload.downcast_ref::<swrast_jit::Error>() {
+            return Self::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error);
+        }
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        Self::new(vk::Result::ERROR_UNKNOWN, format_args!("internal error: {}", text.unwrap_or("unknown")))
     }
 }
 

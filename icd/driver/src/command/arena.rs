@@ -1,33 +1,65 @@
 //! The memory of recorded commands.
 
+use std::cell::OnceCell;
+
 use bumpalo::Bump;
 
+use crate::abi::*;
+
 /// A bump allocator whose references claim to be `'static`, as the [module's rule](super#lifetimes) explains.
+///
+/// Without memory it unwinds out of the command, and keeps the error for the end of the command buffer.
 #[derive(Default)]
-pub(super) struct Arena(Bump);
+pub(super) struct Arena {
+    memory: Bump,
+    exhausted: OnceCell<Error>,
+}
 
 impl Arena {
     /// Values are `Copy` because they are never dropped.
     #[inline]
     pub fn value<T: Copy>(&self, value: T) -> &'static T {
         // SAFETY: the owner of the arena drops all that refers to it before it resets or drops the arena.
-        unsafe { &*std::ptr::from_ref(self.0.alloc(value)) }
+        unsafe { &*std::ptr::from_ref(self.with_room::<T>(1).alloc(value)) }
     }
 
     #[inline]
     pub fn slice<T: Copy>(&self, items: impl ExactSizeIterator<Item = T>) -> &'static mut [T] {
         // SAFETY: as in `value`.
-        unsafe { &mut *std::ptr::from_mut(self.0.alloc_slice_fill_iter(items)) }
+        unsafe { &mut *std::ptr::from_mut(self.with_room::<T>(items.len()).alloc_slice_fill_iter(items)) }
     }
 
     pub fn copy<T: Copy>(&self, items: &[T]) -> &'static mut [T] {
         // SAFETY: as in `value`.
-        unsafe { &mut *std::ptr::from_mut(self.0.alloc_slice_copy(items)) }
+        unsafe { &mut *std::ptr::from_mut(self.with_room::<T>(items.len()).alloc_slice_copy(items)) }
     }
 
     pub fn text(&self, text: &str) -> &'static str {
         // SAFETY: as in `value`.
-        unsafe { &*std::ptr::from_ref(self.0.alloc_str(text)) }
+        unsafe { &*std::ptr::from_ref(self.with_room::<u8>(text.len()).alloc_str(text)) }
+    }
+
+    #[inline]
+    fn with_room<T>(&self, count: usize) -> &Bump {
+        let bytes = count * size_of::<T>() + align_of::<T>();
+        if bytes > self.memory.chunk_capacity() {
+            // Each block is about as large as all before it.
+            self.ensure_room(bytes + self.memory.allocated_bytes());
+        }
+        &self.memory
+    }
+
+    /// Unwinds unless the host has room for `bytes`.
+    #[cold]
+    pub fn ensure_room(&self, bytes: usize) {
+        if let Err(error) = self.check().and_then(|()| crate::memory::ensure_room(bytes)) {
+            Error::from(self.exhausted.get_or_init(|| error).code).unwind();
+        }
+    }
+
+    /// Fails if a command has been left out for lack of memory.
+    pub fn check(&self) -> Result<()> {
+        self.exhausted.get().cloned().map_or(Ok(()), Err)
     }
 
     /// Keeps the largest block for reuse.
@@ -35,6 +67,7 @@ impl Arena {
     /// # Safety
     /// No reference from the arena is used again.
     pub unsafe fn reset(&mut self) {
-        self.0.reset();
+        self.memory.reset();
+        self.exhausted.take();
     }
 }

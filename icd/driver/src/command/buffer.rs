@@ -71,9 +71,17 @@ impl CommandBuffer {
         unsafe { self.arena.reset() };
     }
 
+    #[inline]
+    pub(super) fn push(&mut self, command: Command) {
+        if self.commands.len() == self.commands.capacity() {
+            self.arena.ensure_room(2 * size_of_val(&*self.commands));
+        }
+        self.commands.push(command);
+    }
+
     /// Records a command that needs the state of the execution.
     pub(super) fn record(&mut self, command: impl Fn(&mut Executor) -> Result<()> + Copy + 'static) {
-        self.commands.push(Command::Call(self.arena.value(command)));
+        self.push(Command::Call(self.arena.value(command)));
     }
 
     /// Records a command that needs nothing and cannot fail.
@@ -106,6 +114,7 @@ pub(crate) unsafe fn vk_begin_command_buffer(cb: &mut CommandBuffer, info: &vk::
 }
 
 pub(crate) fn vk_end_command_buffer(cb: &mut CommandBuffer) -> Result<()> {
+    cb.arena.check()?;
     cb.recording.error.take().map_or(Ok(()), Err)
 }
 

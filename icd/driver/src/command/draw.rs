@@ -43,7 +43,7 @@ impl CommandBuffer {
     #[inline]
     fn draw(&mut self, draw: Draw) {
         if let Some(state) = self.draw_state() {
-            self.commands.push(Command::Draw(state, draw));
+            self.push(Command::Draw(state, draw));
         }
     }
 

@@ -46,6 +46,7 @@ pub(crate) unsafe fn vk_allocate_command_buffers(
     // SAFETY: valid usage.
     let (pool, out) = unsafe { (CommandPool::get_mut(info.command_pool), slice_mut(out, info.command_buffer_count)) };
     out.fill(vk::CommandBuffer::null());
+    crate::memory::ensure_room(out.len() * size_of::<CommandBuffer>())?;
     pool.0.try_reserve(out.len())?;
     for out in out {
         let buffer = Shared::new(CommandBuffer::new(device, info.level));

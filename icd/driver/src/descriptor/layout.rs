@@ -67,6 +67,7 @@ impl DescriptorSetLayout {
     /// # Safety
     /// `info` is valid.
     unsafe fn new(info: &vk::DescriptorSetLayoutCreateInfo) -> Result<Self> {
+        crate::memory::ensure_room(info.binding_count as usize * size_of::<LayoutBinding>())?;
         // SAFETY: `info` is valid.
         let mut declared: Vec<_> = unsafe { declared_bindings(info) }.collect();
         if descriptor_total(declared.iter().map(|(binding, _)| *binding)) > MAX_SET_DESCRIPTORS.into() {

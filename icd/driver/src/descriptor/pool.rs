@@ -22,13 +22,15 @@ object!(DescriptorSet, vk::DescriptorSet);
 unsafe impl Sync for DescriptorSet {}
 
 impl DescriptorSet {
-    fn new(layout: Shared<DescriptorSetLayout>, variable_count: u32, index: usize) -> Result<Self> {
-        let length = layout.slot_count(variable_count);
-        let mut slots = Vec::new();
-        slots.try_reserve_exact(length)?;
-        slots.resize(length, Slot::default());
+    fn new(layout: Shared<DescriptorSetLayout>, variable_count: u32, index: usize) -> Self {
+        let mut slots = vec![Slot::default(); layout.slot_count(variable_count)];
         layout.initialize(&mut slots, variable_count);
-        Ok(Self { layout, slots: slots.into_iter().map(UnsafeCell::new).collect(), variable_count, index })
+        Self { layout, slots: slots.into_iter().map(UnsafeCell::new).collect(), variable_count, index }
+    }
+
+    /// The host memory that a set takes.
+    fn bytes(layout: &DescriptorSetLayout, variable_count: u32) -> usize {
+        size_of::<Self>() + size_of::<Header>() + layout.slot_count(variable_count) * size_of::<Slot>()
     }
 
     /// The address that shaders read the set at.
@@ -61,7 +63,8 @@ impl DescriptorPool {
         if index >= self.max_sets {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
         }
-        let set = Shared::new(DescriptorSet::new(layout, variable_count, index)?);
+        let set = Shared::new(DescriptorSet::new(layout, variable_count, index));
+        self.sets.try_reserve(1)?;
         let handle = set.handle();
         match self.free.pop() {
             Some(index) => self.sets[index] = Some(set),
@@ -114,8 +117,14 @@ pub(crate) unsafe fn vk_allocate_descriptor_sets(
         let counts = find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>(info.p_next);
         let counts = counts.map_or(&[][..], |counts| slice(counts.p_descriptor_counts, counts.descriptor_set_count));
         let out = slice_mut(out, info.descriptor_set_count);
-        for (index, &layout) in slice(info.p_set_layouts, info.descriptor_set_count).iter().enumerate() {
-            match pool.allocate(DescriptorSetLayout::share(layout), counts.get(index).copied().unwrap_or(0)) {
+        let layouts = slice(info.p_set_layouts, info.descriptor_set_count).iter().enumerate();
+        let sets = layouts.map(|(index, &layout)| (index, layout, counts.get(index).copied().unwrap_or(0)));
+        out.fill(vk::DescriptorSet::null());
+        let bytes =
+            sets.clone().map(|(_, layout, count)| DescriptorSet::bytes(DescriptorSetLayout::get(layout), count));
+        crate::memory::ensure_room(bytes.sum())?;
+        for (index, layout, variable_count) in sets {
+            match pool.allocate(DescriptorSetLayout::share(layout), variable_count) {
                 Ok(set) => out[index] = set,
                 Err(error) => {
                     pool.free(&out[..index]);

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::host::available;
 use crate::abi::*;
 use crate::physical_device::PhysicalDevice;
 
@@ -30,13 +31,6 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         USAGE.fetch_sub(self.0, Ordering::Relaxed);
     }
-}
-
-/// What the kernel thinks could be allocated without swapping.
-fn available() -> Option<u64> {
-    let text = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let kilobytes = text.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?.split_whitespace().next()?;
-    Some(kilobytes.parse::<u64>().ok()? << 10)
 }
 
 pub(crate) fn vk_get_physical_device_memory_properties(

@@ -1,11 +1,13 @@
 //! Device memory: allocation, mapping, import and export.
 
 pub(crate) mod heap;
+mod host;
 pub(crate) mod pages;
 
 use std::ffi::{c_int, c_void};
 
 use heap::Reservation;
+pub(crate) use host::ensure_room;
 use pages::Pages;
 
 use crate::abi::*;

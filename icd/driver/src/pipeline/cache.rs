@@ -10,6 +10,7 @@ use swrast_pool::Mutex;
 use super::deferred::{Backlog, Job};
 use crate::abi::*;
 use crate::device::Device;
+use crate::memory::ensure_room;
 use crate::physical_device::properties::{DEVICE_ID, VENDOR_ID};
 
 pub(crate) struct PipelineCache {
@@ -57,8 +58,9 @@ pub(crate) unsafe fn vk_create_pipeline_cache(
 ) -> Result<()> {
     // SAFETY: valid usage.
     let data = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
-    let code = data.strip_prefix(&*header()).map(|code| device.state.compiler.import(code));
-    *out = PipelineCache { code: code.unwrap_or_default(), unfinished: Mutex::default() }.into_handle();
+    let entries = data.strip_prefix(&*header()).unwrap_or_default();
+    ensure_room(entries.len())?;
+    *out = PipelineCache { code: device.state.compiler.import(entries), unfinished: Mutex::default() }.into_handle();
     Ok(())
 }
 
@@ -70,8 +72,10 @@ pub(crate) unsafe fn vk_get_pipeline_cache_data(
     size: &mut usize,
     data: *mut c_void,
 ) -> Result<vk::Result> {
-    let header = header();
-    let whole = [&*header, &cache.finished(device).to_bytes()].concat();
+    let (header, code) = (header(), cache.finished(device));
+    // The entries are gathered in a vector that grows by doubling, and then copied.
+    ensure_room(3 * code.machine_code_bytes())?;
+    let whole = [&*header, &code.to_bytes()].concat();
     if data.is_null() {
         *size = whole.len();
         return Ok(vk::Result::SUCCESS);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use swrast_ir::Function;
-use swrast_jit::{Code, Key};
+use swrast_jit::{Code, Key, Routine};
 use swrast_state::shader::Shader;
 
 use super::Pipeline;
@@ -65,7 +65,7 @@ impl<'a> Compilation<'a> {
         let routine = if let Some(routine) = backlog.find(&key) {
             routine
         } else if let Some(routine) = compiler.find(name, &key) {
-            Deferred::ready(routine)
+            Deferred::ready(with_room_to_run(routine)?)
         } else if self.cached_only {
             return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
         } else {
@@ -76,10 +76,10 @@ impl<'a> Compilation<'a> {
             let may_be_refused = variable_bytes(&function) > SAFE_VARIABLE_BYTES;
             let compile = move || {
                 let span = Span::new("compile", || arguments.unwrap_or_default());
-                let routine = compiler.routine(name, &key, || Ok((function, info)));
+                let routine = compiler.routine(name, &key, || Ok::<_, Error>((function, info)));
                 drop(span);
                 trace::flush();
-                routine
+                with_room_to_run(routine?)
             };
             if may_be_refused { Deferred::ready(compile()?) } else { backlog.defer(key, Box::new(compile)) }
         };
@@ -105,6 +105,11 @@ impl<'a> Compilation<'a> {
     pub(super) fn feedback(&self, start: Instant) -> Feedback {
         Feedback { duration: start.elapsed(), hits: self.hits.load(Relaxed), misses: self.misses.load(Relaxed) }
     }
+}
+
+/// While a routine runs, a lack of memory can only lose the device.
+fn with_room_to_run<I>(routine: Arc<Routine<I>>) -> Result<Arc<Routine<I>>> {
+    crate::memory::ensure_room(routine.code().scratch_bytes()).map(|()| routine)
 }
 
 fn variable_bytes(function: &Function) -> u64 {

@@ -54,10 +54,7 @@ impl<I: Send + Sync + 'static> Job for Deferred<I> {
     fn try_run(&self) -> bool {
         let Some(task) = self.task.lock().take() else { return false };
         self.outcome.get_or_init(|| {
-            panic::catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|payload| {
-                let cause = format!("internal error: {}", entry::panic_message(&*payload));
-                Err(Error::new(vk::Result::ERROR_UNKNOWN, cause))
-            })
+            panic::catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|payload| Err(Error::from_panic(payload)))
         });
         true
     }

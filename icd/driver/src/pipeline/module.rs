@@ -17,6 +17,7 @@ pub(crate) fn code(bytes: &[u8]) -> Result<Code> {
     if !rest.is_empty() {
         return Err(Error::new(vk::Result::ERROR_UNKNOWN, "SPIR-V module: its size is not a multiple of 4 bytes"));
     }
+    crate::memory::ensure_room(bytes.len())?;
     Ok(Code { words: words.iter().map(|&word| u32::from_ne_bytes(word)).collect(), digest: blake3::hash(bytes).into() })
 }
 

@@ -33,7 +33,7 @@ impl ShaderObject {
             let bytes = slice(info.p_code.cast(), info.code_size);
             Shader {
                 code: match info.code_type {
-                    vk::ShaderCodeTypeEXT::BINARY => read_binary(bytes).ok_or(INCOMPATIBLE)?,
+                    vk::ShaderCodeTypeEXT::BINARY => read_binary(bytes)?,
                     _ => module::code(bytes)?,
                 },
                 stage: module::stage(info.stage)?,
@@ -73,11 +73,13 @@ impl ShaderObject {
     }
 }
 
-const INCOMPATIBLE: vk::Result = vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT;
-
-fn read_binary(bytes: &[u8]) -> Option<Code> {
-    let (digest, words) = bytes.strip_prefix(&swrast_jit::build_id())?.split_first_chunk()?;
-    module::code(words).ok().filter(|code| code.digest == *digest)
+fn read_binary(bytes: &[u8]) -> Result<Code> {
+    let incompatible = vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT;
+    let parts = bytes.strip_prefix(&swrast_jit::build_id()).and_then(<[u8]>::split_first_chunk);
+    let (digest, words) =
+        parts.filter(|(_, words)| words.len().is_multiple_of(size_of::<u32>())).ok_or(incompatible)?;
+    let code = module::code(words)?;
+    if code.digest == *digest { Ok(code) } else { Err(incompatible.into()) }
 }
 
 pub(crate) unsafe fn vk_create_shaders_ext(

@@ -15,7 +15,6 @@ use submit::{Submission, Work};
 use swrast_pool::Mutex;
 use watchdog::Watchdog;
 
-use crate::abi::entry::panic_message;
 use crate::abi::*;
 use crate::device::Device;
 use crate::sync::{Point, monitor};
@@ -168,10 +167,10 @@ impl Queue {
         let Some(Submission { waits, work, signals }) = state.pending.pop_front() else { return state };
         state.running = true;
         drop(state);
-        match panic::catch_unwind(AssertUnwindSafe(|| self.run(&waits, work))) {
-            Ok(Ok(())) => signals.iter().for_each(Point::signal),
-            Ok(Err(error)) => self.device.lose(error.cause.unwrap_or_else(|| error.code.to_string().into())),
-            Err(payload) => self.device.lose(format_args!("internal error: {}", panic_message(&*payload))),
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.run(&waits, work)));
+        match outcome.unwrap_or_else(|payload| Err(Error::from_panic(payload))) {
+            Ok(()) => signals.iter().for_each(Point::signal),
+            Err(error) => self.device.lose(error.cause.unwrap_or_else(|| error.code.to_string().into())),
         }
         let mut state = self.state.lock();
         state.running = false;
