@@ -98,7 +98,7 @@ pub(crate) unsafe fn vk_debug_marker_set_object_name_ext(
     Ok(())
 }
 
-// Tags and queue labels are for the tools that sit above the driver.
+// Tags are for the tools that sit above the driver.
 
 pub(crate) fn vk_set_debug_utils_object_tag_ext(_: &Device, _: &vk::DebugUtilsObjectTagInfoEXT) -> Result<()> {
     Ok(())

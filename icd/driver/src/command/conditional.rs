@@ -1,7 +1,7 @@
 //! Conditional rendering. The predicate is read once, when it begins.
 
 use super::CommandBuffer;
-use super::draw::Indirect;
+use super::indirect::Indirect;
 use crate::abi::*;
 use crate::buffer::Buffer;
 

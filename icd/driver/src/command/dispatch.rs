@@ -4,7 +4,7 @@ use swrast_state::compute::Dispatch;
 use swrast_state::shader::Stage;
 
 use super::CommandBuffer;
-use super::draw::Indirect;
+use super::indirect::Indirect;
 use crate::abi::*;
 use crate::buffer::Buffer;
 use crate::trace::{Span, Text};

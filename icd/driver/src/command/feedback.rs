@@ -5,7 +5,7 @@ use swrast_state::vertex::MAX_FEEDBACK_BUFFERS;
 
 use super::CommandBuffer;
 use super::bind::bound_range;
-use super::draw::Indirect;
+use super::indirect::Indirect;
 use crate::abi::*;
 use crate::buffer::Buffer;
 

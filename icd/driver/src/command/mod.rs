@@ -20,6 +20,7 @@ pub(crate) mod dynamic_state;
 mod execute;
 pub(crate) mod feedback;
 pub(crate) mod foreign_state;
+mod indirect;
 pub(crate) mod label;
 pub(crate) mod pool;
 pub(crate) mod query;
@@ -28,7 +29,6 @@ pub(crate) mod synchronization;
 mod timeout;
 pub(crate) mod transfer;
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use swrast_compute::Dispatcher;
@@ -48,7 +48,8 @@ use crate::trace::Labels;
 #[derive(Default)]
 pub(crate) struct DeviceState {
     pub blenders: Blenders,
-    pub compiler: SharedCompiler,
+    /// Background threads hold it too.
+    pub compiler: Arc<Compiler>,
     pub backlog: Backlog,
     pub block_views: BlockViews,
     dispatcher: Dispatcher,
@@ -57,22 +58,4 @@ pub(crate) struct DeviceState {
     routine_names: timeout::RoutineNames,
     command_labels: Labels,
     pub queue_labels: Labels,
-}
-
-/// A compiler that follows the settings, and that background threads can hold.
-#[derive(Clone)]
-pub(crate) struct SharedCompiler(Arc<Compiler>);
-
-impl Default for SharedCompiler {
-    fn default() -> Self {
-        Self(Arc::new(Compiler::new()))
-    }
-}
-
-impl Deref for SharedCompiler {
-    type Target = Compiler;
-
-    fn deref(&self) -> &Compiler {
-        &self.0
-    }
 }

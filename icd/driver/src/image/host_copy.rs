@@ -3,27 +3,12 @@
 //! The opaque arrangement that `VK_HOST_IMAGE_COPY_MEMCPY_BIT` asks for is the tightly packed one, so the flag
 //! changes nothing.
 
-use swrast_format::Aspect;
-use swrast_transfer::{Memory, Place};
+use swrast_transfer::Memory;
 
 use super::Image;
 use crate::abi::*;
 use crate::device::Device;
 use crate::format;
-
-impl Image {
-    /// Where a copy's region of one aspect starts.
-    pub fn place(&self, aspect: Aspect, subresource: &vk::ImageSubresourceLayers, offset: vk::Offset3D) -> Place<'_> {
-        let origin = [offset.x as u32, offset.y as u32, subresource.base_array_layer + offset.z as u32];
-        Place { image: self.bound(), aspect, level: subresource.mip_level, origin }
-    }
-
-    /// The width, height and slices of a copy's region.
-    pub fn region_extent(&self, subresource: &vk::ImageSubresourceLayers, extent: vk::Extent3D) -> [u32; 3] {
-        let layers = self.layers(subresource.base_array_layer, subresource.layer_count).len() as u32;
-        [extent.width, extent.height, if self.image_type == vk::ImageType::TYPE_3D { extent.depth } else { layers }]
-    }
-}
 
 pub(crate) unsafe fn vk_copy_memory_to_image(_: &Device, info: &vk::CopyMemoryToImageInfo) -> Result<()> {
     // SAFETY: valid usage covers the handle and the regions.

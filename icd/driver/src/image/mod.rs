@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use swrast_format::{Aspect, Format};
 use swrast_image::{BoundImage, ImageDescription, ImageLayout, Surface};
+use swrast_transfer::Place;
 
 use crate::abi::*;
 use crate::device::Device;
@@ -92,6 +93,18 @@ impl Image {
             vk::ImageType::TYPE_3D => level,
             _ => level.slice_range(subresource.base_array_layer, subresource.layer_count),
         }
+    }
+
+    /// Where a copy's region of one aspect starts.
+    pub fn place(&self, aspect: Aspect, subresource: &vk::ImageSubresourceLayers, offset: vk::Offset3D) -> Place<'_> {
+        let origin = [offset.x as u32, offset.y as u32, subresource.base_array_layer + offset.z as u32];
+        Place { image: self.bound(), aspect, level: subresource.mip_level, origin }
+    }
+
+    /// The width, height and slices of a copy's region.
+    pub fn region_extent(&self, subresource: &vk::ImageSubresourceLayers, extent: vk::Extent3D) -> [u32; 3] {
+        let layers = self.layers(subresource.base_array_layer, subresource.layer_count).len() as u32;
+        [extent.width, extent.height, if self.image_type == vk::ImageType::TYPE_3D { extent.depth } else { layers }]
     }
 
     /// The plane that is bound on its own when a command names `aspect`.
