@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -92,6 +93,15 @@ fn options_become_variables_and_a_display_that_is_set_stays() {
 }
 
 #[test]
+fn a_cache_folder_is_the_same_from_any_directory() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path().canonicalize().unwrap();
+    let shell = |cache| swrast(&folder, &["run", "--no-xvfb", "--cache", cache, "sh", "-c", "echo =$SWRAST_CACHE"]);
+    expect(&mut shell("kept"), 0, &format!("={}/kept\n", folder.display()));
+    expect(&mut shell("off"), 0, "=off\n");
+}
+
+#[test]
 fn an_invalid_option_is_named_with_its_accepted_values() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = swrast(folder.path(), &["run", "--frames", "0", "--", "true"]);
@@ -117,4 +127,20 @@ fn the_doctor_gives_a_fix_for_each_problem() {
     {
         expect(&mut command, 1, words);
     }
+}
+
+#[test]
+fn the_doctor_names_a_cache_that_the_driver_would_not_trust() {
+    let folder = tempfile::tempdir().unwrap();
+    let code = folder.path().join("cache/code");
+    fs::create_dir_all(&code).unwrap();
+    fs::set_permissions(&code, fs::Permissions::from_mode(0o777)).unwrap();
+    expect(&mut swrast(folder.path(), &["doctor"]), 1, "so the driver does not use it");
+}
+
+#[test]
+fn the_doctor_names_a_cpu_that_is_too_old() {
+    let mut command = Command::new("qemu-x86_64");
+    command.args(["-cpu", "qemu64", env!("CARGO_BIN_EXE_swrast"), "doctor"]).env("SWRAST_CACHE", "off");
+    expect(&mut command, 1, "lacks SSE4.2");
 }

@@ -2,6 +2,7 @@
 
 mod shaders;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
@@ -42,6 +43,10 @@ impl Report {
 /// Checks each thing that `swrast run` needs, in the order in which it needs them.
 pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
     let mut report = Report::default();
+    if !is_x86_feature_detected!("sse4.2") {
+        let fix = "use a newer CPU; in a virtual machine or an emulator, choose a newer CPU model";
+        report.check("cpu", Err(anyhow!("it lacks SSE4.2, so the driver offers no device")), fix);
+    }
     check_settings(&mut report);
     match choice.prepare() {
         Ok(driver) => check_driver(&mut report, &driver),
@@ -68,7 +73,7 @@ fn check_settings(report: &mut Report) {
     let avx2 = if settings.avx2 && is_x86_feature_detected!("avx2") { "with" } else { "without" };
     report.line("ok", "threads", &format!("{}, {avx2} AVX2", settings.threads));
     let cache = settings.cache.as_deref().map_or_else(|| Ok("off".into()), describe_cache);
-    report.check("cache", cache, "set SWRAST_CACHE to a writable folder, or to off");
+    report.check("cache", cache, "set SWRAST_CACHE to a writable folder of your own, or to off");
 }
 
 fn describe_cache(folder: &Path) -> Result<String> {
@@ -80,6 +85,12 @@ fn describe_cache(folder: &Path) -> Result<String> {
     let writable = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
     writable
         .with_context(|| format!("{} cannot be written, so shaders are compiled on every run", folder.display()))?;
+    let code = folder.join("code");
+    if let Ok(metadata) = code.metadata() {
+        // SAFETY: `geteuid` has no preconditions.
+        let private = metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0;
+        ensure!(private, "another user owns or may write to {}, so the driver does not use it", code.display());
+    }
     Ok(format!("{}, {:.1} MB", folder.display(), size(folder) as f64 / 1e6))
 }
 

@@ -20,7 +20,7 @@ use xvfb::{Screen, Xvfb};
 const NOT_FOUND: u8 = 127;
 const NOT_RUNNABLE: u8 = 126;
 
-/// Each setting is also a variable, such as SWRAST_FRAMES, that works without this command.
+/// What to run, and how.
 #[derive(clap::Args)]
 #[command(
     after_help = "Each option from --capture to --debug sets a variable of the same name, such as SWRAST_FRAMES, \
@@ -82,16 +82,21 @@ impl Options {
             ("SWRAST_AVX2", &self.avx2),
             ("SWRAST_DEBUG", &self.debug),
         ];
-        let variables: Vec<_> = all.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect();
-        for (name, value) in &variables {
+        let mut variables: Vec<_> = all.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect();
+        for (name, value) in &mut variables {
             let mut complaint = None;
-            Settings::parse(|asked| (asked == *name).then(|| value.clone()), |line| complaint = Some(line));
+            let settings =
+                Settings::parse(|asked| (asked == *name).then(|| value.clone()), |line| complaint = Some(line));
             if let Some(line) = complaint {
                 let option = name.trim_start_matches("SWRAST_").to_lowercase().replace('_', "-");
                 bail!(
                     "invalid --{option} {value:?}: {}",
                     line.rsplit_once(": ").map_or(line.as_str(), |(_, hint)| hint)
                 );
+            }
+            // The program, or one that it starts, may change directory.
+            if let Some(folder) = settings.cache.filter(|_| *name == "SWRAST_CACHE") {
+                *value = std::path::absolute(folder)?.into();
             }
         }
         Ok(variables)
