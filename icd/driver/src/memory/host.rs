@@ -7,8 +7,9 @@ use crate::abi::*;
 
 /// The bytes that may be asked for between two looks.
 const STEP: usize = 1 << 20;
-/// What has to be left for those bytes, and for the allocations that are too small to ask first.
-const MARGIN: usize = 8 << 20;
+/// What has to be left for those bytes, and for the allocations that are too small to ask first. The C library maps
+/// this much for a moment to give a thread more heap.
+const MARGIN: usize = 128 << 20;
 /// More than any address space.
 const MAX_TRIAL: usize = 1 << 60;
 
