@@ -1,4 +1,4 @@
-//! Broken modules, absurd requests and shaders that misbehave: none may harm the process that hosts the driver.
+//! Broken modules and shaders that misbehave: none may harm the process that hosts the driver.
 
 use crate::harness::*;
 
@@ -55,18 +55,14 @@ fn an_unsupported_instruction_is_named() -> Result<()> {
 }
 
 #[test]
-fn an_absurd_allocation_gives_an_error_and_one_line() -> Result<()> {
+fn a_module_over_the_size_limit_is_refused_with_the_limit() -> Result<()> {
     let mut process = own_process(|| {
-        let gpu = options().validation(false).open()?;
-        let error = gpu.allocate(vk::MemoryRequirements { size: 1 << 60, alignment: 1, memory_type_bits: !0 }).err();
-        assert_eq!(
-            error.expect("the allocation succeeded").downcast::<vk::Result>()?,
-            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
-        );
-        Ok(())
+        let mut words = glsl(Stage::Compute, SMALL_KERNEL)?.words;
+        words.resize((1 << 24) + 1, 0);
+        refusal(&options().validation(false).open()?, &words).map(drop)
     });
     let stderr = process.run()?.stderr;
-    assert_eq!(stderr.lines().count(), 1, "{stderr}");
+    assert!(stderr.lines().count() == 1 && stderr.contains("16777216"), "{stderr}");
     Ok(())
 }
 

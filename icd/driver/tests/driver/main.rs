@@ -6,6 +6,7 @@ mod harness;
 
 mod bad_input;
 mod blending;
+mod block_views;
 mod bounds;
 mod clipping;
 mod commands;

@@ -103,3 +103,46 @@ fn alpha_to_coverage_covers_nothing_at_zero_and_all_at_one() -> Result<()> {
     assert_pixels(&canvas.draw(pipeline, &rectangle(0..16, 0..16, 0.0, ONE))?, 0.0, |x, _| [f32::from(x >= 8); 4]);
     Ok(())
 }
+
+#[test]
+fn the_samples_of_a_single_sampled_attachment_outlast_a_suspension() -> Result<()> {
+    type Flags = vk::RenderingFlags;
+    let options = options().extension(ash::ext::multisampled_render_to_single_sampled::NAME);
+    let gpu = options.features::<vk::PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT>().open()?;
+    let info = ImageInfo::new(Format::R32G32B32A32_SFLOAT, SIZE, SIZE);
+    let color =
+        gpu.image(ImageInfo { flags: vk::ImageCreateFlags::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_EXT, ..info })?;
+    // This pass only gives the pipeline its format and sample count.
+    let pass = gpu.pass(PassInfo::new().color(&gpu.image(info.samples(4))?, Load::DontCare).dynamic())?;
+    let canvas = Canvas { gpu: gpu.clone(), color, pass };
+    let pipeline = canvas.plain()?.build()?;
+    let attachments = [vk::RenderingAttachmentInfo::default()
+        .image_view(canvas.color.as_ref().handle())
+        .image_layout(vk::ImageLayout::GENERAL)
+        .load_op(vk::AttachmentLoadOp::CLEAR)
+        .resolve_image_layout(vk::ImageLayout::GENERAL)
+        .resolve_mode(vk::ResolveModeFlags::AVERAGE)];
+    let mut samples = vk::MultisampledRenderToSingleSampledInfoEXT::default()
+        .multisampled_render_to_single_sampled_enable(true)
+        .rasterization_samples(vk::SampleCountFlags::TYPE_4);
+    let info = vk::RenderingInfo::default().render_area(canvas.pass.area()).layer_count(1);
+    let info = info.color_attachments(&attachments).push_next(&mut samples);
+    let part = |flags, vertices: &[Vertex]| {
+        let buffer = gpu.buffer(vertices)?;
+        gpu.record_secondary(None, |cmd| {
+            // SAFETY: the parts match, and nothing comes between them.
+            cmd.raw(|device, cmd| unsafe { device.cmd_begin_rendering(cmd, &info.flags(flags)) });
+            cmd.bind(&pipeline).cover(info.render_area).vertex_buffers(&[&buffer]).draw(0..vertices.len() as u32);
+            // SAFETY: the instance has begun.
+            cmd.raw(|device, cmd| unsafe { device.cmd_end_rendering(cmd) })
+        })
+    };
+    // Had the edge been resolved in between, the first wedge would show around the second.
+    let first = part(Flags::SUSPENDING, &wedge())?;
+    let second = part(Flags::RESUMING | Flags::SUSPENDING, &wedge().map(|[position, _]| [position, [0.5; 4]]))?;
+    let third = part(Flags::RESUMING, &rectangle(14..16, 0..16, 0.0, ONE))?;
+    run_batch(&gpu, &[&first, &second, &third])?;
+    let expected = |x, y| if x >= 14.0 { 1.0 } else { in_wedge(x, y) / 2.0 };
+    assert_pixels(&canvas.color.read()?, 0.0, |x, y| mean_over_samples(x, y, expected));
+    Ok(())
+}

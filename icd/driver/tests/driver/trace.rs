@@ -33,6 +33,12 @@ fn labelled_work() -> Result<()> {
     Ok(())
 }
 
+/// Whether `inner` starts while `outer` lasts.
+fn during(outer: &Value, inner: &Value) -> bool {
+    let [start, length, inner_start] = [&outer["ts"], &outer["dur"], &inner["ts"]].map(|time| time.as_f64().unwrap());
+    (start..=start + length).contains(&inner_start)
+}
+
 #[test]
 fn a_trace_nests_draws_in_passes_and_submissions_and_keeps_labels_as_text() -> Result<()> {
     let mut process = own_process(labelled_work);
@@ -41,11 +47,7 @@ fn a_trace_nests_draws_in_passes_and_submissions_and_keeps_labels_as_text() -> R
     assert_eq!(process.env("SWRAST_TRACE", &path).env("SWRAST_CACHE", "off").run()?.stderr, "");
     let events = read()?;
     let named = |name: &str| events.iter().filter(|event| event["name"] == name).collect::<Vec<_>>();
-    let contains = |outer: &Value, inner: &Value| {
-        let [start, length, inner_start] =
-            [&outer["ts"], &outer["dur"], &inner["ts"]].map(|time| time.as_f64().unwrap());
-        outer["tid"] == inner["tid"] && (start..=start + length).contains(&inner_start)
-    };
+    let contains = |outer: &Value, inner: &Value| outer["tid"] == inner["tid"] && during(outer, inner);
 
     let (pass, draw, dispatch) = (named("pass")[0], named("draw")[0], named("dispatch")[0]);
     assert_eq!(pass["args"], json!({"width": 6, "height": 4}));
@@ -58,6 +60,30 @@ fn a_trace_nests_draws_in_passes_and_submissions_and_keeps_labels_as_text() -> R
 
     process.run()?;
     assert_eq!(read()?.iter().filter(|event| event["name"] == "draw").count(), 2, "a second process adds to the file");
+    Ok(())
+}
+
+#[test]
+fn a_pool_thread_shows_its_share_of_a_dispatch() -> Result<()> {
+    // The first workgroup waits for the last, so two threads have to take part.
+    let source = "
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer B { uint last_ran; };
+        void main() {
+            if (gl_WorkGroupID.x == gl_NumWorkGroups.x - 1) atomicOr(last_ran, 1);
+            if (gl_WorkGroupID.x == 0) while (atomicOr(last_ran, 0) == 0) {}
+        }";
+    let mut process = own_process(|| {
+        let gpu = options().validation(false).open()?;
+        dispatch(&gpu, source, &[gpu.zeroed_buffer(4)?.storage()], [1 << 15, 1, 1])
+    });
+    let path = scratch_folder("trace-shares")?.join("trace.json");
+    process.env("SWRAST_TRACE", &path).env("SWRAST_THREADS", "2").env("SWRAST_TIMEOUT", "60").run()?;
+    let events: Vec<Value> = serde_json::from_slice(&std::fs::read(&path)?)?;
+    let first = |name: &str| events.iter().find(|event| event["name"] == name).unwrap();
+    let (whole, share) = (first("dispatch"), first("dispatch share"));
+    assert!(during(whole, share) && whole["tid"] != share["tid"]);
+    assert!(events.iter().any(|event| event["tid"] == share["tid"] && event["args"]["name"] == "swrast-1"));
     Ok(())
 }
 

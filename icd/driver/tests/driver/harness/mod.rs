@@ -43,9 +43,14 @@ fn write_manifest() -> PathBuf {
     path
 }
 
+/// Where [`scratch_folder`] makes the folder of this name.
+pub fn scratch_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+}
+
 /// An empty folder under `target`.
 pub fn scratch_folder(name: &str) -> Result<PathBuf> {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let folder = scratch_path(name);
     if folder.exists() {
         fs::remove_dir_all(&folder)?;
     }
@@ -58,6 +63,13 @@ pub fn options() -> Options {
     Options::new(Driver::Manifest(manifest().to_owned())).validation(true)
 }
 
+/// The driver's library alone, without the loader and its layers.
+pub fn direct_options() -> Options {
+    // This turns the disk cache off.
+    manifest();
+    Options::new(Driver::Library(library()))
+}
+
 /// A device with every core feature but robustness, under validation.
 pub fn gpu() -> Result<Gpu> {
     options().open()
@@ -68,6 +80,25 @@ pub fn dispatch(gpu: &Gpu, source: &str, descriptors: &[Descriptor], workgroups:
     let set = gpu.descriptors(descriptors)?;
     let pipeline = gpu.compute(&glsl(Stage::Compute, source)?, &[&set])?;
     gpu.run(|cmd| cmd.bind(&pipeline).sets(&[&set]).dispatch(workgroups))
+}
+
+/// Submits one batch, with a primary command buffer for each of `secondaries` and no barrier, and waits for its fence.
+pub fn run_batch(gpu: &Gpu, secondaries: &[&Commands]) -> Result<()> {
+    let (device, fence) = (gpu.device(), gpu.fence(false)?);
+    // SAFETY: the pool is new, and everything outlives the wait.
+    unsafe {
+        let pool = gpu.own(device.create_command_pool(&Default::default(), None)?);
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle());
+        let primaries = device.allocate_command_buffers(&info.command_buffer_count(secondaries.len() as u32))?;
+        for (&primary, secondary) in primaries.iter().zip(secondaries) {
+            device.begin_command_buffer(primary, &Default::default())?;
+            device.cmd_execute_commands(primary, &[secondary.handle()]);
+            device.end_command_buffer(primary)?;
+        }
+        device.queue_submit(*gpu.queue(), &[vk::SubmitInfo::default().command_buffers(&primaries)], fence.handle())?;
+        fence.wait(u64::MAX)?;
+    }
+    gpu.check()
 }
 
 /// Asserts that element `i` of `values` is `expected(i)`.

@@ -1,0 +1,101 @@
+//! Exits, forks, reloads and threads.
+
+use std::fs::File;
+use std::sync::Mutex;
+
+use super::*;
+
+#[test]
+fn exit_works_with_work_in_flight() {
+    isolated(&[], || with_endless_work(&open_with_names(), |_, _| std::process::exit(0)));
+}
+
+#[test]
+fn a_device_can_be_used_and_destroyed_in_an_atexit_handler() {
+    static HELD: Mutex<Option<(Gpu, Workload)>> = Mutex::new(None);
+    extern "C" fn handler() {
+        let (gpu, workload) = HELD.lock().unwrap().take().unwrap();
+        workload.check(&gpu);
+        drop(gpu);
+        workload.check(&open());
+        // SAFETY: ending the process at once is always allowed.
+        unsafe { libc::_exit(0) }
+    }
+    isolated(&THREE_THREADS, || {
+        // SAFETY: the handler is a plain function. Registered first, it runs after any that the driver registers.
+        unsafe { libc::atexit(handler) };
+        let (gpu, workload) = (open(), Workload::new());
+        workload.check(&gpu);
+        *HELD.lock().unwrap() = Some((gpu, workload));
+        std::process::exit(1);
+    });
+}
+
+#[test]
+fn a_forked_child_can_open_its_own_device() {
+    isolated(&THREE_THREADS, || {
+        let (gpu, workload) = (open(), Workload::new());
+        workload.check(&gpu);
+        let child = Forked::run(|| {
+            let own = open();
+            workload.check(&own);
+            assert!(eventually(|| driver_threads().len() == 3));
+        });
+        assert_eq!(child.wait(), 0);
+        workload.check(&gpu);
+    });
+}
+
+#[test]
+fn a_child_forked_with_work_in_flight_can_open_its_own_device() {
+    isolated(&THREE_THREADS, || {
+        let workload = Workload::new();
+        with_endless_work(&open_with_names(), |_, flags| {
+            let status = Forked::run(|| workload.check(&open())).wait();
+            flags.write(0, &[1u32]);
+            assert_eq!(status, 0);
+        });
+    });
+}
+
+/// The queue's thread is stopped inside the trace's lock, by a lock on the file that it is about to write.
+#[test]
+fn a_child_does_not_inherit_a_lock_that_a_driver_thread_holds() {
+    let trace = scratch_path("fork").join("trace.json");
+    isolated(&[("SWRAST_TRACE", trace.to_str().unwrap())], || {
+        scratch_folder("fork").unwrap();
+        let (gpu, workload, file) = (open(), Workload::new(), File::create(&trace).unwrap());
+        file.lock().unwrap();
+        let mut commands = gpu.record(|cmd| cmd).unwrap();
+        let _pending = commands.submit(&[], &[]).unwrap();
+        let is_the_trace = |entry: std::fs::DirEntry| entry.path().read_link().ok() == trace.canonicalize().ok();
+        let opened =
+            || std::fs::read_dir("/proc/self/fd").unwrap().flatten().map(is_the_trace).filter(|&it| it).count();
+        assert!(eventually(|| opened() == 2));
+        let child = Forked::run(|| workload.check(&open()));
+        file.unlock().unwrap();
+        assert_eq!(child.wait(), 0);
+    });
+}
+
+#[test]
+fn a_thread_outlives_the_unloading_and_reloading_of_the_driver() {
+    // The loader unloads the driver with its last instance.
+    isolated(&THREE_THREADS, || {
+        let workload = Workload::new();
+        std::thread::spawn(move || (0..3).for_each(|_| workload.check(&open()))).join().unwrap();
+    });
+}
+
+#[test]
+fn threads_share_a_device_and_have_their_own_at_once() {
+    isolated(&THREE_THREADS, || {
+        let (shared, workload) = (open(), Workload::new());
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| (0..3).for_each(|_| workload.check(&shared)));
+                scope.spawn(|| (0..3).for_each(|_| workload.check(&open())));
+            }
+        });
+    });
+}
