@@ -131,3 +131,16 @@ fn join(thread: JoinHandle<()>) {
     // Jobs catch their panics, so there is no error to pass on.
     let _ = thread.join();
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_while_compiling_becomes_the_error_of_whoever_waits() {
+        let backlog = Backlog::default();
+        let routine = backlog.defer::<()>(Key::default(), Box::new(|| panic!("planted")));
+        let error = routine.wait(&backlog).err().expect("there is no routine");
+        assert_eq!((error.code, error.cause.as_deref()), (vk::Result::ERROR_UNKNOWN, Some("internal error: planted")));
+    }
+}
