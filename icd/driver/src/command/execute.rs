@@ -52,9 +52,12 @@ impl<'a> Executor<'a> {
         }
     }
 
-    fn run_batch(mut self, buffers: &[Shared<CommandBuffer>]) -> Result<()> {
+    fn run_batch(&mut self, buffers: &[Shared<CommandBuffer>]) -> Result<()> {
         buffers.iter().try_for_each(|buffer| self.run(buffer))?;
-        self.end_pass()?;
+        // Only a program that never resumes a suspended pass leaves one open.
+        if self.pass.is_some() {
+            self.end_pass()?;
+        }
         self.barrier();
         Ok(())
     }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use swrast_pool::Mutex;
 
@@ -33,25 +33,34 @@ impl BlockView {
 
 /// The block views of a device.
 #[derive(Default)]
-pub(crate) struct BlockViews(Mutex<Vec<Arc<BlockView>>>);
+pub(crate) struct BlockViews {
+    views: Mutex<Vec<Arc<BlockView>>>,
+    /// Whether there has ever been one. Until then a barrier takes no lock.
+    used: AtomicBool,
+}
 
 impl BlockViews {
     pub fn add(&self, image: Shared<Image>, level: u32, slices: Range<u32>) -> Arc<BlockView> {
         let view = Arc::new(BlockView { image, level, slices, written: AtomicU32::new(0) });
-        self.0.lock().push(Arc::clone(&view));
+        self.views.lock().push(Arc::clone(&view));
+        self.used.store(true, Ordering::Relaxed);
         view
     }
 
     pub fn remove(&self, view: &Arc<BlockView>) {
-        self.0.lock().retain(|other| !Arc::ptr_eq(other, view));
+        self.views.lock().retain(|other| !Arc::ptr_eq(other, view));
     }
 
     /// Decodes the views that have been written since the last call.
     ///
     /// # Safety
     /// The submission that wrote them is still running, and its earlier commands are complete.
+    #[inline]
     pub unsafe fn decode_written(&self) {
-        for view in self.0.lock().iter().filter(|view| view.written.load(Ordering::Relaxed) != 0) {
+        if !self.used.load(Ordering::Relaxed) {
+            return;
+        }
+        for view in self.views.lock().iter().filter(|view| view.written.load(Ordering::Relaxed) != 0) {
             view.written.store(0, Ordering::Relaxed);
             // SAFETY: the submission keeps the image bound, and runs nothing else meanwhile.
             unsafe { swrast_transfer::refresh_decoded(&view.image.bound(), view.level, view.slices.clone()) };
