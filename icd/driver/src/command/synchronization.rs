@@ -1,10 +1,11 @@
 //! Barriers and events.
 //!
 //! Commands finish in order and images have one layout, so a barrier has only two jobs: to flush a pass, and to decode
-//! compressed blocks that were written through an uncompressed view.
+//! compressed blocks that were written through an uncompressed view, or that start as zeros.
 
 use super::CommandBuffer;
 use crate::abi::*;
+use crate::image::Image;
 use crate::sync::Event;
 
 impl CommandBuffer {
@@ -13,6 +14,37 @@ impl CommandBuffer {
             executor.barrier();
             Ok(())
         });
+    }
+
+    /// # Safety
+    /// The image is alive for as long as the command buffer is executable.
+    unsafe fn leave_layout(&mut self, image: vk::Image, old: vk::ImageLayout, range: vk::ImageSubresourceRange) {
+        if old == vk::ImageLayout::ZERO_INITIALIZED_EXT {
+            // SAFETY: the caller vouches for the image.
+            let image = unsafe { Image::get(image) };
+            // SAFETY: the image is bound, and a transition excludes all other accesses to the range.
+            self.run(move || unsafe { image.decode(&range) });
+        }
+    }
+
+    /// # Safety
+    /// The barriers are valid.
+    unsafe fn transitions(&mut self, barriers: &[vk::ImageMemoryBarrier]) {
+        for barrier in barriers {
+            // SAFETY: the same contract.
+            unsafe { self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range) };
+        }
+    }
+
+    /// # Safety
+    /// `info` is valid.
+    unsafe fn transitions_of(&mut self, info: &vk::DependencyInfo) {
+        // SAFETY: the same contract.
+        unsafe {
+            for barrier in slice(info.p_image_memory_barriers, info.image_memory_barrier_count) {
+                self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range);
+            }
+        }
     }
 
     /// # Safety
@@ -27,20 +59,24 @@ impl CommandBuffer {
     }
 }
 
-pub(crate) fn vk_cmd_pipeline_barrier(
+pub(crate) unsafe fn vk_cmd_pipeline_barrier(
     cb: &mut CommandBuffer,
     _: vk::PipelineStageFlags,
     _: vk::PipelineStageFlags,
     _: vk::DependencyFlags,
     _: &[vk::MemoryBarrier],
     _: &[vk::BufferMemoryBarrier],
-    _: &[vk::ImageMemoryBarrier],
+    images: &[vk::ImageMemoryBarrier],
 ) {
     cb.barrier();
+    // SAFETY: valid usage.
+    unsafe { cb.transitions(images) }
 }
 
-pub(crate) fn vk_cmd_pipeline_barrier2(cb: &mut CommandBuffer, _: &vk::DependencyInfo) {
+pub(crate) unsafe fn vk_cmd_pipeline_barrier2(cb: &mut CommandBuffer, info: &vk::DependencyInfo) {
     cb.barrier();
+    // SAFETY: valid usage.
+    unsafe { cb.transitions_of(info) }
 }
 
 pub(crate) fn vk_cmd_set_event(cb: &mut CommandBuffer, event: &'static Event, _: vk::PipelineStageFlags) {
@@ -66,13 +102,19 @@ pub(crate) unsafe fn vk_cmd_wait_events(
     _: vk::PipelineStageFlags,
     _: &[vk::MemoryBarrier],
     _: &[vk::BufferMemoryBarrier],
-    _: &[vk::ImageMemoryBarrier],
+    images: &[vk::ImageMemoryBarrier],
 ) {
     // SAFETY: valid usage.
-    unsafe { cb.wait(events) }
+    unsafe {
+        cb.wait(events);
+        cb.transitions(images);
+    }
 }
 
-pub(crate) unsafe fn vk_cmd_wait_events2(cb: &mut CommandBuffer, events: &[vk::Event], _: &[vk::DependencyInfo]) {
+pub(crate) unsafe fn vk_cmd_wait_events2(cb: &mut CommandBuffer, events: &[vk::Event], infos: &[vk::DependencyInfo]) {
     // SAFETY: valid usage.
-    unsafe { cb.wait(events) }
+    unsafe {
+        cb.wait(events);
+        infos.iter().for_each(|info| cb.transitions_of(info));
+    }
 }

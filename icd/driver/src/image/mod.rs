@@ -86,6 +86,19 @@ impl Image {
         base..base.saturating_add(count).min(self.layout.description.layers)
     }
 
+    /// Makes the decoded copy of a compressed image agree with its blocks.
+    ///
+    /// # Safety
+    /// The image is bound, and nothing else uses the range.
+    pub unsafe fn decode(&self, range: &vk::ImageSubresourceRange) {
+        let layers = self.layers(range.base_array_layer, range.layer_count);
+        let slices = if self.image_type == vk::ImageType::TYPE_3D { 0..u32::MAX } else { layers };
+        for level in self.levels(range.base_mip_level, range.level_count) {
+            // SAFETY: the same contract.
+            unsafe { swrast_transfer::refresh_decoded(&self.bound(), level, slices.clone()) };
+        }
+    }
+
     /// One aspect of the level and layers that a copy names. For a 3D image, all of the level's slices.
     pub fn surface(&self, aspect: Aspect, subresource: &vk::ImageSubresourceLayers) -> Surface {
         let level = self.bound().surface(aspect, subresource.mip_level);

@@ -83,3 +83,21 @@ fn a_global_barrier_shows_rendered_blocks_to_samplers() -> Result<()> {
     assert_eq!(scene.sample_after(|cmd| cmd.begin(&pass).end().barrier())?, BLUE);
     Ok(())
 }
+
+#[test]
+fn blocks_that_start_as_zeros_read_as_opaque_black() -> Result<()> {
+    const ZERO_INITIALIZED: vk::ImageLayout = vk::ImageLayout::from_raw(1_000_620_000);
+    // The layout is newer than the validation layer.
+    let gpu = direct_options().open()?;
+    let image = gpu.image(ImageInfo::new(Format::BC1_RGBA_UNORM_BLOCK, 8, 8))?;
+    gpu.run(|cmd| cmd.transition(&image, ZERO_INITIALIZED, vk::ImageLayout::GENERAL))?;
+    let sampler = gpu.sampler(sampler_info(vk::Filter::NEAREST, vk::SamplerAddressMode::REPEAT))?;
+    let texel = gpu.buffer(&[9f32; 4])?;
+    let source = "
+        layout(binding = 0) uniform sampler2D image;
+        layout(binding = 1) buffer B { vec4 texel; };
+        void main() { texel = texelFetch(image, ivec2(5, 6), 0); }";
+    dispatch(&gpu, source, &[image.sampled(&sampler), texel.storage()], [1; 3])?;
+    assert_eq!(texel.read::<f32>(), [0.0, 0.0, 0.0, 1.0]);
+    Ok(())
+}

@@ -21,6 +21,7 @@ mod guest;
 mod image_choices;
 mod interpolation;
 mod multisample;
+mod paired;
 mod passes;
 mod pipelines;
 mod pre_raster;
