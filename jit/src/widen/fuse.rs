@@ -1,10 +1,11 @@
-//! Folds vector loads into the instructions that use them.
+//! Folds vector loads into the instructions that use them, and drops those that nothing uses.
 //!
 //! Cranelift reads each constant and each spilled value into a register first. That is about one instruction in
 //! four of a typical shader.
 
 use iced_x86::{Code, Instruction, Mnemonic, OpKind, Register};
-use rustc_hash::FxHashMap;
+
+use super::flow::{Flow, falls_through};
 
 /// How far a load may move down to its user.
 const WINDOW: usize = 6;
@@ -41,19 +42,13 @@ fn effect(instruction: &Instruction) -> (Set, Set) {
     }
 }
 
-/// For each instruction, the registers that may be read after it, and whether a branch goes to it.
-fn liveness(code: &[Instruction]) -> (Vec<Set>, Vec<bool>) {
-    let positions: FxHashMap<u64, usize> =
-        code.iter().enumerate().map(|(n, instruction)| (instruction.ip(), n)).collect();
-    let target = |instruction: &Instruction| {
-        (instruction.op0_kind() == OpKind::NearBranch64).then(|| positions[&instruction.near_branch64()])
-    };
+/// For each instruction, the registers that may be read after it.
+fn liveness(code: &[Instruction], Flow { targets, is_target }: &Flow) -> Vec<Set> {
     let steps: Vec<_> = code
         .iter()
-        .map(|instruction| (effect(instruction), target(instruction), super::falls_through(instruction)))
+        .zip(targets)
+        .map(|(instruction, &target)| (effect(instruction), target, falls_through(instruction)))
         .collect();
-    let mut is_target = vec![false; code.len()];
-    steps.iter().filter_map(|step| step.1).for_each(|target| is_target[target] = true);
     let (mut before, mut after, mut changed) = (vec![0; code.len() + 1], vec![0; code.len()], true);
     while std::mem::take(&mut changed) {
         for (n, &((reads, replaces), target, falls_through)) in steps.iter().enumerate().rev() {
@@ -62,7 +57,7 @@ fn liveness(code: &[Instruction]) -> (Vec<Set>, Vec<bool>) {
             changed |= std::mem::replace(&mut before[n], live) != live && is_target[n];
         }
     }
-    (after, is_target)
+    after
 }
 
 /// `user` with the register that `load` fills replaced by the memory that it reads, if it has such a form.
@@ -131,11 +126,13 @@ fn fused(load: &Instruction, mut user: Instruction) -> Option<Instruction> {
 }
 
 pub(super) fn fuse_loads(code: &mut Vec<Instruction>) {
-    let (live_after, is_target) = liveness(code);
+    let flow = Flow::new(code);
+    let (live_after, is_target) = (liveness(code, &flow), &flow.is_target);
     let mut gone = vec![false; code.len()];
     for n in 0..code.len() {
         let (load, loaded) = (code[n], bit(code[n].op0_register()));
-        if loaded == 0 || load.op1_kind() != OpKind::Memory || is_target[n] {
+        gone[n] = load.code() == Code::VEX_Vmovups_ymm_ymmm256 && live_after[n] & loaded == 0;
+        if gone[n] || loaded == 0 || load.op1_kind() != OpKind::Memory {
             continue;
         }
         // What only writes a vector register changes neither the address nor the memory.
@@ -152,6 +149,5 @@ pub(super) fn fuse_loads(code: &mut Vec<Instruction>) {
             (code[m], gone[n]) = (user, true);
         }
     }
-    let mut gone = gone.into_iter();
-    code.retain(|_| gone.next() == Some(false));
+    flow.remove(code, &gone);
 }

@@ -5,7 +5,9 @@
 //! and spill slots are doubled. What crosses the middle of a register is written as a [`StandIn`]. An instruction
 //! that is on none of the lists here stops the pass, and the routine is compiled for narrow registers.
 
+mod flow;
 mod fuse;
+mod spills;
 
 use cranelift_codegen::ir::types::{I8X16, I16X8};
 use cranelift_codegen::ir::{self, Opcode};
@@ -14,6 +16,8 @@ use iced_x86::{
     Mnemonic, OpKind, Register,
 };
 use rustc_hash::FxHashMap;
+
+use self::flow::falls_through;
 
 /// Where the old code is decoded: far from the new, so that no new address is taken for an old instruction's.
 const OLD_ADDRESS: u64 = 1 << 30;
@@ -124,10 +128,6 @@ fn shape(mnemonic: Mnemonic) -> Option<Shape> {
     })
 }
 
-fn falls_through(instruction: &Instruction) -> bool {
-    !matches!(instruction.mnemonic(), Mnemonic::Ret | Mnemonic::Jmp | Mnemonic::Ud2)
-}
-
 fn ymm(register: Register) -> Register {
     if register.is_xmm() { Register::YMM0 + (register as u32 - Register::XMM0 as u32) } else { register }
 }
@@ -163,6 +163,7 @@ pub(crate) fn widen(old: &[u8]) -> Result<Widened, Refusal> {
             break;
         }
     }
+    spills::remove_needless_moves(&mut widener.code);
     fuse::fuse_loads(&mut widener.code);
     let mut bytes = widener.constants;
     let entry = bytes.len().next_multiple_of(64).max(64);
