@@ -74,7 +74,12 @@ impl Addresses {
     pub unsafe fn load_two_shuffled<const A: bool>(&self, order: [[u8; 4]; 2]) -> [I32x8<A>; 2] {
         let [first, second] = [i32::from_le_bytes(order[0]), i32::from_le_bytes(order[1])];
         let (third, fourth) = (first + 0x0808_0808, second + 0x0808_0808);
-        let order = I32x8::from_array([first, third, second, fourth, first, third, second, fourth]);
+        let mut order = I32x8::from_array([first, third, second, fourth, first, third, second, fourth]);
+        if A {
+            // With an order that it knows, the compiler turns these four shuffles into eight.
+            // SAFETY: the flag says that the CPU has AVX2.
+            order = I32x8::from_raw(unsafe { opaque(order.raw()) });
+        }
         // SAFETY: the caller's contract.
         let (a, b) = unsafe { (self.load_longs::<A>([0, 1, 4, 5]), self.load_longs([2, 3, 6, 7])) };
         let (a, b) = (a.shuffle_bytes(order), b.shuffle_bytes(order));
@@ -83,13 +88,23 @@ impl Addresses {
 
     #[inline(always)]
     unsafe fn load_longs<const A: bool>(&self, lanes: [usize; 4]) -> I32x8<A> {
-        let mut longs = [0i64; 4];
-        for (long, &lane) in longs.iter_mut().zip(&lanes) {
-            // SAFETY: the caller's contract.
-            *long = unsafe { self.lane(lane).cast::<i64>().read_unaligned() };
+        let [a, b, c, d] = lanes;
+        debug_assert!(a < 4 && b < 4 && c >= 4 && d >= 4);
+        if A {
+            let offsets = [self.offsets[a], self.offsets[b], self.offsets[c], self.offsets[d]];
+            // SAFETY: the caller's contract, and the flag says that the CPU has AVX2.
+            return I32x8::from_raw(unsafe { load_longs_avx2(self.bases, offsets) });
         }
-        let [a, b, c, d] = longs;
-        lanes!(A, I32x8<A>, _mm256_setr_epi64x(a, b, c, d), |i| (longs[i / 2] >> (i % 2 * 32)) as i32)
+        // SAFETY: the caller's contract.
+        let longs = lanes.map(|lane| unsafe { self.lane(lane).cast::<i64>().read_unaligned() });
+        I32x8::from_array(bytemuck::cast(longs))
+    }
+
+    /// Asks for the cache line at some distance from lane 0's address, which need not be valid.
+    #[inline(always)]
+    pub fn prefetch(&self, distance: usize) {
+        // SAFETY: a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(self.lane(0).wrapping_add(distance).cast()) };
     }
 
     /// Reads four words for lane `lane` into the low half, and four for lane `lane + 4` into the high half.
@@ -115,6 +130,45 @@ impl Addresses {
             half::f16::from_bits((longs[i / 4] >> (i % 4 * 16)) as u16).to_f32_const()
         })
     }
+}
+
+/// Two longs from each base. Broadcasts and blends leave the shuffle unit free, which the compiler's own choice of
+/// instructions does not.
+#[target_feature(enable = "avx2")]
+#[inline]
+unsafe fn load_longs_avx2([low, high]: [*const u8; 2], [a, b, c, d]: [usize; 4]) -> __m256i {
+    let result;
+    // SAFETY: the caller vouches for 8 bytes at each address.
+    unsafe {
+        std::arch::asm!(
+            "vmovq {result:x}, qword ptr [{low} + {a}]",
+            "vpbroadcastq {next}, qword ptr [{low} + {b}]",
+            "vpblendd {result}, {result}, {next}, 0x0c",
+            "vpbroadcastq {next}, qword ptr [{high} + {c}]",
+            "vpblendd {result}, {result}, {next}, 0x30",
+            "vpbroadcastq {next}, qword ptr [{high} + {d}]",
+            "vpblendd {result}, {result}, {next}, 0xc0",
+            result = out(ymm_reg) result,
+            next = out(ymm_reg) _,
+            low = in(reg) low,
+            high = in(reg) high,
+            a = in(reg) a,
+            b = in(reg) b,
+            c = in(reg) c,
+            d = in(reg) d,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    result
+}
+
+/// The same value, which the compiler can no longer see.
+#[target_feature(enable = "avx2")]
+#[inline]
+fn opaque(mut value: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) value, options(pure, nomem, nostack, preserves_flags)) };
+    value
 }
 
 impl<const A: bool> I32x8<A> {

@@ -105,7 +105,13 @@ impl<const A: bool> Taps<A> {
     fn rows(&self, call: Call) -> Option<Rows<'_, A>> {
         match self {
             Self::Adjacent(rows) => Some(Rows::Separate(call.plane.base as *const u8, rows)),
-            Self::Quads(offsets, bases) => Some(Rows::Shared(addresses(call, *offsets), bases)),
+            Self::Quads(offsets, bases) => {
+                let addresses = addresses(call, *offsets);
+                // The next row of quads is likely to need the texels below.
+                let pitch = bases[1][0].addr() - bases[0][0].addr();
+                each!(row in 2 => addresses.with_bases(bases[row]).prefetch(2 * pitch));
+                Some(Rows::Shared(addresses, bases))
+            }
             Self::Scattered(_) => None,
         }
     }
