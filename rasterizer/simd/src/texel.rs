@@ -130,6 +130,24 @@ impl Addresses {
             half::f16::from_bits((longs[i / 4] >> (i % 4 * 16)) as u16).to_f32_const()
         })
     }
+
+    /// [`Self::load_half_quads`], and the same 8 bytes further on.
+    ///
+    /// # Safety
+    /// 16 bytes must be readable at both addresses.
+    #[inline(always)]
+    pub unsafe fn load_two_half_quads<const A: bool>(&self, lane: usize) -> [F32x8<A>; 2] {
+        // SAFETY: the caller's contract, and the flag says whether the CPU has F16C.
+        unsafe {
+            if !A {
+                return [self.load_half_quads(lane), self.advance(8).load_half_quads(lane)];
+            }
+            let low = opaque(_mm256_castps_si256(_mm256_cvtph_ps(_mm_loadu_si128(self.lane(lane).cast()))));
+            let high = opaque(_mm256_castps_si256(_mm256_cvtph_ps(_mm_loadu_si128(self.lane(lane + 4).cast()))));
+            let (low, high) = (I32x8::<A>::from_raw(low), I32x8::from_raw(high));
+            [low.low_halves(high).bitcast(), low.high_halves(high).bitcast()]
+        }
+    }
 }
 
 /// Two longs from each base. Broadcasts and blends leave the shuffle unit free, which the compiler's own choice of

@@ -41,15 +41,21 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
                 Some(rows) => rows.get(row),
                 None => addresses(call, taps.offsets(call, SIZE)[row * 2]),
             };
-            // SAFETY: the caller's contract.
-            let sums = each!(lane in 4 => unsafe { Self::load(&left, lane) } * weights[row * 2].quad_broadcast(lane));
             let right = match &rows {
                 Some(_) => left.advance(SIZE as usize),
                 None => addresses(call, taps.offsets(call, SIZE)[row * 2 + 1]),
             };
-            let weight = weights[row * 2 + 1];
-            // SAFETY: the caller's contract.
-            each!(lane in 4 => unsafe { Self::load(&right, lane) }.mul_add(weight.quad_broadcast(lane), sums[lane]))
+            each!(lane in 4 => {
+                // SAFETY: the caller's contract.
+                let [left, right] = unsafe {
+                    match rows {
+                        Some(_) if SIZE == 8 => left.load_two_half_quads(lane),
+                        _ => [Self::load(&left, lane), Self::load(&right, lane)],
+                    }
+                };
+                let [to_left, to_right] = each!(column in 2 => weights[row * 2 + column].quad_broadcast(lane));
+                right.mul_add(to_right, left * to_left)
+            })
         });
         F32x8::transpose4(each!(lane in 4 => top[lane] + bottom[lane]))
     }
