@@ -13,6 +13,7 @@ use swrast_workloads::{Case, Timing};
 use crate::agreement::Difference;
 use crate::plan::{self, Trial};
 use crate::results::{Cell, DriverInfo, Results, Row, Section};
+use crate::scaling::{self, Turns};
 use crate::usage::{self, Who};
 
 /// A driver on the command line.
@@ -94,9 +95,12 @@ pub fn run(arguments: &Arguments) -> Result<Results> {
     let mut rows: Vec<_> = trials.iter().map(row).collect();
     for round in 0..rounds {
         eprint!("round {} of {rounds}:", round + 1);
-        for (trial, row) in trials.iter().zip(&mut rows).filter(|(trial, _)| trial.processes(round) > 0) {
+        for (index, trial) in trials.iter().enumerate().filter(|(_, trial)| trial.processes(round) > 0) {
             eprint!(" {}", trial.case.name);
-            comparison.run_trial(trial, round, row)?;
+            match trial.section {
+                Section::Threads => comparison.run_in_turns(trial, &mut rows),
+                _ => comparison.run_trial(trial, round, &mut rows[index])?,
+            }
         }
         eprintln!();
     }
@@ -115,7 +119,7 @@ pub fn run(arguments: &Arguments) -> Result<Results> {
 fn check_against_baselines(results: &mut Results) {
     for index in 0..results.rows.len() {
         let row = &results.rows[index];
-        let (Section::Robust | Section::Threads | Section::Copies, Some(own), Some(baseline)) =
+        let (Section::Robust | Section::Threads | Section::Copies | Section::Pooled, Some(own), Some(baseline)) =
             (row.section, row.subject(), results.baseline(row))
         else {
             continue;
@@ -142,7 +146,7 @@ impl Comparison<'_> {
                     self.run_process(trial, driver, false)?;
                 }
                 if first || cell.measurement().is_some() {
-                    cell.add(self.run_processes(trial, driver, first)?);
+                    cell.add(self.run_process(trial, driver, first)?);
                 }
             }
         }
@@ -154,44 +158,39 @@ impl Comparison<'_> {
         folder.join(format!("{}.{driver}.{}.png", trial.case.name, self.arguments.drivers[driver].name))
     }
 
-    /// One process, or one for each CPU at once.
-    fn run_processes(&self, trial: &Trial, driver: usize, save_picture: bool) -> Result<Cell> {
-        if trial.section != Section::Copies {
-            return self.run_process(trial, driver, save_picture);
-        }
-        let cpus = std::thread::available_parallelism()?.get();
-        std::thread::scope(|scope| {
-            let copies: Vec<_> = (0..cpus).map(|_| scope.spawn(|| self.run_process(trial, driver, false))).collect();
-            copies.into_iter().try_fold(Cell::NotRun, |mut all, copy| {
-                let cell = copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                if all.failure().is_none() {
-                    all.add(cell);
-                }
-                Ok(all)
-            })
-        })
-    }
-
-    fn run_process(&self, trial: &Trial, driver: usize, save_picture: bool) -> Result<Cell> {
+    fn command(&self, trial: &Trial, driver: usize) -> Result<Command> {
         let Arguments { seconds, timeout, drivers, .. } = self.arguments;
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["run", &trial.case.name]).arg(&drivers[driver].manifest).stdin(Stdio::null());
         command.args(["--json", &format!("--seconds={seconds}"), &format!("--timeout={timeout}")]);
+        Ok(command)
+    }
+
+    /// Adds a round to the rows of a case that are about threads.
+    fn run_in_turns(&self, trial: &Trial, rows: &mut [Row]) {
+        let Turns { alone, copies, pooled } = scaling::take_turns(|| self.command(trial, 0), self.arguments.seconds);
+        for (section, cell) in [(Section::Threads, alone), (Section::Copies, copies), (Section::Pooled, pooled)] {
+            let own = |row: &&mut Row| row.section == section && row.case == trial.case.name;
+            if let Some(row) = rows.iter_mut().find(own).filter(|row| row.cells[0].failure().is_none()) {
+                row.cells[0].add(cell);
+            }
+        }
+    }
+
+    fn run_process(&self, trial: &Trial, driver: usize, save_picture: bool) -> Result<Cell> {
+        let mut command = self.command(trial, driver)?;
         if save_picture {
             command.arg("--png").arg(self.picture_path(trial, driver));
         }
         if trial.warm_cache {
             command.arg("--cache").arg(self.scratch.path().join(format!("cache-{driver}")));
         }
-        if trial.section.is_single_threaded() {
-            command.env("SWRAST_THREADS", "1").env("LP_NUM_THREADS", "1");
-        }
 
         let (start, cpu_before) = (Instant::now(), usage::cpu_milliseconds(Who::Children));
         let output = command.output()?;
         let (wall, cpu) = (start.elapsed().as_secs_f64() * 1e3, usage::cpu_milliseconds(Who::Children) - cpu_before);
         if output.status.signal() == Some(libc::SIGALRM) {
-            return Ok(Cell::Failed(format!("not finished after {timeout} s")));
+            return Ok(Cell::Failed(format!("not finished after {} s", self.arguments.timeout)));
         }
         let said = String::from_utf8_lossy(&output.stderr).trim().replace('\n', " ");
         let printed = String::from_utf8_lossy(&output.stdout);

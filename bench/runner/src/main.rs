@@ -7,6 +7,7 @@ mod measure;
 mod plan;
 mod report;
 mod results;
+mod scaling;
 mod table;
 mod usage;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use swrast_client::{Driver, Options};
 use swrast_workloads::{Case, Timing, Unsupported};
 
@@ -37,6 +38,28 @@ pub struct Arguments {
     /// Prints the result as JSON.
     #[arg(long)]
     json: bool,
+    /// Makes a step for each line of input, and prints its times.
+    #[arg(long, hide = true, requires = "json")]
+    paced: bool,
+}
+
+/// The times of one step.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Step {
+    /// The elapsed time.
+    pub wall_ms: f64,
+    /// The CPU time of all threads.
+    pub cpu_ms: f64,
+}
+
+/// A line that a paced run prints.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Printed {
+    /// A step is done.
+    Step(Step),
+    /// The run is over.
+    End(Cell),
 }
 
 /// Runs the case and prints the result.
@@ -88,14 +111,18 @@ fn measure(arguments: &Arguments) -> Result<Measurement> {
 
     let mut measurement = Measurement { device: gpu.name(), ..Measurement::default() };
     let began = Instant::now();
-    loop {
+    while !arguments.paced || std::io::stdin().read_line(&mut String::new())? > 0 {
         if timing != Timing::Process {
             start = (Instant::now(), usage::cpu_milliseconds(Who::Process));
         }
         job.step()?;
-        measurement.wall_ms.push(start.0.elapsed().as_secs_f64() * 1e3);
-        measurement.cpu_ms.push(usage::cpu_milliseconds(Who::Process) - start.1);
-        if timing != Timing::Steady || began.elapsed().as_secs_f64() >= arguments.seconds {
+        let wall_ms = start.0.elapsed().as_secs_f64() * 1e3;
+        let cpu_ms = usage::cpu_milliseconds(Who::Process) - start.1;
+        measurement.wall_ms.push(wall_ms);
+        measurement.cpu_ms.push(cpu_ms);
+        if arguments.paced {
+            println!("{}", serde_json::to_string(&Step { wall_ms, cpu_ms })?);
+        } else if timing != Timing::Steady || began.elapsed().as_secs_f64() >= arguments.seconds {
             break;
         }
     }

@@ -18,7 +18,8 @@ pub struct Trial {
 impl Trial {
     /// Whether the peers run it too.
     pub fn has_peers(&self) -> bool {
-        !matches!(self.section, Section::Robust | Section::Threads | Section::Copies)
+        self.section != Section::Robust
+            && !self.section.is_about_threads()
             && self.case.workload.group != Group::Compiler
     }
 
@@ -26,6 +27,8 @@ impl Trial {
     pub fn processes(&self, round: u32) -> u32 {
         match (self.section, self.case.workload.timing) {
             (Section::Neighbours | Section::Growth, _) => u32::from(round.is_multiple_of(3)),
+            // The trial on one thread measures these too.
+            (Section::Copies | Section::Pooled, _) => 0,
             (_, Timing::Process) => 5,
             _ => 1,
         }
@@ -39,7 +42,7 @@ pub fn trials(sections: &[Section], wanted: &[Case]) -> Result<Vec<Trial>> {
         let named: Vec<_> = wanted.iter().filter(|case| case.workload.name == workload.name).collect();
         let mut add = |section, modifier: &str, warm_cache| {
             let chosen = wanted.is_empty() || named.iter().any(|case| case.name == workload.name);
-            let table = if section == Section::Copies { Section::Threads } else { section };
+            let table = if Section::is_about_threads(section) { Section::Threads } else { section };
             if chosen && sections.contains(&table) {
                 let case = format!("{}+{modifier}", workload.name).trim_end_matches('+').parse()?;
                 trials.push(Trial { section, case, warm_cache });
@@ -50,6 +53,7 @@ pub fn trials(sections: &[Section], wanted: &[Case]) -> Result<Vec<Trial>> {
         if matches!(workload.group, Group::Graphics | Group::Compute) {
             add(Section::Threads, "", false)?;
             add(Section::Copies, "", false)?;
+            add(Section::Pooled, "", false)?;
             add(Section::Robust, "robust", false)?;
         }
         workload.neighbours.iter().try_for_each(|neighbour| add(Section::Neighbours, neighbour, false))?;

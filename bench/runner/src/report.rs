@@ -120,11 +120,17 @@ fn threads(results: &Results) -> Table {
     for row in results.section(Section::Threads) {
         let bound = row.parsed().is_some_and(|case| case.workload.memory_bound);
         let name = if bound { format!("{} (memory-bound)", row.case) } else { row.case.clone() };
-        let copies = results.section(Section::Copies).find(|other| other.case == row.case).and_then(Row::subject);
-        let machine = row.subject().zip(copies).map(|(alone, copies)| cpus * alone.wall() / copies.wall());
-        let parallel = results.baseline(row);
+        let beside = |section| results.section(section).find(|other| other.case == row.case).and_then(Row::subject);
+        let pooled = beside(Section::Pooled);
+        // Saved results may lack that measurement. Their times are then not in turns, and do not pair up.
+        let speed_up = |other: Option<&Measurement>| {
+            let (alone, other) = row.subject().zip(other)?;
+            Some(if pooled.is_some() { alone.wall_over(other) } else { alone.wall() / other.wall() })
+        };
+        let (parallel, machine) = (pooled.or(results.baseline(row)), speed_up(beside(Section::Copies)));
         let serial = parallel.filter(|_| results.cpus > 1).map(|run| 100.0 * serial_share(run.busy_cpus(), cpus));
-        let figures = [parallel.map(Measurement::wall), relative_time(results, row), machine, serial].map(figure);
+        let figures =
+            [parallel.map(Measurement::wall), speed_up(parallel), machine.map(|each| cpus * each), serial].map(figure);
         table.add([name, cell(&row.cells[0], Measurement::wall)].into_iter().chain(figures));
     }
     table

@@ -29,6 +29,11 @@ impl Measurement {
         median(&self.cpu_ms)
     }
 
+    /// The median over the turns of this elapsed time over that of `other`, which took turns with it.
+    pub fn wall_over(&self, other: &Self) -> f64 {
+        median(&self.wall_ms.iter().zip(&other.wall_ms).map(|(own, other)| own / other).collect::<Vec<_>>())
+    }
+
     /// How many CPUs were at work, on average, in the median step. A change in the CPUs' speed does not affect it.
     pub fn busy_cpus(&self) -> f64 {
         median(&self.cpu_ms.iter().zip(&self.wall_ms).map(|(cpu, wall)| cpu / wall).collect::<Vec<_>>())
@@ -88,6 +93,9 @@ pub enum Section {
     /// The same in a process for each CPU at once, which shows what the machine itself gains from all of them.
     #[value(hide = true)]
     Copies,
+    /// All threads again, in turns with those two.
+    #[value(hide = true)]
+    Pooled,
     /// Ten times the triangles, draws and shader operations.
     Growth,
     /// A huge shader, and pipelines with a warm disk cache.
@@ -95,9 +103,9 @@ pub enum Section {
 }
 
 impl Section {
-    /// Whether the driver is kept to one thread.
-    pub fn is_single_threaded(self) -> bool {
-        matches!(self, Self::Threads | Self::Copies)
+    /// Whether it is one of the three measurements behind the table of threads.
+    pub fn is_about_threads(self) -> bool {
+        matches!(self, Self::Threads | Self::Copies | Self::Pooled)
     }
 }
 
@@ -169,7 +177,7 @@ impl Results {
     /// The first driver's measurement of `row`'s workload with no modifier, caches off and all threads.
     pub fn baseline(&self, row: &Row) -> Option<&Measurement> {
         let workload = row.case.split('+').next()?;
-        let plain = |other: &&Row| other.case == workload && !other.section.is_single_threaded() && !other.warm_cache;
+        let plain = |other: &&Row| other.case == workload && !other.section.is_about_threads() && !other.warm_cache;
         self.rows.iter().find(plain)?.subject()
     }
 }
@@ -200,6 +208,12 @@ mod tests {
             vec![measured(&[9.0, 2.0, 1.0]), measured(&[8.0]), Cell::Failed(String::new()), measured(&[4.0, 6.0])];
         let row = Row { section: Section::Main, case: "mesh".into(), warm_cache: false, cells, unchecked: false };
         assert_eq!(row.ratio(Measurement::wall), Some(2.5));
+    }
+
+    #[test]
+    fn a_change_of_speed_between_turns_leaves_the_speed_up_alone() {
+        let (one, two) = (measured(&[10.0, 20.0, 40.0]), measured(&[5.0, 30.0, 20.0]));
+        assert_eq!(one.measurement().unwrap().wall_over(two.measurement().unwrap()), 2.0);
     }
 
     #[test]
