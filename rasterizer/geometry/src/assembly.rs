@@ -21,6 +21,7 @@ pub(crate) struct Walk {
 }
 
 impl Walk {
+    #[inline]
     pub(crate) fn new(assembly: &Assembly) -> Self {
         let (corners, step) = match assembly.topology {
             Topology::PointList => (1, 1),
@@ -57,6 +58,12 @@ impl Walk {
             Topology::TriangleListWithAdjacency | Topology::TriangleStripWithAdjacency => Some(&[0, 2, 4]),
             _ => None,
         }
+    }
+
+    /// The most primitives that so many indices make, however restarts divide them.
+    #[inline]
+    pub(crate) fn most_primitives(self, count: u32) -> u32 {
+        count / self.step
     }
 
     /// The whole primitives in a strip of some length.

@@ -117,7 +117,24 @@ pub struct Chunks<'a> {
 }
 
 impl<'a> GeometryState<'a> {
-    /// Splits a draw. Call this once for each draw, in submission order, and run every chunk that it yields.
+    #[inline]
+    fn primitive_cost(&self) -> u32 {
+        let amplification = self.shaders.geometry.map_or(1, |geometry| {
+            let modes = geometry.info().geometry;
+            (modes.invocations * modes.max_vertices.div_ceil(2)).clamp(1, FULL_COST / 8)
+        });
+        amplification * if self.shaders.tessellation.is_some() { PATCH_COST } else { 1 }
+    }
+
+    /// A number that the costs of a draw's chunks together do not exceed. It reads no indices.
+    #[inline]
+    pub fn most_cost(&self, draw: &Draw) -> u32 {
+        let primitives = Walk::new(&self.assembly).most_primitives(draw.count);
+        primitives.saturating_mul(draw.instance_count).saturating_mul(self.primitive_cost())
+    }
+
+    /// Splits a draw. With transform feedback, call this once for each draw, in submission order, and run every chunk
+    /// that it yields.
     ///
     /// # Safety
     ///
@@ -125,11 +142,7 @@ impl<'a> GeometryState<'a> {
     pub unsafe fn chunks(&self, draw: &Draw) -> Chunks<'a> {
         // SAFETY: the caller's promise.
         let strips = unsafe { Strips::new(self, draw) };
-        let mut primitive_cost = if self.shaders.tessellation.is_some() { PATCH_COST } else { 1 };
-        if let Some(geometry) = self.shaders.geometry {
-            let modes = geometry.info().geometry;
-            primitive_cost *= (modes.invocations * modes.max_vertices.div_ceil(2)).clamp(1, FULL_COST / 8);
-        }
+        let primitive_cost = self.primitive_cost();
         Chunks {
             strips,
             feedback: self.feedback,

@@ -61,3 +61,37 @@ pub struct DrawCall<'a> {
     /// Where passing samples are counted, while an occlusion query is active. It is complete after a flush.
     pub occlusion: Option<&'a AtomicU64>,
 }
+
+/// The most that a [`SmallDraw`] costs, in primitives.
+const SMALL_COST: u32 = 512;
+
+/// A draw that one thread runs whole. A pass takes it without looking at it, which is most of what a frame of many
+/// draws would do serially.
+#[derive(Clone, Copy)]
+pub struct SmallDraw<'a> {
+    pub(crate) call: &'a DrawCall<'a>,
+    pub(crate) cost: u32,
+}
+
+impl<'a> SmallDraw<'a> {
+    /// `None` if the draw has to be split, or has to take its turn at transform feedback.
+    #[inline]
+    pub fn new(call: &'a DrawCall<'a>) -> Option<Self> {
+        let cost = call.geometry.most_cost(&call.draw).saturating_mul(call.primitive_weight());
+        (cost <= SMALL_COST && call.geometry.feedback.is_none()).then_some(Self { call, cost })
+    }
+
+    /// The draw.
+    pub fn call(self) -> &'a DrawCall<'a> {
+        self.call
+    }
+}
+
+impl DrawCall<'_> {
+    /// What a primitive costs the rasteriser. Each dash of a stippled line takes an entry.
+    #[inline]
+    pub(crate) fn primitive_weight(&self) -> u32 {
+        const STIPPLE_WEIGHT: u32 = 32;
+        if self.render.raster.line_stipple.is_some() { STIPPLE_WEIGHT } else { 1 }
+    }
+}

@@ -16,5 +16,5 @@ mod tile;
 
 pub use attachment::{Attachment, Clear, ClearValue, LoadOp, PassInfo, ResolveMode, Slot};
 pub use blender::Blender;
-pub use draw::{ColorTarget, DrawCall, FragmentRoutine, RenderState};
+pub use draw::{ColorTarget, DrawCall, FragmentRoutine, RenderState, SmallDraw};
 pub use pass::{Pass, Renderer};

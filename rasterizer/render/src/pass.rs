@@ -9,14 +9,12 @@ use crate::bounds::Bounds;
 use crate::framebuffer::Framebuffer;
 use crate::spares::Spares;
 use crate::tile::{Flush, TileMemory};
-use crate::{Clear, DrawCall, PassInfo};
+use crate::{Clear, DrawCall, PassInfo, SmallDraw};
 
 // None of these depends on the number of threads, so neither does the way in which fragments are batched.
 
 /// The cost of a command besides its primitives.
 const COMMAND_COST: u32 = 16;
-/// The cost of a primitive when lines are stippled.
-const STIPPLE_WEIGHT: u32 = 32;
 /// The cost at which a job takes no further command.
 const JOB_COST: u32 = 1024;
 /// The cost of the commands that are recorded before their geometry runs.
@@ -26,10 +24,23 @@ const BIN_BYTES: usize = 8 << 20;
 /// The pixels of work below which waking other threads costs more than it gains.
 const PARALLEL_WORK: u64 = 16 * 1024;
 
+/// Tells a draw from the others of its pass.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct DrawNumber(u32);
+
+impl DrawNumber {
+    fn advance(&mut self) -> Self {
+        self.0 = self.0.wrapping_add(1);
+        *self
+    }
+}
+
 /// A piece of work for the geometry phase.
-pub(crate) enum Command {
+pub(crate) enum Command<'a> {
     /// A chunk of the draw at this index.
-    Draw(u32, Chunk),
+    Chunk(DrawNumber, u32, Chunk),
+    /// All the chunks of a draw.
+    Whole(DrawNumber, &'a DrawCall<'a>),
     Clear(Clear),
 }
 
@@ -40,7 +51,7 @@ pub struct Renderer(Box<Memory<'static>>);
 #[derive(Default)]
 struct Memory<'a> {
     draws: Vec<DrawCall<'a>>,
-    commands: Vec<Command>,
+    commands: Vec<Command<'a>>,
     /// The commands of each job of the next wave.
     groups: Vec<Range<usize>>,
     jobs: Vec<Job<'a>>,
@@ -56,8 +67,8 @@ unsafe impl Send for Renderer {}
 pub struct Pass<'a> {
     memory: Box<Memory<'a>>,
     framebuffer: Framebuffer,
-    /// How many draws had their geometry run before those in `memory.draws`.
-    earlier_draws: u32,
+    views: u32,
+    last_draw: DrawNumber,
     /// How many of `memory.jobs` hold binned primitives.
     binned_jobs: usize,
     job_cost: u32,
@@ -74,28 +85,33 @@ impl<'a> Pass<'a> {
         let framebuffer = Framebuffer::new(info);
         // SAFETY: no list holds a reference, so the lifetime describes nothing yet.
         let memory = unsafe { std::mem::transmute::<Box<Memory<'static>>, Box<Memory<'a>>>(renderer.0) };
-        Self { memory, framebuffer, earlier_draws: 0, binned_jobs: 0, job_cost: JOB_COST, wave_cost: 0 }
+        let (views, last_draw) = (framebuffer.view_mask.count_ones().max(1), DrawNumber::default());
+        Self { memory, framebuffer, views, last_draw, binned_jobs: 0, job_cost: JOB_COST, wave_cost: 0 }
     }
 
     /// Records a draw. It reads the index buffer at once if the topology needs that.
     pub fn draw(&mut self, call: &DrawCall<'a>) {
-        let views = self.framebuffer.view_mask.count_ones().max(1);
-        // Each dash of a stippled line takes an entry.
-        let stippled = call.render.raster.line_stipple.is_some();
-        let weight = views * if stippled { STIPPLE_WEIGHT } else { 1 };
+        let weight = self.views * call.primitive_weight();
         let mut index = None;
         // SAFETY: the contract of `begin`.
         for chunk in unsafe { call.geometry.chunks(&call.draw) } {
             let draws = &mut self.memory.draws;
-            let draw = *index.get_or_insert_with(|| {
+            let (number, draw) = *index.get_or_insert_with(|| {
                 draws.push(*call);
-                draws.len() as u32 - 1
+                (self.last_draw.advance(), draws.len() as u32 - 1)
             });
             let cost = chunk.cost().saturating_mul(weight);
-            if self.record(Command::Draw(draw, chunk), cost) {
+            if self.record(Command::Chunk(number, draw, chunk), cost) {
                 index = None;
             }
         }
+    }
+
+    /// Records a draw that outlives the pass.
+    #[inline]
+    pub fn draw_small(&mut self, draw: SmallDraw<'a>) {
+        let number = self.last_draw.advance();
+        self.record(Command::Whole(number, draw.call), draw.cost * self.views);
     }
 
     /// Records a clear of part of an attachment.
@@ -118,7 +134,8 @@ impl<'a> Pass<'a> {
     }
 
     /// Adds a command, and says whether that made the recorded commands run.
-    fn record(&mut self, command: Command, cost: u32) -> bool {
+    #[inline]
+    fn record(&mut self, command: Command<'a>, cost: u32) -> bool {
         let Memory { commands, groups, .. } = &mut *self.memory;
         let cost = cost.saturating_add(COMMAND_COST);
         match groups.last_mut() {
@@ -131,14 +148,18 @@ impl<'a> Pass<'a> {
         commands.push(command);
         self.job_cost = self.job_cost.saturating_add(cost);
         self.wave_cost = self.wave_cost.saturating_add(cost);
-        if self.wave_cost < WAVE_COST {
-            return false;
+        let full = self.wave_cost >= WAVE_COST;
+        if full {
+            self.run_wave();
         }
+        full
+    }
+
+    fn run_wave(&mut self) {
         self.run_geometry();
         if self.memory.jobs[..self.binned_jobs].iter().map(Job::bytes).sum::<usize>() >= BIN_BYTES {
             self.run_tiles(false);
         }
-        true
     }
 
     fn run_geometry(&mut self) {
@@ -147,13 +168,12 @@ impl<'a> Pass<'a> {
         if jobs.len() < wave.end {
             jobs.resize_with(wave.end, Job::default);
         }
-        let source = Source { framebuffer: &self.framebuffer, draws, first_number: self.earlier_draws };
+        let source = Source { framebuffer: &self.framebuffer, draws };
         swrast_pool::for_each_item(jobs[wave.clone()].iter_mut().zip(groups.iter()), |(job, group)| {
             // SAFETY: the contract of `begin`.
             unsafe { job.run(&source, &commands[group.clone()], &mut workspaces.borrow()) };
         });
         self.binned_jobs = wave.end;
-        self.earlier_draws = self.earlier_draws.wrapping_add(draws.len() as u32);
         self.wave_cost = 0;
         draws.clear();
         commands.clear();
@@ -197,6 +217,4 @@ impl<'a> Pass<'a> {
 pub(crate) struct Source<'p, 'a> {
     pub(crate) framebuffer: &'p Framebuffer,
     pub(crate) draws: &'p [DrawCall<'a>],
-    /// The position in the pass of the first of `draws`.
-    pub(crate) first_number: u32,
 }

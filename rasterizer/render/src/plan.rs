@@ -12,6 +12,7 @@ use swrast_state::statistics::Statistics;
 use swrast_state::vertex::{PrimitiveKind, VertexLayout};
 
 use crate::framebuffer::{Framebuffer, STENCIL};
+use crate::pass::DrawNumber;
 use crate::{ColorTarget, DrawCall, FragmentRoutine, RenderState};
 
 /// Subpixels in a pixel.
@@ -40,8 +41,7 @@ pub(crate) struct Tests<'a> {
 
 /// One draw, as tiles see it.
 pub(crate) struct Plan<'a> {
-    /// The draw's position in its pass.
-    pub(crate) number: u32,
+    pub(crate) number: DrawNumber,
     pub(crate) render: &'a RenderState<'a>,
     pub(crate) resources: &'a Resources,
     pub(crate) layout: &'a VertexLayout,
@@ -139,7 +139,7 @@ impl<'a> Tests<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(number: u32, call: &DrawCall<'a>, framebuffer: &Framebuffer) -> Self {
+    pub(crate) fn new(number: DrawNumber, call: &DrawCall<'a>, framebuffer: &Framebuffer) -> Self {
         let DrawCall { geometry, render, resources, occlusion, .. } = *call;
         let raster = render.raster;
         let info = render.fragment.map_or(FragmentInfo::default(), |routine| *routine.info());

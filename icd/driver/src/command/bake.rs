@@ -4,16 +4,17 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use swrast_format::Format;
 use swrast_geometry::{GeometryState, Shaders};
-use swrast_render::{Blender, ColorTarget, FragmentRoutine, RenderState};
+use swrast_render::{Blender, ColorTarget, DrawCall, FragmentRoutine, RenderState};
 use swrast_state::blend::{BlendKey, MAX_COLOR_ATTACHMENTS};
 use swrast_state::descriptor::Resources;
 use swrast_state::raster::MAX_VIEWPORTS;
 use swrast_state::shader::Stage;
-use swrast_state::vertex::VertexBuffer;
+use swrast_state::vertex::{Draw, VertexBuffer};
 
 use super::CommandBuffer;
 use crate::abi::*;
 use crate::pipeline::creation::Compilation;
+use crate::pipeline::graphics::GraphicsPipeline;
 use crate::pipeline::program::{FragmentProgram, PreRasterProgram};
 use crate::pipeline::state::{Field, Fields, GraphicsState};
 
@@ -36,12 +37,24 @@ pub(super) struct DrawState {
     pub resources: &'static Resources,
 }
 
+impl DrawState {
+    #[inline]
+    pub fn call(self, draw: Draw) -> DrawCall<'static> {
+        DrawCall { geometry: self.geometry, render: self.render, resources: self.resources, draw, occlusion: None }
+    }
+}
+
 /// The graphics state of a command buffer.
 #[derive(Default)]
 pub(super) struct Graphics {
     pub state: GraphicsState,
     /// What has changed since the last draw. The things below count as the fields that they are baked with.
-    pub changed: Fields,
+    changed: Fields,
+    /// The last pipeline that was bound, and the fields that other commands have changed since.
+    pipeline: Option<&'static GraphicsPipeline>,
+    overridden: Fields,
+    /// The fields that going from one pipeline to another may change, by their addresses.
+    switches: FxHashMap<[usize; 2], Fields>,
     pre_raster: [Option<&'static PreRasterProgram>; Stage::Fragment as usize],
     fragment: Option<&'static FragmentProgram>,
     /// By binding: address and size.
@@ -56,6 +69,28 @@ fn same<T>(a: Option<&T>, b: Option<&T>) -> bool {
 }
 
 impl Graphics {
+    /// Notes that a command has changed these fields of the state.
+    #[inline]
+    pub fn mark(&mut self, fields: Fields) {
+        self.changed |= fields;
+        self.overridden |= fields;
+    }
+
+    pub fn bind_pipeline(&mut self, pipeline: &'static GraphicsPipeline) {
+        let mut candidates = pipeline.fixed;
+        if let Some(previous) = self.pipeline.replace(pipeline) {
+            let addresses = [previous, pipeline].map(|pipeline| std::ptr::from_ref(pipeline).addr());
+            let compare = || !previous.fixed | previous.state.differences(&pipeline.state);
+            candidates = candidates & (*self.switches.entry(addresses).or_insert_with(compare) | self.overridden);
+        }
+        self.overridden = Fields::NONE;
+        self.changed |= self.state.overwrite(&pipeline.state, candidates);
+        for (stage, program) in pipeline.pre_raster.iter().enumerate() {
+            self.bind_pre_raster(stage, program.as_deref());
+        }
+        self.bind_fragment(pipeline.fragment.as_deref());
+    }
+
     pub fn bind_pre_raster(&mut self, stage: usize, program: Option<&'static PreRasterProgram>) {
         if !same(std::mem::replace(&mut self.pre_raster[stage], program), program) {
             self.changed |= Fields::ATTRIBUTES;

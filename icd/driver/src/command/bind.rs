@@ -23,14 +23,7 @@ pub(crate) unsafe fn vk_cmd_bind_pipeline(cb: &mut CommandBuffer, point: vk::Pip
     let pipeline: &'static Pipeline = unsafe { Pipeline::get(handle) };
     match pipeline {
         Pipeline::Compute(routine) => cb.recording.compute = Some(routine),
-        Pipeline::Graphics(pipeline) => {
-            let graphics = &mut cb.recording.graphics;
-            graphics.changed |= graphics.state.overwrite(&pipeline.state, pipeline.fixed);
-            for (stage, program) in pipeline.pre_raster.iter().enumerate() {
-                graphics.bind_pre_raster(stage, program.as_deref());
-            }
-            graphics.bind_fragment(pipeline.fragment.as_deref());
-        }
+        Pipeline::Graphics(pipeline) => cb.recording.graphics.bind_pipeline(pipeline),
     }
 }
 
@@ -61,7 +54,8 @@ pub(crate) unsafe fn vk_cmd_bind_shaders_ext(
         // No command sets these, so what an earlier pipeline left in them has to go.
         let pipeline_only = Fields::ATTACHMENTS | (Fields::FRAGMENT & !Field::blend_constants.bit());
         let graphics = &mut cb.recording.graphics;
-        graphics.changed |= graphics.state.overwrite(&GraphicsState::default(), pipeline_only);
+        let changed = graphics.state.overwrite(&GraphicsState::default(), pipeline_only);
+        graphics.mark(changed);
     }
 }
 
@@ -91,7 +85,7 @@ pub(crate) unsafe fn vk_cmd_bind_vertex_buffers2(
         let new_stride =
             strides.get(index).is_some_and(|&stride| put(&mut graphics.state.strides, binding, stride as u32));
         if put(&mut graphics.vertex_buffers, binding, range) || new_stride {
-            graphics.changed |= Fields::VERTEX_BINDINGS;
+            graphics.mark(Fields::VERTEX_BINDINGS);
         }
     }
 }

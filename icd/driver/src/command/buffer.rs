@@ -1,9 +1,10 @@
 //! `VkCommandBuffer`: its contents and its life cycle.
 
-use swrast_state::vertex::{Draw, IndexBuffer};
+use swrast_render::SmallDraw;
+use swrast_state::vertex::IndexBuffer;
 
 use super::arena::Arena;
-use super::bake::{DrawState, Graphics, KnownBlenders};
+use super::bake::{Graphics, KnownBlenders};
 use super::descriptors::Bindings;
 use super::execute::Executor;
 use super::feedback::FeedbackBindings;
@@ -13,8 +14,8 @@ use crate::pipeline::program::ComputeRoutine;
 use crate::render_pass::instance::Instance;
 
 pub(super) enum Command {
-    /// A direct draw: the one command that is frequent enough to be stored in line.
-    Draw(DrawState, Draw),
+    /// The one command that is frequent enough to go without a closure.
+    SmallDraw(SmallDraw<'static>),
     Call(&'static dyn Fn(&mut Executor) -> Result<()>),
 }
 

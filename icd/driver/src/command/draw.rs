@@ -1,5 +1,6 @@
 //! The draw commands.
 
+use swrast_render::SmallDraw;
 use swrast_state::vertex::Draw;
 
 use super::CommandBuffer;
@@ -19,8 +20,14 @@ struct Series {
 impl CommandBuffer {
     #[inline]
     fn draw(&mut self, draw: Draw) {
-        if let Some(state) = self.draw_state() {
-            self.push(Command::Draw(state, draw));
+        let Some(state) = self.draw_state() else { return };
+        let call = self.arena.value(state.call(draw));
+        match SmallDraw::new(call) {
+            Some(small) => self.push(Command::SmallDraw(small)),
+            None => self.record(move |executor| {
+                executor.draw(call);
+                Ok(())
+            }),
         }
     }
 
@@ -38,7 +45,7 @@ impl CommandBuffer {
                 let draw = unsafe {
                     if indexed { indexed_draw(parameters.read(offset)) } else { plain_draw(parameters.read(offset)) }
                 };
-                executor.draw(&state, Draw { indices, draw_index, ..draw });
+                executor.draw(&state.call(Draw { indices, draw_index, ..draw }));
             }
             Ok(())
         });
@@ -173,7 +180,7 @@ pub(crate) unsafe fn vk_cmd_draw_indirect_byte_count_ext(
         // SAFETY: valid usage.
         let bytes = unsafe { counter.read::<u32>(0) }.saturating_sub(counter_offset);
         let count = bytes.checked_div(vertex_stride).unwrap_or(0);
-        executor.draw(&state, Draw { count, first_instance, instance_count, ..Draw::default() });
+        executor.draw(&state.call(Draw { count, first_instance, instance_count, ..Draw::default() }));
         Ok(())
     });
 }

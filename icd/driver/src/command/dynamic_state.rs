@@ -16,7 +16,7 @@ macro_rules! set {
         let graphics = &mut $cb.recording.graphics;
         if graphics.state.$field != value {
             graphics.state.$field = value;
-            graphics.changed |= Field::$field.bit();
+            graphics.mark(Field::$field.bit());
         }
     }};
 }
@@ -42,7 +42,7 @@ pub(crate) fn vk_cmd_set_viewport(cb: &mut CommandBuffer, first: u32, viewports:
     let graphics = &mut cb.recording.graphics;
     for (index, viewport) in (first as usize..MAX_VIEWPORTS).zip(viewports) {
         if put(&mut graphics.state.viewports, index, convert::viewport(viewport)) {
-            graphics.changed |= Field::viewports.bit();
+            graphics.mark(Field::viewports.bit());
         }
     }
 }
@@ -51,7 +51,7 @@ pub(crate) fn vk_cmd_set_scissor(cb: &mut CommandBuffer, first: u32, scissors: &
     let graphics = &mut cb.recording.graphics;
     for (index, scissor) in (first as usize..MAX_VIEWPORTS).zip(scissors) {
         if put(&mut graphics.state.scissors, index, convert::rect(scissor)) {
-            graphics.changed |= Field::scissors.bit();
+            graphics.mark(Field::scissors.bit());
         }
     }
 }
@@ -279,7 +279,7 @@ pub(crate) fn vk_cmd_set_vertex_input_ext(
         if put(&mut graphics.state.divisors, index, binding.divisor)
             | put(&mut graphics.state.strides, index, binding.stride)
         {
-            graphics.changed |= Fields::VERTEX_BINDINGS;
+            graphics.mark(Fields::VERTEX_BINDINGS);
         }
     }
     let attributes = attributes.iter().filter_map(|attribute| {
@@ -291,7 +291,7 @@ pub(crate) fn vk_cmd_set_vertex_input_ext(
     attributes.sort_unstable_by_key(|attribute| attribute.location);
     if graphics.state.attributes != *attributes {
         attributes[..].clone_into(&mut graphics.state.attributes);
-        graphics.changed |= Fields::ATTRIBUTES;
+        graphics.mark(Fields::ATTRIBUTES);
     }
 }
 

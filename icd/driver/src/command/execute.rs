@@ -3,12 +3,11 @@
 use std::sync::atomic::AtomicU64;
 
 use swrast_geometry::{GeometryState, TransformFeedback};
-use swrast_render::{DrawCall, Pass};
+use swrast_render::{DrawCall, Pass, SmallDraw};
 use swrast_state::vertex::Draw;
 
 use super::CommandBuffer;
 use super::arena::Arena;
-use super::bake::DrawState;
 use super::buffer::Command;
 use super::query::Queries;
 use crate::abi::*;
@@ -65,7 +64,7 @@ impl<'a> Executor<'a> {
     pub fn run(&mut self, buffer: &CommandBuffer) -> Result<()> {
         for command in &buffer.commands {
             match command {
-                Command::Draw(state, draw) => self.draw(state, *draw),
+                Command::SmallDraw(draw) => self.draw_small(*draw),
                 Command::Call(command) => command(self)?,
             }
         }
@@ -116,12 +115,25 @@ impl<'a> Executor<'a> {
         unsafe { self.device.state.block_views.decode_written() };
     }
 
-    pub fn draw(&mut self, state: &DrawState, draw: Draw) {
+    #[inline]
+    fn draw_small(&mut self, draw: SmallDraw<'static>) {
+        let observed = self.occlusion.is_some()
+            || self.feedback.is_some()
+            || self.queries.counters().is_some()
+            || self.pass_span.is_some();
+        match &mut self.pass {
+            Some(pass) if !observed && !self.discarding => pass.draw_small(draw),
+            _ => self.draw(draw.call()),
+        }
+    }
+
+    /// Adds what is known only now to a recorded draw, and runs it.
+    pub fn draw(&mut self, call: &DrawCall<'static>) {
+        let DrawCall { mut geometry, draw, .. } = *call;
         let Some(pass) = &mut self.pass else { return };
         if self.discarding || draw.count == 0 || draw.instance_count == 0 {
             return;
         }
-        let DrawState { mut geometry, render, resources } = *state;
         let (feedback, statistics) = (self.feedback.as_deref(), self.queries.counters());
         if feedback.is_some() || statistics.is_some() {
             // SAFETY: both are boxed, and outlive the draws that are waiting in the pass.
@@ -130,7 +142,7 @@ impl<'a> Executor<'a> {
             };
             geometry = self.arena.value(GeometryState { feedback, statistics, ..*geometry });
         }
-        let call = DrawCall { geometry, render, resources, draw, occlusion: self.occlusion };
+        let call = DrawCall { geometry, occlusion: self.occlusion, ..*call };
         if self.pass_span.is_some() { traced_draw(pass, &call, self.traced_pipeline) } else { pass.draw(&call) }
     }
 }

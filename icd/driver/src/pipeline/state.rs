@@ -105,11 +105,18 @@ macro_rules! graphics_state {
             /// Copies `fields` from `source`, and returns those whose value changed.
             pub fn overwrite(&mut self, source: &Self, fields: Fields) -> Fields {
                 let mut changed = Fields::NONE;
-                $($(if fields.intersects(Field::$field.bit()) && self.$field != source.$field {
-                    self.$field.clone_from(&source.$field);
-                    changed |= Field::$field.bit();
-                })*)*
+                $(if fields.intersects(Fields::$group) {
+                    $(if fields.intersects(Field::$field.bit()) && self.$field != source.$field {
+                        self.$field.clone_from(&source.$field);
+                        changed |= Field::$field.bit();
+                    })*
+                })*
                 changed
+            }
+
+            /// The fields whose values differ.
+            pub fn differences(&self, other: &Self) -> Fields {
+                Fields(0 $($(| u64::from(self.$field != other.$field) << Field::$field as u32)*)*)
             }
         }
     };

@@ -10,13 +10,13 @@ mod triangles;
 
 use std::ops::Range;
 
-use swrast_geometry::{Primitives, VertexArena, Workspace};
+use swrast_geometry::{Chunk, Primitives, VertexArena, Workspace};
 use swrast_state::statistics::Statistic;
 use swrast_state::vertex::PrimitiveKind;
 
 use crate::bounds::Bounds;
 use crate::framebuffer::{Framebuffer, Words, pack_clear};
-use crate::pass::{Command, Source};
+use crate::pass::{Command, DrawNumber, Source};
 use crate::plan::Plan;
 use crate::{Clear, DrawCall};
 pub(crate) use entry::{Corner, Entry, Form, Group, Projected, Shape, doubled_area};
@@ -81,28 +81,45 @@ impl<'a> Job<'a> {
     ///
     /// # Safety
     /// The memory that the draws name must be valid.
-    pub(crate) unsafe fn run(&mut self, source: &Source<'_, 'a>, commands: &[Command], workspace: &mut Workspace) {
+    pub(crate) unsafe fn run(&mut self, source: &Source<'_, 'a>, commands: &[Command<'a>], workspace: &mut Workspace) {
         let framebuffer = source.framebuffer;
         for command in commands {
             match *command {
                 Command::Clear(ref clear) => self.add_clear(framebuffer, clear),
-                Command::Draw(index, chunk) => {
-                    let call = &source.draws[index as usize];
-                    let number = source.first_number.wrapping_add(index);
-                    if self.plans.last().is_none_or(|plan| plan.number != number) {
-                        self.plans.push(Plan::new(number, call, framebuffer));
-                    }
-                    for view in framebuffer.views() {
-                        let DrawCall { geometry: state, draw, resources, .. } = call;
-                        let job = swrast_geometry::Job { state, draw, resources, chunk, view };
-                        let mut binner = Binner::new(&mut self.output, framebuffer, &self.plans, view);
-                        // SAFETY: the caller's contract.
-                        unsafe { workspace.run(&job, &mut self.arena, &mut |primitives| binner.add(primitives)) };
-                    }
+                Command::Chunk(number, index, chunk) => {
+                    // SAFETY: the caller's contract.
+                    unsafe { self.add_chunk(framebuffer, (number, &source.draws[index as usize]), chunk, workspace) }
                 }
+                // SAFETY: the caller's contract; and the draw has no transform feedback.
+                Command::Whole(number, call) => unsafe {
+                    for chunk in call.geometry.chunks(&call.draw) {
+                        self.add_chunk(framebuffer, (number, call), chunk, workspace);
+                    }
+                },
             }
         }
         self.output.sorter.sort(&self.output.entries, framebuffer);
+    }
+
+    /// # Safety
+    /// The memory that the draw names must be valid.
+    unsafe fn add_chunk(
+        &mut self,
+        framebuffer: &Framebuffer,
+        (number, call): (DrawNumber, &DrawCall<'a>),
+        chunk: Chunk,
+        workspace: &mut Workspace,
+    ) {
+        if self.plans.last().is_none_or(|plan| plan.number != number) {
+            self.plans.push(Plan::new(number, call, framebuffer));
+        }
+        for view in framebuffer.views() {
+            let DrawCall { geometry: state, draw, resources, .. } = call;
+            let job = swrast_geometry::Job { state, draw, resources, chunk, view };
+            let mut binner = Binner::new(&mut self.output, framebuffer, &self.plans, view);
+            // SAFETY: the caller's contract.
+            unsafe { workspace.run(&job, &mut self.arena, &mut |primitives| binner.add(primitives)) };
+        }
     }
 
     fn add_clear(&mut self, framebuffer: &Framebuffer, clear: &Clear) {
