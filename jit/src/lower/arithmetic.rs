@@ -147,7 +147,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn short_binary(&mut self, op: Binary, ty: Type, a: Vector, b: Vector) -> Vector {
+    pub(super) fn short_binary(&mut self, op: Binary, ty: Type, a: Vector, b: Vector) -> Vector {
         match (op, shift_of(op)) {
             (_, Some(shift)) => self.simd.shift_each(shift, a, b),
             (Binary::UMulHigh, _) => self.simd.multiply_high(a, b),

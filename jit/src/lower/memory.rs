@@ -45,8 +45,12 @@ impl Lowerer<'_> {
         self.is_uniform(place.base) && place.bound.is_none_or(|bound| self.is_uniform(bound))
     }
 
+    pub(super) fn has_one_address(&self, place: Place) -> bool {
+        self.has_uniform_range(place) && self.is_uniform(place.offset)
+    }
+
     /// The address in lane 0, before the displacement.
-    fn first_address(&mut self, place: Place) -> ir::Value {
+    pub(super) fn first_address(&mut self, place: Place) -> ir::Value {
         let base = self.scalar(place.base);
         if let Some(offset) = self.first_constant(place.offset) {
             return if offset == 0 { base } else { self.simd.ins().iadd_imm_u(base, i64::from(offset)) };
@@ -55,7 +59,7 @@ impl Lowerer<'_> {
         self.simd.offset(base, offset)
     }
 
-    fn first_is_in_bounds(&mut self, place: Place) -> Option<ir::Value> {
+    pub(super) fn first_is_in_bounds(&mut self, place: Place) -> Option<ir::Value> {
         let (bound, offset) = (self.scalar(place.bound?), self.scalar(place.offset));
         Some(self.simd.ins().icmp(IntCC::UnsignedLessThan, offset, bound))
     }
@@ -296,7 +300,7 @@ impl Lowerer<'_> {
 
     pub(super) fn store(&mut self, value: Value, access: Access) {
         let (place, data) = (self.place(value, access), &self.function.inst(value).args[access.data()..]);
-        if self.has_uniform_range(place) && self.is_uniform(place.offset) {
+        if self.has_one_address(place) {
             return self.store_uniform(place, data);
         }
         let adjacent = |lowerer: &mut Self, addresses| {

@@ -236,16 +236,16 @@ impl Generator<'_> {
             2 if !ty.is_float() => {
                 let op = self.pick(&[
                     Atomic::Apply(Binary::IAdd),
+                    Atomic::Apply(Binary::ISub),
                     Atomic::Apply(Binary::SMin),
                     Atomic::Exchange,
                     Atomic::CompareExchange,
                 ]);
                 let data = [self.leaf(ty), self.leaf(ty)];
-                let aligned = b.pointer(
-                    self.heap,
-                    b.and(self.leaf(Type::I32), 0x4f8),
-                    self.pick(&[Memory::Shared, Memory::Exclusive]),
-                );
+                let scattered = b.and(self.leaf(Type::I32), 0x4f8);
+                let one = b.first_active(scattered);
+                let offset = self.pick(&[scattered, one, b.iadd(one, b.imul(b.lane_index(), 4 * ty.words()))]);
+                let aligned = b.pointer(self.heap, offset, self.pick(&[Memory::Shared, Memory::Exclusive]));
                 self.assign(b.atomic(
                     op,
                     aligned.within(b.u32(HEAP)),

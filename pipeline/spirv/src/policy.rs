@@ -33,6 +33,8 @@ pub enum Storage {
     ReadOnlyBuffer,
     /// Any other storage buffer.
     StorageBuffer,
+    /// A thread's own sums for the parts of a storage buffer that a compute shader only adds to.
+    PartialSums,
     /// Images, texel buffers and samplers.
     Image,
     /// Memory reached by device address.
@@ -121,6 +123,7 @@ impl Storage {
             Self::PushConstant | Self::UniformBuffer => (Home::Memory(Constant), Explicit, Nobody, Discarded),
             Self::ReadOnlyBuffer => (Home::Memory(ReadOnly), Explicit, Nobody, Discarded),
             Self::StorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Discarded),
+            Self::PartialSums => (Home::Memory(Exclusive), Explicit, NoHelpers, Discarded),
             Self::Image => (Home::Memory(Shared), Packed, NoHelpers, Discarded),
             Self::PhysicalStorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Unchecked),
         };

@@ -1,6 +1,7 @@
 //! What a stage needs to know about an entry point: its modes, its interface and what its code does.
 
 use serde::{Deserialize, Serialize};
+use swrast_state::layout::DescriptorPlace;
 
 /// The facts about one specialised entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct Reflection {
     pub workgroup_memory_size: u32,
     /// Whether the stage must zero the workgroup memory before each workgroup starts.
     pub zero_workgroup_memory: bool,
+    /// The buffers of a compute shader that have parts which it only adds to.
+    pub summed_buffers: Vec<DescriptorPlace>,
 }
 
 impl Reflection {

@@ -12,6 +12,16 @@ pub struct Environment {
     pub resources: Value,
     /// The 64-byte-aligned address of the workgroup's memory, in a compute shader.
     pub workgroup_memory: Option<Value>,
+    /// The address of a table with an `I64` for each of the [`summed_buffers`](crate::Reflection::summed_buffers): the
+    /// address of as many bytes as the buffer has, which take the additions in its place, or 0.
+    pub partial_sums: Option<Value>,
+}
+
+impl Environment {
+    /// That of a stage with no workgroups.
+    pub fn new(resources: Value) -> Self {
+        Self { resources, workgroup_memory: None, partial_sums: None }
+    }
 }
 
 /// Where an `InterpolateAt*` instruction evaluates an input.

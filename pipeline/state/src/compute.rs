@@ -2,6 +2,10 @@
 
 /// `maxComputeWorkGroupInvocations`, and `maxComputeWorkGroupSize` in each dimension.
 pub const MAX_WORKGROUP_INVOCATIONS: u32 = 1024;
+/// The invocations of a slice: the smallest part of a divisible workgroup that runs by itself.
+pub const SLICE_INVOCATIONS: u32 = 32;
+/// The most buffers of one shader for which each thread keeps its own sums.
+pub const MAX_SUMMED_BUFFERS: usize = 4;
 
 /// The workgroups of one dispatch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,4 +27,8 @@ pub struct WorkgroupRun {
     pub first: [u32; 3],
     /// The workgroups in the run.
     pub length: u32,
+    /// The first slice to run. It is 0 unless the run is one divisible workgroup.
+    pub first_slice: u32,
+    /// The most slices to run.
+    pub slices: u32,
 }

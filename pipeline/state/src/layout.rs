@@ -5,7 +5,7 @@
 
 use std::mem::offset_of;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::descriptor::Resources;
 
@@ -43,6 +43,26 @@ impl Binding {
             BindingStorage::Descriptors | BindingStorage::InlineUniformBlock => offset_of!(Resources, sets),
         };
         tables + set as usize * size_of::<u64>()
+    }
+
+    /// Where element 0 of this binding of set `set` is.
+    pub fn first_descriptor(&self, set: u32) -> DescriptorPlace {
+        DescriptorPlace { table: self.table_offset(set) as u32, offset: self.offset }
+    }
+}
+
+/// The way from [`Resources`] to one descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DescriptorPlace {
+    table: u32,
+    offset: u32,
+}
+
+impl DescriptorPlace {
+    /// The descriptor's address, if its set is bound.
+    pub fn address(self, resources: &Resources) -> Option<u64> {
+        let table = bytemuck::bytes_of(resources).get(self.table as usize..)?.first_chunk()?;
+        Some(u64::from_ne_bytes(*table)).filter(|&table| table != 0).map(|table| table + u64::from(self.offset))
     }
 }
 

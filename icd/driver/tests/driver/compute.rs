@@ -1,4 +1,4 @@
-//! Compute shaders: identities, control flow, shared memory, atomics, subgroups and storage images.
+//! Compute shaders: identities, control flow, shared memory, subgroups and storage images.
 
 use crate::harness::*;
 
@@ -105,36 +105,6 @@ fn subgroup_operations_see_only_active_invocations() -> Result<()> {
         let so_far: u32 = active.iter().filter(|&&i| i <= index).sum();
         if index % 3 == 0 { size } else { so_far << 16 | active[0] << 8 | active.len() as u32 }
     });
-    Ok(())
-}
-
-#[test]
-fn atomics_lose_no_update_across_workgroups() -> Result<()> {
-    let source = "
-        layout(local_size_x = 32) in;
-        layout(binding = 0) buffer B { uint next; int least; uint bits; uint spun; uint tickets[]; };
-        layout(binding = 1, r32ui) uniform uimage2D counts;
-        void main() {
-            uint i = gl_GlobalInvocationID.x;
-            tickets[atomicAdd(next, 1)] = i;
-            atomicMin(least, 100 - int(i));
-            atomicXor(bits, i * i);
-            for (uint seen = 0, old; (old = atomicCompSwap(spun, seen, seen + 2)) != seen; seen = old) {}
-            imageAtomicAdd(counts, ivec2(i % 4, 0), i);
-        }";
-    const COUNT: u32 = 32 * 500;
-    let gpu = gpu()?;
-    let buffer = gpu.zeroed_buffer(4 * (4 + COUNT as usize))?;
-    let counts = gpu.texture(ImageInfo::new(Format::R32_UINT, 4, 1), &[0u32; 4])?;
-    dispatch(&gpu, source, &[buffer.storage(), counts.storage()], [COUNT / 32, 1, 1])?;
-    let mut words = buffer.read::<u32>();
-    assert_eq!(
-        words[..4],
-        [COUNT, 101u32.wrapping_sub(COUNT), (0..COUNT).fold(0, |bits, i| bits ^ (i * i)), 2 * COUNT]
-    );
-    words[4..].sort_unstable();
-    assert_each(&words[4..], |index| index);
-    assert_each(&counts.read::<u32>()?, |column| (column..COUNT).step_by(4).sum());
     Ok(())
 }
 

@@ -4,6 +4,7 @@
 
 mod harness;
 
+mod atomics;
 mod bad_input;
 mod blending;
 mod block_views;

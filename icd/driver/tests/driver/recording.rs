@@ -56,6 +56,25 @@ fn a_pipeline_overwrites_only_its_static_state() -> Result<()> {
 }
 
 #[test]
+fn a_repeated_switch_between_pipelines_undoes_dynamic_state_set_meanwhile() -> Result<()> {
+    let gpu = gpu()?;
+    let (image, pass) = target(&gpu)?;
+    let base = Graphics::full_screen(&pass, &constant()?)?;
+    let (first, second) = (base.clone().build()?, base.clone().build()?);
+    let culling = base.cull(vk::CullModeFlags::FRONT_AND_BACK).build()?;
+    // SAFETY: the command buffer is being recorded.
+    let cull = |device: &ash::Device, cmd| unsafe { device.cmd_set_cull_mode(cmd, vk::CullModeFlags::FRONT_AND_BACK) };
+    gpu.run(|cmd| {
+        draw_at(cmd.begin(&pass).bind(&first).bind(&second), 0, 1.0);
+        draw_at(cmd.bind(&first).raw(cull).bind(&second), 1, 2.0);
+        draw_at(cmd.bind(&culling), 2, 3.0);
+        draw_at(cmd.bind(&second).bind(&culling).bind(&second).raw(cull).bind(&second), 3, 4.0).end()
+    })?;
+    assert_eq!(image.read::<f32>()?, [1.0, 2.0, 0.0, 4.0]);
+    Ok(())
+}
+
+#[test]
 fn dynamic_vertex_formats_change_between_draws() -> Result<()> {
     let options = options().extension(ash::ext::vertex_input_dynamic_state::NAME);
     let gpu = options.features::<vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT>().open()?;

@@ -2,8 +2,19 @@
 
 use crate::harness::*;
 
-const SIZES: [[u32; 3]; 10] =
-    [[1, 1, 1], [3, 1, 1], [2, 2, 1], [64, 1, 1], [1, 20, 1], [5, 3, 2], [4, 4, 4], [8, 2, 3], [2, 4, 5], [24, 3, 1]];
+const SIZES: [[u32; 3]; 11] = [
+    [1, 1, 1],
+    [3, 1, 1],
+    [2, 2, 1],
+    [64, 1, 1],
+    [101, 1, 1],
+    [1, 20, 1],
+    [5, 3, 2],
+    [4, 4, 4],
+    [8, 2, 3],
+    [2, 4, 5],
+    [24, 3, 1],
+];
 const COUNT: [u32; 3] = [5, 3, 2];
 
 /// Checks that each invocation runs once with the right identifiers. `extra` is more of the shader's `main`.
@@ -44,6 +55,12 @@ fn check_identifiers(extra: &str) -> Result<()> {
 #[test]
 fn independent_invocations_get_their_identifiers() -> Result<()> {
     check_identifiers("")
+}
+
+#[test]
+fn costly_invocations_get_their_identifiers_when_threads_share_a_workgroup() -> Result<()> {
+    let work = "h = h * h + id.x; h ^= h >> 3; ".repeat(100);
+    check_identifiers(&format!("uint h = 1; for (uint n = 0; n < extent.z; n++) {{ {work} }} if (h == 7) b[0].x = 9;"))
 }
 
 #[test]

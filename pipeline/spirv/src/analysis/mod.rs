@@ -3,6 +3,7 @@
 pub mod flow;
 pub mod interface;
 mod modes;
+mod sums;
 mod usage;
 
 use rspirv::spirv::{ExecutionModel, StorageClass};
@@ -12,6 +13,7 @@ use swrast_state::shader::{Shader, Stage};
 use flow::Flow;
 use interface::InterfaceVariable;
 pub use modes::FloatRules;
+use sums::Sums;
 pub use usage::{Usage, is_atomic, is_subgroup_operation};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -34,6 +36,7 @@ pub struct Analysis {
     pub flows: Vec<Option<Flow>>,
     pub float_rules: FloatRules,
     pub usage: Usage,
+    pub sums: Sums,
     /// The inputs and outputs in use.
     pub interface: Vec<InterfaceVariable>,
     /// The bytes of workgroup memory that each Workgroup variable takes.
@@ -51,17 +54,28 @@ impl Analysis {
         let function = module.function_index(entry_point.id(1)?).map_err(blame)?;
         let mut flows: Vec<_> = module.functions.iter().map(|_| None).collect();
         let mut usage = Usage::default();
-        for index in reachable_functions(module, function).map_err(blame)? {
+        let reachable = reachable_functions(module, function).map_err(blame)?;
+        for &index in &reachable {
             flows[index] = Some(Flow::new(module, &module.functions[index])?);
             usage.scan(module, &module.functions[index])?;
         }
         let (modes, float_rules) = modes::read(module, entry_point.id(1)?, shader.stage).map_err(blame)?;
+        let sums = match shader.stage {
+            Stage::Compute if usage.adds => Sums::find(module, shader, &usage, &reachable)?,
+            _ => Sums::default(),
+        };
         let mut analysis = Self {
-            reflection: Reflection { modes, uses: usage.uses, ..Reflection::default() },
+            reflection: Reflection {
+                modes,
+                uses: usage.uses,
+                summed_buffers: sums.buffers.clone(),
+                ..Reflection::default()
+            },
             function,
             flows,
             float_rules,
             usage,
+            sums,
             interface: Vec::new(),
             workgroup_ranges: FxHashMap::default(),
             workgroup_storage: Storage::Workgroup,

@@ -22,6 +22,8 @@ enum Contents {
 #[derive(Default)]
 pub struct Usage {
     pub uses: Uses,
+    /// Whether it has an atomic addition.
+    pub adds: bool,
     /// For each global variable in use, a bit for each struct member that may be touched; the last bit stands for
     /// all further members.
     members: FxHashMap<Id, u64>,
@@ -75,6 +77,7 @@ impl Usage {
             Load => instruction.operands.get(1).is_some_and(|access| access & visible.bits() != 0),
             op => op == AtomicLoad,
         };
+        self.adds |= super::sums::is_addition(instruction.op);
         match instruction.op {
             Load | AtomicLoad | ArrayLength | ImageTexelPointer | CopyObject => {
                 self.touch(module, instruction.id(0)?, !0)

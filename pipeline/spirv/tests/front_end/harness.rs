@@ -183,7 +183,7 @@ pub fn translate(shader: &Shader) -> Result<(Function, u32)> {
     let entry_point = EntryPoint::load(shader)?;
     let reflection = entry_point.reflection();
     let b = Builder::new();
-    let environment = Environment { resources: b.param(0), workgroup_memory: Some(b.param(1)) };
+    let environment = Environment { workgroup_memory: Some(b.param(1)), ..Environment::new(b.param(0)) };
     b.subgroups(reflection.modes.local_size[0].div_ceil(LANES as u32).max(1), |subgroup| {
         let index = b.iadd(b.imul(subgroup, LANES), b.lane_index());
         let helper = (shader.stage == Stage::Fragment).then(|| b.var_with(b.ine(b.and(index, 1), 0)));

@@ -1,6 +1,7 @@
 //! The compute routine: a loop over a run of workgroups.
 //!
-//! It takes the addresses of the `Resources`, of a [`WorkgroupRun`] and of the workgroup memory.
+//! It takes the addresses of the `Resources`, of a [`WorkgroupRun`], of the workgroup memory and of the table of the
+//! thread's partial sums.
 
 mod ids;
 
@@ -10,7 +11,8 @@ use ids::Ids;
 use serde::{Deserialize, Serialize};
 use swrast_ir::{Builder, Function, LANES, Memory, Type, Value};
 use swrast_spirv::{BuiltIn, EntryPoint, Environment, Error, InterfaceWord, Reflection, Result, Slot, StageIo};
-use swrast_state::compute::{MAX_WORKGROUP_INVOCATIONS, WorkgroupRun};
+use swrast_state::compute::{MAX_WORKGROUP_INVOCATIONS, SLICE_INVOCATIONS, WorkgroupRun};
+use swrast_state::layout::DescriptorPlace;
 use swrast_state::shader::Shader;
 
 use crate::counted_loop::at_least_once;
@@ -29,6 +31,10 @@ pub struct ComputeInfo {
     pub cost: u32,
     /// The fewest workgroups side by side that leave no lane idle, if workgroups share subgroups. Otherwise 1.
     pub packing: u32,
+    /// Whether a run may be some slices of one workgroup.
+    pub divisible: bool,
+    /// The buffers that have parts which the shader only adds to.
+    pub summed_buffers: Vec<DescriptorPlace>,
 }
 
 impl ComputeInfo {
@@ -67,7 +73,11 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
         function = if by_rows { write(2)? } else { function }.with_paired_subgroups();
     }
     let packing = if by_rows { (LANES as u32 >> size[0].trailing_zeros()).max(1) } else { 1 };
-    Ok((function, ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing }))
+    let (divisible, summed_buffers) = (is_divisible(reflection), reflection.summed_buffers.clone());
+    Ok((
+        function,
+        ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing, divisible, summed_buffers },
+    ))
 }
 
 /// How many times a shader with a loop is guessed to run through its code.
@@ -83,6 +93,12 @@ fn runs_by_rows(reflection: &Reflection) -> bool {
         || reflection.modes.derivative_group.is_some();
     let lanes = LANES as u32;
     !cooperates && (y * z == 1 || x * y * z < lanes || (x >= lanes / 2 && !x.is_multiple_of(lanes)))
+}
+
+/// Whether threads may share a workgroup. Only one with a loop can be long enough for that to matter.
+fn is_divisible(reflection: &Reflection) -> bool {
+    let [x, y, z] = reflection.modes.local_size;
+    runs_by_rows(reflection) && reflection.uses.loops && x > SLICE_INVOCATIONS && y * z == 1
 }
 
 fn run_field(b: &Builder, array: usize, dimension: usize) -> Value {
@@ -145,11 +161,16 @@ fn invocation_rows(
     in_step: u32,
 ) -> Result<()> {
     let size = entry_point.reflection().modes.local_size;
-    let (width, step) = (b.imul(length, size[0]), in_step * LANES as u32);
+    let (mut start, mut width, step) = (b.u32(0), b.imul(length, size[0]), in_step * LANES as u32);
+    if is_divisible(entry_point.reflection()) {
+        let invocations = |slices| b.imul(run_field(b, slices, 0), SLICE_INVOCATIONS);
+        start = invocations(offset_of!(WorkgroupRun, first_slice));
+        width = b.umin(b.isub(width, start), invocations(offset_of!(WorkgroupRun, slices)));
+    }
     let subgroup = |row, column| {
         let whole = size[0].is_multiple_of(step);
         let wanted = if whole { b.bool(true) } else { b.ult(b.iadd(column, b.lane_index()), width) };
-        invoke(b, entry_point, wanted, Ids::in_row(b, size, first, row, column))
+        invoke(b, entry_point, wanted, Ids::in_row(b, size, first, row, b.iadd(start, column)))
     };
     at_least_once(b, b.u32(size[1] * size[2]), 1, |b, row| {
         at_least_once(b, width, step, |b, column| match in_step {
@@ -160,7 +181,8 @@ fn invocation_rows(
 }
 
 fn invoke(b: &Builder, entry_point: &EntryPoint, wanted: Value, mut ids: Ids) -> Result<()> {
-    let environment = Environment { resources: b.param(0), workgroup_memory: Some(b.param(2)) };
+    let environment =
+        Environment { resources: b.param(0), workgroup_memory: Some(b.param(2)), partial_sums: Some(b.param(3)) };
     b.begin_if(wanted);
     entry_point.translate(b, &environment, &mut ids)?;
     b.end_if();

@@ -132,7 +132,7 @@ impl Routine<'_> {
         let resources = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, resources));
         let inputs = Inputs::new(b, pair, primitives, point, reflection, self.info.per_sample);
         let mut invocation = Invocation::new(b, inputs, reflection, self.info.outputs);
-        self.entry_point.translate(b, &Environment { resources, workgroup_memory: None }, &mut invocation)?;
+        self.entry_point.translate(b, &Environment::new(resources), &mut invocation)?;
         invocation.write_rows(b, rows);
         Ok(())
     }

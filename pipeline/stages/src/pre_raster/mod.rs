@@ -56,7 +56,7 @@ fn run_record(b: &Builder) -> Value {
 
 /// Emits the shader for the lanes in which `wanted` holds, or for all of them if there is no condition.
 fn invoke(b: &Builder, entry_point: &EntryPoint, wanted: Option<Value>, io: &mut dyn StageIo) -> Result<()> {
-    let environment = Environment { resources: b.param(0), workgroup_memory: None };
+    let environment = Environment::new(b.param(0));
     b.begin_if(wanted.unwrap_or(b.bool(true)));
     entry_point.translate(b, &environment, io)?;
     b.end_if();

@@ -1,11 +1,13 @@
 //! Atomic instructions. Scopes and semantics need no code: a locked instruction orders everything.
 
 use rspirv::spirv::Op;
-use swrast_ir::{Atomic, Binary, Values};
+use swrast_ir::{Atomic, Binary, Type, Values};
 
+use super::{Origin, Pointer};
 use crate::error::{Error, Result};
 use crate::module::Instruction;
 use crate::module::types::TypeKind;
+use crate::policy::Storage;
 use crate::translate::Translator;
 use crate::translate::values::{Class, type_mismatch};
 
@@ -52,16 +54,31 @@ impl Translator<'_> {
         }
         let pointer = self.check_access(&pointer, "atomic")?;
         let (memory, old) = (self.memory_pointer(&pointer)?, b.var_with(scalar.constant(b, 0)));
+        let sums = self.partial_sums(instruction, &pointer)?;
         self.write(pointer.storage, &mut |_| {
             if let Atomic::Apply(Binary::FMin | Binary::FMax) = operation {
                 // A NaN operand leaves the memory as it is, whereas the IR would store it.
                 let only_read = || [b.load(scalar.ir(), memory)];
                 b.set(old, b.if_else(b.is_nan(data[0]), only_read, || [b.atomic(operation, memory, &data)])[0]);
+            } else if let Some(sums) = sums {
+                let add = |memory| [b.atomic(operation, memory, &data)];
+                b.if_else(b.ine(sums.base, 0), || add(sums), || add(memory));
             } else {
                 b.set(old, b.atomic(operation, memory, &data));
             }
             Ok(())
         })?;
         self.define(instruction, &[b.get(old)])
+    }
+
+    /// The same place in the thread's own sums, if the addition may go there. Its base is 0 where none are kept.
+    fn partial_sums(&self, addition: &Instruction, pointer: &Pointer) -> Result<Option<swrast_ir::Pointer>> {
+        let (Some(table), Some(index), &Origin::Memory { size, .. }) =
+            (self.environment.partial_sums, self.analysis.sums.buffer_of(addition), &pointer.origin)
+        else {
+            return Ok(None);
+        };
+        let origin = Origin::Memory { base: self.b.field(Type::I64, table, index * size_of::<u64>()), size };
+        self.memory_pointer(&Pointer { storage: Storage::PartialSums, origin, ..pointer.clone() }).map(Some)
     }
 }

@@ -1,0 +1,63 @@
+//! A thread's own sums for the buffers that a shader only adds to.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use swrast_stages::compute::ComputeInfo;
+use swrast_state::compute::MAX_SUMMED_BUFFERS;
+use swrast_state::descriptor::{BufferDescriptor, Resources};
+
+/// The largest buffer that each thread keeps sums for. Threads seldom meet in a larger one.
+const MAX_BYTES: u32 = 256 << 10;
+/// The bytes of sums that can be looked through in the time that one locked addition takes.
+const BYTES_PER_INVOCATION: u64 = 16;
+
+/// The buffers of a dispatch for which sums are kept, in the order of [`ComputeInfo::summed_buffers`].
+pub(crate) struct Summed([Option<BufferDescriptor>; MAX_SUMMED_BUFFERS]);
+
+impl Summed {
+    /// Chooses the buffers that are small beside the `invocations` of one thread.
+    ///
+    /// # Safety
+    /// The descriptors that the shader uses are valid in `resources`.
+    pub(crate) unsafe fn choose(info: &ComputeInfo, resources: &Resources, invocations: u64) -> Self {
+        let limit = invocations.saturating_mul(BYTES_PER_INVOCATION).min(MAX_BYTES.into());
+        Self(std::array::from_fn(|index| {
+            let place = info.summed_buffers.get(index)?;
+            // SAFETY: the caller vouches for the descriptor.
+            let buffer = unsafe { (place.address(resources)? as *const BufferDescriptor).read() };
+            (u64::from(buffer.size) <= limit && buffer.address.is_multiple_of(4)).then_some(buffer)
+        }))
+    }
+}
+
+/// Between dispatches, all sums are zero.
+#[derive(Default)]
+pub(crate) struct Sums([Vec<u32>; MAX_SUMMED_BUFFERS]);
+
+impl Sums {
+    /// The table that the routine takes: the address of each buffer's sums, or 0 where it has none.
+    pub(crate) fn begin(&mut self, summed: &Summed) -> [u64; MAX_SUMMED_BUFFERS] {
+        std::array::from_fn(|index| {
+            let Some(buffer) = summed.0[index] else { return 0 };
+            self.0[index].resize(buffer.size.div_ceil(4) as usize, 0);
+            self.0[index].as_mut_ptr() as u64
+        })
+    }
+
+    /// Adds the sums to their buffers.
+    ///
+    /// # Safety
+    /// The buffers are still there.
+    pub(crate) unsafe fn finish(&mut self, summed: &Summed) {
+        for (sums, buffer) in self.0.iter_mut().zip(summed.0) {
+            let Some(buffer) = buffer else { continue };
+            let words = sums.iter_mut().take(buffer.size as usize / 4).enumerate();
+            for (index, sum) in words.filter(|(_, sum)| **sum != 0) {
+                // SAFETY: the word is aligned and within the buffer, and others change it only atomically.
+                let word = unsafe { AtomicU32::from_ptr((buffer.address as *mut u32).add(index)) };
+                word.fetch_add(*sum, Ordering::Relaxed);
+            }
+            sums.clear();
+        }
+    }
+}
