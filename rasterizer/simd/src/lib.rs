@@ -6,12 +6,14 @@
 
 #[macro_use]
 mod dispatch;
+mod cache;
 mod float;
 mod int;
 mod mask;
 mod short;
 mod texel;
 
+pub use cache::{CACHE_LINE, prefetch, prefetch_distant};
 pub use dispatch::use_avx2;
 pub use float::F32x8;
 pub use int::I32x8;

@@ -103,8 +103,7 @@ impl Addresses {
     /// Asks for the cache line at some distance from lane 0's address, which need not be valid.
     #[inline(always)]
     pub fn prefetch(&self, distance: usize) {
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(self.lane(0).wrapping_add(distance).cast()) };
+        crate::prefetch(self.lane(0).wrapping_add(distance));
     }
 
     /// Reads four words for lane `lane` into the low half, and four for lane `lane + 4` into the high half.

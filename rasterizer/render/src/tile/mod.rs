@@ -13,10 +13,11 @@ mod scan;
 mod setup;
 mod shade;
 mod small;
+mod spans;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use swrast_simd::dispatch;
+use swrast_simd::{dispatch, prefetch};
 use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::FrontFace;
 
@@ -32,6 +33,9 @@ use scan::Scan;
 use setup::{Edges, Outline};
 pub(crate) use setup::{depth_bias, gradients};
 use shade::Shading;
+
+/// The most entries whose memory is asked for at once.
+const PREFETCHED_ENTRIES: usize = 16;
 
 /// What one thread needs to render tiles.
 #[derive(Default)]
@@ -107,9 +111,33 @@ struct Work<'w, 't> {
     entries: &'w [u32],
 }
 
+impl Work<'_, '_> {
+    /// Asks for the corners and vertex records of the first entries. Scattered primitives each miss the cache, and
+    /// this way they do so together.
+    #[inline(always)]
+    fn prefetch(&self) {
+        let output = &self.job.output;
+        for &index in self.entries.iter().take(PREFETCHED_ENTRIES) {
+            let entry = &output.entries[index as usize];
+            let group = &output.groups[entry.group as usize];
+            if entry.form == Form::Triangle {
+                prefetch(output.projected.as_ptr().wrapping_add((group.projected + entry.corners[0]) as usize));
+            } else {
+                let shape = output.shapes.as_ptr().wrapping_add(entry.item as usize);
+                prefetch(shape);
+                prefetch(shape.wrapping_add(1).wrapping_byte_sub(1));
+            }
+            prefetch(group.records(entry)[0] as *const u8);
+        }
+    }
+}
+
 dispatch! {
     /// Rasterises entries of any shape and size, one at a time.
     fn draw_each<A>(work: Work) {
+        if work.entries.len() > 1 {
+            work.prefetch();
+        }
         for &index in work.entries {
             work.tile.draw::<A>(work.job, &work.job.output.entries[index as usize]);
         }
@@ -239,6 +267,10 @@ impl<'t> Tile<'t> {
             number: self.queue.next_primitive(),
             planes: self.planes.depth_stencil(),
         };
+        if plan.opaque && plan.shader.is_some() && scan.is_solid() && bounds == self.place.area {
+            self.planes.forget_colors();
+            self.queue.forget_removable();
+        }
         let depth_test = DepthTest::<A>::early(plan, self.framebuffer.depth_format, entry.viewport);
         let start = self.queue.end();
         // SAFETY: the queue has room for a whole tile, and the planes that the plan tests are resident.
@@ -253,9 +285,6 @@ impl<'t> Tile<'t> {
             self.queue.keep_primitive(&primitive);
             // SAFETY: the scan has written that many at the end.
             unsafe { self.queue.keep_quads(count) };
-            if plan.opaque && scan.is_solid() && bounds == self.place.area {
-                self.planes.forget_colors();
-            }
         }
         if plan.render.ordered_access {
             self.publish(plan, bounds);

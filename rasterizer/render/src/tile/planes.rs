@@ -1,7 +1,9 @@
 //! A tile's copy of each attachment. It is loaded on first use and stored only if it has changed.
 
+use std::cell::Cell;
+
 use swrast_image::Surface;
-use swrast_state::fragment::PLANE_BYTES;
+use swrast_state::fragment::{PLANE_BYTES, TILE_SIZE};
 
 use super::depth_stencil::TestPlanes;
 use super::resolve::resolve;
@@ -46,6 +48,8 @@ pub(super) struct Planes<'p> {
     resident: u16,
     /// A bit for each target that may differ from its surface.
     changed: u16,
+    /// The first line of the surfaces that has not been asked for.
+    prefetched: Cell<usize>,
 }
 
 impl<'p> Planes<'p> {
@@ -80,6 +84,20 @@ impl<'p> Planes<'p> {
             contents,
             resident: 0,
             changed,
+            prefetched: Cell::new(0),
+        }
+    }
+
+    /// Asks for a few more lines of the memory that the tile will be stored to, so that they arrive during shading.
+    pub(super) fn prefetch_next_lines(&self, count: usize) {
+        let first = self.prefetched.get();
+        if first >= TILE_SIZE as usize {
+            return;
+        }
+        self.prefetched.set(first + count);
+        for (_, target) in self.framebuffer.targets().filter(|(index, _)| self.changed >> index & 1 != 0) {
+            let stored = target.resolve.as_ref().or(Some(&target.surface).filter(|_| target.keep));
+            stored.inspect(|surface| self.window(surface, 0, self.place.area).prefetch(first..first + count));
         }
     }
 

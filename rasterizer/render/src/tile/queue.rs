@@ -3,6 +3,7 @@
 use swrast_state::fragment::{Coverage, Primitive, QUAD_BYTES, Quad, TILE_SIZE};
 
 use super::setup::Outline;
+use super::spans::BURST;
 use crate::plan::Plan;
 
 /// The quads in a tile.
@@ -45,7 +46,7 @@ unsafe impl Send for Queue {}
 impl Default for Queue {
     fn default() -> Self {
         Self {
-            quads: Vec::with_capacity(QUADS + TILE_QUADS + 2),
+            quads: Vec::with_capacity(QUADS + TILE_QUADS + BURST),
             primitives: Primitives::default(),
             runs: Vec::new(),
             has_opaque: false,
@@ -83,7 +84,7 @@ impl Queue {
         size_of_val(&self.primitives.records[..]) as u32
     }
 
-    /// Where new quads are written. Unless the queue is full, there is room for a tile of them and two more.
+    /// Where new quads are written. Unless the queue is full, there is room for a tile of them and a [`BURST`].
     #[inline(always)]
     pub(super) fn end(&mut self) -> *mut Quad {
         self.quads.spare_capacity_mut().as_mut_ptr().cast()
@@ -133,6 +134,15 @@ impl Queue {
         self.has_opaque = current.plan().opaque;
     }
 
+    /// Drops the quads that wait, if nothing but their colours would come of them. Their primitives stay.
+    pub(super) fn forget_removable(&mut self) {
+        if self.runs.iter().all(|run| run.plan().removable) {
+            self.quads.clear();
+            self.runs.drain(..self.runs.len().saturating_sub(1));
+            self.runs.iter_mut().for_each(|run| run.start = 0);
+        }
+    }
+
     fn may_hide(&self) -> bool {
         let mut plans = self.runs.iter().map(|run| run.plan()).skip_while(|plan| !plan.removable);
         plans.any(|plan| plan.opaque)
@@ -147,12 +157,13 @@ impl Queue {
             let all = |flag: bool| if flag { Coverage::MAX } else { 0 };
             let (removable, opaque) = (all(run.plan().removable), all(run.plan().opaque));
             for index in (run.start..end).rev() {
-                let mut quad = quads[index];
+                let quad = quads[index];
                 let hidden = &mut self.hidden[usize::from(quad.offset) / QUAD_BYTES as usize % TILE_QUADS];
-                quad.coverage &= !(*hidden & removable);
-                *hidden |= quad.coverage & opaque;
+                let coverage = quad.coverage & !(*hidden & removable);
+                *hidden |= coverage & opaque;
                 quads[kept - 1] = quad;
-                kept -= usize::from(quad.coverage != 0);
+                quads[kept - 1].coverage = coverage;
+                kept -= usize::from(coverage != 0);
             }
             end = std::mem::replace(&mut run.start, kept);
         }

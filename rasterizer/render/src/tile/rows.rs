@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use swrast_simd::{I32x8, dispatch};
+use swrast_simd::{CACHE_LINE, I32x8, dispatch, prefetch_distant};
 use swrast_state::fragment::{PLANE_BYTES, QUAD_BYTES, QUAD_ROW_BYTES};
 
 use crate::bounds::Bounds;
 use crate::framebuffer::Words;
 
 const PLANE: usize = PLANE_BYTES as usize;
+/// How far ahead a copy asks for lines. They are too short and far apart for the CPU to see them coming.
+const LINES_AHEAD: usize = 8;
 /// Turns four pixels of two rows into two quads, and back.
 const QUAD_ORDER: [i32; 8] = [0, 1, 4, 5, 2, 3, 6, 7];
 
@@ -57,6 +59,19 @@ impl Window {
         self.origin.wrapping_add(y * self.row_pitch + x * self.texel_size)
     }
 
+    /// Asks for the memory of those of some lines that are within the bounds.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, lines: Range<usize>) {
+        let Bounds { min, max } = self.bounds;
+        for y in lines.start.max(min[1].into())..lines.end.min(max[1].into()) {
+            let (mut address, end) = (self.texel(min[0].into(), y), self.texel(max[0].into(), y));
+            while address < end {
+                prefetch_distant(address);
+                address = address.wrapping_add(CACHE_LINE);
+            }
+        }
+    }
+
     /// Moves the whole blocks of `SIZE`-byte texels into the planes or out of them, and says which those were.
     #[inline(always)]
     unsafe fn move_blocks<const A: bool, const SIZE: usize, const LOAD: bool>(
@@ -65,7 +80,9 @@ impl Window {
         kept: u32,
     ) -> [Range<usize>; 2] {
         let [columns, lines] = whole_blocks(self.bounds);
+        self.prefetch(lines.start..lines.start + LINES_AHEAD);
         for y in lines.clone().step_by(2) {
+            self.prefetch(y + LINES_AHEAD..y + LINES_AHEAD + 2);
             let (top, quads) = (self.texel(columns.start, y), planes.wrapping_add(plane_offset(columns.start, y)));
             for block in 0..columns.len() / 4 {
                 // SAFETY: the block is inside the bounds.

@@ -18,8 +18,8 @@ const ROWS: usize = TILE_SIZE as usize / 2;
 /// The width from which each row is narrowed to the part that the edges may enclose.
 const NARROWED_WIDTH: i32 = 12;
 /// The column and row of each lane within a block of two quads.
-const COLUMNS: [i32; LANES] = [0, 1, 0, 1, 2, 3, 2, 3];
-const LINES: [i32; LANES] = [0, 0, 1, 1, 0, 0, 1, 1];
+pub(super) const COLUMNS: [i32; LANES] = [0, 1, 0, 1, 2, 3, 2, 3];
+pub(super) const LINES: [i32; LANES] = [0, 0, 1, 1, 0, 0, 1, 1];
 const DEPTH: usize = Linear::Depth as usize;
 
 /// One primitive in one tile.
@@ -48,15 +48,16 @@ impl Scan<'_> {
     /// Writes the surviving quads from `out` on, and gives their end.
     ///
     /// # Safety
-    /// There must be room for a tile of quads and two more, and the planes that the early tests use must be resident.
+    /// There must be room for a tile of quads and a burst, and the planes that the early tests use must be resident.
     #[inline(always)]
     pub(super) unsafe fn run<const A: bool>(&self, depth_test: &DepthTest<A>, out: *mut Quad) -> *mut Quad {
         // SAFETY: the caller's contract.
         unsafe {
             match (self.plan.samples.is_single(), self.plan.early.is_depth_only()) {
                 _ if self.is_solid() => self.fill::<A>(out),
-                (true, true) => self.blocks::<A, false, false, EDGES>(depth_test, out),
-                (true, false) => self.blocks::<A, false, true, EDGES>(depth_test, out),
+                (true, true) if !depth_test.enabled => self.untested_spans::<A>(out),
+                (true, true) => self.tested_spans::<A, false>(depth_test, out),
+                (true, false) => self.tested_spans::<A, true>(depth_test, out),
                 (false, true) => self.blocks::<A, true, false, EDGES>(depth_test, out),
                 (false, false) => self.blocks::<A, true, true, EDGES>(depth_test, out),
             }
@@ -97,7 +98,7 @@ impl Scan<'_> {
 
     /// For each row of quads, the columns outside which nothing is covered. They count from the first quad.
     #[inline(always)]
-    fn spans<const A: bool>(&self, rows: usize, width: i32) -> [[i32; ROWS]; 2] {
+    fn narrowed_rows<const A: bool>(&self, rows: usize, width: i32) -> [[i32; ROWS]; 2] {
         let edges = self.edges;
         let mut spans = [[0; ROWS]; 2];
         for first in (0..rows.min(ROWS)).step_by(LANES) {
@@ -135,7 +136,7 @@ impl Scan<'_> {
         let (width, rows) = (i32::from(max[0]) - left, (i32::from(max[1]) - top + 1) as usize / 2);
         let narrowed;
         let spans = if N == EDGES && width > NARROWED_WIDTH && !edges.covers_all {
-            narrowed = self.spans::<A>(rows, width);
+            narrowed = self.narrowed_rows::<A>(rows, width);
             Some(&narrowed)
         } else {
             None
@@ -289,7 +290,7 @@ const _: () = assert!(
 
 /// What moves each of two quads right by a number of quads.
 #[inline(always)]
-fn offset_steps<const A: bool>([first, second]: [i32; 2]) -> I32x8<A> {
+pub(super) fn offset_steps<const A: bool>([first, second]: [i32; 2]) -> I32x8<A> {
     I32x8::from_array([first * QUAD_BYTES as i32, 0, 0, 0, second * QUAD_BYTES as i32, 0, 0, 0])
 }
 

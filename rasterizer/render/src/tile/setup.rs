@@ -31,6 +31,8 @@ pub(super) struct Edges {
     pub(super) per_row: [i32; EDGES],
     /// The values for each sample of the first pixel.
     pub(super) start: [[i32; EDGES]; MAX_SAMPLES],
+    /// How many edges there are. The others are zero everywhere.
+    pub(super) count: usize,
     /// Whether every sample within the bounds is known to be covered.
     pub(super) covers_all: bool,
 }
@@ -65,6 +67,12 @@ impl Outline {
 }
 
 impl Edges {
+    #[inline(always)]
+    pub(super) fn blank(count: usize) -> Self {
+        let start = [[0; EDGES]; MAX_SAMPLES];
+        Self { per_column: [0; EDGES], per_row: [0; EDGES], start, count, covers_all: false }
+    }
+
     /// Gives nothing if the outline is found to miss the bounds.
     #[inline(always)]
     pub(super) fn new(outline: &Outline, bounds: Bounds, samples: &Samples) -> Option<Self> {
@@ -76,8 +84,11 @@ impl Edges {
         } else {
             (relative(first), relative(third), relative(second))
         };
-        let mut edges =
-            Self { per_column: [0; EDGES], per_row: [0; EDGES], start: [[0; EDGES]; MAX_SAMPLES], covers_all: false };
+        let mut edges = Self::blank(3 + usize::from(outline.parallelogram));
+        // The bounds of an upright rectangle are the very pixels that it covers.
+        if outline.parallelogram && samples.is_single() && (a[0], a[1]) == (d[0], b[1]) {
+            return Some(Self { covers_all: true, ..edges });
+        }
         edges.set(0, a, b, samples);
         edges.set(1, d, a, samples);
         if outline.parallelogram {

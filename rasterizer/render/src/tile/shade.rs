@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use swrast_jit::Scratch;
-use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, QUAD_BYTES, Quad};
+use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, QUAD_BYTES, Quad, TILE_SIZE};
 use swrast_state::raster::MAX_SAMPLES;
 use swrast_state::statistics::Statistic;
 
@@ -18,6 +18,9 @@ use crate::plan::{Plan, color_targets};
 
 /// The bytes of outputs that one call of a fragment routine may write: few enough to stay in the nearest cache.
 const OUTPUT_BYTES: usize = 4 * 1024;
+
+/// The quads that have as many pixels as a line of a tile.
+const QUADS_PER_LINE: usize = TILE_SIZE as usize / 4;
 
 /// The working memory of shading.
 pub(super) struct Shading {
@@ -117,6 +120,7 @@ impl Shading {
             let pixels = |quad: &Quad| (0..4).filter(|pixel| quad.coverage & FIRST_PIXEL << pixel != 0).count() as u64;
             statistics.add(Statistic::FragmentShaderInvocations, quads.iter().map(pixels).sum());
         }
+        context.planes.prefetch_next_lines(quads.len() / QUADS_PER_LINE);
         let parameters =
             |quads: &[Quad], arguments: usize| [quads.as_ptr() as u64, size_of_val(quads) as u64, arguments as u64, 0];
         // SAFETY: the contract of `shade`; these are the parameters that fragment routines are built for.

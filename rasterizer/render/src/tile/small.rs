@@ -8,7 +8,7 @@ use swrast_state::raster::{FrontFace, MAX_SAMPLES, SUBPIXEL_BITS};
 
 use super::depth_stencil::DepthTest;
 use super::scan::Scan;
-use super::setup::{EDGES, Edges, depth_bias};
+use super::setup::{Edges, depth_bias};
 use super::{Tile, Work, draw_each};
 use crate::binning::{Entry, Form, Group, Job, Projected};
 use crate::bounds::Bounds;
@@ -16,6 +16,8 @@ use crate::plan::{PIXEL, Plan, Samples};
 
 /// The largest width and height of the bounds, in pixels. Eight such triangles have fewer quads than a tile.
 const SIZE: u32 = 16;
+/// The area of the bounds from which it pays to solve for the spans.
+const SPAN_AREA: u32 = 64;
 /// How far a corner may be from the first quad, in subpixels. The scissor can give a large triangle small bounds.
 const REACH: i32 = 1 << 13;
 
@@ -195,8 +197,7 @@ impl<'b, const A: bool> Batch<'b, A> {
         tile.enter(plan);
         let (planes, start) = (tile.planes.depth_stencil(), tile.queue.end());
         let mut end: *mut Quad = start;
-        let mut edges =
-            Edges { per_column: [0; EDGES], per_row: [0; EDGES], start: [[0; EDGES]; MAX_SAMPLES], covers_all: false };
+        let mut edges = Edges::blank(3);
         for lane in 0..self.count.min(LANES) {
             let entry = self.entries[lane];
             for edge in 0..3 {
@@ -235,7 +236,13 @@ impl<'b, const A: bool> Batch<'b, A> {
             };
             let before = end;
             // SAFETY: the queue has room for all the triangles, and the planes that the plan tests are resident.
-            end = unsafe { scan.blocks::<A, MULTI, false, 3>(depth_test, end) };
+            end = unsafe {
+                match (MULTI || bounds.area() < SPAN_AREA, depth_test.enabled) {
+                    (true, _) => scan.blocks::<A, MULTI, false, 3>(depth_test, end),
+                    (false, true) => scan.tested_spans::<A, false>(depth_test, end),
+                    (false, false) => scan.untested_spans::<A>(end),
+                }
+            };
             if end != before && plan.shader.is_some() {
                 tile.queue.keep_primitive(&Primitive { vertices: group.records(entry), ..primitive });
             }
