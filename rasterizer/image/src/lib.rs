@@ -1,15 +1,7 @@
 //! Image layout, texel conversion and sampling.
 
-/// An array whose elements are the expression for each index. Unlike a closure it is sure to be inlined, which
-/// vector code needs to keep its instruction set.
-macro_rules! each {
-    ($index:ident in [$($value:literal),*] => $element:expr) => {
-        [$({ let $index: usize = $value; $element }),*]
-    };
-    ($index:ident in 2 => $element:expr) => { each!($index in [0, 1] => $element) };
-    ($index:ident in 3 => $element:expr) => { each!($index in [0, 1, 2] => $element) };
-    ($index:ident in 4 => $element:expr) => { each!($index in [0, 1, 2, 3] => $element) };
-}
+#[macro_use(each)]
+extern crate swrast_simd;
 
 mod codec;
 mod layout;

@@ -16,6 +16,7 @@ impl Bounds {
     pub(crate) const EMPTY: Self = Self { min: [u16::MAX; 2], max: [0; 2] };
 
     /// The part of a rectangle that lies in the largest framebuffer.
+    #[inline(always)]
     pub(crate) fn new(min: [i32; 2], max: [i32; 2]) -> Self {
         let limit = |value: i32| value.clamp(0, MAX_FRAMEBUFFER_SIZE as i32) as u16;
         Self { min: min.map(limit), max: max.map(limit) }
@@ -46,6 +47,12 @@ impl Bounds {
             min: [self.min[0].min(other.min[0]), self.min[1].min(other.min[1])],
             max: [self.max[0].max(other.max[0]), self.max[1].max(other.max[1])],
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn contains(self, [x, y]: [u32; 2]) -> bool {
+        let (x, y) = (x as u16, y as u16);
+        (self.min[0] <= x) & (x < self.max[0]) & (self.min[1] <= y) & (y < self.max[1])
     }
 
     /// Width and height.

@@ -60,6 +60,18 @@ macro_rules! dispatch {
     };
 }
 
+/// An array whose elements are the expression for each index. Unlike a closure it is sure to be inlined, which
+/// vector code needs to keep its instruction set.
+#[macro_export]
+macro_rules! each {
+    ($index:ident in [$($value:literal),*] => $element:expr) => {
+        [$({ let $index: usize = $value; $element }),*]
+    };
+    ($index:ident in 2 => $element:expr) => { $crate::each!($index in [0, 1] => $element) };
+    ($index:ident in 3 => $element:expr) => { $crate::each!($index in [0, 1, 2] => $element) };
+    ($index:ident in 4 => $element:expr) => { $crate::each!($index in [0, 1, 2, 3] => $element) };
+}
+
 /// One operation: an intrinsic expression for the AVX2 form, and the value of lane `i` for the portable form.
 macro_rules! lanes {
     ($flag:ident, $out:ty, $avx2:expr, |$i:ident| $lane:expr) => {

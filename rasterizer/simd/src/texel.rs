@@ -47,6 +47,10 @@ impl Addresses {
     /// It must be readable at each address.
     #[inline(always)]
     pub unsafe fn load<const A: bool, T: Into<i32>>(&self) -> I32x8<A> {
+        if A && size_of::<T>() == size_of::<i32>() {
+            // SAFETY: the caller's contract, and the flag says that the CPU has AVX2.
+            return I32x8::from_raw(unsafe { load_words_avx2(self.bases, self.offsets) });
+        }
         let mut lanes = [0; 8];
         for (index, lane) in lanes.iter_mut().enumerate() {
             // SAFETY: the caller's contract.
@@ -147,6 +151,18 @@ impl Addresses {
             [low.low_halves(high).bitcast(), low.high_halves(high).bitcast()]
         }
     }
+}
+
+/// Four words from each base, in the way of [`load_longs_avx2`].
+#[target_feature(enable = "avx2")]
+#[inline]
+unsafe fn load_words_avx2(bases: [*const u8; 2], offsets: [usize; 8]) -> __m256i {
+    // SAFETY: the caller vouches for 4 bytes at each address.
+    let word = |lane: usize| unsafe { bases[lane / 4].add(offsets[lane]).cast::<i32>().read_unaligned() };
+    let spread = |lane: usize| opaque(_mm256_set1_epi32(word(lane)));
+    let pair = |first: usize| opaque(_mm256_blend_epi32::<0xaa>(spread(first), spread(first + 1)));
+    let quad = |first: usize| opaque(_mm256_blend_epi32::<0xcc>(pair(first), pair(first + 2)));
+    _mm256_blend_epi32::<0xf0>(quad(0), quad(4))
 }
 
 /// Two longs from each base. Broadcasts and blends leave the shuffle unit free, which the compiler's own choice of

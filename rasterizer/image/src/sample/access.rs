@@ -1,7 +1,7 @@
 //! Reads and writes of single texels by their integer position, in whatever format the view has.
 
 use swrast_format::Channel;
-use swrast_simd::{F32x8, I32x8, LANES, Mask8};
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, outline};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MIPMAP_PRECISION_BITS;
 
@@ -52,6 +52,18 @@ pub(super) fn read<const A: bool, K: Kernel>(call: Call) {
         color = each!(index in 4 => (texel[index].bitcast() & inside.to_int()).bitcast());
     }
     call.finish_swizzled(color);
+}
+
+/// [`read`], in a form that is shorter for the first level of a 2D image.
+#[inline(always)]
+pub(super) fn read_mostly_flat<const A: bool, K: Kernel>(call: Call) {
+    if call.operands - Operands::STORAGE == Operands::XY {
+        return read::<A, K>(call.assuming(Operands::empty(), Operands::STORAGE));
+    }
+    outline::<A, _>(
+        #[inline(always)]
+        move || read::<A, K>(call),
+    )
 }
 
 #[inline(always)]

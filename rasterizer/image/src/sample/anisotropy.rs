@@ -17,6 +17,9 @@ pub(super) struct Line<const A: bool> {
 }
 
 impl<const A: bool> Line<A> {
+    /// One sample in every lane.
+    pub const POINT: Self = Self { count: F32x8::ONE, step: [F32x8::ZERO; 3] };
+
     /// The coordinate of the first sample.
     #[inline(always)]
     pub fn start(&self, centre: [F32x8<A>; 3]) -> [F32x8<A>; 3] {

@@ -75,6 +75,13 @@ impl<const A: bool> Axis<'_, A> {
         self.displace(texels.clamp(F32x8::splat(-FAR_AWAY), F32x8::splat(FAR_AWAY)).floor().trunc_int())
     }
 
+    /// A shorter way to [`Self::nearest`], for a coordinate that is not negative. A huge one gives an index that is
+    /// far outside the level.
+    #[inline(always)]
+    pub fn nearest_if_positive(self, coordinate: F32x8<A>) -> I32x8<A> {
+        self.displace((coordinate * self.scale().to_float()).trunc_int())
+    }
+
     /// The index of the first of the two texels around a coordinate, and the weight of the second.
     #[inline(always)]
     pub fn linear(self, coordinate: F32x8<A>) -> (I32x8<A>, I32x8<A>) {

@@ -6,6 +6,7 @@ use swrast_state::image::{PlaneRecord, Swizzle, ViewRecord};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::{AddressMode, SamplerRecord, SamplerState};
 
+use super::kernel::Kernel;
 use super::{Color, Helper};
 
 /// One operand or result, for each lane.
@@ -154,9 +155,17 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Gives the shader one result.
+    /// Gives the shader what a kernel has read.
     #[inline(always)]
-    pub fn finish_scalar<const A: bool>(self, result: F32x8<A>) {
+    pub fn finish_as<const A: bool, K: Kernel>(self, color: Color<A>) {
+        if K::OPERANDS.contains(Operands::DREF) { self.finish_comparison(color) } else { self.finish_swizzled(color) }
+    }
+
+    /// Gives the shader the result of a depth comparison, which stands in for red in the swizzle.
+    #[inline(always)]
+    pub fn finish_comparison<const A: bool>(self, color: Color<A>) {
+        let swizzle = self.view.components[0];
+        let result = if swizzle == Swizzle::R { color[0] } else { self.swizzle_sources(color)[swizzle as usize] };
         // SAFETY: the block has at least four rows.
         unsafe { result.store(self.block) };
     }
@@ -170,7 +179,7 @@ impl<'a> Call<'a> {
     /// Gives the shader a colour through the view's swizzle.
     #[inline(always)]
     pub fn finish_swizzled<const A: bool>(self, color: Color<A>) {
-        if self.view.components == Swizzle::IDENTITY {
+        if self.view.components.map(|component| component as u8) == Swizzle::IDENTITY.map(|component| component as u8) {
             return self.finish(color);
         }
         let sources = self.swizzle_sources(color);

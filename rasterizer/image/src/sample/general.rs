@@ -1,7 +1,7 @@
 //! The routine that serves every sampling instruction, sampler and format.
 
 use swrast_simd::{F32x8, I32x8, Mask8, outline};
-use swrast_state::image::{Swizzle, TexelClass};
+use swrast_state::image::TexelClass;
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::Reduction;
 
@@ -43,15 +43,7 @@ fn sample_inline<const A: bool>(call: Call) {
         TexelClass::Srgb8x4 if A && inlines => average::<A, Linear<Srgb8>>(&call, &selection, &position, line),
         _ => average::<A, AnyFilter>(&call, &selection, &position, line),
     };
-    if call.has(Operands::DREF) { finish_comparison(call, color) } else { call.finish_swizzled(color) }
-}
-
-/// Gives the shader the result of a depth comparison, which stands in for red in the swizzle.
-#[inline(always)]
-pub(super) fn finish_comparison<const A: bool>(call: Call, color: Color<A>) {
-    let swizzle = call.view.components[0];
-    let result = if swizzle == Swizzle::R { color[0] } else { call.swizzle_sources(color)[swizzle as usize] };
-    call.finish_scalar(result);
+    if call.has(Operands::DREF) { call.finish_comparison(color) } else { call.finish_swizzled(color) }
 }
 
 /// The innermost step of the general routine.

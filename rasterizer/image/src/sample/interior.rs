@@ -2,15 +2,19 @@
 //!
 //! It gives the same bits as the plain routines, and `None` before it has written anything where it needs them.
 
-use swrast_simd::{F32x8, I32x8};
+use swrast_simd::{F32x8, I32x8, Mask8};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::{AddressMode, SUB_TEXEL_PRECISION_BITS};
 
+use super::anisotropy::{self, Line};
 use super::axis::{self, Axis, FAR_AWAY, FULL_WEIGHT};
+use super::general::{AnyFilter, SliceFilter};
 use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
-use super::{Call, Color, gather, general};
+use super::plain::FLAT_OPERANDS;
+use super::slice::Slice;
+use super::{Call, Color, gather};
 
 /// The texels under the filter in one level.
 struct Footprint<const A: bool> {
@@ -80,13 +84,10 @@ fn select<const A: bool>(call: Call) -> Option<(Selection<A>, Level<A>)> {
     Some((selection, Level::of_whole_quads(selection.level)?))
 }
 
+/// Serves linear samplers.
 #[inline(always)]
 pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
-    let present = if K::COMPARES { Operands::DREF } else { Operands::empty() };
-    if !call.sampler.linear || call.has(Operands::GRAD) {
-        return None;
-    }
-    let call = call.assuming(present, Operands::LAYER | Operands::LOD | Operands::BIAS | Operands::OFFSET);
+    let call = call.assuming(K::OPERANDS, FLAT_OPERANDS);
     let position = Position::<A>::unreduced(call).reduced(call);
     let (selection, level) = select(call)?;
     let first = Footprint::new::<K>(call, level, &position, true)?;
@@ -96,11 +97,65 @@ pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     if let Some(second) = second {
         color = selection.blend(color, second.filter::<K>(call), K::CHANNELS, K::FINITE);
     }
-    if K::COMPARES {
-        general::finish_comparison(call, color)
+    call.finish_as::<A, K>(color);
+    Some(())
+}
+
+/// [`sample_flat`] for calls that have a coordinate alone, as most do.
+#[inline(always)]
+pub(super) fn sample_coordinate<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+    sample_flat::<A, K>(call.assuming(K::OPERANDS, Operands::empty()))
+}
+
+/// Serves linear samplers on views of one level, which need no level of detail. There is no layer and no gradient.
+#[inline(always)]
+pub(super) fn sample_only_level<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+    let call = call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET);
+    let footprint = Footprint::new::<K>(call, Level::FIRST, &Position::<A>::unreduced(call).reduced(call), true)?;
+    let [x, y] = footprint.weights;
+    // Pictures are often drawn at their own size, where each pixel meets the centre of a texel.
+    if K::EXACT_AT_CENTRES && (x | y).eq(I32x8::ZERO).all() {
+        // SAFETY: the top left texel lies within the level.
+        call.finish_as::<A, K>(unsafe { K::point(call, footprint.offsets + call.plane.offsets[0] as i32) });
     } else {
-        call.finish_swizzled(color)
+        call.finish_as::<A, K>(footprint.filter::<K>(call));
     }
+    Some(())
+}
+
+/// Serves linear, anisotropic samplers. A single sample of the line may cross an edge.
+#[inline(always)]
+pub(super) fn sample_anisotropic<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+    let call = call.assuming(Operands::empty(), FLAT_OPERANDS);
+    let (lod, line) = anisotropy::level_of_detail::<A>(call);
+    let selection = Selection::new(call, lod);
+    let (mut level, centre) = (Level::of_whole_quads(selection.level)?, Position::<A>::unreduced(call));
+    let (several, line) = (line.is_some(), line.unwrap_or(Line::POINT));
+    let [s, t, _] = line.start([centre.coordinate[0], centre.coordinate[1], F32x8::ZERO]);
+    let mut color = [F32x8::ZERO; 4];
+    for next in 0..1 + i32::from(selection.blends().any()) {
+        let (mut coordinate, mut taken) = ([s, t], F32x8::ZERO);
+        let (mut sum, mut more) = ([F32x8::splat(-0.0); 4], Mask8::ALL);
+        while more.any() {
+            let position = Position { coordinate, ..centre }.reduced(call);
+            let sample = match Footprint::new::<K>(call, level, &position, true) {
+                Some(footprint) => footprint.filter::<K>(call),
+                None => {
+                    let slice = Slice::new(call, level, position.layer);
+                    AnyFilter::filter(&call, &slice, &position.coordinate, &Mask8::ALL)
+                }
+            };
+            sum = each!(index in 4 => more.select(sum[index] + sample[index], sum[index]));
+            taken += F32x8::ONE;
+            (more, coordinate) = (taken.lt(line.count), each!(axis in 2 => coordinate[axis] + line.step[axis]));
+        }
+        if several {
+            sum = each!(index in 4 => sum[index] / line.count);
+        }
+        color = if next == 0 { sum } else { selection.blend(color, sum, K::CHANNELS, K::FINITE) };
+        level = level.next();
+    }
+    call.finish_swizzled(color);
     Some(())
 }
 

@@ -17,6 +17,8 @@ pub(super) struct Level<const A: bool> {
     window: Option<usize>,
 }
 
+/// The bits of the largest float below one.
+const BELOW_ONE: i32 = 1f32.to_bits() as i32 - 1;
 const LAST_IN_WINDOW: usize = LANES - 1;
 
 impl<const A: bool> Level<A> {
@@ -117,7 +119,10 @@ impl<const A: bool> Position<A> {
     /// The position with reduced coordinates, for filtering.
     #[inline(always)]
     pub fn reduced(self, call: Call) -> Self {
-        let coordinate = if call.is_seamless() {
+        // A branch that is foreseen takes the reduction out of the long chain that leads to the texels.
+        let [s, t] = each!(axis in 2 => self.coordinate[axis].bitcast());
+        let in_first_period = || (s | t | (I32x8::splat(BELOW_ONE) - s.max(t))).sign_bits() == 0;
+        let coordinate = if call.is_seamless() || in_first_period() {
             self.coordinate
         } else if call.sampler.mirrors {
             std::hint::cold_path();

@@ -5,18 +5,28 @@
 
 use swrast_state::image_call::Operands;
 
+use super::Call;
 use super::kernel::Kernel;
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
 use super::slice::Slice;
-use super::{Call, general};
 
 const OPTIONAL: Operands = Operands::LAYER.union(Operands::LOD).union(Operands::BIAS);
+/// The operands that a call on a 1D or 2D image may have.
+pub(super) const FLAT_OPERANDS: Operands = OPTIONAL.union(Operands::OFFSET).union(Operands::GRAD);
 
 #[inline(always)]
 pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
-    let present = if K::COMPARES { Operands::DREF } else { Operands::empty() };
-    sample::<A, K>(call.assuming(present, OPTIONAL | Operands::OFFSET | Operands::GRAD))
+    sample::<A, K>(call.assuming(K::OPERANDS, FLAT_OPERANDS))
+}
+
+/// Serves nearest samplers on views of one level, which need no level of detail. There is no layer and no gradient.
+#[inline(always)]
+pub(super) fn sample_only_level<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+    let call = call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET);
+    let position = Position::<A>::unreduced(call).reduced(call);
+    call.finish_as::<A, K>(Slice::new(call, Level::FIRST, position.layer).nearest::<K>(call, position.coordinate)?);
+    Some(())
 }
 
 #[inline(always)]
@@ -51,10 +61,6 @@ fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     } else {
         return None;
     }
-    if K::COMPARES {
-        general::finish_comparison(call, color)
-    } else {
-        call.finish_swizzled(color)
-    }
+    call.finish_as::<A, K>(color);
     Some(())
 }

@@ -131,10 +131,11 @@ impl<const A: bool> Slice<A> {
     /// The nearest texel. Only a plain call can get `None`, where it needs the general routine.
     #[inline(always)]
     pub fn nearest<K: Kernel>(&self, call: Call, coordinate: [F32x8<A>; 2]) -> Option<Color<A>> {
-        let mut index = each!(axis in 2 => self.axis(call, axis).nearest(coordinate[axis]));
+        let mut index = each!(axis in 2 => self.axis(call, axis).nearest_if_positive(coordinate[axis]));
         let mut inside = Mask8::ALL;
-        if !within(index, self.size, 0, -1) {
+        if !within(each!(axis in 2 => index[axis] | coordinate[axis].bitcast() >> 31), self.size, 0, -1) {
             std::hint::cold_path();
+            index = each!(axis in 2 => self.axis(call, axis).nearest(coordinate[axis]));
             if call.has_border() {
                 inside = self.inside(call, 0, index[0]) & self.inside(call, 1, index[1]);
             }

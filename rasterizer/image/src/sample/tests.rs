@@ -266,6 +266,52 @@ fn every_filterable_format_samples_as_the_formulas_say() {
     }
 }
 
+/// `run` compares each routine with the general one, which the test above holds to the formulas.
+#[test]
+fn single_levels_texel_centres_and_anisotropy_give_the_bits_of_the_general_routine() {
+    use Format as F;
+    let mut random = Random(7);
+    #[rustfmt::skip]
+    let formats = [
+        F::R8_UNORM, F::R8G8_UNORM, F::B8G8R8A8_UNORM, F::R8G8B8A8_SRGB, F::R32_SFLOAT, F::R16G16B16A16_SFLOAT,
+        F::R5G6B5_UNORM_PACK16, F::B10G11R11_UFLOAT_PACK32, F::R32G32B32A32_SFLOAT, F::R8G8_SNORM, F::D16_UNORM,
+    ];
+    for format in formats {
+        let texture = Texture::noise(ViewType::D2, mipmapped(format, [64, 32, 1], 5, 2), &mut random);
+        for _ in 0..600 {
+            let (base_level, levels) = random.pick(&[(0, 1), (1, 1), (0, 5)]);
+            let view = texture.view_as(&ViewDescription { base_level, levels, ..texture.description() });
+            let mut state = SamplerState { max_anisotropy: random.pick(&[1.0, 16.0]), ..random_state(&mut random) };
+            state.compare = (format == F::D16_UNORM).then_some(CompareOp::Less);
+            let step = [0, 1].map(|_| random.pick(&[1.0, 1.0, 0.3, 2.7, 11.0]));
+            let start = [0, 1].map(|_| random.below(80) as f32 - 8.0 + random.pick(&[0.5, 0.5, 0.23]));
+            let s = [0, 1, 0, 1, 2, 3, 2, 3].map(|x| (start[0] + step[0] * x as f32) / 64.0);
+            let t = [0, 0, 1, 1, 0, 0, 1, 1].map(|y| (start[1] + step[1] * y as f32) / 32.0);
+            let (mut operands, mut rows) = (Operands::empty(), vec![s, t]);
+            let mut gradients = [[0.0; 8]; 6];
+            (gradients[0], gradients[4]) = ([step[0] / 64.0; 8], [step[1] / 32.0; 8]);
+            let (any, offsets) = (random.row(0.0, 1.0), [ints([random.pick(&[-2, 1]); 8]); 2]);
+            let detail = random.pick(&[Operands::empty(), Operands::LOD, Operands::BIAS, Operands::GRAD]);
+            for (operand, present, own) in [
+                (Operands::LAYER, random.below(4) == 0, &[any][..]),
+                (Operands::DREF, state.compare.is_some(), &[any]),
+                (detail, detail.intersects(Operands::LOD | Operands::BIAS), &[[any[0]; 8]]),
+                (Operands::OFFSET, random.below(4) == 0, &offsets),
+                (detail, detail == Operands::GRAD, &gradients),
+            ] {
+                if present {
+                    operands |= operand;
+                    rows.extend(own);
+                }
+            }
+            let routine = if state.compare.is_some() { ImageRoutine::CompareFlat } else { ImageRoutine::SampleFlat };
+            let colors = run(routine, &view, &state, operands, &rows);
+            let finite = colors.as_flattened().iter().all(|value| (-0.001..1.001).contains(value));
+            assert!(finite, "{format:?} {state:?}: {colors:?}");
+        }
+    }
+}
+
 #[test]
 fn implicit_level_of_detail_is_the_logarithm_of_the_longer_derivative() {
     let image = mipmapped(Format::R32_SFLOAT, [512, 128, 1], 10, 1);

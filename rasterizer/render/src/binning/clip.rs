@@ -34,11 +34,13 @@ type Polygon = SmallVec<[ClipVertex; 12]>;
 
 impl ClipVertex {
     /// A vertex of a primitive.
+    #[inline(always)]
     pub(super) fn of(original: &Original, corner: usize) -> Self {
         let position = read::<[f32; 4]>(original.records[corner], 0).map(f64::from);
         Self { position, weights: [1, 2].map(|index| f64::from(u8::from(corner == index))) }
     }
 
+    #[inline(always)]
     pub(super) fn is_finite(&self) -> bool {
         self.position.iter().all(|value| value.is_finite())
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use swrast_geometry::Primitives;
+use swrast_simd::{dispatch, each};
 use swrast_state::raster::{LineMode, LineStipple, MAX_LINE_WIDTH};
 
 use super::clip::ClipVertex;
@@ -29,22 +30,32 @@ struct Ribbon {
     gradient: Vector,
 }
 
+dispatch! {
+    /// Bins the lines of a stream.
+    pub(super) fn add<_A>(binner: &mut Binner, primitives: &Primitives) {
+        for index in 0..primitives.count {
+            binner.add_line(primitives, index);
+        }
+    }
+}
+
 impl Binner<'_> {
     /// Clips and draws one line of the stream.
-    pub(super) fn add_line(&mut self, primitives: &Primitives, index: usize) {
+    #[inline(always)]
+    fn add_line(&mut self, primitives: &Primitives, index: usize) {
         if !primitives.continues[index] {
             self.stipple = 0;
         }
-        let [start, end, provoking] = primitives.corners.map(|corners| corners[index]);
+        let [start, end, provoking] = each!(corner in 3 => primitives.corners[corner][index]);
         let reversed = provoking != start;
         let corners = if reversed { [end, start, end] } else { [start, end, start] };
         let Some(original) = self.select(primitives, index, corners) else { return };
-        let mut ends = [reversed, !reversed].map(|second| ClipVertex::of(&original, second.into()));
+        let mut ends = each!(end in 2 => ClipVertex::of(&original, end ^ usize::from(reversed)));
         if !ends.iter().all(ClipVertex::is_finite) {
             return;
         }
-        let within_sides = |end: &ClipVertex| self.transform.plainly_contains(end);
-        if primitives.layout.clip.count != 0 || !ends.iter().all(within_sides) {
+        let within_sides = self.transform.plainly_contains(&ends[0]) & self.transform.plainly_contains(&ends[1]);
+        if primitives.layout.clip.count != 0 || !within_sides {
             for plane in self.planes(&original, true) {
                 match ends.map(|end| plane.distance(&end) >= 0.0) {
                     [true, true] => {}
@@ -54,18 +65,19 @@ impl Binner<'_> {
                 }
             }
         }
-        let ends = ends.map(|end| self.transform.corner(&end));
+        let ends = each!(end in 2 => self.transform.corner(&ends[end]));
         self.add_segment(&original, ends, Form::Parallelogram);
     }
 
     /// Draws a clipped segment.
+    #[inline(always)]
     pub(super) fn add_segment(&mut self, original: &Original, ends: [Corner; 2], form: Form) {
         if ends[0].position == ends[1].position {
             return;
         }
         let raster = self.plan.render.raster;
         let width = f64::from(raster.line_width.clamp(1.0, MAX_LINE_WIDTH));
-        let [from, to] = ends.map(|end| end.position.map(|subpixels| f64::from(subpixels) / f64::from(PIXEL)));
+        let [from, to] = each!(end in 2 => each!(axis in 2 => f64::from(ends[end].position[axis]) / f64::from(PIXEL)));
         let ribbon = match raster.line_mode {
             LineMode::Rectangular => Ribbon::rectangular(from, to, width, 0.0),
             LineMode::RectangularSmooth => Ribbon::rectangular(from, to, width, 0.5),
@@ -76,26 +88,30 @@ impl Binner<'_> {
         if let Some(stipple) = raster.line_stipple {
             self.stipple = (counter + steps) % (stipple.factor.max(1) * u16::BITS);
         }
-        for_each_dash(raster.line_stipple, counter, steps, |dash| {
+        let mut dashes = Dashes { stipple: raster.line_stipple, counter, rest: 0..steps };
+        while let Some(dash) = dashes.take_next() {
             let first = f64::from(dash.start) - ribbon.overhang;
             let last = f64::from(dash.end).min(ribbon.length) + ribbon.overhang;
-            let corners = [(first, -0.5), (last, -0.5), (first, 0.5)].map(|(along, side)| {
-                let point =
-                    [0, 1].map(|axis| ribbon.start[axis] + along * ribbon.step[axis] + side * ribbon.across[axis]);
-                let position = point.map(|pixels| snap(pixels * f64::from(PIXEL)));
+            let corners = each!(corner in 3 => {
+                let (along, side) = [(first, -0.5), (last, -0.5), (first, 0.5)][corner];
+                let position = each!(axis in 2 => {
+                    let pixels = ribbon.start[axis] + along * ribbon.step[axis] + side * ribbon.across[axis];
+                    snap(pixels * f64::from(PIXEL))
+                });
                 let travelled =
                     |axis: usize| (f64::from(position[axis]) / f64::from(PIXEL) - from[axis]) * ribbon.gradient[axis];
                 let t = travelled(0) + travelled(1);
                 let mix = |from: f32, to: f32| (f64::from(from) + (f64::from(to) - f64::from(from)) * t) as f32;
-                Corner { position, values: [0, 1, 2, 3].map(|index| mix(ends[0].values[index], ends[1].values[index])) }
+                Corner { position, values: each!(index in 4 => mix(ends[0].values[index], ends[1].values[index])) }
             });
             self.add_shape(original, corners, form, self.transform.viewport_scissor);
-        });
+        }
     }
 }
 
 impl Ribbon {
     /// The rectangle around a segment, grown by `margin` on every side.
+    #[inline(always)]
     fn rectangular(from: Vector, to: Vector, width: f64, margin: f64) -> Self {
         let delta = [to[0] - from[0], to[1] - from[1]];
         let length = (delta[0] * delta[0] + delta[1] * delta[1]).sqrt();
@@ -105,6 +121,7 @@ impl Ribbon {
     }
 
     /// Whole columns or rows of `width` pixels, from the first to the last whose diamond the segment leaves.
+    #[inline(always)]
     fn bresenham(from: Vector, to: Vector, width: f64) -> Self {
         let delta = [to[0] - from[0], to[1] - from[1]];
         let major = usize::from(delta[1].abs() > delta[0].abs());
@@ -135,26 +152,33 @@ impl Ribbon {
     }
 }
 
-/// Calls `draw` with each run of steps that the stipple keeps. The stipple counter starts at `counter`.
-fn for_each_dash(stipple: Option<LineStipple>, counter: u32, steps: u32, mut draw: impl FnMut(Range<u32>)) {
-    let mut start = 0;
-    if let Some(LineStipple { factor, pattern }) = stipple {
-        let factor = factor.max(1);
-        let mut step = 0;
-        while step < steps {
-            let bit = (counter + step) / factor;
-            let next = (bit + 1) * factor - counter;
-            if pattern >> (bit % u16::BITS) & 1 == 0 {
-                if start < step {
-                    draw(start..step);
+/// The runs of steps that a stipple keeps.
+struct Dashes {
+    stipple: Option<LineStipple>,
+    /// The stipple counter at step 0.
+    counter: u32,
+    /// The steps that have not been looked at.
+    rest: Range<u32>,
+}
+
+impl Dashes {
+    #[inline(always)]
+    fn take_next(&mut self) -> Option<Range<u32>> {
+        let Range { mut start, mut end } = self.rest;
+        if let Some(LineStipple { factor, pattern }) = self.stipple {
+            let factor = factor.max(1);
+            // The first step from `step` on whose bit is not `bit`.
+            let skip = |mut step: u32, bit: u16| {
+                while step < end && pattern >> ((self.counter + step) / factor % u16::BITS) & 1 == bit {
+                    step = (self.counter + step + 1).next_multiple_of(factor) - self.counter;
                 }
-                start = next;
-            }
-            step = next;
+                step.min(end)
+            };
+            start = skip(start, 0);
+            end = skip(start, 1);
         }
-    }
-    if start < steps {
-        draw(start..steps);
+        self.rest.start = end;
+        (start < end).then_some(start..end)
     }
 }
 
@@ -164,9 +188,8 @@ mod tests {
 
     #[test]
     fn a_stipple_keeps_the_runs_of_its_set_bits() {
-        let mut dashes = Vec::new();
-        for_each_dash(Some(LineStipple { factor: 2, pattern: 0b1011 }), 1, 34, |dash| dashes.push(dash));
-        assert_eq!(dashes, [0..3, 5..7, 31..34]);
+        let mut dashes = Dashes { stipple: Some(LineStipple { factor: 2, pattern: 0b1011 }), counter: 1, rest: 0..34 };
+        assert_eq!(std::iter::from_fn(|| dashes.take_next()).collect::<Vec<_>>(), [0..3, 5..7, 31..34]);
     }
 
     #[test]

@@ -187,8 +187,8 @@ impl<'b> Binner<'b> {
         });
         match primitives.kind {
             PrimitiveKind::Triangle => triangles::add(self, primitives),
-            PrimitiveKind::Line => (0..primitives.count).for_each(|index| self.add_line(primitives, index)),
-            PrimitiveKind::Point => (0..primitives.count).for_each(|index| self.add_point(primitives, index)),
+            PrimitiveKind::Line => lines::add(self, primitives),
+            PrimitiveKind::Point => points::add(self, primitives),
         }
     }
 
@@ -203,9 +203,10 @@ impl<'b> Binner<'b> {
     }
 
     /// Looks a primitive up and selects its viewport. Gives nothing if its layer or cull distances drop it.
+    #[inline(always)]
     fn select(&mut self, primitives: &Primitives, index: usize, corners: [u32; 3]) -> Option<Original> {
         let layout = primitives.layout;
-        let records = corners.map(|corner| record(primitives, corner));
+        let records = [record(primitives, corners[0]), record(primitives, corners[1]), record(primitives, corners[2])];
         let outside = |plane| records.iter().all(|&record| read::<f32>(record, layout.cull.offset + 4 * plane) < 0.0);
         if (0..layout.cull.count).any(outside) {
             return None;
@@ -229,8 +230,9 @@ impl<'b> Binner<'b> {
     }
 
     /// Adds a triangle or parallelogram that stands for all or part of a primitive, within `scissor`.
+    #[inline(always)]
     fn add_shape(&mut self, original: &Original, corners: [Corner; 3], form: Form, scissor: Bounds) {
-        let [first, second, third] = corners.map(|corner| corner.position);
+        let (first, second, third) = (corners[0].position, corners[1].position, corners[2].position);
         let last =
             if form.is_parallelogram() { [0, 1].map(|axis| second[axis] + third[axis] - first[axis]) } else { first };
         let bounds = self.transform.bounds(&[first, second, third, last]).intersection(scissor);

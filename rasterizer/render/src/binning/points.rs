@@ -1,6 +1,7 @@
 //! Turns points into squares.
 
 use swrast_geometry::Primitives;
+use swrast_simd::{dispatch, each};
 use swrast_state::fragment::Linear;
 use swrast_state::raster::MAX_POINT_SIZE;
 
@@ -9,9 +10,19 @@ use super::transform::snap;
 use super::{Binner, Corner, Form, Original, read};
 use crate::plan::PIXEL;
 
+dispatch! {
+    /// Bins the points of a stream.
+    pub(super) fn add<_A>(binner: &mut Binner, primitives: &Primitives) {
+        for index in 0..primitives.count {
+            binner.add_point(primitives, index);
+        }
+    }
+}
+
 impl Binner<'_> {
     /// Draws one point of the stream. The sides of the view volume do not clip it.
-    pub(super) fn add_point(&mut self, primitives: &Primitives, index: usize) {
+    #[inline(always)]
+    fn add_point(&mut self, primitives: &Primitives, index: usize) {
         let Some(original) = self.select(primitives, index, [primitives.corners[0][index]; 3]) else { return };
         let [x, y, z, w] = read::<[f32; 4]>(original.records[0], 0);
         let clip = primitives.layout.clip;
@@ -30,17 +41,19 @@ impl Binner<'_> {
     }
 
     /// The point size in pixels where the second and third vertex have these weights.
+    #[inline(always)]
     pub(super) fn point_size(&self, original: &Original, weights: [f64; 2]) -> f32 {
         let offset = self.plan.layout.point_size;
         if offset == 0 {
             return 1.0;
         }
         let [first, second, third] =
-            original.records.map(|record| read::<f32>(record, offset).clamp(1.0, MAX_POINT_SIZE));
+            each!(corner in 3 => read::<f32>(original.records[corner], offset).clamp(1.0, MAX_POINT_SIZE));
         (first + (second - first) * weights[0] as f32 + (third - first) * weights[1] as f32).max(1.0)
     }
 
     /// Spreads three corners from the centre of a square to its top left, top right and bottom left.
+    #[inline(always)]
     pub(super) fn add_square(&mut self, original: &Original, mut corners: [Corner; 3], size: f32, form: Form) {
         let half = snap(size * (PIXEL / 2) as f32);
         for (corner, [x, y]) in corners.iter_mut().zip([[-half, -half], [half, -half], [-half, half]]) {

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
+use swrast_simd::prefetch;
 
 use super::{Entry, Job, Reach};
 use crate::bounds::Bounds;
@@ -14,6 +15,9 @@ use crate::framebuffer::Framebuffer;
 
 /// The cost of setting an entry up, in pixels.
 const ENTRY_WORK: u64 = 16;
+
+/// How many of the next job's entries are asked for ahead. Those of scattered primitives each miss the cache.
+const PREFETCHED_ENTRIES: usize = 8;
 
 /// The entries of one job in one tile.
 #[derive(Clone, Copy, Default)]
@@ -23,6 +27,15 @@ struct Run {
     /// A range of the job's `references`.
     start: u32,
     end: u32,
+}
+
+/// An entry that is not sorted, with all that a tile needs to know to pass it over.
+#[derive(Clone, Copy)]
+struct Wide {
+    index: u32,
+    layer: u32,
+    /// Columns and rows.
+    tiles: Bounds,
 }
 
 /// Consecutive entries that touch the same tiles.
@@ -40,7 +53,7 @@ pub(super) struct Sorter {
     references: Vec<u32>,
     runs: Vec<Run>,
     /// The entries that are not sorted into tiles.
-    wide: Vec<u32>,
+    wide: Vec<Wide>,
     reach: Reach,
     /// The stretches of entries that are sorted.
     stretches: Vec<Stretch>,
@@ -101,7 +114,7 @@ impl Sorter {
             let work = (ENTRY_WORK + u64::from(alike[0].bounds.area())) * alike.len() as u64;
             self.reach.include(&Reach { tiles, layers: layer..layer + 1, work });
             if tiles.area() > most_tiles {
-                self.wide.extend(start..end);
+                self.wide.extend((start..end).map(|index| Wide { index, layer, tiles }));
             } else {
                 self.stretches.push(Stretch { entries: start..end, layer, tiles });
             }
@@ -203,7 +216,7 @@ impl Bins {
     pub(crate) fn for_each_job<'j, 'a>(
         &self,
         jobs: &'j [Job<'a>],
-        (number, layer, pixels): (u32, u32, Bounds),
+        (number, layer, position): (u32, u32, [u32; 2]),
         merged: &mut Vec<u32>,
         mut visit: impl FnMut(&'j Job<'a>, &[u32]),
     ) {
@@ -215,18 +228,30 @@ impl Bins {
             let sorter = &job.output.sorter;
             let range = runs.next_if(|run| run.job == index).map_or(0..0, |run| run.start as usize..run.end as usize);
             let mut narrow = &sorter.references[range];
+            if let Some(next) = runs.peek() {
+                let output = &jobs[next.job as usize].output;
+                let entries = &output.sorter.references[next.start as usize..next.end as usize];
+                entries.iter().take(PREFETCHED_ENTRIES).for_each(|&index| prefetch(&output.entries[index as usize]));
+            }
             if wide_jobs.next_if_eq(&index).is_none() {
                 visit(job, narrow);
                 continue;
             }
             merged.clear();
-            for &wide in &sorter.wide {
-                let entry = &job.output.entries[wide as usize];
-                if u32::from(entry.layer) == layer && !entry.bounds.intersection(pixels).is_empty() {
-                    let (before, after) = narrow.split_at(narrow.partition_point(|&other| other < wide));
-                    merged.extend_from_slice(before);
+            for part in sorter.wide.chunks(u64::BITS as usize) {
+                // One bit for each, because a branch for each would be unforeseeable.
+                let touches = |wide: &Wide| u64::from((wide.layer == layer) & wide.tiles.contains(position));
+                let mut touching = part.iter().rev().fold(0, |bits, wide| bits << 1 | touches(wide));
+                while touching != 0 {
+                    let wide = part[touching.trailing_zeros() as usize].index;
+                    touching &= touching - 1;
+                    while let [other, after @ ..] = narrow
+                        && *other < wide
+                    {
+                        merged.push(*other);
+                        narrow = after;
+                    }
                     merged.push(wide);
-                    narrow = after;
                 }
             }
             merged.extend_from_slice(narrow);

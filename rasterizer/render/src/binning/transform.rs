@@ -1,5 +1,6 @@
 //! The viewport transform, the scissor and the guard band.
 
+use swrast_simd::each;
 use swrast_state::raster::{MAX_FRAMEBUFFER_SIZE, SUBPIXEL_BITS};
 
 use super::Corner;
@@ -58,6 +59,7 @@ impl Transform {
     }
 
     /// The pixels with a sample that the box around some points may cover. Its right and bottom sides cover none.
+    #[inline(always)]
     pub(super) fn bounds(&self, points: &[[i32; 2]]) -> Bounds {
         let (mut min, mut max) = ([i32::MAX; 2], [i32::MIN; 2]);
         for point in points {
@@ -66,12 +68,13 @@ impl Transform {
         }
         let [first, last] = self.sample_extent;
         let pixel = |position: i32, sample: i32| (position - sample + PIXEL - 1) >> SUBPIXEL_BITS;
-        Bounds::new([0, 1].map(|axis| pixel(min[axis], last[axis])), [0, 1].map(|axis| pixel(max[axis], first[axis])))
+        Bounds::new(each!(axis in 2 => pixel(min[axis], last[axis])), each!(axis in 2 => pixel(max[axis], first[axis])))
     }
 
     /// The position in subpixels, not yet snapped, and the linear values of a vertex.
     ///
     /// A vertex that clipping has left alone gets the same bits here as in a triangle that needs no clipping.
+    #[inline(always)]
     pub(super) fn project(&self, vertex: &ClipVertex) -> ([f32; 2], [f32; 4]) {
         let [x, y, z, w] = vertex.position.map(|value| value as f32);
         let mut depth = z / w;
@@ -84,6 +87,7 @@ impl Transform {
     }
 
     /// Whether a vertex is inside both the view volume and the guard band.
+    #[inline(always)]
     pub(super) fn plainly_contains(&self, vertex: &ClipVertex) -> bool {
         let [x, y, z, w] = vertex.position.map(|value| value as f32);
         let in_band = |axis: usize| {
@@ -94,13 +98,15 @@ impl Transform {
         w > 0.0 && x.abs() <= w && y.abs() <= w && in_depth && in_band(0) && in_band(1)
     }
 
+    #[inline(always)]
     pub(super) fn corner(&self, vertex: &ClipVertex) -> Corner {
         let (position, values) = self.project(vertex);
-        Corner { position: position.map(snap), values }
+        Corner { position: [snap(position[0]), snap(position[1])], values }
     }
 }
 
 /// The nearest subpixel, ties to even, in a range a little wider than the guard band. NaN gives its start.
+#[inline(always)]
 pub(super) fn snap(subpixels: impl Into<f64>) -> i32 {
     const SLACK: i32 = 512 * PIXEL;
     const ROUNDER: f64 = (3u64 << 51) as f64;

@@ -96,7 +96,7 @@ impl Flush<'_, '_> {
         // SAFETY: the caller's contract.
         let planes = unsafe { Planes::new(planes, framebuffer, place) };
         let mut tile = Tile { framebuffer, place, planes, queue, shading, current: None, passed: 0 };
-        let key = (framebuffer.tile_number(layer, position), layer, pixels);
+        let key = (framebuffer.tile_number(layer, position), layer, position);
         self.bins.for_each_job(self.jobs, key, merged, |job, entries| tile.replay(job, entries));
         tile.report_passed();
         tile.drain();

@@ -78,6 +78,7 @@ impl<const A: bool> Pairs<A> {
 
 impl<const N: usize> Kernel for Unorm8<N> {
     const CHANNELS: usize = N;
+    const EXACT_AT_CENTRES: bool = true;
     const FINITE: bool = true;
 
     #[inline(always)]

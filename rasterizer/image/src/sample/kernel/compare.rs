@@ -83,7 +83,7 @@ impl Compare {
 impl Kernel for Compare {
     const CHANNELS: usize = 1;
     const FINITE: bool = true;
-    const COMPARES: bool = true;
+    const OPERANDS: Operands = Operands::DREF;
 
     #[inline(always)]
     fn border<const A: bool>(call: Call) -> Color<A> {

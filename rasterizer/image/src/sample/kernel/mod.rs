@@ -47,8 +47,10 @@ pub(super) trait Kernel {
     const CHANNELS: usize = 4;
     /// Whether texels are never infinite, NaN or negative zero.
     const FINITE: bool = false;
-    /// Whether a texel stands for its comparison with the depth reference.
-    const COMPARES: bool = false;
+    /// Whether filtering with all the weight on one texel gives the bits that [`Kernel::point`] does.
+    const EXACT_AT_CENTRES: bool = false;
+    /// The operands that it needs. With a depth reference, a texel stands for its comparison with that.
+    const OPERANDS: Operands = Operands::empty();
 
     /// Bytes in a texel.
     #[inline(always)]
