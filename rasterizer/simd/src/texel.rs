@@ -48,8 +48,12 @@ impl Addresses {
     #[inline(always)]
     pub unsafe fn load<const A: bool, T: Into<i32>>(&self) -> I32x8<A> {
         if A && size_of::<T>() == size_of::<i32>() {
+            let [a, b, c, d, e, f, g, h] = self.offsets;
             // SAFETY: the caller's contract, and the flag says that the CPU has AVX2.
-            return I32x8::from_raw(unsafe { load_words_avx2(self.bases, self.offsets) });
+            return I32x8::from_raw(unsafe {
+                let low = load_words_avx2(self.bases[0], [a, b, c, d]);
+                _mm256_blend_epi32::<0xf0>(low, load_words_avx2(self.bases[1], [e, f, g, h]))
+            });
         }
         let mut lanes = [0; 8];
         for (index, lane) in lanes.iter_mut().enumerate() {
@@ -153,16 +157,33 @@ impl Addresses {
     }
 }
 
-/// Four words from each base, in the way of [`load_longs_avx2`].
+/// Four words, in both halves, in the way of [`load_longs_avx2`].
 #[target_feature(enable = "avx2")]
 #[inline]
-unsafe fn load_words_avx2(bases: [*const u8; 2], offsets: [usize; 8]) -> __m256i {
+unsafe fn load_words_avx2(base: *const u8, [a, b, c, d]: [usize; 4]) -> __m256i {
+    let result;
     // SAFETY: the caller vouches for 4 bytes at each address.
-    let word = |lane: usize| unsafe { bases[lane / 4].add(offsets[lane]).cast::<i32>().read_unaligned() };
-    let spread = |lane: usize| opaque(_mm256_set1_epi32(word(lane)));
-    let pair = |first: usize| opaque(_mm256_blend_epi32::<0xaa>(spread(first), spread(first + 1)));
-    let quad = |first: usize| opaque(_mm256_blend_epi32::<0xcc>(pair(first), pair(first + 2)));
-    _mm256_blend_epi32::<0xf0>(quad(0), quad(4))
+    unsafe {
+        std::arch::asm!(
+            "vpbroadcastd {result}, dword ptr [{base} + {a}]",
+            "vpbroadcastd {second}, dword ptr [{base} + {b}]",
+            "vpblendd {result}, {result}, {second}, 0xaa",
+            "vpbroadcastd {third}, dword ptr [{base} + {c}]",
+            "vpbroadcastd {second}, dword ptr [{base} + {d}]",
+            "vpblendd {third}, {third}, {second}, 0xaa",
+            "vpblendd {result}, {result}, {third}, 0xcc",
+            result = out(ymm_reg) result,
+            second = out(ymm_reg) _,
+            third = out(ymm_reg) _,
+            base = in(reg) base,
+            a = in(reg) a,
+            b = in(reg) b,
+            c = in(reg) c,
+            d = in(reg) d,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    result
 }
 
 /// Two longs from each base. Broadcasts and blends leave the shuffle unit free, which the compiler's own choice of

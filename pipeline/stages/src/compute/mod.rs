@@ -92,7 +92,7 @@ fn runs_by_rows(reflection: &Reflection) -> bool {
         || reflection.workgroup_memory_size > 0
         || reflection.modes.derivative_group.is_some();
     let lanes = LANES as u32;
-    !cooperates && (y * z == 1 || x * y * z < lanes || (x >= lanes / 2 && !x.is_multiple_of(lanes)))
+    !cooperates && (y * z == 1 || x * y * z < lanes || x >= lanes / 2)
 }
 
 /// Whether threads may share a workgroup. Only one with a loop can be long enough for that to matter.

@@ -141,8 +141,10 @@ pub(super) fn sample_anisotropic<const A: bool, K: Kernel>(call: Call) -> Option
             let sample = match Footprint::new::<K>(call, level, &position, true) {
                 Some(footprint) => footprint.filter::<K>(call),
                 None => {
-                    let slice = Slice::new(call, level, position.layer);
-                    AnyFilter::filter(&call, &slice, &position.coordinate, &Mask8::ALL)
+                    std::hint::cold_path();
+                    // Copies, so that the loop's own values never have an address and stay in registers.
+                    let (slice, coordinate) = (Slice::new(call, level, position.layer), position.coordinate);
+                    AnyFilter::filter(&call.general(), &slice, &coordinate, &Mask8::ALL)
                 }
             };
             sum = each!(index in 4 => more.select(sum[index] + sample[index], sum[index]));

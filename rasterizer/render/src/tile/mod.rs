@@ -230,7 +230,7 @@ impl<'t> Tile<'t> {
         let plan = &job.plans[group.plan as usize];
         let outline = Outline::new(&job.output, group, entry);
         let bounds = entry.bounds.intersection(self.place.area);
-        let Some(edges) = Edges::new(&outline, bounds, &plan.samples) else { return };
+        let Some(edges) = Edges::new::<A>(&outline, bounds, &plan.samples) else { return };
         self.enter(plan);
 
         let raster = plan.render.raster;

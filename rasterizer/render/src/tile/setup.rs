@@ -1,5 +1,6 @@
 //! Works out a primitive's edge functions and interpolation planes.
 
+use swrast_simd::{F32x8, I32x8, each};
 use swrast_state::fragment::Linear;
 use swrast_state::raster::{BiasRepresentation, DepthBias, MAX_SAMPLES, SUBPIXEL_BITS};
 
@@ -11,9 +12,13 @@ use crate::plan::{PIXEL, Samples};
 /// The most edges that a primitive has.
 pub(super) const EDGES: usize = 4;
 /// An edge function this far from zero keeps its sign across a tile.
-const FAR: i64 = 1 << 30;
-/// The area in pixels from which it pays to test the corners of the bounds against the edges.
-const CLASSIFIED_AREA: u32 = 128;
+const FAR: i32 = 1 << 30;
+/// For triangles and parallelograms, and for either winding of their corners: where the edges start, and where they
+/// end, so that they run clockwise. A triangle's fourth edge has no length.
+const CLOCKWISE: [[[[i32; EDGES]; 2]; 2]; 2] = [
+    [[[0, 1, 2, 0], [1, 2, 0, 0]], [[0, 2, 1, 0], [2, 1, 0, 0]]],
+    [[[0, 1, 3, 2], [1, 3, 2, 0]], [[0, 2, 3, 1], [2, 3, 1, 0]]],
+];
 
 /// The triangle or parallelogram of an entry.
 pub(super) struct Outline {
@@ -74,66 +79,48 @@ impl Edges {
     }
 
     /// Gives nothing if the outline is found to miss the bounds.
+    ///
+    /// Each half of a vector holds the four edges, for one sample.
     #[inline(always)]
-    pub(super) fn new(outline: &Outline, bounds: Bounds, samples: &Samples) -> Option<Self> {
-        let origin = [i32::from(bounds.min[0] & !1) * PIXEL, i32::from(bounds.min[1] & !1) * PIXEL];
-        let relative = |corner: &Corner| [corner.position[0] - origin[0], corner.position[1] - origin[1]];
-        let [first, second, third] = &outline.corners;
-        let (a, b, d) = if outline.area > 0 {
-            (relative(first), relative(second), relative(third))
-        } else {
-            (relative(first), relative(third), relative(second))
-        };
+    pub(super) fn new<const A: bool>(outline: &Outline, bounds: Bounds, samples: &Samples) -> Option<Self> {
+        let [first, second, third] = each!(corner in 3 => outline.corners[corner].position);
         let mut edges = Self::blank(3 + usize::from(outline.parallelogram));
         // The bounds of an upright rectangle are the very pixels that it covers.
-        if outline.parallelogram && samples.is_single() && (a[0], a[1]) == (d[0], b[1]) {
+        if outline.parallelogram && samples.is_single() && (first[0], first[1]) == (third[0], second[1]) {
             return Some(Self { covers_all: true, ..edges });
         }
-        edges.set(0, a, b, samples);
-        edges.set(1, d, a, samples);
-        if outline.parallelogram {
-            let c = [b[0] + d[0] - a[0], b[1] + d[1] - a[1]];
-            edges.set(2, b, c, samples);
-            edges.set(3, c, d, samples);
-        } else {
-            edges.set(2, b, d, samples);
-        }
-        (bounds.area() < CLASSIFIED_AREA || edges.classify(bounds, samples.count.into())).then_some(edges)
-    }
+        let [from, to] = &CLOCKWISE[usize::from(outline.parallelogram)][usize::from(outline.area < 0)];
+        let [[from_x, to_x], [from_y, to_y]] = each!(axis in 2 => {
+            let fourth = second[axis] + third[axis] - first[axis];
+            let corners = I32x8::<A>::from_array([first[axis], second[axis], third[axis], fourth, 0, 0, 0, 0]);
+            let corners = corners - i32::from(bounds.min[axis] & !1) * PIXEL;
+            each!(end in 2 => corners.permute(I32x8::from_array(bytemuck::cast([*[from, to][end]; 2]))))
+        });
+        let (a, b) = (from_y - to_y, to_x - from_x);
+        [edges.per_column, _] = bytemuck::cast(a.to_array());
+        [edges.per_row, _] = bytemuck::cast(b.to_array());
+        // A sample on an edge is covered if that is a top or left edge.
+        let excluded = (a >> 31) | (a.eq(I32x8::ZERO).to_int() & (b >> 31));
 
-    /// Sets up the edge between two corners that run clockwise. A sample on it is covered if it is a top or left edge.
-    #[inline(always)]
-    fn set(&mut self, edge: usize, from: [i32; 2], to: [i32; 2], samples: &Samples) {
-        let (a, b) = (from[1] - to[1], to[0] - from[0]);
-        (self.per_column[edge], self.per_row[edge]) = (a, b);
-        let excluded = a < 0 || (a == 0 && b <= 0);
-        let (a, b) = (i64::from(a), i64::from(b));
-        let constant = -(a * i64::from(from[0]) + b * i64::from(from[1])) - i64::from(excluded);
-        // Pixels are whole multiples of a subpixel apart, so dropping the fraction changes no sign.
-        let at = |[x, y]: [u8; 2]| {
-            ((constant + a * i64::from(x) + b * i64::from(y)) >> SUBPIXEL_BITS).clamp(-FAR, FAR) as i32
-        };
-        self.start[0][edge] = at(samples.positions[0]);
-        for sample in 1..usize::from(samples.count).min(MAX_SAMPLES) {
-            self.start[sample][edge] = at(samples.positions[sample]);
+        let count = usize::from(samples.count).min(MAX_SAMPLES);
+        let (mut lowest, mut highest) = (I32x8::<A>::splat(i32::MAX), I32x8::<A>::splat(i32::MIN));
+        for sample in (0..count).step_by(2) {
+            let pair = [samples.positions[sample], samples.positions[(sample + 1).min(count - 1)]];
+            let [x, y] = each!(axis in 2 => {
+                I32x8::<A>::splat(pair[0][axis].into()).low_halves(I32x8::splat(pair[1][axis].into()))
+            });
+            let start = evaluate([a, b], [x - from_x, y - from_y], excluded);
+            edges.start[sample..sample + 2].as_flattened_mut().copy_from_slice(&start.to_array());
+            (lowest, highest) = (lowest.min(start), highest.max(start));
         }
-    }
-
-    /// Notes whether the bounds lie wholly inside, and says whether any of them may.
-    #[inline(always)]
-    fn classify(&mut self, bounds: Bounds, samples: usize) -> bool {
-        let first = [i32::from(bounds.min[0] & 1), i32::from(bounds.min[1] & 1)];
-        let last = [first[0] + bounds.size()[0] as i32 - 1, first[1] + bounds.size()[1] as i32 - 1];
-        let (mut lowest, mut highest) = (0, 0);
-        for edge in 0..EDGES {
-            let (a, b) = (self.per_column[edge], self.per_row[edge]);
-            let (across, down) = ([a * first[0], a * last[0]], [b * first[1], b * last[1]]);
-            let [low, high] = self.start_range(edge, samples);
-            lowest |= low + across[0].min(across[1]) + down[0].min(down[1]);
-            highest |= high + across[0].max(across[1]) + down[0].max(down[1]);
+        for (step, axis) in [(a, 0), (b, 1)] {
+            let skipped = i32::from(bounds.min[axis] & 1);
+            let (near, far) = (step & -skipped, step * (skipped + bounds.size()[axis] as i32 - 1));
+            (lowest, highest) = (lowest + near.min(far), highest + near.max(far));
         }
-        self.covers_all = lowest >= 0;
-        highest >= 0
+        edges.covers_all = lowest.sign_bits() == 0;
+        let outside = highest.sign_bits();
+        (outside & outside >> EDGES == 0).then_some(edges)
     }
 
     /// The smallest and largest value of an edge over the samples of the first pixel.
@@ -145,6 +132,21 @@ impl Edges {
         }
         range
     }
+}
+
+/// `(a * x + b * y + bias) >> SUBPIXEL_BITS`, limited to [`FAR`] either way. Pixels are whole multiples of a subpixel
+/// apart, so dropping the fraction changes no sign.
+///
+/// The products need 48 bits. Floats tell whether the result is far, and if not, arithmetic that wraps gives it exactly.
+#[inline(always)]
+fn evaluate<const A: bool>([a, b]: [I32x8<A>; 2], [x, y]: [I32x8<A>; 2], bias: I32x8<A>) -> I32x8<A> {
+    let [[a_high, a_low], [b_high, b_low], [x_high, x_low], [y_high, y_low]] =
+        each!(index in 4 => [[a, b, x, y][index] >> SUBPIXEL_BITS, [a, b, x, y][index] & (PIXEL - 1)]);
+    let fraction = (a_low | b_low << 16).to_shorts().dot_pairs((x_low | y_low << 16).to_shorts()) + bias;
+    let exact = a * x_high + b * y_high + a_high * x_low + b_high * y_low + (fraction >> SUBPIXEL_BITS);
+    let rough = a.to_float() * x.to_float() + b.to_float() * y.to_float();
+    let is_far = rough.abs().gt(F32x8::splat(1.5 * FAR as f32 * PIXEL as f32));
+    is_far.select_int(rough.bitcast() >> 31 ^ i32::MAX, exact).clamp(I32x8::splat(-FAR), I32x8::splat(FAR))
 }
 
 /// The change of each linear value from one pixel to the next, and from one row to the next.
@@ -184,5 +186,24 @@ pub(crate) fn depth_bias(bias: &DepthBias, format: DepthFormat, depths: [f32; 3]
         offset.max(bias.clamp)
     } else {
         offset
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edge_function_is_exact_wherever_it_is_near_zero() {
+        let sizes = [0, 1, -1, 255, -256, 4097, -70_001, 1_234_567, -6_300_000, 6_299_999];
+        let pairs = || sizes.into_iter().flat_map(|first| sizes.map(|second| [first, second]));
+        for ([a, b], [x, y]) in pairs().flat_map(|edge| pairs().map(move |point| (edge, point))) {
+            for bias in [0, -1] {
+                let sum = i64::from(a) * i64::from(x) + i64::from(b) * i64::from(y) + i64::from(bias);
+                let expected = (sum >> SUBPIXEL_BITS).clamp((-FAR).into(), FAR.into());
+                let found = evaluate::<false>([a, b].map(I32x8::splat), [x, y].map(I32x8::splat), I32x8::splat(bias));
+                assert_eq!(i64::from(found.to_array()[0]), expected, "{a} * {x} + {b} * {y}");
+            }
+        }
     }
 }

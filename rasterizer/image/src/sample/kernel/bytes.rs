@@ -2,7 +2,7 @@
 
 use swrast_simd::{F32x8, I16x16, I32x8};
 
-use super::{Call, Color, FULL_WEIGHT, Kernel, Taps, Weights, addresses, load_narrow};
+use super::{Call, Color, FULL_WEIGHT, Kernel, Taps, Weights, load_narrow, point_addresses};
 use crate::srgb;
 
 /// `N` linear channels.
@@ -89,7 +89,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
     #[inline(always)]
     unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
         // SAFETY: the caller's contract.
-        let word = unsafe { load_narrow(&addresses(call, offsets), N as i32) };
+        let word = unsafe { load_narrow(&point_addresses::<A, Self>(call, offsets), N as i32) };
         let color = each!(byte in 4 => if byte < N { byte_to_float(word, byte) } else { F32x8::ZERO });
         if N == 4 { red_first(call, color) } else { color }
     }
@@ -114,7 +114,7 @@ impl Kernel for Srgb8 {
     #[inline(always)]
     unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
         // SAFETY: the caller's contract.
-        let word = unsafe { load_narrow(&addresses(call, offsets), 4) };
+        let word = unsafe { load_narrow(&point_addresses::<A, Self>(call, offsets), 4) };
         let [first, green, third] = each!(byte in 3 => srgb::decode(word.shr_logical(byte as u32 * 8)));
         red_first(call, [first, green, third, byte_to_float(word, 3)])
     }

@@ -88,6 +88,18 @@ fn addresses<const A: bool>(call: Call, offsets: I32x8<A>) -> Addresses {
     Addresses::new(call.plane.base as *const u8, offsets)
 }
 
+/// The addresses of single texels. The next row of quads is likely to need those two and three rows below.
+#[inline(always)]
+fn point_addresses<const A: bool, K: Kernel>(call: Call, offsets: I32x8<A>) -> Addresses {
+    let (addresses, pitch) =
+        (addresses(call, offsets), (call.plane.row_texels[0] as usize) * K::texel_size(call) as usize);
+    if call.view.levels == 1 {
+        addresses.prefetch(2 * pitch);
+        addresses.prefetch(3 * pitch);
+    }
+    addresses
+}
+
 /// Loads exactly the `size` bytes, 1, 2 or 4, of each lane's texel.
 #[inline(always)]
 unsafe fn load_narrow<const A: bool>(addresses: &Addresses, size: i32) -> I32x8<A> {

@@ -3,7 +3,7 @@
 use swrast_format::Format;
 use swrast_simd::{Addresses, F32x8, I32x8, outline};
 
-use super::{Call, Color, Kernel, Taps, Weights, addresses, load_narrow, weighted_sum};
+use super::{Call, Color, Kernel, Taps, Weights, addresses, load_narrow, point_addresses, weighted_sum};
 use crate::Codec;
 
 /// One format of at most four bytes, by its raw value. The compiler folds its codec.
@@ -33,7 +33,7 @@ impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     #[inline(always)]
     unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
         // SAFETY: the caller's contract.
-        let word = unsafe { load_narrow(&addresses(call, offsets), Self::SIZE) };
+        let word = unsafe { load_narrow(&point_addresses::<A, Self>(call, offsets), Self::SIZE) };
         each!(channel in 4 => Self::decode(word, channel))
     }
 

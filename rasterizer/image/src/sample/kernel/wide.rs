@@ -2,7 +2,7 @@
 
 use swrast_simd::{Addresses, F32x8, I32x8};
 
-use super::{Call, Color, Kernel, Taps, Weights, addresses};
+use super::{Call, Color, Kernel, Taps, Weights, addresses, point_addresses};
 
 /// Four channels in `SIZE` bytes.
 pub(in crate::sample) struct Wide<const SIZE: i32>;
@@ -27,7 +27,7 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
 
     #[inline(always)]
     unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
-        let addresses = addresses(call, offsets);
+        let addresses = point_addresses::<A, Self>(call, offsets);
         // SAFETY: the caller's contract.
         F32x8::transpose4(each!(lane in 4 => unsafe { Self::load(&addresses, lane) }))
     }
