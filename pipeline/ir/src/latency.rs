@@ -1,4 +1,5 @@
-//! Finds loops that keep the CPU waiting, because each iteration needs a long chain of the last one's results.
+//! Finds loops that keep the CPU waiting: each iteration needs a long chain of the last one's results, or is a chain
+//! too long for the CPU to see the next one beyond it.
 //!
 //! It reads a function as it comes from the builder. A wrong guess costs time and never changes a result.
 
@@ -13,8 +14,14 @@ const DEEPEST: usize = 48;
 /// How often a loop is guessed to run.
 const ITERATIONS: u32 = 16;
 
+/// The same for a loop whose iterations are independent, such as one over lights.
+const INDEPENDENT_ITERATIONS: u32 = 4;
+
 /// Quarters of a cycle.
 type Time = u32;
+
+/// About as much work as can wait in a CPU's scheduler.
+const WINDOW: Time = 200;
 
 /// The time until an operation's result is there, and the time for which it keeps other operations out.
 fn cost(function: &Function, value: Value) -> (Time, Time) {
@@ -51,6 +58,13 @@ struct Iteration {
     delay: Time,
     /// The time for issuing the operations that came later than in that pass. The others do not depend on the loop.
     work: Time,
+}
+
+impl Iteration {
+    /// The time that the CPU idles, if that is a third of the whole or more.
+    fn idle(&self) -> Time {
+        if 2 * self.delay > 3 * self.work { self.delay - self.work } else { 0 }
+    }
 }
 
 impl Schedule<'_> {
@@ -98,11 +112,15 @@ impl Function {
         let idle = |body: Region| {
             let mut schedule =
                 Schedule { function: self, values: vec![0; self.value_count()], words: FxHashMap::default() };
-            let [.., Iteration { delay, work }] = [(); 4].map(|()| schedule.run(body));
-            if 2 * delay > 3 * work { delay - work } else { 0 }
+            let [first, .., later] = [(); 4].map(|()| schedule.run(body));
+            let mut is_innermost = true;
+            self.walk(body, &mut |node| is_innermost &= !matches!(node, Node::Loop(_)));
+            // Several short iterations fit in the window, and overlap.
+            let delay = u64::from(first.delay) * u64::from(first.work.min(WINDOW)) / u64::from(WINDOW);
+            let alone = Iteration { delay: if is_innermost { delay as Time } else { 0 }, ..first };
+            later.idle().saturating_mul(ITERATIONS).max(alone.idle().saturating_mul(INDEPENDENT_ITERATIONS))
         };
-        !has_atomics
-            && loops.into_iter().map(idle).fold(0, Time::saturating_add) >= straight.div_ceil(ITERATIONS).max(1)
+        !has_atomics && loops.into_iter().map(idle).fold(0, Time::saturating_add) >= straight.max(1)
     }
 }
 
@@ -130,7 +148,12 @@ mod tests {
     }
 
     #[test]
-    fn a_sum_of_independent_chains_does_not() {
-        assert!(!waits(|b, x, sample| b.fadd(x, polynomial(b, sample))));
+    fn a_sum_of_short_independent_chains_does_not() {
+        assert!(!waits(|b, x, sample| b.fadd(x, b.fmul(b.fadd(sample, 3.0), sample))));
+    }
+
+    #[test]
+    fn a_sum_of_chains_that_outgrow_the_window_waits() {
+        assert!(waits(|b, x, sample| b.fadd(x, (0..12).fold(sample, |y, _| polynomial(b, y)))));
     }
 }

@@ -164,8 +164,12 @@ pub(crate) fn vk_cmd_push_constants(
 ) {
     for bindings in cb.recording.bindings(stages) {
         let constants = &mut bindings.current.push_constants[offset as usize..][..values.len()];
-        if constants != values {
-            constants.copy_from_slice(values);
+        // There are whole words, and too few to be worth calls that compare and copy them.
+        let mut changed = false;
+        for (constant, value) in constants.as_chunks_mut::<4>().0.iter_mut().zip(values.as_chunks().0) {
+            changed |= std::mem::replace(constant, *value) != *value;
+        }
+        if changed {
             bindings.recorded = None;
         }
     }

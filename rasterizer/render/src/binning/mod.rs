@@ -24,8 +24,10 @@ pub(crate) use sort::Bins;
 use sort::Sorter;
 use transform::Transform;
 
-/// Consecutive commands of a pass, and the primitives that came of them.
+/// Consecutive commands of a pass, and the primitives that came of them. Threads fill neighbouring jobs at once, so
+/// each has cache lines of its own.
 #[derive(Default)]
+#[repr(align(128))]
 pub(crate) struct Job<'a> {
     arena: VertexArena,
     pub(crate) plans: Vec<Plan<'a>>,

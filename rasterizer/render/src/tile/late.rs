@@ -254,16 +254,23 @@ impl Batch<'_> {
             };
             let plane = sample * PLANE_BYTES as usize;
             let offsets = [plane + usize::from(self.quads[0].offset), plane + usize::from(self.quads[1].offset)];
-            for (lanes, stencil) in
-                [(lanes & !front_lanes, &tests.stencil[0]), (lanes & front_lanes, &tests.stencil[1])]
-            {
-                if lanes != 0 {
-                    let test = Sample { offsets, alive: Mask8::from_bits(lanes), depth, reference };
-                    // SAFETY: the caller's contract, and batching has kept overlapping quads apart.
-                    let alive = unsafe { test.test(&tests.state, &tests.depth, stencil.as_ref(), tests.planes) };
-                    passed |= spread(alive.bits()) << (4 * sample);
+            let mut test = Sample { offsets, alive: Mask8::from_bits(lanes), depth, reference };
+            let mut alive = 0;
+            // SAFETY: the caller's contract, and batching has kept overlapping quads apart.
+            unsafe {
+                if tests.state.stencil.is_none() {
+                    alive = test.test(&tests.state, &tests.depth, None, tests.planes).bits();
+                } else {
+                    for (lanes, stencil) in [lanes & !front_lanes, lanes & front_lanes].into_iter().zip(&tests.stencil)
+                    {
+                        if lanes != 0 {
+                            test.alive = Mask8::from_bits(lanes);
+                            alive |= test.test(&tests.state, &tests.depth, stencil.as_ref(), tests.planes).bits();
+                        }
+                    }
                 }
             }
+            passed |= spread(alive) << (4 * sample);
         }
         passed
     }

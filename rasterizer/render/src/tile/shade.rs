@@ -17,7 +17,7 @@ use crate::framebuffer::Framebuffer;
 use crate::plan::{Plan, color_targets};
 
 /// The bytes of outputs that one call of a fragment routine may write: few enough to stay in the nearest cache.
-const OUTPUT_BYTES: usize = 4 * 1024;
+const OUTPUT_BYTES: usize = 8 * 1024;
 
 /// The quads that have as many pixels as a line of a tile.
 const QUADS_PER_LINE: usize = TILE_SIZE as usize / 4;
