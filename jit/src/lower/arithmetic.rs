@@ -4,7 +4,7 @@ use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32X4, F64X2, I32, I32X4};
 use smallvec::{SmallVec, smallvec};
-use swrast_ir::{Binary, Class, Inst, Op, Type, Unary, Value};
+use swrast_ir::{Binary, Class, Inst, LANES, Op, Type, Unary, Value};
 
 use super::Lowerer;
 use super::lanes::Staging;
@@ -54,7 +54,7 @@ impl Lowerer<'_> {
             Op::Select => self.select(inst),
             Op::Fma if !long => smallvec![self.multiply_add(value)],
             _ if !long => smallvec![self.short(inst)],
-            _ => self.long(inst, from).unwrap_or_else(|| self.lane_by_lane(inst)),
+            _ => self.long(value, from).unwrap_or_else(|| self.lane_by_lane(inst)),
         };
         self.define_planes(value, planes);
     }
@@ -190,8 +190,9 @@ impl Lowerer<'_> {
     }
 
     /// An operation with a 64-bit argument or result, if it has a vector form.
-    fn long(&mut self, inst: &Inst, from: Type) -> Option<Planes> {
+    fn long(&mut self, value: Value, from: Type) -> Option<Planes> {
         use Unary::*;
+        let inst = self.function.inst(value);
         if matches!(inst.op, Op::Binary(Binary::UDiv | Binary::UMulHigh))
             || matches!(
                 inst.op,
@@ -210,18 +211,34 @@ impl Lowerer<'_> {
             Op::Unary(SignExtend) => smallvec![a[0], self.simd.shift_by(Shift::Arithmetic, a[0], 31)],
             Op::Unary(Low) => smallvec![a[0]],
             Op::Unary(High) => smallvec![a[1]],
-            Op::Binary(op) if !from.is_float() => self.long_integer(op, a, &args[1]),
+            Op::Binary(op) if !from.is_float() => match (shift_of(op), self.function.as_const(inst.args[1])) {
+                (Some(shift), Some(amount)) => self.long_shift_by(shift, a, amount as u32 % u64::BITS),
+                _ => self.long_integer(op, a, &args[1]),
+            },
             op => {
-                let pairs: SmallVec<[_; 3]> = args.iter().map(|arg| self.simd.interleave(arg[0], arg[1])).collect();
+                let pairs: SmallVec<[_; 3]> =
+                    inst.args.iter().zip(&args).map(|(&arg, planes)| self.doubles_of(arg, planes)).collect();
                 let [first, second] = [0, 1].map(|n| {
                     let padded = [0, 1, 2].map(|arg| pairs[arg.min(pairs.len() - 1)][n]);
                     self.each_part(F64X2, padded, |lowerer, parts| {
                         lowerer.scalar_op(op, Type::F64, &parts[..pairs.len()])
                     })
                 });
+                if !self.liveness.crosses_barrier(value) {
+                    self.doubles.insert(value, [first, second]);
+                }
                 self.simd.deinterleave(first, second)[..inst.ty.words() as usize].into()
             }
         })
+    }
+
+    /// The whole doubles of a value with these planes. Between two operations they need not be taken apart.
+    fn doubles_of(&mut self, value: Value, planes: &[Vector]) -> [Vector; 2] {
+        match (self.function.as_const(value), self.doubles.get(&value)) {
+            (Some(bits), _) => [self.simd.constant(I32X4, bytemuck::cast([bits; LANES / 2])); 2],
+            (_, Some(&doubles)) => doubles,
+            _ => self.simd.interleave(planes[0], planes[1]),
+        }
     }
 
     fn long_integer(&mut self, op: Binary, a: &[Vector], b: &[Vector]) -> Planes {
@@ -282,6 +299,25 @@ impl Lowerer<'_> {
             planes.reverse();
         }
         planes
+    }
+
+    /// [`Lowerer::long_shift`] by a constant below 64.
+    fn long_shift_by(&mut self, shift: Shift, a: &[Vector], amount: u32) -> Planes {
+        let left = shift == Shift::Left;
+        let (source, target) = if left { (a[0], a[1]) } else { (a[1], a[0]) };
+        let (along, against) = if left { (Shift::Left, Shift::Logical) } else { (Shift::Logical, Shift::Left) };
+        let shifted = self.simd.shift_by(shift, source, amount % u32::BITS);
+        let (source, target) = match amount {
+            0 => (source, target),
+            1..u32::BITS => {
+                let moved = self.simd.shift_by(along, target, amount);
+                let crossing = self.simd.shift_by(against, source, u32::BITS - amount);
+                (shifted, self.simd.or(moved, crossing))
+            }
+            _ if shift == Shift::Arithmetic => (self.simd.shift_by(shift, source, 31), shifted),
+            _ => (self.simd.word(0), shifted),
+        };
+        if left { smallvec![source, target] } else { smallvec![target, source] }
     }
 
     /// The rare operations that have no vector form.

@@ -28,7 +28,7 @@ use self::control::Control;
 use self::liveness::Liveness;
 use self::values::Form;
 use crate::scratch::{Header, MAX_BYTES, ROW};
-use crate::simd::Simd;
+use crate::simd::{Simd, Vector};
 use crate::target::Registers;
 
 /// The choices that shape the code.
@@ -54,6 +54,8 @@ struct Lowerer<'a> {
     liveness: Liveness,
     params: [ir::Value; PARAMS],
     forms: Vec<Option<Form>>,
+    /// The results of operations on doubles, before they were split into planes.
+    doubles: FxHashMap<Value, [Vector; 2]>,
     /// The saved values that are in registers too, with their saved forms.
     fetched: Vec<(Value, Form)>,
     control: Control,
@@ -89,6 +91,7 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
         uniformity,
         params: std::array::from_fn(|n| args[2 + n]),
         forms: vec![None; function.value_count()],
+        doubles: FxHashMap::default(),
         fetched: Vec::new(),
         workgroup: None,
         slots: FxHashMap::default(),

@@ -1,6 +1,6 @@
 //! Moves words between vectors and eight valid addresses, with as few accesses as the shape allows.
 
-use cranelift_codegen::ir::types::{I8, I16, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{I8, I16, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 use swrast_ir::{Half, LANES, Width};
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
                 let (address, offset) = addresses.of(0, 0);
                 words.push(self.simd.load(I32X4, address, offset));
             }
-            1 => words.push(self.simd.assemble(4, |simd, lane| load(simd, I32, lane))),
+            1 => words.push(self.simd.load_words(|lane| addresses.of(lane, start))),
             2 => {
                 let [first, second] = [0, 2].map(|pair| {
                     if !addresses.is_packed(8) {

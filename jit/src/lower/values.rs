@@ -195,7 +195,10 @@ impl Lowerer<'_> {
     /// The 32-bit words of a scalar.
     pub(super) fn split(&mut self, scalar: ir::Value, ty: Type) -> Parts {
         match ty {
-            Type::Bool => smallvec![self.simd.ins().bmask(I32, scalar)],
+            Type::Bool => {
+                let bit = self.simd.ins().uextend(I32, scalar);
+                smallvec![self.simd.ins().ineg(bit)]
+            }
             Type::I32 | Type::F32 => smallvec![scalar],
             Type::I64 | Type::F64 => {
                 let bits = self.simd.cast(scalar, I64);

@@ -1,6 +1,6 @@
 //! The vector operations that depend on the size of a register.
 
-use cranelift_codegen::ir::types::{F32X4, F64X2, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{F32, F32X4, F64X2, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder, Value};
 use swrast_ir::{Half, LANES};
 
@@ -125,6 +125,29 @@ impl Simd<'_> {
             quad
         });
         self.join(low, high)
+    }
+
+    /// Reads a word for each lane, from an address and a displacement.
+    pub fn load_words(&mut self, place: impl Fn(usize) -> (Value, i32)) -> Vector {
+        let load = |simd: &mut Self, ty: ir::Type, lane: usize| {
+            let (address, offset) = place(lane);
+            simd.ins().load(ty, UNTRAPPED, address, offset)
+        };
+        if !self.is_wide() {
+            return self.assemble(4, |simd, lane| load(simd, I32, lane));
+        }
+        // Broadcasts and blends leave the shuffle unit free, for which insertions would queue.
+        let [low, high] = [0, 4].map(|quad| {
+            let [first, second] = [quad, quad + 2].map(|pair| {
+                let [even, odd] = [pair, pair + 1].map(|lane| {
+                    let word = load(self, F32, lane);
+                    self.splat(word).0[0]
+                });
+                self.stand_in(StandIn::Alternate, even, odd).0[0]
+            });
+            self.stand_in(StandIn::AlternatePairs, first, second)
+        });
+        self.halves(low, high)
     }
 
     /// Lane 0 in every lane.

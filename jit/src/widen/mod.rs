@@ -32,6 +32,10 @@ pub(crate) enum StandIn {
     HighQuad,
     /// The low quad of the first operand and the high quad of the second.
     Halves,
+    /// The even lanes of the first operand and the odd lanes of the second.
+    Alternate,
+    /// In each quad, the first two lanes of the first operand and the last two of the second.
+    AlternatePairs,
     /// The lanes of the second operand in the order that the first gives.
     Permute,
     ShiftLeft,
@@ -47,10 +51,12 @@ pub(crate) enum StandIn {
     SpreadHalf,
 }
 
-const STAND_INS: [(StandIn, ir::Type, Opcode, Mnemonic); 12] = [
+const STAND_INS: [(StandIn, ir::Type, Opcode, Mnemonic); 14] = [
     (StandIn::Join, I8X16, Opcode::UaddSat, Mnemonic::Vpaddusb),
     (StandIn::HighQuad, I16X8, Opcode::UaddSat, Mnemonic::Vpaddusw),
     (StandIn::Halves, I8X16, Opcode::SaddSat, Mnemonic::Vpaddsb),
+    (StandIn::Alternate, I8X16, Opcode::Smin, Mnemonic::Vpminsb),
+    (StandIn::AlternatePairs, I8X16, Opcode::Smax, Mnemonic::Vpmaxsb),
     (StandIn::Permute, I16X8, Opcode::SaddSat, Mnemonic::Vpaddsw),
     (StandIn::ShiftLeft, I8X16, Opcode::UsubSat, Mnemonic::Vpsubusb),
     (StandIn::ShiftLogical, I16X8, Opcode::UsubSat, Mnemonic::Vpsubusw),
@@ -247,6 +253,8 @@ impl Widener<'_> {
         let (code, doubled, immediate) = match op {
             StandIn::Join => (Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8, 2, Some(1)),
             StandIn::Halves => (Code::VEX_Vpblendd_ymm_ymm_ymmm256_imm8, 3, Some(0xf0)),
+            StandIn::Alternate => (Code::VEX_Vpblendd_ymm_ymm_ymmm256_imm8, 3, Some(0xaa)),
+            StandIn::AlternatePairs => (Code::VEX_Vpblendd_ymm_ymm_ymmm256_imm8, 3, Some(0xcc)),
             StandIn::Permute => (Code::VEX_Vpermd_ymm_ymm_ymmm256, 3, None),
             StandIn::ShiftLeft => (Code::VEX_Vpsllvd_ymm_ymm_ymmm256, 3, None),
             StandIn::ShiftLogical => (Code::VEX_Vpsrlvd_ymm_ymm_ymmm256, 3, None),

@@ -220,7 +220,7 @@ impl Rebuilder<'_> {
         // The last pass often only finds that the loop is over.
         let weight = weigh(self.old, inner.body);
         let total = weight.total * (passes - 1).max(1);
-        let budget = if weight.indexes_slots { INDEXED_UNROLL_BUDGET } else { UNROLL_BUDGET };
+        let budget = if weight.indexes_arrays { INDEXED_UNROLL_BUDGET } else { UNROLL_BUDGET };
         if total > budget.min(self.growth) || total * self.copies > budget * 4 {
             return 0;
         }

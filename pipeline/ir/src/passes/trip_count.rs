@@ -4,26 +4,37 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::evaluate::evaluate;
-use crate::{Function, Label, Loop, Node, Op, Region, Value};
+use crate::{Binary, Function, Label, Loop, Node, Op, Region, Value};
 
 const MAX_PASSES: usize = 65;
 const MAX_EXPRESSION_DEPTH: u32 = 5;
+/// The selections by an index that are taken for an array, as a stage's inputs are read.
+const ARRAY_SELECTIONS: usize = 6;
 
 pub(super) struct Weight {
     /// Roughly, machine instructions.
     pub total: usize,
-    /// Whether a slot is indexed by something that is not constant.
-    pub indexes_slots: bool,
+    /// Whether an array is indexed by something that is not constant: a slot, or a row of selections among values.
+    pub indexes_arrays: bool,
 }
 
 pub(super) fn weigh(function: &Function, body: Region) -> Weight {
-    let mut weight = Weight { total: 1, indexes_slots: false };
+    let (mut weight, mut selections) = (Weight { total: 1, indexes_arrays: false }, 0);
+    let tests_for_constant = |condition: Value| {
+        let inst = function.inst(condition);
+        inst.op == Op::Binary(Binary::IEq) && function.as_const(inst.args[1]).is_some()
+    };
     function.walk(body, &mut |node| {
         let Node::Inst(value) = node else { return };
         let inst = function.inst(*value);
         weight.total += match inst.op {
             Op::LoadLocal(_) | Op::StoreLocal(_) => {
-                weight.indexes_slots |= function.as_const(inst.args[0]).is_none();
+                weight.indexes_arrays |= function.as_const(inst.args[0]).is_none();
+                1
+            }
+            Op::Select if tests_for_constant(inst.args[0]) => {
+                selections += 1;
+                weight.indexes_arrays |= selections >= ARRAY_SELECTIONS;
                 1
             }
             Op::Load(_) => 3,
