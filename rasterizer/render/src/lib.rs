@@ -12,6 +12,7 @@ mod framebuffer;
 mod pass;
 mod plan;
 mod spares;
+mod strips;
 mod tile;
 
 pub use attachment::{Attachment, Clear, ClearValue, LoadOp, PassInfo, ResolveMode, Slot};

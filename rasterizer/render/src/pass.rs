@@ -7,7 +7,8 @@ use swrast_geometry::{Chunk, Workspace};
 use crate::binning::{Bins, Job};
 use crate::bounds::Bounds;
 use crate::framebuffer::Framebuffer;
-use crate::spares::Spares;
+use crate::spares::{Borrowed, Spares};
+use crate::strips::Strips;
 use crate::tile::{Flush, TileMemory};
 use crate::{Clear, DrawCall, PassInfo, SmallDraw};
 
@@ -203,7 +204,10 @@ impl<'a> Pass<'a> {
             unsafe { flush.render_tile(memory, reach.layers.start + row / rows, position) };
         };
         if reach.work >= PARALLEL_WORK {
-            swrast_pool::for_each_with(count, || tiles.borrow(), |memory, index| render(memory, index));
+            let strips = Strips::new(count, swrast_pool::threads());
+            let render_strip =
+                |memory: &mut Borrowed<_>, strip| strips.get(strip).for_each(|tile| render(memory, tile));
+            swrast_pool::for_each_with(strips.count(), || tiles.borrow(), render_strip);
         } else if count > 0 {
             let mut memory = tiles.borrow();
             (0..count).for_each(|index| render(&mut memory, index));

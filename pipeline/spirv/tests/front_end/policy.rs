@@ -196,3 +196,16 @@ fn an_aliased_read_only_buffer_sees_writes_through_its_alias() {
     let shader = assembly(decorations, "%alias = OpVariable %block_pointer StorageBuffer", main);
     assert_eq!(run(&shader, &[100; 8]), lanes(|i| 100 + i));
 }
+
+#[test]
+fn only_a_member_that_nothing_looks_at_is_summed_by_each_thread() {
+    let summed = |qualifier: &str, main: &str| {
+        let shader = compute(&format!("layout(binding = 1) {qualifier} buffer B {{ uint step; uint bins[]; }};"), main);
+        swrast_spirv::EntryPoint::load(&shader).unwrap().reflection().summed_buffers.len()
+    };
+    assert_eq!(summed("", "atomicAdd(bins[data[i] % bins.length()], step);"), 1);
+    assert_eq!(summed("coherent", "atomicAdd(bins[i], 1);"), 0);
+    assert_eq!(summed("", "data[i] = atomicAdd(bins[i], 1);"), 0);
+    assert_eq!(summed("", "atomicAdd(bins[i], 1); atomicMax(bins[0], i);"), 0);
+    assert_eq!(summed("", "atomicAdd(bins[i], 1); bins[9] = 0;"), 0);
+}
