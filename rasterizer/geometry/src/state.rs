@@ -1,5 +1,7 @@
 //! Everything that the geometry front end needs besides a draw's parameters and its descriptors.
 
+use std::ptr;
+
 use swrast_jit::Routine;
 use swrast_stages::pre_raster::StageInfo;
 use swrast_state::statistics::Statistics;
@@ -19,6 +21,16 @@ pub struct Shaders<'a> {
     pub tessellation: Option<[&'a StageRoutine; 2]>,
     /// The geometry shader.
     pub geometry: Option<&'a StageRoutine>,
+}
+
+/// Routines are compared by their addresses.
+impl PartialEq for Shaders<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        let addresses = |&Self { vertex, tessellation, geometry }: &Self| {
+            (ptr::from_ref(vertex), tessellation.map(|pair| pair.map(ptr::from_ref)), geometry.map(ptr::from_ref))
+        };
+        addresses(self) == addresses(other)
+    }
 }
 
 /// The state that consecutive draws can share.

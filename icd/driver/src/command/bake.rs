@@ -182,6 +182,10 @@ impl CommandBuffer {
                 geometry: routine(Stage::Geometry)?,
             },
         };
+        // Pipelines that differ only in later stages share their routines.
+        if let Some(geometry) = kept(Fields::VERTEX_BINDINGS | assembly).filter(|kept| kept.shaders == shaders) {
+            return Ok(geometry);
+        }
         let vertex_buffer = |(binding, &divisor): (usize, &u32)| {
             let (address, size) = graphics.vertex_buffers.get(binding).copied().unwrap_or_default();
             VertexBuffer { address, size, stride: state.strides.get(binding).copied().unwrap_or(0), divisor }
