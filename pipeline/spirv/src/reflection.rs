@@ -148,6 +148,8 @@ pub enum DepthPromise {
 pub struct Uses {
     /// It writes to a buffer or an image.
     pub side_effects: bool,
+    /// It has atomics, or memory or accesses that are declared to be shared, so it may wait for another workgroup.
+    pub communication: bool,
     /// It terminates or demotes invocations.
     pub discard: bool,
     /// It has a control barrier whose scope is wider than the subgroup.

@@ -1,6 +1,7 @@
 //! The compute dispatcher: splits a dispatch into runs of workgroups and shares them among the pool's threads.
 
 mod runs;
+mod shares;
 mod sums;
 
 use std::num::NonZero;
@@ -14,6 +15,7 @@ use swrast_state::descriptor::Resources;
 use swrast_state::statistics::{Statistic, Statistics};
 
 use crate::runs::Runs;
+use crate::shares::Shares;
 use crate::sums::{Summed, Sums};
 
 #[derive(Clone, Copy)]
@@ -83,17 +85,24 @@ impl Dispatcher {
         let Some(threads) = NonZero::new(runs.count().min(swrast_pool::threads()) as u64) else { return };
         // SAFETY: the caller vouches for the descriptors.
         let summed = unsafe { Summed::choose(info, resources, invocations / threads) };
+        let threads = threads.get() as usize;
+        let shares = Shares::new(runs.count(), if runs.are_blocked() { threads } else { 1 });
         swrast_pool::for_each_with(
-            runs.count(),
+            threads,
             || Lease::take(self, info, &summed),
-            |Lease { worker, sums, .. }, number| {
-                let run = runs.get(number);
+            |Lease { worker, sums, .. }, thread| {
                 let memory = worker.workgroup_memory.as_mut_ptr();
-                let parameters =
-                    [ptr::from_ref(resources) as u64, ptr::from_ref(&run) as u64, memory as u64, sums.as_ptr() as u64];
-                // SAFETY: the run is not empty, the memory has the size that the routine needs, and the caller vouches for
-                // the descriptors.
-                unsafe { routine.call(&mut worker.scratch, parameters) };
+                for run in shares.take(thread).flat_map(|number| runs.get(number)) {
+                    let parameters = [
+                        ptr::from_ref(resources) as u64,
+                        ptr::from_ref(&run) as u64,
+                        memory as u64,
+                        sums.as_ptr() as u64,
+                    ];
+                    // SAFETY: the run is not empty, the memory has the size that the routine needs, and the caller vouches for
+                    // the descriptors.
+                    unsafe { routine.call(&mut worker.scratch, parameters) };
+                }
             },
         );
     }

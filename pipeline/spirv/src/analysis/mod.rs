@@ -59,6 +59,7 @@ impl Analysis {
             flows[index] = Some(Flow::new(module, &module.functions[index])?);
             usage.scan(module, &module.functions[index])?;
         }
+        usage.uses.communication |= module.decorations.any_writable_by_others();
         let (modes, float_rules) = modes::read(module, entry_point.id(1)?, shader.stage).map_err(blame)?;
         let sums = match shader.stage {
             Stage::Compute if usage.adds => Sums::find(module, shader, &usage, &reachable)?,

@@ -77,6 +77,7 @@ impl Usage {
             Load => instruction.operands.get(1).is_some_and(|access| access & visible.bits() != 0),
             op => op == AtomicLoad,
         };
+        self.uses.communication |= self.sees_other_writes || is_atomic(instruction.op);
         self.adds |= super::sums::is_addition(instruction.op);
         match instruction.op {
             Load | AtomicLoad | ArrayLength | ImageTexelPointer | CopyObject => {

@@ -69,6 +69,11 @@ impl DecorationTable {
         self.entries.get(&(id, Some(member))).unwrap_or(&Decorations::NONE)
     }
 
+    /// Whether anything is `Volatile`, `Coherent` or `Aliased`.
+    pub fn any_writable_by_others(&self) -> bool {
+        self.entries.values().any(|entry| entry.writable_by_others.is_some())
+    }
+
     /// Records an annotation instruction.
     pub fn read(&mut self, instruction: &Instruction) -> Result<()> {
         let target = instruction.id(0)?;

@@ -209,3 +209,15 @@ fn only_a_member_that_nothing_looks_at_is_summed_by_each_thread() {
     assert_eq!(summed("", "atomicAdd(bins[i], 1); atomicMax(bins[0], i);"), 0);
     assert_eq!(summed("", "atomicAdd(bins[i], 1); bins[9] = 0;"), 0);
 }
+
+#[test]
+fn atomics_and_coherent_memory_count_as_communication() {
+    let communicates = |qualifier: &str, main: &str| {
+        let shader = compute(&format!("layout(binding = 1) {qualifier} buffer B {{ uint flags[]; }};"), main);
+        swrast_spirv::EntryPoint::load(&shader).unwrap().reflection().uses.communication
+    };
+    assert!(!communicates("", "data[i] = flags[i];"));
+    assert!(communicates("coherent", "while (flags[i] == 0) {}"));
+    assert!(communicates("volatile", "while (flags[i] == 0) {}"));
+    assert!(communicates("", "while (atomicOr(flags[i], 0) == 0) {}"));
+}

@@ -33,6 +33,8 @@ pub struct ComputeInfo {
     pub packing: u32,
     /// Whether a run may be some slices of one workgroup.
     pub divisible: bool,
+    /// Whether workgroups may run in any order, and are best run in square blocks.
+    pub blocked: bool,
     /// The buffers that have parts which the shader only adds to.
     pub summed_buffers: Vec<DescriptorPlace>,
 }
@@ -73,10 +75,11 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
         function = if by_rows { write(2)? } else { function }.with_paired_subgroups();
     }
     let packing = if by_rows { (LANES as u32 >> size[0].trailing_zeros()).max(1) } else { 1 };
+    let blocked = is_blocked(reflection);
     let (divisible, summed_buffers) = (is_divisible(reflection), reflection.summed_buffers.clone());
     Ok((
         function,
-        ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing, divisible, summed_buffers },
+        ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing, divisible, blocked, summed_buffers },
     ))
 }
 
@@ -99,6 +102,13 @@ fn runs_by_rows(reflection: &Reflection) -> bool {
 fn is_divisible(reflection: &Reflection) -> bool {
     let [x, y, z] = reflection.modes.local_size;
     runs_by_rows(reflection) && reflection.uses.loops && x > SLICE_INVOCATIONS && y * z == 1
+}
+
+/// A shader that loops over tiles in workgroup memory reads much the same as its neighbours in both directions. One
+/// that may wait for earlier workgroups must keep their order.
+fn is_blocked(reflection: &Reflection) -> bool {
+    let uses = reflection.uses;
+    reflection.workgroup_memory_size > 0 && uses.barriers && uses.loops && !uses.communication
 }
 
 fn run_field(b: &Builder, array: usize, dimension: usize) -> Value {
