@@ -67,8 +67,9 @@ impl Client {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
+        // A server that resets when its last client leaves drops a connection that is made at that moment.
         let output = Command::new("xvfb-run")
-            .args(["--auto-servernum", "--server-args=-screen 0 1024x768x24", "timeout", SECONDS_ALLOWED])
+            .args(["--auto-servernum", "--server-args=-noreset -screen 0 1024x768x24", "timeout", SECONDS_ALLOWED])
             .args([&python, Path::new("-B"), &self.script(kind)])
             .args(prefixes.into_iter().flatten())
             .current_dir(folder)
