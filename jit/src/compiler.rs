@@ -152,7 +152,7 @@ impl Compiler {
     }
 
     fn key<K: Serialize + ?Sized>(&self, name: &str, key: &K) -> Result<Key, Error> {
-        let everything = (build_id(), self.cpu, self.interrupt.is_some(), name, key);
+        let everything = (build_id(), self.cpu, self.interrupt.is_some(), swrast_settings::get().optimize, name, key);
         Ok(blake3::hash(&postcard::to_stdvec(&everything).map_err(Error::internal)?).into())
     }
 

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod optimization;
 mod parse;
 
 use std::fmt::Display;
@@ -10,8 +11,11 @@ use std::io::Write;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::Duration;
+
+use once_cell::race::OnceBox;
+
+pub use optimization::Optimization;
 
 /// Everything that the environment can change. `docs/settings.md` describes each variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +24,8 @@ pub struct Settings {
     pub threads: NonZeroUsize,
     /// `SWRAST_AVX2`: whether 256-bit code may be used where the CPU has it.
     pub avx2: bool,
+    /// `SWRAST_OPTIMIZE`: whether the driver uses each [`Optimization`].
+    pub optimize: bool,
     /// `SWRAST_CACHE`: the directory of the code cache, if there is one.
     pub cache: Option<PathBuf>,
     /// `SWRAST_DEBUG`: what to dump for each compiled routine.
@@ -62,12 +68,28 @@ pub struct Dumps {
     pub asm: bool,
     /// `perf`: a map of routine names for `perf`.
     pub perf: bool,
+    /// `optimizations`: a line each time that an [`Optimization`] takes effect.
+    pub optimizations: bool,
 }
 
 /// The settings, read from the environment on first use. An invalid value is reported once and ignored.
+#[inline]
 pub fn get() -> &'static Settings {
-    static SETTINGS: OnceLock<Settings> = OnceLock::new();
-    SETTINGS.get_or_init(|| Settings::parse(|name| std::env::var_os(name), report))
+    SETTINGS.get().unwrap_or_else(read)
+}
+
+/// Nobody waits for it to be filled, because the thread that fills it is missing in a forked child.
+static SETTINGS: OnceBox<Settings> = OnceBox::new();
+
+/// Several threads may read the environment at once. The one whose settings are kept makes the complaints.
+#[cold]
+fn read() -> &'static Settings {
+    let mut complaints = Vec::new();
+    let settings = Settings::parse(|name| std::env::var_os(name), |line| complaints.push(line));
+    if SETTINGS.set(Box::new(settings)).is_ok() {
+        complaints.into_iter().for_each(report);
+    }
+    get()
 }
 
 /// Writes one line on stderr.

@@ -62,9 +62,12 @@ impl Settings {
         Settings {
             threads: threads.unwrap_or_else(|| std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)),
             avx2: reader.value("SWRAST_AVX2", "on or off", switch).unwrap_or(true),
+            optimize: reader.value("SWRAST_OPTIMIZE", "on or off", switch).unwrap_or(true),
             cache: reader.cache(),
             check_bounds: reader.check_bounds(),
-            debug: reader.value("SWRAST_DEBUG", "a list of ir, passes, clif, asm and perf", dumps).unwrap_or_default(),
+            debug: reader
+                .value("SWRAST_DEBUG", "a list of ir, passes, clif, asm, perf and optimizations", dumps)
+                .unwrap_or_default(),
             conformance_version: reader
                 .value("SWRAST_CONFORMANCE_VERSION", "four numbers from 0 to 255, such as 1.4.0.0", version)
                 .unwrap_or_default(),
@@ -93,6 +96,7 @@ fn dumps(text: &str) -> Option<Dumps> {
             "clif" => &mut dumps.clif,
             "asm" => &mut dumps.asm,
             "perf" => &mut dumps.perf,
+            "optimizations" => &mut dumps.optimizations,
             _ => return None,
         } = true;
     }

@@ -1,0 +1,47 @@
+//! The optimisations that change what runs, or in which order. No valid program can see them.
+//!
+//! `SWRAST_OPTIMIZE=off` turns them all off, which gives the plain driver that tests compare the usual one with.
+
+/// One of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Optimization {
+    /// Two subgroups run in step.
+    Pairing,
+    /// Atomic additions go to each thread's own sums.
+    Summing,
+    /// Equal loads are shared, and loads and arithmetic move out of loops.
+    Hoisting,
+    /// Workgroups run in square blocks.
+    Blocking,
+    /// Invocations run along rows that cross workgroups.
+    Packing,
+    /// Quads that a later opaque one covers are not shaded.
+    Hiding,
+    /// A vertex that several primitives use is shaded once.
+    VertexReuse,
+}
+
+impl Optimization {
+    /// Every one.
+    pub const ALL: [Self; 7] =
+        [Self::Pairing, Self::Summing, Self::Hoisting, Self::Blocking, Self::Packing, Self::Hiding, Self::VertexReuse];
+
+    /// Whether the driver may use it.
+    #[inline]
+    pub fn is_enabled(self) -> bool {
+        crate::get().optimize
+    }
+
+    /// Says that it has taken effect, if `SWRAST_DEBUG=optimizations` asks.
+    #[inline]
+    pub fn note(self) {
+        if crate::get().debug.optimizations {
+            self.report();
+        }
+    }
+
+    #[cold]
+    fn report(self) {
+        crate::report(format_args!("optimization: {self:?}"));
+    }
+}
