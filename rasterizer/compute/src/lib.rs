@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use swrast_jit::{Routine, Scratch};
 use swrast_stages::compute::{ComputeInfo, WORKGROUP_MEMORY_UNIT};
+use swrast_state::cancellation::Cancellation;
 use swrast_state::compute::{Dispatch, MAX_SUMMED_BUFFERS};
 use swrast_state::descriptor::Resources;
 use swrast_state::statistics::{Statistic, Statistics};
@@ -64,7 +65,8 @@ impl Drop for Lease<'_> {
 }
 
 impl Dispatcher {
-    /// Runs a dispatch and waits for it. A small one runs on the calling thread alone.
+    /// Runs a dispatch and waits for it. A small one runs on the calling thread alone, and a cancelled one is left
+    /// unfinished.
     ///
     /// # Safety
     ///
@@ -75,6 +77,7 @@ impl Dispatcher {
         resources: &Resources,
         dispatch: Dispatch,
         statistics: Option<&Statistics>,
+        cancellation: &Cancellation,
     ) {
         let info = routine.info();
         let runs = Runs::new(dispatch, info, swrast_pool::threads());
@@ -102,6 +105,9 @@ impl Dispatcher {
                     // SAFETY: the run is not empty, the memory has the size that the routine needs, and the caller vouches for
                     // the descriptors.
                     unsafe { routine.call(&mut worker.scratch, parameters) };
+                    if cancellation.is_requested() {
+                        return;
+                    }
                 }
             },
         );

@@ -10,7 +10,7 @@ use crate::arena::Block;
 use crate::assembly::strip_triangle;
 use crate::list::{PrimitiveList, Records};
 use crate::output::Output;
-use crate::workspace::Caller;
+use crate::workspace::{Caller, Cancelled};
 
 /// The bytes that one call may reserve for vertices, unless a single batch needs more.
 const CALL_SIZE: usize = 128 << 10;
@@ -66,8 +66,8 @@ impl GeometryStage {
         input: &PrimitiveList,
         caller: &mut Caller,
         output: &mut Output,
-    ) {
-        let Some(routine) = job.state.shaders.geometry else { return };
+    ) -> Result<(), Cancelled> {
+        let Some(routine) = job.state.shaders.geometry else { return Ok(()) };
         let (modes, layout) = (routine.info().geometry, &routine.info().layout);
         let (invocations, slots, stride) =
             (modes.invocations as usize, modes.max_vertices.max(1) as usize, layout.stride as usize);
@@ -96,7 +96,7 @@ impl GeometryStage {
                 view: job.view,
             };
             // SAFETY: the outputs have room for every lane, and the caller vouches for the inputs.
-            unsafe { caller.call(routine, job.resources, &run) };
+            unsafe { caller.call(routine, job, &run) }?;
 
             let emitted = &self.emitted[..items];
             let count = emitted.iter().sum::<u32>() as usize;
@@ -125,6 +125,7 @@ impl GeometryStage {
                 unsafe { output.emit(stream, Records { start: packed, count, layout }, list) };
             }
         }
+        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use crate::geometry_stage::GeometryStage;
 use crate::list::{PrimitiveList, Records};
 use crate::output::Output;
 use crate::tessellator::Tessellator;
-use crate::workspace::Caller;
+use crate::workspace::{Caller, Cancelled};
 
 /// The evaluated vertices that are gathered before they go to the next stage.
 const PART_VERTICES: usize = 1024;
@@ -36,8 +36,8 @@ impl TessellationStage {
         geometry: &mut GeometryStage,
         caller: &mut Caller,
         output: &mut Output,
-    ) {
-        let Some([control, evaluation]) = job.state.shaders.tessellation else { return };
+    ) -> Result<(), Cancelled> {
+        let Some([control, evaluation]) = job.state.shaders.tessellation else { return Ok(()) };
         let modes = control.info().tessellation.merge(evaluation.info().tessellation);
         let patch_vertices = modes.output_vertices.unwrap_or(1).clamp(1, MAX_PATCH_SIZE);
         let (patch_layout, layout) = (control.info().patch, &evaluation.info().layout);
@@ -60,7 +60,7 @@ impl TessellationStage {
         // the shader leaves unwritten the same on every run.
         unsafe {
             patches.write_bytes(0, size);
-            caller.call(control, job.resources, &run);
+            caller.call(control, job, &run)?;
         }
         job.count(Statistic::TessellationControlShaderPatches, input.len());
 
@@ -85,7 +85,7 @@ impl TessellationStage {
                     view: job.view,
                 };
                 // SAFETY: the coordinates are padded, and `evaluated` has room for one more patch of any size.
-                unsafe { caller.call(evaluation, job.resources, &run) };
+                unsafe { caller.call(evaluation, job, &run) }?;
                 self.list.corners.extend(pattern.corners.iter().map(|corner| corner + count as u32));
                 self.list.ids.resize(self.list.corners.len() / self.list.corner_count, primitive_id);
                 count += pattern.points as usize;
@@ -95,7 +95,7 @@ impl TessellationStage {
                 // SAFETY: the list's corners are among the `count` records evaluated.
                 unsafe {
                     if job.state.shaders.geometry.is_some() {
-                        geometry.run(job, Records { start: evaluated, count, layout }, &self.list, caller, output);
+                        geometry.run(job, Records { start: evaluated, count, layout }, &self.list, caller, output)?;
                     } else {
                         let start = output.arena.allocate(count, layout);
                         start.copy_from_nonoverlapping(evaluated, count * stride);
@@ -106,5 +106,6 @@ impl TessellationStage {
                 self.list.reset(self.list.corner_count);
             }
         }
+        Ok(())
     }
 }

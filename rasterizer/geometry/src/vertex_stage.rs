@@ -6,7 +6,7 @@ use swrast_state::vertex::{MAX_VERTEX_INPUTS, VertexBuffer};
 
 use crate::list::{PrimitiveList, Records};
 use crate::reuse::Reuse;
-use crate::workspace::Caller;
+use crate::workspace::{Caller, Cancelled};
 use crate::{Job, VertexArena};
 
 /// The vertex stage's reusable memory.
@@ -28,7 +28,7 @@ impl VertexStage {
         list: &mut PrimitiveList,
         arena: &mut VertexArena,
         caller: &mut Caller,
-    ) -> Records<'a> {
+    ) -> Result<Records<'a>, Cancelled> {
         let (routine, draw, chunk) = (job.state.shaders.vertex, job.draw, &job.chunk);
         let info = routine.info();
         let base_vertex = if draw.indices.is_some() { draw.vertex_offset as u32 } else { draw.first };
@@ -60,7 +60,7 @@ impl VertexStage {
             view: job.view,
         };
         // SAFETY: the list is padded, the output has room, and the caller vouches for buffers and descriptors.
-        unsafe { caller.call(routine, job.resources, &run) };
-        Records { start: run.output, count: total, layout: &info.layout }
+        unsafe { caller.call(routine, job, &run) }?;
+        Ok(Records { start: run.output, count: total, layout: &info.layout })
     }
 }

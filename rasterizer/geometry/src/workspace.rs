@@ -1,6 +1,7 @@
 //! Takes one chunk through the stages.
 
 use swrast_jit::Scratch;
+use swrast_state::cancellation::Cancellation;
 use swrast_state::descriptor::Resources;
 use swrast_state::statistics::Statistic;
 use swrast_state::vertex::{Draw, Topology};
@@ -27,6 +28,8 @@ pub struct Job<'a> {
     pub chunk: Chunk,
     /// `ViewIndex`.
     pub view: u32,
+    /// Makes the job end early.
+    pub cancellation: &'a Cancellation,
 }
 
 impl Job<'_> {
@@ -37,6 +40,9 @@ impl Job<'_> {
     }
 }
 
+/// The job was cancelled, so the outputs of its last routine may be unwritten.
+pub(crate) struct Cancelled;
+
 /// Calls routines, with the scratch memory that they need.
 #[derive(Default)]
 pub(crate) struct Caller(Scratch);
@@ -44,12 +50,13 @@ pub(crate) struct Caller(Scratch);
 impl Caller {
     /// # Safety
     ///
-    /// `run` is the record of the routine's stage, and all that it and `resources` point to is valid.
-    pub(crate) unsafe fn call<Run>(&mut self, routine: &StageRoutine, resources: &Resources, run: &Run) {
+    /// `run` is the record of the routine's stage, and all that it and the job's resources point to is valid.
+    pub(crate) unsafe fn call<Run>(&mut self, routine: &StageRoutine, job: &Job, run: &Run) -> Result<(), Cancelled> {
         let addresses =
-            [std::ptr::from_ref(resources).expose_provenance(), std::ptr::from_ref(run).expose_provenance()];
+            [std::ptr::from_ref(job.resources).expose_provenance(), std::ptr::from_ref(run).expose_provenance()];
         // SAFETY: the caller's promise.
         unsafe { routine.call(&mut self.0, [addresses[0] as u64, addresses[1] as u64, 0, 0]) };
+        if job.cancellation.is_requested() { Err(Cancelled) } else { Ok(()) }
     }
 }
 
@@ -81,7 +88,8 @@ impl Workspace {
         // A draw whose topology does not suit its stages is invalid, and draws nothing.
         if (state.assembly.topology == Topology::PatchList) == state.shaders.tessellation.is_some() {
             // SAFETY: the caller's promise.
-            unsafe { self.shade(job, &mut output) };
+            let (Ok(()) | Err(Cancelled)) = unsafe { self.shade(job, &mut output) };
+            self.intermediate.reset();
         }
         if let (Some(feedback), Some(captured)) = (state.feedback, output.captured) {
             // SAFETY: the caller's promise.
@@ -93,7 +101,7 @@ impl Workspace {
     /// # Safety
     ///
     /// As for [`Workspace::run`].
-    unsafe fn shade(&mut self, job: &Job, output: &mut Output) {
+    unsafe fn shade(&mut self, job: &Job, output: &mut Output) -> Result<(), Cancelled> {
         let Self { caller, window, list, intermediate, vertex, tessellation, geometry, .. } = self;
         let (shaders, chunk) = (job.state.shaders, &job.chunk);
         // SAFETY: the caller's promise.
@@ -101,7 +109,7 @@ impl Workspace {
         chunk.assemble(&strips, window, list);
         let count = list.corners.len() / list.corner_count;
         if count == 0 {
-            return;
+            return Ok(());
         }
         list.ids.extend(chunk.first_id()..chunk.first_id() + count as u32);
         let mut is_plain_list = strips.walk.is_list();
@@ -113,7 +121,7 @@ impl Workspace {
         let is_last = shaders.tessellation.is_none() && shaders.geometry.is_none();
         let arena = if is_last { &mut *output.arena } else { &mut *intermediate };
         // SAFETY: the caller's promise.
-        let records = unsafe { vertex.run(job, !is_plain_list, list, arena, caller) };
+        let records = unsafe { vertex.run(job, !is_plain_list, list, arena, caller) }?;
         if job.state.statistics.is_some() {
             if chunk.first_id() == 0 {
                 job.count(Statistic::InputAssemblyVertices, strips.vertex_count() as usize * chunk.instances as usize);
@@ -125,13 +133,13 @@ impl Workspace {
         // SAFETY: each stage gets the records of the stage before it, and the caller vouches for the rest.
         unsafe {
             if shaders.tessellation.is_some() {
-                tessellation.run(job, records, list, geometry, caller, output);
+                tessellation.run(job, records, list, geometry, caller, output)
             } else if shaders.geometry.is_some() {
-                geometry.run(job, records, list, caller, output);
+                geometry.run(job, records, list, caller, output)
             } else {
-                return output.emit(0, records, list);
+                output.emit(0, records, list);
+                Ok(())
             }
         }
-        intermediate.reset();
     }
 }

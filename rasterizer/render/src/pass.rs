@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use swrast_geometry::{Chunk, Workspace};
+use swrast_state::cancellation::Cancellation;
 
 use crate::binning::{Bins, Job};
 use crate::bounds::Bounds;
@@ -46,8 +47,14 @@ pub(crate) enum Command<'a> {
 }
 
 /// The memory that passes reuse. A queue keeps one.
-#[derive(Default)]
 pub struct Renderer(Box<Memory<'static>>);
+
+impl Renderer {
+    /// A renderer whose passes leave their draws unfinished once `cancellation` is requested.
+    pub fn new(cancellation: Cancellation) -> Self {
+        Self(Box::new(Memory { bins: Bins::new(cancellation.clone()), cancellation, ..Memory::default() }))
+    }
+}
 
 #[derive(Default)]
 struct Memory<'a> {
@@ -59,6 +66,7 @@ struct Memory<'a> {
     bins: Bins,
     workspaces: Spares<Workspace>,
     tiles: Spares<TileMemory>,
+    cancellation: Cancellation,
 }
 
 // SAFETY: between passes the lists that hold references or addresses of other objects are empty.
@@ -102,8 +110,13 @@ impl<'a> Pass<'a> {
                 (self.last_draw.advance(), draws.len() as u32 - 1)
             });
             let cost = chunk.cost().saturating_mul(weight);
+            let cancelled = self.memory.cancellation.is_requested();
             if self.record(Command::Chunk(number, draw, chunk), cost) {
                 index = None;
+            }
+            if cancelled {
+                // The chunk's routine returns at once, and so names the pipeline that was running.
+                return self.run_geometry();
             }
         }
     }
@@ -164,12 +177,12 @@ impl<'a> Pass<'a> {
     }
 
     fn run_geometry(&mut self) {
-        let Memory { draws, commands, groups, jobs, workspaces, .. } = &mut *self.memory;
+        let Memory { draws, commands, groups, jobs, workspaces, cancellation, .. } = &mut *self.memory;
         let wave = self.binned_jobs..self.binned_jobs + groups.len();
         if jobs.len() < wave.end {
             jobs.resize_with(wave.end, Job::default);
         }
-        let source = Source { framebuffer: &self.framebuffer, draws };
+        let source = Source { framebuffer: &self.framebuffer, draws, cancellation };
         swrast_pool::for_each_item(jobs[wave.clone()].iter_mut().zip(groups.iter()), |(job, group)| {
             // SAFETY: the contract of `begin`.
             unsafe { job.run(&source, &commands[group.clone()], &mut workspaces.borrow()) };
@@ -183,7 +196,7 @@ impl<'a> Pass<'a> {
 
     fn run_tiles(&mut self, last: bool) {
         let everywhere = self.framebuffer.begin_flush(last);
-        let Memory { jobs, bins, tiles, .. } = &mut *self.memory;
+        let Memory { jobs, bins, tiles, cancellation, .. } = &mut *self.memory;
         let jobs = &mut jobs[..std::mem::take(&mut self.binned_jobs)];
         let mut reach = bins.merge(jobs);
         if everywhere {
@@ -198,6 +211,9 @@ impl<'a> Pass<'a> {
         let [columns, rows] = grid.size();
         let count = grid.area() as usize * reach.layers.len();
         let render = |memory: &mut TileMemory, index: usize| {
+            if cancellation.is_requested() {
+                return;
+            }
             let (row, column) = (index as u32 / columns, index as u32 % columns);
             let position = [u32::from(grid.min[0]) + column, u32::from(grid.min[1]) + row % rows];
             // SAFETY: the contract of `begin`; and tiles do not overlap.
@@ -221,4 +237,5 @@ impl<'a> Pass<'a> {
 pub(crate) struct Source<'p, 'a> {
     pub(crate) framebuffer: &'p Framebuffer,
     pub(crate) draws: &'p [DrawCall<'a>],
+    pub(crate) cancellation: &'p Cancellation,
 }

@@ -28,10 +28,9 @@ impl CommandBuffer {
                 let _span = Span::new("dispatch", || {
                     format!(r#""pipeline":{},"workgroups":{:?}"#, Text(name.unwrap_or_default()), dispatch.count)
                 });
+                let (state, statistics) = (&executor.device.state, executor.queries.counters());
                 // SAFETY: valid usage makes the bound descriptors match the shader, and keeps what they refer to.
-                unsafe {
-                    executor.device.state.dispatcher.dispatch(routine, resources, dispatch, executor.queries.counters())
-                };
+                unsafe { state.dispatcher.dispatch(routine, resources, dispatch, statistics, &state.cancellation) };
             }
             executor.device.check()
         });

@@ -40,6 +40,7 @@ impl CommandBuffer {
             // SAFETY: the caller vouches for the count.
             let count = series.count.map_or(u32::MAX, |count| unsafe { count.read(0) });
             for draw_index in 0..count.min(series.max_count) {
+                executor.check_cancellation()?;
                 let offset = draw_index as usize * series.stride as usize;
                 // SAFETY: the caller vouches for the parameters.
                 let draw = unsafe {

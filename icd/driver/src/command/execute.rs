@@ -1,9 +1,10 @@
 //! Runs recorded commands, one after another. Only the draws of a pass are deferred, until it is flushed.
 
+use std::ptr;
 use std::sync::atomic::AtomicU64;
 
 use swrast_geometry::{GeometryState, TransformFeedback};
-use swrast_render::{DrawCall, Pass, SmallDraw};
+use swrast_render::{DrawCall, Pass, Renderer, SmallDraw};
 use swrast_state::vertex::Draw;
 
 use super::CommandBuffer;
@@ -29,7 +30,10 @@ pub(super) struct Executor<'a> {
     pub feedback: Option<Box<TransformFeedback>>,
     /// The block views among the attachments of the pass.
     pub rendered_blocks: Vec<&'static BlockView>,
+    /// Holds the states of the pass's draws that have feedback or statistics added.
     arena: Arena,
+    /// The last of those, after the recorded state that it was made from.
+    pub observed_state: Option<[&'static GeometryState<'static>; 2]>,
     /// The span of the pass, which exists only while tracing.
     pass_span: Option<Span>,
     pub traced_pipeline: Option<&'static str>,
@@ -46,6 +50,7 @@ impl<'a> Executor<'a> {
             feedback: None,
             rendered_blocks: Vec::new(),
             arena: Arena::default(),
+            observed_state: None,
             pass_span: None,
             traced_pipeline: None,
         }
@@ -67,8 +72,15 @@ impl<'a> Executor<'a> {
                 Command::SmallDraw(draw) => self.draw_small(*draw),
                 Command::Call(command) => command(self)?,
             }
+            self.check_cancellation()?;
         }
         Ok(())
+    }
+
+    /// Fails if the batch is to be abandoned. Whoever asked for that reports why.
+    #[inline]
+    pub fn check_cancellation(&self) -> Result<()> {
+        if self.device.state.cancellation.is_requested() { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
     }
 
     pub fn begin_pass(&mut self, plan: &PassPlan) -> Result<()> {
@@ -80,7 +92,8 @@ impl<'a> Executor<'a> {
         }
         let area = plan.info.area;
         self.pass_span = Span::new("pass", || format!(r#""width":{},"height":{}"#, area.width, area.height));
-        let renderer = self.device.state.renderers.lock().pop().unwrap_or_default();
+        let state = &self.device.state;
+        let renderer = state.renderers.lock().pop().unwrap_or_else(|| Renderer::new(state.cancellation.clone()));
         // SAFETY: the attachments are bound to memory that the application keeps for the submission.
         let pass = self.pass.insert(unsafe { Pass::begin(renderer, &plan.info) });
         if plan.reads_cleared {
@@ -93,6 +106,9 @@ impl<'a> Executor<'a> {
         if let Some(pass) = self.pass.take() {
             let renderer = pass.end();
             self.device.state.renderers.lock().push(renderer);
+            self.observed_state = None;
+            // SAFETY: only the draws of the pass referred to the arena.
+            unsafe { self.arena.reset() };
         }
         self.rendered_blocks.drain(..).for_each(BlockView::note_write);
         self.pass_span = None;
@@ -127,22 +143,34 @@ impl<'a> Executor<'a> {
         }
     }
 
+    /// The state with the active feedback and statistics. Draws share it, since an indirect command may make billions.
+    fn observed(&mut self, recorded: &'static GeometryState<'static>) -> &'static GeometryState<'static> {
+        let feedback = self.feedback.as_deref().map(ptr::from_ref);
+        let statistics = self.queries.counters().map(ptr::from_ref);
+        if feedback.is_none() && statistics.is_none() {
+            return recorded;
+        }
+        if let Some([source, observed]) = self.observed_state
+            && ptr::eq(source, recorded)
+            && observed.feedback.map(ptr::from_ref) == feedback
+            && observed.statistics.map(ptr::from_ref) == statistics
+        {
+            return observed;
+        }
+        // SAFETY: both are boxed, and outlive the draws that are waiting in the pass.
+        let (feedback, statistics) = unsafe { (feedback.map(|boxed| &*boxed), statistics.map(|boxed| &*boxed)) };
+        let observed = self.arena.value(GeometryState { feedback, statistics, ..*recorded });
+        self.observed_state = Some([recorded, observed]);
+        observed
+    }
+
     /// Adds what is known only now to a recorded draw, and runs it.
     pub fn draw(&mut self, call: &DrawCall<'static>) {
-        let DrawCall { mut geometry, draw, .. } = *call;
-        let Some(pass) = &mut self.pass else { return };
-        if self.discarding || draw.count == 0 || draw.instance_count == 0 {
+        if self.discarding || call.draw.count == 0 || call.draw.instance_count == 0 {
             return;
         }
-        let (feedback, statistics) = (self.feedback.as_deref(), self.queries.counters());
-        if feedback.is_some() || statistics.is_some() {
-            // SAFETY: both are boxed, and outlive the draws that are waiting in the pass.
-            let (feedback, statistics) = unsafe {
-                (feedback.map(|boxed| &*std::ptr::from_ref(boxed)), statistics.map(|boxed| &*std::ptr::from_ref(boxed)))
-            };
-            geometry = self.arena.value(GeometryState { feedback, statistics, ..*geometry });
-        }
-        let call = DrawCall { geometry, occlusion: self.occlusion, ..*call };
+        let call = DrawCall { geometry: self.observed(call.geometry), occlusion: self.occlusion, ..*call };
+        let Some(pass) = &mut self.pass else { return };
         if self.pass_span.is_some() { traced_draw(pass, &call, self.traced_pipeline) } else { pass.draw(&call) }
     }
 }

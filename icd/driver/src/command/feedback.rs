@@ -74,6 +74,7 @@ pub(crate) unsafe fn vk_cmd_end_transform_feedback_ext(
     let counters = unsafe { counters(first, counter_buffers, counter_offsets) };
     cb.record(move |executor| {
         executor.flush();
+        executor.observed_state = None;
         let offsets = executor.feedback.take().map(|feedback| feedback.offsets());
         for (counter, offset) in counters.into_iter().zip(offsets.into_iter().flatten()) {
             if let Some(counter) = counter {

@@ -35,6 +35,7 @@ use swrast_compute::Dispatcher;
 use swrast_jit::Compiler;
 use swrast_pool::Mutex;
 use swrast_render::Renderer;
+use swrast_state::cancellation::Cancellation;
 
 pub(crate) use buffer::CommandBuffer;
 pub(crate) use execute::execute;
@@ -52,6 +53,7 @@ pub(crate) struct DeviceState {
     pub compiler: Arc<Compiler>,
     pub backlog: Backlog,
     pub block_views: BlockViews,
+    pub cancellation: Cancellation,
     dispatcher: Dispatcher,
     /// Idle renderers, kept for their memory.
     renderers: Mutex<Vec<Renderer>>,

@@ -1,4 +1,4 @@
-//! Says which pipeline a routine belongs to, after `SWRAST_TIMEOUT` has interrupted it.
+//! Stops the work that has run into `SWRAST_TIMEOUT`, and says which pipeline it was in.
 
 use rustc_hash::FxHashMap;
 use swrast_jit::{Code, Key};
@@ -6,6 +6,7 @@ use swrast_pool::Mutex;
 use swrast_state::shader::Stage;
 
 use super::DeviceState;
+use crate::sync::monitor;
 
 /// The name and stage that each routine was last recorded with. It is empty unless there is a timeout.
 #[derive(Default)]
@@ -24,9 +25,11 @@ impl RoutineNames {
 }
 
 impl DeviceState {
-    /// Makes the running routines return.
+    /// Makes the running routines return, and the loops and waits around them end.
     pub fn interrupt(&self) {
+        self.cancellation.request();
         self.compiler.interrupt();
+        monitor::notify();
     }
 
     /// Describes the pipeline of the first routine that returned for that reason.

@@ -8,9 +8,6 @@ use crate::abi::*;
 use crate::device::Device;
 use crate::sync::monitor;
 
-/// How long interrupted work gets to return and name its pipeline. Work that waits for an event never does.
-const GRACE: Duration = Duration::from_secs(1);
-
 #[derive(Default)]
 pub(super) struct Watchdog {
     /// Counts starts and ends of work, so it is odd while work runs.
@@ -58,7 +55,8 @@ impl Queue {
             if !monitor::wait(timeout, &mut || edges() != run || self.device.check().is_err()) {
                 self.watchdog.expired.store(true, Ordering::SeqCst);
                 self.device.state.interrupt();
-                monitor::wait(GRACE, &mut || edges() != run);
+                // The application may free what the work uses as soon as it hears of the loss, so the work ends first.
+                monitor::wait(Duration::MAX, &mut || edges() != run);
                 return expire(&self.device, timeout);
             }
         }

@@ -25,9 +25,9 @@ impl Event {
         self.0.load(Ordering::Acquire)
     }
 
-    /// Blocks until the event is set or the device is lost.
+    /// Blocks until the event is set or the device's work is cancelled.
     pub fn wait(&self, device: &Device) -> Result<()> {
-        device.wait_until(Duration::MAX, || self.is_set()).map(drop)
+        device.wait_until(Duration::MAX, || self.is_set() || device.state.cancellation.is_requested()).map(drop)
     }
 }
 

@@ -90,14 +90,17 @@ impl<'a> Job<'a> {
                 Command::Clear(ref clear) => self.add_clear(framebuffer, clear),
                 Command::Chunk(number, index, chunk) => {
                     // SAFETY: the caller's contract.
-                    unsafe { self.add_chunk(framebuffer, (number, &source.draws[index as usize]), chunk, workspace) }
+                    unsafe { self.add_chunk(source, (number, &source.draws[index as usize]), chunk, workspace) }
                 }
                 // SAFETY: the caller's contract; and the draw has no transform feedback.
                 Command::Whole(number, call) => unsafe {
                     for chunk in call.geometry.chunks(&call.draw) {
-                        self.add_chunk(framebuffer, (number, call), chunk, workspace);
+                        self.add_chunk(source, (number, call), chunk, workspace);
                     }
                 },
+            }
+            if source.cancellation.is_requested() {
+                break;
             }
         }
         self.output.sorter.sort(&self.output.entries, framebuffer);
@@ -107,7 +110,7 @@ impl<'a> Job<'a> {
     /// The memory that the draw names must be valid.
     unsafe fn add_chunk(
         &mut self,
-        framebuffer: &Framebuffer,
+        &Source { framebuffer, cancellation, .. }: &Source,
         (number, call): (DrawNumber, &DrawCall<'a>),
         chunk: Chunk,
         workspace: &mut Workspace,
@@ -117,7 +120,7 @@ impl<'a> Job<'a> {
         }
         for view in framebuffer.views() {
             let DrawCall { geometry: state, draw, resources, .. } = call;
-            let job = swrast_geometry::Job { state, draw, resources, chunk, view };
+            let job = swrast_geometry::Job { state, draw, resources, chunk, view, cancellation };
             let mut binner = Binner::new(&mut self.output, framebuffer, &self.plans, view);
             // SAFETY: the caller's contract.
             unsafe { workspace.run(&job, &mut self.arena, &mut |primitives| binner.add(primitives)) };

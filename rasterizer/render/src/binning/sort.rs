@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use swrast_simd::prefetch;
+use swrast_state::cancellation::Cancellation;
 
 use super::{Entry, Job, Reach};
 use crate::bounds::Bounds;
@@ -69,6 +70,7 @@ pub(crate) struct Bins {
     /// The jobs that have wide entries.
     wide_jobs: Vec<u32>,
     counts: Vec<u32>,
+    cancellation: Cancellation,
 }
 
 impl Default for Reach {
@@ -177,6 +179,11 @@ impl Sorter {
 }
 
 impl Bins {
+    /// Bins that seem empty once `cancellation` is requested.
+    pub(crate) fn new(cancellation: Cancellation) -> Self {
+        Self { cancellation, ..Self::default() }
+    }
+
     /// Gathers the bins of jobs.
     pub(crate) fn merge(&mut self, jobs: &[Job]) -> Reach {
         let mut reach = Reach::default();
@@ -224,6 +231,9 @@ impl Bins {
         let mut runs = self.runs[first..].iter().take_while(|run| run.tile == number).peekable();
         let mut wide_jobs = self.wide_jobs.iter().copied().peekable();
         while let Some(index) = runs.peek().map(|run| run.job).into_iter().chain(wide_jobs.peek().copied()).min() {
+            if self.cancellation.is_requested() {
+                return;
+            }
             let job = &jobs[index as usize];
             let sorter = &job.output.sorter;
             let range = runs.next_if(|run| run.job == index).map_or(0..0, |run| run.start as usize..run.end as usize);
