@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString};
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use swrast_ir::{Helper, LANES};
 use swrast_pool::{Mutex, PerProcess};
 use swrast_settings::BoundsReports;
+use swrast_settings::log::{BOUNDS_CHECK, Event};
 use swrast_state::bounds::{Blank, BoundsHooks};
 
 type Row = [u32; LANES];
@@ -22,8 +24,12 @@ pub(crate) fn enabled() -> bool {
     swrast_settings::get().check_bounds != BoundsReports::Off
 }
 
-/// The hooks for commands that have no named pipeline bound.
+/// The hooks for commands that have no named pipeline bound. Each command buffer starts with them.
 pub(crate) fn hooks() -> BoundsHooks {
+    static LOGGED: AtomicBool = AtomicBool::new(false);
+    if enabled() && !LOGGED.swap(true, Ordering::Relaxed) {
+        crate::log::add(Event::Commands, "");
+    }
     let address = |helper: Helper| if enabled() { helper as usize as u64 } else { 0 };
     BoundsHooks { report: address(report), find_buffer: address(find_buffer), pipeline_name: 0 }
 }
@@ -69,6 +75,8 @@ unsafe extern "C" fn report(block: *mut Row, mask: u32, message: u64, pipeline_n
     // SAFETY: the routine passes a row for each number in the message.
     let numbers = (0..).map(|row| unsafe { (*block.add(row))[lane] });
     let line = fill_blanks(&message.to_string_lossy(), text(pipeline_name), numbers);
+    // The log comes first: writing to a closed stderr may end the process.
+    crate::log::add(Event::Failure, format_args!("{BOUNDS_CHECK} {line}"));
     swrast_settings::report(&line);
     if let BoundsReports::AlsoTo(path) = &swrast_settings::get().check_bounds {
         let file = std::fs::File::options().create(true).append(true).open(path);

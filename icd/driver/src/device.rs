@@ -114,6 +114,7 @@ pub(crate) unsafe fn vk_create_device(
     if !queues.is_empty() {
         *device.queue.lock() = Some(Queue::start(device.clone())?);
     }
+    crate::log::device_created();
     *out = device.into_handle();
     Ok(())
 }

@@ -11,6 +11,7 @@ pub(crate) mod format;
 pub(crate) mod image;
 pub(crate) mod image_view;
 pub(crate) mod instance;
+pub(crate) mod log;
 pub(crate) mod memory;
 pub(crate) mod physical_device;
 pub(crate) mod pipeline;

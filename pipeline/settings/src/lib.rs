@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod job;
+pub mod log;
 mod optimization;
 mod parse;
 
@@ -42,6 +44,8 @@ pub struct Settings {
     pub frames: Option<NonZeroU64>,
     /// `SWRAST_CHECK_BOUNDS`: whether shaders report accesses out of bounds, and where.
     pub check_bounds: BoundsReports,
+    /// `SWRAST_LOG`: the file that [events](log::Event) are added to.
+    pub log: Option<PathBuf>,
 }
 
 /// The values of `SWRAST_CHECK_BOUNDS`.
@@ -85,7 +89,7 @@ static SETTINGS: OnceBox<Settings> = OnceBox::new();
 #[cold]
 fn read() -> &'static Settings {
     let mut complaints = Vec::new();
-    let settings = Settings::parse(|name| std::env::var_os(name), |line| complaints.push(line));
+    let settings = Settings::parse(job::lookup(), |line| complaints.push(line));
     if SETTINGS.set(Box::new(settings)).is_ok() {
         complaints.into_iter().for_each(report);
     }

@@ -73,6 +73,7 @@ impl Settings {
                 .unwrap_or_default(),
             timeout: reader.value("SWRAST_TIMEOUT", "a number of seconds, or off", timeout).flatten(),
             capture: reader.path("SWRAST_CAPTURE"),
+            log: reader.path("SWRAST_LOG"),
             trace: reader.path("SWRAST_TRACE"),
             frames: reader.value("SWRAST_FRAMES", "a number from 1 up", |text| text.parse().ok()),
         }

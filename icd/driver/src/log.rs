@@ -1,0 +1,16 @@
+//! Adds the driver's events to the file that `SWRAST_LOG` names.
+
+use std::fmt::Display;
+
+use swrast_settings::log::{BOUNDS_CHECK, Event};
+
+pub(crate) fn add(event: Event, text: impl Display) {
+    if swrast_settings::get().log.is_some() {
+        // The log reports its own errors.
+        let _ = swrast_pool::grow_file(|| event.log(text));
+    }
+}
+
+pub(crate) fn device_created() {
+    add(Event::Device, if crate::bounds::enabled() { BOUNDS_CHECK } else { "" });
+}
