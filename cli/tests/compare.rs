@@ -115,3 +115,120 @@ fn errors_have_a_status_of_their_own() {
     expect(folder, "empty empty", 2, "has a PNG file");
     expect(folder, "a.png cut.png --diff ./a.png", 2, "would overwrite");
 }
+
+#[test]
+fn subfolders_count_and_so_do_linked_ones() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for name in ["a/1.png", "b/1.png", "a/x/y/2.png", "a/only/3.png", "a/linked/4.png", "a/.git/5.png"] {
+        grey(&folder.join(name), &[7, 7]);
+    }
+    grey(&folder.join("b/x/y/2.png"), &[7, 8]);
+    grey(&folder.join("elsewhere/4.png"), &[7, 7]);
+    for (target, link) in [("../elsewhere", "b/linked"), ("..", "b/x/up"), ("gone", "b/broken")] {
+        std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
+    }
+    let lines = "only/3.png: missing from b\nb/x/y/2.png: 1 of 2 pixels differ, by up to 1 levels, first at (1, 0)\n\
+                 2 of 4 pictures differ";
+    // The second time, the differences are there, inside a folder that is compared.
+    for _ in 0..2 {
+        expect(folder, "a b --diff b/d", 1, lines);
+        assert!(folder.join("b/d/x/y/2.png").exists());
+    }
+    fs::write(folder.join("a/photo.jpg"), "").unwrap();
+    expect(folder, "a a", 0, "left out: 1, such as photo.jpg");
+}
+
+#[test]
+fn earlier_differences_are_removed_and_the_users_files_stay() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for name in ["mended.png", "x/dropped.png"] {
+        grey(&folder.join("a").join(name), &[0, 0]);
+        grey(&folder.join("b").join(name), &[0, 1]);
+    }
+    grey(&folder.join("d/logo.png"), &[0, 0]);
+    expect(folder, "a b --diff d", 1, "2 of 2");
+    expect(folder, "a/mended.png b/mended.png --diff one.png", 1, "different");
+    fs::copy(folder.join("d/mended.png"), folder.join("d/saved.png")).unwrap();
+
+    grey(&folder.join("b/mended.png"), &[0, 0]);
+    ["a/x", "b/x"].iter().for_each(|name| fs::remove_dir_all(folder.join(name)).unwrap());
+    expect(folder, "a b --diff d", 0, "the same");
+    expect(folder, "a/mended.png b/mended.png --diff one.png", 0, "the same");
+    let names = ["d/mended.png", "d/x/dropped.png", "one.png", "d/logo.png", "d/saved.png"];
+    assert_eq!(names.map(|name| folder.join(name).exists()), [false, false, false, true, true]);
+
+    // The difference for b/mended.png would be ./b/mended.png.
+    grey(&folder.join("a/b/mended.png"), &[0, 0]);
+    expect(folder, "a b --diff .", 2, "would overwrite");
+    assert!(folder.join("b/mended.png").exists());
+}
+
+/// Writes a grey picture whose filtered rows are `rows`, in one stored zlib block.
+fn interlaced(path: &Path, (width, height): (u32, u32), rows: &[u8]) {
+    let mut info = png::Info::with_size(width, height);
+    info.interlaced = true;
+    let mut writer = png::Encoder::with_info(File::create(path).unwrap(), info).unwrap().write_header().unwrap();
+    let (low, high) = rows.iter().fold((1u32, 0), |(low, high), &byte| {
+        let low = (low + u32::from(byte)) % 65521;
+        (low, (high + low) % 65521)
+    });
+    let length = rows.len() as u16;
+    let parts =
+        [&[0x78, 1, 1][..], &length.to_le_bytes(), &(!length).to_le_bytes(), rows, &(high << 16 | low).to_be_bytes()];
+    writer.write_chunk(png::chunk::IDAT, &parts.concat()).unwrap();
+}
+
+#[test]
+fn two_interlaced_files_differ_at_the_right_place() {
+    // The pass of each pixel in a block of 8x8, as the PNG specification draws it.
+    const PASSES: [&[u8; 8]; 8] =
+        [b"16462646", b"77777777", b"56565656", b"77777777", b"36463646", b"77777777", b"56565656", b"77777777"];
+    let folder = tempfile::tempdir().unwrap();
+    for (size @ (width, height), spots) in [((11, 10), [(3, 1), (8, 8)]), ((3, 5), [(1, 2), (0, 4)])] {
+        for (name, value) in [("a.png", 0), ("b.png", 9)] {
+            let mut rows = Vec::new();
+            for (pass, y) in (b'1'..=b'7').flat_map(|pass| (0..height).map(move |y| (pass, y))) {
+                let columns = (0..width).filter(|x| PASSES[y as usize % 8][*x as usize % 8] == pass);
+                let row: Vec<u8> = columns.map(|x| if spots.contains(&(x, y)) { value } else { 0 }).collect();
+                if !row.is_empty() {
+                    rows.extend([&[0], &row[..]].concat());
+                }
+            }
+            interlaced(&folder.path().join(name), size, &rows);
+        }
+        expect(folder.path(), "a.png b.png --diff d.png", 1, &format!("first at {:?}", spots[0]));
+        let marked = swrast_client::Picture::load(&folder.path().join("d.png")).unwrap();
+        assert_eq!(spots.map(|(x, y)| marked.pixel(x, y)), [[255, 0, 0, 255]; 2]);
+    }
+}
+
+#[test]
+fn the_largest_pictures_are_compared_in_little_memory() {
+    const SIDE: usize = 16384;
+    let folder = tempfile::tempdir().unwrap();
+    let mut bits = vec![0; SIDE * SIDE / 8];
+    for name in ["a.png", "b.png"] {
+        let mut encoder = png::Encoder::new(File::create(folder.path().join(name)).unwrap(), SIDE as u32, SIDE as u32);
+        encoder.set_depth(BitDepth::One);
+        encoder.set_compression(png::Compression::Fastest);
+        encoder.write_header().unwrap().write_image_data(&bits).unwrap();
+        *bits.last_mut().unwrap() = 1;
+    }
+    let script = r#"ulimit -v 500000; exec "$0" compare a.png b.png"#;
+    let output = Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_swrast")]).current_dir(&folder).output();
+    assert!(String::from_utf8(output.unwrap().stdout).unwrap().contains("first at (16383, 16383)"));
+}
+
+#[test]
+fn an_animation_does_not_pass_by_its_first_frame() {
+    let folder = tempfile::tempdir().unwrap();
+    grey(&folder.path().join("a.png"), &[0, 0]);
+    let mut encoder = png::Encoder::new(File::create(folder.path().join("b.png")).unwrap(), 2, 1);
+    encoder.set_animated(2, 0).unwrap();
+    let mut writer = encoder.write_header().unwrap();
+    [[0, 0], [9, 9]].iter().for_each(|frame| writer.write_image_data(frame).unwrap());
+    drop(writer);
+    expect(folder.path(), "a.png b.png", 2, "b.png is animated");
+}

@@ -1,11 +1,15 @@
 //! `swrast run` and `swrast doctor`, from a folder that knows nothing of the build and with no display.
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+
+use swrast_client::{Driver, Options, Stage, glsl};
 
 fn swrast(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_swrast"));
@@ -47,12 +51,155 @@ fn vkcube_has_no_bounds_report_and_leaves_a_fresh_trace() {
     assert!(serde_json::from_str::<serde_json::Value>(&trace).unwrap().to_string().contains(r#""name":"draw""#));
 }
 
+/// Reads word `index` of a buffer that has two.
+fn dispatch_at(index: u32) -> swrast_client::Result<()> {
+    let gpu = Options::new(Driver::Manifest(std::env::var_os("VK_DRIVER_FILES").unwrap().into())).open()?;
+    let data = gpu.buffer(&[index, 0])?;
+    let set = gpu.descriptors(&[data.storage()])?;
+    let source = "layout(binding = 0) buffer Data { uint data[]; }; void main() { data[1] = data[data[0]]; }";
+    let pipeline = gpu.compute(&glsl(Stage::Compute, source)?, &[&set])?;
+    gpu.run(|cmd| cmd.bind(&pipeline).sets(&[&set]).dispatch([1; 3]))
+}
+
 #[test]
-fn a_bounds_report_fails_a_program_that_succeeds() {
+fn a_bounds_report_is_printed_and_fails_the_job_whatever_the_program_does_to_its_processes() {
+    if let Ok(index) = std::env::var("CLIENT_INDEX") {
+        return dispatch_at(index.parse().unwrap()).unwrap();
+    }
     let folder = tempfile::tempdir().unwrap();
-    let shell = |script| swrast(folder.path(), &["run", "--no-xvfb", "--check-bounds", "sh", "-c", script]);
-    expect(&mut shell("echo overrun >> $SWRAST_CHECK_BOUNDS"), 1, "out of bounds");
-    expect(&mut shell("echo overrun >> $SWRAST_CHECK_BOUNDS; exit 3"), 3, "out of bounds");
+    let (program, test) = (std::env::current_exe().unwrap(), std::thread::current().name().unwrap().to_owned());
+    // `client INDEX LAUNCHER...` runs this test as the program, and swallows what it prints.
+    let client = r#"client() { index=$1; shift; "$@" env CLIENT_INDEX=$index "$PROGRAM" "$TEST" >/dev/null 2>&1; }"#;
+    let shell = |script: &str| {
+        let script = format!("{client}; {script}");
+        let mut command = swrast(folder.path(), &["run", "--no-xvfb", "--check-bounds", "sh", "-c", &script]);
+        command.env("PROGRAM", &program).env("TEST", &test).env("COMMAND", env!("CARGO_BIN_EXE_swrast"));
+        command
+    };
+    let report = "accessed memory out of bounds:\nswrast: out-of-bounds load of StorageBuffer \"Data\"";
+    let clean = shell("client 1").output().unwrap();
+    assert!(clean.status.success() && clean.stderr.is_empty(), "{clean:?}");
+    expect(&mut shell("client 2"), 1, report);
+    expect(&mut shell("client 2; exit 3"), 3, report);
+    expect(&mut shell(r#"client 1; client 2 env -i PATH="$PATH" VK_DRIVER_FILES="$VK_DRIVER_FILES""#), 1, report);
+    expect(&mut shell("client 2 env SWRAST_CHECK_BOUNDS=elsewhere"), 1, report);
+    expect(&mut shell(r#"client 2 "$COMMAND" run --no-xvfb; true"#), 1, report);
+    expect(&mut shell(r#"client 2 & until test -s "$SWRAST_LOG"; do sleep 0.01; done"#), 1, report);
+    expect(&mut shell("client 2 env SWRAST_CHECK_BOUNDS=off"), 1, "no shader was checked");
+}
+
+#[test]
+fn a_program_that_opens_no_device_fails_if_anything_was_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |options: &[&str]| swrast(folder.path(), &[&["run", "--no-xvfb"], options, &["--", "true"]].concat());
+    expect(&mut run(&[]), 0, "no process opened a swrast device");
+    for options in [&["--check-bounds"][..], &["--capture", "out"], &["--frames", "1"], &["--trace", "trace.json"]] {
+        expect(&mut run(options), 1, "add --conformance-version 1.4.0.0");
+    }
+    for (name, value) in [("SWRAST_CHECK_BOUNDS", "on"), ("SWRAST_CAPTURE", "out"), ("SWRAST_FRAMES", "1")] {
+        expect(run(&[]).env(name, value), 1, "no process opened a swrast device");
+    }
+    expect(run(&[]).env("WGPU_BACKEND", "gl"), 0, "WGPU_BACKEND is set to \"gl\"");
+    expect(&mut run(&["--frames", ""]), 2, "invalid --frames");
+}
+
+/// vkcube in a small window, followed by a number of frames.
+const CUBE: &str = "vkcube --width 32 --height 32 --c";
+
+#[test]
+fn frames_that_do_not_arrive_or_cannot_be_written_fail_the_job() {
+    let folder = tempfile::tempdir().unwrap();
+    let shell = |option, value, script: &str| swrast(folder.path(), &["run", option, value, "sh", "-c", script]);
+    expect(&mut shell("--frames", "5", &format!("{CUBE} 2")), 1, "only 2 of 5 frames");
+    expect(&mut shell("--capture", "out", "vulkaninfo --summary"), 1, "presented no frame");
+    let blocked = format!("mkdir out/frame-000002.png; {CUBE} 3 2>/dev/null");
+    expect(&mut shell("--capture", "out", &blocked), 1, "cannot capture frames to");
+}
+
+#[test]
+fn programs_in_turn_and_at_once_keep_all_their_frames() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    fs::create_dir(&out).unwrap();
+    for stale in ["frame-000001.part", "frame-2-000009.png"] {
+        fs::write(out.join(stale), "from an earlier run").unwrap();
+    }
+    let script = format!("{CUBE} 1; {CUBE} 2 & {CUBE} 2; wait");
+    expect(&mut swrast(folder.path(), &["run", "--capture", "out", "sh", "-c", &script]), 0, "");
+    let mut names: Vec<_> = fs::read_dir(&out).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    let expected = ["000001", "2-000001", "2-000002", "3-000001", "3-000002"].map(|it| format!("frame-{it}.png"));
+    assert_eq!(names, expected.map(OsString::from));
+}
+
+#[test]
+fn the_clients_switches_are_set_unless_the_user_has_set_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "echo $WGPU_BACKEND_TYPE $WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER $GGML_VK_VISIBLE_DEVICES \
+                  $GSK_RENDERER =$SWRAST_CONFORMANCE_VERSION";
+    let mut command = swrast(folder.path(), &["run", "--no-xvfb", "sh", "-c", script]);
+    expect(command.env("GSK_RENDERER", "cairo"), 0, "Vulkan 1 0 cairo =\n");
+}
+
+#[test]
+fn the_driver_is_found_with_any_temporary_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let odd = [&b"a:b"[..], b"$LIB", b"\"a\\ \xff"].map(|name| folder.path().join(OsStr::from_bytes(name)));
+    odd.iter().for_each(|path| fs::create_dir(path).unwrap());
+    for path in odd.into_iter().chain(["".into(), folder.path().join("missing")]) {
+        let mut command = swrast(folder.path(), &["run", "--no-xvfb", "vulkaninfo", "--summary"]);
+        expect(command.env("TMPDIR", path), 0, "= swrast");
+    }
+}
+
+#[test]
+fn the_driver_is_found_when_temporary_folders_may_hold_no_code() {
+    let in_namespace = |script: &str| {
+        let mut command = Command::new("unshare");
+        command.args(["--map-root-user", "--mount", "sh", "-ec", script, env!("CARGO_BIN_EXE_swrast")]);
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+    };
+    if !in_namespace("mount -t tmpfs none /dev/shm").output().unwrap().status.success() {
+        return eprintln!("not tried: this system lets no user mount a file system");
+    }
+    for folders in ["/dev/shm", "/dev/shm /tmp /var/tmp"] {
+        // The command is opened first, in case the build is in one of the folders.
+        let script = format!(
+            r#"exec 9<"$0"; for folder in {folders}; do mount -t tmpfs -o noexec none $folder; done
+               TMPDIR=/dev/shm SWRAST_CACHE=off /proc/self/fd/9 run --no-xvfb vulkaninfo --summary"#
+        );
+        expect(&mut in_namespace(&script), 0, "= swrast");
+    }
+}
+
+#[test]
+fn every_signal_that_can_be_caught_reaches_the_program() {
+    let folder = tempfile::tempdir().unwrap();
+    for signal in [libc::SIGWINCH, libc::SIGABRT, libc::SIGCONT, libc::SIGPIPE, libc::SIGSEGV, libc::SIGRTMIN()] {
+        let script = format!("trap 'exit 7' {signal}; kill -{signal} $PPID; for i in $(seq 500); do sleep 0.01; done");
+        expect(&mut swrast(folder.path(), &["run", "--no-xvfb", "sh", "-c", &script]), 7, "");
+    }
+}
+
+#[test]
+fn the_doctor_connects_to_the_displays_that_are_set() {
+    let folder = tempfile::tempdir().unwrap();
+    let doctor = env!("CARGO_BIN_EXE_swrast");
+    expect(&mut swrast(folder.path(), &["run", doctor, "doctor"]), 0, "ok    display   windows open on DISPLAY=:");
+    let without_cookie = ["run", "env", "XAUTHORITY=none", doctor, "doctor"];
+    expect(&mut swrast(folder.path(), &without_cookie), 1, "FAIL  display");
+    for name in ["DISPLAY", "WAYLAND_DISPLAY"] {
+        let words = format!("FAIL  display   cannot connect to a server at {name}=");
+        expect(swrast(folder.path(), &["doctor"]).env(name, folder.path().join("no-server")), 1, &words);
+    }
+}
+
+#[test]
+fn the_doctor_keeps_its_status_when_nobody_reads_its_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_, closed) = std::io::pipe().unwrap();
+    assert_eq!(swrast(folder.path(), &["doctor"]).stdout(closed).status().unwrap().code(), Some(0));
 }
 
 #[test]

@@ -1,19 +1,26 @@
 //! `swrast doctor`.
 
+mod display;
 mod shaders;
 
+use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use swrast_client::{Driver, Gpu, Graphics, ImageInfo, Load, Options, PassInfo, find_program, vk};
+use swrast_client::{Driver, Gpu, Graphics, ImageInfo, Load, Options, PassInfo, vk};
 use swrast_settings::Settings;
 
-use crate::{driver, run};
+use crate::driver;
 
 const REPORT_A_BUG: &str = "try again with SWRAST_CACHE=off and SWRAST_AVX2=off, and report this output as a bug";
+
+/// The exit status still answers if nobody reads the lines.
+fn print(line: &str) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
 
 /// Prints a line for each check, and counts the problems.
 #[derive(Default)]
@@ -23,7 +30,7 @@ struct Report {
 
 impl Report {
     fn line(&self, mark: &str, subject: &str, text: &str) {
-        println!("{mark:<5} {subject:<9} {}", text.replace(char::is_control, " "));
+        print(&format!("{mark:<5} {subject:<9} {}", text.replace(char::is_control, " ")));
     }
 
     /// Something that works, or a problem with its fix. Gives whether it works.
@@ -49,21 +56,20 @@ pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
     }
     check_settings(&mut report);
     match choice.prepare() {
-        Ok(driver) => check_driver(&mut report, &driver),
-        Err(error) => _ = report.check("driver", Err(error), "do as that says, or install swrast again"),
-    }
-    match (run::has_display(), find_program("Xvfb")) {
-        (true, _) => report.line("ok", "display", "windows open on the display that is set"),
-        (false, Some(path)) => {
-            report.line("ok", "display", &format!("none is set; `swrast run` starts {}", path.display()))
+        Ok(driver) => {
+            check_driver(&mut report, &driver);
+            display::check(&mut report, Some(driver.folder()));
         }
-        (false, None) => report.line("note", "display", "none: programs with windows need Xvfb (apt install xvfb)"),
+        Err(error) => {
+            report.check("driver", Err(error), "do as that says, or install swrast again");
+            display::check(&mut report, None);
+        }
     }
-    match report.problems {
-        0 => println!("swrast works."),
-        1 => println!("1 problem."),
-        count => println!("{count} problems."),
-    }
+    print(&match report.problems {
+        0 => "swrast works.".into(),
+        1 => "1 problem.".into(),
+        count => format!("{count} problems."),
+    });
     Ok(if report.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -97,7 +103,7 @@ fn describe_cache(folder: &Path) -> Result<String> {
 fn check_driver(report: &mut Report, driver: &driver::Driver) {
     let direct = Driver::Library(driver.library.clone());
     let loaded = direct.entry().map(|_| driver.library.display().to_string());
-    let fix = "install a build for this system; if the library is on a noexec file system, point TMPDIR at another";
+    let fix = "install a build for this system";
     if !report.check("driver", loaded, fix) {
         return;
     }
@@ -141,7 +147,14 @@ fn registered_manifest() -> Option<PathBuf> {
         let manifests = roots.flat_map(|root| fs::read_dir(root.join("vulkan/icd.d"))).flatten().flatten();
         manifests.map(|entry| entry.path()).chain(listed("VK_ADD_DRIVER_FILES").unwrap_or_default()).collect()
     });
-    candidates.into_iter().find(|path| fs::read_to_string(path).is_ok_and(|text| text.contains("libvulkan_swrast")))
+    candidates.into_iter().find(|path| leads_to_swrast(path))
+}
+
+/// Whether a manifest names swrast's library, at a path where there is one. A bare name is for `dlopen` to search.
+fn leads_to_swrast(manifest: &Path) -> bool {
+    let json: serde_json::Value = serde_json::from_slice(&fs::read(manifest).unwrap_or_default()).unwrap_or_default();
+    let library = json["ICD"]["library_path"].as_str().unwrap_or_default();
+    library.contains("libvulkan_swrast") && (!library.contains('/') || manifest.with_file_name(library).exists())
 }
 
 fn draw(gpu: &Gpu) -> Result<String> {

@@ -1,7 +1,10 @@
 //! `swrast run`.
 
-mod child;
-mod xvfb;
+mod capture;
+pub mod child;
+mod clients;
+mod verdict;
+pub mod xvfb;
 
 use std::ffi::OsString;
 use std::fs;
@@ -9,28 +12,33 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, bail};
-use swrast_settings::{BoundsReports, Settings, report};
+use anyhow::{Context, Result, bail, ensure};
+use swrast_settings::{BoundsReports, Settings, job, report};
 
 use crate::driver;
 use child::Signals;
+use verdict::Log;
 use xvfb::{Screen, Xvfb};
 
 /// The statuses that shells give a program that is missing, and one that cannot be started.
 const NOT_FOUND: u8 = 127;
 const NOT_RUNNABLE: u8 = 126;
 
+type Variables = Vec<(&'static str, OsString)>;
+
 /// What to run, and how.
 #[derive(clap::Args)]
 #[command(
     after_help = "Each option from --capture to --debug sets a variable of the same name, such as SWRAST_FRAMES, \
-                        which also works without this command.\nThe exit status is the program's."
+                        which also works without this command.\nThe exit status is the program's, but 0 becomes 1 if a \
+                        check finds a fault, or if a check, a capture, a trace or a number of frames was asked for \
+                        and did not come about."
 )]
 pub struct Options {
     /// Writes each presented frame to DIR as frame-000001.png and so on, replacing the frames that are there
     #[arg(long, value_name = "DIR")]
     capture: Option<PathBuf>,
-    /// Ends the program with status 0 once it has presented N frames
+    /// Ends the program with status 0 once it has presented N frames. Fewer are a failure
     #[arg(long, value_name = "N")]
     frames: Option<OsString>,
     /// Reports shaders' accesses out of bounds and makes them harmless. If there are any, a status of 0 becomes 1
@@ -48,7 +56,7 @@ pub struct Options {
     /// Loses the device when a submission runs longer than this [default: off]
     #[arg(long, value_name = "SECONDS|off")]
     timeout: Option<OsString>,
-    /// The conformanceVersion to report. wgpu hides devices that report the default, 0.0.0.0
+    /// The conformanceVersion to report. wgpu-py hides devices that report the default, 0.0.0.0
     #[arg(long, value_name = "A.B.C.D")]
     conformance_version: Option<OsString>,
     /// Whether to use AVX2 where the CPU has it. The pixels are the same [default: on]
@@ -72,7 +80,10 @@ pub struct Options {
 
 impl Options {
     /// The variables that the options set. An invalid value is an error here, where the driver would only warn.
-    fn variables(&self) -> Result<Vec<(&'static str, OsString)>> {
+    fn variables(&self) -> Result<Variables> {
+        // An empty variable counts as unset, but `--frames "$UNSET"` must not turn into a run without end or check.
+        let blank = self.frames.as_ref().is_some_and(|text| text.to_string_lossy().trim().is_empty());
+        ensure!(!blank, "invalid --frames \"\": expected a number from 1 up");
         let all = [
             ("SWRAST_FRAMES", &self.frames),
             ("SWRAST_THREADS", &self.threads),
@@ -101,33 +112,38 @@ impl Options {
         }
         Ok(variables)
     }
+
+    /// The variables of the checks and outputs that an option or the `inherited` settings ask for. Their paths are
+    /// absolute, since the program may change directory.
+    fn checks(&self, inherited: &Settings) -> Result<Variables> {
+        let mut variables = Variables::new();
+        let reports = match &inherited.check_bounds {
+            BoundsReports::AlsoTo(path) => Some(path),
+            BoundsReports::Off if !self.check_bounds => None,
+            _ => {
+                variables.push(("SWRAST_CHECK_BOUNDS", "on".into()));
+                None
+            }
+        };
+        let frames = inherited.frames.filter(|_| self.frames.is_none());
+        variables.extend(frames.map(|count| ("SWRAST_FRAMES", count.to_string().into())));
+        for (name, path) in [
+            ("SWRAST_CHECK_BOUNDS", reports),
+            ("SWRAST_CAPTURE", self.capture.as_ref().or(inherited.capture.as_ref())),
+            ("SWRAST_TRACE", self.trace.as_ref().or(inherited.trace.as_ref())),
+        ] {
+            if let Some(path) = path {
+                variables.push((name, std::path::absolute(path)?.into()));
+            }
+        }
+        Ok(variables)
+    }
 }
 
-/// The files in `folder` that the driver has captured.
-fn captured_frames(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let is_frame = |path: &PathBuf| {
-        let number = path.file_name().and_then(|name| name.to_str()?.strip_prefix("frame-")?.strip_suffix(".png"));
-        number.is_some_and(|number| number.len() >= 6 && number.bytes().all(|digit| digit.is_ascii_digit()))
-    };
-    Ok(fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(is_frame).collect())
-}
-
-/// Makes the folder ready, without the frames of an earlier and perhaps longer run. The program may change directory,
-/// so it gets the absolute path.
-fn prepare_capture(folder: &Path) -> Result<PathBuf> {
-    let prepare = || {
-        fs::create_dir_all(folder)?;
-        captured_frames(folder)?.into_iter().try_for_each(fs::remove_file)?;
-        tempfile::tempfile_in(folder)?;
-        std::path::absolute(folder)
-    };
-    prepare().with_context(|| format!("cannot capture frames to {}", folder.display()))
-}
-
-/// Empties the file, since the driver adds to it, and gives its absolute path.
-fn prepare_trace(path: &Path) -> Result<PathBuf> {
-    let prepare = || fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, ""));
-    prepare().and_then(|()| std::path::absolute(path)).with_context(|| format!("cannot write {}", path.display()))
+/// Empties the file, since the driver adds to it.
+fn prepare_trace(path: &Path) -> Result<()> {
+    let emptied = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, ""));
+    emptied.with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Whether the environment names an X or a Wayland display.
@@ -135,46 +151,56 @@ pub fn has_display() -> bool {
     ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().filter_map(std::env::var_os).any(|value| !value.is_empty())
 }
 
-/// Runs the program and ends as it did.
+/// Shows the program this driver and no other.
+fn show_driver(command: &mut Command, manifest: &Path) {
+    command.envs(job::MANIFEST_VARIABLES.map(|name| (name, manifest)));
+    for filter in ["VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"] {
+        command.env_remove(filter);
+    }
+    command.envs(clients::switches());
+}
+
+/// Runs the program and ends as it did, unless it succeeded without what was asked for.
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let mut command = Command::new(&options.program[0]);
-    command.args(&options.program[1..]).envs(options.variables()?);
-    let capture = options.capture.as_deref().map(prepare_capture).transpose()?;
-    command.envs(capture.iter().map(|folder| ("SWRAST_CAPTURE", folder)));
-    command.envs(options.trace.as_deref().map(prepare_trace).transpose()?.map(|path| ("SWRAST_TRACE", path)));
+    let environment = job::lookup();
+    let inherited = Settings::parse(&environment, drop);
+    let mut variables = [options.variables()?, options.checks(&inherited)?].concat();
+    let chosen = |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone());
+    let asked = Settings::parse(|name| chosen(name).or_else(|| environment(name)), drop);
+    let _capturing = asked.capture.as_deref().map(capture::prepare).transpose()?;
+    options.trace.as_deref().map(prepare_trace).transpose()?;
 
     // From here on a signal waits for the program, so that nothing is left behind.
     let signals = Signals::hold();
     let driver = options.driver.prepare()?;
-    command.env("VK_DRIVER_FILES", &driver.manifest).env("VK_ICD_FILENAMES", &driver.manifest);
-    for filter in ["VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"] {
-        command.env_remove(filter);
-    }
-    let reports = driver.folder().join("bounds");
-    let inherited = Settings::parse(|name| std::env::var_os(name), drop).check_bounds;
-    if options.check_bounds || inherited == BoundsReports::On {
-        command.env("SWRAST_CHECK_BOUNDS", &reports);
-    }
+    let log = Log::create(driver.folder())?;
+    variables.push(("SWRAST_LOG", log.path().into()));
+    job::save(&driver.manifest, &variables).context("cannot write to the temporary folder")?;
+    let mut command = Command::new(&options.program[0]);
+    command.args(&options.program[1..]).envs(variables);
+    show_driver(&mut command, &driver.manifest);
     let wants_server = !options.no_xvfb && !has_display();
     let server = if wants_server { Xvfb::start(options.screen, driver.folder(), &signals)? } else { None };
     command.envs(server.iter().flat_map(Xvfb::variables));
 
-    let status = match signals.spawn(&mut command) {
-        Ok(child) => signals.forward_until_exit(child)?,
+    let status = match signals.run(&mut command) {
+        Ok(status) => status,
         Err(error) => {
             report(format_args!("cannot run {}: {error}", options.program[0].display()));
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_RUNNABLE }));
         }
     };
-    if capture.is_some_and(|folder| captured_frames(&folder).is_ok_and(|frames| frames.is_empty())) {
-        let hint =
-            if wants_server && server.is_none() { "; there is no display, and Xvfb is not installed" } else { "" };
-        report(format_args!("the program presented no frame, so nothing was captured{hint}"));
-    }
-    let overran = fs::metadata(reports).is_ok_and(|reports| reports.len() > 0);
-    if overran {
-        report("a shader has accessed memory out of bounds, as reported above");
+    let display_hint = match (&server, has_display()) {
+        (Some(_), _) => "",
+        (None, true) => "; `swrast doctor` checks the display that is set",
+        (None, false) if wants_server => "; there is no display, and Xvfb is not installed",
+        (None, false) => "; there is no display",
+    };
+    let passed = log.judge(&asked, status.success(), display_hint);
+    // The log that was inherited is that of an enclosing `swrast run`, or the user's.
+    if let Some(outer) = &inherited.log {
+        log.copy_to(outer).with_context(|| format!("cannot write {}", outer.display()))?;
     }
     drop((server, driver));
-    Ok(if overran && status.success() { ExitCode::FAILURE } else { child::end_like(status) })
+    Ok(if status.success() && !passed { ExitCode::FAILURE } else { child::end_like(status) })
 }

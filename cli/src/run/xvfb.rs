@@ -14,7 +14,7 @@ use super::child::{Signals, terminate};
 
 /// A width and a height.
 #[derive(Clone, Copy)]
-pub struct Screen(u16, u16);
+pub struct Screen(pub u16, pub u16);
 
 impl FromStr for Screen {
     type Err = &'static str;

@@ -1,15 +1,19 @@
 //! Writes presented frames to numbered PNG files, and ends the program after a set number of them.
 
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::BufWriter;
-use std::path::Path;
+use std::io::{self, BufWriter, ErrorKind};
+use std::path::{Path, PathBuf};
 
 use swrast_pool::{Mutex, PerProcess};
+use swrast_settings::log::Event;
 
 use crate::{Alpha, Frame};
 
 /// The exit status when the frames have run out but some could not be written.
 const CAPTURE_FAILED: i32 = 1;
+/// The extension of a frame that is being written.
+const PARTIAL: &str = "part";
 
 /// The frames of all the process's swapchains share one sequence.
 static PROGRESS: PerProcess<Mutex<Progress>> = PerProcess::new();
@@ -18,6 +22,7 @@ static PROGRESS: PerProcess<Mutex<Progress>> = PerProcess::new();
 struct Progress {
     frames: u64,
     failed: bool,
+    sequence: Option<Sequence>,
 }
 
 unsafe extern "C" {
@@ -32,11 +37,17 @@ pub(crate) fn record(frame: &Frame) {
     }
     let mut progress = PROGRESS.get().lock();
     progress.frames += 1;
-    if let Some(folder) = &settings.capture
-        && let Err(error) = swrast_pool::grow_file(|| save(frame, folder, progress.frames))
-        && !std::mem::replace(&mut progress.failed, true)
-    {
-        swrast_settings::report(format_args!("cannot capture frames to {}: {error}", folder.display()));
+    log(Event::Frame, progress.frames);
+    if let Some(folder) = &settings.capture {
+        match swrast_pool::grow_file(|| progress.capture(frame, folder)) {
+            Ok(path) => log(Event::Capture, path.display()),
+            Err(error) if !std::mem::replace(&mut progress.failed, true) => {
+                let line = format!("cannot capture frames to {}: {error}", folder.display());
+                log(Event::Failure, format_args!("capture {line}"));
+                swrast_settings::report(line);
+            }
+            Err(_) => {}
+        }
     }
     if settings.frames.is_some_and(|limit| progress.frames >= limit.get()) {
         // SAFETY: both calls may be made from any thread. `exit` would run the application's destructors under its
@@ -48,13 +59,74 @@ pub(crate) fn record(frame: &Frame) {
     }
 }
 
-/// Writes frame `number` under another name first, so that a program that is killed leaves no partial picture.
-fn save(frame: &Frame, folder: &Path, number: u64) -> Result<(), png::EncodingError> {
-    fs::create_dir_all(folder)?;
-    let path = folder.join(format!("frame-{number:06}.png"));
-    let partial = path.with_extension("part");
-    let mut encoder =
-        png::Encoder::new(BufWriter::new(File::create(&partial)?), frame.extent.width, frame.extent.height);
+fn log(event: Event, text: impl Display) {
+    // The log reports its own errors.
+    let _ = swrast_pool::grow_file(|| event.log(text));
+}
+
+impl Progress {
+    /// Writes the latest frame under another name first, so that a program that is killed leaves no partial picture.
+    fn capture(&mut self, frame: &Frame, folder: &Path) -> Result<PathBuf, png::EncodingError> {
+        fs::create_dir_all(folder)?;
+        let sequence = match &self.sequence {
+            Some(sequence) => sequence,
+            None => self.sequence.insert(Sequence::claim(folder, self.frames)?),
+        };
+        let path = frame_path(folder, sequence.ordinal, self.frames);
+        let partial = path.with_extension(PARTIAL);
+        let saved = save(frame, &partial).and_then(|()| Ok(fs::rename(&partial, &path)?));
+        saved.map(|()| path).inspect_err(|_| _ = fs::remove_file(partial))
+    }
+}
+
+/// The file names of one process's frames.
+///
+/// A folder is in use while somebody holds a shared lock on it: a process that captures, or `swrast run`. The frames
+/// in such a folder belong to the current job and must stay. Those in any other are an earlier job's.
+struct Sequence {
+    /// Counts the processes that share the folder, from 1.
+    ordinal: u32,
+    _in_use: File,
+}
+
+impl Sequence {
+    /// Takes the first names that no process of the current job has, by creating the partial file of frame `first`.
+    fn claim(folder: &Path, first: u64) -> io::Result<Self> {
+        let lock = File::open(folder)?;
+        // On a file system without locks both calls fail, and nothing is overwritten.
+        let alone = lock.try_lock().is_ok();
+        if alone {
+            File::create(frame_path(folder, 1, first).with_extension(PARTIAL))?;
+        }
+        let _ = lock.lock_shared();
+        let mut ordinal = 1;
+        while !alone && !claim_name(&frame_path(folder, ordinal, first))? {
+            ordinal += 1;
+        }
+        Ok(Self { ordinal, _in_use: lock })
+    }
+}
+
+/// Whether `path` was free. Its owner renames the partial file to it in one step, so one of the two always exists.
+fn claim_name(path: &Path) -> io::Result<bool> {
+    let partial = path.with_extension(PARTIAL);
+    match File::create_new(&partial) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(error),
+        Ok(_) if path.exists() => fs::remove_file(partial).map(|()| false),
+        Ok(_) => Ok(true),
+    }
+}
+
+fn frame_path(folder: &Path, ordinal: u32, number: u64) -> PathBuf {
+    folder.join(match ordinal {
+        1 => format!("frame-{number:06}.png"),
+        _ => format!("frame-{ordinal}-{number:06}.png"),
+    })
+}
+
+fn save(frame: &Frame, path: &Path) -> Result<(), png::EncodingError> {
+    let mut encoder = png::Encoder::new(BufWriter::new(File::create(path)?), frame.extent.width, frame.extent.height);
     encoder.set_compression(png::Compression::Fast);
     let mut data = Vec::with_capacity(frame.pixels.len());
     let pixels = frame.rows().flatten().map(|&pixel| frame.rgba(pixel));
@@ -70,8 +142,7 @@ fn save(frame: &Frame, folder: &Path, number: u64) -> Result<(), png::EncodingEr
     }
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&data)?;
-    writer.finish()?;
-    Ok(fs::rename(partial, path)?)
+    writer.finish()
 }
 
 /// PNG colours are not multiplied by alpha.
@@ -90,12 +161,33 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (pixels, extent) = ([10, 20, 30, 51, 1, 2, 3, 255], Extent { width: 2, height: 1 });
         let frame = Frame { pixels: &pixels, row_pitch: 8, extent, order: ChannelOrder::Bgra, alpha };
-        save(&frame, &folder.path().join("new"), 12).unwrap();
+        Progress { frames: 12, ..Progress::default() }.capture(&frame, &folder.path().join("new")).unwrap();
         let file = File::open(folder.path().join("new/frame-000012.png")).unwrap();
         let mut reader = png::Decoder::new(std::io::BufReader::new(file)).read_info().unwrap();
         let mut data = vec![0; reader.output_buffer_size().unwrap()];
         reader.next_frame(&mut data).unwrap();
         data
+    }
+
+    #[test]
+    fn processes_that_share_a_folder_get_names_of_their_own_and_a_later_job_starts_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let extent = Extent { width: 1, height: 1 };
+        let frame = Frame { pixels: &[0; 4], row_pitch: 4, extent, order: ChannelOrder::Bgra, alpha: Alpha::Opaque };
+        let present = |process: &mut Progress| {
+            process.frames += 1;
+            process.capture(&frame, folder.path()).unwrap().file_name().unwrap().to_owned()
+        };
+        let (mut first, mut second) = (Progress::default(), Progress::default());
+        assert_eq!(present(&mut first), "frame-000001.png");
+        assert_eq!(present(&mut second), "frame-2-000001.png");
+        assert_eq!(present(&mut first), "frame-000002.png");
+        assert_eq!(present(&mut second), "frame-2-000002.png");
+        drop(first);
+        assert_eq!(present(&mut Progress::default()), "frame-3-000001.png");
+        drop(second);
+        assert_eq!(present(&mut Progress::default()), "frame-000001.png");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 5);
     }
 
     #[test]

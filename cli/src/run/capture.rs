@@ -1,0 +1,48 @@
+//! Makes a folder ready for the driver to capture frames in.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use swrast_settings::report;
+
+/// Whether the driver gives such a name to a frame: `frame-000001.png`, `frame-2-000001.png`, or either unfinished.
+fn is_frame(name: &str) -> bool {
+    let is_number = |text: &str, digits| text.len() >= digits && text.bytes().all(|byte| byte.is_ascii_digit());
+    let stem = name.strip_suffix(".png").or_else(|| name.strip_suffix(".part"));
+    stem.and_then(|stem| stem.strip_prefix("frame-")).is_some_and(|numbers| match numbers.split_once('-') {
+        Some((process, frame)) => is_number(process, 1) && is_number(frame, 6),
+        None => is_number(numbers, 6),
+    })
+}
+
+fn remove_frames(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(is_frame) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes the frames of an earlier and perhaps longer run, and gives a shared lock on the folder. While anybody holds
+/// one, the frames there are those of a job that is still running, and neither the driver nor this replaces them.
+pub fn prepare(folder: &Path) -> Result<File> {
+    let prepare = || {
+        fs::create_dir_all(folder)?;
+        tempfile::tempfile_in(folder)?;
+        let lock = File::open(folder)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                report(format_args!("another job is capturing to {}, so the frames there stay", folder.display()));
+            }
+            Ok(()) | Err(TryLockError::Error(_)) => remove_frames(folder)?,
+        }
+        // On a file system without locks, the driver replaces no frame either.
+        let _ = lock.lock_shared();
+        io::Result::Ok(lock)
+    };
+    prepare().with_context(|| format!("cannot capture frames to {}", folder.display()))
+}
