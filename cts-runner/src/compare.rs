@@ -1,6 +1,7 @@
 //! The `compare` command.
 
 use anyhow::{Result, ensure};
+use deqp_runner::RunnerStatus;
 
 use crate::report::{group, passed, print_some, skipped};
 use crate::table::Table;
@@ -28,7 +29,11 @@ pub fn compare(options: &Options) -> Result<Verdict> {
     ensure!(!pairs.is_empty(), "{} and {} have no case in common", options.reference, options.results);
     let worse = |before, now| !passed(now) && (passed(before) || skipped(before) && !skipped(now));
     let regressions: Vec<_> = pairs.iter().filter(|&&(_, before, now)| worse(before, now)).collect();
-    let verdict = if regressions.is_empty() { Verdict::Clean } else { Verdict::Regression };
+    let nothing_ran = pairs.iter().all(|&(_, _, now)| skipped(now) || now == RunnerStatus::Missing);
+    if nothing_ran {
+        note!("Nothing ran: in {}, every common case was skipped, not supported or missing.", options.results);
+    }
+    let verdict = if regressions.is_empty() && !nothing_ran { Verdict::Clean } else { Verdict::Regression };
     if options.list {
         lists::print(regressions.iter().map(|(case, ..)| case))?;
         return Ok(verdict);
@@ -40,17 +45,17 @@ pub fn compare(options: &Options) -> Result<Verdict> {
         let (was, is) = (passed(before), passed(now));
         table.count(group(case), [true, was, is, is && !was, was && !is, worse(before, now)]);
     }
-    println!();
+    say!("");
     table.print();
     let wanted: Vec<_> = pairs.iter().filter(|&&(_, before, _)| passed(before)).collect();
     let kept = wanted.iter().filter(|&&&(_, _, now)| passed(now)).count();
     if !wanted.is_empty() {
         let share = (kept * 10_000 / wanted.len()) as f64 / 100.0;
-        println!("{kept} of the reference's {} passes ({share:.2}%) pass in {}", wanted.len(), options.results);
+        say!("{kept} of the reference's {} passes ({share:.2}%) pass in {}", wanted.len(), options.results);
     }
     for (name, count) in [(&options.reference, reference.len()), (&options.results, results.len())] {
         if count > pairs.len() {
-            println!("{} cases are only in {name}, and were left out", count - pairs.len());
+            say!("{} cases are only in {name}, and were left out", count - pairs.len());
         }
     }
     Ok(verdict)

@@ -36,9 +36,23 @@ pub fn extract(options: &Options) -> Result<Verdict> {
         .with_context(|| format!("{} does not have {case}", path.display()))?;
     let folder = options.output.join(file_name(&case));
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    remove_images(&folder).with_context(|| format!("cannot remove the earlier images in {}", folder.display()))?;
     let text = convert(xml.trim_start(), &folder)?;
     write(&folder.join("log.txt"), text.as_bytes())?;
     Ok(Verdict::Clean)
+}
+
+/// Removes the numbered images of an earlier log, which may have had more.
+fn remove_images(folder: &Path) -> std::io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let numbered = name.split_once('-').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+        if numbered && (name.ends_with(".png") || name.ends_with(".raw")) {
+            fs::remove_file(&path)?;
+        }
+    }
+    Ok(())
 }
 
 fn file_name(name: &str) -> String {
@@ -46,7 +60,7 @@ fn file_name(name: &str) -> String {
 }
 
 fn write(path: &Path, contents: &[u8]) -> Result<()> {
-    println!("{}", path.display());
+    say!("{}", path.display());
     fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
 

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use deqp_runner::RunnerStatus;
+
+use crate::rows::{self, Row};
 
 /// The root of every case name.
 pub const ROOT: &str = "dEQP-VK.";
@@ -13,12 +15,21 @@ pub const ROOT: &str = "dEQP-VK.";
 /// The status of each case.
 pub type Results = BTreeMap<String, RunnerStatus>;
 
-/// The lines with their numbers, without comments and outer spaces. Blank ones are left out.
-pub fn lines(path: &Path) -> Result<Vec<(usize, String)>> {
+/// The titles of the column of cases, and of that of results, in a table that has several that could be.
+const CASE_TITLES: [&str; 2] = ["case", "test"];
+const STATUS_TITLES: [&str; 2] = ["status", "result"];
+
+/// The text with `\n` for every line end.
+fn text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
-    let lines = (1..).zip(text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or_default().trim()));
-    Ok(lines.filter(|(_, line)| !line.is_empty()).map(|(number, line)| (number, line.into())).collect())
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// The lines without comments and outer spaces. Blank ones are left out.
+pub fn lines(path: &Path) -> Result<Vec<String>> {
+    let text = text(path)?;
+    let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+    Ok(lines.filter(|line| !line.is_empty()).map(String::from).collect())
 }
 
 /// Prints a case list. A reader such as `head` may stop early.
@@ -30,24 +41,80 @@ pub fn print<T: AsRef<str>>(cases: impl IntoIterator<Item = T>) -> Result<()> {
     }
 }
 
-fn fields(line: &str) -> Vec<&str> {
-    line.split([',', ';', '\t']).map(|field| field.trim().trim_matches('"').trim()).collect()
+/// The rows of a list or of a file of results.
+struct Table {
+    /// The titles of the columns, if there are any.
+    header: Vec<String>,
+    rows: Vec<Row>,
+    /// The column of the cases.
+    column: usize,
 }
 
-/// The names or patterns in the first column of a list. A line that names a `.txt` file stands for that list, as in
-/// the suite's mustpass files.
+/// Takes off what the suite's `stdout-caselist` mode puts before a case.
+fn case_name(field: &str) -> &str {
+    field.trim_start_matches("TEST: ")
+}
+
+fn is_case(field: &str) -> bool {
+    case_name(field).starts_with(ROOT) && !case_name(field).contains(char::is_whitespace)
+}
+
+impl Table {
+    fn read(path: &Path) -> Result<Self> {
+        let mut rows = rows::split(&text(path)?).map_err(|error| anyhow!("{}:{error}", path.display()))?;
+        rows.retain(|row| !row.field(0).starts_with("GROUP: "));
+        // Titles and a header may come first. A mistyped case is no title: it must get its error.
+        let is_entry = |row: &Row| {
+            let is_dotted_word = row.field(0).contains('.') && !row.field(0).contains(char::is_whitespace);
+            let is_list = row.field(0).ends_with(".txt");
+            is_dotted_word || is_list || row.fields.iter().any(|field| field.contains(ROOT))
+        };
+        let titles = rows.iter().position(is_entry).unwrap_or(rows.len().min(1));
+        let header = rows.drain(..titles).next_back().map(|row| row.fields).unwrap_or_default();
+        let mut table = Self { header, rows, column: 0 };
+        let has_cases = |&column: &usize| table.rows.iter().any(|row| is_case(row.field(column)));
+        let titled = CASE_TITLES.iter().filter_map(|title| table.titled(title)).find(has_cases);
+        let first = || table.rows.iter().filter_map(|row| row.fields.iter().position(|field| is_case(field))).min();
+        table.column = titled.or_else(first).unwrap_or(0);
+        if table.column == 0 {
+            // What comes before the first column is an indent of tabs.
+            for row in &mut table.rows {
+                let indent = row.fields.iter().take_while(|field| field.is_empty()).count();
+                if is_case(row.field(indent)) {
+                    row.fields.drain(..indent);
+                }
+            }
+        }
+        Ok(table)
+    }
+
+    fn titled(&self, title: &str) -> Option<usize> {
+        self.header.iter().position(|name| name.eq_ignore_ascii_case(title))
+    }
+
+    /// Whether a row is the header again, as in files that have been joined.
+    fn is_header(&self, row: &Row) -> bool {
+        row.fields == self.header
+    }
+}
+
+/// The names or patterns in a list, or in a table's column of cases. A line that names a `.txt` file stands for that
+/// list, as in the suite's mustpass files.
 pub fn cases(path: &Path) -> Result<Vec<String>> {
     const MAX_NESTING: u32 = 8;
     fn read(path: &Path, depth: u32, cases: &mut Vec<String>) -> Result<()> {
-        for (index, (number, line)) in lines(path)?.iter().enumerate() {
-            let name = fields(line)[0].trim_start_matches("TEST: ");
-            let is_header = index == 0 && !name.contains('.');
+        let table = Table::read(path)?;
+        for row in table.rows.iter().filter(|row| !table.is_header(row)) {
+            let name = row.field(table.column);
             if name.ends_with(".txt") && depth < MAX_NESTING {
                 read(&path.with_file_name(name), depth + 1, cases)?;
-            } else if name.starts_with(ROOT) && !name.contains(char::is_whitespace) {
-                cases.push(name.into());
-            } else if !(is_header || name.is_empty() || name.starts_with("GROUP: ")) {
-                bail!("{}:{number}: `{name}` is not a case name, which starts with {ROOT}", path.display());
+            } else if is_case(name) && table.header.len() > 1 {
+                cases.push(case_name(name).into());
+            } else if is_case(name) || name.is_empty() {
+                // Without a header, a line may have several, as the suite's `--deqp-case` does.
+                cases.extend(row.fields.iter().filter(|field| is_case(field)).map(|field| case_name(field).into()));
+            } else {
+                bail!("{}:{}: `{name}` is not a case name, which starts with {ROOT}", path.display(), row.number);
             }
         }
         Ok(())
@@ -73,30 +140,29 @@ pub fn results(source: &str) -> Result<Results> {
         Some((path, column)) if !Path::new(source).exists() => (path, Some(column)),
         _ => (source, None),
     };
-    let lines = lines(Path::new(path))?;
-    let rows = lines.iter().map(|(number, line)| (number, fields(line)));
-    let mut rows = rows.filter(|(_, row)| row.iter().any(|field| !field.is_empty())).peekable();
-    let header = rows.next_if(|(_, row)| !row[0].contains('.')).map(|(_, row)| row).unwrap_or_default();
-    let names = header.get(1..).unwrap_or_default();
-    let ambiguous = rows.peek().is_some_and(|(_, row)| row.iter().filter_map(|field| status(field)).count() > 1);
-    let index = match column {
-        Some(column) => {
-            1 + names
-                .iter()
-                .position(|name| name.eq_ignore_ascii_case(column))
-                .with_context(|| format!("{path} has no column `{column}`; its header names {names:?}"))?
-        }
-        None if ambiguous => bail!("{path} holds several results for each case: write {path}:COLUMN, one of {names:?}"),
-        None => 1,
+    let table = Table::read(Path::new(path))?;
+    let is_status = |row: &Row, column: usize| status(row.field(column)).is_some();
+    let columns = |row: &Row| (0..row.fields.len()).filter(|&column| is_status(row, column)).collect();
+    let candidates: Vec<_> = table.rows.first().map(columns).unwrap_or_default();
+    let names = &table.header;
+    let titled = STATUS_TITLES.iter().filter_map(|title| table.titled(title)).find(|it| candidates.contains(it));
+    let index = match (column, titled, &candidates[..]) {
+        (Some(column), ..) => table
+            .titled(column)
+            .with_context(|| format!("{path} has no column `{column}`; its header names {names:?}"))?,
+        (None, Some(index), _) | (None, None, &[index]) => index,
+        (None, None, []) => table.column + 1,
+        (None, None, _) => bail!("{path} holds several results for each case: write {path}:COLUMN, one of {names:?}"),
     };
     let mut results = Results::new();
-    for (number, row) in rows {
-        let field = row.get(index).copied().unwrap_or_default();
+    for row in table.rows.iter().filter(|row| !table.is_header(row)) {
+        let (number, case, field) = (row.number, row.field(table.column), row.field(index));
         let status = status(field).with_context(|| {
             format!("{path}:{number}: `{field}` is not a status such as Pass, Skip, Fail, Crash or Timeout")
         })?;
-        if let Some(other) = results.insert(row[0].into(), status).filter(|&other| other != status) {
-            bail!("{path}:{number}: {} is listed as both {other} and {status}", row[0]);
+        ensure!(!case.is_empty(), "{path}:{number}: there is no case for the status {status}");
+        if let Some(other) = results.insert(case.into(), status).filter(|&other| other != status) {
+            bail!("{path}:{number}: {case} is listed as both {other} and {status}");
         }
     }
     Ok(results)

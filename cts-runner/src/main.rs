@@ -1,10 +1,25 @@
 //! Runs dEQP-VK on a Vulkan driver and compares the results with a baseline.
 
+/// Like `println!`, but a reader such as `head` may stop early: the files and the exit status still answer.
+macro_rules! say {
+    ($($text:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stdout(), format_args!("{}\n", format_args!($($text)*)));
+    }};
+}
+
+/// The same on stderr.
+macro_rules! note {
+    ($($text:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($text)*)));
+    }};
+}
+
 mod compare;
 mod extract;
 mod lists;
 mod process;
 mod report;
+mod rows;
 mod run;
 mod select;
 mod suite;
@@ -50,7 +65,7 @@ fn main() -> ExitCode {
     };
     ExitCode::from(verdict.map_or_else(
         |error| {
-            eprintln!("cts-runner: {error:#}");
+            note!("cts-runner: {error:#}");
             ERROR_STATUS
         },
         |verdict| verdict as u8,

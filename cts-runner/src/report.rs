@@ -10,11 +10,15 @@ use deqp_runner::deqp_command::DeqpCommand;
 use deqp_runner::{RunnerResult, RunnerResults, RunnerStatus, TestCommand, TestStatus};
 use xml::writer::{EmitterConfig, XmlEvent};
 
+use crate::lists::Results;
 use crate::table::Table;
 use crate::{Verdict, suite};
 
 /// The file that has every result of a run.
 pub const RESULTS: &str = "results.csv";
+/// The files that a run writes when it ends.
+pub const FAILURES: &str = "failures.csv";
+pub const JUNIT: &str = "junit.xml";
 /// How many cases of one kind a summary names.
 pub const LISTED: usize = 25;
 
@@ -62,8 +66,9 @@ pub fn skipped(status: RunnerStatus) -> bool {
     matches!(status, RunnerStatus::Skip | RunnerStatus::UnexpectedImprovement(TestStatus::Skip))
 }
 
-/// Writes `results.csv`, `failures.csv` and `junit.xml`.
-pub fn write_files(output: &Path, device: &str, records: &BTreeMap<String, Record>) -> Result<()> {
+/// Writes `results.csv`, `failures.csv` and `junit.xml`. The results of `others`, which were not selected, stay in
+/// the first.
+pub fn write_files(output: &Path, device: &str, records: &BTreeMap<String, Record>, others: &Results) -> Result<()> {
     let (mut results, mut failures) = (RunnerResults::new(), String::new());
     for (case, &Record { status, seconds, regression, .. }) in records {
         results.record_result(RunnerResult { test: case.clone(), status, duration: seconds, subtest: false });
@@ -71,12 +76,15 @@ pub fn write_files(output: &Path, device: &str, records: &BTreeMap<String, Recor
             failures += &format!("{case},{status}\n");
         }
     }
+    for (case, &status) in others {
+        results.record_result(RunnerResult { test: case.clone(), status, duration: 0.0, subtest: false });
+    }
     let mut text = Vec::new();
     results.write_results(&mut text)?;
     let write = || {
         fs::write(output.join(RESULTS), &text)?;
-        fs::write(output.join("failures.csv"), &failures)?;
-        write_junit(&output.join("junit.xml"), device, records)
+        fs::write(output.join(FAILURES), &failures)?;
+        write_junit(&output.join(JUNIT), device, records)
     };
     write().with_context(|| format!("cannot write the results to {}", output.display()))
 }
@@ -112,11 +120,11 @@ fn write_junit(path: &Path, device: &str, records: &BTreeMap<String, Record>) ->
 pub fn print_some(heading: &str, lines: impl Iterator<Item = String>) {
     let lines: Vec<_> = lines.collect();
     if !lines.is_empty() {
-        println!("\n{heading} ({}):", lines.len());
-        lines.iter().take(LISTED).for_each(|line| println!("  {line}"));
+        say!("\n{heading} ({}):", lines.len());
+        lines.iter().take(LISTED).for_each(|line| say!("  {line}"));
     }
     if lines.len() > LISTED {
-        println!("  and {} more", lines.len() - LISTED);
+        say!("  and {} more", lines.len() - LISTED);
     }
 }
 
@@ -134,7 +142,7 @@ pub fn summarise(records: &BTreeMap<String, Record>, command: &DeqpCommand, outp
     });
     print_some("Regressions, each with the command that reruns it", regressions);
     if those(Record::has_log).next().is_some() {
-        println!("For a case's log and images: cts-runner extract --output {} CASE", output.display());
+        say!("For a case's log and images: cts-runner extract --output {} CASE", output.display());
     }
 
     let mut table =
@@ -146,13 +154,16 @@ pub fn summarise(records: &BTreeMap<String, Record>, command: &DeqpCommand, outp
         let marks = [passed(status), skipped(status), failed, crash, timeout, missing, known, flake, regression];
         table.count(group(case), marks);
     }
-    println!();
+    say!("");
     table.print();
-    println!("Results are in {}", output.display());
+    say!("Results are in {}", output.display());
 
-    let nothing_ran = records.values().all(|record| skipped(record.status) || record.status == S::Missing);
+    let is_missing = |case: &str, status| {
+        status == S::Missing || status == S::ExpectedFail && command.baseline_status(case) == Some(S::Missing)
+    };
+    let nothing_ran = records.iter().all(|(case, record)| skipped(record.status) || is_missing(case, record.status));
     if nothing_ran {
-        println!("Nothing ran: every case was skipped, not supported or missing.");
+        say!("Nothing ran: every case was skipped, not supported or missing.");
     }
     if nothing_ran || those(|record| record.regression).next().is_some() { Verdict::Regression } else { Verdict::Clean }
 }

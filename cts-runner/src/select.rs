@@ -22,7 +22,7 @@ pub struct Options {
     /// Cases or groups, with * for any text, such as 'api.smoke.*'. They narrow a list or a subset
     #[arg(value_name = "PATTERN")]
     patterns: Vec<String>,
-    /// A file with a case on each line, or a CSV file with cases in its first column
+    /// A file with a case on each line, or a CSV file with a column of cases
     #[arg(long, value_name = "FILE")]
     caselist: Vec<PathBuf>,
     /// A built-in selection

@@ -59,29 +59,58 @@ pub fn enumerate(deqp: &Path, globs: &str) -> Result<BTreeSet<String>> {
     Ok(text.lines().filter_map(|line| line.strip_prefix("TEST: ")).map(|name| name.trim().to_owned()).collect())
 }
 
-/// The absolute path of a manifest that names an existing library. Without one from the user it is swrast's: made in
-/// `output` for the library beside this program, or else the one in the current folder.
-pub fn manifest(given: Option<&Path>, output: &Path) -> Result<PathBuf> {
-    let sibling = std::env::current_exe()?.with_file_name(LIBRARY);
-    let path = match given {
-        Some(path) => path.to_owned(),
-        None if sibling.exists() => {
-            let mut json: serde_json::Value = serde_json::from_str(include_str!("../../swrast_icd.json"))?;
-            json["ICD"]["library_path"] = serde_json::to_value(sibling)?;
-            std::fs::write(output.join(MANIFEST), json.to_string())?;
-            output.join(MANIFEST)
+/// The driver under test.
+pub struct Driver {
+    /// An absolute path that the loader takes.
+    pub manifest: PathBuf,
+    /// A path, or a bare name for the system to search.
+    library: PathBuf,
+}
+
+impl Driver {
+    /// Checks that the manifest names an existing library. Without one from the user it is swrast's: made in `output`
+    /// for the library beside this program, or else the one in the current folder.
+    pub fn find(given: Option<&Path>, output: &Path) -> Result<Self> {
+        let sibling = std::env::current_exe()?.with_file_name(LIBRARY);
+        let path = match given {
+            Some(path) => path.to_owned(),
+            None if sibling.exists() => {
+                let mut json: serde_json::Value = serde_json::from_str(include_str!("../../swrast_icd.json"))?;
+                json["ICD"]["library_path"] = serde_json::to_value(sibling)?;
+                std::fs::write(output.join(MANIFEST), json.to_string())?;
+                output.join(MANIFEST)
+            }
+            None if Path::new(MANIFEST).exists() => MANIFEST.into(),
+            None => bail!("no driver: build swrast with `cargo build --release`, or pass a manifest with --driver"),
+        };
+        let text =
+            std::fs::read(&path).with_context(|| format!("cannot read the driver manifest {}", path.display()))?;
+        let mut json: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
+        let Some(name) = json["ICD"]["library_path"].as_str() else {
+            bail!("{} is not a driver manifest: that is a JSON file with ICD.library_path", path.display());
+        };
+        let mut manifest = absolute(&path)?;
+        let library = if name.contains('/') { manifest.with_file_name(name) } else { name.into() };
+        let found = library.is_relative() || library.exists();
+        ensure!(found, "the driver library {name}, which {} names, does not exist", path.display());
+        // The loader splits its list of manifests at colons, which a folder that is named by the time has. The copy is
+        // kept for the commands that rerun a case.
+        if manifest.to_string_lossy().contains(':') {
+            json["ICD"]["library_path"] = serde_json::to_value(&library)?;
+            manifest = tempfile::Builder::new().prefix("cts-runner-").suffix(".json").tempfile_in("/tmp")?.keep()?.1;
+            std::fs::write(&manifest, json.to_string())?;
         }
-        None if Path::new(MANIFEST).exists() => MANIFEST.into(),
-        None => bail!("no driver: build swrast with `cargo build --release`, or pass a manifest with --driver"),
-    };
-    let text = std::fs::read(&path).with_context(|| format!("cannot read the driver manifest {}", path.display()))?;
-    let json: serde_json::Value = serde_json::from_slice(&text).unwrap_or_default();
-    let Some(library) = json["ICD"]["library_path"].as_str() else {
-        bail!("{} is not a driver manifest: that is a JSON file with ICD.library_path", path.display());
-    };
-    let found = !library.contains('/') || path.with_file_name("").join(library).exists();
-    ensure!(found, "the driver library {library}, which {} names, does not exist", path.display());
-    Ok(absolute(path)?)
+        Ok(Self { manifest, library })
+    }
+
+    /// Tells one build of a driver from another, if the manifest says where its library is.
+    pub fn fingerprint(&self) -> Result<String> {
+        if self.library.is_relative() {
+            return Ok(self.library.display().to_string());
+        }
+        let bytes = std::fs::read(&self.library).with_context(|| format!("cannot read {}", self.library.display()))?;
+        Ok(blake3::hash(&bytes).to_string())
+    }
 }
 
 /// The environment that makes the loader use this manifest alone.

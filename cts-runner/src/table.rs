@@ -23,7 +23,7 @@ impl<'a, const N: usize> Table<'a, N> {
         let width = self.rows.keys().map(|group| group.len()).fold("Group".len(), usize::max);
         let line = |label: &str, cells: [String; N]| {
             let cells = cells.iter().zip(self.columns).map(|(cell, title)| format!("  {cell:>0$}", title.len().max(7)));
-            println!("{label:width$}{}", cells.collect::<String>());
+            say!("{label:width$}{}", cells.collect::<String>());
         };
         line("Group", self.columns.map(String::from));
         for (group, counts) in &self.rows {

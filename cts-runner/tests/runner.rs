@@ -278,3 +278,108 @@ fn printing_a_list_to_a_closed_pipe_keeps_the_verdict() {
         assert_eq!(suite.command(arguments).stdout(closed).status().unwrap().code(), Some(status), "{arguments}");
     }
 }
+
+#[test]
+fn the_cases_of_a_table_may_be_in_any_column() {
+    let suite = Suite::new("g.a g.b g.c");
+    for list in [
+        "owner,case\nann,dEQP-VK.g.a\nbob,dEQP-VK.g.b\n",
+        "Cases of CTS 1.4\n\nId;Test name\n1;dEQP-VK.g.a\n2;dEQP-VK.g.b\n",
+        "like,Case\ndEQP-VK.g.c,dEQP-VK.g.a\n,dEQP-VK.g.b\n",
+        "note,case\n\"slow, \"\"very\"\"\n# so\",dEQP-VK.g.a\nbug #12,dEQP-VK.g.b # why\n",
+        "0.5,dEQP-VK.g.a\n1.5,dEQP-VK.g.b\n",
+        "case,x\ndEQP-VK.g.a,1\ncase,x\ndEQP-VK.g.b,1\n",
+        "dEQP-VK.g.a,dEQP-VK.g.b\n",
+    ] {
+        suite.write("list", list);
+        assert_eq!(suite.list("--caselist list"), ["g.a", "g.b"], "{list}");
+    }
+    for (list, words) in [
+        ("owner,case\n", "lists no cases"),
+        ("g.a\ndEQP-VK.g.b\n", "list:1: `g.a` is not a case name"),
+        ("\"dEQP-VK.g.a\ndEQP-VK.g.b\n", "list:1: a quote is not closed"),
+    ] {
+        suite.write("list", list);
+        suite.call("list --caselist list").expect(2, words);
+    }
+}
+
+#[test]
+fn a_baseline_may_have_its_columns_in_any_order_but_must_name_cases() {
+    let suite = Suite::new("g.fail g.unsupported");
+    for baseline in [
+        "status,case\nFail,dEQP-VK.g.fail\nPass,dEQP-VK.g.unsupported\n",
+        "Last night\nid,case,seconds,result\n1,dEQP-VK.g.fail,0.5,Fail\n2,dEQP-VK.g.unsupported,0.5,Pass\n",
+    ] {
+        suite.write("baseline.csv", baseline);
+        suite.run("--baseline baseline.csv").expect(1, "it passes in the baseline");
+        assert_eq!(suite.statuses(), "ExpectedFail Skip");
+    }
+    suite.write("baseline.csv", "g.unsupported,Pass\n");
+    suite.run("--baseline baseline.csv").expect(2, "no case in the baseline");
+}
+
+#[test]
+fn cases_that_are_known_to_be_missing_or_skipped_prove_nothing() {
+    let suite = Suite::new("g.a");
+    suite.write("gone.csv", "dEQP-VK.g.gone,Missing\n");
+    suite.run("--caselist gone.csv --baseline gone.csv").expect(1, "Nothing ran");
+    suite.write("skipped.csv", "dEQP-VK.g.a,Skip\n");
+    suite.call("compare skipped.csv skipped.csv").expect(1, "Nothing ran");
+}
+
+#[test]
+fn resuming_keeps_the_results_of_other_cases_and_refuses_another_build() {
+    let suite = Suite::new("g.a g.b");
+    suite.write("driver.json", r#"{"ICD": {"library_path": "./driver.so"}}"#);
+    suite.write("driver.so", "one build");
+    suite.run("g.a").expect(0, "");
+    suite.run("--resume g.b").expect(0, "");
+    assert_eq!(suite.statuses(), "Pass Pass");
+    suite.write("driver.so", "another build");
+    suite.run("--resume").expect(2, "leave out --resume");
+    assert_eq!(suite.statuses(), "Pass Pass");
+}
+
+#[test]
+fn a_run_has_its_folder_to_itself_and_leaves_nothing_stale() {
+    let suite = Suite::new("g.fail g.hang");
+    suite.run("g.fail").expect(1, "");
+    let mut child = suite.command("run --driver driver.json g.hang").stdout(Stdio::null()).spawn().unwrap();
+    while !suite.path("hanging").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    let left = ["junit.xml", "failures.csv", "logs/dEQP-VK.g.fail.qpa"]
+        .map(|name| suite.path("cts-results").join(name).exists());
+    let second = suite.run("g.fail");
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    child.wait().unwrap();
+    second.expect(2, "its own --output");
+    assert_eq!(left, [false; 3]);
+}
+
+#[test]
+fn a_manifest_may_be_in_a_folder_with_a_colon() {
+    let suite = Suite::new("g.fail");
+    fs::create_dir(suite.path("12:00")).unwrap();
+    suite.write("12:00/driver.json", r#"{"ICD": {"library_path": "./driver.so"}}"#);
+    suite.write("12:00/driver.so", "");
+    let outcome = suite.call("run --driver 12:00/driver.json");
+    let (_, rest) = outcome.expect(1, "").text.split_once("VK_DRIVER_FILES=").unwrap();
+    let manifest = rest.split(' ').next().unwrap();
+    assert!(!manifest.contains(':') && fs::read_to_string(manifest).unwrap().contains("12:00/./driver.so"));
+    fs::remove_file(manifest).unwrap();
+}
+
+#[test]
+fn a_run_goes_on_when_nobody_reads_its_output() {
+    let suite = Suite::new("g.fail g.pass");
+    for arguments in ["run --driver driver.json", "compare before.csv cts-results/results.csv"] {
+        suite.write("before.csv", "dEQP-VK.g.fail,Pass\n");
+        let (_, closed) = std::io::pipe().unwrap();
+        let status = suite.command(arguments).stdout(closed.try_clone().unwrap()).stderr(closed).status().unwrap();
+        assert_eq!(status.code(), Some(1), "{arguments}");
+    }
+    assert_eq!(suite.statuses(), "Fail Pass");
+}

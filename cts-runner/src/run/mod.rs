@@ -1,9 +1,10 @@
 //! The `run` command.
 
 mod batch;
+mod folder;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -11,15 +12,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use deqp_runner::deqp_command::DeqpCommand;
 use deqp_runner::{Expectation, RunnerResult, RunnerResults, RunnerStatus, TestCommand, TestConfiguration};
 use indicatif::{ProgressBar, ProgressStyle};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::report::{self, Record};
 use crate::{Verdict, lists, select, suite};
 use batch::{Detail, Runner};
+use folder::Folder;
 
 /// The default output folder.
 pub const OUTPUT: &str = "cts-results";
@@ -71,7 +73,11 @@ impl Options {
     fn expected_results(&self) -> Result<RunnerResults> {
         let mut merged = lists::Results::new();
         for source in &self.baseline {
-            merged.append(&mut lists::results(source)?);
+            let mut results = lists::results(source)?;
+            // Such a baseline would match no case, and so catch no lost pass.
+            let is_foreign = !results.is_empty() && !results.keys().any(|case| case.starts_with(lists::ROOT));
+            ensure!(!is_foreign, "no case in the baseline {source} starts with {}", lists::ROOT);
+            merged.append(&mut results);
         }
         let mut baseline = RunnerResults::new();
         for (test, status) in merged {
@@ -88,7 +94,7 @@ impl Options {
     fn command(&self, logs: PathBuf, shader_cache: &Path, manifest: &Path) -> Result<DeqpCommand> {
         let expressions = |paths: &[PathBuf]| {
             let lines = paths.iter().map(|path| lists::lines(path)).collect::<Result<Vec<_>>>()?;
-            deqp_runner::parse_regex_set(lines.into_iter().flatten().map(|(_, line)| line))
+            deqp_runner::parse_regex_set(lines.into_iter().flatten())
                 .with_context(|| format!("a regular expression in {paths:?} is invalid"))
         };
         let config = TestConfiguration {
@@ -122,9 +128,12 @@ struct Journal {
 }
 
 impl Journal {
-    fn new(path: &Path, cases: usize) -> Result<Self> {
+    /// The file starts with the results of `others`, which were not selected.
+    fn new(path: &Path, cases: usize, others: &lists::Results) -> Result<Self> {
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg} {elapsed}, {eta} left")?;
-        let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+        let kept: String = others.iter().map(|(case, status)| format!("{case},{status},0\n")).collect();
+        let file = File::create(path).and_then(|mut file| file.write_all(kept.as_bytes()).map(|()| file));
+        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self {
             records: BTreeMap::new(),
             regressions: 0,
@@ -143,7 +152,7 @@ impl Journal {
         // Without a terminal, progress is a line for each tenth of a long run.
         let (done, total) = (self.bar.position(), self.bar.length().unwrap_or_default());
         if self.bar.is_hidden() && total >= 100 && done.is_multiple_of(total / 10) {
-            eprintln!("{done}/{total} cases, {} regressions, {:.0?}", self.regressions, self.bar.elapsed());
+            note!("{done}/{total} cases, {} regressions, {:.0?}", self.regressions, self.bar.elapsed());
         }
     }
 }
@@ -152,38 +161,47 @@ impl Journal {
 pub fn run(options: &Options) -> Result<Verdict> {
     suite::locate(&options.selection.deqp)?;
     let output = std::path::absolute(&options.output)?;
-    fs::create_dir_all(output.join(LOGS)).with_context(|| format!("cannot create {}", output.display()))?;
-    let manifest = suite::manifest(options.driver.as_deref(), &output)?;
+    let folder = Folder::claim(&output)?;
+    let driver = suite::Driver::find(options.driver.as_deref(), &output)?;
     let shader_cache = tempfile::tempdir_in(&output)?;
-    let command = options.command(output.join(LOGS), shader_cache.path(), &manifest)?;
-    let device = suite::device_name(&command, &manifest)?;
+    let command = options.command(output.join(LOGS), shader_cache.path(), &driver.manifest)?;
+    let device = suite::device_name(&command, &driver.manifest)?;
     let cases = options.selection.cases()?;
-    println!("Running {} cases on {device}", cases.len());
+    let identity = format!("{device}\n{}\n", driver.fingerprint()?);
+    let mut others = if options.resume { folder.earlier_results(&identity)? } else { lists::Results::new() };
+    folder.start(&identity, &others)?;
+    let earlier = cases.iter().filter_map(|case| others.remove_entry(case)).collect();
+    say!("Running {} cases on {device}", cases.len());
 
     let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
         signal_hook::flag::register(signal, interrupted.clone())?;
     }
     let jobs = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
     let runner = Runner::new(&command, jobs, &interrupted)?;
-    let mut records = first_pass(options, &runner, &output.join(report::RESULTS), &cases)?;
+    let journal = Journal::new(&output.join(report::RESULTS), cases.len(), &others)?;
+    let mut records = first_pass(options, &runner, journal, &cases, &earlier)?;
     if !options.no_retry {
         retry(&runner, &mut records)?;
     }
 
-    report::write_files(&output, &device, &records)?;
+    report::write_files(&output, &device, &records, &others)?;
     let verdict = report::summarise(&records, &command, &options.output);
     if interrupted.load(Ordering::Relaxed) {
-        println!("Interrupted after {} of {} cases. Add --resume to go on.", records.len(), cases.len());
+        say!("Interrupted after {} of {} cases. Add --resume to go on.", records.len(), cases.len());
         return Ok(Verdict::Interrupted);
     }
     Ok(verdict)
 }
 
-fn first_pass(options: &Options, runner: &Runner, path: &Path, cases: &[String]) -> Result<BTreeMap<String, Record>> {
-    let resumed = options.resume && path.exists();
-    let earlier = if resumed { lists::results(&path.to_string_lossy())? } else { lists::Results::new() };
-    let mut journal = Journal::new(path, cases.len())?;
+/// Runs each case that has no `earlier` result and is not to be skipped.
+fn first_pass(
+    options: &Options,
+    runner: &Runner,
+    mut journal: Journal,
+    cases: &[String],
+    earlier: &lists::Results,
+) -> Result<BTreeMap<String, Record>> {
     let mut pending = Vec::new();
     for case in cases {
         if runner.command.skip_test(case) {
@@ -208,7 +226,7 @@ fn retry(runner: &Runner, records: &mut BTreeMap<String, Record>) -> Result<()> 
     let failed = records.iter().filter(|(_, record)| record.has_log()).map(|(case, _)| case.clone());
     let failed: Vec<_> = failed.collect();
     if !failed.is_empty() {
-        eprintln!("Running {} failed cases again", failed.len());
+        note!("Running {} failed cases again", failed.len());
     }
     let records = Mutex::new(records);
     runner.run(&failed, Detail::Full, &|case, second| {
