@@ -1,10 +1,10 @@
 //! What the CPU offers, and what identifies code made for it by this build.
 
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
+use once_cell::race::OnceBox;
 
 use crate::Error;
 
@@ -65,14 +65,15 @@ impl Cpu {
 
 /// Identifies this build of the driver on this kind of CPU. Code stored under another identity is never used.
 pub fn build_id() -> [u8; 16] {
-    static ID: OnceLock<[u8; 16]> = OnceLock::new();
+    static ID: OnceBox<[u8; 16]> = OnceBox::new();
     *ID.get_or_init(|| {
         let mut hasher = blake3::Hasher::new();
         let cpu = Cpu::detect(swrast_settings::get().avx2);
         hasher.update(&[cpu.avx.into(), cpu.fma.into(), cpu.avx2.into()]);
+        // The C library holds a lock meanwhile, which it does not open in a forked child.
         // SAFETY: the callback gets the hasher, which outlives the call.
-        unsafe { libc::dl_iterate_phdr(Some(hash_own_image), (&raw mut hasher).cast()) };
-        std::array::from_fn(|n| hasher.finalize().as_bytes()[n])
+        swrast_pool::without_fork(|| unsafe { libc::dl_iterate_phdr(Some(hash_own_image), (&raw mut hasher).cast()) });
+        Box::new(std::array::from_fn(|n| hasher.finalize().as_bytes()[n]))
     })
 }
 

@@ -69,11 +69,12 @@ pub(crate) struct Presenter {
 
 impl Presenter {
     pub fn new(target: Target, extent: Extent) -> Result<Self, Error> {
+        // The first of these calls loads libwayland.
         // SAFETY: `Target::new` was promised a display and a surface that outlive this presenter.
-        let (backend, surface) = unsafe {
+        let (backend, surface) = swrast_pool::without_fork(|| unsafe {
             let surface = ObjectId::from_ptr(WlSurface::interface(), target.surface.cast());
             (Backend::from_foreign_display(target.display.cast()), surface)
-        };
+        });
         let connection = Connection::from_backend(backend);
         let surface = WlSurface::from_id(&connection, surface.map_err(Error::lost)?).map_err(Error::lost)?;
         let mut queue = connection.new_event_queue();

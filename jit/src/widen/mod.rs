@@ -12,8 +12,8 @@ mod spills;
 use cranelift_codegen::ir::types::{I8X16, I16X8};
 use cranelift_codegen::ir::{self, Opcode};
 use iced_x86::{
-    BlockEncoder, BlockEncoderOptions, Code, Decoder, DecoderOptions, IcedError, Instruction, InstructionBlock,
-    Mnemonic, OpKind, Register,
+    BlockEncoder, BlockEncoderOptions, Code, Decoder, DecoderOptions, Encoder, IcedError, Instruction,
+    InstructionBlock, Mnemonic, OpKind, Register,
 };
 use rustc_hash::FxHashMap;
 
@@ -158,7 +158,10 @@ struct Widener<'a> {
 pub(crate) fn widen(old: &[u8]) -> Result<Widened, Refusal> {
     let mut widener = Widener { old, constants: Vec::new(), moved: FxHashMap::default(), code: Vec::new() };
     let mut furthest_target = 0;
-    for instruction in Decoder::with_ip(64, old, OLD_ADDRESS, DecoderOptions::NONE) {
+    // The first decoder and the first encoder fill iced's tables under a lock.
+    let (decoder, _) =
+        swrast_pool::without_fork(|| (Decoder::with_ip(64, old, OLD_ADDRESS, DecoderOptions::NONE), Encoder::new(64)));
+    for instruction in decoder {
         let first = widener.code.len();
         widener.rewrite(instruction)?;
         // Branches find their targets by address, which the first of the replacements inherits.

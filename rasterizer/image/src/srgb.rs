@@ -1,20 +1,38 @@
 //! The sRGB transfer function on 8-bit codes.
 
-use std::sync::LazyLock;
-
 use swrast_simd::{Addresses, F32x8, I16x16, I32x8};
 
-fn exact_linear(encoded: f64) -> f64 {
-    if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
+/// The transfer function. `powf` is not `const`, so the power of 2.4 is a square times the square's fifth root.
+const fn exact_linear(encoded: f64) -> f64 {
+    if encoded <= 0.04045 {
+        return encoded / 12.92;
+    }
+    let base = (encoded + 0.055) / 1.055;
+    let square = base * base;
+    // Newton's method, which has settled after ten steps for the smallest base.
+    let (mut root, mut step) = (1.0, 0);
+    while step < 16 {
+        root = (4.0 * root + square / (root * root * root * root)) / 5.0;
+        step += 1;
+    }
+    square * root
+}
+
+/// The linear value at `offset` past each code.
+const fn table(offset: f64) -> [f32; 256] {
+    let (mut values, mut code) = ([0.0; 256], 0);
+    while code < values.len() {
+        values[code] = exact_linear((code as f64 + offset) / 255.0) as f32;
+        code += 1;
+    }
+    values
 }
 
 /// The linear value of each code.
-static LINEAR: LazyLock<[f32; 256]> =
-    LazyLock::new(|| std::array::from_fn(|code| exact_linear(code as f64 / 255.0) as f32));
+static LINEAR: [f32; 256] = table(0.0);
 
 /// The linear value from which on the code after this one is the nearer.
-static THRESHOLDS: LazyLock<[f32; 256]> =
-    LazyLock::new(|| std::array::from_fn(|code| exact_linear((code as f64 + 0.5) / 255.0) as f32));
+static THRESHOLDS: [f32; 256] = table(0.5);
 
 #[inline(always)]
 fn look_up<const A: bool>(table: &[f32; 256], codes: I32x8<A>) -> F32x8<A> {
@@ -61,6 +79,14 @@ pub fn decode_fixed<const A: bool>(codes: I16x16<A>) -> I16x16<A> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_tables_follow_the_power_law() {
+        let power = |code: f64| ((code / 255.0 + 0.055) / 1.055).powf(2.4) as f32;
+        for code in 11..256 {
+            assert_eq!([LINEAR[code], THRESHOLDS[code]], [power(code as f64), power(code as f64 + 0.5)]);
+        }
+    }
 
     #[test]
     fn encoding_rounds_to_the_nearest_code() {

@@ -1,14 +1,25 @@
-//! State for the whole process, which a forked child does not inherit.
+//! Keeps a forked child from inheriting a lock that is held. It has none of its parent's threads, so it would wait for
+//! ever.
+//!
+//! A `static` is therefore a constant, one of `once_cell`'s `race` types, which never wait, or a [`PerProcess`]. The
+//! statics of other crates are first used inside [`without_fork`].
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+use std::time::Duration;
+
+use crate::signals::BlockedSignals;
 
 /// Grows in a child with each `fork`.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
+// Each side raises its own count and then reads the other's, so at least one of them sees that it has to wait.
+/// The calls of `fork` that are under way.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+/// The calls of [`without_fork`] that are under way.
+static SECTIONS: AtomicU32 = AtomicU32::new(0);
+
 /// A value for a `static`, made on first use in each process.
-///
-/// A child has none of its parent's threads, so it would wait for ever for a lock that one of them held.
 #[derive(Default)]
 pub struct PerProcess<T> {
     /// Null, or a leaked value with the generation that made it.
@@ -29,7 +40,7 @@ impl<T: Default> PerProcess<T> {
         if let Some((_, value)) = unsafe { latest.as_ref() }.filter(|(made_in, _)| *made_in == generation) {
             return value;
         }
-        count_forks();
+        watch_forks();
         // If another thread is first, its value is used.
         let fresh = Box::into_raw(Box::new((generation, T::default())));
         let _ = self.latest.compare_exchange(latest, fresh, Ordering::AcqRel, Ordering::Acquire);
@@ -37,15 +48,92 @@ impl<T: Default> PerProcess<T> {
     }
 }
 
-/// Two threads may both register the handler, which does no harm, while a `Once` could be inherited half done.
-fn count_forks() {
+/// Runs `body` while no thread forks: a `fork` waits for it. So it must be short, and must not call this again.
+pub fn without_fork<T>(body: impl FnOnce() -> T) -> T {
+    watch_forks();
+    // A signal handler that forked would wait for its own thread.
+    let _blocked = BlockedSignals::asynchronous();
+    loop {
+        let section = Section::enter();
+        if FORKS.load(Ordering::SeqCst) == 0 {
+            return body();
+        }
+        drop(section);
+        wait_for_zero(&FORKS);
+    }
+}
+
+/// Is counted in [`SECTIONS`].
+struct Section;
+
+impl Section {
+    fn enter() -> Self {
+        SECTIONS.fetch_add(1, Ordering::SeqCst);
+        Self
+    }
+}
+
+impl Drop for Section {
+    fn drop(&mut self) {
+        SECTIONS.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+fn wait_for_zero(count: &AtomicU32) {
+    while count.load(Ordering::SeqCst) != 0 {
+        std::thread::sleep(Duration::from_micros(50));
+    }
+}
+
+/// Two threads may both register the handlers, which does no harm, while a `Once` could be inherited half done.
+fn watch_forks() {
     static REGISTERED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn before() {
+        FORKS.fetch_add(1, Ordering::SeqCst);
+        wait_for_zero(&SECTIONS);
+    }
+    extern "C" fn in_parent() {
+        FORKS.fetch_sub(1, Ordering::SeqCst);
+    }
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Ordering::Relaxed);
+        FORKS.store(0, Ordering::SeqCst);
+        SECTIONS.store(0, Ordering::SeqCst);
     }
     if !REGISTERED.load(Ordering::Acquire) {
-        // SAFETY: the handler is safe in a child, and the library is never unmapped.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        // SAFETY: the handlers only use atomics and sleep, and the library is never unmapped.
+        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
         REGISTERED.store(true, Ordering::Release);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{OnceLock, mpsc};
+
+    use super::*;
+
+    #[test]
+    fn a_child_forked_while_a_table_is_being_filled_finds_it_full() {
+        static TABLE: OnceLock<i32> = OnceLock::new();
+        let (started, has_started) = mpsc::channel();
+        let fill_slowly = move || {
+            started.send(()).unwrap();
+            std::thread::sleep(Duration::from_millis(100));
+            7
+        };
+        std::thread::spawn(|| without_fork(|| TABLE.get_or_init(fill_slowly)));
+        has_started.recv().unwrap();
+        let mut status = 0;
+        // SAFETY: the child takes no lock but the table's, and never returns. The pointer is to a local.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::alarm(20);
+                libc::_exit(*without_fork(|| TABLE.get_or_init(|| 8)));
+            }
+            libc::waitpid(child, &mut status, 0);
+        }
+        assert_eq!((libc::WIFEXITED(status), libc::WEXITSTATUS(status)), (true, 7));
     }
 }

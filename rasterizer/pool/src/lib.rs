@@ -14,7 +14,7 @@ mod thread;
 mod workers;
 
 pub use float::FloatGuard;
-pub use fork::PerProcess;
+pub use fork::{PerProcess, without_fork};
 pub use lock::Mutex;
 pub use observer::Observer;
 pub use parallel::{for_each, for_each_item, for_each_range, for_each_with, join, map};

@@ -49,6 +49,8 @@ pub(crate) fn pool() -> Option<Arc<ThreadPool>> {
     let mut state = STATE.get().lock();
     let State { pool, threads: handles, .. } = &mut *state;
     let start = || {
+        // The queues of rayon share a collector, which is made on first use under a lock.
+        crate::without_fork(crossbeam_epoch::default_collector);
         let builder = ThreadPoolBuilder::new().num_threads(threads() - 1).spawn_handler(|worker| {
             handles.push(crate::spawn(&format!("swrast-{}", worker.index() + 1), || worker.run())?);
             Ok(())

@@ -1,8 +1,9 @@
 //! The run-time choice between the AVX2 and the portable form.
 
-use std::sync::LazyLock;
+use once_cell::race::OnceBool;
 
-static AVX2: LazyLock<bool> = LazyLock::new(|| {
+#[cold]
+fn detect_avx2() -> bool {
     swrast_settings::get().avx2
         && is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("fma")
@@ -11,12 +12,13 @@ static AVX2: LazyLock<bool> = LazyLock::new(|| {
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
         && is_x86_feature_detected!("popcnt")
-});
+}
 
 /// Whether the CPU has the instructions of the AVX2 form and the settings allow them.
 #[inline]
 pub fn use_avx2() -> bool {
-    *AVX2
+    static AVX2: OnceBool = OnceBool::new();
+    AVX2.get_or_init(detect_avx2)
 }
 
 /// Defines a function whose body is compiled in both forms, and which picks one when it is called.

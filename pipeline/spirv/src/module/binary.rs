@@ -1,7 +1,6 @@
 //! Splits the words of a module into instructions without copying them, guided by rspirv's grammar.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 
@@ -28,7 +27,12 @@ struct Shape {
 }
 
 /// rspirv looks opcodes up by linear search, which would dominate the time to read a module.
-static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
+fn shapes() -> &'static [Shape] {
+    static SHAPES: OnceBox<Vec<Shape>> = OnceBox::new();
+    SHAPES.get_or_init(|| Box::new(shapes_from_grammar()))
+}
+
+fn shapes_from_grammar() -> Vec<Shape> {
     let mut shapes = Vec::new();
     for grammar in INSTRUCTION_TABLE.iter() {
         let opcode = grammar.opcode as usize;
@@ -39,7 +43,7 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
         shapes[opcode] = Shape { result_type: has(OperandKind::IdResultType), result: has(OperandKind::IdResult) };
     }
     shapes
-});
+}
 
 /// Checks the header and returns the id bound.
 pub fn read_header(words: &[u32]) -> Result<u32> {
@@ -82,7 +86,7 @@ impl<'a> Instruction<'a> {
         let body = words.get(position as usize + 1..end as usize);
         let mut operands = body.ok_or_else(|| Error::from(ErrorKind::Truncated).at(place))?;
         let op = Op::from_u32(first & 0xffff).ok_or_else(|| Error::unsupported("this instruction").at(place))?;
-        let shape = SHAPES.get(op as usize).copied().unwrap_or_default();
+        let shape = shapes().get(op as usize).copied().unwrap_or_default();
         let mut take = |present: bool| match present {
             true => operands.split_off_first().map(|&id| Id(id)).ok_or_else(|| missing_operand().at(place)),
             false => Ok(Id::NONE),

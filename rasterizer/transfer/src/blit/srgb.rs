@@ -1,7 +1,6 @@
 //! Filtered blits of four-byte sRGB texels, in linear light with 15 bits.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use swrast_format::Format;
 use swrast_image::{Codec, Texels, srgb_decode_fixed};
 use swrast_simd::{I16x16, I32x8, LANES, dispatch};
@@ -13,7 +12,12 @@ const INDEX_BITS: u32 = 14;
 const HALF: i16 = 1 << 14;
 
 /// The code of each linear value, and three bytes more for a gather to read.
-static CODES: LazyLock<Vec<u8>> = LazyLock::new(|| {
+fn codes() -> &'static [u8] {
+    static CODES: OnceBox<Vec<u8>> = OnceBox::new();
+    CODES.get_or_init(|| Box::new(encode_every_value()))
+}
+
+fn encode_every_value() -> Vec<u8> {
     let mut linear = vec![Texels::default(); (1 << INDEX_BITS) / LANES];
     for (index, value) in linear.iter_mut().flat_map(|texels| &mut texels[0]).enumerate() {
         *value = ((index as f32 + 0.25) / (1 << INDEX_BITS) as f32).to_bits();
@@ -21,7 +25,7 @@ static CODES: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut codes = vec![0; (1 << INDEX_BITS) + 3];
     Codec::new(Format::R8_SRGB).encode_row(&linear, &mut codes[..1 << INDEX_BITS]);
     codes
-});
+}
 
 /// Eight linear texels: the first and third channel in the halves of one word, green and alpha in another.
 type Linear<const A: bool> = [I16x16<A>; 2];
@@ -105,7 +109,7 @@ fn mix<const A: bool>(from: Linear<A>, to: Linear<A>, weight: I16x16<A>) -> Line
 
 dispatch! {
     fn halve<A>(upper: &[u8], lower: &[u8], output: &mut [u8]) {
-        let (codes, half) = (&**CODES, I16x16::<A>::splat(HALF));
+        let (codes, half) = (codes(), I16x16::<A>::splat(HALF));
         in_chunks::<64, 32>(upper, lower, output, #[inline(always)] |upper, lower| {
             let first = mix(decode(&upper[..32]), decode(&lower[..32]), half);
             let second = mix(decode(&upper[32..]), decode(&lower[32..]), half);
@@ -156,7 +160,7 @@ dispatch! {
     /// # Safety
     /// Each column's texel, and the one after it, lie in the row.
     unsafe fn mix_columns<A>(columns: &[Columns], row: &[[[i32; LANES]; 2]], output: &mut [u8]) {
-        let codes = &**CODES;
+        let codes = codes();
         for (output, &(left, weights)) in output.chunks_mut(32).zip(columns) {
             let (left, weights) = (I32x8::<A>::from_array(left), I16x16::from_array(bytemuck::cast(weights)));
             // SAFETY: the caller's contract.

@@ -1,6 +1,7 @@
 //! Exits, forks, reloads and threads.
 
 use std::fs::File;
+use std::io::{Read, Write};
 use std::sync::Mutex;
 
 use super::*;
@@ -55,6 +56,40 @@ fn a_child_forked_with_work_in_flight_can_open_its_own_device() {
             flags.write(0, &[1u32]);
             assert_eq!(status, 0);
         });
+    });
+}
+
+/// The first compilation fills most of the tables, those of the driver's dependencies among them.
+#[test]
+fn a_child_forked_during_the_first_compilation_can_compile() {
+    isolated(&[("SWRAST_THREADS", "1")], || {
+        let shader = glsl(Stage::Compute, "layout(binding = 0) buffer B { uint b; }; void main() { b *= 3; }").unwrap();
+        let triple = |gpu: &Gpu| {
+            let number = gpu.buffer(&[5u32]).unwrap();
+            let set = gpu.descriptors(&[number.storage()]).unwrap();
+            let pipeline = gpu.compute(&shader, &[&set]).unwrap();
+            gpu.run(|cmd| cmd.bind(&pipeline).sets(&[&set]).dispatch([1; 3])).unwrap();
+            assert_eq!(number.read::<u32>(), [15]);
+        };
+        let (gpu, started) = (direct_options().open().unwrap(), std::sync::Barrier::new(2));
+        // The children keep still until the last is forked, so that the forks follow each other closely.
+        let (gate, mut opener) = std::io::pipe().unwrap();
+        let mut children = Vec::new();
+        std::thread::scope(|scope| {
+            let first = scope.spawn(|| {
+                started.wait();
+                triple(&gpu);
+            });
+            started.wait();
+            while !first.is_finished() && children.len() < 64 {
+                children.push(Forked::run(|| {
+                    (&gate).read_exact(&mut [0]).unwrap();
+                    triple(&direct_options().open().unwrap());
+                }));
+            }
+        });
+        opener.write_all(&vec![0; children.len()]).unwrap();
+        children.into_iter().for_each(|child| assert_eq!(child.wait(), 0));
     });
 }
 
