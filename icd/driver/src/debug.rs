@@ -60,7 +60,7 @@ pub(crate) unsafe fn vk_submit_debug_utils_message_ext(
 
 /// # Safety
 /// `handle` is a live object of `object_type`, and `name` is null or a C string.
-unsafe fn set_name(object_type: vk::ObjectType, handle: u64, name: *const c_char) {
+unsafe fn set_name(object_type: vk::ObjectType, handle: u64, name: *const c_char) -> Result<()> {
     // The handles of objects that do not belong to a device may be the loader's.
     let loaders = [
         vk::ObjectType::UNKNOWN,
@@ -73,8 +73,10 @@ unsafe fn set_name(object_type: vk::ObjectType, handle: u64, name: *const c_char
     if handle != 0 && !loaders.contains(&object_type) {
         // SAFETY: the caller vouches for both.
         let (header, name) = unsafe { (Header::from_raw(handle), string(name)) };
+        crate::memory::ensure_room(name.len())?;
         header.annotate(|annotations| annotations.name = (!name.is_empty()).then(|| name.into_owned()));
     }
+    Ok(())
 }
 
 pub(crate) unsafe fn vk_set_debug_utils_object_name_ext(
@@ -82,8 +84,7 @@ pub(crate) unsafe fn vk_set_debug_utils_object_name_ext(
     info: &vk::DebugUtilsObjectNameInfoEXT,
 ) -> Result<()> {
     // SAFETY: valid usage covers the handle and the name.
-    unsafe { set_name(info.object_type, info.object_handle, info.p_object_name) };
-    Ok(())
+    unsafe { set_name(info.object_type, info.object_handle, info.p_object_name) }
 }
 
 pub(crate) unsafe fn vk_debug_marker_set_object_name_ext(
@@ -93,7 +94,7 @@ pub(crate) unsafe fn vk_debug_marker_set_object_name_ext(
     // The two enums agree on the types of Vulkan 1.0, and the driver shows the names of no others.
     if info.object_type.as_raw() <= vk::ObjectType::COMMAND_POOL.as_raw() {
         // SAFETY: valid usage covers the handle and the name.
-        unsafe { set_name(vk::ObjectType::from_raw(info.object_type.as_raw()), info.object, info.p_object_name) };
+        unsafe { set_name(vk::ObjectType::from_raw(info.object_type.as_raw()), info.object, info.p_object_name) }?;
     }
     Ok(())
 }

@@ -40,6 +40,7 @@ pub(crate) unsafe fn vk_create_instance(info: &vk::InstanceCreateInfo, out: &mut
         info.p_application_info.as_ref()
     };
     let api_version = application.map_or(0, |it| it.api_version).clamp(vk::API_VERSION_1_0, API_VERSION);
+    crate::memory::heap::measure();
     let physical_device =
         swrast_jit::cpu_is_supported().then(|| Shared::new(PhysicalDevice { api_version, extensions }));
     *out = Instance { physical_device, messengers: Messengers::default() }.into_handle();

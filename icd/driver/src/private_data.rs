@@ -32,10 +32,14 @@ pub(crate) unsafe fn vk_set_private_data(
 ) -> Result<()> {
     // SAFETY: valid usage makes the handle the device or one of its objects.
     unsafe { Header::from_raw(handle) }.annotate(|annotations| {
-        annotations.private_data.retain(|(serial, _)| *serial != slot.serial);
-        annotations.private_data.push((slot.serial, data));
-    });
-    Ok(())
+        let values = &mut annotations.private_data;
+        if values.len() == values.capacity() && !values.contains_key(&slot.serial) {
+            // The table doubles, and is up to half empty.
+            crate::memory::ensure_room(4 * (values.len() + 2) * size_of::<(u64, u64)>())?;
+        }
+        values.insert(slot.serial, data);
+        Ok(())
+    })
 }
 
 pub(crate) unsafe fn vk_get_private_data(
@@ -46,7 +50,5 @@ pub(crate) unsafe fn vk_get_private_data(
     out: &mut u64,
 ) {
     // SAFETY: valid usage makes the handle the device or one of its objects.
-    *out = unsafe { Header::from_raw(handle) }.annotate(|annotations| {
-        annotations.private_data.iter().find(|(serial, _)| *serial == slot.serial).map_or(0, |(_, data)| *data)
-    });
+    *out = unsafe { Header::from_raw(handle) }.private_data(slot.serial).unwrap_or(0);
 }

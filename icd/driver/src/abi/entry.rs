@@ -38,7 +38,7 @@ include!(concat!(env!("OUT_DIR"), "/commands.rs"));
 /// What an entry point returns, as the C type `Raw`.
 trait IntoAbi<Raw>: Sized {
     fn into_abi(self, command: &str) -> Raw;
-    fn after_panic() -> Raw;
+    fn after_panic(code: vk::Result) -> Raw;
 }
 
 impl<T: Default> IntoAbi<T> for T {
@@ -46,7 +46,7 @@ impl<T: Default> IntoAbi<T> for T {
         self
     }
 
-    fn after_panic() -> T {
+    fn after_panic(_: vk::Result) -> T {
         T::default()
     }
 }
@@ -61,8 +61,8 @@ impl IntoAbi<vk::Result> for Result<vk::Result> {
         })
     }
 
-    fn after_panic() -> vk::Result {
-        vk::Result::ERROR_UNKNOWN
+    fn after_panic(code: vk::Result) -> vk::Result {
+        code
     }
 }
 
@@ -71,8 +71,8 @@ impl IntoAbi<vk::Result> for Result<()> {
         self.map(|()| vk::Result::SUCCESS).into_abi(command)
     }
 
-    fn after_panic() -> vk::Result {
-        vk::Result::ERROR_UNKNOWN
+    fn after_panic(code: vk::Result) -> vk::Result {
+        code
     }
 }
 
@@ -81,10 +81,11 @@ impl IntoAbi<vk::Result> for Result<()> {
 fn guard<Raw, R: IntoAbi<Raw>>(command: &str, body: &mut dyn FnMut() -> R) -> Raw {
     let _float = FloatGuard::enter();
     panic::catch_unwind(AssertUnwindSafe(|| body().into_abi(command))).unwrap_or_else(|payload| {
-        if let Some(cause) = Error::from_panic(payload).cause {
+        let Error { code, cause } = Error::from_panic(payload);
+        if let Some(cause) = cause {
             report(format_args!("{command}: {cause}"));
         }
-        R::after_panic()
+        R::after_panic(code)
     })
 }
 

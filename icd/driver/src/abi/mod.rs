@@ -22,6 +22,7 @@
 //! | `uint32_t* pCount, T* pItems` | always one [`Enumeration<T>`] |
 //!
 //! An array with a stride, or whose length is inside a structure, stays a raw pointer, and its count stays too.
+//! The wrapper of a command that creates objects first checks that the host has room for them.
 //! The function returns `()`, an integer, [`Result<()>`], or `Result<vk::Result>` for other success codes.
 //!
 //! ```text

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use rustc_hash::FxHashMap;
 use swrast_pool::Mutex;
 
 use super::vk::Handle;
@@ -22,8 +23,8 @@ pub(crate) struct Header {
 #[derive(Default)]
 pub(crate) struct Annotations {
     pub name: Option<String>,
-    /// Pairs of a private data slot's serial number and its value.
-    pub private_data: Vec<(u64, u64)>,
+    /// The value for each private data slot's serial number.
+    pub private_data: FxHashMap<u64, u64>,
 }
 
 impl Header {
@@ -36,9 +37,20 @@ impl Header {
         unsafe { &*(handle as *const Self) }
     }
 
-    /// Reads or changes the object's annotations.
+    /// The value of a private data slot. Reading one allocates nothing.
+    pub fn private_data(&self, serial: u64) -> Option<u64> {
+        self.annotations.lock().as_ref()?.private_data.get(&serial).copied()
+    }
+
+    /// Changes the object's annotations.
     pub fn annotate<R>(&self, access: impl FnOnce(&mut Annotations) -> R) -> R {
         access(self.annotations.lock().get_or_insert_default())
+    }
+}
+
+impl Drop for Header {
+    fn drop(&mut self) {
+        crate::memory::count_objects(-1);
     }
 }
 
@@ -54,6 +66,7 @@ pub(crate) struct Shared<T>(Arc<Allocation<T>>);
 impl<T: Object> Shared<T> {
     /// Allocates an object that the application does not own yet.
     pub fn new(object: T) -> Self {
+        crate::memory::count_objects(1);
         let header = Header { loader_data: AtomicUsize::new(LOADER_MAGIC), annotations: Mutex::new(None) };
         Self(Arc::new(Allocation { header, object }))
     }

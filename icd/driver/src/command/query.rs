@@ -14,6 +14,9 @@ use crate::abi::*;
 use crate::buffer::Buffer;
 use crate::query::{Destination, QueryKind, QueryPool, Values};
 
+/// The most queries that wait for a flush. One more brings it about, which bounds their memory.
+const MAX_PENDING: usize = 1 << 16;
+
 /// The queries of one execution.
 #[derive(Default)]
 pub(super) struct Queries {
@@ -70,8 +73,8 @@ impl Executor<'_> {
             }
         }
         self.queries.pending.push((pool, queries));
-        if self.pass.is_none() {
-            self.queries.finish_pending();
+        if self.pass.is_none() || self.queries.pending.len() > MAX_PENDING {
+            self.flush();
         }
     }
 }

@@ -92,7 +92,9 @@ impl DescriptorSetLayout {
             let immutable_samplers = match descriptor_type {
                 // SAFETY: for these types the pointer is null or points to `count` live samplers.
                 vk::DescriptorType::SAMPLER | vk::DescriptorType::COMBINED_IMAGE_SAMPLER => unsafe {
-                    slice(binding.p_immutable_samplers, count).iter().map(|&handle| Sampler::share(handle)).collect()
+                    let samplers = slice(binding.p_immutable_samplers, count);
+                    crate::memory::ensure_room(size_of_val(samplers))?;
+                    samplers.iter().map(|&handle| Sampler::share(handle)).collect()
                 },
                 _ => Vec::new(),
             };
@@ -101,8 +103,9 @@ impl DescriptorSetLayout {
         Ok(Self { bindings, dynamic_buffers })
     }
 
-    /// What the shader compiler needs to know.
+    /// What the shader compiler needs to know. Each shader keeps a copy; without room for it, this unwinds.
     pub fn places(&self) -> SetLayout {
+        crate::memory::ensure_room(self.bindings.len() * size_of::<Binding>()).unwrap_or_else(|error| error.unwind());
         SetLayout { bindings: self.bindings.iter().map(|binding| binding.place).collect() }
     }
 

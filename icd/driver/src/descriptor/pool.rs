@@ -63,8 +63,12 @@ impl DescriptorPool {
         if index >= self.max_sets {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
         }
+        if self.free.is_empty() {
+            self.sets.try_reserve(1)?;
+            // Freeing a set cannot fail, so its gap gets its room now.
+            self.free.try_reserve(self.sets.len() + 1)?;
+        }
         let set = Shared::new(DescriptorSet::new(layout, variable_count, index));
-        self.sets.try_reserve(1)?;
         let handle = set.handle();
         match self.free.pop() {
             Some(index) => self.sets[index] = Some(set),

@@ -31,8 +31,9 @@ pub(crate) unsafe fn vk_create_descriptor_update_template(
     out: &mut vk::DescriptorUpdateTemplate,
 ) -> Result<()> {
     // SAFETY: valid usage.
-    let entries = unsafe { slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count) }.to_vec();
-    *out = DescriptorUpdateTemplate { entries, bind_point: info.pipeline_bind_point }.into_handle();
+    let entries = unsafe { slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count) };
+    crate::memory::ensure_room(size_of_val(entries))?;
+    *out = DescriptorUpdateTemplate { entries: entries.to_vec(), bind_point: info.pipeline_bind_point }.into_handle();
     Ok(())
 }
 

@@ -1,38 +1,57 @@
 //! Turns a lack of host memory into an error code, before an allocation that would end the process.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicIsize, Ordering};
 
-use super::pages::Pages;
+use super::system::{Allowance, free_in_cgroup, free_in_host};
 use crate::abi::*;
 
-/// The bytes that may be asked for between two looks.
-const STEP: usize = 1 << 20;
-/// What has to be left for those bytes, and for the allocations that are too small to ask first. The C library maps
-/// this much for a moment to give a thread more heap.
-const MARGIN: usize = 128 << 20;
-/// More than any address space.
-const MAX_TRIAL: usize = 1 << 60;
+/// The address space that has to be left for the allocations that do not ask first. The C library maps this much for a
+/// moment to give a thread more heap.
+const MARGIN: u64 = 128 << 20;
+/// The size up to which a copy that ends with its command need not ask.
+const SMALL_COPY: usize = 64 << 10;
+/// By how much the number of objects may grow between two checks.
+const OBJECT_STEP: usize = 256;
+/// What an object is taken to need, besides the arrays that it asks for itself.
+const OBJECT_BYTES: usize = 8 << 10;
 
-/// What the kernel thinks could be allocated without swapping.
-pub(super) fn available() -> Option<u64> {
-    let text = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let kilobytes = text.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?.split_whitespace().next()?;
-    Some(kilobytes.parse::<u64>().ok()? << 10)
-}
+/// The objects that were made since the last check, less those that were freed.
+static NEW_OBJECTS: AtomicIsize = AtomicIsize::new(0);
 
 /// Fails unless about `bytes` can be allocated and written now. Call it wherever the application decides the size.
 pub(crate) fn ensure_room(bytes: usize) -> Result<()> {
-    static UNCHECKED: AtomicUsize = AtomicUsize::new(0);
-    if bytes < STEP && UNCHECKED.fetch_add(bytes, Ordering::Relaxed) < STEP {
+    static MEMORY: Allowance = Allowance::new();
+    static ADDRESSES: Allowance = Allowance::new();
+    let bytes = bytes as u64;
+    // The kernel grants more than it has, and ends the process when the pages are written.
+    let place = if !MEMORY.take_memory(bytes, || free_in_host().min(free_in_cgroup())) {
+        "the host or the cgroup"
+    } else if !ADDRESSES.take_addresses(bytes, bytes.saturating_add(bytes / 2 + MARGIN)) {
+        "the address space"
+    } else {
         return Ok(());
+    };
+    Err(Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format_args!("{place} has no room for {bytes} more bytes")))
+}
+
+/// [`ensure_room`] for `count` items that are freed before the command returns, so that small ones never add up.
+pub(crate) fn ensure_room_for_copy<T>(count: usize) -> Result<()> {
+    let bytes = count.saturating_mul(size_of::<T>());
+    if bytes > SMALL_COPY { ensure_room(bytes) } else { Ok(()) }
+}
+
+/// Notes that objects were made, or freed if `change` is negative.
+pub(crate) fn count_objects(change: isize) {
+    NEW_OBJECTS.fetch_add(change, Ordering::Relaxed);
+}
+
+/// Fails, and makes `handles` null, unless there is room for that many objects. Each creating command starts with it.
+pub(crate) fn ensure_room_for_objects<H: Default>(handles: &mut [H]) -> Result<()> {
+    // Memory that was freed may have gone to somebody else, so it gives no credit.
+    let count = NEW_OBJECTS.fetch_max(0, Ordering::Relaxed).max(0) as usize + handles.len();
+    if count > OBJECT_STEP {
+        ensure_room((OBJECT_STEP + handles.len()) * OBJECT_BYTES).inspect_err(|_| handles.fill_with(H::default))?;
+        NEW_OBJECTS.store(0, Ordering::Relaxed);
     }
-    // The kernel grants more than it has, and ends the process when the pages are written. A trial mapping finds the
-    // limits on address space and commitment, and allows for the allocator's overhead.
-    let exceeds_host = bytes >= STEP && available().is_some_and(|available| bytes as u64 > available);
-    if exceeds_host || Pages::private(bytes.min(MAX_TRIAL) / 2 * 3 + MARGIN).is_err() {
-        let cause = format_args!("the host has no room for {bytes} more bytes");
-        return Err(Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, cause));
-    }
-    UNCHECKED.store(0, Ordering::Relaxed);
     Ok(())
 }

@@ -1,13 +1,15 @@
 //! Device memory: allocation, mapping, import and export.
 
+mod cgroup;
 pub(crate) mod heap;
 mod host;
 pub(crate) mod pages;
+mod system;
 
 use std::ffi::{c_int, c_void};
 
 use heap::Reservation;
-pub(crate) use host::ensure_room;
+pub(crate) use host::{count_objects, ensure_room, ensure_room_for_copy, ensure_room_for_objects};
 use pages::Pages;
 
 use crate::abi::*;
@@ -25,9 +27,10 @@ const READ_SLACK: usize = 64;
 
 /// A `VkDeviceMemory`. It starts as zeros and is always mapped.
 pub(crate) struct DeviceMemory {
+    /// It ends before the pages, whose address another allocation may then get.
+    _reservation: Option<Reservation>,
     pages: Pages,
     size: u64,
-    _reservation: Option<Reservation>,
 }
 object!(DeviceMemory, vk::DeviceMemory);
 
@@ -40,9 +43,9 @@ impl DeviceMemory {
         if size > MAX_ALLOCATION_SIZE {
             return Err(failure(&"that exceeds maxMemoryAllocationSize"));
         }
-        let reservation = Reservation::new(size).ok_or_else(|| failure(&"the heap is full"))?;
         let allocate = if exportable { Pages::shareable } else { Pages::private };
-        let pages = allocate(size as usize + READ_SLACK).map_err(|error| failure(&error))?;
+        let (reservation, pages) =
+            Reservation::new(size, || allocate(size as usize + READ_SLACK)).map_err(|error| failure(&error))?;
         Ok(Self { pages, size, _reservation: Some(reservation) })
     }
 

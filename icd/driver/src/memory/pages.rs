@@ -102,6 +102,11 @@ impl Pages {
         self.address
     }
 
+    /// Whether each page is committed only when it is first touched.
+    pub fn is_lazy(&self) -> bool {
+        matches!(self.source, Source::Mapping { .. })
+    }
+
     /// A new descriptor for the memory, which the caller owns.
     pub fn export(&self) -> io::Result<RawFd> {
         match &self.source {
@@ -121,6 +126,22 @@ impl Drop for Pages {
             Source::Application => {}
         }
     }
+}
+
+/// How many of the `size` bytes at `address`, which starts a page, are not in physical memory.
+pub(super) fn untouched_bytes(address: usize, size: usize) -> usize {
+    // SAFETY: the call takes no pointer.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let mut states = [0; 4096];
+    let stride = states.len() * page;
+    let untouched_pages = (0..size).step_by(stride).map(|offset| {
+        let length = stride.min(size - offset);
+        let states = &mut states[..length.div_ceil(page)];
+        // SAFETY: the call only looks the range up, and writes one byte for each of its pages.
+        let known = unsafe { libc::mincore((address + offset) as *mut libc::c_void, length, states.as_mut_ptr()) } == 0;
+        states.iter().filter(|&state| known && state & 1 == 0).count()
+    });
+    (untouched_pages.sum::<usize>() * page).min(size)
 }
 
 fn check(result: libc::c_int) -> io::Result<libc::c_int> {

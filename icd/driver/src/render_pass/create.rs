@@ -7,6 +7,14 @@ use crate::device::Device;
 /// Reads what the two versions have in common, which they also name alike.
 macro_rules! render_pass {
     ($info:expr, $reference:ty) => {{
+        let references = slice($info.p_subpasses, $info.subpass_count)
+            .iter()
+            .map(|info| info.input_attachment_count as usize + 2 * info.color_attachment_count as usize);
+        crate::memory::ensure_room(
+            $info.attachment_count as usize * size_of::<AttachmentDescription>()
+                + $info.subpass_count as usize * size_of::<Subpass>()
+                + references.sum::<usize>() * size_of::<Option<Reference>>(),
+        )?;
         let attachments = slice($info.p_attachments, $info.attachment_count).iter().map(|info| AttachmentDescription {
             flags: info.flags,
             format: crate::format::from_vk(info.format),

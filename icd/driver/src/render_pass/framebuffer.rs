@@ -18,8 +18,9 @@ pub(crate) unsafe fn vk_create_framebuffer(
 ) -> Result<()> {
     let imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
     // SAFETY: the array is valid unless the framebuffer is imageless.
-    let attachments = (!imageless).then(|| unsafe { slice(info.p_attachments, info.attachment_count) }.to_vec());
-    *out = Framebuffer { attachments, layers: info.layers }.into_handle();
+    let attachments = (!imageless).then(|| unsafe { slice(info.p_attachments, info.attachment_count) });
+    crate::memory::ensure_room(attachments.map_or(0, size_of_val))?;
+    *out = Framebuffer { attachments: attachments.map(<[_]>::to_vec), layers: info.layers }.into_handle();
     Ok(())
 }
 
