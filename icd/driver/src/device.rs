@@ -30,6 +30,10 @@ pub(crate) struct Device {
     /// The queue refers to its device, so destroying the device takes it out.
     queue: Mutex<Option<Shared<Queue>>>,
     lost: AtomicBool,
+    /// Set when the application destroys the device.
+    closing: AtomicBool,
+    /// The semaphore or event that the queue is waiting for.
+    obstacle: Mutex<Option<Point>>,
     _pool: Lease,
 }
 object!(Device, vk::Device);
@@ -85,6 +89,33 @@ impl Device {
         }
         Ok(vk::Result::SUCCESS)
     }
+
+    /// Holds up the queue, on the thread that runs it, until `point` is reached or its work is cancelled.
+    pub fn stall_until(&self, point: &Point) -> Result<()> {
+        if point.is_reached() {
+            return self.check();
+        }
+        let set_obstacle = |obstacle| {
+            *self.obstacle.lock() = obstacle;
+            monitor::notify();
+        };
+        set_obstacle(Some(point.clone()));
+        let step = if point.is_external() { EXTERNAL_POLL } else { Duration::MAX };
+        let is_closing = || self.closing.load(Ordering::Acquire);
+        let is_in_vain = || is_closing() || self.state.cancellation.is_requested() || self.check().is_err();
+        while !monitor::wait(step, &mut || point.is_reached() || is_in_vain()) {}
+        set_obstacle(None);
+        if is_closing() {
+            let cause = "destroyed while its queue waits for a semaphore or an event";
+            return Err(Error::new(vk::Result::ERROR_DEVICE_LOST, cause));
+        }
+        self.check()
+    }
+
+    /// Whether the queue needs a signal from outside to go on. All earlier work is done, so it cannot give it itself.
+    pub fn is_stalled(&self) -> bool {
+        self.obstacle.lock().as_ref().is_some_and(|point| !point.is_reached())
+    }
 }
 
 pub(crate) unsafe fn vk_create_device(
@@ -109,6 +140,8 @@ pub(crate) unsafe fn vk_create_device(
         state: DeviceState::default(),
         queue: Mutex::new(None),
         lost: AtomicBool::new(false),
+        closing: AtomicBool::new(false),
+        obstacle: Mutex::new(None),
         _pool: Lease::take(),
     });
     if !queues.is_empty() {
@@ -120,7 +153,9 @@ pub(crate) unsafe fn vk_create_device(
 }
 
 pub(crate) fn vk_destroy_device(device: Destroyed<Device>) {
-    let queue = device.0.as_ref().and_then(|device| device.queue.lock().take());
+    let Some(device) = device.0 else { return };
+    device.closing.store(true, Ordering::Release);
+    let queue = device.queue.lock().take();
     if let Some(queue) = queue {
         queue.stop();
     }

@@ -42,6 +42,17 @@ pub enum Pacing {
     Fifo,
 }
 
+/// Who can tell whether a frame was shown before or after the application's next step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sequencing {
+    /// Nobody.
+    Free,
+    /// The user: the window could be drawn on, resized or destroyed first, or the program end before the capture.
+    Visible,
+    /// The protocol: a frame's commit applies whatever the application has asked of the surface so far.
+    Required,
+}
+
 /// A place where frames can be shown. Clones refer to the same place.
 #[derive(Clone)]
 pub struct Surface(Platform);
@@ -107,6 +118,16 @@ impl Surface {
         match &self.0 {
             Platform::X11(window) => Ok(window.pixel_layout()?.is_some_and(|layout| layout.has_alpha())),
             Platform::Headless | Platform::Wayland(_) => Ok(true),
+        }
+    }
+
+    /// How much the moment matters at which a frame is shown.
+    pub fn sequencing(&self) -> Sequencing {
+        let settings = swrast_settings::get();
+        match &self.0 {
+            Platform::Wayland(_) => Sequencing::Required,
+            Platform::Headless if settings.capture.is_none() && settings.frames.is_none() => Sequencing::Free,
+            Platform::Headless | Platform::X11(_) => Sequencing::Visible,
         }
     }
 

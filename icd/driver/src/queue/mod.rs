@@ -11,7 +11,7 @@ use std::sync::{Condvar, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use submit::{Submission, Work};
+use submit::{Size, Submission, Work};
 use swrast_pool::Mutex;
 use watchdog::Watchdog;
 
@@ -26,8 +26,8 @@ const NAP: Duration = Duration::from_micros(200);
 /// How many naps without a new submission send the worker to sleep.
 const NAPS_BEFORE_SLEEP: u32 = 5;
 
-/// How often, in nanoseconds, a queue that waits for a semaphore checks whether its device is being destroyed.
-const STOP_POLL: u64 = 1_000_000_000;
+/// The number of pending submissions up to which they count as small allocations, and whose room is kept.
+const USUAL_BACKLOG: usize = 64;
 
 /// A `VkQueue`.
 pub(crate) struct Queue {
@@ -49,6 +49,22 @@ struct State {
     running: bool,
     /// How many more naps the worker takes. At zero it has to be woken.
     naps_left: u32,
+}
+
+impl State {
+    fn make_room(&mut self, size: Size) -> Result<()> {
+        let length = self.pending.len() + size.submissions;
+        if length > USUAL_BACKLOG || size.items > USUAL_BACKLOG {
+            let new_slots = if length > self.pending.capacity() { length.max(2 * self.pending.capacity()) } else { 0 };
+            crate::memory::ensure_room(new_slots * size_of::<Submission>() + size.bytes())?;
+        }
+        Ok(self.pending.try_reserve(size.submissions)?)
+    }
+
+    /// Whether the next submission can start at once.
+    fn can_start(&self) -> bool {
+        !self.running && self.pending.front().is_some_and(|next| next.waits.iter().all(Point::is_reached))
+    }
 }
 
 impl Queue {
@@ -96,12 +112,20 @@ impl Queue {
         self.stopping.load(Ordering::Acquire)
     }
 
-    fn push(&self, submissions: impl IntoIterator<Item = Submission>) -> Result<()> {
+    /// Adds the submissions of one command, the last of which also signals `finally`.
+    ///
+    /// Making a submission changes its semaphores, which a command that fails must not. So `submissions` is lazy, and
+    /// is run only when there is room for all of it.
+    fn push(&self, size: Size, submissions: impl Iterator<Item = Submission>, finally: Option<Point>) -> Result<()> {
         self.device.check()?;
         let mut state = self.state.lock();
+        state.make_room(size)?;
         for submission in submissions {
             state.pending.push_back(submission);
             self.unfinished.fetch_add(1, Ordering::Relaxed);
+        }
+        if let Some(last) = state.pending.back_mut() {
+            last.signals.extend(finally);
         }
         let asleep = std::mem::replace(&mut state.naps_left, NAPS_BEFORE_SLEEP) == 0;
         drop(state);
@@ -124,12 +148,15 @@ impl Queue {
     /// of one that is pending.
     pub fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
         let mut state = self.state.lock();
-        while !state.running
-            && state.pending.front().is_some_and(|next| next.waits.iter().all(Point::is_reached))
-            && state.pending.iter().any(|submission| needed(&submission.signals))
-            && stack::has_room()
-        {
+        // The submissions up to the next that is needed. Looking for it again after each would take quadratic time.
+        let mut ahead = 0;
+        while state.can_start() && stack::has_room() {
+            if ahead == 0 {
+                let Some(position) = state.pending.iter().position(|it| needed(&it.signals)) else { break };
+                ahead = position + 1;
+            }
             state = self.run_next(state);
+            ahead -= 1;
         }
         drop(state);
         self.hurry();
@@ -174,20 +201,17 @@ impl Queue {
         }
         let mut state = self.state.lock();
         state.running = false;
+        if state.pending.is_empty() {
+            state.pending.shrink_to(USUAL_BACKLOG);
+        }
         self.unfinished.fetch_sub(1, Ordering::Release);
         monitor::notify();
         state
     }
 
     fn run(&self, waits: &[Point], work: Work) -> Result<()> {
-        while self.device.wait_for(waits, true, STOP_POLL)? == vk::Result::TIMEOUT {
-            if self.is_stopping() {
-                return Err(Error::new(
-                    vk::Result::ERROR_DEVICE_LOST,
-                    "destroyed while its queue waits for a semaphore",
-                ));
-            }
-        }
+        self.device.check()?;
+        waits.iter().try_for_each(|point| self.device.stall_until(point))?;
         waits.iter().for_each(Point::consume);
         match work {
             Work::Present(job) => job(),
@@ -221,9 +245,10 @@ mod tests {
             vk_create_device(&physical_device, &info, &mut device).unwrap();
             vk_get_device_queue(Device::get(device), 0, 0, &mut queue);
             let queue = Queue::get(queue);
-            queue.present(&[], Box::new(|| swrast_pool::for_each(8, |_| panic!("planted")))).unwrap();
+            let present = |job: fn()| queue.present(&[], Box::new(job), Vec::new());
+            present(|| swrast_pool::for_each(8, |_| panic!("planted"))).unwrap();
             assert_eq!(vk_queue_wait_idle(queue).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
-            assert_eq!(queue.present(&[], Box::new(|| {})).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
+            assert_eq!(present(|| {}).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
             vk_destroy_device(Device::destroy(device));
         }
     }

@@ -24,32 +24,57 @@ pub(super) enum Work {
 // SAFETY: the application leaves a pending command buffer, and all that it refers to, alone.
 unsafe impl Send for Work {}
 
+/// How much one command adds to the queue.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    pub submissions: usize,
+    /// Their semaphores, fences and command buffers.
+    pub items: usize,
+}
+
+impl Size {
+    /// From the number of waits, command buffers and signals in each batch.
+    fn of(batches: impl Iterator<Item = [u32; 3]>) -> Self {
+        batches.fold(Self::default(), |size, counts| Self {
+            submissions: size.submissions + 1,
+            items: size.items + counts.iter().map(|&count| count as usize).sum::<usize>(),
+        })
+    }
+
+    pub fn bytes(self) -> usize {
+        self.submissions * size_of::<Submission>() + self.items * Point::BYTES
+    }
+}
+
 impl Queue {
-    /// Runs `job` in the queue's order, once `wait_semaphores` are signalled.
+    /// Runs `job` in the queue's order, once `wait_semaphores` are signalled, and then signals `signals`.
     ///
     /// # Safety
     /// The semaphores are alive.
-    pub unsafe fn present(&self, wait_semaphores: &[vk::Semaphore], job: Box<dyn FnOnce() + Send>) -> Result<()> {
-        // SAFETY: the caller vouches for the handles.
-        let waits = unsafe { points(wait_semaphores, &[], Semaphore::wait_point) };
-        self.push([Submission { waits, work: Work::Present(job), signals: Points::new() }])?;
+    pub unsafe fn present(
+        &self,
+        wait_semaphores: &[vk::Semaphore],
+        job: Box<dyn FnOnce() + Send>,
+        signals: Vec<Point>,
+    ) -> Result<()> {
+        let size = Size { submissions: 1, items: wait_semaphores.len() + signals.len() };
+        let submission = || Submission {
+            // SAFETY: the caller vouches for the handles.
+            waits: unsafe { points(wait_semaphores, &[], Semaphore::wait_point) },
+            work: Work::Present(job),
+            signals: signals.into(),
+        };
+        self.push(size, std::iter::once_with(submission), None)?;
         self.hurry();
         Ok(())
     }
 
-    fn submit(&self, batches: impl Iterator<Item = Submission>, fence: Option<&Fence>) -> Result<()> {
-        let mut batches: SmallVec<[Submission; 1]> = batches.collect();
-        if batches.is_empty() {
-            batches.push(Submission {
-                waits: Points::new(),
-                work: Work::Execute(SmallVec::new()),
-                signals: Points::new(),
-            });
-        }
-        if let Some(last) = batches.last_mut() {
-            last.signals.extend(fence.map(Fence::point));
-        }
-        self.push(batches)
+    fn submit(&self, size: Size, batches: impl Iterator<Item = Submission>, fence: Option<&Fence>) -> Result<()> {
+        // Without a batch, the fence still waits for all earlier work.
+        let empty =
+            || Submission { waits: Points::new(), work: Work::Execute(SmallVec::new()), signals: Points::new() };
+        let batches = batches.chain((size.submissions == 0).then(empty));
+        self.push(Size { submissions: size.submissions.max(1), ..size }, batches, fence.map(Fence::point))
     }
 }
 
@@ -85,7 +110,8 @@ pub(crate) unsafe fn vk_queue_submit(queue: &Queue, submits: &[vk::SubmitInfo], 
             ),
         }
     };
-    queue.submit(submits.iter().map(batch), fence)
+    let counts = submits.iter().map(|it| [it.wait_semaphore_count, it.command_buffer_count, it.signal_semaphore_count]);
+    queue.submit(Size::of(counts), submits.iter().map(batch), fence)
 }
 
 pub(crate) unsafe fn vk_queue_submit2(queue: &Queue, submits: &[vk::SubmitInfo2], fence: Option<&Fence>) -> Result<()> {
@@ -100,7 +126,10 @@ pub(crate) unsafe fn vk_queue_submit2(queue: &Queue, submits: &[vk::SubmitInfo2]
             signals: signals.iter().map(|signal| Semaphore::get(signal.semaphore).signal_point(signal.value)).collect(),
         }
     };
-    queue.submit(submits.iter().map(batch), fence)
+    let counts = submits
+        .iter()
+        .map(|it| [it.wait_semaphore_info_count, it.command_buffer_info_count, it.signal_semaphore_info_count]);
+    queue.submit(Size::of(counts), submits.iter().map(batch), fence)
 }
 
 pub(crate) fn vk_queue_bind_sparse(_: &Queue, _: &[vk::BindSparseInfo], _: vk::Fence) -> Result<()> {

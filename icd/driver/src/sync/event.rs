@@ -1,38 +1,34 @@
 //! Events.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-
-use super::monitor;
+use super::Point;
 use crate::abi::*;
 use crate::device::Device;
 
 /// A `VkEvent`.
-pub(crate) struct Event(AtomicBool);
+pub(crate) struct Event(Point);
 object!(Event, vk::Event);
 
 impl Event {
     pub fn set(&self) {
-        self.0.store(true, Ordering::Release);
-        monitor::notify();
+        self.0.signal();
     }
 
     pub fn reset(&self) {
-        self.0.store(false, Ordering::Release);
+        self.0.reset();
     }
 
     fn is_set(&self) -> bool {
-        self.0.load(Ordering::Acquire)
+        self.0.is_reached()
     }
 
-    /// Blocks until the event is set or the device's work is cancelled.
+    /// Holds up the queue until the event is set or the device's work is cancelled.
     pub fn wait(&self, device: &Device) -> Result<()> {
-        device.wait_until(Duration::MAX, || self.is_set() || device.state.cancellation.is_requested()).map(drop)
+        device.stall_until(&self.0)
     }
 }
 
 pub(crate) fn vk_create_event(_: &Device, _: &vk::EventCreateInfo, out: &mut vk::Event) -> Result<()> {
-    *out = Event(AtomicBool::new(false)).into_handle();
+    *out = Event(Point::unreached()).into_handle();
     Ok(())
 }
 

@@ -23,10 +23,6 @@ impl Fence {
     pub fn point(&self) -> Point {
         self.0.point(SIGNALED)
     }
-
-    pub fn signal_now(&self) {
-        self.point().signal();
-    }
 }
 
 pub(crate) unsafe fn vk_create_fence(_: &Device, info: &vk::FenceCreateInfo, out: &mut vk::Fence) -> Result<()> {
@@ -61,14 +57,15 @@ pub(crate) unsafe fn vk_wait_for_fences(
     all: bool,
     timeout: u64,
 ) -> Result<vk::Result> {
+    crate::memory::ensure_room_for_copy::<Point>(fences.len())?;
     // SAFETY: valid usage covers the handles.
     let points: SmallVec<[Point; 4]> = fences.iter().map(|&fence| unsafe { Fence::get(fence) }.point()).collect();
     device.wait_for(&points, all, timeout)
 }
 
-pub(crate) unsafe fn vk_get_fence_fd_khr(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
+pub(crate) unsafe fn vk_get_fence_fd_khr(_: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
     // SAFETY: valid usage covers the handle.
-    *out = unsafe { Fence::get(info.fence) }.0.export(device, file_kind(info.handle_type))?;
+    *out = unsafe { Fence::get(info.fence) }.0.export(file_kind(info.handle_type))?;
     Ok(())
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod fence;
 pub(crate) mod monitor;
 mod payload;
 pub(crate) mod semaphore;
+mod sync_file;
 
 pub(crate) use event::Event;
 pub(crate) use fence::Fence;

@@ -1,23 +1,22 @@
 //! The state behind fences and semaphores: a counter, which may be shared with other processes.
 
+use std::collections::VecDeque;
 use std::ffi::c_int;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::io;
+use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use swrast_pool::Mutex;
 
 use super::monitor;
+use super::sync_file::{self, Export, SIGNALED_FILE};
 use crate::abi::*;
-use crate::device::Device;
 use crate::memory::pages::Pages;
 use crate::memory::{export_error, import_error};
 
 /// The value of a signalled fence or binary semaphore. An unsignalled one has zero.
 pub(super) const SIGNALED: u64 = 1;
-
-/// The sync file that is already signalled.
-const SIGNALED_FILE: c_int = -1;
 
 /// The kinds of file descriptor that a payload is shared through.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,35 +27,82 @@ pub(super) enum FileKind {
     Sync,
 }
 
-enum Payload {
+enum Counter {
     Private(AtomicU64),
     External(Pages),
     /// The counter follows the file when it is read.
     SyncFile(AtomicU64, OwnedFd),
 }
 
+/// What is signalled along with a payload.
+enum Follower {
+    Point(Point),
+    File(Export),
+}
+
+struct Payload {
+    counter: Counter,
+    /// The lock also covers the signal, so that no follower is added just too late.
+    followers: Mutex<VecDeque<Follower>>,
+}
+
 impl Payload {
+    fn new(counter: Counter) -> Arc<Self> {
+        Arc::new(Self { counter, followers: Mutex::default() })
+    }
+
+    fn private(value: u64) -> Arc<Self> {
+        Self::new(Counter::Private(value.into()))
+    }
+
     fn value(&self) -> u64 {
-        if let Self::SyncFile(counter, file) = self {
-            let mut request = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-            // SAFETY: the pointer is to one local request.
-            if unsafe { libc::poll(&mut request, 1, 0) } > 0 {
-                counter.store(SIGNALED, Ordering::Release);
-            }
+        if let Counter::SyncFile(counter, file) = &self.counter
+            && sync_file::is_signaled(file)
+        {
+            counter.store(SIGNALED, Ordering::Release);
         }
         self.counter().load(Ordering::Acquire)
     }
 
     fn counter(&self) -> &AtomicU64 {
-        match self {
-            Self::Private(counter) | Self::SyncFile(counter, _) => counter,
+        match &self.counter {
+            Counter::Private(counter) | Counter::SyncFile(counter, _) => counter,
             // SAFETY: the pages are aligned, hold a counter, and are only accessed atomically.
-            Self::External(pages) => unsafe { AtomicU64::from_ptr(pages.address().cast()) },
+            Counter::External(pages) => unsafe { AtomicU64::from_ptr(pages.address().cast()) },
         }
+    }
+
+    /// Raises the counter to `value`, and gives the followers that this signals.
+    fn raise(&self, value: u64) -> VecDeque<Follower> {
+        let mut followers = self.followers.lock();
+        // An export leaves its object unsignalled. A shared payload cannot be replaced to that end, so the signal
+        // goes to the file alone.
+        if matches!(self.counter, Counter::External(_))
+            && let Some(export) = followers.pop_front()
+        {
+            return [export].into();
+        }
+        self.counter().fetch_max(value, Ordering::Release);
+        std::mem::take(&mut followers)
+    }
+
+    /// A sync file for the signal that a binary payload has had, or that is pending.
+    fn sync_file(&self) -> io::Result<c_int> {
+        let mut followers = self.followers.lock();
+        if self.value() == SIGNALED {
+            return Ok(SIGNALED_FILE);
+        }
+        if let Counter::SyncFile(_, file) = &self.counter {
+            return Ok(file.try_clone()?.into_raw_fd());
+        }
+        let (export, file) = Export::new()?;
+        followers.push_back(Follower::File(export));
+        Ok(file.into_raw_fd())
     }
 }
 
 /// A value of one payload, to be signalled or waited for. It outlives its fence or semaphore, and later imports.
+#[derive(Clone)]
 pub(crate) struct Point {
     payload: Arc<Payload>,
     value: u64,
@@ -65,13 +111,21 @@ pub(crate) struct Point {
 }
 
 impl Point {
+    /// The most host memory that a point keeps alive.
+    pub const BYTES: usize = size_of::<Self>() + size_of::<Payload>() + 2 * size_of::<usize>();
+
+    /// A point that belongs to no fence or semaphore.
+    pub fn unreached() -> Self {
+        Self { payload: Payload::private(0), value: SIGNALED, consumed: false }
+    }
+
     pub fn is_reached(&self) -> bool {
         self.payload.value() >= self.value
     }
 
     /// Whether another process could reach the point, which the monitor would not notice.
     pub fn is_external(&self) -> bool {
-        !matches!(*self.payload, Payload::Private(_))
+        !matches!(self.payload.counter, Counter::Private(_))
     }
 
     /// Whether signalling this point reaches `other`.
@@ -80,14 +134,35 @@ impl Point {
     }
 
     pub fn signal(&self) {
-        self.payload.counter().fetch_max(self.value, Ordering::Release);
+        for follower in self.payload.raise(self.value) {
+            match follower {
+                Follower::Point(point) => point.signal(),
+                Follower::File(export) => drop(export),
+            }
+        }
         monitor::notify();
+    }
+
+    /// Signals `next` as soon as this point, which is one of [`Point::unreached`], is reached.
+    pub fn then_signal(&self, next: Self) {
+        let mut followers = self.payload.followers.lock();
+        if self.is_reached() {
+            drop(followers);
+            next.signal();
+        } else {
+            followers.push_back(Follower::Point(next));
+        }
+    }
+
+    /// Unsignals a binary payload.
+    pub fn reset(&self) {
+        self.payload.counter().store(0, Ordering::Release);
     }
 
     /// Ends a queue's wait for the point, which has been reached.
     pub fn consume(&self) {
         if self.consumed {
-            self.payload.counter().store(0, Ordering::Relaxed);
+            self.reset();
         }
     }
 }
@@ -99,12 +174,13 @@ impl Payloads {
     pub fn new(value: u64, exportable: bool) -> Result<Self> {
         let payload = if exportable {
             let pages = Pages::shareable(size_of::<AtomicU64>());
-            Payload::External(pages.map_err(|error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error))?)
+            let pages = pages.map_err(|error| Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error))?;
+            Payload::new(Counter::External(pages))
         } else {
-            Payload::Private(AtomicU64::default())
+            Payload::private(0)
         };
         payload.counter().store(value, Ordering::Release);
-        Ok(Self(Mutex::new((Arc::new(payload), None))))
+        Ok(Self(Mutex::new((payload, None))))
     }
 
     fn current(&self) -> Arc<Payload> {
@@ -121,9 +197,16 @@ impl Payloads {
     }
 
     /// The point of a wait for a binary semaphore, which also restores the permanent payload.
+    ///
+    /// The wait takes a private payload away with it. The object is then unsignalled at once, and its next signal
+    /// cannot be mixed up with the one that is still pending, however far behind the queue is.
     pub fn consuming_point(&self) -> Point {
         let (permanent, temporary) = &mut *self.0.lock();
-        Point { payload: temporary.take().unwrap_or_else(|| Arc::clone(permanent)), value: SIGNALED, consumed: true }
+        let payload = temporary.take().unwrap_or_else(|| match permanent.counter {
+            Counter::External(_) => Arc::clone(permanent),
+            _ => std::mem::replace(permanent, Payload::private(0)),
+        });
+        Point { payload, value: SIGNALED, consumed: true }
     }
 
     /// Restores the permanent payload and unsignals it.
@@ -132,17 +215,20 @@ impl Payloads {
         self.current().counter().store(0, Ordering::Release);
     }
 
-    /// Only a kernel driver can make a sync file, so that export waits for the signal, which has been submitted.
-    pub fn export(&self, device: &Device, kind: FileKind) -> Result<c_int> {
+    /// Never waits. A sync file takes the signal with it, done or pending, as a wait for a semaphore would.
+    pub fn export(&self, kind: FileKind) -> Result<c_int> {
+        let payload = self.current();
         if kind == FileKind::Sync {
-            let point = self.consuming_point();
-            let _ = device.wait_for(std::slice::from_ref(&point), true, u64::MAX)?;
-            point.consume();
-            return Ok(SIGNALED_FILE);
+            let file = payload.sync_file().map_err(export_error)?;
+            let taken = self.consuming_point();
+            if file == SIGNALED_FILE && taken.is_external() {
+                taken.consume();
+            }
+            return Ok(file);
         }
-        match &*self.current() {
-            Payload::External(pages) => pages.export().map_err(export_error),
-            _ => Err(export_error(std::io::ErrorKind::Unsupported.into())),
+        match &payload.counter {
+            Counter::External(pages) => pages.export().map_err(export_error),
+            _ => Err(export_error(io::ErrorKind::Unsupported.into())),
         }
     }
 
@@ -150,17 +236,17 @@ impl Payloads {
     /// The caller owns `fd`, and gives it up on success.
     pub unsafe fn import(&self, fd: c_int, kind: FileKind, temporary: bool) -> Result<()> {
         // SAFETY: the same contract, and `fcntl` shows that the descriptor is open.
-        let payload = unsafe {
+        let counter = unsafe {
             match kind {
-                FileKind::Opaque => Payload::External(Pages::import(fd, size_of::<AtomicU64>()).map_err(import_error)?),
-                FileKind::Sync if fd == SIGNALED_FILE => Payload::Private(SIGNALED.into()),
+                FileKind::Opaque => Counter::External(Pages::import(fd, size_of::<AtomicU64>()).map_err(import_error)?),
+                FileKind::Sync if fd == SIGNALED_FILE => Counter::Private(SIGNALED.into()),
                 FileKind::Sync if libc::fcntl(fd, libc::F_GETFD) < 0 => {
-                    return Err(import_error(std::io::Error::last_os_error()));
+                    return Err(import_error(io::Error::last_os_error()));
                 }
-                FileKind::Sync => Payload::SyncFile(AtomicU64::default(), OwnedFd::from_raw_fd(fd)),
+                FileKind::Sync => Counter::SyncFile(AtomicU64::default(), OwnedFd::from_raw_fd(fd)),
             }
         };
-        let (payload, mut payloads) = (Arc::new(payload), self.0.lock());
+        let (payload, mut payloads) = (Payload::new(counter), self.0.lock());
         if temporary {
             payloads.1 = Some(payload);
         } else {

@@ -32,9 +32,9 @@ impl Semaphore {
         if self.timeline { self.payloads.point(value) } else { self.payloads.consuming_point() }
     }
 
-    /// Signals a binary semaphore.
-    pub fn signal_now(&self) {
-        self.signal_point(SIGNALED).signal();
+    /// The point of a binary semaphore's signal operation.
+    pub fn binary_point(&self) -> Point {
+        self.signal_point(SIGNALED)
     }
 }
 
@@ -72,6 +72,7 @@ pub(crate) unsafe fn vk_wait_semaphores(
     info: &vk::SemaphoreWaitInfo,
     timeout: u64,
 ) -> Result<vk::Result> {
+    crate::memory::ensure_room_for_copy::<Point>(info.semaphore_count as usize)?;
     // SAFETY: valid usage covers the arrays and the handles.
     let points: SmallVec<[Point; 4]> = unsafe {
         let waits =
@@ -82,12 +83,12 @@ pub(crate) unsafe fn vk_wait_semaphores(
 }
 
 pub(crate) unsafe fn vk_get_semaphore_fd_khr(
-    device: &Device,
+    _: &Device,
     info: &vk::SemaphoreGetFdInfoKHR,
     out: &mut c_int,
 ) -> Result<()> {
     // SAFETY: valid usage covers the handle.
-    *out = unsafe { Semaphore::get(info.semaphore) }.payloads.export(device, file_kind(info.handle_type))?;
+    *out = unsafe { Semaphore::get(info.semaphore) }.payloads.export(file_kind(info.handle_type))?;
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! Requests for more memory than there is.
 
+use std::fs;
+
 use super::*;
 
 const NO_HOST_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
@@ -166,4 +168,98 @@ fn a_running_shader_that_finds_no_memory_for_its_variables_loses_the_device() {
         assert_eq!(code(commands.run()), vk::Result::ERROR_DEVICE_LOST);
     });
     assert!(stderr.lines().count() == 1 && stderr.contains("device lost: no memory"), "{stderr}");
+}
+
+#[test]
+fn submissions_that_pile_up_behind_a_wait_give_an_error_code_and_all_the_others_run() {
+    let stderr = isolated(&[("SWRAST_THREADS", "1")], || {
+        let gpu = open_directly();
+        let (gate, progress, fence) = (gpu.timeline(0).unwrap(), gpu.timeline(0).unwrap(), gpu.fence(false).unwrap());
+        let submit = |value, fence| {
+            let wait = [vk::SemaphoreSubmitInfo::default().semaphore(gate.handle()).value(1)];
+            let signal = [vk::SemaphoreSubmitInfo::default().semaphore(progress.handle()).value(value)];
+            let info = vk::SubmitInfo2::default().wait_semaphore_infos(&wait).signal_semaphore_infos(&signal);
+            // SAFETY: the objects outlive the submissions, and the values grow.
+            unsafe { gpu.device().queue_submit2(*gpu.queue(), &[info], fence) }
+        };
+        // The queue's thread maps its heap when it first allocates.
+        gpu.record(|cmd| cmd).unwrap().submit(&[], &[]).unwrap().fence().wait(60_000_000_000).unwrap();
+        leave_address_space(200);
+        let failure = (1..).find_map(|value| submit(value, vk::Fence::null()).err().map(|code| (value, code)));
+        let (refused, code) = failure.unwrap();
+        assert!(refused > 10_000 && code == NO_HOST_MEMORY, "{code} for submission {refused}");
+        gate.signal(1).unwrap();
+        assert!(progress.wait(refused - 1, u64::MAX).unwrap());
+        submit(refused, fence.handle()).unwrap();
+        assert!(fence.wait(u64::MAX).unwrap());
+    });
+    assert_reported(&stderr, &["vkQueueSubmit2"]);
+}
+
+#[test]
+fn large_arrays_and_countless_small_objects_give_an_error_code() {
+    let stderr = isolated(&[("SWRAST_THREADS", "1")], || {
+        let gpu = open_directly();
+        let (device, fence) = (gpu.device(), gpu.fence(true).unwrap());
+        let (batches, fences) = (vec![vk::SubmitInfo::default(); 1 << 18], vec![fence.handle(); 1 << 21]);
+        let entries = vec![vk::DescriptorUpdateTemplateEntry::default(); 1 << 20];
+        let subpasses = vec![vk::SubpassDescription::default(); 1 << 18];
+        leave_address_space(150);
+        // SAFETY: the infos are valid. The process ends without destroying what they make.
+        let results = unsafe {
+            let template = vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_update_entries(&entries);
+            [
+                device.queue_submit(*gpu.queue(), &batches, vk::Fence::null()).err(),
+                device.wait_for_fences(&fences, true, 0).err(),
+                device.create_descriptor_update_template(&template, None).err(),
+                device.create_render_pass(&vk::RenderPassCreateInfo::default().subpasses(&subpasses), None).err(),
+                (0..).find_map(|_| device.create_fence(&Default::default(), None).err()),
+            ]
+        };
+        assert_eq!(results, [Some(NO_HOST_MEMORY); 5]);
+    });
+    let commands =
+        ["vkQueueSubmit", "vkWaitForFences", "vkCreateDescriptorUpdateTemplate", "vkCreateRenderPass", "vkCreateFence"];
+    assert_reported(&stderr, &commands);
+}
+
+/// The emulator shows the process a made-up hierarchy, in which the parent group has used 100 of its 512 MiB.
+#[test]
+fn the_cgroups_memory_limit_bounds_the_heap_the_budget_and_allocations() -> Result<()> {
+    const MIB: u64 = 1 << 20;
+    let mut process = own_process(|| {
+        let gpu = direct_options().open()?;
+        let heap = || {
+            let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+            let mut properties = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
+            // SAFETY: the chain is valid.
+            unsafe { gpu.instance().get_physical_device_memory_properties2(gpu.physical_device(), &mut properties) };
+            [properties.memory_properties.memory_heaps[0].size, budget.heap_budget[0], budget.heap_usage[0]]
+        };
+        // The driver leaves 32 MiB alone.
+        assert_eq!(heap(), [512 * MIB, 380 * MIB, 0]);
+        assert_eq!(code(allocate(&gpu, 400 * MIB)), NO_DEVICE_MEMORY);
+        assert_eq!(code(gpu.queries(vk::QueryType::OCCLUSION, 50 << 20, Default::default())), NO_HOST_MEMORY);
+        // The group is not charged for untouched memory yet, but it will be.
+        let untouched = allocate(&gpu, 300 * MIB)?;
+        assert_eq!(heap(), [512 * MIB, 380 * MIB, 300 * MIB]);
+        assert_eq!(code(allocate(&gpu, 100 * MIB)), NO_DEVICE_MEMORY);
+        drop(untouched);
+        allocate(&gpu, 350 * MIB).map(drop)
+    });
+    let versions = [
+        ("0::/jobs/one", "sys/fs/cgroup/jobs", ["memory.max", "memory.current"]),
+        ("4:memory:/jobs/one", "sys/fs/cgroup/memory/jobs", ["memory.limit_in_bytes", "memory.usage_in_bytes"]),
+    ];
+    process.under("qemu-x86_64", &["-L", scratch_path("memory-limit").to_str().unwrap()]);
+    for (membership, parent, [limit, usage]) in versions {
+        let root = scratch_folder("memory-limit")?;
+        fs::create_dir_all(root.join("proc/self"))?;
+        fs::create_dir_all(root.join(parent).join("one"))?;
+        fs::write(root.join("proc/self/cgroup"), format!("{membership}\n"))?;
+        fs::write(root.join(parent).join(limit), format!("{}\n", 512 * MIB))?;
+        fs::write(root.join(parent).join(usage), format!("{}\n", 100 * MIB))?;
+        assert_reported(&process.run()?.stderr, &["vkAllocateMemory", "vkCreateQueryPool", "vkAllocateMemory"]);
+    }
+    Ok(())
 }

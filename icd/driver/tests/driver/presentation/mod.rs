@@ -1,5 +1,6 @@
 //! Surfaces, swapchains and frame capture, checked by screenshots of a private X server.
 
+mod ordering;
 mod server;
 mod swapchain;
 
@@ -10,7 +11,7 @@ use std::time::Duration;
 use x11rb::protocol::xproto::ConnectionExt;
 
 use crate::harness::*;
-use server::{Running, Server};
+use server::{Running, Server, in_runtime_folder, start_weston};
 use swapchain::{Swapchain, pattern, presenting_gpu};
 
 fn on_window(gpu: &Gpu, server: &Server, window: u32, format: Format) -> Result<Swapchain> {
@@ -179,20 +180,11 @@ fn vkcube_spins_a_textured_cube_on_x11() -> Result<()> {
 fn vkcube_spins_a_textured_cube_on_wayland() -> Result<()> {
     let (server, folder) = (Server::start(&[])?, scratch_folder("wayland")?);
     std::fs::write(folder.join("weston.ini"), "[shell]\npanel-position=none\nstartup-animation=none\n")?;
-    // A socket's path is limited to 108 bytes, so it is named from the working directory.
-    let in_folder = |program| {
-        let mut command = Command::new(program);
-        command.current_dir(&folder).env("XDG_RUNTIME_DIR", "/proc/self/cwd").env("DISPLAY", &server.display);
-        command
-    };
-    let mut weston = in_folder("weston");
-    weston.args(["--backend=x11-backend.so", "--use-pixman", "--width=640", "--height=640", "--socket=socket"]);
-    let mut weston = Running::start(weston.arg("--config").arg(folder.join("weston.ini")).stderr(Stdio::null()))?;
-    while !folder.join("socket").exists() {
-        assert_eq!(weston.0.try_wait()?, None);
-        std::thread::sleep(Duration::from_millis(10));
-    }
+    let mut weston = in_runtime_folder("weston", &folder);
+    weston.args(["--backend=x11-backend.so", "--use-pixman", "--width=640", "--height=640"]);
+    let _weston =
+        start_weston(weston.env("DISPLAY", &server.display).arg("--config").arg(folder.join("weston.ini")), &folder)?;
     let program = if find_program("vkcube-wayland").is_some() { "vkcube-wayland" } else { "vkcube" };
-    let mut cube = in_folder(program);
+    let mut cube = in_runtime_folder(program, &folder);
     watch_cube(&server, cube.env("WAYLAND_DISPLAY", "socket"))
 }

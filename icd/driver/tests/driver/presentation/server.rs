@@ -1,7 +1,9 @@
-//! A private X server, and programs that end with the test.
+//! Private display servers, and programs that end with the test.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use anyhow::Context;
 use x11rb::connection::Connection;
@@ -27,6 +29,24 @@ impl Drop for Running {
             let _ = self.0.wait();
         }
     }
+}
+
+/// A program whose Wayland sockets are in `folder`.
+pub fn in_runtime_folder(program: &str, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    // A socket's path is limited to 108 bytes, so it is named from the working directory.
+    command.current_dir(folder).env("XDG_RUNTIME_DIR", "/proc/self/cwd");
+    command
+}
+
+/// Starts a compositor, and waits until it has made `socket` in its runtime folder.
+pub fn start_weston(weston: &mut Command, folder: &Path) -> Result<Running> {
+    let mut weston = Running::start(weston.arg("--socket=socket").stderr(Stdio::null()))?;
+    while !folder.join("socket").exists() {
+        assert_eq!(weston.0.try_wait()?, None);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(weston)
 }
 
 /// An Xvfb with a black screen of 640x640 pixels, and a connection to it.

@@ -4,11 +4,37 @@ use ash::khr;
 
 use crate::harness::*;
 
+fn presenting(options: Options) -> Result<Gpu> {
+    let surfaces =
+        [khr::xcb_surface::NAME, khr::xlib_surface::NAME, khr::wayland_surface::NAME, ash::ext::headless_surface::NAME];
+    let options = options.instance_extension(khr::surface::NAME).extension(khr::swapchain::NAME);
+    surfaces.into_iter().fold(options, Options::instance_extension).open()
+}
+
 /// A device that can present to every kind of surface.
 pub fn presenting_gpu() -> Result<Gpu> {
-    let surfaces =
-        [khr::surface::NAME, khr::xcb_surface::NAME, khr::xlib_surface::NAME, ash::ext::headless_surface::NAME];
-    surfaces.into_iter().fold(options(), Options::instance_extension).extension(khr::swapchain::NAME).open()
+    presenting(options())
+}
+
+/// The same without validation, which objects to a frame that waits for a later signal from the host.
+pub fn unvalidated_gpu() -> Result<Gpu> {
+    presenting(options().validation(false))
+}
+
+/// What holds a frame back.
+#[derive(Clone, Copy)]
+pub enum Delay<'a> {
+    None,
+    /// Commands that take far longer than presenting.
+    Work,
+    /// A timeline semaphore that has to reach a value.
+    Gate(&'a Object<vk::Semaphore>, u64),
+}
+
+/// What a frame uses until the queue is idle.
+pub struct InFlight {
+    pub suboptimal: bool,
+    _objects: (Commands, Buffer, [Object<vk::Semaphore>; 2]),
 }
 
 /// The RGBA pixels of a frame. No two nearby ones, and no two frames, are the same.
@@ -77,36 +103,63 @@ impl Swapchain {
     /// The index of an image that is ready, and whether the swapchain is suboptimal.
     pub fn acquire(&self, timeout: u64) -> Result<(u32, bool)> {
         let fence = self.gpu.fence(false)?;
-        // SAFETY: the swapchain and the fence are alive.
-        let image =
-            unsafe { self.swapchains.acquire_next_image(self.handle, timeout, vk::Semaphore::null(), fence.handle()) }?;
+        let image = self.acquire_with(timeout, vk::Semaphore::null(), fence.handle())?;
         fence.wait(u64::MAX)?;
         Ok(image)
     }
 
+    /// The index of an image that is ready once the semaphore or the fence is signalled.
+    pub fn acquire_with(&self, timeout: u64, semaphore: vk::Semaphore, fence: vk::Fence) -> Result<(u32, bool)> {
+        // SAFETY: the swapchain is alive, and the callers own the semaphore and the fence.
+        Ok(unsafe { self.swapchains.acquire_next_image(self.handle, timeout, semaphore, fence) }?)
+    }
+
     /// Presents [`pattern`] number `frame` and waits for the queue. Gives whether the swapchain is suboptimal.
     pub fn present(&self, frame: u8) -> Result<bool> {
-        let (index, suboptimal) = self.acquire(u64::MAX)?;
+        let in_flight = self.start(frame, Delay::None)?;
+        self.finish()?;
+        Ok(in_flight.suboptimal)
+    }
+
+    /// Acquires an image without a timeout's grace, and presents [`pattern`] number `frame` without waiting.
+    pub fn start(&self, frame: u8, delay: Delay) -> Result<InFlight> {
+        let (acquired, drawn) = (self.gpu.semaphore()?, self.gpu.semaphore()?);
+        let (index, suboptimal) = self.acquire_with(0, acquired.handle(), vk::Fence::null())?;
         let mut pixels = pattern(frame, self.extent.width, self.extent.height);
         if self.format == Format::B8G8R8A8_UNORM {
             pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
         }
-        let (pixels, drawn) = (self.gpu.buffer(&pixels)?, self.gpu.semaphore()?);
-        let (queue, semaphores, handles, indices) = (*self.gpu.queue(), [drawn.handle()], [self.handle], [index]);
-        // SAFETY: the image is acquired, this thread alone uses the queue, and everything lives until it is idle.
-        unsafe {
-            let image = self.images[index as usize];
-            let commands = self.gpu.record(|cmd| cmd.raw(|device, cmd| self.upload(device, cmd, &pixels, image)))?;
-            let buffers = [commands.handle()];
-            let submit = vk::SubmitInfo::default().command_buffers(&buffers).signal_semaphores(&semaphores);
-            self.gpu.device().queue_submit(queue, &[submit], vk::Fence::null())?;
-            let info =
-                vk::PresentInfoKHR::default().wait_semaphores(&semaphores).swapchains(&handles).image_indices(&indices);
-            self.swapchains.queue_present(queue, &info)?;
-            self.gpu.device().queue_wait_idle(queue)?;
+        let (pixels, ballast) = (self.gpu.buffer(&pixels)?, self.gpu.zeroed_buffer(1 << 20)?);
+        let fills = if matches!(delay, Delay::Work) { 500 } else { 0 };
+        let commands = self.gpu.record(|cmd| {
+            cmd.each(0..fills, |cmd, word| cmd.fill(&ballast, 0..1 << 20, word).barrier());
+            cmd.raw(|device, cmd| self.upload(device, cmd, &pixels, self.images[index as usize]))
+        })?;
+        let (mut waits, mut values) = (vec![acquired.handle()], vec![0]);
+        if let Delay::Gate(timeline, value) = delay {
+            waits.push(timeline.handle());
+            values.push(value);
         }
-        self.gpu.check()?;
-        Ok(suboptimal)
+        let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; waits.len()];
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&values);
+        let (buffers, signals, handles, indices) = ([commands.handle()], [drawn.handle()], [self.handle], [index]);
+        let submit = vk::SubmitInfo::default().wait_semaphores(&waits).wait_dst_stage_mask(&stages);
+        let submit = submit.command_buffers(&buffers).signal_semaphores(&signals).push_next(&mut values);
+        let info = vk::PresentInfoKHR::default().wait_semaphores(&signals).swapchains(&handles).image_indices(&indices);
+        // SAFETY: the image is acquired, and the result keeps everything alive.
+        unsafe {
+            let queue = self.gpu.queue();
+            self.gpu.device().queue_submit(*queue, &[submit], vk::Fence::null())?;
+            self.swapchains.queue_present(*queue, &info)?;
+        }
+        Ok(InFlight { suboptimal, _objects: (commands, pixels, [acquired, drawn]) })
+    }
+
+    /// Waits for the frames in flight.
+    pub fn finish(&self) -> Result<()> {
+        // SAFETY: the queue is locked.
+        unsafe { self.gpu.device().queue_wait_idle(*self.gpu.queue()) }?;
+        self.gpu.check()
     }
 
     fn upload(&self, device: &ash::Device, cmd: vk::CommandBuffer, pixels: &Buffer, image: vk::Image) {

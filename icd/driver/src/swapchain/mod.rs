@@ -1,10 +1,13 @@
 //! Swapchains: their images, and the cycle of acquiring and presenting them.
 
+mod patience;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use patience::Patience;
 use swrast_format::Aspect;
 use swrast_pool::Mutex;
 use swrast_wsi::{Alpha, ChannelOrder, Extent, Frame, Pacing, Presenter};
@@ -15,7 +18,7 @@ use crate::image::Image;
 use crate::memory::pages::Pages;
 use crate::queue::Queue;
 use crate::surface::{FORMATS, Surface};
-use crate::sync::{Fence, Semaphore, monitor};
+use crate::sync::{Fence, Point, Semaphore, monitor};
 
 /// A `VkSwapchainKHR`.
 pub(crate) struct Swapchain(Arc<Images>);
@@ -24,10 +27,7 @@ object!(Swapchain, vk::SwapchainKHR);
 /// What a swapchain shares with its presentations on a queue.
 struct Images {
     images: Vec<(Shared<Image>, Pages)>,
-    /// The images that can be acquired, oldest first. So the order of acquisition does not depend on timing.
-    free: Mutex<VecDeque<u32>>,
-    /// How many presentations wait on a queue.
-    queued: AtomicUsize,
+    rotation: Mutex<Rotation>,
     surface: swrast_wsi::Surface,
     /// Gone once the swapchain is destroyed, after which the application may close its connection.
     presenter: Mutex<Option<Presenter>>,
@@ -35,10 +35,26 @@ struct Images {
     extent: Extent,
     order: ChannelOrder,
     alpha: Alpha,
-    /// Whether the window had another size at the last acquisition.
-    resized: AtomicBool,
-    /// Why a presentation has failed. That happens on a queue, so the next command returns it.
+    /// Whether `vkQueuePresentKHR` has had to return before its frame was shown.
+    signals_late: AtomicBool,
+    /// Why a presentation has failed. That happens on a queue, so it is kept for the commands to return.
     failure: Mutex<Option<Error>>,
+}
+
+/// Which images the application can have. That follows from its calls alone, and never from the queue's progress.
+struct Rotation {
+    /// The images that are not acquired, in the order in which they were presented or released.
+    free: VecDeque<u32>,
+    /// For each image, the point at which its latest presentation has finished reading it.
+    shown: Vec<Point>,
+}
+
+impl Rotation {
+    fn new(count: u32) -> Self {
+        let reached = Point::unreached();
+        reached.signal();
+        Self { free: (0..count).collect(), shown: vec![reached; count as usize] }
+    }
 }
 
 fn pacing(mode: vk::PresentModeKHR) -> Pacing {
@@ -77,69 +93,66 @@ impl Images {
             return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, cause));
         };
         let image_bytes = size_of::<Image>().saturating_add(create_image(info)?.0.size() as usize);
-        crate::memory::ensure_room(image_bytes.saturating_mul(info.min_image_count as usize))?;
+        // The window system gets a copy of one more.
+        crate::memory::ensure_room(image_bytes.saturating_mul(info.min_image_count as usize + 1))?;
         let images = (0..info.min_image_count).map(|_| create_image(info)).collect::<Result<_>>()?;
         let extent = Extent { width: info.image_extent.width, height: info.image_extent.height };
         let opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE || !surface.0.has_alpha()?;
         Ok(Self {
             images,
-            free: Mutex::new((0..info.min_image_count).collect()),
-            queued: AtomicUsize::new(0),
+            rotation: Mutex::new(Rotation::new(info.min_image_count)),
             surface: surface.0.clone(),
             presenter: Mutex::new(Some(surface.0.presenter(extent)?)),
             pacing: Mutex::new(pacing(info.present_mode)),
             extent,
             order,
             alpha: if opaque { Alpha::Opaque } else { Alpha::PreMultiplied },
-            resized: AtomicBool::new(false),
+            signals_late: AtomicBool::new(false),
             failure: Mutex::new(None),
         })
     }
 
-    /// The result of a command that has otherwise succeeded.
+    /// The result of a command that has otherwise succeeded. It asks the window system for the window's size.
     fn status(&self) -> Result<vk::Result> {
-        match &*self.failure.lock() {
-            Some(error) => Err(error.clone()),
-            None if self.resized.load(Ordering::Relaxed) => Ok(vk::Result::SUBOPTIMAL_KHR),
-            None => Ok(vk::Result::SUCCESS),
-        }
+        self.failure.lock().clone().map_or(Ok(()), Err)?;
+        let resized = self.surface.extent()?.is_some_and(|extent| extent != self.extent);
+        Ok(if resized { vk::Result::SUBOPTIMAL_KHR } else { vk::Result::SUCCESS })
     }
 
     fn release(&self, index: u32) {
-        self.free.lock().push_back(index);
+        self.rotation.lock().free.push_back(index);
         monitor::notify();
+    }
+
+    /// Lets the frame that is `shown` reach the window system before the application goes on.
+    fn keep_in_order(&self, device: &Device, shown: &Point) -> Result<()> {
+        let patience = Patience::to_present(self.surface.sequencing(), self.signals_late.load(Ordering::Relaxed));
+        if !patience.wait(device, shown)? {
+            self.signals_late.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 }
 
-/// An image on its way through a queue. Dropping it frees the image, whether it was shown or the device was lost.
+/// An image on its way through a queue.
+#[derive(Clone)]
 struct Presentation {
     images: Arc<Images>,
     index: u32,
     pacing: Pacing,
-    fence: Option<Shared<Fence>>,
 }
 
 impl Presentation {
     fn show(self) {
         let Images { extent, order, alpha, .. } = *self.images;
         let texels = self.images.images[self.index as usize].0.bound().surface(Aspect::Color, 0);
-        // SAFETY: the image is bound to the swapchain's pages, and nothing writes to it until it is acquired again.
+        // SAFETY: the image is bound to the swapchain's pages, and nothing writes to it before it has been shown.
         let pixels = unsafe { std::slice::from_raw_parts(texels.address, texels.slice_pitch) };
         let frame = Frame { pixels, row_pitch: texels.row_pitch, extent, order, alpha };
         if let Some(presenter) = &mut *self.images.presenter.lock()
             && let Err(error) = presenter.present(&frame, self.pacing)
         {
             *self.images.failure.lock() = Some(error.into());
-        }
-    }
-}
-
-impl Drop for Presentation {
-    fn drop(&mut self) {
-        self.images.queued.fetch_sub(1, Ordering::SeqCst);
-        self.images.release(self.index);
-        if let Some(fence) = &self.fence {
-            fence.signal_now();
         }
     }
 }
@@ -166,7 +179,7 @@ pub(crate) unsafe fn vk_create_swapchain_khr(
 pub(crate) fn vk_destroy_swapchain_khr(device: &Device, swapchain: Destroyed<Swapchain>) {
     if let Some(swapchain) = swapchain.0 {
         // Frames that were presented are still shown. A lost device shows none, so there is nothing to wait for.
-        let _ = device.wait_until(Duration::MAX, || swapchain.0.queued.load(Ordering::SeqCst) == 0);
+        let _ = device.wait_until(Duration::MAX, || swapchain.0.rotation.lock().shown.iter().all(Point::is_reached));
         swapchain.0.presenter.lock().take();
     }
 }
@@ -179,6 +192,8 @@ pub(crate) fn vk_get_swapchain_images_khr(
     Ok(out.fill(swapchain.0.images.iter().map(|(image, _)| image.handle())))
 }
 
+/// Times out only if the application holds every image. One that is still on the queue is handed out all the same,
+/// and its semaphore and fence wait for it.
 pub(crate) fn vk_acquire_next_image_khr(
     device: &Device,
     Swapchain(images): &Swapchain,
@@ -187,15 +202,17 @@ pub(crate) fn vk_acquire_next_image_khr(
     fence: Option<&Fence>,
     index: &mut u32,
 ) -> Result<vk::Result> {
-    images.resized.store(images.surface.extent()?.is_some_and(|extent| extent != images.extent), Ordering::Relaxed);
-    let status = images.status()?;
-    device.wait_until(Duration::from_nanos(timeout), || !images.free.lock().is_empty())?;
-    let Some(free) = images.free.lock().pop_front() else {
-        return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
+    let (status, timeout) = (images.status()?, Duration::from_nanos(timeout));
+    device.wait_until(timeout, || !images.rotation.lock().free.is_empty())?;
+    let Some(free) = images.rotation.lock().free.pop_front() else {
+        return Ok(if timeout.is_zero() { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
     };
+    let shown = images.rotation.lock().shown[free as usize].clone();
+    Patience::to_acquire(timeout).wait(device, &shown)?;
+    for point in semaphore.map(Semaphore::binary_point).into_iter().chain(fence.map(Fence::point)) {
+        shown.then_signal(point);
+    }
     *index = free;
-    semaphore.into_iter().for_each(Semaphore::signal_now);
-    fence.into_iter().for_each(Fence::signal_now);
     Ok(status)
 }
 
@@ -221,35 +238,56 @@ pub(crate) unsafe fn vk_release_swapchain_images_khr(
     Ok(())
 }
 
-/// The regions of `VK_KHR_incremental_present` are hints. Whole frames are shown, which also repairs exposed windows.
-pub(crate) unsafe fn vk_queue_present_khr(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
+/// The frames of a present command. It also switches their swapchains to the present modes that it names.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn presentations(info: &vk::PresentInfoKHR) -> Vec<Presentation> {
     let count = info.swapchain_count;
-    let (mut presentations, mut overall) = (Vec::new(), Ok(vk::Result::SUCCESS));
     // SAFETY: valid usage covers the handles and the chain, and gives each array an item for each swapchain.
     unsafe {
-        let fences =
-            find::<vk::SwapchainPresentFenceInfoEXT>(info.p_next).map_or(&[][..], |f| slice(f.p_fences, count));
         let modes =
             find::<vk::SwapchainPresentModeInfoEXT>(info.p_next).map_or(&[][..], |m| slice(m.p_present_modes, count));
         let targets = slice(info.p_swapchains, count).iter().zip(slice(info.p_image_indices, count));
-        for (position, (&swapchain, &index)) in targets.enumerate() {
+        let presentation = |(position, (&swapchain, &index))| {
             let images = Swapchain::get(swapchain).0.clone();
-            if let Some(&mode) = modes.get(position) {
+            if let Some(&mode) = modes.get::<usize>(position) {
                 *images.pacing.lock() = pacing(mode);
             }
-            let status = images.status();
-            if let Some(result) = slice_mut(info.p_results, count).get_mut(position) {
-                *result = status.as_ref().map_or_else(|error| error.code, |&code| code);
-            }
-            if overall.is_ok() && !matches!(status, Ok(vk::Result::SUCCESS)) {
-                overall = status;
-            }
-            images.queued.fetch_add(1, Ordering::SeqCst);
-            let (pacing, fence) = (*images.pacing.lock(), fences.get(position).and_then(|&f| Fence::share_optional(f)));
-            presentations.push(Presentation { images, index, pacing, fence });
+            let pacing = *images.pacing.lock();
+            Presentation { images, index, pacing }
+        };
+        targets.enumerate().map(presentation).collect()
+    }
+}
+
+/// The regions of `VK_KHR_incremental_present` are hints. Whole frames are shown, which also repairs exposed windows.
+pub(crate) unsafe fn vk_queue_present_khr(queue: &Queue, info: &vk::PresentInfoKHR) -> Result<vk::Result> {
+    let (count, shown) = (info.swapchain_count, Point::unreached());
+    // SAFETY: valid usage covers the handles and the chain, and gives each array an item for each swapchain.
+    let (presentations, results) = unsafe {
+        let fences =
+            find::<vk::SwapchainPresentFenceInfoEXT>(info.p_next).map_or(&[][..], |f| slice(f.p_fences, count));
+        let fences = fences.iter().filter_map(|&fence| Fence::optional(fence)).map(Fence::point);
+        let presentations = presentations(info);
+        let queued = presentations.clone();
+        let show = Box::new(move || queued.into_iter().for_each(Presentation::show));
+        let waits = slice(info.p_wait_semaphores, info.wait_semaphore_count);
+        queue.present(waits, show, fences.chain([shown.clone()]).collect())?;
+        (presentations, slice_mut(info.p_results, count))
+    };
+    let mut overall = Ok(vk::Result::SUCCESS);
+    for (position, Presentation { images, index, .. }) in presentations.into_iter().enumerate() {
+        images.rotation.lock().shown[index as usize] = shown.clone();
+        images.release(index);
+        let status = images.keep_in_order(&queue.device, &shown).and_then(|()| images.status());
+        if let Some(result) = results.get_mut(position) {
+            *result = status.as_ref().map_or_else(|error| error.code, |&code| code);
         }
-        let show = move || presentations.into_iter().for_each(Presentation::show);
-        queue.present(slice(info.p_wait_semaphores, info.wait_semaphore_count), Box::new(show))?;
+        // An error outranks a suboptimal swapchain.
+        if overall.is_ok() && !matches!(status, Ok(vk::Result::SUCCESS)) {
+            overall = status;
+        }
     }
     overall
 }
