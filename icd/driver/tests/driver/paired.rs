@@ -89,3 +89,30 @@ fn fragments_keep_their_own_inputs_and_discards_in_any_number_of_batches() -> Re
     }
     Ok(())
 }
+
+#[test]
+fn an_invocation_of_the_second_subgroup_sees_its_own_store() -> Result<()> {
+    let mut process = own_process(|| {
+        let gpu = gpu()?;
+        for declaration in ["layout(binding = 1) buffer Count { uint count; };", "shared uint count;"] {
+            let source = format!(
+                "{CHAIN}
+                layout(local_size_x = 64) in;
+                layout(binding = 0) buffer Results {{ uint bytes; uint results[]; }};
+                {declaration}
+                void main() {{
+                    uint i = gl_LocalInvocationIndex;
+                    results[i] = chain(i);
+                    if (i == 63) {{ count = i + 1; bytes = count * 4; }}
+                }}"
+            );
+            let (results, count) = (gpu.zeroed_buffer(4 * 65)?, gpu.zeroed_buffer(4)?);
+            dispatch(&gpu, &source, &[results.storage(), count.storage()], [1; 3])?;
+            assert_each(&results.read::<u32>(), |index| index.checked_sub(1).map_or(256, chain));
+        }
+        Ok(())
+    });
+    let printed = process.env("SWRAST_DEBUG", "optimizations").run()?;
+    assert_eq!(printed.stderr.matches("Pairing").count(), 2, "{}", printed.stderr);
+    Ok(())
+}

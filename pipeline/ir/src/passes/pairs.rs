@@ -4,6 +4,7 @@
 //! lanes of either subgroup are running becomes a value, and so does which of them wait at the end of each block.
 
 use rustc_hash::FxHashMap;
+use swrast_settings::Optimization;
 
 use crate::{
     Builder, Class, Function, Inst, Label, Loop, Memory, Node, Op, Region, Slot, Type, Uniformity, Value, Values, Var,
@@ -130,9 +131,10 @@ impl Pairer<'_> {
     }
 
     fn region(&mut self, region: Region) {
-        let is_plain = |node: &Node| matches!(node, Node::Inst(value) if self.old.inst(*value).op != Op::Barrier);
-        let runs: Vec<_> = self.old.nodes(region).chunk_by(|a, b| is_plain(a) && is_plain(b)).collect();
-        for nodes in runs.into_iter().flat_map(|run| run.chunks(TURN)) {
+        let mut rest = self.old.nodes(region);
+        while !rest.is_empty() {
+            let nodes;
+            (nodes, rest) = rest.split_at(self.turn_length(rest).max(1));
             match nodes[0] {
                 Node::Inst(_) => self.take_turns(nodes),
                 Node::Block { label, body } => self.block(label, body),
@@ -149,6 +151,22 @@ impl Pairer<'_> {
                 Node::Jump { label, edge } => self.jump(label, self.old.args(edge)),
             }
         }
+    }
+
+    /// How many of these nodes the first subgroup may run before the second runs them.
+    ///
+    /// A load that serves both runs in the first one's turn. It must see what either has written before it, so after a
+    /// write it has to wait for the next turn.
+    fn turn_length(&self, nodes: &[Node]) -> usize {
+        let mut has_written = false;
+        let fits = |node: &&Node| {
+            let Node::Inst(value) = **node else { return false };
+            let op = self.old.inst(value).op;
+            let is_too_early = has_written && matches!(op, Op::Load(_)) && self.is_shared(value);
+            has_written |= op.has_effect();
+            op != Op::Barrier && !is_too_early
+        };
+        nodes.iter().take(TURN).take_while(fits).count()
     }
 
     fn take_turns(&mut self, nodes: &[Node]) {
@@ -171,11 +189,12 @@ impl Pairer<'_> {
         *self.slots.entry((old, subgroup)).or_insert_with(|| self.b.slot(self.old.slot_words(old)))
     }
 
-    /// Whether lanes that are not running may carry an instruction out all the same.
+    /// Whether lanes that are not running may carry an instruction out all the same. Their addresses may be anything,
+    /// such as a stale descriptor's, unless they are also those of the lanes that are running.
     fn is_harmless(&self, inst: &Inst) -> bool {
         match inst.op {
             Op::Load(access) if access.checked => self.is_shared(inst.args[0]) && self.is_shared(inst.args[2]),
-            Op::Load(access) => access.memory == Memory::Constant || (access.proven && self.is_shared(inst.args[0])),
+            Op::Load(access) => (access.memory == Memory::Constant || access.proven) && self.is_shared(inst.args[0]),
             op => op.is_pure() || matches!(op, Op::LoadLocal(_) | Op::Barrier),
         }
     }
@@ -211,6 +230,9 @@ impl Pairer<'_> {
 
     fn subgroups(&mut self, count: u32, index: Value, body: Region) {
         let (b, paired) = (self.b, count.is_multiple_of(2));
+        if paired {
+            Optimization::Pairing.note();
+        }
         b.subgroups(if paired { count / 2 } else { count }, |new| {
             self.values[index.index()] = Some([0, 1].map(|n| if paired { b.iadd(b.shl(new, 1), n) } else { new }));
             self.running = paired.then(|| [(); 2].map(|()| b.var_with(b.bool(true))));

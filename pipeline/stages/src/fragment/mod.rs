@@ -7,6 +7,7 @@ use std::mem::offset_of;
 
 use serde::{Deserialize, Serialize};
 use swrast_ir::{Builder, Function, Memory, Type, Value, Var, Width};
+use swrast_settings::Optimization;
 use swrast_spirv::{
     BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Reflection, Result, Slot, StageIo, WordKind,
 };
@@ -68,7 +69,10 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
     let info = describe(reflection, key);
     let routine = Routine { entry_point: &entry_point, info };
     let function = routine.by_primitives()?;
-    let gains_from_pairs = reflection.uses.loops && !info.side_effects && function.waits_on_latency();
+    let gains_from_pairs = Optimization::Pairing.is_enabled()
+        && reflection.uses.loops
+        && !info.side_effects
+        && function.waits_on_latency();
     Ok((if gains_from_pairs { routine.by_pairs_of_batches()? } else { function }, info))
 }
 
