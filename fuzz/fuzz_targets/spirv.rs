@@ -26,6 +26,7 @@ fn layout() -> PipelineLayout {
         offset: (2 * number + 1) * DESCRIPTOR_SIZE,
         count: 2,
         variable_count: false,
+        may_be_stale: false,
     };
     PipelineLayout { sets: vec![SetLayout { bindings: (0..8).map(binding).collect() }; 2] }
 }

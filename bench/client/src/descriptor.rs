@@ -14,11 +14,20 @@ pub struct Descriptor {
     images: Vec<vk::DescriptorImageInfo>,
     texel_buffers: Vec<vk::BufferView>,
     objects: Vec<Keep>,
+    /// What the set does not keep alive.
+    stale: Vec<Keep>,
 }
 
 impl Descriptor {
     fn empty(kind: DescriptorType) -> Self {
-        Self { kind, buffers: Vec::new(), images: Vec::new(), texel_buffers: Vec::new(), objects: Vec::new() }
+        Self {
+            kind,
+            buffers: Vec::new(),
+            images: Vec::new(),
+            texel_buffers: Vec::new(),
+            objects: Vec::new(),
+            stale: Vec::new(),
+        }
     }
 
     /// A uniform or storage buffer, dynamic or not, over `range` bytes from `offset`.
@@ -60,6 +69,13 @@ impl Descriptor {
         self.images.extend(element.images);
         self.texel_buffers.extend(element.texel_buffers);
         self.objects.extend(element.objects);
+        self.stale.extend(element.stale);
+        self
+    }
+
+    /// The same, in a partially bound binding whose set goes on after these objects have been destroyed.
+    pub fn stale(mut self) -> Self {
+        self.stale.append(&mut self.objects);
         self
     }
 
@@ -122,6 +138,7 @@ impl Gpu {
     pub fn descriptors(&self, descriptors: &[Descriptor]) -> Result<DescriptorSet> {
         let mut bindings = Vec::new();
         let mut sizes = Vec::new();
+        let mut flags = Vec::new();
         for (binding, descriptor) in (0..).zip(descriptors) {
             let stages = match descriptor.kind {
                 DescriptorType::INPUT_ATTACHMENT => vk::ShaderStageFlags::FRAGMENT,
@@ -134,13 +151,19 @@ impl Gpu {
                     .descriptor_count(descriptor.count())
                     .stage_flags(stages),
             );
+            flags.push(match descriptor.stale.is_empty() {
+                true => vk::DescriptorBindingFlags::empty(),
+                false => vk::DescriptorBindingFlags::PARTIALLY_BOUND,
+            });
             sizes.push(vk::DescriptorPoolSize { ty: descriptor.kind, descriptor_count: descriptor.count() });
         }
         let resources = descriptors.iter().flat_map(|descriptor| descriptor.objects.iter().cloned()).collect();
         let device = self.device();
         // SAFETY: the objects are new, the pool keeps the resources alive, and each write fits its binding.
         unsafe {
-            let layout_info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let mut flags_info = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+            let layout_info =
+                vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings).push_next(&mut flags_info);
             let layout = self.own(device.create_descriptor_set_layout(&layout_info, None)?);
             let pool_info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
             let pool = self.own_with(device.create_descriptor_pool(&pool_info, None)?, resources);

@@ -26,10 +26,10 @@ pub enum Storage {
     WorkgroupBlock,
     /// Push constants.
     PushConstant,
-    /// A uniform buffer or inline uniform block.
+    /// A uniform buffer that is valid whether or not the shader reads it, or an inline uniform block.
     UniformBuffer,
-    /// A `NonWritable` storage buffer that is not `Aliased`, `Coherent` or `Volatile`, or an element of an array of
-    /// uniform buffers. Such an element may be stale if the shader never selects it, so it is not read speculatively.
+    /// A `NonWritable` storage buffer that is not `Aliased`, `Coherent` or `Volatile`, or a uniform buffer whose
+    /// descriptor may be stale, and which must therefore not be read speculatively.
     ReadOnlyBuffer,
     /// Any other storage buffer.
     StorageBuffer,
@@ -128,6 +128,13 @@ impl Storage {
             Self::PhysicalStorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Unchecked),
         };
         Policy { home, layout, writers, out_of_bounds }
+    }
+
+    /// Whether it lies in device memory, which the application may also reach in any other way. For rows that nobody
+    /// writes, [`Policy::home`] then holds only until the shader's first write to such memory.
+    pub fn may_overlap(self) -> bool {
+        use Storage::*;
+        matches!(self, UniformBuffer | ReadOnlyBuffer | StorageBuffer | Image | PhysicalStorageBuffer)
     }
 
     /// The row for a storage class, before decorations are looked at.

@@ -1,7 +1,7 @@
 //! What a stage needs to know about an entry point: its modes, its interface and what its code does.
 
 use serde::{Deserialize, Serialize};
-use swrast_state::layout::DescriptorPlace;
+use swrast_state::layout::{DescriptorPlace, MemoryPath};
 
 /// The facts about one specialised entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub struct Reflection {
     pub zero_workgroup_memory: bool,
     /// The buffers of a compute shader that have parts which it only adds to.
     pub summed_buffers: Vec<DescriptorPlace>,
+    /// If there are any, all the descriptors that could overlap them, their own included.
+    pub memory_paths: Vec<MemoryPath>,
 }
 
 impl Reflection {
@@ -148,7 +150,8 @@ pub enum DepthPromise {
 pub struct Uses {
     /// It writes to a buffer or an image.
     pub side_effects: bool,
-    /// It has atomics, or memory or accesses that are declared to be shared, so it may wait for another workgroup.
+    /// It has atomics, fences for the whole device, or memory or accesses that are declared to be shared. So it may
+    /// wait for another subgroup or workgroup.
     pub communication: bool,
     /// It terminates or demotes invocations.
     pub discard: bool,

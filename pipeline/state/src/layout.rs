@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use serde::{Deserialize, Serialize};
 
-use crate::descriptor::Resources;
+use crate::descriptor::{DESCRIPTOR_SIZE, Resources};
 
 /// Where a binding's bytes are, and what they hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -33,6 +33,8 @@ pub struct Binding {
     pub count: u32,
     /// Whether `count` is only an upper bound, and the real count is in the set's header.
     pub variable_count: bool,
+    /// Whether a descriptor need only be valid if an invocation really uses it: it is partially bound, or mutable.
+    pub may_be_stale: bool,
 }
 
 impl Binding {
@@ -45,9 +47,15 @@ impl Binding {
         tables + set as usize * size_of::<u64>()
     }
 
-    /// Where element 0 of this binding of set `set` is.
-    pub fn first_descriptor(&self, set: u32) -> DescriptorPlace {
-        DescriptorPlace { table: self.table_offset(set) as u32, offset: self.offset }
+    /// Whether its descriptor may be followed even where the shader would not have. Vulkan asks the same validity of
+    /// every element of a plain array, but programs leave destroyed objects in the elements that they never select.
+    pub fn is_always_valid(&self) -> bool {
+        self.storage == BindingStorage::InlineUniformBlock || (self.count == 1 && !self.may_be_stale)
+    }
+
+    /// Where an element of this binding of set `set` is.
+    pub fn descriptor(&self, set: u32, element: u32) -> DescriptorPlace {
+        DescriptorPlace { table: self.table_offset(set) as u32, offset: self.offset + element * DESCRIPTOR_SIZE }
     }
 }
 
@@ -64,6 +72,15 @@ impl DescriptorPlace {
         let table = bytemuck::bytes_of(resources).get(self.table as usize..)?.first_chunk()?;
         Some(u64::from_ne_bytes(*table)).filter(|&table| table != 0).map(|table| table + u64::from(self.offset))
     }
+}
+
+/// A descriptor through which a shader reaches memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MemoryPath {
+    /// That of a uniform or storage buffer.
+    Buffer(DescriptorPlace),
+    /// That of an image or a texel buffer, whose view is alive.
+    View(DescriptorPlace),
 }
 
 /// The bindings of one set, in order of number. A set that the layout leaves out has none.

@@ -1,5 +1,6 @@
 //! Cuts a dispatch into runs, each of which is one thread's work at a time.
 
+use swrast_settings::Optimization;
 use swrast_stages::compute::ComputeInfo;
 use swrast_state::compute::{Dispatch, SLICE_INVOCATIONS, WorkgroupRun};
 
@@ -33,6 +34,9 @@ impl Runs {
         let wanted = even_share.max(SMALLEST_RUN.div_ceil(info.cost.max(1).into()));
         let [width, height, _] = dispatch.count.map(u64::from);
         let block = if info.blocked && height > 1 { width.min(BLOCK) } else { width };
+        if block < width {
+            Optimization::Blocking.note();
+        }
         if info.divisible && wanted < invocations {
             let slices = (wanted as u32).div_ceil(SLICE_INVOCATIONS);
             let parts = info.invocations().div_ceil(slices * SLICE_INVOCATIONS);

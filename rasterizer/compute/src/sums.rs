@@ -1,10 +1,14 @@
 //! A thread's own sums for the buffers that a shader only adds to.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use swrast_settings::Optimization;
 use swrast_stages::compute::ComputeInfo;
 use swrast_state::compute::MAX_SUMMED_BUFFERS;
-use swrast_state::descriptor::{BufferDescriptor, Resources};
+use swrast_state::descriptor::{BufferDescriptor, ImageDescriptor, Resources};
+use swrast_state::image::ViewRecord;
+use swrast_state::layout::MemoryPath;
 
 /// The largest buffer that each thread keeps sums for. Threads seldom meet in a larger one.
 const MAX_BYTES: u32 = 256 << 10;
@@ -15,7 +19,7 @@ const BYTES_PER_INVOCATION: u64 = 16;
 pub(crate) struct Summed([Option<BufferDescriptor>; MAX_SUMMED_BUFFERS]);
 
 impl Summed {
-    /// Chooses the buffers that are small beside the `invocations` of one thread.
+    /// Chooses the buffers that are small beside the `invocations` of one thread, and that no other descriptor shows.
     ///
     /// # Safety
     /// The descriptors that the shader uses are valid in `resources`.
@@ -25,8 +29,46 @@ impl Summed {
             let place = info.summed_buffers.get(index)?;
             // SAFETY: the caller vouches for the descriptor.
             let buffer = unsafe { (place.address(resources)? as *const BufferDescriptor).read() };
-            (u64::from(buffer.size) <= limit && buffer.address.is_multiple_of(4)).then_some(buffer)
+            let own = buffer.address..buffer.address + u64::from(buffer.size);
+            let mut others = info.memory_paths.iter().filter(|&&path| path != MemoryPath::Buffer(*place));
+            // SAFETY: the shader uses each of these descriptors.
+            let overlaps =
+                |&path| unsafe { reach(path, resources) }.is_some_and(|it| it.start < own.end && own.start < it.end);
+            let suits = u64::from(buffer.size) <= limit && buffer.address.is_multiple_of(4) && !others.any(overlaps);
+            suits.then_some(buffer).inspect(|_| Optimization::Summing.note())
         }))
+    }
+}
+
+/// Addresses that include all that a shader can reach through a descriptor.
+///
+/// # Safety
+/// The descriptor's set, if it is bound, is alive, and so is the view that a [`MemoryPath::View`] names.
+unsafe fn reach(path: MemoryPath, resources: &Resources) -> Option<Range<u64>> {
+    match path {
+        MemoryPath::Buffer(place) => {
+            // SAFETY: the set is alive, and the place is within it.
+            let buffer = unsafe { (place.address(resources)? as *const BufferDescriptor).read() };
+            Some(buffer.address..buffer.address.saturating_add(buffer.size.into()))
+        }
+        MemoryPath::View(place) => {
+            // SAFETY: as above, and the view is alive.
+            let view = unsafe {
+                let descriptor = (place.address(resources)? as *const ImageDescriptor).read();
+                (descriptor.view as *const ViewRecord).as_ref()?
+            };
+            let storage_slices = view.storage_first_slice + view.storage_slices;
+            let planes = view.planes.iter().filter(|plane| plane.base != 0).map(|plane| {
+                let level_end = |level: usize| {
+                    let slices = u64::from(plane.sizes[2][level].max(storage_slices));
+                    u64::from(plane.offsets[level]) + slices * u64::from(plane.slice_pitches[level])
+                };
+                // A texel buffer is one row, and has no pitch.
+                let row = u64::from(plane.extent(0)) * u64::from(plane.texel_size);
+                plane.base..plane.base + (0..plane.offsets.len()).map(level_end).fold(row, u64::max)
+            });
+            planes.reduce(|first, second| first.start.min(second.start)..first.end.max(second.end))
+        }
     }
 }
 

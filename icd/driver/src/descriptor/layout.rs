@@ -83,11 +83,15 @@ impl DescriptorSetLayout {
         let mut dynamic_end = 0;
         let mut set_end = (FIRST_DYNAMIC_SLOT + dynamic_buffers) as u32 * DESCRIPTOR_SIZE;
         let mut bindings = Vec::with_capacity(declared.len());
-        for (binding, variable_count) in declared {
+        for (binding, flags) in declared {
             let (descriptor_type, count) = (binding.descriptor_type, binding.descriptor_count);
             let storage = storage(descriptor_type);
             let end = if storage == BindingStorage::DynamicBuffers { &mut dynamic_end } else { &mut set_end };
-            let place = Binding { number: binding.binding, storage, offset: *end, count, variable_count };
+            let variable_count = flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT);
+            let may_be_stale = variable_count
+                || flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND)
+                || descriptor_type == vk::DescriptorType::MUTABLE_EXT;
+            let place = Binding { number: binding.binding, storage, offset: *end, count, variable_count, may_be_stale };
             *end += slot_count(binding) * DESCRIPTOR_SIZE;
             let immutable_samplers = match descriptor_type {
                 // SAFETY: for these types the pointer is null or points to `count` live samplers.
@@ -159,23 +163,20 @@ fn descriptor_total<'a>(bindings: impl Iterator<Item = &'a vk::DescriptorSetLayo
     bindings.map(|binding| u64::from(slot_count(binding))).sum()
 }
 
-/// Each binding, and whether its count is variable.
+/// Each binding with its flags.
 ///
 /// # Safety
 /// `info` is valid.
 unsafe fn declared_bindings<'a>(
     info: &'a vk::DescriptorSetLayoutCreateInfo,
-) -> impl Iterator<Item = (&'a vk::DescriptorSetLayoutBinding<'a>, bool)> + Clone {
+) -> impl Iterator<Item = (&'a vk::DescriptorSetLayoutBinding<'a>, vk::DescriptorBindingFlags)> + Clone {
     // SAFETY: `info` is valid.
     let (bindings, flags) = unsafe {
         let flags = find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next);
         let flags = flags.map_or(&[][..], |flags| slice(flags.p_binding_flags, flags.binding_count));
         (slice(info.p_bindings, info.binding_count), flags)
     };
-    bindings.iter().enumerate().map(|(index, binding)| {
-        let flags = flags.get(index).copied().unwrap_or_default();
-        (binding, flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT))
-    })
+    bindings.iter().enumerate().map(|(index, binding)| (binding, flags.get(index).copied().unwrap_or_default()))
 }
 
 pub(crate) unsafe fn vk_create_descriptor_set_layout(
@@ -202,7 +203,8 @@ pub(crate) unsafe fn vk_get_descriptor_set_layout_support(
     let total = descriptor_total(bindings.clone().map(|(binding, _)| binding));
     support.supported = (total <= MAX_SET_DESCRIPTORS.into()).into();
     if let Some(variable_support) = variable_support {
-        let variable = bindings.clone().find(|&(_, variable)| variable);
+        let variable =
+            bindings.clone().find(|(_, flags)| flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT));
         variable_support.max_variable_descriptor_count = variable.map_or(0, |(binding, _)| {
             let room = u64::from(MAX_SET_DESCRIPTORS).saturating_sub(total - u64::from(slot_count(binding))) as u32;
             match binding.descriptor_type {

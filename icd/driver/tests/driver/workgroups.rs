@@ -94,3 +94,37 @@ fn a_barrier_orders_workgroups_that_do_not_fill_their_last_subgroup() -> Result<
     }
     Ok(())
 }
+
+#[test]
+fn workgroups_of_any_size_can_wait_for_the_one_before() -> Result<()> {
+    let ways = [
+        ("", "while (atomicOr(sums[group - 1], 0) == 0) {}"),
+        ("coherent", "while (sums[group - 1] == 0) {}"),
+        ("", "while (sums[group - 1] == 0) { memoryBarrierBuffer(); }"),
+    ];
+    let mut process = own_process(|| {
+        let gpu = gpu()?;
+        for (sizes, (qualifier, wait)) in [[[1, 1], [4, 2]], [[1, 1], [8, 1]], [[3, 1], [8, 2]]].into_iter().zip(ways) {
+            for [width, height] in sizes {
+                // The roots would make neighbouring subgroups run in step.
+                let source = format!(
+                    "layout(local_size_x = {width}, local_size_y = {height}) in;
+                    layout(binding = 0) {qualifier} buffer Sums {{ uint sums[]; }};
+                    layout(binding = 1) {qualifier} buffer Seen {{ uint seen[]; }};
+                    void main() {{
+                        uint group = gl_WorkGroupID.x, local = gl_LocalInvocationIndex;
+                        float root = 2.0;
+                        for (uint round = 0; round < group; round++) root = 0.5 * (root + 4.0 / (0.5 * (root + 4.0 / root)));
+                        if (local == 0 && group > 0) {{ {wait} seen[group] = sums[group - 1]; }}
+                        if (local == {width} * {height} - 1) sums[group] = group + uint(root);
+                    }}"
+                );
+                let (sums, seen) = (gpu.zeroed_buffer(4 * 40)?, gpu.zeroed_buffer(4 * 40)?);
+                dispatch(&gpu, &source, &[sums.storage(), seen.storage()], [40, 1, 1])?;
+                assert_each(&seen.read::<u32>(), |group| if group == 0 { 0 } else { group + 1 });
+            }
+        }
+        Ok(())
+    });
+    process.under("timeout", &["300"]).run().map(drop)
+}

@@ -65,6 +65,25 @@ impl Builder {
         (0..count).map(|n| first.result(n)).collect()
     }
 
+    /// Changes what a load, named by its first result, assumes about its memory. A caller that learns only later that
+    /// the memory does not change writes the load as `Shared` first.
+    pub fn reconsider_load(&self, load: Value, memory: Memory) {
+        if let Op::Load(access) = &mut self.emitter.borrow_mut().function.insts[load.index()].op {
+            access.memory = memory;
+        }
+    }
+
+    /// The number of loops that are open.
+    pub fn open_loops(&self) -> usize {
+        self.emitter.borrow().open_loops()
+    }
+
+    /// Whether a value was written in a loop that is still open, other than the `outer` outermost ones. If so, it may
+    /// be computed again after the code that is written now.
+    pub fn may_recur(&self, value: Value, outer: usize) -> bool {
+        self.emitter.borrow().is_within_loop(value, outer)
+    }
+
     /// Writes one value of any type but `Bool`.
     pub fn store(&self, pointer: Pointer, value: Value) {
         self.store_vector(Width::of(self.ty(value)), pointer, &[value]);

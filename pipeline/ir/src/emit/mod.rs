@@ -7,6 +7,7 @@ mod regions;
 mod simplify;
 
 use rustc_hash::FxHashMap;
+use swrast_settings::Optimization;
 
 use self::regions::{Kind, Open};
 use crate::{Binary, Function, Inst, Memory, Node, Op, Region, Type, Value};
@@ -23,6 +24,9 @@ pub(crate) enum Placement {
 pub(crate) struct Emitter {
     pub function: Function,
     placement: Placement,
+    /// Whether loads are shared, and anything is hoisted.
+    moves_code: bool,
+    has_hoisted_load: bool,
     stack: Vec<Open>,
     /// The positions in `stack` of the open loops.
     loops: Vec<usize>,
@@ -41,6 +45,8 @@ impl Emitter {
         let mut emitter = Emitter {
             function: Function::default(),
             placement,
+            moves_code: Optimization::Hoisting.is_enabled(),
+            has_hoisted_load: false,
             stack: Vec::new(),
             loops: Vec::new(),
             reachable: true,
@@ -55,11 +61,24 @@ impl Emitter {
 
     pub fn finish(self) -> Function {
         assert_eq!(self.stack.len(), 1, "a block, loop or arm is still open");
+        if self.has_hoisted_load {
+            Optimization::Hoisting.note();
+        }
         self.function
     }
 
     pub fn is_reachable(&self) -> bool {
         self.reachable
+    }
+
+    pub fn open_loops(&self) -> usize {
+        self.loops.len()
+    }
+
+    /// Whether a value stands in the open loop that has `outer` others around it.
+    pub fn is_within_loop(&self, value: Value, outer: usize) -> bool {
+        // Regions are numbered as they open, so all that have opened since the loop did are inside it.
+        self.loops.get(outer).is_some_and(|&level| self.home[value.index()] >= self.stack[level].region)
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
@@ -89,7 +108,10 @@ impl Emitter {
         if !self.reachable && !op.is_global() {
             return self.adjacent_constants(ty, std::iter::repeat_n(0, op.results().max(1)));
         }
-        let memory = if let Op::Load(access) = op { Some(access.memory) } else { None };
+        let memory = match op {
+            Op::Load(access) if self.moves_code => Some(access.memory),
+            _ => None,
+        };
         let anywhere = op.is_pure() || op.is_global() || memory == Some(Memory::Constant);
         if !anywhere && memory != Some(Memory::ReadOnly) {
             return self.place(inst, self.current());
@@ -100,7 +122,9 @@ impl Emitter {
         let value = if op.is_global() {
             self.define(inst.clone(), Function::BODY)
         } else {
-            self.place(inst.clone(), self.outermost_region(&inst.args, anywhere))
+            let region = self.outermost_region(&inst.args, anywhere);
+            self.has_hoisted_load |= memory.is_some() && region != self.current();
+            self.place(inst.clone(), region)
         };
         self.known.insert(inst, value);
         value
@@ -126,7 +150,7 @@ impl Emitter {
     /// The region outside the most loops in which the arguments exist. Unless the instruction may run `anywhere`,
     /// it only leaves loops whose every iteration reaches it.
     fn outermost_region(&self, args: &[Value], anywhere: bool) -> Region {
-        if self.placement == Placement::InPlace || self.loops.is_empty() {
+        if self.placement == Placement::InPlace || !self.moves_code || self.loops.is_empty() {
             return self.current();
         }
         let levels = args.iter().filter_map(|arg| self.level[self.home[arg.index()].index()]);

@@ -3,11 +3,13 @@
 pub mod flow;
 pub mod interface;
 mod modes;
+mod paths;
 mod sums;
 mod usage;
 
 use rspirv::spirv::{ExecutionModel, StorageClass};
 use rustc_hash::FxHashMap;
+use swrast_settings::Optimization;
 use swrast_state::shader::{Shader, Stage};
 
 use flow::Flow;
@@ -62,7 +64,9 @@ impl Analysis {
         usage.uses.communication |= module.decorations.any_writable_by_others();
         let (modes, float_rules) = modes::read(module, entry_point.id(1)?, shader.stage).map_err(blame)?;
         let sums = match shader.stage {
-            Stage::Compute if usage.adds => Sums::find(module, shader, &usage, &reachable)?,
+            Stage::Compute if usage.adds && Optimization::Summing.is_enabled() => {
+                Sums::find(module, shader, &usage, &reachable)?
+            }
             _ => Sums::default(),
         };
         let mut analysis = Self {
@@ -70,6 +74,7 @@ impl Analysis {
                 modes,
                 uses: usage.uses,
                 summed_buffers: sums.buffers.clone(),
+                memory_paths: sums.paths.clone(),
                 ..Reflection::default()
             },
             function,

@@ -2,14 +2,19 @@
 //!
 //! No invocation can tell when such an addition happens. So each thread may add to zeroed memory of its own, with no
 //! lock, and add that to the buffer when it is done. Histograms and counters then cost the same on any number of cores.
+//!
+//! Another binding could show the same memory. The dispatcher looks for that in the bound ranges, and where they are
+//! not all known, only a buffer that is `Restrict` is summed.
 
 use rspirv::spirv::{Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 use swrast_state::compute::MAX_SUMMED_BUFFERS;
-use swrast_state::layout::{BindingStorage, DescriptorPlace};
+use swrast_state::layout::{BindingStorage, DescriptorPlace, MemoryPath};
 use swrast_state::shader::Shader;
 
 use super::Usage;
+use super::paths::MemoryPaths;
+use super::usage::all_members;
 use crate::error::Result;
 use crate::module::types::TypeKind;
 use crate::module::{Global, Id, Instruction, Meaning, Module, binary};
@@ -26,6 +31,8 @@ struct Member {
 pub struct Sums {
     /// The buffers that they go to.
     pub buffers: Vec<DescriptorPlace>,
+    /// The descriptors whose ranges must be compared with theirs.
+    pub paths: Vec<MemoryPath>,
     /// By the result id of an addition, its index in `buffers`.
     additions: FxHashMap<Id, usize>,
 }
@@ -40,6 +47,7 @@ struct Survey {
     results: FxHashMap<Id, Member>,
     observed_members: FxHashSet<Member>,
     observed_variables: FxHashSet<Id>,
+    has_device_addresses: bool,
 }
 
 impl Sums {
@@ -55,10 +63,14 @@ impl Sums {
                 })?;
             }
         }
+        let paths = MemoryPaths::find(module, shader, usage);
+        let all_are_known = paths.is_complete && !survey.has_device_addresses;
         let mut sums = Self::default();
         for &addition in &survey.additions {
             let member = survey.results[&addition];
-            if survey.observed_members.contains(&member) || survey.observed_variables.contains(&member.variable) {
+            let is_observed =
+                survey.observed_members.contains(&member) || survey.observed_variables.contains(&member.variable);
+            if is_observed || !(all_are_known || usage.is_restricted(member.variable)) {
                 continue;
             }
             let place = survey.places[&member.variable];
@@ -66,6 +78,9 @@ impl Sums {
                 sums.buffers.push(place);
             }
             sums.additions.extend(sums.buffers.iter().position(|&it| it == place).map(|index| (addition, index)));
+        }
+        if !sums.buffers.is_empty() {
+            sums.paths = paths.known;
         }
         Ok(sums)
     }
@@ -88,24 +103,22 @@ fn sole_buffers(module: &Module, shader: &Shader, usage: &Usage) -> FxHashMap<Id
         |&id: &Id| if let Meaning::Global(global) = module.meaning(id) { global.initializer } else { None };
     let pointed_to: FxHashSet<Id> = module.globals.iter().filter_map(initializer).collect();
     for &id in module.globals.iter().filter(|&&id| usage.is_used(id)) {
-        let Meaning::Global(Global { class: StorageClass::StorageBuffer | StorageClass::Uniform, pointee, .. }) =
+        let Meaning::Global(global @ Global { class: StorageClass::StorageBuffer | StorageClass::Uniform, .. }) =
             module.meaning(id)
         else {
             continue;
         };
-        let (decorations, block) = (module.decorations.of(id), module.ty(pointee));
-        let is_private =
-            |member| module.decorations.of_member(block.id, member).or(decorations).writable_by_others.is_none();
         let suits = !pointed_to.contains(&id)
-            && matches!(&block.kind, TypeKind::Struct(members)
-            if module.spend(members.len()).is_ok() && (0..members.len() as u32).all(is_private));
+            && matches!(module.ty(global.pointee).kind, TypeKind::Struct(_))
+            && all_members(module, id, global, |member| member.writable_by_others.is_none());
+        let decorations = module.decorations.of(id);
         let binding = (decorations.set.unwrap_or(0), decorations.binding.unwrap_or(0));
         by_binding.entry(binding).and_modify(|sole| *sole = None).or_insert(suits.then_some(id));
     }
     let place = |((set, number), variable): ((u32, u32), Option<Id>)| {
         let binding = shader.layout.binding(set, number)?;
         let exists = binding.storage != BindingStorage::InlineUniformBlock && !binding.variable_count;
-        Some((variable.filter(|_| exists)?, binding.first_descriptor(set)))
+        Some((variable.filter(|_| exists)?, binding.descriptor(set, 0)))
     };
     by_binding.into_iter().filter_map(place).collect()
 }
@@ -121,6 +134,9 @@ impl Survey {
     }
 
     fn note_definition(&mut self, module: &Module, instruction: &Instruction) {
+        // Whatever is reached by address, some instruction gives the pointer to it.
+        let pointee = module.type_id(instruction.result_type).and_then(|ty| module.pointee(ty));
+        self.has_device_addresses |= matches!(pointee, Ok((StorageClass::PhysicalStorageBuffer, _)));
         if let Some(member) = self.target(module, instruction) {
             self.pointers.insert(instruction.result, member);
         } else if is_addition(instruction.op)

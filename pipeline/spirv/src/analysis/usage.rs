@@ -1,11 +1,12 @@
 //! Scans the reachable code for the variables it touches and for the kinds of thing it does.
 
-use rspirv::spirv::{Dim, GlslStd450Op, MemoryAccess, Op, Scope, StorageClass};
+use rspirv::spirv::{Dim, GlslStd450Op, MemoryAccess, MemorySemantics, Op, Scope, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::innermost_element;
 use crate::error::Result;
 use crate::module::constants::Constant;
+use crate::module::decorations::Decorations;
 use crate::module::functions::Function;
 use crate::module::types::TypeKind;
 use crate::module::{Global, Id, Instruction, InstructionSet, Meaning, Module, binary};
@@ -29,6 +30,7 @@ pub struct Usage {
     members: FxHashMap<Id, u64>,
     arrays: FxHashMap<Id, Contents>,
     read_only: FxHashSet<Id>,
+    restricted: FxHashSet<Id>,
     /// Whether any load asks to see what other invocations wrote.
     sees_other_writes: bool,
 }
@@ -45,6 +47,11 @@ impl Usage {
     /// Whether a storage buffer is declared never to change while the shader runs.
     pub fn is_read_only(&self, variable: Id) -> bool {
         self.read_only.contains(&variable) && !self.sees_other_writes
+    }
+
+    /// Whether a buffer is declared to be reached in no other way.
+    pub fn is_restricted(&self, variable: Id) -> bool {
+        self.restricted.contains(&variable)
     }
 
     /// The constant that an array variable holds whenever its contents are defined.
@@ -133,6 +140,13 @@ impl Usage {
             ControlBarrier => {
                 self.uses.barriers |= module.constant_integer(instruction.id(0)?)? != Scope::Subgroup as u64
             }
+            // Programs that leave out `coherent` still fence the loop in which they wait.
+            MemoryBarrier => {
+                let scope = Scope::from_u32(module.constant_integer(instruction.id(0)?)? as u32);
+                let semantics = MemorySemantics::from_bits_retain(module.constant_integer(instruction.id(1)?)? as u32);
+                self.uses.communication |= matches!(scope, Some(Scope::Device | Scope::QueueFamily))
+                    && semantics.intersects(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY);
+            }
             DPdx
             | DPdy
             | Fwidth
@@ -159,7 +173,11 @@ impl Usage {
         while let Meaning::Global(global) = module.meaning(id) {
             let is_new = !self.is_used(id);
             *self.members.entry(id).or_default() |= members;
-            self.read_only.extend((is_new && is_declared_read_only(module, id, global)).then_some(id));
+            if is_new {
+                let is_read_only = |it: &Decorations| it.non_writable.is_some() && it.writable_by_others.is_none();
+                self.read_only.extend(all_members(module, id, global, is_read_only).then_some(id));
+                self.restricted.extend(all_members(module, id, global, |it| it.restrict.is_some()).then_some(id));
+            }
             let Some(initializer) = global.initializer.filter(|_| is_new) else { return };
             self.assign(module, id, initializer);
             id = initializer;
@@ -200,17 +218,16 @@ impl Usage {
     }
 }
 
-fn is_declared_read_only(module: &Module, id: Id, global: Global) -> bool {
+/// Whether a variable is a block whose every member passes a test, with the variable's decorations and its own.
+pub(super) fn all_members(module: &Module, id: Id, global: Global, test: impl Fn(&Decorations) -> bool) -> bool {
     let block = module.ty(innermost_element(module, global.pointee));
     let TypeKind::Struct(members) = &block.kind else { return false };
-    // Many variables can share one large struct. Counting a buffer as writable is always safe.
+    // Many variables can share one large struct. Each test is for a promise, and doing without one is safe.
     if module.spend(members.len()).is_err() {
         return false;
     }
     let variable = module.decorations.of(id);
-    let mut members =
-        (0..members.len() as u32).map(|member| module.decorations.of_member(block.id, member).or(variable));
-    members.all(|member| member.non_writable.is_some() && member.writable_by_others.is_none())
+    (0..members.len() as u32).all(|member| test(&module.decorations.of_member(block.id, member).or(variable)))
 }
 
 fn member_bit(member: u64) -> u64 {

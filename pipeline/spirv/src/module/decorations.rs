@@ -52,6 +52,7 @@ decorations! {
     no_contraction: (),
     writable_by_others: (),
     non_writable: (),
+    restrict: (),
 }
 
 /// The decorations of a whole module.
@@ -127,6 +128,7 @@ impl DecorationTable {
             Decoration::NoContraction => new.no_contraction = Some(()),
             Decoration::Volatile | Decoration::Coherent | Decoration::Aliased => new.writable_by_others = Some(()),
             Decoration::NonWritable => new.non_writable = Some(()),
+            Decoration::Restrict => new.restrict = Some(()),
             _ => return Ok(()),
         }
         self.add(id, member, &new);

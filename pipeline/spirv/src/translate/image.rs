@@ -110,6 +110,7 @@ impl Translator<'_> {
         };
         let image = Image {
             view: values[0],
+            records: self.records_memory(values),
             helpers: self.b.field(Type::I64, self.environment.resources, offset_of!(Resources, helpers)),
             dim,
             arrayed: declared.arrayed || is_attachment,

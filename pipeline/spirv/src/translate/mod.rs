@@ -15,11 +15,12 @@ mod subgroup;
 mod values;
 
 use rspirv::spirv::Op;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use swrast_ir::{Builder, Slot, Value};
 use swrast_state::shader::Shader;
 
 use control::{Frame, Task};
+use memory::Overlap;
 use values::Entry;
 
 use crate::EntryPoint;
@@ -49,6 +50,9 @@ pub struct Translator<'a> {
     slot_words: u64,
     /// The table that holds each constant array.
     tables: FxHashMap<Id, swrast_ir::Pointer>,
+    /// The addresses of the view and sampler records that are alive whether or not the shader uses them.
+    live_records: FxHashSet<Value>,
+    overlap: Overlap,
     /// Present exactly when accesses out of bounds are reported.
     debug_info: Option<&'a DebugInfo>,
     /// The instruction being translated.
@@ -72,6 +76,8 @@ impl<'a> Translator<'a> {
             slots: FxHashMap::default(),
             slot_words: 0,
             tables: FxHashMap::default(),
+            live_records: FxHashSet::default(),
+            overlap: Overlap::new(b),
             debug_info: analysis.debug_info.as_ref(),
             place: Place { opcode: Op::Variable as u16, word: 0 },
         }
@@ -81,6 +87,7 @@ impl<'a> Translator<'a> {
         let body = self.declare_globals().and_then(|()| self.walk());
         self.close_open_constructs();
         body?;
+        self.settle_loads();
         self.finish_outputs();
         Ok(())
     }
@@ -89,6 +96,7 @@ impl<'a> Translator<'a> {
     fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         use Op::*;
         self.place = instruction.place();
+        self.note_synchronization(instruction.op);
         if let Some(rule) = arithmetic::rule(instruction.op) {
             return self.componentwise(instruction, rule);
         }

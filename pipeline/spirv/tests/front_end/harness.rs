@@ -83,6 +83,7 @@ pub fn shader(stage: Stage, words: &[u32]) -> Shader {
         offset: (number + 1) * DESCRIPTOR_SIZE,
         count,
         variable_count: false,
+        may_be_stale: false,
     };
     Shader {
         code: Code { words: words.into(), digest: [0; 32] },

@@ -10,9 +10,10 @@ use std::mem::offset_of;
 use ids::Ids;
 use serde::{Deserialize, Serialize};
 use swrast_ir::{Builder, Function, LANES, Memory, Type, Value};
+use swrast_settings::Optimization;
 use swrast_spirv::{BuiltIn, EntryPoint, Environment, Error, InterfaceWord, Reflection, Result, Slot, StageIo};
 use swrast_state::compute::{MAX_WORKGROUP_INVOCATIONS, SLICE_INVOCATIONS, WorkgroupRun};
-use swrast_state::layout::DescriptorPlace;
+use swrast_state::layout::{DescriptorPlace, MemoryPath};
 use swrast_state::shader::Shader;
 
 use crate::counted_loop::at_least_once;
@@ -37,6 +38,8 @@ pub struct ComputeInfo {
     pub blocked: bool,
     /// The buffers that have parts which the shader only adds to.
     pub summed_buffers: Vec<DescriptorPlace>,
+    /// The descriptors that could overlap those, their own included.
+    pub memory_paths: Vec<MemoryPath>,
 }
 
 impl ComputeInfo {
@@ -56,6 +59,9 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
     }
     let workgroup_memory_size = reflection.workgroup_memory_size.next_multiple_of(WORKGROUP_MEMORY_UNIT);
     let by_rows = runs_by_rows(reflection);
+    if by_rows {
+        Optimization::Packing.note();
+    }
     let write = |subgroups_in_step: u32| {
         let b = Builder::new();
         for_each_row(&b, |b, first, length| {
@@ -71,20 +77,33 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
     };
     let mut function = write(1)?;
     let cost = (function.value_count() as u32).saturating_mul(if reflection.uses.loops { LOOP_WEIGHT } else { 1 });
-    if reflection.uses.loops && function.waits_on_latency() {
+    // Of two subgroups in step, neither could wait for the other.
+    let may_pair = Optimization::Pairing.is_enabled() && reflection.uses.loops && !may_wait(reflection);
+    if may_pair && function.waits_on_latency() {
         function = if by_rows { write(2)? } else { function }.with_paired_subgroups();
     }
     let packing = if by_rows { (LANES as u32 >> size[0].trailing_zeros()).max(1) } else { 1 };
-    let blocked = is_blocked(reflection);
-    let (divisible, summed_buffers) = (is_divisible(reflection), reflection.summed_buffers.clone());
-    Ok((
-        function,
-        ComputeInfo { workgroup_size: size, workgroup_memory_size, cost, packing, divisible, blocked, summed_buffers },
-    ))
+    let info = ComputeInfo {
+        workgroup_size: size,
+        workgroup_memory_size,
+        cost,
+        packing,
+        divisible: is_divisible(reflection),
+        blocked: is_blocked(reflection),
+        summed_buffers: reflection.summed_buffers.clone(),
+        memory_paths: reflection.memory_paths.clone(),
+    };
+    Ok((function, info))
 }
 
 /// How many times a shader with a loop is guessed to run through its code.
 const LOOP_WEIGHT: u32 = 64;
+
+/// Whether an invocation may wait in a loop for what an earlier one writes. Vulkan does not promise that the earlier one
+/// ever runs, but scans and locks rely on it. Workgroups must then start in order, and have their subgroups to themselves.
+fn may_wait(reflection: &Reflection) -> bool {
+    reflection.uses.loops && reflection.uses.communication
+}
 
 /// Whether to run along rows of global invocations that cross workgroups, which only a shader that never looks at its
 /// neighbours allows. That fills the lanes of small workgroups and makes the global x affine in the lane.
@@ -95,7 +114,9 @@ fn runs_by_rows(reflection: &Reflection) -> bool {
         || reflection.workgroup_memory_size > 0
         || reflection.modes.derivative_group.is_some();
     let lanes = LANES as u32;
-    !cooperates && (y * z == 1 || x * y * z < lanes || x >= lanes / 2)
+    let gains = y * z == 1 || x * y * z < lanes || x >= lanes / 2;
+    let keeps_workgroups_apart = y * z == 1 && x.is_multiple_of(lanes);
+    Optimization::Packing.is_enabled() && gains && !cooperates && (keeps_workgroups_apart || !may_wait(reflection))
 }
 
 /// Whether threads may share a workgroup. Only one with a loop can be long enough for that to matter.
@@ -104,11 +125,11 @@ fn is_divisible(reflection: &Reflection) -> bool {
     runs_by_rows(reflection) && reflection.uses.loops && x > SLICE_INVOCATIONS && y * z == 1
 }
 
-/// A shader that loops over tiles in workgroup memory reads much the same as its neighbours in both directions. One
-/// that may wait for earlier workgroups must keep their order.
+/// A shader that loops over tiles in workgroup memory reads much the same as its neighbours in both directions.
 fn is_blocked(reflection: &Reflection) -> bool {
     let uses = reflection.uses;
-    reflection.workgroup_memory_size > 0 && uses.barriers && uses.loops && !uses.communication
+    let is_tiled = reflection.workgroup_memory_size > 0 && uses.barriers && uses.loops;
+    Optimization::Blocking.is_enabled() && is_tiled && !may_wait(reflection)
 }
 
 fn run_field(b: &Builder, array: usize, dimension: usize) -> Value {

@@ -120,7 +120,7 @@ pub fn read(b: &Builder, image: &Image, position: &TexelPosition) -> [Value; 4] 
 /// Sets the write flag of a view whose texels are the blocks of a compressed image. Those have at least 8 bytes.
 fn note_write(b: &Builder, image: &Image) {
     if image.dim != Dim::Buffer && image.format.is_none_or(|format| format.block_size() >= 8) {
-        let flag = b.field(Type::I64, image.view, offset_of!(ViewRecord, write_flag));
+        let flag = image.record_field(b, Type::I64, image.view, offset_of!(ViewRecord, write_flag));
         b.if_then(b.ine(flag, 0), || b.store(b.pointer(flag, 0, Memory::Shared), b.u32(1)));
     }
 }

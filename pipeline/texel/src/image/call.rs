@@ -10,14 +10,19 @@ use swrast_state::sampler::SamplerRecord;
 use super::{Dim, Image, SampledType};
 
 impl Image {
+    /// A field of the record of the view, or of the sampler that goes with it.
+    pub(super) fn record_field(&self, b: &Builder, ty: Type, record: Value, offset: usize) -> Value {
+        b.load(ty, b.pointer(record, offset, self.records))
+    }
+
     /// A 32-bit field of the view record.
     pub(super) fn field(&self, b: &Builder, offset: usize) -> Value {
-        b.field(Type::I32, self.view, offset)
+        self.record_field(b, Type::I32, self.view, offset)
     }
 
     /// A field of the view's first plane.
     pub(super) fn plane_field(&self, b: &Builder, ty: Type, offset: usize) -> Value {
-        b.field(ty, self.view, offset_of!(ViewRecord, planes) + offset)
+        self.record_field(b, ty, self.view, offset_of!(ViewRecord, planes) + offset)
     }
 
     /// The width, height or slices of the first level, as this kind of descriptor sees them.
@@ -83,7 +88,7 @@ impl Call {
     pub fn emit(mut self, b: &Builder, image: &Image, routine: ImageRoutine, outputs: &[Type]) -> Values {
         let mut class = image.plane_field(b, Type::I32, offset_of!(PlaneRecord, class));
         if let Some(sampler) = self.sampler {
-            class = b.and(class, b.field(Type::I32, sampler, offset_of!(SamplerRecord, class_mask)));
+            class = b.and(class, image.record_field(b, Type::I32, sampler, offset_of!(SamplerRecord, class_mask)));
         }
         let function = b.field(Type::I64, image.helpers, b.iadd(b.imul(class, size_of::<u64>()), routine.offset()));
         self.operands.sort_by_key(|(operand, _)| operand.bits());

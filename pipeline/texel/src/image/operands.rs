@@ -1,7 +1,7 @@
 //! The operands of image instructions.
 
 use swrast_format::Format;
-use swrast_ir::Value;
+use swrast_ir::{Memory, Value};
 
 /// The dimensionality of an image type. An input attachment is an arrayed `D2`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,9 @@ pub enum SampledType {
 pub struct Image {
     /// The address of the view record. It may differ between lanes.
     pub view: Value,
+    /// How the view's record and the sampler's may be read: `Constant` if they are certain to be alive, or else
+    /// `ReadOnly`, which keeps their loads out of code that does not use them.
+    pub records: Memory,
     /// The address of the table of helper functions.
     pub helpers: Value,
     /// The dimensionality.

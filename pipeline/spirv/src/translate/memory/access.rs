@@ -54,34 +54,53 @@ impl Translator<'_> {
                 if self.module.ty(pointer.object.ty).holds_handles {
                     return Err(Error::malformed("an image, sampler or logical pointer cannot be read from memory"));
                 }
-                let start = self.memory_pointer(pointer)?;
-                for Run { offset, scalar, count } in self.runs(pointer)? {
-                    let ty = stored_type(scalar);
-                    let loaded = b.load_vector(ty, width(scalar), count as usize, b.advance(start, offset));
-                    values
-                        .extend(loaded.into_iter().map(|it| if ty == scalar.ir() { it } else { scalar.decode(b, it) }));
-                }
+                return self.load_memory(pointer);
             }
         }
         Ok(values)
     }
 
+    fn load_memory(&mut self, pointer: &Pointer) -> Result<Values> {
+        let (b, runs) = (self.b, self.runs(pointer)?);
+        let mut loads = Values::new();
+        let freedom = self.load_freedom(pointer);
+        let values = self.through(pointer, |start| {
+            let start = freedom.applied_to(start);
+            let mut values = Values::new();
+            for &Run { offset, scalar, count } in &runs {
+                let ty = stored_type(scalar);
+                let loaded = b.load_vector(ty, width(scalar), count as usize, b.advance(start, offset));
+                loads.push(loaded[0]);
+                values.extend(loaded.into_iter().map(|it| if ty == scalar.ir() { it } else { scalar.decode(b, it) }));
+            }
+            values
+        })?;
+        self.note_loads(pointer, freedom, &loads);
+        Ok(values)
+    }
+
+    fn store_memory(&self, pointer: &Pointer, values: &[Value]) -> Result<()> {
+        let (b, runs) = (self.b, self.runs(pointer)?);
+        self.through(pointer, |start| {
+            let mut values = values.iter().copied();
+            for &Run { offset, scalar, count } in &runs {
+                let encode = |it| if stored_type(scalar) == scalar.ir() { it } else { scalar.encode(b, it) };
+                let components: Values = values.by_ref().take(count as usize).map(encode).collect();
+                b.store_vector(width(scalar), b.advance(start, offset), &components);
+            }
+            Values::new()
+        })?;
+        Ok(())
+    }
+
     pub(in crate::translate) fn store(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
-        let (b, pointer) = (self.b, &*self.check_access(pointer, "store")?);
+        let pointer = &*self.check_access(pointer, "store")?;
         self.check_type(pointer.object.ty, values)?;
         self.write(pointer.storage, &mut |this| match pointer.origin {
             Origin::Binding { .. } => Err(type_mismatch()),
             Origin::Interface(_) => this.store_interface(pointer, values),
             Origin::Slot(slot) => this.store_slot(pointer, slot, values),
-            Origin::Memory { .. } => {
-                let (start, mut values) = (this.memory_pointer(pointer)?, values.iter().copied());
-                for Run { offset, scalar, count } in this.runs(pointer)? {
-                    let encode = |it| if stored_type(scalar) == scalar.ir() { it } else { scalar.encode(b, it) };
-                    let components: Values = values.by_ref().take(count as usize).map(encode).collect();
-                    b.store_vector(width(scalar), b.advance(start, offset), &components);
-                }
-                Ok(())
-            }
+            Origin::Memory { .. } => this.store_memory(pointer, values),
         })
     }
 
@@ -92,6 +111,7 @@ impl Translator<'_> {
         body: &mut dyn FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let b = self.b;
+        self.note_write(storage);
         match self.policy(storage).writers {
             Writers::Nobody => Err(Error::malformed("the storage is read-only")),
             Writers::All => body(self),
@@ -118,7 +138,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// The IR pointer for an access to memory, checked as the policy says.
+    /// The IR pointer for an access to memory, checked as the policy says. A device address must have no steps left.
     pub(super) fn memory_pointer(&self, pointer: &Pointer) -> Result<swrast_ir::Pointer> {
         let policy = self.policy(pointer.storage);
         let (&Origin::Memory { base, size }, Home::Memory(memory)) = (&pointer.origin, policy.home) else {

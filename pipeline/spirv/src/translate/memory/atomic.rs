@@ -53,9 +53,8 @@ impl Translator<'_> {
             return Err(type_mismatch());
         }
         let pointer = self.check_access(&pointer, "atomic")?;
-        let (memory, old) = (self.memory_pointer(&pointer)?, b.var_with(scalar.constant(b, 0)));
-        let sums = self.partial_sums(instruction, &pointer)?;
-        self.write(pointer.storage, &mut |_| {
+        let (old, sums) = (b.var_with(scalar.constant(b, 0)), self.partial_sums(instruction, &pointer)?);
+        let change = |memory| {
             if let Atomic::Apply(Binary::FMin | Binary::FMax) = operation {
                 // A NaN operand leaves the memory as it is, whereas the IR would store it.
                 let only_read = || [b.load(scalar.ir(), memory)];
@@ -66,8 +65,9 @@ impl Translator<'_> {
             } else {
                 b.set(old, b.atomic(operation, memory, &data));
             }
-            Ok(())
-        })?;
+            Values::new()
+        };
+        self.write(pointer.storage, &mut |this| this.through(&pointer, change).map(drop))?;
         self.define(instruction, &[b.get(old)])
     }
 

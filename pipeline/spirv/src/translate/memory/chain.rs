@@ -35,10 +35,8 @@ impl Translator<'_> {
             return Ok(pointer);
         }
         let stride = self.pointer_stride(&pointer, id)?;
-        match &mut pointer.origin {
-            Origin::Memory { base, .. } if pointer.storage == Storage::PhysicalStorageBuffer => {
-                *base = b.iadd(*base, b.imul(b.resize_signed(element, Type::I64), stride));
-            }
+        match pointer.origin {
+            _ if pointer.storage == Storage::PhysicalStorageBuffer => return Ok(self.step(pointer, element, stride)),
             Origin::Memory { .. } | Origin::Slot(_) => {
                 pointer.offset = b.iadd(pointer.offset, b.imul(b.resize_signed(element, Type::I32), stride));
             }
@@ -102,10 +100,7 @@ impl Translator<'_> {
                     .flat_map(|&it| indices.clone().map(move |index| it + index * stride))
                     .collect();
             }
-            Origin::Memory { base, .. } if pointer.storage == Storage::PhysicalStorageBuffer && wide_index != index => {
-                *base = b.iadd(*base, b.imul(wide_index, stride));
-                return Ok(pointer);
-            }
+            _ if pointer.storage == Storage::PhysicalStorageBuffer => return Ok(self.step(pointer, wide_index, stride)),
             _ => {}
         }
         pointer.offset = b.iadd(pointer.offset, b.imul(index, stride));
@@ -125,7 +120,7 @@ impl Translator<'_> {
     pub(in crate::translate) fn compare_pointers(&mut self, instruction: &Instruction) -> Result<()> {
         let (b, first) = (self.b, instruction.id(0)?);
         let (x, y) = (self.pointer(first)?, self.pointer(instruction.id(1)?)?);
-        let address = |pointer: &Pointer| match pointer.origin {
+        let address = |pointer: &Pointer| match self.take_steps(pointer).origin {
             Origin::Memory { base, .. } => Ok(b.address(base, pointer.offset)),
             _ => Err(Error::malformed("pointers of this storage class cannot be compared")),
         };

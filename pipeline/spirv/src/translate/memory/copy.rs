@@ -7,6 +7,7 @@ use super::{Origin, Pointer};
 use crate::error::Result;
 use crate::module::Instruction;
 use crate::module::types::{TypeId, TypeKind};
+use crate::policy::Storage;
 use crate::translate::Translator;
 
 /// An object with up to this many scalars is moved by straight code.
@@ -19,6 +20,18 @@ impl Translator<'_> {
 
     /// Copies an object, or with no source sets it to zero.
     pub(super) fn copy(&mut self, target: &Pointer, source: Option<&Pointer>) -> Result<()> {
+        // The whole source is read before any of the target is written. A copy by parts keeps to that only if the two
+        // are apart, so otherwise it goes by way of the invocation's own memory.
+        let Some(source) = source.filter(|source| self.is_large(source.object.ty) && may_overlap(target, source))
+        else {
+            return self.copy_by_parts(target, source);
+        };
+        let Some(stopover) = self.stopover(source.object.ty)? else { return self.copy_by_parts(target, Some(source)) };
+        self.copy_by_parts(&stopover, Some(source))?;
+        self.copy_by_parts(target, Some(&stopover))
+    }
+
+    fn copy_by_parts(&mut self, target: &Pointer, source: Option<&Pointer>) -> Result<()> {
         let (b, ty) = (self.b, target.object.ty);
         let in_memory = |pointer: &Pointer| matches!(pointer.origin, Origin::Slot(_) | Origin::Memory { .. });
         // The two types may differ in their layout decorations.
@@ -28,12 +41,12 @@ impl Translator<'_> {
         match self.module.ty(ty).kind {
             TypeKind::Array { length: Some(length), .. } if by_parts => b.for_range(0, length, 1, |index| {
                 let element = |pointer: &Pointer| self.element_pointer(pointer.clone(), index);
-                self.copy(&element(target)?, source.map(element).transpose()?.as_ref())
+                self.copy_by_parts(&element(target)?, source.map(element).transpose()?.as_ref())
             }),
             TypeKind::Struct(ref members) if by_parts => (0..members.len() as u64).try_for_each(|index| {
                 let member = |pointer: &Pointer| self.member_pointer(pointer.clone(), index);
                 self.module.spend(1)?;
-                self.copy(&member(target)?, source.map(member).transpose()?.as_ref())
+                self.copy_by_parts(&member(target)?, source.map(member).transpose()?.as_ref())
             }),
             _ => {
                 let values: Values = match source {
@@ -75,4 +88,9 @@ impl Translator<'_> {
         self.copy(&*self.pointer(store.id(0)?)?, Some(&*self.pointer(load.id(0)?)?))?;
         Ok(Some(store.end))
     }
+}
+
+fn may_overlap(first: &Pointer, second: &Pointer) -> bool {
+    let both = |test: fn(Storage) -> bool| test(first.storage) && test(second.storage);
+    both(Storage::may_overlap) || both(|storage| storage == Storage::WorkgroupBlock)
 }

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use swrast_ir::{Type, Value, Values};
+use swrast_ir::{Memory, Type, Value, Values};
 use swrast_state::descriptor::{BufferDescriptor, DESCRIPTOR_SIZE, ImageDescriptor, SetHeader};
 use swrast_state::layout::{Binding, BindingStorage};
 
@@ -24,10 +24,9 @@ impl Translator<'_> {
         let storage = match storage {
             Storage::Image => storage,
             Storage::UniformBuffer if self.module.decorations.of(self.module.ty(block).id).buffer_block.is_none() => {
-                if block == ty {
-                    storage
-                } else {
-                    Storage::ReadOnlyBuffer
+                match binding {
+                    Some(binding) if !binding.is_always_valid() => Storage::ReadOnlyBuffer,
+                    _ => storage,
                 }
             }
             _ if self.analysis.usage.is_read_only(id) => Storage::ReadOnlyBuffer,
@@ -71,7 +70,7 @@ impl Translator<'_> {
     }
 
     /// Loads images or samplers.
-    pub(super) fn load_handles(&self, pointer: &Pointer, set: u32, binding: Option<Binding>) -> Result<Values> {
+    pub(super) fn load_handles(&mut self, pointer: &Pointer, set: u32, binding: Option<Binding>) -> Result<Values> {
         let usable = binding.filter(|binding| binding.storage == BindingStorage::Descriptors);
         let binding =
             usable.ok_or_else(|| Error::malformed("the pipeline layout has no such image or sampler binding"))?;
@@ -86,7 +85,21 @@ impl Translator<'_> {
             let descriptor = self.b.iadd(pointer.offset, index / fields.len());
             self.descriptor_field(set, &binding, descriptor, Type::I64, fields[index % fields.len()])
         };
-        Ok((0..self.module.scalar_count(pointer.object.ty)?).map(load).collect())
+        let handles: Values = (0..self.module.scalar_count(pointer.object.ty)?).map(load).collect();
+        if binding.is_always_valid() {
+            self.live_records.extend(handles.iter().copied());
+        }
+        Ok(handles)
+    }
+
+    /// How the records behind the handles of an image operand may be read. A handle that went through a variable or a
+    /// selection may come from any descriptor, or from none.
+    pub(in crate::translate) fn records_memory(&self, handles: &[Value]) -> Memory {
+        if handles.iter().all(|handle| self.live_records.contains(handle)) {
+            Memory::Constant
+        } else {
+            Memory::ReadOnly
+        }
     }
 
     fn binding_table(&self, set: u32, binding: &Binding) -> Value {

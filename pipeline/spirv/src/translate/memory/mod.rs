@@ -1,11 +1,13 @@
 //! Pointers, and every access through them. What an access does comes from the storage policy alone.
 
 mod access;
+mod address;
 mod atomic;
 mod chain;
 mod copy;
 mod descriptor;
 mod interface;
+mod overlap;
 mod variable;
 
 use std::rc::Rc;
@@ -14,6 +16,9 @@ use rspirv::spirv::StorageClass;
 use smallvec::SmallVec;
 use swrast_ir::{Slot, Value, Values};
 use swrast_state::layout::Binding;
+
+use address::Step;
+pub(super) use overlap::Overlap;
 
 use super::Translator;
 use super::bounds::Overrun;
@@ -31,8 +36,11 @@ pub struct Pointer {
     pub origin: Origin,
     /// The `I32` distance from the origin: bytes in memory, descriptors in a binding and words elsewhere.
     pub offset: Value,
-    /// For reports: the variable that it points into, or [`Id::NONE`], and the index that went beyond an array.
+    /// The indices that are yet to be added to a device address.
+    pub steps: SmallVec<[Step; 2]>,
+    /// The variable that it points into, or [`Id::NONE`].
     pub variable: Id,
+    /// For reports, the index that went beyond an array.
     pub overrun: Option<Overrun>,
 }
 
@@ -77,6 +85,7 @@ impl Translator<'_> {
             object: Placed::new(ty, self.policy(storage).layout),
             origin,
             offset: self.b.u32(0),
+            steps: SmallVec::new(),
             variable: Id::NONE,
             overrun: None,
         }
@@ -105,6 +114,7 @@ impl Translator<'_> {
     /// The scalars that stand for a pointer that is selected, stored or converted.
     pub(super) fn flatten_pointer(&self, pointer: &Pointer) -> Result<Values> {
         use Storage::*;
+        let pointer = &self.take_steps(pointer);
         match (pointer.storage, &pointer.origin) {
             (PhysicalStorageBuffer, &Origin::Memory { base, .. }) => {
                 Ok(Values::from_slice(&[self.b.address(base, pointer.offset)]))

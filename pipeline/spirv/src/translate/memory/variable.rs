@@ -19,6 +19,8 @@ use crate::translate::Translator;
 
 /// A variable of up to this many words has a slot for each call, so that each can be promoted on its own.
 const SMALL_VARIABLE_WORDS: u32 = 64;
+/// With this many words for each invocation, the largest workgroup uses half of a thread's scratch memory.
+const MAX_STOPOVER_WORDS: u32 = 1 << 17;
 
 impl Translator<'_> {
     /// Sets up the Private and Output variables that the invocation keeps.
@@ -78,6 +80,16 @@ impl Translator<'_> {
         let pointer = self.pointer_to(Storage::Invocation, ty, Origin::Slot(slot));
         initializer.map_or(Ok(()), |initializer| self.store_object(&pointer, initializer))?;
         Ok(pointer)
+    }
+
+    /// Room for an object on its way from one place to another, unless it is too large for each invocation to have.
+    pub(super) fn stopover(&mut self, ty: TypeId) -> Result<Option<Pointer>> {
+        if self.module.ty(ty).size.words > MAX_STOPOVER_WORDS {
+            return Ok(None);
+        }
+        // All copies of one type share a slot, which goes by the type's id.
+        let slot = self.allocate(self.module.ty(ty).id, ty, true)?;
+        Ok(Some(self.pointer_to(Storage::Invocation, ty, Origin::Slot(slot))))
     }
 
     /// A slot with no contents. A `shared` one is remembered, and serves each call of its function.
