@@ -87,6 +87,8 @@ pub struct AdvancedBlend {
     pub dst_premultiplied: bool,
     /// `blendOverlap`.
     pub overlap: Overlap,
+    /// `clampResults`.
+    pub clamp_results: bool,
 }
 
 /// What combines source and destination.

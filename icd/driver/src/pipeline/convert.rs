@@ -104,6 +104,7 @@ pub(crate) fn advanced_blend(blend: &vk::ColorBlendAdvancedEXT) -> Option<Blend>
         src_premultiplied: blend.src_premultiplied != vk::FALSE,
         dst_premultiplied: blend.dst_premultiplied != vk::FALSE,
         overlap: Overlap::from_raw(blend.blend_overlap.as_raw()).unwrap_or_default(),
+        clamp_results: blend.clamp_results != vk::FALSE,
     }))
 }
 

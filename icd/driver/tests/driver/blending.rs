@@ -98,6 +98,78 @@ fn colour_and_alpha_have_their_own_operations() -> Result<()> {
 }
 
 #[test]
+fn fixed_point_attachments_clamp_sources_constants_and_factors() -> Result<()> {
+    let (first, second, constant) = ([-0.5, 3.0, -3.0, -0.25], [-3.0, -0.5, 3.0, -0.75], [3.0, -3.0, -0.5, -0.125]);
+    let fragment = "
+        layout(push_constant) uniform P { vec4 sources[2]; };
+        layout(location = 0, index = 0) out vec4 first;
+        layout(location = 0, index = 1) out vec4 second;
+        void main() { first = sources[0]; second = sources[1]; }";
+    let (gpu, fragment) = (gpu()?, glsl(Stage::Fragment, fragment)?);
+    let factors = [
+        (Factor::ONE_MINUS_SRC_COLOR, first),
+        (Factor::ONE_MINUS_SRC_ALPHA, [first[3]; 4]),
+        (Factor::ONE_MINUS_SRC1_COLOR, second),
+        (Factor::ONE_MINUS_SRC1_ALPHA, [second[3]; 4]),
+        (Factor::ONE_MINUS_CONSTANT_COLOR, constant),
+        (Factor::ONE_MINUS_CONSTANT_ALPHA, [constant[3]; 4]),
+    ];
+    for (format, lowest, steps) in [(Format::R8G8B8A8_SNORM, -1.0, 127.0), (Format::R8G8B8A8_UNORM, 0.0, 255.0)] {
+        let clamp = |value: f32| value.clamp(lowest, 1.0);
+        let target = gpu.image(ImageInfo::new(format, 1, 1))?;
+        let pass = gpu.pass(PassInfo::new().color(&target, Load::color([0.4; 4])))?;
+        for (factor, operand) in factors {
+            let pipeline = Graphics::full_screen(&pass, &fragment)?.blend(blend(Factor::CONSTANT_ALPHA, factor));
+            let pipeline = pipeline.with(|state| state.color_blend.blend_constants = constant).build()?;
+            gpu.run(|cmd| cmd.begin(&pass).bind(&pipeline).push(&[first, second]).draw(0..3).end())?;
+            let decode = |byte: u8| if lowest < 0.0 { f32::from(byte as i8) } else { f32::from(byte) } / steps;
+            let expected =
+                from_fn(|c| clamp(clamp(first[c]) * clamp(constant[3]) + 0.4 * clamp(1.0 - clamp(operand[c]))));
+            assert_close(target.read::<[u8; 4]>()?[0].map(decode), expected, 1.0 / steps);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_complement_of_a_signed_destination_exceeds_one_as_the_conformance_suite_expects() -> Result<()> {
+    let gpu = gpu()?;
+    let target = gpu.image(ImageInfo::new(Format::R8G8B8A8_SNORM, 1, 1))?;
+    let pass = gpu.pass(PassInfo::new().color(&target, Load::color([-1.0; 4])))?;
+    let fragment = glsl(Stage::Fragment, "layout(location = 0) out vec4 c; void main() { c = vec4(20.0 / 127.0); }")?;
+    for factor in [Factor::ONE_MINUS_DST_COLOR, Factor::ONE_MINUS_DST_ALPHA] {
+        let pipeline = Graphics::full_screen(&pass, &fragment)?.blend(blend(factor, Factor::ZERO)).build()?;
+        gpu.run(|cmd| cmd.begin(&pass).bind(&pipeline).draw(0..3).end())?;
+        assert_eq!(target.read::<[i8; 4]>()?, [[40; 4]]);
+    }
+    Ok(())
+}
+
+#[test]
+fn advanced_blending_clamps_its_results_if_asked_to() -> Result<()> {
+    let options = options().extension(vk::EXT_BLEND_OPERATION_ADVANCED_NAME);
+    let options = options.extension(vk::EXT_EXTENDED_DYNAMIC_STATE3_NAME);
+    let canvas =
+        Canvas::with(&options.features::<vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT>().open()?, |pass| pass)?;
+    let commands = ash::ext::extended_dynamic_state3::Device::new(canvas.gpu.instance(), canvas.gpu.device());
+    let state = blend(Factor::ONE, Factor::ONE).color_blend_op(BlendOp::PLUS_EXT).alpha_blend_op(BlendOp::PLUS_EXT);
+    let pipeline = canvas.plain()?.blend(state);
+    let pipeline = pipeline.with(|state| state.dynamic.push(vk::DynamicState::COLOR_BLEND_ADVANCED_EXT)).build()?;
+    let source = [2.0, -1.0, 0.5, 1.5];
+    for (clamp, expected) in [(false, source), (true, [1.0, 0.0, 0.5, 1.0])] {
+        let advanced = vk::ColorBlendAdvancedEXT::default().advanced_blend_op(BlendOp::PLUS_EXT).clamp_results(clamp);
+        let advanced = [advanced.src_premultiplied(true).dst_premultiplied(true)];
+        let pixels = canvas.render(&rectangle(0..16, 0..16, 0.0, source), |cmd| {
+            // SAFETY: the state is dynamic, and the pass has one attachment.
+            cmd.bind(&pipeline).raw(|_, cmd| unsafe { commands.cmd_set_color_blend_advanced(cmd, 0, &advanced) });
+            cmd.draw(0..6)
+        })?;
+        assert_pixels(&pixels, 0.0, |_, _| expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn srgb_attachments_blend_in_linear_light() -> Result<()> {
     let over = blend(Factor::SRC_ALPHA, Factor::ONE_MINUS_SRC_ALPHA);
     let [b, g, r, a] = normalized(blended(&gpu()?, Format::B8G8R8A8_SRGB, |pipeline| pipeline.blends = vec![over])?);

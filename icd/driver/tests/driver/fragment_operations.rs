@@ -197,18 +197,6 @@ fn a_depth_bias_of_one_unit_separates_coplanar_triangles() -> Result<()> {
 }
 
 #[test]
-fn a_blend_factor_may_exceed_one_in_a_signed_attachment() -> Result<()> {
-    let gpu = gpu()?;
-    let target = image(&gpu, vk::Format::R8G8B8A8_SNORM, 1)?;
-    let pass = gpu.pass(PassInfo::new().color(&target, Load::color([20.0 / 127.0; 4])))?;
-    let scaling =
-        pipeline(&pass, WRITE_COLOR)?.blend(blend(vk::BlendFactor::ZERO, vk::BlendFactor::ONE_MINUS_SRC_ALPHA));
-    draw(&gpu, &pass, &scaling, &WHOLE_IMAGE.map(|corner| vertex(corner, 0.0, [-0.5; 4])))?;
-    assert_pixels(&target.read::<[i8; 4]>()?, |_| [30; 4]);
-    Ok(())
-}
-
-#[test]
 fn hard_mix_allows_for_the_rounding_of_the_destination() -> Result<()> {
     let advanced = options().extension(vk::EXT_BLEND_OPERATION_ADVANCED_NAME);
     let gpu = advanced.features::<vk::PhysicalDeviceBlendOperationAdvancedFeaturesEXT>().open()?;

@@ -39,7 +39,7 @@ pub(super) fn blend(b: &Builder, format: Format, blend: AdvancedBlend, src: Colo
     let (src, dst) = (Operand::new(b, src, blend.src_premultiplied), Operand::new(b, dst, blend.dst_premultiplied));
     let (rgb, alpha) = additional(b, blend.op, &src, &dst).unwrap_or_else(|| weighted(b, format, blend, &src, &dst));
     let [red, green, blue] = if blend.dst_premultiplied { rgb } else { divide_by_alpha(b, rgb, alpha) };
-    [red, green, blue, alpha]
+    [red, green, blue, alpha].map(|value| if blend.clamp_results { b.fclamp(value, 0.0, 1.0) } else { value })
 }
 
 /// Sums the parts of the pixel that both colours, the source alone and the destination alone cover.

@@ -17,6 +17,8 @@ const ROUNDER: f32 = (1 << 23) as f32;
 /// Everything that a factor can name.
 struct Operands<'a> {
     b: &'a Builder,
+    /// Whether the attachment is SNORM.
+    signed: bool,
     sources: [Color; 2],
     dst: Color,
     constants: Color,
@@ -33,7 +35,13 @@ pub(super) fn blend(
     let constants = [0, 1, 2, 3].map(|channel: usize| {
         clamp_to_format(b, format, b.field(Type::F32, b.param(2), offset_of!(BlendArguments, constants) + 4 * channel))
     });
-    let operands = Operands { b, sources, dst: codec::decode(b, format, old), constants };
+    let operands = Operands {
+        b,
+        signed: format.numeric() == Numeric::Snorm,
+        sources,
+        dst: codec::decode(b, format, old),
+        constants,
+    };
     let equation = |channel: usize| equations[usize::from(channel == ALPHA)];
     if format.numeric() != Numeric::Unorm {
         let combine =
@@ -90,28 +98,42 @@ impl Operands<'_> {
         }
     }
 
-    /// In an SNORM attachment `1 - x` can reach 2. Conformance tests expect that it is not clamped.
+    /// The specification clamps factors to the range of a fixed-point attachment. The operands are in it already, so
+    /// only `1 - x` can leave it, and only in SNORM.
+    ///
+    /// The two factors that complement the destination stay unclamped, because the conformance suite's reference
+    /// renderer leaves them so. Clamping colour fails the first of these cases, and clamping alpha the second:
+    ///
+    /// ```text
+    /// dEQP-VK.pipeline.monolithic.blend.format.r8g8b8a8_snorm.states.
+    ///     color_sas_ca_sub_alpha_sas_sas_sub-color_1mda_o_max_alpha_1msa_sas_sub-
+    ///     color_1mdc_o_sub_alpha_sas_sc_max-color_1mdc_1mcc_add_alpha_sa_z_min
+    /// dEQP-VK.pipeline.monolithic.blend.dual_source.format.r16g16b16a16_snorm.output_variable.states.
+    ///     color_z_sc_add_alpha_s1c_sa_min-color_dc_1mca_add_alpha_z_1mca_max-
+    ///     color_s1c_sa_max_alpha_1mcc_sc_sub-color_s1a_1mda_add_alpha_s1a_1mda_add
+    /// ```
     fn factor(&self, factor: BlendFactor, channel: usize) -> Value {
         use BlendFactor::*;
-        let Self { b, sources: [src, src1], dst, constants, .. } = self;
-        let complement = |value: Value| b.fsub(b.f32(1.0), value);
+        let Self { b, signed, sources: [src, src1], dst, constants } = self;
+        let unclamped = |value: Value| b.fsub(b.f32(1.0), value);
+        let complement = |value: Value| if *signed { b.fmin(unclamped(value), 1.0) } else { unclamped(value) };
         match factor {
             Zero => b.f32(0.0),
             One => b.f32(1.0),
             SrcColor => src[channel],
             OneMinusSrcColor => complement(src[channel]),
             DstColor => dst[channel],
-            OneMinusDstColor => complement(dst[channel]),
+            OneMinusDstColor => unclamped(dst[channel]),
             SrcAlpha => src[ALPHA],
             OneMinusSrcAlpha => complement(src[ALPHA]),
             DstAlpha => dst[ALPHA],
-            OneMinusDstAlpha => complement(dst[ALPHA]),
+            OneMinusDstAlpha => unclamped(dst[ALPHA]),
             ConstantColor => constants[channel],
             OneMinusConstantColor => complement(constants[channel]),
             ConstantAlpha => constants[ALPHA],
             OneMinusConstantAlpha => complement(constants[ALPHA]),
             SrcAlphaSaturate if channel == ALPHA => b.f32(1.0),
-            SrcAlphaSaturate => b.fmin(src[ALPHA], complement(dst[ALPHA])),
+            SrcAlphaSaturate => b.fmin(src[ALPHA], unclamped(dst[ALPHA])),
             Src1Color => src1[channel],
             OneMinusSrc1Color => complement(src1[channel]),
             Src1Alpha => src1[ALPHA],

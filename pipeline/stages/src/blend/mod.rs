@@ -107,11 +107,11 @@ impl Fragment {
     }
 }
 
-/// Blending clamps its inputs to the range of a fixed-point attachment.
+/// Blending clamps its inputs to the range of a fixed-point attachment. NaN gives 0, as it does when it is stored.
 fn clamp_to_format(b: &Builder, format: Format, value: Value) -> Value {
     match format.numeric() {
         Numeric::Unorm | Numeric::Srgb => b.fclamp(value, 0.0, 1.0),
-        Numeric::Snorm => b.fclamp(value, -1.0, 1.0),
+        Numeric::Snorm => b.select(b.is_nan(value), 0.0, b.fclamp(value, -1.0, 1.0)),
         _ => value,
     }
 }
