@@ -89,6 +89,12 @@ impl QuadPair {
     pub(crate) fn coverage(&self, b: &Builder) -> Value {
         self.word(b, offset_of!(Quad, coverage))
     }
+
+    /// The same, except that a filler has those of the quad that it copies.
+    pub(crate) fn copied_coverage(&self, b: &Builder) -> Value {
+        let [first, second] = self.fields(b, offset_of!(Quad, coverage), Width::W32);
+        b.halves(first, b.select(b.ieq(second, 0), first, second))
+    }
 }
 
 /// The value of one lane of each quad, in all lanes of that quad.

@@ -1,7 +1,8 @@
 //! The records that fragment and blend routines share with the rasteriser.
 //!
 //! Both routines take a list of [`Quad`]s, the list's size in bytes and the address of their arguments. Two consecutive
-//! quads are a batch: the first is lanes 0 to 3 and the second lanes 4 to 7.
+//! quads are a batch: the first is lanes 0 to 3 and the second lanes 4 to 7. The first has a live sample. The second
+//! may be a filler: a copy of the first with no coverage.
 
 use bytemuck::{Pod, Zeroable};
 

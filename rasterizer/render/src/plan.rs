@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
+use swrast_settings::Optimization;
 use swrast_stages::fragment::FragmentInfo;
 use swrast_state::depth_stencil::{CompareOp, DepthStencilState, StencilFace, StencilOp};
 use swrast_state::descriptor::Resources;
@@ -156,7 +157,7 @@ impl<'a> Plan<'a> {
         }
 
         let tests = Tests::new(render.depth_stencil, framebuffer);
-        let kills = info.outputs.mask.is_some() || raster.alpha_to_coverage && info.outputs.colors[0].is_some();
+        let kills = info.outputs.mask.is_some() || raster.alpha_to_coverage && info.outputs.float_color(0).is_some();
         let replaces = info.outputs.depth.is_some() && tests.depth.is_some()
             || info.outputs.stencil.is_some() && tests.stencil.is_some();
         let observed = tests.depth_write || tests.writes_stencil() || occlusion.is_some();
@@ -173,6 +174,8 @@ impl<'a> Plan<'a> {
         let counted = geometry.statistics.is_some();
         let needed = written != 0 || info.side_effects || late.is_some() || counted;
         let depth_stencil = |depth: bool, stencil: bool| (u16::from(depth) | u16::from(stencil) << 1) << (STENCIL - 1);
+        // Hiding part of a quad turns its pixels into helpers, which some shaders would notice.
+        let only_colors = !info.side_effects && !info.sees_coverage && late.is_none() && !counted;
         let centered = lines && raster.line_mode != LineMode::Rectangular;
         Self {
             number,
@@ -188,7 +191,7 @@ impl<'a> Plan<'a> {
             uses: written | depth_stencil(tests.reads_depth(), tests.stencil.is_some()),
             writes: written | depth_stencil(tests.depth_write, tests.writes_stencil()),
             opaque: overwritten == framebuffer.colors && !kills && late.is_none(),
-            removable: !info.side_effects && late.is_none() && !counted,
+            removable: only_colors && Optimization::Hiding.is_enabled(),
             combines,
             smooth: lines && raster.line_mode == LineMode::RectangularSmooth,
         }

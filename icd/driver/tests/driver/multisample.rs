@@ -105,6 +105,56 @@ fn alpha_to_coverage_covers_nothing_at_zero_and_all_at_one() -> Result<()> {
 }
 
 #[test]
+fn alpha_to_coverage_covers_the_share_that_alpha_names_at_every_sample_count() -> Result<()> {
+    let Canvas { gpu, color, pass } = Canvas::new()?;
+    let counts = gpu.properties().limits.framebuffer_color_sample_counts.as_raw();
+    for samples in [1, 2, 4, 8].into_iter().filter(|samples| counts & samples != 0) {
+        let pass = match samples {
+            1 => pass.clone(),
+            _ => {
+                let image = gpu.image(color.info().samples(samples))?;
+                gpu.pass(PassInfo::new().color(&image, Load::color([0.0; 4])).resolve(&color))?
+            }
+        };
+        let canvas = Canvas { gpu: gpu.clone(), color: color.clone(), pass };
+        let pipeline = canvas.plain()?.with(|state| state.multisample.alpha_to_coverage_enable = 1).build()?;
+        let mut before = vec![[0.0; 4]; 256];
+        for alpha in [-1.0, 0.0, 0.01, 0.1, 0.25, 0.3, 0.5, 0.77, 0.99, 1.0, 7.0f32] {
+            let vertices = rectangle(0..16, 0..16, 0.0, [1.0, 1.0, 1.0, alpha]);
+            let pixels = canvas.render(&vertices, |cmd| cmd.bind(&pipeline).draw(0..6))?;
+            let (share, step) = (alpha.clamp(0.0, 1.0), 1.0 / samples as f32);
+            let covered: f32 = pixels.iter().map(|pixel| pixel[0]).sum();
+            assert!((covered - 256.0 * share).abs() <= step / 2.0, "{covered} pixels for {alpha} at {samples} samples");
+            for (now, before) in pixels.iter().zip(&before) {
+                assert!(
+                    now[0] >= before[0] && (now[0] - share).abs() < step,
+                    "{now:?} for {alpha} at {samples} samples"
+                );
+            }
+            if (samples, alpha) == (1, 0.5) {
+                assert_pixels(&pixels, 0.0, |x, y| if (x + y) % 2 == 1 { vertices[0][1] } else { [0.0; 4] });
+            }
+            before = pixels;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn alpha_to_coverage_is_skipped_for_an_integer_output() -> Result<()> {
+    let gpu = gpu()?;
+    let target = gpu.image(ImageInfo::new(Format::R32G32B32A32_UINT, 5, 3))?;
+    let pass = gpu.pass(PassInfo::new().color(&target, Load::integers([0; 4])))?;
+    let fragment = glsl(Stage::Fragment, "layout(location = 0) out uvec4 c; void main() { c = uvec4(5, 6, 7, 0); }")?;
+    let pipeline =
+        Graphics::full_screen(&pass, &fragment)?.with(|state| state.multisample.alpha_to_coverage_enable = 1);
+    let pipeline = pipeline.build()?;
+    gpu.run(|cmd| cmd.begin(&pass).bind(&pipeline).draw(0..3).end())?;
+    assert_each(&target.read::<[u32; 4]>()?, |_| [5, 6, 7, 0]);
+    Ok(())
+}
+
+#[test]
 fn the_samples_of_a_single_sampled_attachment_outlast_a_suspension() -> Result<()> {
     type Flags = vk::RenderingFlags;
     let options = options().extension(ash::ext::multisampled_render_to_single_sampled::NAME);

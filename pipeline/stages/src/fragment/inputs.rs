@@ -68,7 +68,7 @@ impl<'a> Inputs<'a> {
         let (pixel, sample) = (pixel(b, pair), shaded_sample(b, pair, per_sample));
         let [x, y] =
             [0, 1].map(|axis| b.iadd(pixel[axis], argument(b, offset_of!(FragmentArguments, tile) + 4 * axis)));
-        let coverage = pair.coverage(b);
+        let coverage = pair.copied_coverage(b);
         let rasterized = pair.word(b, offset_of!(Quad, rasterized));
         let mut inputs = Self {
             uncovered: b.ieq(b.and(coverage, per_pixel(b, Type::I32, |pixel| FIRST_PIXEL << pixel)), 0),

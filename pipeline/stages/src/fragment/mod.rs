@@ -2,14 +2,17 @@
 
 mod inputs;
 mod interpolation;
+mod participants;
 
+use std::cell::Cell;
 use std::mem::offset_of;
 
 use serde::{Deserialize, Serialize};
 use swrast_ir::{Builder, Function, Memory, Type, Value, Var, Width};
 use swrast_settings::Optimization;
 use swrast_spirv::{
-    BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Reflection, Result, Slot, StageIo, WordKind,
+    BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Interpolation, Reflection, Result, Slot, StageIo,
+    WordKind,
 };
 use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
 use swrast_state::fragment::{FragmentArguments, Quad, ROW_BYTES};
@@ -18,6 +21,7 @@ use swrast_state::shader::Shader;
 use crate::quads::{Cursor, QuadPair};
 use inputs::Inputs;
 use interpolation::{Point, Primitives};
+use participants::Participants;
 
 /// The pipeline state that is compiled into a fragment routine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -31,6 +35,8 @@ pub struct FragmentKey {
 pub struct OutputLayout {
     /// The four rows of each location that the shader writes.
     pub colors: [Option<u16>; MAX_COLOR_ATTACHMENTS],
+    /// A bit for each of those that holds integers.
+    pub integer_colors: u8,
     /// The four rows of the second source of dual-source blending.
     pub second_source: Option<u16>,
     /// `FragDepth`.
@@ -48,6 +54,10 @@ pub struct OutputLayout {
 pub struct FragmentInfo {
     /// A bit for each input location that it reads.
     pub used_locations: u32,
+    /// For each component, a bit for each location at which it is interpolated with perspective.
+    pub perspective: [u32; 4],
+    /// The same without perspective. The remaining components are flat or unused.
+    pub linear: [u32; 4],
     /// Where its outputs go.
     pub outputs: OutputLayout,
     /// Whether each quad that it gets must hold a single sample.
@@ -60,15 +70,20 @@ pub struct FragmentInfo {
     pub interlock: bool,
     /// Whether it reads input attachments.
     pub input_attachments: bool,
+    /// Whether it has subgroup operations, whose results depend on which quads share a batch.
+    pub subgroups: bool,
+    /// Whether its results may depend on which samples of a quad are still alive.
+    pub sees_coverage: bool,
 }
 
 /// Builds the routine of a fragment shader.
 pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentInfo)> {
     let entry_point = EntryPoint::load(shader)?;
     let reflection = entry_point.reflection();
-    let info = describe(reflection, key);
-    let routine = Routine { entry_point: &entry_point, info };
+    let mut info = describe(reflection, key);
+    let routine = Routine { entry_point: &entry_point, info, asked_for_helpers: Cell::new(false) };
     let function = routine.by_primitives()?;
+    info.sees_coverage |= routine.asked_for_helpers.get();
     let gains_from_pairs = Optimization::Pairing.is_enabled()
         && reflection.uses.loops
         && !info.side_effects
@@ -80,6 +95,8 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
 struct Routine<'a> {
     entry_point: &'a EntryPoint<'a>,
     info: FragmentInfo,
+    /// Whether the shader, as far as it is translated, tells helper invocations from others.
+    asked_for_helpers: Cell<bool>,
 }
 
 impl Routine<'_> {
@@ -136,7 +153,12 @@ impl Routine<'_> {
         let resources = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, resources));
         let inputs = Inputs::new(b, pair, primitives, point, reflection, self.info.per_sample);
         let mut invocation = Invocation::new(b, inputs, reflection, self.info.outputs);
-        self.entry_point.translate(b, &Environment::new(resources), &mut invocation)?;
+        let mut translate = || self.entry_point.translate(b, &Environment::new(resources), &mut invocation);
+        match Participants::of(reflection).lanes(b, pair) {
+            Some(lanes) => b.if_then(lanes, translate)?,
+            None => translate()?,
+        }
+        self.asked_for_helpers.set(invocation.asked_for_helpers);
         invocation.write_rows(b, rows);
         Ok(())
     }
@@ -152,14 +174,27 @@ fn describe(reflection: &Reflection, key: &FragmentKey) -> FragmentInfo {
         Slot::Location { location, .. } => 1u32.unbounded_shl(location),
         Slot::BuiltIn { .. } => 0,
     });
+    let interpolated = |how: Interpolation| {
+        let mut locations = [0; 4];
+        for word in reflection.inputs.iter().filter(|word| word.interpolation == how) {
+            if let Slot::Location { location, component } = word.slot {
+                locations[component as usize] |= 1u32.unbounded_shl(location);
+            }
+        }
+        locations
+    };
     FragmentInfo {
         used_locations: locations.fold(0, |all, bit| all | bit),
+        perspective: interpolated(Interpolation::Perspective),
+        linear: interpolated(Interpolation::NoPerspective),
         outputs: OutputLayout::new(reflection),
         per_sample: key.sample_shading || uses.sample_shading,
         early_tests: modes.early_fragment_tests || modes.post_depth_coverage,
         side_effects: uses.side_effects,
         interlock: modes.interlock,
         input_attachments: uses.input_attachments,
+        subgroups: uses.subgroups,
+        sees_coverage: uses.subgroups || modes.post_depth_coverage,
     }
 }
 
@@ -177,11 +212,20 @@ impl OutputLayout {
             if let Some(place) = layout.place(word) {
                 allocate(place, if matches!(word.slot, Slot::Location { .. }) { 4 } else { 1 });
             }
+            if let (Slot::Location { location, .. }, false) = (word.slot, word.kind == WordKind::Float) {
+                layout.integer_colors |= 1u8.unbounded_shl(location);
+            }
         }
         if reflection.uses.discard {
             allocate(&mut layout.mask, 1);
         }
         Self { stride: end, ..layout }
+    }
+
+    /// The rows of a location that holds floats. The specification skips the operations on alpha for integers.
+    #[inline]
+    pub fn float_color(&self, location: usize) -> Option<u16> {
+        self.colors[location].filter(|_| self.integer_colors >> location & 1 == 0)
     }
 
     fn place(&mut self, word: &InterfaceWord) -> Option<&mut Option<u16>> {
@@ -213,6 +257,7 @@ struct Invocation<'a> {
     /// The bits of each output row.
     rows: Vec<Var>,
     discarded: Var,
+    asked_for_helpers: bool,
 }
 
 impl<'a> Invocation<'a> {
@@ -228,7 +273,7 @@ impl<'a> Invocation<'a> {
         if let Some(mask) = layout.mask {
             b.set(rows[row_number(mask)], u32::MAX);
         }
-        Self { inputs, layout, rows, discarded: b.var_with(b.bool(false)) }
+        Self { inputs, layout, rows, discarded: b.var_with(b.bool(false)), asked_for_helpers: false }
     }
 
     fn write_rows(&self, b: &Builder, address: Value) {
@@ -264,6 +309,7 @@ impl StageIo for Invocation<'_> {
     }
 
     fn is_helper(&mut self, b: &Builder) -> Option<Value> {
+        self.asked_for_helpers = true;
         Some(b.or(self.inputs.uncovered, b.get(self.discarded)))
     }
 

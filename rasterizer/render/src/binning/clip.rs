@@ -5,6 +5,7 @@ use swrast_geometry::Primitives;
 use swrast_state::fragment::Linear;
 use swrast_state::raster::{FrontFace, MAX_DISTANCES, PolygonMode};
 
+use super::precise::{self, PreciseCorner};
 use super::transform::GUARD_BAND;
 use super::triangles::drawn_windings;
 use super::{Binner, Corner, Form, Original, doubled_area, read};
@@ -121,9 +122,10 @@ impl Binner<'_> {
         if !polygon.iter().all(ClipVertex::is_finite) {
             return;
         }
+        let mut clipped = false;
         for plane in self.planes(&original, false) {
             if !polygon.iter().all(|vertex| plane.distance(vertex) >= 0.0) {
-                polygon = plane.clip(&polygon);
+                (polygon, clipped) = (plane.clip(&polygon), true);
             }
         }
         if polygon.len() < 3 {
@@ -142,11 +144,19 @@ impl Binner<'_> {
         if !drawn_windings(raster)[usize::from(clockwise)] {
             return;
         }
+        // What is left of a clipped triangle says nothing about how large the whole is.
+        let mut exact = SmallVec::<[PreciseCorner; 12]>::new();
+        if clipped || precise::triangle_needs_it(&fan[0], total) {
+            let pairs = polygon.iter().zip(&corners);
+            exact.extend(pairs.map(|(vertex, corner)| PreciseCorner::new(&self.transform, vertex, corner)));
+        }
+        let is_precise = !exact.is_empty();
         let scissor = self.transform.viewport_scissor;
         if raster.polygon_mode == PolygonMode::Fill {
             // Snapping can turn a sliver over.
-            for part in fan.iter().filter(|part| area(part).signum() == total.signum()) {
-                self.add_shape(&original, *part, Form::Part, scissor);
+            for (index, part) in fan.iter().enumerate().filter(|(_, part)| area(part).signum() == total.signum()) {
+                let precise = is_precise.then(|| [exact[0], exact[index + 1], exact[index + 2]]);
+                self.add_shape(&original, *part, precise, Form::Part, scissor);
             }
             return;
         }
@@ -156,15 +166,18 @@ impl Binner<'_> {
             let gradients = if total == 0 { [[0.0; 4]; 2] } else { gradients(largest, area(largest)) };
             let offset = depth_bias(bias, format, largest.map(Corner::depth), gradients);
             corners.iter_mut().for_each(|corner| corner.values[Linear::Depth as usize] += offset);
+            exact.iter_mut().for_each(|corner| corner.values[Linear::Depth as usize] += f64::from(offset));
         }
         let form = if front { Form::Parallelogram } else { Form::BackParallelogram };
         self.stipple = 0;
         for (index, corner) in corners.iter().enumerate() {
             if raster.polygon_mode == PolygonMode::Line {
-                self.add_segment(&original, [*corner, corners[(index + 1) % corners.len()]], form);
+                let next = (index + 1) % corners.len();
+                let precise = is_precise.then(|| [exact[index], exact[next]]);
+                self.add_segment(&original, [*corner, corners[next]], precise.as_ref(), form);
             } else {
                 let size = self.point_size(&original, polygon[index].weights);
-                self.add_square(&original, [*corner; 3], size, form);
+                self.add_square(&original, [*corner; 3], exact.get(index), size, form);
             }
         }
     }

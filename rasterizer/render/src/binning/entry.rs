@@ -11,7 +11,7 @@ pub(crate) enum Form {
     /// A whole triangle, whose corners are [`Projected`] vertices.
     #[default]
     Triangle,
-    /// A triangular [`Shape`] that clipping has cut from a triangle.
+    /// A triangular [`Shape`] that clipping has cut from a triangle, or that needs double precision.
     Part,
     /// The [`Shape`] of a point or line. Its fourth corner lies opposite the first.
     Parallelogram,
@@ -102,6 +102,13 @@ pub(crate) struct Shape {
     pub(crate) corners: [Corner; 3],
     /// `PrimitiveId`.
     pub(crate) id: u32,
+    /// The index of its corners in double precision, or [`Shape::PLAIN`].
+    pub(crate) precise: u32,
+}
+
+impl Shape {
+    /// Single precision is enough for it. No list has this index.
+    pub(crate) const PLAIN: u32 = u32::MAX;
 }
 
 /// Twice a triangle's area. It is positive if the corners run clockwise on the screen.

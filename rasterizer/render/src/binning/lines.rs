@@ -7,6 +7,7 @@ use swrast_simd::{dispatch, each};
 use swrast_state::raster::{LineMode, LineStipple, MAX_LINE_WIDTH};
 
 use super::clip::ClipVertex;
+use super::precise::{self, PreciseCorner};
 use super::transform::snap;
 use super::{Binner, Corner, Form, Original};
 use crate::plan::PIXEL;
@@ -55,23 +56,41 @@ impl Binner<'_> {
             return;
         }
         let within_sides = self.transform.plainly_contains(&ends[0]) & self.transform.plainly_contains(&ends[1]);
+        let mut clipped = false;
         if primitives.layout.clip.count != 0 || !within_sides {
             for plane in self.planes(&original, true) {
                 match ends.map(|end| plane.distance(&end) >= 0.0) {
-                    [true, true] => {}
+                    [true, true] => continue,
                     [true, false] => ends[1] = plane.crossing(&ends[0], &ends[1]),
                     [false, true] => ends[0] = plane.crossing(&ends[1], &ends[0]),
                     [false, false] => return,
                 }
+                clipped = true;
             }
         }
-        let ends = each!(end in 2 => self.transform.corner(&ends[end]));
-        self.add_segment(&original, ends, Form::Parallelogram);
+        let corners = each!(end in 2 => self.transform.corner(&ends[end]));
+        if clipped || precise::line_needs_it(&corners) {
+            self.add_precise_line(&original, ends, corners);
+        } else {
+            self.add_segment(&original, corners, None, Form::Parallelogram);
+        }
+    }
+
+    #[inline(never)]
+    fn add_precise_line(&mut self, original: &Original, ends: [ClipVertex; 2], corners: [Corner; 2]) {
+        let precise = [0, 1].map(|end| PreciseCorner::new(&self.transform, &ends[end], &corners[end]));
+        self.add_segment(original, corners, Some(&precise), Form::Parallelogram);
     }
 
     /// Draws a clipped segment.
     #[inline(always)]
-    pub(super) fn add_segment(&mut self, original: &Original, ends: [Corner; 2], form: Form) {
+    pub(super) fn add_segment(
+        &mut self,
+        original: &Original,
+        ends: [Corner; 2],
+        precise: Option<&[PreciseCorner; 2]>,
+        form: Form,
+    ) {
         if ends[0].position == ends[1].position {
             return;
         }
@@ -92,6 +111,7 @@ impl Binner<'_> {
         while let Some(dash) = dashes.take_next() {
             let first = f64::from(dash.start) - ribbon.overhang;
             let last = f64::from(dash.end).min(ribbon.length) + ribbon.overhang;
+            let mut parameters = [0.0; 3];
             let corners = each!(corner in 3 => {
                 let (along, side) = [(first, -0.5), (last, -0.5), (first, 0.5)][corner];
                 let position = each!(axis in 2 => {
@@ -101,10 +121,12 @@ impl Binner<'_> {
                 let travelled =
                     |axis: usize| (f64::from(position[axis]) / f64::from(PIXEL) - from[axis]) * ribbon.gradient[axis];
                 let t = travelled(0) + travelled(1);
+                parameters[corner] = t;
                 let mix = |from: f32, to: f32| (f64::from(from) + (f64::from(to) - f64::from(from)) * t) as f32;
                 Corner { position, values: each!(index in 4 => mix(ends[0].values[index], ends[1].values[index])) }
             });
-            self.add_shape(original, corners, form, self.transform.viewport_scissor);
+            let precise = precise.map(|ends| parameters.map(|t| PreciseCorner::between(ends, t)));
+            self.add_shape(original, corners, precise, form, self.transform.viewport_scissor);
         }
     }
 }

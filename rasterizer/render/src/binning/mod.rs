@@ -4,6 +4,7 @@ mod clip;
 mod entry;
 mod lines;
 mod points;
+mod precise;
 mod sort;
 mod transform;
 mod triangles;
@@ -20,6 +21,7 @@ use crate::pass::{Command, DrawNumber, Source};
 use crate::plan::Plan;
 use crate::{Clear, DrawCall};
 pub(crate) use entry::{Corner, Entry, Form, Group, Projected, Shape, doubled_area};
+pub(crate) use precise::PreciseCorner;
 pub(crate) use sort::Bins;
 use sort::Sorter;
 use transform::Transform;
@@ -43,6 +45,7 @@ pub(crate) struct Output {
     pub(crate) groups: Vec<Group>,
     pub(crate) projected: Vec<Projected>,
     pub(crate) shapes: Vec<Shape>,
+    pub(crate) precise: Vec<[PreciseCorner; 3]>,
     sorter: Sorter,
 }
 
@@ -150,8 +153,9 @@ impl<'a> Job<'a> {
 
     /// The memory that it holds for the tiles.
     pub(crate) fn bytes(&self) -> usize {
-        let Output { entries, projected, shapes, .. } = &self.output;
+        let Output { entries, projected, shapes, precise, .. } = &self.output;
         let lists = size_of_val(&entries[..]) + size_of_val(&projected[..]) + size_of_val(&shapes[..]);
+        let lists = lists + size_of_val(&precise[..]);
         self.arena.bytes() + size_of_val(&self.plans[..]) + size_of_val(&self.clears[..]) + lists
     }
 
@@ -164,6 +168,7 @@ impl<'a> Job<'a> {
         self.output.groups.clear();
         self.output.projected.clear();
         self.output.shapes.clear();
+        self.output.precise.clear();
     }
 }
 
@@ -236,14 +241,25 @@ impl<'b> Binner<'b> {
 
     /// Adds a triangle or parallelogram that stands for all or part of a primitive, within `scissor`.
     #[inline(always)]
-    fn add_shape(&mut self, original: &Original, corners: [Corner; 3], form: Form, scissor: Bounds) {
+    fn add_shape(
+        &mut self,
+        original: &Original,
+        corners: [Corner; 3],
+        precise: Option<[PreciseCorner; 3]>,
+        form: Form,
+        scissor: Bounds,
+    ) {
         let (first, second, third) = (corners[0].position, corners[1].position, corners[2].position);
         let last =
             if form.is_parallelogram() { [0, 1].map(|axis| second[axis] + third[axis] - first[axis]) } else { first };
         let bounds = self.transform.bounds(&[first, second, third, last]).intersection(scissor);
         if !bounds.is_empty() && doubled_area([first, second, third]) != 0 {
             self.output.entries.push(Entry { form, bounds, item: self.output.shapes.len() as u32, ..original.entry });
-            self.output.shapes.push(Shape { corners, id: original.entry.item });
+            let index = if precise.is_some() { self.output.precise.len() as u32 } else { Shape::PLAIN };
+            self.output.shapes.push(Shape { corners, id: original.entry.item, precise: index });
+            if let Some(precise) = precise {
+                self.output.precise.push(precise);
+            }
         }
     }
 }

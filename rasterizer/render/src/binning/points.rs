@@ -7,7 +7,7 @@ use swrast_state::raster::MAX_POINT_SIZE;
 
 use super::clip::ClipVertex;
 use super::transform::snap;
-use super::{Binner, Corner, Form, Original, read};
+use super::{Binner, Corner, Form, Original, PreciseCorner, read};
 use crate::plan::PIXEL;
 
 dispatch! {
@@ -37,7 +37,7 @@ impl Binner<'_> {
         corners[1].values[Linear::Second as usize] = inverse_w;
         corners[2].values[Linear::Third as usize] = inverse_w;
         let size = self.point_size(&original, [0.0; 2]);
-        self.add_square(&original, corners, size, Form::Parallelogram);
+        self.add_square(&original, corners, None, size, Form::Parallelogram);
     }
 
     /// The point size in pixels where the second and third vertex have these weights.
@@ -54,11 +54,18 @@ impl Binner<'_> {
 
     /// Spreads three corners from the centre of a square to its top left, top right and bottom left.
     #[inline(always)]
-    pub(super) fn add_square(&mut self, original: &Original, mut corners: [Corner; 3], size: f32, form: Form) {
+    pub(super) fn add_square(
+        &mut self,
+        original: &Original,
+        mut corners: [Corner; 3],
+        precise: Option<&PreciseCorner>,
+        size: f32,
+        form: Form,
+    ) {
         let half = snap(size * (PIXEL / 2) as f32);
         for (corner, [x, y]) in corners.iter_mut().zip([[-half, -half], [half, -half], [-half, half]]) {
             corner.position = [corner.position[0] + x, corner.position[1] + y];
         }
-        self.add_shape(original, corners, form, self.transform.scissor);
+        self.add_shape(original, corners, precise.map(|&center| [center; 3]), form, self.transform.scissor);
     }
 }

@@ -5,7 +5,7 @@ use swrast_simd::{F32x8, I32x8, LANES, Mask8, dispatch};
 use swrast_state::raster::{CullMode, FrontFace, MAX_DISTANCES, PolygonMode, RasterState, SUBPIXEL_BITS};
 
 use super::transform::{GUARD_BAND, Transform};
-use super::{Binner, Entry, Form, Projected, read, record};
+use super::{Binner, Entry, Form, Projected, precise, read, record};
 use crate::bounds::Bounds;
 use crate::plan::PIXEL;
 
@@ -109,12 +109,12 @@ fn outside_distances<const A: bool>(primitives: &Primitives, records: *const u8)
     planes
 }
 
-/// The positions of eight vertices.
+/// The positions and 1/w of eight vertices.
 ///
 /// # Safety
 /// The indices must be those of projected vertices.
 #[inline(always)]
-unsafe fn positions<const A: bool>(projected: *const Projected, indices: &[u32]) -> (I32x8<A>, I32x8<A>) {
+unsafe fn positions<const A: bool>(projected: *const Projected, indices: &[u32]) -> (I32x8<A>, I32x8<A>, F32x8<A>) {
     let mut rows = [I32x8::<A>::ZERO; 4];
     for (lane, row) in rows.iter_mut().enumerate() {
         // SAFETY: the caller's contract.
@@ -122,8 +122,8 @@ unsafe fn positions<const A: bool>(projected: *const Projected, indices: &[u32])
             I32x8::load_halves(projected.add(indices[lane] as usize), projected.add(indices[lane + 4] as usize))
         };
     }
-    let [x, y, _, _] = I32x8::transpose4(rows);
-    (x, y)
+    let [x, y, inverse_w, _] = I32x8::transpose4(rows);
+    (x, y, inverse_w.bitcast())
 }
 
 /// The first pixel and the pixel past the last that three coordinates span along an axis, within the scissor.
@@ -151,7 +151,7 @@ unsafe fn add_eight<const A: bool>(
     let corners = [&first[start..start + LANES], &second[start..start + LANES], &third[start..start + LANES]];
     let ids = &primitives.ids[start..start + LANES];
     // SAFETY: the caller's contract.
-    let ((x0, y0), (x1, y1), (x2, y2)) = unsafe {
+    let ((x0, y0, inverse_w0), (x1, y1, inverse_w1), (x2, y2, inverse_w2)) = unsafe {
         (positions::<A>(projected, corners[0]), positions(projected, corners[1]), positions(projected, corners[2]))
     };
 
@@ -172,14 +172,15 @@ unsafe fn add_eight<const A: bool>(
     let rejected = out0 & out1 & out2 & !(y0 & y1 & y2).eq(I32x8::ZERO);
     let present = (1u32 << (primitives.count - start).min(LANES)) - 1;
     let mut lanes = ((visible | clipped) & !rejected).bits() & present;
-    let clipped = clipped.bits();
+    let precise = precise::triangles_need_it([[x0, x1, x2], [y0, y1, y2]], [inverse_w0, inverse_w1, inverse_w2], area);
+    let singly = (clipped | precise).bits();
 
     let (min, max) = ((left | top << 16).to_array(), (right | bottom << 16).to_array());
     let group = binner.output.groups.len() as u32 - 1;
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize % LANES;
         lanes &= lanes - 1;
-        if clipped >> lane & 1 != 0 {
+        if singly >> lane & 1 != 0 {
             binner.add_polygon(primitives, start + lane);
         } else if let Some(layer) = binner.layer(record(primitives, corners[0][lane])) {
             binner.output.entries.push(Entry {

@@ -26,8 +26,6 @@ pub struct Blender {
     pub(crate) overwrites: bool,
     /// Whether the written channels depend on the destination.
     pub(crate) combines: bool,
-    /// Whether colours are integers.
-    pub(crate) integer: bool,
 }
 
 impl Blender {
@@ -41,7 +39,7 @@ impl Blender {
             None => Some(Writer::Routine(compiler.routine("blend", &key, build)?)),
         };
         let (overwrites, combines) = (key.overwrites(), key.blend != Blend::Replace);
-        Ok(Self { writer, overwrites, combines, integer: key.format.is_integer() })
+        Ok(Self { writer, overwrites, combines })
     }
 
     /// The routine that it has compiled, if any, for a pipeline cache to keep.

@@ -11,9 +11,10 @@ use swrast_state::fragment::{
 };
 
 use super::depth_stencil::{DepthTest, Sample, StencilTest, TestPlanes};
+use super::dither;
 use super::scan::spread;
 use super::shade::Context;
-use crate::plan::{PIXEL, Tests, color_targets};
+use crate::plan::{PIXEL, Tests};
 
 /// From a colour's first row to its alpha.
 const ALPHA: u16 = 3 * ROW_BYTES as u16;
@@ -147,9 +148,9 @@ impl Batch<'_> {
                 self.antialias::<A>();
             }
             let mut mask = self.row::<A>(outputs.mask);
-            if let (true, Some(color)) = (extras.alpha_to_coverage, outputs.colors[0]) {
-                let alpha = F32x8::<A>::load(self.rows.add(usize::from(color + ALPHA))).clamp(F32x8::ZERO, F32x8::ONE);
-                let kept = !I32x8::splat(-1).shl_by((alpha * f32::from(extras.samples) + 0.5).trunc_int());
+            if let (true, Some(color)) = (extras.alpha_to_coverage, outputs.float_color(0)) {
+                let alpha = F32x8::<A>::load(self.rows.add(usize::from(color + ALPHA)));
+                let kept = dither::coverage(alpha, extras.samples, self.quads);
                 mask = Some(kept & mask.unwrap_or(I32x8::splat(-1)));
             }
             if let Some(mask) = mask {
@@ -205,20 +206,21 @@ impl Batch<'_> {
     /// every side, so that is the distance to the nearest sides, up to one.
     #[inline(always)]
     unsafe fn antialias<const A: bool>(&self) {
-        let Context { framebuffer, plan, primitives, .. } = self.context;
+        let rectangles = &self.context.primitives.rectangles;
+        let (low, high) = (rectangles[self.primitive_index(0)], rectangles[self.primitive_index(1)]);
         let (x, y) = self.centers::<A>();
+        let (x, y) = (x - halves(low.corner[0], high.corner[0]), y - halves(low.corner[1], high.corner[1]));
         let mut covered = F32x8::<A>::ONE;
-        for (low, high) in
-            primitives.sides[self.primitive_index(0)].into_iter().zip(primitives.sides[self.primitive_index(1)])
-        {
+        for (low, high) in low.sides.into_iter().zip(high.sides) {
             let side_x = halves::<A>(low[0] as f32, high[0] as f32) / PIXEL as f32;
             let side_y = halves::<A>(low[1] as f32, high[1] as f32) / PIXEL as f32;
             let length = (side_x * side_x + side_y * side_y).sqrt();
             let along = (x * side_x + y * side_y) / length;
             covered *= along.min(length - along).min(length - 1.0).clamp(F32x8::ZERO, F32x8::ONE);
         }
-        for target in color_targets(plan.render, self.info, framebuffer).filter(|target| !target.blender.integer) {
-            if let Some(color) = self.info.outputs.colors[usize::from(target.location)] {
+        // An output with no attachment counts too, because alpha to coverage reads it.
+        for location in 0..self.info.outputs.colors.len() {
+            if let Some(color) = self.info.outputs.float_color(location) {
                 // SAFETY: the caller's contract.
                 unsafe {
                     let alpha = self.rows.add(usize::from(color + ALPHA));

@@ -4,7 +4,9 @@
 //! shades the rest and blends them.
 
 mod depth_stencil;
+mod dither;
 mod late;
+mod local;
 mod planes;
 mod queue;
 mod resolve;
@@ -17,6 +19,7 @@ mod spans;
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use swrast_settings::Optimization;
 use swrast_simd::{dispatch, prefetch};
 use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::FrontFace;
@@ -27,10 +30,11 @@ use crate::framebuffer::{DEPTH, Framebuffer, STENCIL};
 use crate::plan::Plan;
 pub(crate) use depth_stencil::DepthFormat;
 use depth_stencil::DepthTest;
+use local::Local;
 use planes::{PlaneMemory, Planes};
 use queue::Queue;
 use scan::Scan;
-use setup::{Edges, Outline};
+use setup::{Edges, Interpolants, Outline};
 pub(crate) use setup::{depth_bias, gradients};
 use shade::Shading;
 
@@ -207,9 +211,15 @@ impl<'t> Tile<'t> {
                 self.drain();
             }
         }
-        if plan.shader.is_some_and(|shader| shader.info().input_attachments) {
+        // Input attachments are read from memory. Subgroup operations see which quads share a batch, and so where the
+        // queue fills up, which must not depend on what was hidden before.
+        if let Some(info) =
+            plan.shader.map(|shader| shader.info()).filter(|info| info.input_attachments || info.subgroups)
+        {
             self.drain();
-            self.planes.write_back(self.place.area);
+            if info.input_attachments {
+                self.planes.write_back(self.place.area);
+            }
         }
         self.planes.make_resident(plan.uses & (1 << DEPTH | 1 << STENCIL));
         self.planes.mark_changed(plan.writes);
@@ -234,8 +244,17 @@ impl<'t> Tile<'t> {
         self.enter(plan);
 
         let raster = plan.render.raster;
-        let [ddx, ddy] = gradients(&outline.corners, outline.area);
-        let mut origin = outline.corners[0].values;
+        let local;
+        let (local, Interpolants { mut origin, ddx, ddy, anchor }) = match outline.precise {
+            None => (None, outline.interpolants(self.place.origin)),
+            Some(precise) => {
+                if !self.queue.local_records().has_room(plan.layout) {
+                    self.drain();
+                }
+                local = Local::new(&outline, precise, self.place.origin, &plan.samples);
+                (Some(&local), local.interpolants())
+            }
+        };
         if let (Some(bias), Some(format), false) =
             (&raster.depth_bias, self.framebuffer.depth_format, outline.parallelogram)
         {
@@ -251,7 +270,7 @@ impl<'t> Tile<'t> {
             origin,
             ddx,
             ddy,
-            anchor: outline.anchor(self.place.origin),
+            anchor,
             id: outline.id,
             front_facing: front.into(),
             vertices: group.records(entry),
@@ -267,7 +286,8 @@ impl<'t> Tile<'t> {
             number: self.queue.next_primitive(),
             planes: self.planes.depth_stencil(),
         };
-        if plan.opaque && plan.shader.is_some() && scan.is_solid() && bounds == self.place.area {
+        let hides_tile = plan.opaque && plan.shader.is_some() && scan.is_solid() && bounds == self.place.area;
+        if hides_tile && Optimization::Hiding.is_enabled() {
             self.planes.forget_colors();
             self.queue.forget_removable();
         }
@@ -278,11 +298,17 @@ impl<'t> Tile<'t> {
             unsafe { std::slice::from_raw_parts(start, scan.run(&depth_test, start).offset_from_unsigned(start)) };
         Self::count_passed(&mut self.passed, plan, quads);
         let count = quads.len();
-        if plan.shader.is_some() && count != 0 {
+        if let Some(shader) = plan.shader.filter(|_| count != 0) {
             if plan.smooth {
-                self.queue.keep_outline(&outline);
+                let first = outline.first_corner(self.place.origin);
+                self.queue.keep_rectangle(&outline, [first[0] - anchor[0], first[1] - anchor[1]]);
             }
-            self.queue.keep_primitive(&primitive);
+            let mut vertices = primitive.vertices;
+            if let Some(local) = local {
+                // SAFETY: these are records of the draw, which live until its tiles are done.
+                vertices = unsafe { self.queue.local_records().add(local, vertices, plan.layout, shader.info()) };
+            }
+            self.queue.keep_primitive(&Primitive { vertices, ..primitive });
             // SAFETY: the scan has written that many at the end.
             unsafe { self.queue.keep_quads(count) };
         }

@@ -1,7 +1,9 @@
 //! The quads of a tile that have passed the early tests and wait to be shaded.
 
+use swrast_settings::Optimization;
 use swrast_state::fragment::{Coverage, Primitive, QUAD_BYTES, Quad, TILE_SIZE};
 
+use super::local::Records;
 use super::setup::Outline;
 use super::spans::BURST;
 use crate::plan::Plan;
@@ -25,8 +27,18 @@ struct Run {
 #[derive(Default)]
 pub(super) struct Primitives {
     pub(super) records: Vec<Primitive>,
-    /// For antialiased lines, by primitive: the two sides that leave the anchor, in subpixels.
-    pub(super) sides: Vec<[[i32; 2]; 2]>,
+    /// For antialiased lines, by primitive.
+    pub(super) rectangles: Vec<Rectangle>,
+    local: Records,
+}
+
+/// The outline of an antialiased line.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Rectangle {
+    /// Its first corner, in pixels from the primitive's anchor.
+    pub(super) corner: [f32; 2],
+    /// The two sides that leave that corner, in subpixels.
+    pub(super) sides: [[i32; 2]; 2],
 }
 
 /// Quads in rasterisation order.
@@ -105,13 +117,19 @@ impl Queue {
         self.primitives.records.push(*primitive);
     }
 
-    /// Notes the shape of the next primitive that is kept.
+    /// Where primitives keep vertex records of their own until the queue is drained.
+    #[inline(always)]
+    pub(super) fn local_records(&mut self) -> &mut Records {
+        &mut self.primitives.local
+    }
+
+    /// Notes the shape of the next primitive that is kept, and its [`Rectangle::corner`].
     #[inline(never)]
-    pub(super) fn keep_outline(&mut self, outline: &Outline) {
-        let [anchor, ends @ ..] = outline.corners.map(|corner| corner.position);
-        let Primitives { records, sides } = &mut self.primitives;
-        sides.resize(records.len(), Default::default());
-        sides.push(ends.map(|end| [end[0] - anchor[0], end[1] - anchor[1]]));
+    pub(super) fn keep_rectangle(&mut self, outline: &Outline, corner: [f32; 2]) {
+        let [first, ends @ ..] = outline.corners.map(|corner| corner.position);
+        let Primitives { records, rectangles, .. } = &mut self.primitives;
+        rectangles.resize(records.len(), Default::default());
+        rectangles.push(Rectangle { corner, sides: ends.map(|end| [end[0] - first[0], end[1] - first[1]]) });
     }
 
     /// Hands the visible quads of each draw to `shade`, and empties the queue. The last draw can go on afterwards.
@@ -129,6 +147,7 @@ impl Queue {
         }
         self.quads.clear();
         self.primitives.records.clear();
+        self.primitives.local.clear();
         self.runs.clear();
         self.runs.push(Run { start: 0, ..current });
         self.has_opaque = current.plan().opaque;
@@ -137,6 +156,9 @@ impl Queue {
     /// Drops the quads that wait, if nothing but their colours would come of them. Their primitives stay.
     pub(super) fn forget_removable(&mut self) {
         if self.runs.iter().all(|run| run.plan().removable) {
+            if !self.quads.is_empty() {
+                Optimization::Hiding.note();
+            }
             self.quads.clear();
             self.runs.drain(..self.runs.len().saturating_sub(1));
             self.runs.iter_mut().for_each(|run| run.start = 0);
@@ -166,6 +188,9 @@ impl Queue {
                 kept -= usize::from(coverage != 0);
             }
             end = std::mem::replace(&mut run.start, kept);
+        }
+        if kept != 0 {
+            Optimization::Hiding.note();
         }
     }
 }

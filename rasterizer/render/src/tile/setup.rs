@@ -5,7 +5,7 @@ use swrast_state::fragment::Linear;
 use swrast_state::raster::{BiasRepresentation, DepthBias, MAX_SAMPLES, SUBPIXEL_BITS};
 
 use super::DepthFormat;
-use crate::binning::{Corner, Entry, Form, Group, Output, Projected, doubled_area};
+use crate::binning::{Corner, Entry, Form, Group, Output, PreciseCorner, Projected, doubled_area};
 use crate::bounds::Bounds;
 use crate::plan::{PIXEL, Samples};
 
@@ -21,12 +21,22 @@ const CLOCKWISE: [[[[i32; EDGES]; 2]; 2]; 2] = [
 ];
 
 /// The triangle or parallelogram of an entry.
-pub(super) struct Outline {
+pub(super) struct Outline<'o> {
     pub(super) corners: [Corner; 3],
+    /// The same corners, if single precision is not enough.
+    pub(super) precise: Option<&'o [PreciseCorner; 3]>,
     /// Twice the signed area of the three corners, in subpixels. Never zero.
     pub(super) area: i64,
     pub(super) parallelogram: bool,
     pub(super) id: u32,
+}
+
+/// The planes of a [`Primitive`](swrast_state::fragment::Primitive), which describes the fields.
+pub(super) struct Interpolants {
+    pub(super) origin: [f32; 4],
+    pub(super) ddx: [f32; 4],
+    pub(super) ddy: [f32; 4],
+    pub(super) anchor: [f32; 2],
 }
 
 /// Functions of the pixel that are all at least zero where a sample is covered. They count pixels from the first quad
@@ -42,28 +52,35 @@ pub(super) struct Edges {
     pub(super) covers_all: bool,
 }
 
-impl Outline {
+impl<'o> Outline<'o> {
     #[inline(always)]
-    pub(super) fn new(output: &Output, group: &Group, entry: &Entry) -> Self {
-        let (corners, id) = if entry.form == Form::Triangle {
+    pub(super) fn new(output: &'o Output, group: &Group, entry: &Entry) -> Self {
+        let (corners, precise, id) = if entry.form == Form::Triangle {
             let vertices = &output.projected[group.projected as usize..];
             let corner = |index: usize| {
                 let Projected { position, inverse_w, depth } = vertices[entry.corners[index] as usize];
                 let weight = |vertex: usize| if index == vertex { inverse_w } else { 0.0 };
                 Corner { position, values: [weight(1), weight(2), inverse_w, depth] }
             };
-            ([corner(0), corner(1), corner(2)], entry.item)
+            ([corner(0), corner(1), corner(2)], None, entry.item)
         } else {
             let shape = &output.shapes[entry.item as usize];
-            (shape.corners, shape.id)
+            (shape.corners, output.precise.get(shape.precise as usize), shape.id)
         };
         let area = doubled_area([corners[0].position, corners[1].position, corners[2].position]);
-        Self { corners, area, parallelogram: entry.form.is_parallelogram(), id }
+        Self { corners, precise, area, parallelogram: entry.form.is_parallelogram(), id }
+    }
+
+    /// The planes through the corners, for the tile whose first pixel is at `origin`.
+    #[inline(always)]
+    pub(super) fn interpolants(&self, origin: [u16; 2]) -> Interpolants {
+        let [ddx, ddy] = gradients(&self.corners, self.area);
+        Interpolants { origin: self.corners[0].values, ddx, ddy, anchor: self.first_corner(origin) }
     }
 
     /// The first corner, in pixels from the centre of the pixel at `origin`.
     #[inline(always)]
-    pub(super) fn anchor(&self, origin: [u16; 2]) -> [f32; 2] {
+    pub(super) fn first_corner(&self, origin: [u16; 2]) -> [f32; 2] {
         let along = |axis: usize| {
             (self.corners[0].position[axis] - i32::from(origin[axis]) * PIXEL - PIXEL / 2) as f32 * (1.0 / PIXEL as f32)
         };

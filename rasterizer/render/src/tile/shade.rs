@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use swrast_jit::Scratch;
-use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, QUAD_BYTES, Quad, TILE_SIZE};
+use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, Quad, TILE_SIZE};
 use swrast_state::raster::MAX_SAMPLES;
 use swrast_state::statistics::Statistic;
 
@@ -49,9 +49,10 @@ impl Default for Shading {
     }
 }
 
-/// Fills the second half of a batch. It lies next to its partner, so that it rewrites nothing that the partner changes.
+/// Fills the second half of a batch. It is its partner with no live sample, so the fragment routine either skips it or
+/// repeats the partner's work, and never runs at a place that was not drawn.
 fn filler(partner: Quad) -> Quad {
-    Quad { offset: partner.offset ^ QUAD_BYTES as u16, coverage: 0, rasterized: 0, ..partner }
+    Quad { coverage: 0, ..partner }
 }
 
 impl Shading {
