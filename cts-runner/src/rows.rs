@@ -36,12 +36,21 @@ fn quoted(text: &str) -> Option<(String, &str)> {
     }
 }
 
+/// What separates the fields of the first line of `text`. Columns before a case may hold any words, so only the
+/// separator just before the case counts there.
+fn separators(text: &str) -> &'static [char] {
+    let line = text.split('\n').next().unwrap_or_default();
+    let before = line.split_once(ROOT).map_or("", |(before, _)| before.trim_start().trim_end_matches([' ', '"']));
+    let used = SEPARATORS.iter().find(|&&separator| before.ends_with(separator));
+    used.map_or(&SEPARATORS, std::slice::from_ref)
+}
+
 /// Lines of `text` end in `\n`. The message of an error starts with the line's number.
 pub fn split(mut text: &str) -> Result<Vec<Row>> {
     let (mut rows, mut number) = (Vec::new(), 1);
     while !text.is_empty() {
         let mut row = Row { number, fields: Vec::new() };
-        let mut has_case = false;
+        let (separators, mut has_case) = (separators(text), false);
         loop {
             text = text.trim_start_matches(' ');
             let mut field = String::new();
@@ -52,7 +61,7 @@ pub fn split(mut text: &str) -> Result<Vec<Row>> {
                 (field, text) = closed.unwrap_or_default();
                 number += field.matches('\n').count();
             }
-            let end = text.find(|next| next == '\n' || SEPARATORS.contains(&next)).unwrap_or(text.len());
+            let end = text.find(|next| next == '\n' || separators.contains(&next)).unwrap_or(text.len());
             let mut bare = &text[..end];
             text = &text[end..];
             // Before the case, a `#` belongs to its column, as in `bug #12,CASE`.
@@ -62,7 +71,7 @@ pub fn split(mut text: &str) -> Result<Vec<Row>> {
                 (bare, text) = (before, &text[text.find('\n').unwrap_or(text.len())..]);
             }
             row.fields.push((field + bare).trim().to_owned());
-            match text.strip_prefix(SEPARATORS) {
+            match text.strip_prefix(separators) {
                 Some(rest) => text = rest,
                 None => break,
             }

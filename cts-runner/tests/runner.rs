@@ -287,6 +287,8 @@ fn the_cases_of_a_table_may_be_in_any_column() {
         "Cases of CTS 1.4\n\nId;Test name\n1;dEQP-VK.g.a\n2;dEQP-VK.g.b\n",
         "like,Case\ndEQP-VK.g.c,dEQP-VK.g.a\n,dEQP-VK.g.b\n",
         "note,case\n\"slow, \"\"very\"\"\n# so\",dEQP-VK.g.a\nbug #12,dEQP-VK.g.b # why\n",
+        "note,case\nslow; why?,dEQP-VK.g.a\na|b\tc,dEQP-VK.g.b\n",
+        "seconds;case\n0,5;dEQP-VK.g.a\n1;dEQP-VK.g.b\n",
         "0.5,dEQP-VK.g.a\n1.5,dEQP-VK.g.b\n",
         "case,x\ndEQP-VK.g.a,1\ncase,x\ndEQP-VK.g.b,1\n",
         "dEQP-VK.g.a,dEQP-VK.g.b\n",
