@@ -90,6 +90,7 @@ impl Backend {
             bytes: compiled.code_buffer().to_vec(),
             entry: 0,
             table: lowered.table,
+            flushes: function.flushing() == swrast_ir::Flushing::ByCpu,
             scratch_bytes: lowered.scratch_bytes as usize,
             stack_bytes: compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize),
         })

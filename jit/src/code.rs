@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
 use swrast_ir::PARAMS;
+use swrast_pool::float_mode::{FLUSH_DENORMALS, KEEP_DENORMALS};
 
-use crate::scratch::Header;
+use crate::scratch::{CALL, HELPER, Header};
 use crate::{Error, Scratch};
 
 /// Names a routine: a hash of the build, the CPU and everything that the routine was made from.
@@ -26,6 +27,8 @@ pub(crate) struct Image {
     pub table: Vec<u32>,
     pub scratch_bytes: usize,
     pub stack_bytes: usize,
+    /// Whether it runs in the CPU's flush mode.
+    pub flushes: bool,
 }
 
 /// Asks running routines to give up, and notes the first that did.
@@ -45,6 +48,7 @@ pub struct Code {
     entry: usize,
     scratch_bytes: usize,
     stack_bytes: usize,
+    flushes: bool,
     info: Vec<u8>,
     interrupt: Option<Arc<Interrupt>>,
 }
@@ -62,7 +66,7 @@ impl Code {
         let mut memory = MmapMut::map_anon(code.end)?;
         memory[..table.len()].copy_from_slice(table);
         memory[code.clone()].copy_from_slice(&image.bytes);
-        let &Image { entry, scratch_bytes, stack_bytes, .. } = image;
+        let &Image { entry, scratch_bytes, stack_bytes, flushes, .. } = image;
         let table_words = image.table.len();
         Ok(Code {
             key,
@@ -72,6 +76,7 @@ impl Code {
             entry,
             scratch_bytes,
             stack_bytes,
+            flushes,
             info,
             interrupt,
         })
@@ -103,6 +108,7 @@ impl Code {
             table,
             scratch_bytes: self.scratch_bytes,
             stack_bytes: self.stack_bytes,
+            flushes: self.flushes,
         }
     }
 
@@ -113,20 +119,33 @@ impl Code {
         let own_stack = if self.stack_bytes > SMALL_FRAME { self.stack_bytes + HELPER_STACK } else { 0 };
         let size = (self.scratch_bytes + own_stack).next_multiple_of(align_of::<Header>());
         let header = scratch.reserve(size);
+        // SAFETY: scratch memory starts with a header.
+        unsafe { (*header).flushing_call = call_helper_flushing as *const () };
         if let Some(interrupt) = &self.interrupt {
             // SAFETY: scratch memory starts with a header.
             unsafe { (*header).interrupt = &interrupt.requested };
         }
         let stack = if own_stack > 0 { header.addr() + size } else { 0 };
+        let modes: *const [u32; 2] = if self.flushes { &[FLUSH_DENORMALS, KEEP_DENORMALS] } else { std::ptr::null() };
         // SAFETY: the code follows the System V convention, and the caller vouches for its parameters. A frame that
-        // is too large for an application's thread goes on a stack at the end of the scratch memory.
+        // is too large for an application's thread goes on a stack at the end of the scratch memory. The flush
+        // mode ends within the block, so the code around it has the environment that Rust assumes.
         unsafe {
             std::arch::asm!(
+                "test r13, r13",
+                "jz 2f",
+                "ldmxcsr [r13]",
+                "2:",
                 "mov r12, rsp",
                 "test r10, r10",
                 "cmovnz rsp, r10",
                 "call rax",
                 "mov rsp, r12",
+                "test r13, r13",
+                "jz 3f",
+                "ldmxcsr [r13 + 4]",
+                "3:",
+                in("r13") modes,
                 in("rax") self.memory.as_ptr().add(self.code.start + self.entry),
                 in("r10") stack,
                 in("rdi") header,
@@ -144,4 +163,26 @@ impl Code {
             interrupt.first.get_or_init(|| self.key);
         }
     }
+}
+
+/// Calls the helper that the scratch header names, with the same arguments, in the CPU's flush mode. So a texture is
+/// filtered alike whether or not the shader that samples it also computes with doubles.
+///
+/// # Safety
+/// Only for routines: the first argument must be the block in their scratch header, and the others the helper's.
+#[unsafe(naked)]
+unsafe extern "C" fn call_helper_flushing() {
+    // The one word on the stack also aligns it for the call.
+    std::arch::naked_asm!(
+        "push {flush}",
+        "ldmxcsr [rsp]",
+        "call [rdi + {helper}]",
+        "mov dword ptr [rsp], {keep}",
+        "ldmxcsr [rsp]",
+        "pop rax",
+        "ret",
+        flush = const FLUSH_DENORMALS,
+        keep = const KEEP_DENORMALS,
+        helper = const HELPER - CALL,
+    );
 }

@@ -101,8 +101,14 @@ mod tests {
     use crate::code::Image;
 
     fn entry(number: u32) -> Entry {
-        let image =
-            Image { bytes: vec![number as u8; 3000], entry: 0, table: vec![], scratch_bytes: 0, stack_bytes: 0 };
+        let image = Image {
+            bytes: vec![number as u8; 3000],
+            entry: 0,
+            table: vec![],
+            scratch_bytes: 0,
+            stack_bytes: 0,
+            flushes: false,
+        };
         Entry { key: blake3::hash(&number.to_le_bytes()).into(), image, info: vec![] }
     }
 

@@ -26,7 +26,7 @@ impl Lowerer<'_> {
         let (mut slow, data) = (None, &inst.args[access.data()..]);
         let addresses = self.valid_addresses(place, false, &mut slow);
         match op {
-            Atomic::Apply(op) if inst.ty.words() == 1 && addresses.is_packed(4) => {
+            Atomic::Apply(op) if inst.ty == Type::I32 && addresses.is_packed(4) => {
                 let (old, operand) = (self.gather(addresses, access.width, 1)[0], self.vector(data[0]));
                 let new = self.short_binary(op, inst.ty, old, operand);
                 self.scatter(addresses, access.width, &[new]);
@@ -130,6 +130,7 @@ impl Lowerer<'_> {
                 let equal = self.simd.ins().icmp(IntCC::Equal, found, wanted);
                 self.simd.ins().select(equal, data[0], old)
             }
+            Atomic::Apply(op) if op.is_float_arithmetic() => self.exact_float_binary(op, old, data[0]),
             Atomic::Apply(op) => self.scalar_binary(op, old, data[0]),
         }
     }

@@ -3,13 +3,14 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I32X4, I64};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder};
-use swrast_ir::{Type, Value};
+use swrast_ir::{Flushing, Type, Value};
 
 use super::Lowerer;
 use super::lanes::Staging;
 use super::transfer::Words;
 use super::values::Parts;
-use crate::scratch::{CALL, ROW};
+use crate::scratch::{CALL, FLUSHING_CALL, HELPER, ROW};
+use crate::simd::UNTRAPPED;
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, value: Value, uniforms: usize) {
@@ -43,7 +44,12 @@ impl Lowerer<'_> {
         });
         let mut args = vec![self.simd.ins().iadd_imm_u(scratch, i64::from(CALL)), bits];
         args.extend_from_slice(&shared[1..]);
-        self.simd.ins().call_indirect(signature, shared[0], &args);
+        let mut callee = shared[0];
+        if self.function.flushing() == Flushing::ByCode {
+            self.simd.ins().store(UNTRAPPED, callee, scratch, HELPER);
+            callee = self.simd.ins().load(I64, UNTRAPPED, scratch, FLUSHING_CALL);
+        }
+        self.simd.ins().call_indirect(signature, callee, &args);
         wanted.iter().map(|&n| self.simd.load(I32X4, scratch, CALL + n as i32 * ROW)).collect()
     }
 

@@ -1,9 +1,9 @@
 //! Arithmetic on one lane.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F64, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, InstructionData, Value};
-use swrast_ir::{Binary, Op, Type, Unary};
+use swrast_ir::{Binary, Flushing, Op, Type, Unary};
 
 use super::Lowerer;
 use super::values::scalar_type;
@@ -65,6 +65,30 @@ impl Lowerer<'_> {
             Unary::RoundEven => ins.nearest(a),
             _ => unreachable!("{op:?} is no operation on floats"),
         }
+    }
+
+    /// A sum, minimum or maximum of two scalars with the very bits that the IR gives it. The optimiser sees to that
+    /// for other arithmetic, but cannot reach into an atomic.
+    pub(super) fn exact_float_binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let ty = self.simd.type_of(a);
+        let flushes = ty == F32 && self.function.flushing() == Flushing::ByCode;
+        let [a, b] = [a, b].map(|operand| if flushes { self.flush_single(operand) } else { operand });
+        let result = self.scalar_binary(op, a, b);
+        let result = if flushes { self.flush_single(result) } else { result };
+        let nan = if ty == F32 { Type::F32 } else { Type::F64 }.canonical_nan();
+        let (nan, bits) = (self.simd.ins().iconst(ty.as_int(), nan as i64), self.simd.cast(result, ty.as_int()));
+        let is_number = self.simd.ins().fcmp(FloatCC::Ordered, result, result);
+        let bits = self.simd.ins().select(is_number, bits, nan);
+        self.simd.cast(bits, ty)
+    }
+
+    /// A single with a denormal replaced by zero of its sign.
+    fn flush_single(&mut self, a: Value) -> Value {
+        let bits = self.simd.cast(a, I32);
+        let [exponent, sign] =
+            [f32::INFINITY, -0.0].map(|field| self.simd.ins().band_imm_u(bits, i64::from(field.to_bits())));
+        let flushed = self.simd.ins().select(exponent, bits, sign);
+        self.simd.cast(flushed, F32)
     }
 
     /// For scalars and, bar division, high products and joins, for parts of vectors.

@@ -53,8 +53,15 @@ impl Simd<'_> {
         }
         let magnitude = self.and_word(a, 0x7fff);
         let shifted = self.shift_by(Shift::Left, magnitude, 13);
-        let scale = self.word(REBIAS + (127 << 23));
-        let finite = self.fmul(shifted, scale);
+        let rebias = self.word(REBIAS);
+        let normal = self.add(shifted, rebias);
+        // A subnormal half counts in units of 2^-24, as the last bits of one half do. No step meets a denormal single,
+        // which the CPU might flush.
+        let (one_half, minus_one_half) = (self.word(0.5f32.to_bits()), self.word((-0.5f32).to_bits()));
+        let sum = self.or(magnitude, one_half);
+        let subnormal = self.fadd(sum, minus_one_half);
+        let is_normal = self.exceeds(magnitude, 0x3ff);
+        let finite = self.blend(is_normal, normal, subnormal);
         let (special, nan) = (self.exceeds(magnitude, 0x7bff), self.exceeds(magnitude, 0x7c00));
         let result = self.or_where(finite, special, INFINITY);
         let result = self.or_where(result, nan, 1 << 22);

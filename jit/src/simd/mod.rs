@@ -127,7 +127,7 @@ impl<'a> Simd<'a> {
     }
 
     lanewise!(add => iadd: I32X4, sub => isub: I32X4, mul => imul: I32X4, umin => umin: I32X4, umax => umax: I32X4);
-    lanewise!(fadd => fadd: F32X4, fmul => fmul: F32X4);
+    lanewise!(fadd => fadd: F32X4);
 
     fn bitwise(&mut self, a: Vector, b: Vector, op: impl FnMut(&mut Self, [Value; 2]) -> Value) -> Vector {
         let ty = if self.type_of(a.0[0]) == F32X4 { F32X4 } else { I32X4 };

@@ -1,6 +1,7 @@
 //! Compiled code, for both register sizes, against the interpreter running the unoptimised function.
 
 mod behaviour;
+mod floats;
 mod random;
 
 use swrast_ir::interpret::Machine;

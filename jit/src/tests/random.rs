@@ -2,8 +2,11 @@
 
 use fastrand::Rng;
 use swrast_ir::{
-    Atomic, Binary, Builder, Effect, Function, Half, Label, Memory, Pointer, Slot, Type, Unary, Value, Var, Width,
+    Atomic, Binary, Builder, Denormals, Effect, Function, Half, Label, Memory, Pointer, Slot, Type, Unary, Value, Var,
+    Width,
 };
+
+use super::floats::AWKWARD;
 
 const TYPES: [Type; 5] = [Type::Bool, Type::I32, Type::I64, Type::F32, Type::F64];
 /// The bytes of a heap, which programs read and write at will.
@@ -26,6 +29,7 @@ struct Generator<'a> {
     /// The heap that it may write.
     heap: Value,
     fuel: u32,
+    has_doubles: bool,
 }
 
 /// How the subgroups of a program run.
@@ -42,13 +46,34 @@ pub fn program(seed: u64, order: Order) -> (Function, Vec<u8>) {
     let (b, mut rng) = (Builder::new(), Rng::with_seed(seed));
     let mut memory = vec![0; (RESULTS + 2 * TYPES.len() as u32 * RESULT_ROW) as usize];
     rng.fill(&mut memory[..RESULTS as usize]);
+    // NaNs and denormals, of doubles too where two words meet.
+    for word in memory[..RESULTS as usize].chunks_exact_mut(4) {
+        if let Some(bits) = AWKWARD.iter().chain(&[0xfff8_1234, 0x7ff0_0001]).nth(rng.usize(..3 * AWKWARD.len())) {
+            word.copy_from_slice(&bits.to_le_bytes());
+        }
+    }
+    // A third of the programs keep denormals, a third flush them by the CPU's mode, and a third by code.
+    let has_doubles = seed % 3 != 1;
+    b.set_denormals(if seed.is_multiple_of(3) { Denormals::Kept } else { Denormals::Flushed });
     let paired = order == Order::InPairs;
     b.subgroups(if paired { MOST_SUBGROUPS } else { 3 }, |subgroup| {
         let invocation = b.iadd(b.imul(subgroup, 8), b.lane_index());
         let heap = if paired { b.address(b.param(0), b.imul(b.iadd(subgroup, 1), HEAP)) } else { b.param(0) };
         let (array, fuel) = (b.slot(ARRAY_WORDS), 2 + (seed % 60) as u32);
         let values = vec![subgroup, invocation, b.low(b.param(1))];
-        Generator { b: &b, rng, values, vars: Vec::new(), labels: Vec::new(), array, invocation, heap, fuel }.body();
+        Generator {
+            b: &b,
+            rng,
+            values,
+            vars: Vec::new(),
+            labels: Vec::new(),
+            array,
+            invocation,
+            heap,
+            fuel,
+            has_doubles,
+        }
+        .body();
     });
     (if paired { b.finish().with_paired_subgroups() } else { b.finish() }, memory)
 }
@@ -58,6 +83,7 @@ impl Generator<'_> {
         let b = self.b;
         (0..ARRAY_WORDS).for_each(|word| b.store_local(self.array, word, b.iadd(self.invocation, word)));
         for ty in TYPES.into_iter().chain(TYPES) {
+            let ty = self.pick_type(&[ty]);
             let var = b.var_with(self.expression(ty, 1));
             self.vars.push((ty, var));
         }
@@ -65,7 +91,7 @@ impl Generator<'_> {
             self.statement(0);
         }
         for (&(ty, var), row) in self.vars.iter().zip(0..) {
-            let value = if ty == Type::Bool { b.select(b.get(var), 1, 0) } else { self.without_nan(b.get(var)) };
+            let value = if ty == Type::Bool { b.select(b.get(var), 1, 0) } else { b.get(var) };
             b.store(
                 b.pointer(b.param(0), b.iadd(b.imul(self.invocation, 8), RESULTS + row * RESULT_ROW), Memory::Shared),
                 value,
@@ -77,9 +103,10 @@ impl Generator<'_> {
         choices[self.rng.usize(..choices.len())]
     }
 
-    /// The payload of a NaN is not defined, so none may become bits.
-    fn without_nan(&self, value: Value) -> Value {
-        if self.b.ty(value).is_float() { self.b.select(self.b.is_nan(value), 7.0, value) } else { value }
+    /// One of `choices`, with singles for doubles in a program that has none.
+    fn pick_type(&mut self, choices: &[Type]) -> Type {
+        let ty = self.pick(choices);
+        if ty == Type::F64 && !self.has_doubles { Type::F32 } else { ty }
     }
 
     fn leaf(&mut self, ty: Type) -> Value {
@@ -91,6 +118,7 @@ impl Generator<'_> {
             0..5 if !vars.is_empty() => b.get(self.pick(&vars)),
             _ if ty == Type::Bool => b.ult(b.and(self.leaf(Type::I32), 15), self.rng.u32(..16)),
             5 => self.load(ty),
+            6 if ty == Type::F32 => b.constant(ty, self.pick(&AWKWARD).into()),
             _ if ty.is_float() => {
                 b.float_to_float(b.f32(self.pick(&[0.0, -0.0, 1.0, 0.5, -2.5, 3e9, 1e-7, 65519.0, 4.0])), ty)
             }
@@ -99,6 +127,12 @@ impl Generator<'_> {
                 b.constant(ty, self.pick(&[0, 1, 2, 3, 4, 7, 8, 16, 24, 31, 33, 1 << 31, u64::MAX, any]))
             }
         }
+    }
+
+    /// An integer or a single, for a place that takes the bits of either.
+    fn word(&mut self) -> Value {
+        let ty = self.pick(&[Type::I32, Type::F32]);
+        self.leaf(ty)
     }
 
     fn pointer(&mut self, heap: Value) -> Pointer {
@@ -128,8 +162,7 @@ impl Generator<'_> {
     fn load(&mut self, ty: Type) -> Value {
         let heap = self.pick(&[self.heap, self.b.param(0)]);
         let components = self.b.load_vector(ty, self.width(ty), self.rng.usize(1..=4), self.pointer(heap));
-        let component = self.pick(&components);
-        self.without_nan(component)
+        self.pick(&components)
     }
 
     fn expression(&mut self, ty: Type, depth: u32) -> Value {
@@ -180,14 +213,20 @@ impl Generator<'_> {
     }
 
     fn conversion(&mut self, to: Type, depth: u32) -> Value {
-        let (b, from) = (self.b, self.pick(&TYPES[1..]));
+        let (b, from) = (self.b, self.pick_type(&TYPES[1..]));
         let (x, y) = (self.expression(from, depth), self.leaf(from));
-        let bits = (from.words() == to.words() && to != Type::Bool).then(|| b.bitcast(self.without_nan(x), to));
+        let bits = (from.words() == to.words() && to != Type::Bool).then(|| b.bitcast(x, to));
         let converted = match (from.is_float(), to) {
             (true, Type::Bool) => self.pick(&[b.feq(x, y), b.flt(x, y), b.fle(x, y)]),
             (false, Type::Bool) => self.pick(&[b.ieq(x, y), b.ult(x, y), b.slt(x, y)]),
-            (true, Type::I32) if from == Type::F32 && self.rng.bool() => b.float_to_half(self.without_nan(x)),
+            (true, Type::I32) if from == Type::F32 && self.rng.bool() => {
+                self.pick(&[b.float_to_half(x), b.narrow_half(x)])
+            }
             (true, Type::I32 | Type::I64) => self.pick(&[b.float_to_signed(x, to), b.float_to_unsigned(x, to)]),
+            (true, Type::F32) if from == to => {
+                let half = self.pick(&[b.float_to_half(x), b.narrow_half(x)]);
+                self.pick(&[b.half_to_float(half), b.widen_half(half)])
+            }
             (true, _) => b.float_to_float(x, to),
             (false, Type::I32) => self.pick(&[
                 b.resize_signed(x, to),
@@ -195,7 +234,9 @@ impl Generator<'_> {
                 b.load_local(to, self.array, b.urem(self.invocation, ARRAY_WORDS)),
             ]),
             (false, Type::I64) => self.pick(&[b.resize_signed(x, to), b.resize_unsigned(x, to)]),
-            (false, Type::F32) if from == Type::I32 && self.rng.bool() => b.half_to_float(x),
+            (false, Type::F32) if from == Type::I32 && self.rng.bool() => {
+                self.pick(&[b.half_to_float(x), b.widen_half(x)])
+            }
             (false, _) => self.pick(&[b.signed_to_float(x, to), b.unsigned_to_float(x, to)]),
         };
         bits.filter(|_| self.rng.u32(..4) == 0).unwrap_or(converted)
@@ -226,21 +267,17 @@ impl Generator<'_> {
         if depth < 5 && self.fuel > 0 && self.rng.u32(..5) < 2 {
             return self.control(depth);
         }
-        let (b, ty) = (self.b, self.pick(&[Type::I32, Type::I32, Type::I64, Type::F32, Type::F64]));
+        let (b, ty) = (self.b, self.pick_type(&[Type::I32, Type::I32, Type::I64, Type::F32, Type::F32, Type::F64]));
         match self.rng.u32(..16) {
             0 | 1 => {
                 let values: Vec<_> = (0..self.rng.u32(1..=4)).map(|_| self.leaf(ty)).collect();
-                let values: Vec<_> = values.into_iter().map(|value| self.without_nan(value)).collect();
                 b.store_vector(self.width(ty), self.pointer(self.heap), &values);
             }
-            2 if !ty.is_float() => {
-                let op = self.pick(&[
-                    Atomic::Apply(Binary::IAdd),
-                    Atomic::Apply(Binary::ISub),
-                    Atomic::Apply(Binary::SMin),
-                    Atomic::Exchange,
-                    Atomic::CompareExchange,
-                ]);
+            2 => {
+                use Binary::*;
+                let [first, second, third] =
+                    if ty.is_float() { [FAdd, FMin, FMax] } else { [IAdd, ISub, SMin] }.map(Atomic::Apply);
+                let op = self.pick(&[first, second, third, Atomic::Exchange, Atomic::CompareExchange]);
                 let data = [self.leaf(ty), self.leaf(ty)];
                 let scattered = b.and(self.leaf(Type::I32), 0x4f8);
                 let one = b.first_active(scattered);
@@ -252,10 +289,10 @@ impl Generator<'_> {
                     &data[..1 + usize::from(op == Atomic::CompareExchange)],
                 ));
             }
-            3 => b.store_local(self.array, b.urem(self.leaf(Type::I32), ARRAY_WORDS), self.leaf(Type::I32)),
+            3 => b.store_local(self.array, b.urem(self.leaf(Type::I32), ARRAY_WORDS), self.word()),
             4 => b.barrier(),
             5 => {
-                let (uniform, input) = (b.and(self.leaf(Type::I32), 3), self.leaf(Type::I32));
+                let (uniform, input) = (b.and(self.leaf(Type::I32), 3), self.word());
                 let results = b.call(b.param(2), &[uniform], &[input], &[Type::I32; 2], Effect::Reads);
                 self.assign(b.xor(results[0], results[1]));
             }

@@ -1,10 +1,14 @@
 //! The meaning of each arithmetic operation on one lane, for constant folding and the interpreter.
 
 use half::f16;
+use smallvec::SmallVec;
 
-use crate::{Binary, Op, Type, Unary};
+use crate::{Binary, Denormals, Op, Type, Unary};
 
-/// The result of an operation that looks at one lane only. `from` is the type of the first argument.
+const SINGLE_SIGN: u64 = 1 << 31;
+
+/// The result of an operation that looks at one lane only, with denormals kept. `from` is the type of the first
+/// argument.
 pub fn evaluate(op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
     let bits = match op {
         Op::Unary(op) => unary(op, from, to, args[0]),
@@ -14,7 +18,39 @@ pub fn evaluate(op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
         Op::Select => args[if args[0] != 0 { 1 } else { 2 }],
         _ => return None,
     };
-    Some(bits & to.bit_mask())
+    let is_new_nan = op.is_float_arithmetic() && float(to, bits).is_nan();
+    Some(if is_new_nan { to.canonical_nan() } else { bits & to.bit_mask() })
+}
+
+impl Denormals {
+    /// [`evaluate`] under this rule.
+    pub(crate) fn evaluate(self, op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
+        if self == Denormals::Kept || !op.reads_numbers() {
+            return evaluate(op, from, to, args);
+        }
+        let flush =
+            |&bits: &u64| if from == Type::F32 && single(bits).is_subnormal() { bits & SINGLE_SIGN } else { bits };
+        let args: SmallVec<[u64; 3]> = args.iter().map(flush).collect();
+        let bits = evaluate(op, from, to, &args)?;
+        Some(if to == Type::F32 && underflows(op, from, &args, single(bits)) { bits & SINGLE_SIGN } else { bits })
+    }
+}
+
+/// Whether the exact result of an operation, rounded to 24 bits, is below the least normal single.
+fn underflows(op: Op, from: Type, args: &[u64], result: f32) -> bool {
+    if result.abs() != f32::MIN_POSITIVE {
+        return result.is_subnormal();
+    }
+    // This may have been rounded up from below, where a denormal has only 23 bits. Twice the result has all 24.
+    let arg = |n: usize| float(from, args[n]);
+    let twice = match op {
+        Op::Binary(Binary::FMul) => (2.0 * arg(0) * arg(1)) as f32,
+        Op::Binary(Binary::FDiv) => (2.0 * arg(0) / arg(1)) as f32,
+        Op::Unary(Unary::FloatToFloat) => (2.0 * arg(0)) as f32,
+        Op::Fma => (2.0 * single(args[0])).mul_add(single(args[1]), 2.0 * single(args[2])),
+        _ => return false,
+    };
+    twice.abs() < 2.0 * f32::MIN_POSITIVE
 }
 
 fn single(bits: u64) -> f32 {
@@ -46,7 +82,7 @@ fn unary(op: Unary, from: Type, to: Type, a: u64) -> u64 {
         Unary::Ceil => float_bits(to, x.ceil()),
         Unary::Trunc => float_bits(to, x.trunc()),
         Unary::RoundEven => float_bits(to, x.round_ties_even()),
-        Unary::Bitcast | Unary::ZeroExtend | Unary::Low => a,
+        Unary::Bitcast | Unary::NumberBits | Unary::ZeroExtend | Unary::Low => a,
         Unary::SignExtend => signed(from, a) as u64,
         Unary::High => a >> 32,
         Unary::FloatToSigned if to == Type::I64 => x as i64 as u64,
@@ -59,8 +95,10 @@ fn unary(op: Unary, from: Type, to: Type, a: u64) -> u64 {
         Unary::UnsignedToFloat if to == Type::F32 => (a as f32).to_bits().into(),
         Unary::UnsignedToFloat => (a as f64).to_bits(),
         Unary::FloatToFloat => float_bits(to, x),
-        Unary::HalfToFloat => f16::from_bits(a as u16).to_f32().to_bits().into(),
-        Unary::FloatToHalf => f16::from_f32(single(a)).to_bits().into(),
+        Unary::WidenHalf if f16::from_bits(a as u16).is_nan() => (a & 0x8000) << 16 | 0xff << 23 | (a & 0x3ff) << 13,
+        Unary::NarrowHalf if x.is_nan() && a >> 13 & 0x3ff != 0 => (a >> 16 & 0x8000) | 0x7c00 | (a >> 13 & 0x3ff),
+        Unary::HalfToFloat | Unary::WidenHalf => f16::from_bits(a as u16).to_f32().to_bits().into(),
+        Unary::FloatToHalf | Unary::NarrowHalf => f16::from_f32(single(a)).to_bits().into(),
     }
 }
 

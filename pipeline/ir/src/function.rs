@@ -1,6 +1,6 @@
 //! A routine: instructions arranged in nested regions.
 
-use crate::{Inst, Label, Op, Region, Slot, Type, Value, Values};
+use crate::{Denormals, Flushing, Inst, Label, Op, Region, Slot, Type, Value, Values};
 
 /// The values that one jump carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +82,8 @@ pub struct Function {
     pub(crate) tables: Vec<u32>,
     pub(crate) depth: usize,
     pub(crate) pairs_subgroups: bool,
+    pub(crate) denormals: Denormals,
+    pub(crate) flushing: Flushing,
 }
 
 impl Function {

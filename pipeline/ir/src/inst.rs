@@ -110,6 +110,8 @@ pub enum Unary {
     RoundEven,
     /// The same bits as another type of the same size.
     Bitcast,
+    /// The bits of a float as an integer, for formulas. Those of a NaN are of any NaN, and must not decide a result.
+    NumberBits,
     /// `I32` to `I64`, unsigned.
     ZeroExtend,
     /// `I32` to `I64`, signed.
@@ -128,10 +130,15 @@ pub enum Unary {
     UnsignedToFloat,
     /// `F32` to `F64` or back.
     FloatToFloat,
-    /// The half float in the low 16 bits of an `I32`, as `F32`.
+    /// The half float in the low 16 bits of an `I32`, as `F32`. A NaN keeps its sign and payload, and becomes quiet.
     HalfToFloat,
-    /// An `F32` rounded to the nearest half float, as 16 bits of an `I32`.
+    /// An `F32` rounded to the nearest half float, as 16 bits of an `I32`. A NaN keeps its sign and the top of its
+    /// payload, and becomes quiet.
     FloatToHalf,
+    /// [`Unary::HalfToFloat`] that leaves a signalling NaN so, for a half float that is only held as `F32`.
+    WidenHalf,
+    /// [`Unary::FloatToHalf`] that leaves a signalling NaN so, if any of its payload fits. It undoes `WidenHalf`.
+    NarrowHalf,
 }
 
 /// An operation on two values. None traps.
@@ -175,9 +182,9 @@ pub enum Binary {
     FMul,
     /// Float quotient.
     FDiv,
-    /// `a < b ? a : b`: the second operand if either is NaN.
+    /// `a < b ? a : b`, as arithmetic: NaN just where `b` is.
     FMin,
-    /// `a > b ? a : b`: the second operand if either is NaN.
+    /// `a > b ? a : b`, as arithmetic: NaN just where `b` is.
     FMax,
     /// Integers are equal.
     IEq,

@@ -8,6 +8,7 @@
 mod builder;
 mod emit;
 mod evaluate;
+mod float;
 mod function;
 mod inst;
 pub mod interpret;
@@ -19,6 +20,7 @@ mod verify;
 
 pub use builder::{Builder, Operand, Pointer, Var};
 pub use evaluate::evaluate;
+pub use float::{Denormals, Flushing};
 pub use function::{Edge, Function, Loop, Node};
 pub use inst::*;
 pub use passes::{Pass, optimize};

@@ -2,6 +2,21 @@
 
 use std::marker::PhantomData;
 
+/// Values of the CPU's float control register, for code that switches it around a shader.
+///
+/// Both have every exception flag set already: some CPUs stall when an operation is the first to raise one.
+pub mod float_mode {
+    use super::register::{DRIVER, FLAGS};
+
+    /// The environment of a [`FloatGuard`](super::FloatGuard), in which the driver's own code runs.
+    pub const KEEP_DENORMALS: u32 = DRIVER | FLAGS;
+    /// The same, but denormal operands and results of singles and doubles are zero.
+    pub const FLUSH_DENORMALS: u32 = KEEP_DENORMALS | DENORMALS_ARE_ZERO | FLUSH_TO_ZERO;
+
+    const DENORMALS_ARE_ZERO: u32 = 1 << 6;
+    const FLUSH_TO_ZERO: u32 = 1 << 15;
+}
+
 /// While it lives, this thread rounds to nearest, keeps denormals and traps nothing.
 ///
 /// Dropping it restores the earlier state, exception flags included.

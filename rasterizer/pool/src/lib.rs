@@ -13,7 +13,7 @@ mod signals;
 mod thread;
 mod workers;
 
-pub use float::FloatGuard;
+pub use float::{FloatGuard, float_mode};
 pub use fork::{PerProcess, without_fork};
 pub use lock::Mutex;
 pub use observer::Observer;

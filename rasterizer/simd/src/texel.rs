@@ -1,6 +1,6 @@
 //! Loads from eight places at once, and other operations that texel filters need.
 
-use crate::{F32x8, I16x16, I32x8};
+use crate::{F32x8, I16x16, I32x8, Mask8};
 use std::arch::x86_64::*;
 
 /// An address for each lane. Plain loads through them beat the gather instructions on many CPUs.
@@ -246,6 +246,21 @@ impl<const A: bool> F32x8<A> {
         lanes!(A, Self, _mm256_shuffle_ps::<LANES>(self.raw(), other.raw()), |i| {
             [self, other][i >> 1 & 1].0[i & 4 | (LANES as usize) >> (i % 4 * 2) & 3]
         })
+    }
+
+    /// Where the value is neither infinite nor NaN.
+    #[inline(always)]
+    pub fn is_finite(self) -> Mask8<A> {
+        self.abs().lt(Self::splat(f32::INFINITY))
+    }
+
+    /// The same values, with one NaN in place of any other: quiet, positive and without a payload.
+    #[inline(always)]
+    pub fn with_plain_nans(self) -> Self {
+        // The compiler takes one NaN for as good as another, so it must see integers.
+        let magnitude = self.bitcast() & i32::MAX;
+        let is_nan = magnitude.gt(I32x8::splat(f32::INFINITY.to_bits() as i32));
+        is_nan.select_int(I32x8::splat(0x7fc0_0000), self.bitcast()).bitcast()
     }
 
     /// Lane `lane` of each half, in all lanes of that half.

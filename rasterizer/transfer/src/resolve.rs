@@ -7,6 +7,9 @@ use swrast_simd::{LANES, dispatch};
 use crate::copy::copy_blocks;
 use crate::region::{Place, for_each_band, row, row_mut};
 
+/// What a mean that is NaN becomes, whichever payload the CPU gave it.
+const CANONICAL_NAN: u32 = 0x7fc0_0000;
+
 /// How samples are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resolve {
@@ -97,6 +100,7 @@ fn combine_texels(format: Format, mode: Resolve, samples: &[&[u8]], result: &mut
     }
     if !matches!(mode, Resolve::Min | Resolve::Max) {
         merge(result, next, |sum: f32, _| sum / samples.len() as f32);
+        merge(result, next, |mean: u32, _| if mean << 1 > f32::INFINITY.to_bits() << 1 { CANONICAL_NAN } else { mean });
     }
 }
 

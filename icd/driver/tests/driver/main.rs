@@ -17,6 +17,7 @@ mod descriptors;
 mod device;
 mod external;
 mod features;
+mod floats;
 mod fragment_operations;
 mod guest;
 mod hiding;

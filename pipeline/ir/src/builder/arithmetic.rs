@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and conversions, some of them spelled out in simpler operations.
 
 use super::{Builder, Operand};
-use crate::{Binary, Op, Type, Unary, Value};
+use crate::{Binary, Denormals, Op, Type, Unary, Value};
 
 macro_rules! binary {
     ($($name:ident => $op:ident),* $(,)?) => {$(
@@ -43,6 +43,11 @@ macro_rules! derived {
 }
 
 impl Builder {
+    /// Says what all of the function's arithmetic does with denormals. Constants fold by it from here on.
+    pub fn set_denormals(&self, denormals: Denormals) {
+        self.emitter.borrow_mut().function.denormals = denormals;
+    }
+
     /// Any operation on one value, giving type `ty`.
     pub fn unary(&self, op: Unary, ty: Type, a: Value) -> Value {
         self.emit(Op::Unary(op), ty, &[a])
@@ -126,6 +131,11 @@ impl Builder {
         self.fne(a, a)
     }
 
+    /// Whether [`Builder::is_nan`] is known to be false.
+    pub fn is_never_nan(&self, a: Value) -> bool {
+        self.emitter.borrow().function.is_never_nan(a)
+    }
+
     /// Wrapping negation.
     pub fn ineg(&self, a: Value) -> Value {
         self.isub(0, a)
@@ -143,6 +153,17 @@ impl Builder {
     /// The same bits as type `ty`, which must have the same size.
     pub fn bitcast(&self, a: Value, ty: Type) -> Value {
         self.unary(Unary::Bitcast, ty, a)
+    }
+
+    /// See [`Unary::NumberBits`].
+    pub fn number_bits(&self, a: Value) -> Value {
+        self.unary(Unary::NumberBits, if self.ty(a) == Type::F64 { Type::I64 } else { Type::I32 }, a)
+    }
+
+    /// A float as arithmetic would give it: a NaN is canonical, and a denormal follows the function's rule. It costs
+    /// nothing where more arithmetic follows.
+    pub fn canonical(&self, a: Value) -> Value {
+        self.fmul(a, 1.0)
     }
 
     /// The low half of an `I64`.
@@ -214,6 +235,16 @@ impl Builder {
     /// See [`Unary::FloatToHalf`].
     pub fn float_to_half(&self, a: Value) -> Value {
         self.unary(Unary::FloatToHalf, Type::I32, a)
+    }
+
+    /// See [`Unary::WidenHalf`].
+    pub fn widen_half(&self, a: Value) -> Value {
+        self.unary(Unary::WidenHalf, Type::F32, a)
+    }
+
+    /// See [`Unary::NarrowHalf`].
+    pub fn narrow_half(&self, a: Value) -> Value {
+        self.unary(Unary::NarrowHalf, Type::I32, a)
     }
 
     /// The number of set bits, as `I32`.

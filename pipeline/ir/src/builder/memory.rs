@@ -153,12 +153,17 @@ impl Builder {
 
     /// Reads a slot at a word index.
     pub fn load_local(&self, ty: Type, slot: Slot, index: impl Operand) -> Value {
-        self.emit(Op::LoadLocal(slot), ty, &[index.with_type(self, Type::I32)])
+        let index = index.with_type(self, Type::I32);
+        let value = self.emit(Op::LoadLocal(slot), ty, &[index]);
+        self.note_load(slot, index, value);
+        value
     }
 
     /// Writes a slot at a word index.
     pub fn store_local(&self, slot: Slot, index: impl Operand, value: Value) {
-        self.emit(Op::StoreLocal(slot), Type::Bool, &[index.with_type(self, Type::I32), value]);
+        let index = index.with_type(self, Type::I32);
+        self.note_store(slot, index, value);
+        self.emit(Op::StoreLocal(slot), Type::Bool, &[index, value]);
     }
 
     /// A new variable with no value yet.

@@ -9,6 +9,7 @@ mod arithmetic;
 mod control;
 mod lanes;
 mod memory;
+mod presumed;
 
 use std::cell::RefCell;
 
@@ -20,6 +21,7 @@ use crate::{Function, Op, PARAMS, Type, Value};
 /// Writes one [`Function`].
 pub struct Builder {
     emitter: RefCell<Emitter>,
+    presumed: RefCell<presumed::Presumed>,
 }
 
 /// A value, or a number to be made a constant.
@@ -73,7 +75,7 @@ impl Default for Builder {
 impl Builder {
     /// Starts an empty function, with all lanes active.
     pub fn new() -> Builder {
-        Builder { emitter: RefCell::new(Emitter::new(Placement::InPlace)) }
+        Builder { emitter: RefCell::new(Emitter::new(Placement::InPlace)), presumed: RefCell::default() }
     }
 
     /// Starts a function that has the tables of another.

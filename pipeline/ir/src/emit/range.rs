@@ -26,7 +26,7 @@ impl Emitter {
             Op::Const(bits) => Some(bits as u32),
             Op::LaneIndex => Some(LANES as u32 - 1),
             Op::Ballot => Some((1 << LANES) - 1),
-            Op::Unary(Unary::FloatToHalf) => Some(u16::MAX.into()),
+            Op::Unary(Unary::FloatToHalf | Unary::NarrowHalf) => Some(u16::MAX.into()),
             Op::Load(Access { width: Width::W8, .. }) => Some(u8::MAX.into()),
             Op::Load(Access { width: Width::W16, .. }) => Some(u16::MAX.into()),
             Op::Select => Some(arg(1).max(arg(2))),

@@ -204,7 +204,7 @@ impl Emitter {
         let Node::Inst(value) = node else { return None };
         let inst = self.function.inst(*value);
         inst.op.is_pure().then_some(match inst.op {
-            Op::Unary(Unary::Bitcast) => 0,
+            Op::Unary(Unary::Bitcast | Unary::NumberBits) => 0,
             Op::Unary(Unary::Sqrt) | Op::Binary(Binary::FDiv | Binary::UDiv) => 6,
             _ if inst.ty.words() == 2 => 4,
             _ => 1,

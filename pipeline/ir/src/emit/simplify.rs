@@ -1,4 +1,4 @@
-//! Constant folding and algebraic identities. None changes a result, bar the payload of a NaN.
+//! Constant folding and algebraic identities. None changes a bit of a result.
 
 use smallvec::SmallVec;
 
@@ -18,9 +18,13 @@ impl Emitter {
         if !inst.op.is_pure() {
             return None;
         }
+        if inst.op.reads_numbers() {
+            // A product with one only does to a NaN or a denormal what this instruction does anyway.
+            inst.args.iter_mut().for_each(|arg| *arg = self.without_factor_of_one(*arg));
+        }
         let constants: Option<SmallVec<[u64; 3]>> = inst.args.iter().map(|&arg| self.function.as_const(arg)).collect();
         let from = self.function.ty(inst.args[0]);
-        if let Some(bits) = constants.and_then(|args| evaluate(inst.op, from, ty, &args)) {
+        if let Some(bits) = constants.and_then(|args| self.function.denormals.evaluate(inst.op, from, ty, &args)) {
             return Some(self.constant(ty, bits));
         }
         let first = self.function.as_const(inst.args[0]);
@@ -78,12 +82,27 @@ impl Emitter {
     }
 
     fn as_float(&self, value: Value) -> Option<f64> {
-        let bits = self.function.as_const(value)?;
-        Some(if self.function.ty(value) == Type::F32 {
-            f32::from_bits(bits as u32).into()
+        self.function.inst(value).as_float()
+    }
+
+    fn without_factor_of_one(&self, value: Value) -> Value {
+        let inst = self.function.inst(value);
+        if inst.op == Op::Binary(Binary::FMul) && self.as_float(inst.args[1]) == Some(1.0) {
+            inst.args[0]
         } else {
-            f64::from_bits(bits)
-        })
+            value
+        }
+    }
+
+    /// What arithmetic that leaves a number as it is makes of `a`, which may be a denormal or any NaN.
+    fn times_one(&mut self, a: Value) -> Value {
+        let one = if self.function.ty(a) == Type::F32 { 1f32.to_bits().into() } else { 1f64.to_bits() };
+        self.by_constant(Binary::FMul, a, one)
+    }
+
+    fn is_result_of_arithmetic(&self, value: Value) -> bool {
+        let op = self.function.inst(value).op;
+        op.is_float_arithmetic() || op.converts_integer()
     }
 
     fn by_constant(&mut self, op: Binary, a: Value, bits: u64) -> Value {
@@ -106,7 +125,13 @@ impl Emitter {
             (Low, Op::Unary(ZeroExtend | SignExtend) | Op::Binary(Binary::Join)) => Some(inner.args[0]),
             (High, Op::Binary(Binary::Join)) => Some(inner.args[1]),
             (High, Op::Unary(ZeroExtend)) => Some(self.constant(ty, 0)),
-            (FloatToHalf, Op::Unary(HalfToFloat)) => Some(self.by_constant(Binary::And, inner.args[0], 0xffff)),
+            (NumberBits, Op::Unary(Bitcast)) => Some(inner.args[0]),
+            (NarrowHalf, Op::Unary(WidenHalf)) => Some(self.by_constant(Binary::And, inner.args[0], 0xffff)),
+            // A trip through the other width changes nothing in a value that is a half float, and quiet, already.
+            (FloatToHalf | NarrowHalf, Op::Unary(HalfToFloat)) => {
+                self.operand_of(FloatToHalf, inner.args[0]).map(|_| inner.args[0])
+            }
+            (WidenHalf, Op::Unary(NarrowHalf)) => self.operand_of(HalfToFloat, inner.args[0]).map(|_| inner.args[0]),
             (UnsignedToFloat, _) if self.is_small(a) => Some(self.emit(Op::Unary(SignedToFloat), ty, &[a])),
             (SignExtend, _) if self.is_small(a) => Some(self.emit(Op::Unary(ZeroExtend), ty, &[a])),
             _ => None,
@@ -117,7 +142,9 @@ impl Emitter {
         use Binary::*;
         let ty = self.function.ty(a);
         match op {
-            And | Or | UMin | UMax | SMin | SMax | FMin | FMax if a == b => Some(a),
+            And | Or | UMin | UMax | SMin | SMax if a == b => Some(a),
+            FMin | FMax if a == b => Some(self.times_one(a)),
+            FEq if a == b && self.function.is_never_nan(a) => Some(self.constant(Type::Bool, 1)),
             Xor | ISub if a == b => Some(self.constant(ty, 0)),
             IEq | ULt | SLt if a == b => Some(self.constant(Type::Bool, (op == IEq).into())),
             // Constants move outwards, where they merge and can become displacements.
@@ -166,8 +193,9 @@ impl Emitter {
             ULt if self.is_small(a) && self.is_small(b) => self.binary(SLt, a, b),
             IEq if upper < bits => self.constant(Type::Bool, 0),
             IEq => self.compare_selection(a, bits)?,
-            FMul | FDiv if self.as_float(b) == Some(1.0) => a,
-            FSub if bits == 0 => a,
+            FMul if self.as_float(b) == Some(1.0) && self.is_result_of_arithmetic(a) => a,
+            FDiv if self.as_float(b) == Some(1.0) => self.times_one(a),
+            FSub if bits == 0 => self.times_one(a),
             FDiv if ty == Type::F32 && bits & 0x7f_ffff == 0 && (1..254).contains(&(bits >> 23)) => {
                 self.by_constant(FMul, a, (254 << 23) - bits)
             }

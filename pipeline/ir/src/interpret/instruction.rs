@@ -3,7 +3,6 @@
 use std::array::from_fn;
 
 use super::{ALL, Block, Lanes, Machine, Subgroup, lanes};
-use crate::evaluate::evaluate;
 use crate::{Access, Atomic, CALL_SLOTS, Half, Inst, LANES, Op, Slot, Type, Value, Width};
 
 impl Machine {
@@ -76,7 +75,8 @@ impl Subgroup<'_> {
             op => {
                 let from = self.function.ty(inst.args[0]);
                 let lane = |lane: usize| args.iter().map(|arg| arg[lane]).collect::<Vec<_>>();
-                results[0] = from_fn(|n| evaluate(op, from, inst.ty, &lane(n)).expect("an arithmetic operation"));
+                let evaluate = |n| self.function.denormals().evaluate(op, from, inst.ty, &lane(n));
+                results[0] = from_fn(|n| evaluate(n).expect("an arithmetic operation"));
             }
         }
         self.values[value.index()..][..results.len()].copy_from_slice(&results);
@@ -101,7 +101,7 @@ impl Subgroup<'_> {
                     Op::Store(_) | Op::Atomic(Atomic::Exchange, _) => Some(data[n][lane]),
                     Op::Atomic(Atomic::CompareExchange, _) => (old == data[1][lane]).then_some(data[0][lane]),
                     Op::Atomic(Atomic::Apply(op), _) => {
-                        evaluate(Op::Binary(op), inst.ty, inst.ty, &[old, data[0][lane]])
+                        self.function.denormals().evaluate(Op::Binary(op), inst.ty, inst.ty, &[old, data[0][lane]])
                     }
                     _ => None,
                 };

@@ -1,6 +1,7 @@
 //! The optimiser: which passes run, in which order.
 
 mod dead_code;
+mod floats;
 mod pairs;
 mod rebuild;
 pub(crate) mod scope;
@@ -20,6 +21,8 @@ pub enum Pass {
     Unroll,
     /// Subgroups run two at a time, if the function asks for it.
     Pair,
+    /// What the rules for NaNs and denormals need beyond a CPU's own arithmetic is spelled out.
+    Floats,
 }
 
 /// Optimises a function as it comes from the builder. `observe` sees it after each step.
@@ -45,5 +48,7 @@ pub fn optimize(mut function: Function, mut observe: impl FnMut(Pass, &Function)
         step(&mut function, Pass::Pair);
         step(&mut function, Pass::Promote);
     }
+    floats::spell_out(&mut function);
+    observe(Pass::Floats, &function);
     function
 }

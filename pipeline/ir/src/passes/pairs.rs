@@ -53,6 +53,7 @@ struct Pairer<'a> {
 /// Pairs the subgroups of each subgroup loop that has an even number of them. The result needs optimising.
 pub(super) fn pair(old: &Function) -> Function {
     let b = Builder::with_tables(old.tables());
+    b.set_denormals(old.denormals());
     let mut pairer = Pairer {
         old,
         b: &b,

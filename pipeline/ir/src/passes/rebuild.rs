@@ -22,6 +22,7 @@ pub(super) fn rebuild(old: &Function, unroll: bool) -> Rebuilt {
     let mut emitter = Emitter::new(Placement::Hoisted);
     emitter.function.slots.clone_from(&old.slots);
     emitter.function.tables.clone_from(&old.tables);
+    emitter.function.denormals = old.denormals;
     let mut rebuilder = Rebuilder {
         old,
         variables: &variables,

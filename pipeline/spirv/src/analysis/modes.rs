@@ -1,6 +1,7 @@
 //! Reads the execution modes of an entry point.
 
 use rspirv::spirv::{ExecutionMode, FPFastMathMode, Op};
+use swrast_ir::Denormals;
 use swrast_state::shader::Stage;
 
 use crate::error::{Error, Result};
@@ -19,9 +20,16 @@ pub struct FloatRules {
     defaults: Option<[u32; 3]>,
     /// `SignedZeroInfNanPreserve` for 16, 32 and 64 bits.
     preserve: [bool; 3],
+    /// `DenormPreserve` for 32 bits. The other widths always keep their denormals.
+    keeps_denormals: bool,
 }
 
 impl FloatRules {
+    /// Vulkan allows either by default. GPUs flush, Direct3D demands it, and some CPUs are slow otherwise.
+    pub fn denormals(&self) -> Denormals {
+        if self.keeps_denormals { Denormals::Kept } else { Denormals::Flushed }
+    }
+
     /// Whether an instruction may be fused with its neighbours.
     pub fn may_contract(&self, scalar: Scalar, decorations: &Decorations) -> bool {
         let allowed = FPFastMathMode::ALLOW_CONTRACT | FPFastMathMode::FAST;
@@ -110,6 +118,7 @@ fn read_mode(
         | Mode::SampleInterlockUnorderedEXT => modes.interlock = true,
         Mode::RequireFullQuadsKHR => modes.full_quads = true,
         Mode::SignedZeroInfNanPreserve => rules.preserve[width_index(number(0)?)] = true,
+        Mode::DenormPreserve => rules.keeps_denormals |= number(0)? == 32,
         Mode::FPFastMathDefault => {
             let (scalar, _) = module.numeric(module.type_id(instruction.id(2)?)?)?;
             rules.defaults.get_or_insert_default()[width_index(scalar.bits.into())] = number(1)?;

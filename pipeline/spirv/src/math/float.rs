@@ -22,15 +22,14 @@ fn encoding(b: &Builder, x: Value) -> Encoding {
     }
 }
 
-/// `x` with its bits changed by exclusive or with `sign`, which is zero or the sign bit.
+/// `x` with its bits changed by exclusive or with `sign`, which is zero or the sign bit. It counts as arithmetic.
 pub fn flip_sign(b: &Builder, x: Value, sign: Value) -> Value {
-    b.bitcast(b.xor(b.bitcast(x, b.ty(sign)), sign), b.ty(x))
+    b.canonical(b.bitcast(b.xor(b.number_bits(x), sign), b.ty(x)))
 }
 
-/// `magnitude`, which is not negative, with the sign of `source`.
+/// `magnitude`, which is not negative, with the sign of `source`. Where that is NaN, so must the magnitude be.
 pub fn copy_sign(b: &Builder, magnitude: Value, source: Value) -> Value {
-    let Encoding { integer, sign, .. } = encoding(b, source);
-    flip_sign(b, magnitude, b.and(b.bitcast(source, integer), sign))
+    flip_sign(b, magnitude, b.and(b.number_bits(source), encoding(b, source).sign))
 }
 
 /// A constant of the same type as `like`.
@@ -42,38 +41,59 @@ pub fn sign(b: &Builder, x: Value) -> Value {
     b.select(b.fgt(x, 0.0), 1.0, b.select(b.flt(x, 0.0), -1.0, constant_like(b, x, 0.0)))
 }
 
-/// The cheap minimum. Against a constant, a NaN gives the constant, which programs rely on.
+/// The operands of a minimum or maximum, such that the second is NaN only if both are.
+fn preferring_numbers(b: &Builder, x: Value, y: Value) -> [Value; 2] {
+    // The test folds away for a constant, and for many a result of another minimum or maximum.
+    if b.is_never_nan(x) && !b.is_never_nan(y) { [y, x] } else { [x, b.select(b.is_nan(y), x, y)] }
+}
+
+/// The minimum. It prefers a number to NaN, as GPUs do: shaders get rid of NaNs that way.
 pub fn min(b: &Builder, x: Value, y: Value) -> Value {
-    if b.as_const(x).is_some() { b.fmin(y, x) } else { b.fmin(x, y) }
+    let [x, y] = preferring_numbers(b, x, y);
+    b.fmin(x, y)
 }
 
-/// The cheap maximum. Against a constant, a NaN gives the constant, which programs rely on.
+/// The maximum, which prefers a number to NaN.
 pub fn max(b: &Builder, x: Value, y: Value) -> Value {
-    if b.as_const(x).is_some() { b.fmax(y, x) } else { b.fmax(x, y) }
+    let [x, y] = preferring_numbers(b, x, y);
+    b.fmax(x, y)
 }
 
-/// The minimum that prefers a number to NaN.
-pub fn min_number(b: &Builder, x: Value, y: Value) -> Value {
-    b.select(b.is_nan(y), x, b.fmin(x, y))
-}
-
-/// The maximum that prefers a number to NaN.
-pub fn max_number(b: &Builder, x: Value, y: Value) -> Value {
-    b.select(b.is_nan(y), x, b.fmax(x, y))
-}
-
-/// [`min_number`] for which -0 is less than +0.
+/// [`min`] for which -0 is less than +0.
 pub fn min_exact(b: &Builder, x: Value, y: Value) -> Value {
-    let integer = encoding(b, x).integer;
-    let either_sign = b.or(b.bitcast(x, integer), b.bitcast(y, integer));
-    b.select(b.feq(x, y), b.bitcast(either_sign, b.ty(x)), min_number(b, x, y))
+    let either_sign = b.or(b.number_bits(x), b.number_bits(y));
+    b.canonical(b.select(b.feq(x, y), b.bitcast(either_sign, b.ty(x)), min(b, x, y)))
 }
 
-/// [`max_number`] for which -0 is less than +0.
+/// [`max`] for which -0 is less than +0.
 pub fn max_exact(b: &Builder, x: Value, y: Value) -> Value {
-    let integer = encoding(b, x).integer;
-    let both_signs = b.and(b.bitcast(x, integer), b.bitcast(y, integer));
-    b.select(b.feq(x, y), b.bitcast(both_signs, b.ty(x)), max_number(b, x, y))
+    let both_signs = b.and(b.number_bits(x), b.number_bits(y));
+    b.canonical(b.select(b.feq(x, y), b.bitcast(both_signs, b.ty(x)), max(b, x, y)))
+}
+
+/// `x` within constant bounds that have zero between them. NaN gives zero.
+pub fn saturate(b: &Builder, x: Value, low: f32, high: f32) -> Value {
+    b.fclamp(if low == 0.0 { x } else { b.select(b.is_nan(x), 0.0, x) }, low, high)
+}
+
+/// `x` as an integer of `bits` bits, rounded towards zero. As on GPUs, it saturates, and NaN gives zero. A narrow
+/// signed result is extended with its sign.
+pub fn to_integer(b: &Builder, x: Value, bits: u8, signed: bool) -> Value {
+    let ty = if bits == 64 { Type::I64 } else { Type::I32 };
+    match (bits, signed) {
+        (..32, false) => b.float_to_signed(saturate(b, x, 0.0, ((1 << bits) - 1) as f32), ty),
+        (..32, true) => {
+            let limit = (1 << (bits - 1)) as f32;
+            b.float_to_signed(saturate(b, x, -limit, limit - 1.0), ty)
+        }
+        (32, true) if b.ty(x) == Type::F32 => {
+            // The IR gives the least integer for all that is out of range, and the greatest is its complement.
+            let too_large = b.select(b.fge(x, -(i32::MIN as f32)), -1, 0);
+            b.select(b.is_nan(x), 0, b.xor(b.float_to_signed(x, ty), too_large))
+        }
+        (_, true) => b.float_to_signed(x, ty),
+        (_, false) => b.float_to_unsigned(x, ty),
+    }
 }
 
 /// The fractional and whole parts, both with the sign of `x`.
@@ -83,15 +103,19 @@ pub fn modf(b: &Builder, x: Value) -> [Value; 2] {
     [copy_sign(b, fraction, x), whole]
 }
 
-/// The significand in [0.5, 1) and the `I32` exponent. Denormals count as zero.
+/// The significand in [0.5, 1) and the `I32` exponent. Zero, infinity and NaN give themselves and zero, as in C.
 pub fn frexp(b: &Builder, x: Value) -> [Value; 2] {
-    let Encoding { integer, mantissa_bits, bias, sign } = encoding(b, x);
-    let bits = b.bitcast(x, integer);
-    let field = b.resize_unsigned(b.lshr(b.and(bits, sign - 1), mantissa_bits), Type::I32);
-    let is_zero = b.ieq(field, 0);
-    let significand = b.or(b.and(bits, sign | ((1 << mantissa_bits) - 1)), (bias as u64 - 1) << mantissa_bits);
-    let significand = b.select(is_zero, b.and(bits, sign), significand);
-    [b.bitcast(significand, b.ty(x)), b.select(is_zero, 0, b.isub(field, bias - 1))]
+    let Encoding { mantissa_bits, bias, sign, .. } = encoding(b, x);
+    let exponent_field = |x| b.resize_unsigned(b.lshr(b.and(b.number_bits(x), sign - 1), mantissa_bits), Type::I32);
+    // This makes a denormal normal, or zero if the shader flushes.
+    let is_denormal = b.ieq(exponent_field(x), 0);
+    let x = b.fmul(x, b.select(is_denormal, constant_like(b, x, (1u64 << mantissa_bits) as f64), 1.0));
+    let field = exponent_field(x);
+    let is_ordinary = b.ult(b.isub(field, 1), 2 * bias);
+    let sign_and_mantissa = b.and(b.number_bits(x), sign | ((1 << mantissa_bits) - 1));
+    let significand = b.bitcast(b.or(sign_and_mantissa, (bias as u64 - 1) << mantissa_bits), b.ty(x));
+    let exponent = b.isub(b.isub(field, bias - 1), b.select(is_denormal, mantissa_bits, 0));
+    [b.select(is_ordinary, significand, x), b.select(is_ordinary, exponent, 0)]
 }
 
 /// `x` times two to the power of the `I32` `exponent`.
@@ -106,14 +130,14 @@ pub fn ldexp(b: &Builder, x: Value, exponent: Value) -> Value {
     [first, middle, last].into_iter().fold(x, |product, exponent| b.fmul(product, power(exponent)))
 }
 
-/// An `F32` rounded to the nearest half float.
+/// An `F32` rounded to the nearest half float. One that is a half float already keeps all its bits.
 pub fn round_to_half(b: &Builder, x: Value) -> Value {
-    b.half_to_float(b.float_to_half(x))
+    b.widen_half(b.narrow_half(x))
 }
 
 /// `OpQuantizeToF16`, which flushes denormals.
 pub fn quantize_to_half(b: &Builder, x: Value) -> Value {
-    let rounded = round_to_half(b, x);
+    let rounded = b.half_to_float(b.float_to_half(x));
     b.select(b.flt(b.fabs(rounded), f16::MIN_POSITIVE.to_f32()), copy_sign(b, b.f32(0.0), x), rounded)
 }
 

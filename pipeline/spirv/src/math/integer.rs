@@ -17,6 +17,12 @@ pub fn wrap(b: &Builder, scalar: Scalar, x: Value) -> Value {
     if scalar.bits < 32 { b.and(x, scalar.mask()) } else { x }
 }
 
+/// A quotient or remainder, which has all its bits set where the divisor is zero. Direct3D demands that, and GPUs do it.
+pub fn unless_divided_by_zero(b: &Builder, divisor: Value, result: Value) -> Value {
+    let ty = b.ty(result);
+    b.or(result, b.select(b.ieq(divisor, 0), b.constant(ty, ty.bit_mask()), 0))
+}
+
 /// The remainder with the sign of the divisor.
 pub fn signed_modulo(b: &Builder, x: Value, y: Value) -> Value {
     if let Some(divisor) = b.as_const(y).filter(|&divisor| divisor.is_power_of_two() && divisor < 1 << 31) {
@@ -54,8 +60,11 @@ pub fn extract_unsigned_field(b: &Builder, base: Value, offset: Value, count: Va
 }
 
 pub fn extract_signed_field(b: &Builder, base: Value, offset: Value, count: Value) -> Value {
-    let spare = b.isub(32 * b.ty(base).words(), count);
-    b.select(b.ieq(count, 0), 0, b.ashr(b.shl(base, b.isub(spare, offset)), spare))
+    let width = 32 * b.ty(base).words();
+    let spare = b.isub(width, b.umin(count, width));
+    // A field that reaches past the top ends there, as in Direct3D.
+    let above = b.isub(b.umax(spare, offset), offset);
+    b.select(b.ieq(count, 0), 0, b.ashr(b.shl(base, above), b.iadd(above, offset)))
 }
 
 /// The sum of two numbers of type `scalar`, clamped to its range. Narrow signed ones come extended with their sign.

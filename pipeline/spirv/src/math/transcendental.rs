@@ -25,6 +25,9 @@ const ROUNDER: f32 = (3 << 22) as f32;
 const MANTISSA_BITS: u32 = 23;
 /// The largest constant exponent for which `pow` multiplies.
 const MAX_MULTIPLIED_POWER: f32 = 256.0;
+/// The largest for which it also takes a negative base. Shaders square and cube with `pow`, and compilers for GPUs
+/// multiply that out. A higher power is a highlight, where they count on NaN for the side that faces away.
+const MAX_SIGNED_POWER: f32 = 8.0;
 
 fn polynomial(b: &Builder, x: Value, coefficients: &[f32]) -> Value {
     let terms = coefficients.iter().rev().map(|&coefficient| b.f32(coefficient));
@@ -56,40 +59,57 @@ pub fn exp(b: &Builder, x: Value) -> Value {
 
 /// The logarithm of a positive normal number.
 fn log2_normal(b: &Builder, x: Value) -> Value {
-    let bits = b.bitcast(x, Type::I32);
+    let bits = b.number_bits(x);
     let exponent = b.ashr(b.isub(bits, FRAC_1_SQRT_2.to_bits()), MANTISSA_BITS);
     let t = b.fsub(b.bitcast(b.isub(bits, b.shl(exponent, MANTISSA_BITS)), Type::F32), 1.0);
     b.fma(t, polynomial(b, t, &LOG2), b.signed_to_float(exponent, Type::F32))
 }
 
+fn nan_if_negative(b: &Builder, x: Value, result: Value) -> Value {
+    b.select(b.flt(x, 0.0), b.constant(Type::F32, Type::F32.canonical_nan()), result)
+}
+
 pub fn log2(b: &Builder, x: Value) -> Value {
     let finite = b.select(b.flt(x, f32::MIN_POSITIVE), f32::NEG_INFINITY, log2_normal(b, x));
-    b.select(b.flt(x, 0.0), f32::NAN, b.select(b.flt(x, f32::INFINITY), finite, x))
+    b.canonical(nan_if_negative(b, x, b.select(b.flt(x, f32::INFINITY), finite, x)))
 }
 
 pub fn log(b: &Builder, x: Value) -> Value {
     b.fmul(log2(b, x), LN_2)
 }
 
-/// `x` to the power `y`. A negative base, for which the result is undefined, counts as its magnitude unless the
-/// exponent is a whole constant.
+/// `x` to the power `y`. A negative base, for which the result is undefined, gives NaN unless the exponent is a small
+/// whole constant.
 pub fn pow(b: &Builder, x: Value, y: Value, special_values: bool) -> Value {
-    match b.as_const(y).map(|bits| f32::from_bits(bits as u32)) {
-        Some(power) if (1.0..=MAX_MULTIPLIED_POWER).contains(&power) && power.fract() == 0.0 => {
-            let power = power as u32;
-            (0..power.ilog2()).rev().fold(x, |product, bit| {
-                let square = b.fmul(product, product);
-                if power >> bit & 1 == 1 { b.fmul(square, x) } else { square }
-            })
-        }
-        _ if special_values => exp2(b, b.fmul(y, log2(b, x))),
-        _ => {
-            let x = b.fabs(x);
-            // A finite logarithm of zero makes 0⁰ one.
-            let finite = b.select(b.flt(x, f32::MIN_POSITIVE), f32::MIN, log2_normal(b, x));
-            exp2(b, b.fmul(y, b.select(b.flt(x, f32::INFINITY), finite, x)))
-        }
+    let is_multiplied = |power: &f32| power.abs() <= MAX_MULTIPLIED_POWER && power.fract() == 0.0;
+    match b.presumed_const(y).map(|bits| f32::from_bits(bits as u32)).filter(is_multiplied) {
+        Some(power) if b.as_const(y).is_some() => whole_power(b, x, power),
+        // The constant came through a variable or a parameter. The optimiser drops the arm that is never taken.
+        Some(power) => b.select(b.feq(y, power), whole_power(b, x, power), any_power(b, x, y, special_values)),
+        None => any_power(b, x, y, special_values),
     }
+}
+
+/// A power by repeated squaring.
+fn whole_power(b: &Builder, x: Value, power: f32) -> Value {
+    let count = power.abs() as u32;
+    let Some(highest_bit) = count.checked_ilog2() else { return b.f32(1.0) };
+    let product = (0..highest_bit).rev().fold(b.canonical(x), |product, bit| {
+        let square = b.fmul(product, product);
+        if count >> bit & 1 == 1 { b.fmul(square, x) } else { square }
+    });
+    let result = if power < 0.0 { b.fdiv(1.0, product) } else { product };
+    if power.abs() > MAX_SIGNED_POWER { nan_if_negative(b, x, result) } else { result }
+}
+
+fn any_power(b: &Builder, x: Value, y: Value, special_values: bool) -> Value {
+    if special_values {
+        return exp2(b, b.fmul(y, log2(b, x)));
+    }
+    // A finite logarithm of zero makes 0⁰ one.
+    let of_zero_or_less = nan_if_negative(b, x, b.f32(f32::MIN));
+    let finite = b.select(b.flt(x, f32::MIN_POSITIVE), of_zero_or_less, log2_normal(b, x));
+    exp2(b, b.fmul(y, b.select(b.flt(x, f32::INFINITY), finite, x)))
 }
 
 /// sin(x - half_turns π), negated if the integer in the low bits of `rounded` is odd.
@@ -97,7 +117,7 @@ fn reduced_sine(b: &Builder, x: Value, half_turns: Value, rounded: Value) -> Val
     let r = b.fma(half_turns, -PI_REST, b.fma(half_turns, -PI, x));
     // The reduction fails for huge arguments, and the result must stay in range even so.
     let sine = confine(b, odd_polynomial(b, r, &SIN), -1.0, 1.0);
-    flip_sign(b, sine, b.shl(b.bitcast(rounded, Type::I32), 31))
+    flip_sign(b, sine, b.shl(b.number_bits(rounded), 31))
 }
 
 pub fn sin(b: &Builder, x: Value) -> Value {
@@ -171,7 +191,8 @@ pub fn asinh(b: &Builder, x: Value) -> Value {
 }
 
 pub fn acosh(b: &Builder, x: Value) -> Value {
-    log(b, b.fadd(x, b.sqrt(b.fma(x, x, -1.0))))
+    // For a large negative argument the sum would cancel to zero.
+    nan_if_negative(b, x, log(b, b.fadd(x, b.sqrt(b.fma(x, x, -1.0)))))
 }
 
 pub fn atanh(b: &Builder, x: Value) -> Value {

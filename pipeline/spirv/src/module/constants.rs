@@ -122,7 +122,7 @@ impl Module<'_> {
 }
 
 /// The number that the bits of a floating-point constant stand for.
-pub fn float_value(scalar: Scalar, bits: u64) -> f64 {
+fn float_value(scalar: Scalar, bits: u64) -> f64 {
     match scalar.bits {
         16 => f16::from_bits(bits as u16).to_f64(),
         32 => f32::from_bits(bits as u32).into(),
@@ -157,9 +157,11 @@ fn scalar_operation(op: Op, from: Scalar, to: Scalar, x: u64, y: u64) -> Result<
         Op::IAdd => x.wrapping_add(y),
         Op::ISub => x.wrapping_sub(y),
         Op::IMul => x.wrapping_mul(y),
-        Op::UDiv => x.checked_div(y).unwrap_or(0),
-        Op::UMod => x.checked_rem(y).unwrap_or(0),
-        Op::SDiv => signed_x.checked_div(signed_y).unwrap_or(0) as u64,
+        // As at run time.
+        Op::UDiv | Op::UMod | Op::SDiv | Op::SRem | Op::SMod if y == 0 => u64::MAX,
+        Op::UDiv => x / y,
+        Op::UMod => x % y,
+        Op::SDiv => signed_x.wrapping_div(signed_y) as u64,
         Op::SMod if remainder != 0 && (remainder < 0) != (signed_y < 0) => (remainder + signed_y) as u64,
         Op::SRem | Op::SMod => remainder as u64,
         Op::ShiftLeftLogical => x << shift,

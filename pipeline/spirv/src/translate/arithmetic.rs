@@ -58,11 +58,11 @@ pub fn rule(op: Op) -> Option<Rule> {
         Op::IAdd => (Unsigned, Binary(Builder::iadd)),
         Op::ISub => (Unsigned, Binary(Builder::isub)),
         Op::IMul => (Unsigned, Binary(Builder::imul)),
-        Op::UDiv => (Unsigned, Binary(Builder::udiv)),
-        Op::UMod => (Unsigned, Binary(Builder::urem)),
-        Op::SDiv => (Signed, Binary(Builder::sdiv)),
-        Op::SRem => (Signed, Binary(Builder::srem)),
-        Op::SMod => (Signed, Binary(integer::signed_modulo)),
+        Op::UDiv => (Unsigned, Binary(|b, x, y| integer::unless_divided_by_zero(b, y, b.udiv(x, y)))),
+        Op::UMod => (Unsigned, Binary(|b, x, y| integer::unless_divided_by_zero(b, y, b.urem(x, y)))),
+        Op::SDiv => (Signed, Binary(|b, x, y| integer::unless_divided_by_zero(b, y, b.sdiv(x, y)))),
+        Op::SRem => (Signed, Binary(|b, x, y| integer::unless_divided_by_zero(b, y, b.srem(x, y)))),
+        Op::SMod => (Signed, Binary(|b, x, y| integer::unless_divided_by_zero(b, y, integer::signed_modulo(b, x, y)))),
         Op::Not => (Unsigned, Unary(Builder::not)),
         Op::BitwiseAnd => (Unsigned, Binary(Builder::and)),
         Op::BitwiseOr => (Unsigned, Binary(Builder::or)),
@@ -163,10 +163,12 @@ impl Translator<'_> {
             Op::ShiftRightLogical => (Class::Unsigned, Builder::lshr),
             _ => (Class::Signed, Builder::ashr),
         };
-        let (_, bases) = self.operand(instruction.id(0)?, class)?;
+        let (scalar, bases) = self.operand(instruction.id(0)?, class)?;
         let amounts = self.words(instruction.id(1)?, Class::Unsigned)?;
+        // An amount counts modulo the width. The IR sees to that for its own widths.
+        let wrapped = |amount| if scalar.bits < 32 { self.b.and(amount, u32::from(scalar.bits) - 1) } else { amount };
         let results: Values =
-            bases.into_iter().zip(amounts).map(|(base, amount)| shift(self.b, base, amount)).collect();
+            bases.into_iter().zip(amounts).map(|(base, amount)| shift(self.b, base, wrapped(amount))).collect();
         self.define_narrowed(instruction, &results)
     }
 

@@ -29,8 +29,8 @@ impl Translator<'_> {
         let convert = |x| match instruction.op {
             Op::FConvert if to.bits == 16 => float::convert_to_half(b, x, rounding),
             Op::FConvert => b.float_to_float(x, to.ir()),
-            Op::ConvertFToU if to.bits >= 32 => b.float_to_unsigned(x, to.ir()),
-            Op::ConvertFToU | Op::ConvertFToS => to.narrow(b, b.float_to_signed(x, to.ir())),
+            Op::ConvertFToU => float::to_integer(b, x, to.bits, false),
+            Op::ConvertFToS => to.narrow(b, float::to_integer(b, x, to.bits, true)),
             Op::ConvertUToF if from.bits >= 32 => to.narrow(b, b.unsigned_to_float(x, to.ir())),
             Op::ConvertUToF | Op::ConvertSToF => to.narrow(b, b.signed_to_float(x, to.ir())),
             Op::SConvert => to.narrow(b, b.resize_signed(x, to.ir())),

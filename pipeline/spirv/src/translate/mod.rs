@@ -84,6 +84,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn run(mut self) -> Result<()> {
+        self.b.set_denormals(self.analysis.float_rules.denormals());
         let body = self.declare_globals().and_then(|()| self.walk());
         self.close_open_constructs();
         body?;

@@ -167,8 +167,8 @@ fn arithmetic_rule(op: Op, scalar: Scalar) -> Option<(Class, Combine, Identity)>
         Op::GroupNonUniformLogicalXor => (Bool, Builder::xor, Bits(0)),
         Op::GroupNonUniformFAdd => (Float, Builder::fadd, Identity::Float(0.0)),
         Op::GroupNonUniformFMul => (Float, Builder::fmul, Identity::Float(1.0)),
-        Op::GroupNonUniformFMin => (Float, float::min_number, Identity::Float(f64::INFINITY)),
-        Op::GroupNonUniformFMax => (Float, float::max_number, Identity::Float(f64::NEG_INFINITY)),
+        Op::GroupNonUniformFMin => (Float, float::min, Identity::Float(f64::INFINITY)),
+        Op::GroupNonUniformFMax => (Float, float::max, Identity::Float(f64::NEG_INFINITY)),
         _ => return None,
     })
 }

@@ -12,7 +12,6 @@ use crate::analysis::flow::BlockIndex;
 use crate::error::{Error, Result};
 use crate::math::linear::Linear;
 use crate::math::{float, integer};
-use crate::module::constants::float_value;
 use crate::module::types::{Scalar, ScalarKind, TypeId};
 use crate::module::{Id, Instruction, Meaning};
 
@@ -59,7 +58,7 @@ impl Scalar {
     }
 
     pub fn constant(self, b: &Builder, bits: u64) -> Value {
-        if self == Self::float(16) { b.f32(float_value(self, bits) as f32) } else { b.constant(self.ir(), bits) }
+        if self == Self::float(16) { b.widen_half(b.u32(bits as u32)) } else { b.constant(self.ir(), bits) }
     }
 
     /// Rounds or cuts the result of arithmetic to this type.
@@ -75,7 +74,7 @@ impl Scalar {
     pub fn encode(self, b: &Builder, value: Value) -> Value {
         match self.kind {
             ScalarKind::Bool => b.select(value, 1, 0),
-            ScalarKind::Float if self.bits == 16 => b.float_to_half(value),
+            ScalarKind::Float if self.bits == 16 => b.narrow_half(value),
             ScalarKind::Float => b.bitcast(value, self.ir_bits()),
             _ => value,
         }
@@ -85,7 +84,7 @@ impl Scalar {
     pub fn decode(self, b: &Builder, bits: Value) -> Value {
         match self.kind {
             ScalarKind::Bool => b.ine(bits, 0),
-            ScalarKind::Float if self.bits == 16 => b.half_to_float(bits),
+            ScalarKind::Float if self.bits == 16 => b.widen_half(bits),
             ScalarKind::Float => b.bitcast(bits, self.ir()),
             _ => bits,
         }

@@ -93,10 +93,10 @@ fn a_double_is_rounded_to_a_half_once_at_run_time_and_in_a_specialisation_consta
 }
 
 #[test]
-fn the_sign_of_nan_is_zero() {
+fn the_sign_of_nan_or_a_denormal_is_zero() {
     let floats = [f32::NAN, 0.0, -0.0, 3.0, -3.0, f32::INFINITY, -1e-40, -f32::NAN].map(f32::to_bits);
     let shader = compute("", "data[i] = int(sign(uintBitsToFloat(data[i])));");
-    assert_eq!(run(&shader, &floats), [0, 0, 0, 1, !0, 1, !0, 0]);
+    assert_eq!(run(&shader, &floats), [0, 0, 0, 1, !0, 1, 0, 0]);
 }
 
 #[test]

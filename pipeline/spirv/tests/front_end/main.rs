@@ -3,6 +3,7 @@
 //! `glslangValidator` and `spirv-as` must be on the path.
 
 mod arithmetic;
+mod choices;
 mod control_flow;
 mod declarations;
 mod harness;

@@ -71,7 +71,7 @@ impl Operands<'_> {
             BlendOp::Subtract | BlendOp::ReverseSubtract => result = b.fmax(result, 0.0),
             _ => {}
         }
-        let bits = b.bitcast(b.fadd(result, ROUNDER), Type::I32);
+        let bits = b.number_bits(b.fadd(result, ROUNDER));
         // A shift of eight or more pushes the exponent out, but for its lowest bit, which is zero.
         b.shl(if shift >= 8 { bits } else { b.and(bits, largest) }, shift)
     }

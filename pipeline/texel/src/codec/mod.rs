@@ -135,7 +135,7 @@ fn encode_channel(b: &Builder, channel: Channel, value: Value) -> Value {
         if bits > ROUNDER_BITS {
             return b.float_to_signed(b.round_even(b.fmul(value, scale)), Type::I32);
         }
-        let sum = b.bitcast(b.fma(value, scale, ROUNDER), Type::I32);
+        let sum = b.number_bits(b.fma(value, scale, ROUNDER));
         // Without a sign, only the rounder's own bits are above the channel, and a long enough shift drops them.
         if low >= 32 - ROUNDER_BITS && !channel.numeric.is_twos_complement() { sum } else { cut(sum) }
     };

@@ -22,7 +22,7 @@ pub(super) fn encode_unsigned(b: &Builder, value: Value, bits: u32) -> Value {
     let exponent = b.smax(b.and(b.bitcast(clamped, Type::I32), f32::INFINITY.to_bits()), smallest_normal);
     // Adding a power of two that is `dropped` places higher leaves the rounded significand in the low bits.
     let rounder = b.iadd(exponent, dropped << MANTISSA);
-    let significand = b.isub(b.bitcast(b.fadd(clamped, b.bitcast(rounder, Type::F32)), Type::I32), rounder);
+    let significand = b.isub(b.number_bits(b.fadd(clamped, b.bitcast(rounder, Type::F32))), rounder);
     let finite = b.iadd(significand, b.lshr(b.isub(exponent, smallest_normal), dropped));
     let infinity = ((1u32 << SMALL_EXPONENT) - 1) << mantissa;
     b.select(b.flt(value, f32::INFINITY), finite, b.select(b.is_nan(value), (1u32 << bits) - 1, infinity))

@@ -10,7 +10,9 @@ use super::{Dim, Gather, GatherSource, Image, Lod, Sample};
 fn call_at(b: &Builder, image: &Image, sampler: Value, coordinate: &[Value], layer: Option<Value>) -> Call {
     let mut call = Call::default();
     call.sampler = Some(sampler);
-    call.add(Operands::XY, &padded::<2>(coordinate, b.f32(0.5)));
+    // Only the choice of a cube's face looks at the sign of a NaN, so the others need not make it canonical.
+    let row = |value| if image.dim == Dim::Cube { value } else { b.number_bits(value) };
+    call.add(Operands::XY, &padded::<2>(coordinate, b.f32(0.5)).map(row));
     call.add_optional(Operands::Z, coordinate.get(2).copied());
     call.add_optional(Operands::LAYER, layer);
     if image.dim == Dim::Cube {

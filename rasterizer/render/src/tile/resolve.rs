@@ -137,7 +137,11 @@ impl Block {
                 *sum += channel.bitcast() * (1.0 / self.samples as f32);
             }
         }
-        let mut words = codec.encode([sums[0].bitcast(), sums[1].bitcast(), sums[2].bitcast(), sums[3].bitcast()]);
+        let mut channels = [I32x8::<A>::ZERO; 4];
+        for (channel, sum) in channels.iter_mut().zip(sums) {
+            *channel = sum.with_plain_nans().bitcast();
+        }
+        let mut words = codec.encode(channels);
         // SAFETY: the caller's contract.
         let same = unsafe { self.same::<A>() };
         for (word, first) in words.iter_mut().zip(texel) {

@@ -149,12 +149,9 @@ fn rule(op: Glsl, fused: bool, careful: bool) -> Option<Rule> {
         Glsl::FClamp | Glsl::NClamp if careful => {
             (Float, Ternary(|b, x, low, high| float::min_exact(b, float::max_exact(b, x, low), high)))
         }
-        Glsl::FMin => (Float, Binary(float::min)),
-        Glsl::FMax => (Float, Binary(float::max)),
-        Glsl::FClamp => (Float, Ternary(Builder::fclamp)),
-        Glsl::NMin => (Float, Binary(float::min_number)),
-        Glsl::NMax => (Float, Binary(float::max_number)),
-        Glsl::NClamp => (Float, Ternary(|b, x, low, high| float::min_number(b, float::max_number(b, x, low), high))),
+        Glsl::FMin | Glsl::NMin => (Float, Binary(float::min)),
+        Glsl::FMax | Glsl::NMax => (Float, Binary(float::max)),
+        Glsl::FClamp | Glsl::NClamp => (Float, Ternary(|b, x, low, high| float::min(b, float::max(b, x, low), high))),
         // This form is exact at both ends.
         Glsl::FMix if fused && !careful => (Float, Ternary(|b, x, y, a| b.fma(y, a, b.fma(b.fneg(a), x, x)))),
         Glsl::FMix => (Float, Ternary(|b, x, y, a| b.fadd(b.fmul(x, b.fsub(1.0, a)), b.fmul(y, a)))),

@@ -4,7 +4,7 @@ use rspirv::spirv::GlslStd450Op as Glsl;
 use swrast_ir::{Type, Values};
 
 use crate::error::Result;
-use crate::math::integer;
+use crate::math::{float, integer};
 use crate::module::Instruction;
 use crate::module::types::Scalar;
 use crate::translate::Translator;
@@ -35,8 +35,10 @@ impl Translator<'_> {
             PackHalf2x16 | PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 => {
                 let encode = |x| match op {
                     PackHalf2x16 => b.float_to_half(x),
-                    _ => field
-                        .narrow(b, b.float_to_signed(b.round_even(b.fmul(b.fclamp(x, lowest, 1.0), scale)), Type::I32)),
+                    _ => {
+                        let steps = b.round_even(b.fmul(float::saturate(b, x, lowest, 1.0), scale));
+                        field.narrow(b, b.float_to_signed(steps, Type::I32))
+                    }
                 };
                 regroup(b, &self.words(operand, Class::Float)?.into_iter().map(encode).collect::<Values>(), bits, 32)
             }
