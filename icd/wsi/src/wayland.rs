@@ -21,7 +21,9 @@ use crate::{Alpha, Error, Extent, Frame, Pacing, shared_memory};
 /// How long a frame waits for the one before it. A compositor never shows the frames of a hidden window.
 const FRAME_TIMEOUT: Duration = Duration::from_millis(250);
 /// How many buffers the compositor may hold before a frame waits for one.
-const MAX_BUFFERS: usize = 4;
+const USUAL_BUFFERS: usize = 4;
+/// How many it can be given while it does not answer. The oldest is then so far behind that it is drawn over.
+const MAX_BUFFERS: usize = 16;
 
 /// The application's display and surface.
 #[derive(Clone, Copy)]
@@ -48,6 +50,8 @@ struct Buffer {
     mapping: MmapMut,
     /// Whether the compositor may still read it.
     held: bool,
+    /// When it was last attached.
+    attached: Instant,
 }
 
 /// What the compositor's events change.
@@ -90,14 +94,11 @@ impl Presenter {
             self.wait_until(|state| !state.awaiting_frame)?;
         }
         self.dispatch(Duration::ZERO)?;
-        self.wait_until(|state| state.buffers.iter().filter(|buffer| buffer.held).count() < MAX_BUFFERS)?;
-        let index = match self.state.buffers.iter().position(|buffer| !buffer.held) {
-            Some(index) => index,
-            None => self.add_buffer(frame.alpha)?,
-        };
+        self.wait_until(|state| state.buffers.iter().filter(|buffer| buffer.held).count() < USUAL_BUFFERS)?;
+        let index = self.choose_buffer(frame.alpha)?;
         let buffer = &mut self.state.buffers[index];
         frame.convert(PixelLayout::ARGB, &mut buffer.mapping);
-        buffer.held = true;
+        (buffer.held, buffer.attached) = (true, Instant::now());
         self.surface.attach(Some(&buffer.proxy), 0, 0);
         self.surface.damage(0, 0, i32::MAX, i32::MAX);
         if pacing == Pacing::Fifo && !self.state.awaiting_frame {
@@ -106,6 +107,16 @@ impl Presenter {
         }
         self.surface.commit();
         unless_would_block(self.connection.flush())
+    }
+
+    fn choose_buffer(&mut self, alpha: Alpha) -> Result<usize, Error> {
+        let buffers = &self.state.buffers;
+        let free = buffers.iter().position(|buffer| !buffer.held);
+        let oldest = (0..buffers.len()).min_by_key(|&index| buffers[index].attached);
+        match free.or(oldest.filter(|_| buffers.len() >= MAX_BUFFERS)) {
+            Some(index) => Ok(index),
+            None => self.add_buffer(alpha),
+        }
     }
 
     fn add_buffer(&mut self, alpha: Alpha) -> Result<usize, Error> {
@@ -117,7 +128,7 @@ impl Presenter {
         let pool = self.shm.create_pool(file.as_fd(), mapping.len() as i32, &queue, ());
         let proxy = pool.create_buffer(0, width as i32, height as i32, row_pitch as i32, format, &queue, index);
         pool.destroy();
-        self.state.buffers.push(Buffer { proxy, mapping, held: false });
+        self.state.buffers.push(Buffer { proxy, mapping, held: false, attached: Instant::now() });
         Ok(index)
     }
 
