@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 
 use super::*;
 
@@ -59,6 +60,44 @@ fn a_child_forked_with_work_in_flight_can_open_its_own_device() {
     });
 }
 
+/// Stops the calling thread after each moment that it has run, so that another can act wherever it happens to be.
+mod stepping {
+    use std::ptr::null_mut;
+    use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst};
+    use std::time::{Duration, Instant};
+
+    const STEP: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 200_000 };
+    /// A stop has to end by itself, because the thread may hold a lock of `malloc`, for which `fork` waits.
+    const LONGEST_STOP: Duration = Duration::from_millis(30);
+
+    /// Clear it to let the thread go on.
+    pub static STOPPED: AtomicBool = AtomicBool::new(false);
+    static TIMER: AtomicPtr<libc::c_void> = AtomicPtr::new(null_mut());
+
+    extern "C" fn stop(_: libc::c_int) {
+        STOPPED.store(true, SeqCst);
+        let start = Instant::now();
+        while STOPPED.load(SeqCst) && start.elapsed() < LONGEST_STOP {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        let once = libc::itimerspec { it_interval: libc::timespec { tv_sec: 0, tv_nsec: 0 }, it_value: STEP };
+        // SAFETY: the timer exists, and the pointer is to a local.
+        unsafe { libc::timer_settime(TIMER.load(SeqCst), 0, &once, null_mut()) };
+    }
+
+    pub fn start() {
+        // SAFETY: all zeros is a valid event, the pointers are to locals, and the handler takes no lock.
+        unsafe {
+            let mut event: libc::sigevent = std::mem::zeroed();
+            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, libc::SIGUSR1);
+            event.sigev_notify_thread_id = libc::gettid();
+            assert_eq!(libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, TIMER.as_ptr()), 0);
+            libc::signal(libc::SIGUSR1, stop as *const () as libc::sighandler_t);
+            libc::raise(libc::SIGUSR1);
+        }
+    }
+}
+
 /// The first compilation fills most of the tables, those of the driver's dependencies among them.
 #[test]
 fn a_child_forked_during_the_first_compilation_can_compile() {
@@ -71,21 +110,26 @@ fn a_child_forked_during_the_first_compilation_can_compile() {
             gpu.run(|cmd| cmd.bind(&pipeline).sets(&[&set]).dispatch([1; 3])).unwrap();
             assert_eq!(number.read::<u32>(), [15]);
         };
-        let (gpu, started) = (direct_options().open().unwrap(), std::sync::Barrier::new(2));
-        // The children keep still until the last is forked, so that the forks follow each other closely.
+        let gpu = direct_options().open().unwrap();
+        // The children keep still until the last is forked, so that they do not hold up the forks.
         let (gate, mut opener) = std::io::pipe().unwrap();
         let mut children = Vec::new();
         std::thread::scope(|scope| {
             let first = scope.spawn(|| {
-                started.wait();
+                stepping::start();
                 triple(&gpu);
             });
-            started.wait();
-            while !first.is_finished() && children.len() < 64 {
-                children.push(Forked::run(|| {
-                    (&gate).read_exact(&mut [0]).unwrap();
-                    triple(&direct_options().open().unwrap());
-                }));
+            while !first.is_finished() {
+                if stepping::STOPPED.load(Ordering::SeqCst) {
+                    if children.len() < 100 {
+                        children.push(Forked::run(|| {
+                            (&gate).read_exact(&mut [0]).unwrap();
+                            triple(&direct_options().open().unwrap());
+                        }));
+                    }
+                    stepping::STOPPED.store(false, Ordering::SeqCst);
+                }
+                std::thread::sleep(Duration::from_micros(100));
             }
         });
         opener.write_all(&vec![0; children.len()]).unwrap();
