@@ -1,4 +1,6 @@
 //! Vertex reuse: lists the vertices that a chunk needs, and replaces each index with its place in that list.
+//!
+//! The list holds only indices that occur. Shading any other vertex could fault or hang, even with no side effects.
 
 use swrast_simd::{I32x8, LANES, dispatch};
 
@@ -35,24 +37,65 @@ pub(crate) struct Reuse {
 
 impl Reuse {
     /// Lists the vertices of some indices, with `base_vertex` added, and returns their number.
-    ///
-    /// If the indices lie within a range of at most `longest_range`, that whole range is listed.
-    pub(crate) fn number(&mut self, indices: &mut [u32], longest_range: usize, base_vertex: u32) -> usize {
-        number(self, indices, longest_range, base_vertex)
+    pub(crate) fn number(&mut self, indices: &mut [u32], base_vertex: u32) -> usize {
+        number(self, indices, base_vertex)
+    }
+
+    /// As [`Self::number`], with a vertex for each index even where they repeat.
+    pub(crate) fn number_each(&mut self, indices: &mut [u32], base_vertex: u32) -> usize {
+        self.make_room(indices.len());
+        for (place, (index, vertex)) in indices.iter_mut().zip(&mut self.vertices).enumerate() {
+            *vertex = std::mem::replace(index, place as u32);
+        }
+        self.finish(indices.len(), base_vertex)
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, count: usize) {
+        if self.vertices.len() < count + LANES {
+            self.vertices.resize(count + LANES, 0);
+        }
+    }
+
+    /// Adds the base vertex, and pads the list by repeating its last vertex, which does nothing that the real one does not.
+    #[inline(always)]
+    fn finish(&mut self, count: usize, base_vertex: u32) -> usize {
+        for vertex in &mut self.vertices[..count] {
+            *vertex = vertex.wrapping_add(base_vertex);
+        }
+        let last = self.vertices[count - 1];
+        self.vertices[count..count + LANES].fill(last);
+        count
     }
 
     /// Lists the indices that occur in increasing order, which is the best order to fetch them in.
+    ///
+    /// # Safety
+    ///
+    /// Every index is at least `low`, and less than `range` above it.
     #[inline(always)]
-    fn number_by_marks<const A: bool>(&mut self, indices: &mut [u32], low: u32, range: usize) -> usize {
-        let range = range.next_multiple_of(GROUP);
-        if self.marks.len() < range {
-            self.marks.resize(range, 0);
-            self.places.resize(range, 0);
+    unsafe fn number_by_marks<const A: bool>(&mut self, indices: &mut [u32], low: u32, range: usize) -> usize {
+        let padded = range.next_multiple_of(GROUP);
+        if self.marks.len() < padded {
+            self.marks.resize(padded, 0);
+            self.places.resize(padded, 0);
         }
-        let (marks, places) = (&mut self.marks[..range], &mut self.places[..range]);
-        for &index in indices.iter() {
+        let (marks, places) = (&mut self.marks[..padded], &mut self.places[..padded]);
+        for index in indices.iter_mut() {
+            *index -= low;
+        }
+        for &step in indices.iter() {
             // SAFETY: every index is within the range.
-            unsafe { *marks.get_unchecked_mut((index - low) as usize) = 1 };
+            unsafe { *marks.get_unchecked_mut(step as usize) = 1 };
+        }
+
+        // In a range with no gap, an index's distance from the lowest is its place already.
+        if range <= indices.len() && marks[..range].iter().fold(1, |all, mark| all & mark) == 1 {
+            marks.fill(0);
+            for (step, vertex) in self.vertices[..range].iter_mut().enumerate() {
+                *vertex = low + step as u32;
+            }
+            return range;
         }
 
         let mut count = 0;
@@ -84,7 +127,7 @@ impl Reuse {
 
         for index in indices {
             // SAFETY: as above.
-            *index = unsafe { *places.get_unchecked((*index - low) as usize) };
+            *index = unsafe { *places.get_unchecked(*index as usize) };
         }
         count
     }
@@ -112,35 +155,20 @@ impl Reuse {
 }
 
 dispatch! {
-    fn number<A>(reuse: &mut Reuse, indices: &mut [u32], longest_range: usize, base_vertex: u32) -> usize {
+    fn number<A>(reuse: &mut Reuse, indices: &mut [u32], base_vertex: u32) -> usize {
         let (mut low, mut high) = (u32::MAX, 0);
         for &index in indices.iter() {
             (low, high) = (low.min(index), high.max(index));
         }
         let range = (high - low) as usize + 1;
-        let room = indices.len().max(longest_range) + LANES;
-        if reuse.vertices.len() < room {
-            reuse.vertices.resize(room, 0);
-        }
-        let count = if range <= longest_range {
-            for index in indices {
-                *index -= low;
-            }
-            for (step, vertex) in reuse.vertices[..range].iter_mut().enumerate() {
-                *vertex = low + step as u32;
-            }
-            range
-        } else if range <= MARKED_RANGE.min(MARKED_SPARSENESS * indices.len()) {
-            reuse.number_by_marks::<A>(indices, low, range)
+        reuse.make_room(indices.len());
+        let count = if range <= MARKED_RANGE.min(MARKED_SPARSENESS * indices.len()) {
+            // SAFETY: the range runs from the lowest index to the highest.
+            unsafe { reuse.number_by_marks::<A>(indices, low, range) }
         } else {
             reuse.number_by_table(indices)
         };
-        for vertex in &mut reuse.vertices[..count] {
-            *vertex = vertex.wrapping_add(base_vertex);
-        }
-        let last = reuse.vertices[count - 1];
-        reuse.vertices[count..count + LANES].fill(last);
-        count
+        reuse.finish(count, base_vertex)
     }
 }
 
@@ -148,9 +176,9 @@ dispatch! {
 mod tests {
     use super::*;
 
-    fn numbered(reuse: &mut Reuse, indices: &[u32], longest_range: usize) -> usize {
+    fn numbered(reuse: &mut Reuse, indices: &[u32]) -> usize {
         let mut places = indices.to_vec();
-        let count = reuse.number(&mut places, longest_range, 10);
+        let count = reuse.number(&mut places, 10);
         for (&place, index) in places.iter().zip(indices) {
             assert!((place as usize) < count);
             assert_eq!(reuse.vertices[place as usize], index.wrapping_add(10));
@@ -159,8 +187,11 @@ mod tests {
     }
 
     #[test]
-    fn a_short_range_is_listed_whole() {
-        assert_eq!(numbered(&mut Reuse::default(), &[7, 9, 12, 9, 7, 12], 8), 6);
+    fn a_short_range_is_listed_without_its_gaps() {
+        let mut reuse = Reuse::default();
+        assert_eq!(numbered(&mut reuse, &[7, 9, 8, 9, 10, 12, 11]), 6);
+        assert_eq!(numbered(&mut reuse, &[7, 9, 12, 9, 7, 12]), 3);
+        assert_eq!(numbered(&mut reuse, &[7, 9, 8, 9, 10, 12, 12]), 5);
     }
 
     #[test]
@@ -168,16 +199,16 @@ mod tests {
         let mut reuse = Reuse::default();
         for start in [0, 3, u32::MAX - 1100] {
             let indices: Vec<_> = (start..start + 100).flat_map(|at| [at, at + 1, at + 1000]).collect();
-            assert_eq!(numbered(&mut reuse, &indices, 8), 201);
+            assert_eq!(numbered(&mut reuse, &indices), 201);
         }
     }
 
     #[test]
     fn scattered_indices_are_listed_once_each_whatever_ran_before() {
         let mut reuse = Reuse::default();
-        assert_eq!(numbered(&mut reuse, &[0, 900_000, u32::MAX, 900_000, 0, 77], 8), 4);
-        assert_eq!(numbered(&mut reuse, &[77, 0, 77, u32::MAX, 3, 0], 0), 4);
+        assert_eq!(numbered(&mut reuse, &[0, 900_000, u32::MAX, 900_000, 0, 77]), 4);
+        assert_eq!(numbered(&mut reuse, &[77, 0, 77, u32::MAX, 3, 0]), 4);
         reuse.listed = u32::MAX - 3;
-        assert_eq!(numbered(&mut reuse, &[77, 0, 77, u32::MAX, 3, 0], 0), 4);
+        assert_eq!(numbered(&mut reuse, &[77, 0, 77, u32::MAX, 3, 0]), 4);
     }
 }

@@ -1,6 +1,6 @@
 //! Runs the vertex shader, once for each distinct index of a chunk.
 
-use swrast_simd::LANES;
+use swrast_settings::Optimization;
 use swrast_state::pre_raster::VertexRun;
 use swrast_state::vertex::{MAX_VERTEX_INPUTS, VertexBuffer};
 
@@ -32,11 +32,13 @@ impl VertexStage {
         let (routine, draw, chunk) = (job.state.shaders.vertex, job.draw, &job.chunk);
         let info = routine.info();
         let base_vertex = if draw.indices.is_some() { draw.vertex_offset as u32 } else { draw.first };
-        // Shading a few vertices that no primitive uses is cheaper than looking for them, unless it can be seen.
-        let exact = info.side_effects || job.state.statistics.is_some();
-        let spare = if draw.indices.is_none() && !shares_vertices { list.corners.len() } else { 0 };
-        let longest_range = if exact { spare } else { spare.max(list.corners.len() / 4 + LANES) };
-        let count = self.reuse.number(&mut list.corners, longest_range, base_vertex);
+        let reuses = shares_vertices && Optimization::VertexReuse.is_enabled();
+        let corners = &mut list.corners[..];
+        let count =
+            if reuses { self.reuse.number(corners, base_vertex) } else { self.reuse.number_each(corners, base_vertex) };
+        if count < corners.len() {
+            Optimization::VertexReuse.note();
+        }
         list.repeat(chunk.instances, count as u32);
 
         let mut all_buffers;

@@ -112,16 +112,15 @@ impl Workspace {
             return Ok(());
         }
         list.ids.extend(chunk.first_id()..chunk.first_id() + count as u32);
-        let mut is_plain_list = strips.walk.is_list();
         if let (None, Some(kept)) = (shaders.geometry, strips.walk.without_adjacency()) {
             list.keep_corners(kept);
-            is_plain_list = false;
         }
 
+        let shares_vertices = job.draw.indices.is_some() || !strips.walk.is_list();
         let is_last = shaders.tessellation.is_none() && shaders.geometry.is_none();
         let arena = if is_last { &mut *output.arena } else { &mut *intermediate };
         // SAFETY: the caller's promise.
-        let records = unsafe { vertex.run(job, !is_plain_list, list, arena, caller) }?;
+        let records = unsafe { vertex.run(job, shares_vertices, list, arena, caller) }?;
         if job.state.statistics.is_some() {
             if chunk.first_id() == 0 {
                 job.count(Statistic::InputAssemblyVertices, strips.vertex_count() as usize * chunk.instances as usize);

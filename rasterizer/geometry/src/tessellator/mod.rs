@@ -121,7 +121,10 @@ impl Pattern {
         } else if recipe.reversed && recipe.domain != Domain::Isolines {
             self.corners.as_chunks_mut::<3>().0.iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
-        self.coordinates.iter_mut().for_each(|list| list.extend([0.0; LANES - 1]));
+        // Padding lanes repeat the last point. A shader might fault or hang at a point that the patch does not have.
+        for list in &mut self.coordinates {
+            list.extend([list[list.len() - 1]; LANES - 1]);
+        }
     }
 
     fn point(&mut self, position: [u32; 3]) {
