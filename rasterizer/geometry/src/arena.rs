@@ -2,31 +2,72 @@
 
 use std::mem::MaybeUninit;
 
+use memmap2::{MmapOptions, MmapRaw};
 use swrast_state::vertex::VertexLayout;
 
-/// The size of an ordinary block.
-const BLOCK_SIZE: usize = 256 << 10;
+/// Blocks come in multiples of this size.
+const GRAIN: usize = 32 << 10;
+/// How often the least size of an arena's blocks doubles from one to the next.
+const DOUBLINGS: usize = 3;
 
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct CacheLine(MaybeUninit<[u8; 64]>);
-
-/// Bytes that routines write and read through raw pointers, aligned to a cache line.
+/// Bytes that routines write and read through raw pointers. They are pages of their own, so that dropping them gives
+/// them back to the system, where `malloc` would keep them for the thread that asked.
 #[derive(Default)]
-pub(crate) struct Block(Vec<CacheLine>);
+pub(crate) struct Block(Option<MmapRaw>);
 
 impl Block {
     /// Makes room for `size` bytes and returns their address. Growing loses the contents.
     pub(crate) fn reserve(&mut self, size: usize) -> *mut u8 {
-        if self.size() < size {
-            self.0 = Vec::with_capacity(size.div_ceil(size_of::<CacheLine>()));
+        match &self.0 {
+            Some(pages) if pages.len() >= size => pages.as_mut_ptr(),
+            _ => self.grow(size),
         }
-        self.0.as_mut_ptr().cast()
     }
 
-    fn size(&self) -> usize {
-        self.0.capacity() * size_of::<CacheLine>()
+    #[cold]
+    fn grow(&mut self, size: usize) -> *mut u8 {
+        self.0 = None;
+        // A panic loses the device, where a failed allocation would end the process.
+        let pages = MmapOptions::new().len(size.next_multiple_of(GRAIN)).map_anon().expect("no memory for vertices");
+        self.0.insert(pages.into()).as_mut_ptr()
     }
+
+    pub(crate) fn size(&self) -> usize {
+        self.0.as_ref().map_or(0, MmapRaw::len)
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Vector(MaybeUninit<[u8; 16]>);
+
+/// A copy of some records, with room for a reader's reach past them.
+pub(crate) struct SavedRecords(Vec<Vector>);
+
+impl SavedRecords {
+    /// # Safety
+    ///
+    /// `size` bytes can be read at `start`.
+    pub(crate) unsafe fn new(start: *const u8, size: usize) -> Self {
+        let length = (size + VertexLayout::READABLE as usize).div_ceil(size_of::<Vector>());
+        let mut copy = vec![Vector(MaybeUninit::zeroed()); length];
+        // SAFETY: the copy is new and at least that long, and the caller vouches for the source.
+        unsafe { copy.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(start, size) };
+        Self(copy)
+    }
+
+    pub(crate) fn start(&self) -> *const u8 {
+        self.0.as_ptr().cast()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        capacity_bytes(&self.0)
+    }
+}
+
+/// The memory that a list holds, whether or not it is in use.
+pub fn capacity_bytes<T>(list: &Vec<T>) -> usize {
+    list.capacity() * size_of::<T>()
 }
 
 /// A bump allocator for vertex records that keeps its blocks when it is reset.
@@ -40,13 +81,18 @@ pub struct VertexArena {
 
 impl VertexArena {
     /// The bytes handed out since the last reset.
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.used
     }
 
+    /// The memory that it holds, whether or not it is in use.
+    pub fn footprint(&self) -> usize {
+        self.blocks.iter().map(Block::size).sum()
+    }
+
     /// Frees every record.
     pub fn reset(&mut self) {
-        self.blocks.retain(|block| block.size() <= 4 * BLOCK_SIZE);
         (self.current, self.offset, self.used) = (0, 0, 0);
     }
 
@@ -62,7 +108,8 @@ impl VertexArena {
             self.blocks.push(Block::default());
         }
         // A block only grows here while it is empty.
-        let start = self.blocks[self.current].reserve(needed.max(BLOCK_SIZE)).wrapping_add(self.offset);
+        let least = GRAIN << self.current.min(DOUBLINGS);
+        let start = self.blocks[self.current].reserve(needed.max(least)).wrapping_add(self.offset);
         self.offset += size;
         self.used += size;
         start

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use swrast_state::vertex::Draw;
 
+use crate::GeometryState;
 use crate::assembly::Walk;
 use crate::indices::Indices;
 use crate::list::PrimitiveList;
-use crate::{GeometryState, TransformFeedback};
 
 /// The cost at which a chunk is full: about that of so many plain primitives.
 const FULL_COST: u32 = 2048;
@@ -34,8 +34,8 @@ pub struct Chunk {
     /// The first instance, counted from the draw's first.
     pub(crate) first_instance: u32,
     pub(crate) instances: u32,
-    /// The chunk's turn at the transform feedback buffers.
-    pub(crate) turn: u64,
+    /// Whether it starts or ends inside a stippled line strip.
+    pub(crate) shares_stipple: bool,
     cost: u32,
 }
 
@@ -43,6 +43,12 @@ impl Chunk {
     /// An estimate of the work in the chunk, in primitives.
     pub fn cost(&self) -> u32 {
         self.cost
+    }
+
+    /// The primitives of all its instances.
+    #[inline]
+    pub(crate) fn total_primitives(&self) -> usize {
+        self.primitives as usize * self.instances as usize
     }
 
     /// The `PrimitiveId` of the first primitive.
@@ -104,11 +110,11 @@ impl Strips<'_> {
 /// The chunks of a draw, in submission order.
 pub struct Chunks<'a> {
     strips: Strips<'a>,
-    feedback: Option<&'a TransformFeedback>,
     primitive_cost: u32,
     /// The primitives in a full chunk.
     capacity: u32,
-    keep_strips_whole: bool,
+    /// Whether the rasteriser carries a stipple pattern along each strip.
+    stippled: bool,
     instance: u32,
     instance_count: u32,
     next: Place,
@@ -133,8 +139,7 @@ impl<'a> GeometryState<'a> {
         primitives.saturating_mul(draw.instance_count).saturating_mul(self.primitive_cost())
     }
 
-    /// Splits a draw. With transform feedback, call this once for each draw, in submission order, and run every chunk
-    /// that it yields.
+    /// Splits a draw.
     ///
     /// # Safety
     ///
@@ -145,10 +150,9 @@ impl<'a> GeometryState<'a> {
         let primitive_cost = self.primitive_cost();
         Chunks {
             strips,
-            feedback: self.feedback,
             primitive_cost,
             capacity: (FULL_COST / primitive_cost).max(1),
-            keep_strips_whole: self.assembly.line_stipple && strips.walk.is_line_strip(),
+            stippled: self.assembly.line_stipple && strips.walk.is_line_strip() && self.shaders.geometry.is_none(),
             instance: 0,
             instance_count: draw.instance_count,
             next: Place::default(),
@@ -166,7 +170,9 @@ impl Chunks<'_> {
             let Place { strip, skipped, id } = self.next;
             let end = *self.strip_end.get_or_insert_with(|| self.strips.end(strip..count));
             let (available, room) = (walk.primitives(end - strip) - skipped, full.saturating_sub(id));
-            if available > room && (room == 0 || !self.keep_strips_whole) {
+            // The parts of a stippled strip are binned one after another, so only a long one is split.
+            let stays_whole = self.stippled && room > 0 && available <= self.capacity;
+            if available > room && !stays_whole {
                 self.next = Place { strip, skipped: skipped + room, id: id + room };
                 return false;
             }
@@ -201,9 +207,9 @@ impl Iterator for Chunks<'_> {
             self.instance += instances;
             self.next = Place::default();
         }
-        let turn = self.feedback.map_or(0, TransformFeedback::take_turn);
+        let shares_stipple = self.stippled && (first.skipped > 0 || self.next.skipped > 0);
         let cost = (primitives * instances).saturating_mul(self.primitive_cost);
-        Some(Chunk { first, primitives, first_instance, instances, turn, cost })
+        Some(Chunk { first, primitives, first_instance, instances, shares_stipple, cost })
     }
 }
 

@@ -1,16 +1,21 @@
 //! Runs the geometry shader, and assembles the strips that it emits.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use swrast_simd::LANES;
+use swrast_stages::pre_raster::StageInfo;
 use swrast_state::pre_raster::{EmittedVertex, PrimitiveRun};
 use swrast_state::statistics::Statistic;
-use swrast_state::vertex::{MAX_STREAMS, PrimitiveKind, ProvokingVertex};
+use swrast_state::vertex::{MAX_STREAMS, PrimitiveKind, ProvokingVertex, VertexLayout};
 
-use crate::Job;
-use crate::arena::Block;
+use crate::arena::{Block, SavedRecords};
 use crate::assembly::strip_triangle;
 use crate::list::{PrimitiveList, Records};
 use crate::output::Output;
+use crate::piece::Work;
 use crate::workspace::{Caller, Cancelled};
+use crate::{Job, Piece, capacity_bytes};
 
 /// The bytes that one call may reserve for vertices, unless a single batch needs more.
 const CALL_SIZE: usize = 128 << 10;
@@ -23,6 +28,27 @@ pub(crate) struct GeometryStage {
     marks: Vec<u32>,
     emitted: Vec<u32>,
     streams: [PrimitiveList; MAX_STREAMS],
+}
+
+/// The input of a geometry shader that had no room to run.
+pub(crate) struct SavedPrimitives {
+    records: SavedRecords,
+    count: usize,
+    layout: VertexLayout,
+    list: PrimitiveList,
+}
+
+impl SavedPrimitives {
+    pub(crate) fn bytes(&self) -> usize {
+        self.records.bytes() + self.list.footprint()
+    }
+}
+
+/// How many primitives a geometry routine takes at a time.
+pub(crate) fn primitives_per_call(stage: &StageInfo) -> usize {
+    let (invocations, slots) = (stage.geometry.invocations as usize, stage.geometry.max_vertices.max(1) as usize);
+    let fitting = (CALL_SIZE / (invocations * slots * stage.layout.stride as usize)).max(LANES.div_ceil(invocations));
+    if fitting > LANES { fitting / LANES * LANES } else { fitting }
 }
 
 /// The end of the strip that a stream is in.
@@ -56,6 +82,14 @@ impl Strip {
 }
 
 impl GeometryStage {
+    /// The memory that it holds.
+    pub(crate) fn footprint(&self) -> usize {
+        let lists = self.streams.iter().map(PrimitiveList::footprint).sum::<usize>();
+        self.sparse.size() + capacity_bytes(&self.marks) + capacity_bytes(&self.emitted) + lists
+    }
+
+    /// Runs the shader if all that it could emit has room, and otherwise leaves the primitives as a piece.
+    ///
     /// # Safety
     ///
     /// As for [`Workspace::run`](crate::Workspace::run), and the corners of `input` are among `records`.
@@ -67,15 +101,59 @@ impl GeometryStage {
         caller: &mut Caller,
         output: &mut Output,
     ) -> Result<(), Cancelled> {
+        let most = input.len() * job.geometry_bytes();
+        if output.has_room(most) {
+            output.take_room(most);
+            // SAFETY: the caller's promise.
+            return unsafe { self.shade(job, records, input, 0..input.len(), caller, output) };
+        }
+        let Records { start, count, layout } = records;
+        // SAFETY: the stage before wrote that many records.
+        let records = unsafe { SavedRecords::new(start, count * layout.stride as usize) };
+        let saved = SavedPrimitives { records, count, layout: *layout, list: input.clone() };
+        output.pieces.push(Piece(Work::Primitives(Arc::new(saved), 0..input.len())));
+        Ok(())
+    }
+
+    /// Runs the shader for some of the primitives that [`Self::run`] left.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Workspace::run`](crate::Workspace::run).
+    pub(crate) unsafe fn resume(
+        &mut self,
+        job: &Job,
+        saved: &SavedPrimitives,
+        range: Range<usize>,
+        caller: &mut Caller,
+        output: &mut Output,
+    ) -> Result<(), Cancelled> {
+        let records = Records { start: saved.records.start(), count: saved.count, layout: &saved.layout };
+        // SAFETY: the list was saved with its records, and the caller vouches for the rest.
+        unsafe { self.shade(job, records, &saved.list, range, caller, output) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    unsafe fn shade(
+        &mut self,
+        job: &Job,
+        records: Records,
+        input: &PrimitiveList,
+        range: Range<usize>,
+        caller: &mut Caller,
+        output: &mut Output,
+    ) -> Result<(), Cancelled> {
         let Some(routine) = job.state.shaders.geometry else { return Ok(()) };
         let (modes, layout) = (routine.info().geometry, &routine.info().layout);
         let (invocations, slots, stride) =
             (modes.invocations as usize, modes.max_vertices.max(1) as usize, layout.stride as usize);
-        let per_call = (CALL_SIZE / (invocations * slots * stride)).max(LANES.div_ceil(invocations));
-        let per_call = if per_call > LANES { per_call / LANES * LANES } else { per_call };
-        job.count(Statistic::GeometryShaderInvocations, input.len() * invocations);
+        let per_call = primitives_per_call(routine.info());
+        job.count(Statistic::GeometryShaderInvocations, range.len() * invocations);
 
-        for (ids, corners) in input.ids.chunks(per_call).zip(input.corners.chunks(per_call * input.corner_count)) {
+        let corners = &input.corners[range.start * input.corner_count..];
+        for (ids, corners) in input.ids[range].chunks(per_call).zip(corners.chunks(per_call * input.corner_count)) {
             let items = ids.len() * invocations;
             let padded = items.next_multiple_of(LANES);
             if self.marks.len() < padded * slots {

@@ -2,6 +2,8 @@
 
 use swrast_state::vertex::VertexLayout;
 
+use crate::capacity_bytes;
+
 /// Shaded vertices.
 #[derive(Clone, Copy)]
 pub(crate) struct Records<'a> {
@@ -18,7 +20,7 @@ impl Records<'_> {
 }
 
 /// Primitives, with the corners of each one side by side.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct PrimitiveList {
     /// The corners of one primitive.
     pub(crate) corner_count: usize,
@@ -42,6 +44,11 @@ impl PrimitiveList {
     /// How many primitives there are.
     pub(crate) fn len(&self) -> usize {
         self.ids.len()
+    }
+
+    /// The memory that it holds.
+    pub(crate) fn footprint(&self) -> usize {
+        capacity_bytes(&self.corners) + capacity_bytes(&self.ids) + capacity_bytes(&self.continues)
     }
 
     /// Drops all but some corners of each primitive, which are given in increasing order.

@@ -6,21 +6,34 @@ use swrast_state::vertex::{PrimitiveKind, ProvokingVertex};
 
 use crate::feedback::Captured;
 use crate::list::{PrimitiveList, Records};
-use crate::{GeometryState, Primitives, VertexArena};
+use crate::{GeometryState, Piece, Primitives, VertexArena};
 
 /// A list for each corner of a primitive.
 pub(crate) type Columns = [Vec<u32>; 3];
 
 /// Where the last stage of a chunk puts its results.
-pub(crate) struct Output<'a> {
+pub(crate) struct Output<'o, 'a> {
     pub(crate) state: &'a GeometryState<'a>,
-    pub(crate) arena: &'a mut VertexArena,
-    pub(crate) columns: &'a mut Columns,
-    pub(crate) captured: Option<Captured>,
-    pub(crate) sink: &'a mut dyn FnMut(&Primitives),
+    pub(crate) arena: &'o mut VertexArena,
+    pub(crate) columns: &'o mut Columns,
+    pub(crate) captured: &'o mut Option<Captured<'a>>,
+    pub(crate) sink: &'o mut dyn FnMut(&Primitives),
+    /// The bytes that stages may still promise to themselves.
+    pub(crate) room: usize,
+    /// The work that had no room, in order.
+    pub(crate) pieces: &'o mut Vec<Piece>,
 }
 
-impl Output<'_> {
+impl Output<'_, '_> {
+    /// Whether a stage may make up to `bytes` now. Once work has been left for later, all that follows it must be too.
+    pub(crate) fn has_room(&self, bytes: usize) -> bool {
+        bytes <= self.room && self.room > 0 && self.pieces.is_empty()
+    }
+
+    pub(crate) fn take_room(&mut self, bytes: usize) {
+        self.room = self.room.saturating_sub(bytes);
+    }
+
     /// Takes the next primitives of a stream. The list is left in no particular state.
     ///
     /// # Safety
@@ -34,7 +47,7 @@ impl Output<'_> {
         if let Some(statistics) = self.state.statistics {
             statistics.add_to_stream(stream, StreamCounter::Generated, count as u64);
         }
-        if let Some(captured) = &mut self.captured {
+        if let Some(captured) = self.captured {
             // SAFETY: the caller's promise.
             unsafe { captured.append(stream, records, list) };
         }

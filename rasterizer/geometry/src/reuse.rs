@@ -4,6 +4,8 @@
 
 use swrast_simd::{I32x8, LANES, dispatch};
 
+use crate::capacity_bytes;
+
 /// The longest range of indices that is searched by marking.
 const MARKED_RANGE: usize = 1 << 16;
 /// Marking pays while the range is at most this many times the number of indices.
@@ -48,6 +50,12 @@ impl Reuse {
             *vertex = std::mem::replace(index, place as u32);
         }
         self.finish(indices.len(), base_vertex)
+    }
+
+    /// The memory that it holds.
+    pub(crate) fn footprint(&self) -> usize {
+        let Self { vertices, marks, places, table, .. } = self;
+        capacity_bytes(vertices) + capacity_bytes(marks) + capacity_bytes(places) + capacity_bytes(table)
     }
 
     #[inline(always)]

@@ -23,6 +23,14 @@ pub struct Shaders<'a> {
     pub geometry: Option<&'a StageRoutine>,
 }
 
+impl Shaders<'_> {
+    /// Whether a stage follows the vertex shader, and so may multiply its primitives.
+    #[inline]
+    pub(crate) fn amplify(&self) -> bool {
+        self.tessellation.is_some() || self.geometry.is_some()
+    }
+}
+
 /// Routines are compared by their addresses.
 impl PartialEq for Shaders<'_> {
     fn eq(&self, other: &Self) -> bool {

@@ -7,7 +7,7 @@ use swrast_state::vertex::{MAX_VERTEX_INPUTS, VertexBuffer};
 use crate::list::{PrimitiveList, Records};
 use crate::reuse::Reuse;
 use crate::workspace::{Caller, Cancelled};
-use crate::{Job, VertexArena};
+use crate::{Chunk, Job, VertexArena};
 
 /// The vertex stage's reusable memory.
 #[derive(Default)]
@@ -16,6 +16,11 @@ pub(crate) struct VertexStage {
 }
 
 impl VertexStage {
+    /// The memory that it holds.
+    pub(crate) fn footprint(&self) -> usize {
+        self.reuse.footprint()
+    }
+
     /// Shades the vertices of the chunk, and turns the indices in `list` into record numbers for all of its instances.
     ///
     /// # Safety
@@ -23,13 +28,14 @@ impl VertexStage {
     /// As for [`Workspace::run`](crate::Workspace::run).
     pub(crate) unsafe fn run<'a>(
         &mut self,
-        job: &Job<'a>,
+        job: &Job<'_, 'a>,
+        chunk: &Chunk,
         shares_vertices: bool,
         list: &mut PrimitiveList,
         arena: &mut VertexArena,
         caller: &mut Caller,
     ) -> Result<Records<'a>, Cancelled> {
-        let (routine, draw, chunk) = (job.state.shaders.vertex, job.draw, &job.chunk);
+        let (routine, draw) = (job.state.shaders.vertex, job.draw);
         let info = routine.info();
         let base_vertex = if draw.indices.is_some() { draw.vertex_offset as u32 } else { draw.first };
         let reuses = shares_vertices && Optimization::VertexReuse.is_enabled();

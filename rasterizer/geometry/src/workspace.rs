@@ -1,4 +1,4 @@
-//! Takes one chunk through the stages.
+//! Takes one chunk, or a piece of one, through the stages.
 
 use swrast_jit::Scratch;
 use swrast_state::cancellation::Cancellation;
@@ -11,33 +11,43 @@ use crate::feedback::Captured;
 use crate::geometry_stage::GeometryStage;
 use crate::list::PrimitiveList;
 use crate::output::{Columns, Output};
+use crate::piece::Work;
 use crate::tessellation_stage::TessellationStage;
 use crate::vertex_stage::VertexStage;
-use crate::{Chunk, GeometryState, Primitives, StageRoutine, VertexArena};
+use crate::{Chunk, GeometryState, Piece, Primitives, SinkBytes, StageRoutine, VertexArena, capacity_bytes};
 
-/// One chunk of a draw, for one view.
+/// A draw, for one view.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
+pub struct Job<'j, 'a> {
     /// The state of the draw.
     pub state: &'a GeometryState<'a>,
     /// The parameters of the draw.
-    pub draw: &'a Draw,
+    pub draw: &'j Draw,
     /// The descriptors and push constants.
     pub resources: &'a Resources,
-    /// The chunk.
-    pub chunk: Chunk,
     /// `ViewIndex`.
     pub view: u32,
+    /// What its primitives cost their receiver.
+    pub sink_bytes: SinkBytes,
     /// Makes the job end early.
-    pub cancellation: &'a Cancellation,
+    pub cancellation: &'j Cancellation,
 }
 
-impl Job<'_> {
+impl Job<'_, '_> {
     pub(crate) fn count(&self, statistic: Statistic, count: usize) {
         if let Some(statistics) = self.state.statistics {
             statistics.add(statistic, count as u64);
         }
     }
+}
+
+/// What a piece leaves besides the primitives that went to its sink.
+#[derive(Default)]
+pub struct Products<'a> {
+    /// What transform feedback captured, if it is active.
+    pub captured: Option<Captured<'a>>,
+    /// The work that had no room, in order. It follows the primitives.
+    pub pieces: Vec<Piece>,
 }
 
 /// The job was cancelled, so the outputs of its last routine may be unwritten.
@@ -63,10 +73,15 @@ impl Caller {
 /// The memory that one thread reuses from chunk to chunk.
 #[derive(Default)]
 pub struct Workspace {
+    columns: Columns,
+    stages: Stages,
+}
+
+#[derive(Default)]
+struct Stages {
     caller: Caller,
     window: Vec<u32>,
     list: PrimitiveList,
-    columns: Columns,
     /// The records that only a later stage of the same chunk reads.
     intermediate: VertexArena,
     vertex: VertexStage,
@@ -75,35 +90,59 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Shades a chunk, and gives its primitives to `sink` in order, in any number of parts.
+    /// Shades a piece, and gives its primitives to `sink` in order, in any number of parts.
+    ///
+    /// It takes no more than `room` or [`Piece::needed_bytes`], whichever is larger, and leaves the rest of its work in
+    /// `products`, which starts empty.
     ///
     /// # Safety
     ///
-    /// The chunk came from this state and draw, and the buffers and descriptors that they name are valid.
-    pub unsafe fn run(&mut self, job: &Job, arena: &mut VertexArena, sink: &mut dyn FnMut(&Primitives)) {
-        let state = job.state;
-        let captured = state.feedback.map(|_| Captured::new(state.last_stage(), state.output_kind().vertices()));
-        let mut columns = std::mem::take(&mut self.columns);
-        let mut output = Output { state, arena, columns: &mut columns, captured, sink };
+    /// The piece came from this state and draw, and the buffers and descriptors that they name are valid.
+    pub unsafe fn run<'a>(
+        &mut self,
+        job: &Job<'_, 'a>,
+        piece: &Piece,
+        room: usize,
+        arena: &mut VertexArena,
+        products: &mut Products<'a>,
+        sink: &mut dyn FnMut(&Primitives),
+    ) {
+        let (state, Products { captured, pieces }) = (job.state, products);
         // A draw whose topology does not suit its stages is invalid, and draws nothing.
-        if (state.assembly.topology == Topology::PatchList) == state.shaders.tessellation.is_some() {
-            // SAFETY: the caller's promise.
-            let (Ok(()) | Err(Cancelled)) = unsafe { self.shade(job, &mut output) };
-            self.intermediate.reset();
+        if (state.assembly.topology == Topology::PatchList) != state.shaders.tessellation.is_some() {
+            return;
         }
-        if let (Some(feedback), Some(captured)) = (state.feedback, output.captured) {
-            // SAFETY: the caller's promise.
-            unsafe { feedback.submit(job.chunk.turn, captured, state.statistics) };
+        if let Some(feedback) = state.feedback {
+            let corner_count = state.output_kind().vertices();
+            *captured = Some(Captured::new(feedback, state.statistics, state.last_stage(), corner_count));
         }
-        self.columns = columns;
+        let output = &mut Output { state, arena, columns: &mut self.columns, captured, sink, room, pieces };
+        let Stages { caller, tessellation, geometry, .. } = &mut self.stages;
+        // SAFETY: the caller's promise.
+        let (Ok(()) | Err(Cancelled)) = unsafe {
+            match &piece.0 {
+                Work::Chunk(chunk) => self.stages.shade(job, chunk, output),
+                Work::Patches(saved, range) => tessellation.resume(job, saved, range.clone(), geometry, caller, output),
+                Work::Primitives(saved, range) => geometry.resume(job, saved, range.clone(), caller, output),
+            }
+        };
     }
 
+    /// The memory that it holds for geometry.
+    pub fn footprint(&self) -> usize {
+        let Stages { window, list, intermediate, vertex, tessellation, geometry, .. } = &self.stages;
+        let lists = self.columns.iter().chain([window]).map(capacity_bytes).sum::<usize>() + list.footprint();
+        lists + intermediate.footprint() + vertex.footprint() + tessellation.footprint() + geometry.footprint()
+    }
+}
+
+impl Stages {
     /// # Safety
     ///
     /// As for [`Workspace::run`].
-    unsafe fn shade(&mut self, job: &Job, output: &mut Output) -> Result<(), Cancelled> {
-        let Self { caller, window, list, intermediate, vertex, tessellation, geometry, .. } = self;
-        let (shaders, chunk) = (job.state.shaders, &job.chunk);
+    unsafe fn shade(&mut self, job: &Job, chunk: &Chunk, output: &mut Output) -> Result<(), Cancelled> {
+        let Self { caller, window, list, intermediate, vertex, tessellation, geometry } = self;
+        let shaders = job.state.shaders;
         // SAFETY: the caller's promise.
         let strips = unsafe { Strips::new(job.state, job.draw) };
         chunk.assemble(&strips, window, list);
@@ -117,10 +156,15 @@ impl Workspace {
         }
 
         let shares_vertices = job.draw.indices.is_some() || !strips.walk.is_list();
-        let is_last = shaders.tessellation.is_none() && shaders.geometry.is_none();
-        let arena = if is_last { &mut *output.arena } else { &mut *intermediate };
+        let arena = if shaders.amplify() {
+            output.take_room(job.chunk_bytes(chunk));
+            intermediate.reset();
+            intermediate
+        } else {
+            &mut *output.arena
+        };
         // SAFETY: the caller's promise.
-        let records = unsafe { vertex.run(job, shares_vertices, list, arena, caller) }?;
+        let records = unsafe { vertex.run(job, chunk, shares_vertices, list, arena, caller) }?;
         if job.state.statistics.is_some() {
             if chunk.first_id() == 0 {
                 job.count(Statistic::InputAssemblyVertices, strips.vertex_count() as usize * chunk.instances as usize);

@@ -74,11 +74,11 @@ pub struct SmallDraw<'a> {
 }
 
 impl<'a> SmallDraw<'a> {
-    /// `None` if the draw has to be split, or has to take its turn at transform feedback.
+    /// `None` if the draw has to be split.
     #[inline]
     pub fn new(call: &'a DrawCall<'a>) -> Option<Self> {
         let cost = call.geometry.most_cost(&call.draw).saturating_mul(call.primitive_weight());
-        (cost <= SMALL_COST && call.geometry.feedback.is_none()).then_some(Self { call, cost })
+        (cost <= SMALL_COST).then_some(Self { call, cost })
     }
 
     /// The draw.

@@ -4,6 +4,7 @@
 //! tiles, and then replays every tile in submission order.
 
 mod attachment;
+mod backlog;
 mod binning;
 mod blender;
 mod bounds;

@@ -1,14 +1,18 @@
 //! Records the draws of a pass, and runs them in two parallel phases: geometry, then tiles.
+//!
+//! Memory is bounded. Geometry runs in waves, and each job of a wave has room in proportion to its cost. Work that does
+//! not fit goes to a [`Backlog`], and the tiles run whenever the bins are full.
 
 use std::ops::Range;
 
-use swrast_geometry::{Chunk, Workspace};
+use swrast_geometry::{Captured, Chunk, Claim};
 use swrast_state::cancellation::Cancellation;
 
-use crate::binning::{Bins, Job};
+use crate::backlog::Backlog;
+use crate::binning::{Bins, Job, StippleCounters, ThreadMemory};
 use crate::bounds::Bounds;
 use crate::framebuffer::Framebuffer;
-use crate::spares::{Borrowed, Spares};
+use crate::spares::{Borrowed, Spares, fitting};
 use crate::strips::Strips;
 use crate::tile::{Flush, TileMemory};
 use crate::{Clear, DrawCall, PassInfo, SmallDraw};
@@ -23,8 +27,28 @@ const JOB_COST: u32 = 1024;
 const WAVE_COST: u32 = 128 * 1024;
 /// The memory of vertices and bins at which tiles run to free it.
 const BIN_BYTES: usize = 8 << 20;
+/// The jobs at which tiles run to free them, however little each holds.
+const BIN_JOBS: usize = 512;
+/// A job's room for each unit of its cost, in bytes. A triangle whose own vertices have five outputs fits.
+const ROOM_PER_COST: usize = 384;
+/// The captured bytes from which copying them to the feedback buffers is shared among threads.
+const PARALLEL_CAPTURE: usize = 128 << 10;
 /// The pixels of work below which waking other threads costs more than it gains.
 const PARALLEL_WORK: u64 = 16 * 1024;
+
+/// How much memory is kept for reuse, in bytes.
+#[derive(Clone, Copy)]
+struct Kept {
+    jobs: usize,
+    threads: usize,
+}
+
+const KEPT_IN_PASS: Kept = Kept { jobs: 64 << 20, threads: 16 << 20 };
+const KEPT_AFTER_PASS: Kept = Kept { jobs: 32 << 20, threads: 8 << 20 };
+/// A pass that bins less than this many bytes is not worth tidying up after.
+const LIGHT_PASS: usize = 64 << 10;
+/// A pass that bins more keeps nothing, since it took far longer than getting the memory again will.
+const HEAVY_PASS: usize = 256 << 20;
 
 /// Tells a draw from the others of its pass.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -46,6 +70,12 @@ pub(crate) enum Command<'a> {
     Clear(Clear),
 }
 
+/// The commands of one job.
+struct Group {
+    commands: Range<usize>,
+    cost: u32,
+}
+
 /// The memory that passes reuse. A queue keeps one.
 pub struct Renderer(Box<Memory<'static>>);
 
@@ -60,11 +90,12 @@ impl Renderer {
 struct Memory<'a> {
     draws: Vec<DrawCall<'a>>,
     commands: Vec<Command<'a>>,
-    /// The commands of each job of the next wave.
-    groups: Vec<Range<usize>>,
+    /// The jobs of the next wave.
+    groups: Vec<Group>,
+    /// Those that hold binned primitives, and then the spare ones.
     jobs: Vec<Job<'a>>,
     bins: Bins,
-    workspaces: Spares<Workspace>,
+    threads: Spares<ThreadMemory>,
     tiles: Spares<TileMemory>,
     cancellation: Cancellation,
 }
@@ -80,8 +111,10 @@ pub struct Pass<'a> {
     last_draw: DrawNumber,
     /// How many of `memory.jobs` hold binned primitives.
     binned_jobs: usize,
-    job_cost: u32,
     wave_cost: u32,
+    /// About how many bytes it has binned so far.
+    turnover: usize,
+    stipple: StippleCounters,
 }
 
 impl<'a> Pass<'a> {
@@ -95,7 +128,8 @@ impl<'a> Pass<'a> {
         // SAFETY: no list holds a reference, so the lifetime describes nothing yet.
         let memory = unsafe { std::mem::transmute::<Box<Memory<'static>>, Box<Memory<'a>>>(renderer.0) };
         let (views, last_draw) = (framebuffer.view_mask.count_ones().max(1), DrawNumber::default());
-        Self { memory, framebuffer, views, last_draw, binned_jobs: 0, job_cost: JOB_COST, wave_cost: 0 }
+        let stipple = StippleCounters::default();
+        Self { memory, framebuffer, views, last_draw, binned_jobs: 0, wave_cost: 0, turnover: 0, stipple }
     }
 
     /// Records a draw. It reads the index buffer at once if the topology needs that.
@@ -137,12 +171,20 @@ impl<'a> Pass<'a> {
     pub fn flush(&mut self) {
         self.run_geometry();
         self.run_tiles(false);
+        if self.turnover > LIGHT_PASS {
+            self.trim(KEPT_IN_PASS);
+        }
     }
 
     /// Finishes the pass with its store and resolve operations.
     pub fn end(mut self) -> Renderer {
         self.run_geometry();
         self.run_tiles(true);
+        if self.turnover > HEAVY_PASS {
+            return Renderer::new(self.memory.cancellation.clone());
+        } else if self.turnover > LIGHT_PASS {
+            self.trim(KEPT_AFTER_PASS);
+        }
         // SAFETY: both phases have emptied the lists that hold references.
         Renderer(unsafe { std::mem::transmute::<Box<Memory<'a>>, Box<Memory<'static>>>(self.memory) })
     }
@@ -153,14 +195,13 @@ impl<'a> Pass<'a> {
         let Memory { commands, groups, .. } = &mut *self.memory;
         let cost = cost.saturating_add(COMMAND_COST);
         match groups.last_mut() {
-            Some(group) if self.job_cost < JOB_COST => group.end += 1,
-            _ => {
-                groups.push(commands.len()..commands.len() + 1);
-                self.job_cost = 0;
+            Some(group) if group.cost < JOB_COST => {
+                group.commands.end += 1;
+                group.cost = group.cost.saturating_add(cost);
             }
+            _ => groups.push(Group { commands: commands.len()..commands.len() + 1, cost }),
         }
         commands.push(command);
-        self.job_cost = self.job_cost.saturating_add(cost);
         self.wave_cost = self.wave_cost.saturating_add(cost);
         let full = self.wave_cost >= WAVE_COST;
         if full {
@@ -171,33 +212,106 @@ impl<'a> Pass<'a> {
 
     fn run_wave(&mut self) {
         self.run_geometry();
-        if self.memory.jobs[..self.binned_jobs].iter().map(Job::bytes).sum::<usize>() >= BIN_BYTES {
+        self.empty_full_bins();
+    }
+
+    fn empty_full_bins(&mut self) {
+        let jobs = &self.memory.jobs[..self.binned_jobs];
+        let exceed = |bytes: fn(&Job<'a>) -> usize| jobs.iter().map(bytes).sum::<usize>() >= BIN_BYTES;
+        if jobs.len() >= BIN_JOBS || exceed(Job::bytes) || exceed(Job::sorted_bytes) {
             self.run_tiles(false);
+            self.trim(KEPT_IN_PASS);
         }
     }
 
+    /// Frees the spare memory beyond what is to be kept.
+    fn trim(&mut self, kept: Kept) {
+        let Memory { jobs, threads, .. } = &mut *self.memory;
+        jobs.truncate(fitting(jobs.iter().map(Job::footprint), kept.jobs).max(self.binned_jobs));
+        threads.trim(kept.threads, ThreadMemory::footprint);
+    }
+
     fn run_geometry(&mut self) {
-        let Memory { draws, commands, groups, jobs, workspaces, cancellation, .. } = &mut *self.memory;
+        let Memory { draws, commands, groups, jobs, threads, cancellation, .. } = &mut *self.memory;
         let wave = self.binned_jobs..self.binned_jobs + groups.len();
         if jobs.len() < wave.end {
             jobs.resize_with(wave.end, Job::default);
         }
-        let source = Source { framebuffer: &self.framebuffer, draws, cancellation };
+        let source = Source { framebuffer: &self.framebuffer, cancellation };
         swrast_pool::for_each_item(jobs[wave.clone()].iter_mut().zip(groups.iter()), |(job, group)| {
+            let room = group.cost.max(JOB_COST) as usize * ROOM_PER_COST;
             // SAFETY: the contract of `begin`.
-            unsafe { job.run(&source, &commands[group.clone()], &mut workspaces.borrow()) };
+            unsafe { job.run(&source, draws, &commands[group.commands.clone()], room, &mut threads.borrow()) };
         });
-        self.binned_jobs = wave.end;
+        self.binned_jobs += jobs[wave.clone()].iter().take_while(|job| job.is_finished()).count();
         self.wave_cost = 0;
         draws.clear();
         commands.clear();
         groups.clear();
+        if self.binned_jobs < wave.end {
+            let rest = jobs.drain(self.binned_jobs..wave.end).collect();
+            self.finish_wave(rest);
+        }
+    }
+
+    /// Runs what the jobs of a wave have left undone, in rounds, and brings it all into the bins in order.
+    #[inline(never)]
+    fn finish_wave(&mut self, mut round: Vec<Job<'a>>) {
+        let (mut backlog, mut claims) = (Backlog::default(), Vec::new());
+        while !self.memory.cancellation.is_requested() {
+            self.turnover += round.iter().filter(|job| job.is_empty()).map(Job::bytes).sum::<usize>();
+            backlog.put_back(round, |spare| self.memory.jobs.push(spare));
+            while let Some(mut job) = backlog.take_ready() {
+                claims.extend(job.captured.drain(..).map(Captured::claim));
+                self.add_to_bins(job);
+            }
+            // SAFETY: the contract of `begin`.
+            unsafe { write_claims(&mut claims) };
+            self.memory.threads.trim(KEPT_IN_PASS.threads, ThreadMemory::footprint);
+            if backlog.is_empty() {
+                return;
+            }
+            self.empty_full_bins();
+
+            let Memory { jobs, threads, cancellation, .. } = &mut *self.memory;
+            let source = Source { framebuffer: &self.framebuffer, cancellation };
+            let take_spare = || if jobs.len() > self.binned_jobs { jobs.pop() } else { None }.unwrap_or_default();
+            round = backlog.take_round(&source, take_spare);
+            let busy: Vec<_> = round.iter_mut().filter(|job| job.has_leftovers()).collect();
+            // SAFETY: the contract of `begin`.
+            swrast_pool::for_each_item(busy, |job| unsafe { job.run_leftovers(&source, &mut threads.borrow()) });
+        }
+    }
+
+    /// Puts the next job in order into the bins. If its binning has stopped, that goes on here, with the tiles running
+    /// as often as it takes.
+    fn add_to_bins(&mut self, mut job: Job<'a>) {
+        loop {
+            if job.has_unbinned() {
+                self.empty_full_bins();
+                job.resume_binning(&self.framebuffer, &mut self.stipple, &mut self.memory.threads.borrow());
+            }
+            let (place, stopped, jobs) = (self.binned_jobs, job.has_unbinned(), &mut self.memory.jobs);
+            jobs.push(job);
+            let last = jobs.len() - 1;
+            jobs.swap(place, last);
+            self.binned_jobs += 1;
+            if !stopped {
+                return;
+            }
+            self.run_tiles(false);
+            job = self.memory.jobs.swap_remove(place);
+            if self.memory.cancellation.is_requested() {
+                return;
+            }
+        }
     }
 
     fn run_tiles(&mut self, last: bool) {
         let everywhere = self.framebuffer.begin_flush(last);
         let Memory { jobs, bins, tiles, cancellation, .. } = &mut *self.memory;
         let jobs = &mut jobs[..std::mem::take(&mut self.binned_jobs)];
+        self.turnover += jobs.iter().map(Job::bytes).sum::<usize>();
         let mut reach = bins.merge(jobs);
         if everywhere {
             let Framebuffer { area, layers, .. } = self.framebuffer;
@@ -233,9 +347,21 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// What the commands of a wave refer to.
-pub(crate) struct Source<'p, 'a> {
+/// Copies captured vertices to their buffers.
+///
+/// # Safety
+/// The buffers must be valid.
+unsafe fn write_claims(claims: &mut Vec<Claim>) {
+    let shares = claims.iter().map(Claim::bytes).sum::<usize>() / PARALLEL_CAPTURE + 1;
+    swrast_pool::for_each_range(claims.len(), claims.len().div_ceil(shares), |share| {
+        // SAFETY: the caller's contract, and no two claims overlap.
+        claims[share].iter().for_each(|claim| unsafe { claim.write() });
+    });
+    claims.clear();
+}
+
+/// What all the jobs of a pass refer to.
+pub(crate) struct Source<'p> {
     pub(crate) framebuffer: &'p Framebuffer,
-    pub(crate) draws: &'p [DrawCall<'a>],
     pub(crate) cancellation: &'p Cancellation,
 }

@@ -26,6 +26,20 @@ impl<T: Default> Spares<T> {
     }
 }
 
+impl<T> Spares<T> {
+    /// Frees the items that do not fit in `limit` bytes, starting with those that have been idle longest.
+    pub(crate) fn trim(&self, limit: usize, footprint: impl Fn(&T) -> usize) {
+        let mut items = self.0.lock();
+        let dropped = items.len() - fitting(items.iter().rev().map(|item| footprint(item)), limit);
+        items.drain(..dropped);
+    }
+}
+
+/// How many of the first `sizes` add up to no more than `limit`.
+pub(crate) fn fitting(sizes: impl Iterator<Item = usize>, limit: usize) -> usize {
+    sizes.scan(limit, |left, size| left.checked_sub(size).map(|rest| *left = rest)).count()
+}
+
 impl<T> Drop for Borrowed<'_, T> {
     fn drop(&mut self) {
         if !std::thread::panicking() {

@@ -45,4 +45,5 @@ mod synchronization;
 mod trace;
 mod transfer;
 mod undrawn_pixels;
+mod unused_vertices;
 mod workgroups;

@@ -193,6 +193,38 @@ fn control_invocations_share_their_patch_whatever_its_size() -> Result<()> {
 }
 
 #[test]
+fn amplified_geometry_is_captured_in_order_until_the_buffer_is_full() -> Result<()> {
+    // Every third patch becomes far more than one job has room for.
+    let control = "layout(vertices = 1) out; layout(location = 0) in int index[];
+        void main() { gl_TessLevelOuter[0] = 1.0; gl_TessLevelOuter[1] = gl_PrimitiveID % 3 == 1 ? 64.0 : 1.0; }";
+    let evaluation = "layout(isolines) in; layout(location = 0) out int line;
+        void main() { line = 64 * gl_PrimitiveID + int(64.0 * gl_TessCoord.x); }";
+    let geometry = "layout(lines, invocations = 5) in; layout(points, max_vertices = 100) out;
+        layout(location = 0) in int line[]; layout(location = 0, xfb_offset = 0) out int result;
+        void main() {
+            for (int n = 0; n < 3; n++) {
+                result = (line[0] * 5 + gl_InvocationID) * 3 + n;
+                gl_PointSize = 1.0;
+                EmitVertex();
+            }
+        }";
+    let rig = Rig::new()?;
+    let pipeline = rig.pipeline(&[
+        (Stage::Vertex, INDEX),
+        (Stage::TessellationControl, control),
+        (Stage::TessellationEvaluation, evaluation),
+        (Stage::Geometry, geometry),
+    ])?;
+    let of_patch = |patch: u32| 64 * 15 * patch..(64 * patch + if patch % 3 == 1 { 64 } else { 1 }) * 15;
+    let expected: Vec<_> = [5, 100, 1, 40].into_iter().flat_map(|patches| (0..patches).flat_map(of_patch)).collect();
+    let capacity = expected.len() - 1000;
+    let captured: Vec<u32> =
+        rig.capture(&pipeline.patches(1), capacity, |cmd| cmd.draw(0..5).draw(0..100).draw(0..1).draw(0..40))?;
+    assert!(captured == expected[..capacity]);
+    Ok(())
+}
+
+#[test]
 fn statistics_count_each_stage() -> Result<()> {
     let geometry = "layout(triangles, invocations = 2) in; layout(points, max_vertices = 3) out;
         void main() { for (int n = 0; n <= gl_InvocationID; n++) { gl_PointSize = 1.0; EmitVertex(); } }";

@@ -9,20 +9,8 @@ const R: u16 = u16::MAX;
 fn chunks<'a>(assembly: &Assembly, indices: &'a [u16], count: u32, capacity: u32, instance_count: u32) -> Chunks<'a> {
     let indices = Indices::Stored(bytemuck::cast_slice(indices), IndexType::U16);
     let strips = Strips { walk: Walk::new(assembly), indices, count, restart: assembly.primitive_restart };
-    let keep_strips_whole = assembly.line_stipple;
-    let next = Place::default();
-    let (feedback, strip_end) = (None, None);
-    Chunks {
-        strips,
-        feedback,
-        primitive_cost: 1,
-        capacity,
-        keep_strips_whole,
-        instance: 0,
-        instance_count,
-        next,
-        strip_end,
-    }
+    let (stippled, next) = (assembly.line_stipple, Place::default());
+    Chunks { strips, primitive_cost: 1, capacity, stippled, instance: 0, instance_count, next, strip_end: None }
 }
 
 /// Checks the primitives of a draw for every way of splitting it.
@@ -90,9 +78,10 @@ fn small_instances_share_a_chunk_and_large_ones_are_split() {
 }
 
 #[test]
-fn a_stippled_strip_is_never_split() {
+fn a_stippled_strip_is_split_only_if_it_is_long() {
     let topology = Topology::LineStrip;
     let assembly = Assembly { topology, primitive_restart: true, line_stipple: true, ..Default::default() };
-    let chunks = chunks(&assembly, &[0, 1, 2, 3, 4, R, 5, 6, 7], 9, 2, 1);
-    assert_eq!(chunks.map(|chunk| chunk.primitives).collect::<Vec<_>>(), [4, 2]);
+    let chunks = chunks(&assembly, &[0, 1, R, 2, 3, 4, R, 5, 6, 7, 8, 9, R, 0, 1], 15, 2, 1);
+    let shapes: Vec<_> = chunks.map(|chunk| (chunk.primitives, chunk.shares_stipple)).collect();
+    assert_eq!(shapes, [(3, false), (2, true), (2, true), (1, false)]);
 }

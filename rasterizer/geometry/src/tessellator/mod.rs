@@ -13,6 +13,8 @@ use swrast_stages::pre_raster::{Domain, Spacing, TessellationModes, VertexOrder}
 use swrast_state::pre_raster::TessellationLevels;
 use swrast_state::vertex::{DomainOrigin, MAX_TESSELLATION_LEVEL};
 
+use crate::capacity_bytes;
+
 /// The patterns that are kept, since neighbouring patches tend to have the same levels.
 const KEPT_PATTERNS: usize = 8;
 
@@ -39,6 +41,32 @@ pub(crate) struct Pattern {
     pub(crate) corners: Vec<u32>,
 }
 
+/// Counts that a patch's pattern does not exceed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PatchSize {
+    pub(crate) points: u32,
+    pub(crate) primitives: u32,
+}
+
+impl PatchSize {
+    /// It is much quicker than making the pattern.
+    pub(crate) fn new(modes: TessellationModes, levels: &TessellationLevels) -> Self {
+        // Spacing rounds a level up by less than two, and an inner level of one may become three segments.
+        let segments = |level: f32| (level as u32).clamp(1, MAX_TESSELLATION_LEVEL - 2) + 2;
+        let (outer, [across, up]) = (levels.outer.map(segments), levels.inner.map(segments));
+        let (edges, border, inside) = match modes.domain.unwrap_or(Domain::Triangles) {
+            Domain::Triangles => (3, outer[..3].iter().sum(), (across - 1) * (across - 1)),
+            Domain::Quads => (4, outer.iter().sum(), (across - 1) * (up - 1)),
+            Domain::Isolines => (2, outer[0] * (outer[1] + 1), 0),
+        };
+        if !levels.outer[..edges].iter().all(|&level| level > 0.0) {
+            return Self::default();
+        }
+        // By Euler's formula, a triangulation has two triangles for each point inside and under one for each other.
+        Self { points: border + inside, primitives: border + if modes.point_mode { inside } else { 2 * inside } }
+    }
+}
+
 /// Makes patterns, and remembers the latest.
 #[derive(Default)]
 pub(crate) struct Tessellator {
@@ -47,8 +75,11 @@ pub(crate) struct Tessellator {
 }
 
 impl Tessellator {
-    /// The most points that a patch can have.
-    pub(crate) const MAX_POINTS: usize = (MAX_TESSELLATION_LEVEL as usize + 1).pow(2);
+    /// The memory that it holds.
+    pub(crate) fn footprint(&self) -> usize {
+        let bytes = |pattern: &Pattern| 3 * capacity_bytes(&pattern.coordinates[0]) + capacity_bytes(&pattern.corners);
+        self.patterns.iter().map(bytes).sum()
+    }
 
     /// The pattern for some levels, or `None` if they discard the patch.
     pub(crate) fn tessellate(

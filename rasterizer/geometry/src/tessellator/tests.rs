@@ -20,6 +20,9 @@ fn modes(domain: Domain, spacing: Spacing) -> TessellationModes {
 fn mesh(modes: TessellationModes, origin: DomainOrigin, outer: [f32; 4], inner: [f32; 2]) -> Option<Mesh> {
     let mut tessellator = Tessellator::default();
     let pattern = tessellator.tessellate(modes, origin, &TessellationLevels { outer, inner })?;
+    let size = PatchSize::new(modes, &TessellationLevels { outer, inner });
+    assert!(pattern.points <= size.points);
+    assert!(pattern.corners.len() <= size.primitives as usize * modes.output_kind().vertices());
     let points = (0..pattern.points as usize).map(|point| pattern.coordinates.each_ref().map(|list| list[point]));
     Some(Mesh { points: points.collect(), corners: pattern.corners.clone() })
 }
@@ -46,7 +49,6 @@ fn triangles_cover_the_domain_once_without_cracks() {
         for (spacing, i, j) in SPACINGS.into_iter().flat_map(|spacing| (0..81).map(move |n| (spacing, n / 9, n % 9))) {
             let outer = [0, 1, 2, 3].map(|side| LEVELS[(i + side * j) % 9]);
             let mesh = mesh(modes(domain, spacing), DomainOrigin::LowerLeft, outer, [LEVELS[j], LEVELS[i]]).unwrap();
-            assert!(mesh.points.len() <= Tessellator::MAX_POINTS);
             let inner_on_edge = spacing == Spacing::FractionalOdd && LEVELS[i].min(LEVELS[j]) <= 1.0;
             assert!(
                 mesh.areas().all(|area| area > 0.0 || (inner_on_edge && area == 0.0)),

@@ -2,41 +2,35 @@
 
 mod clip;
 mod entry;
+mod job;
 mod lines;
 mod points;
 mod precise;
 mod sort;
 mod transform;
 mod triangles;
+mod unbinned;
 
 use std::ops::Range;
 
-use swrast_geometry::{Chunk, Primitives, VertexArena, Workspace};
-use swrast_state::statistics::Statistic;
+use swrast_geometry::Primitives;
 use swrast_state::vertex::PrimitiveKind;
 
 use crate::bounds::Bounds;
-use crate::framebuffer::{Framebuffer, Words, pack_clear};
-use crate::pass::{Command, DrawNumber, Source};
+use crate::framebuffer::Framebuffer;
 use crate::plan::Plan;
-use crate::{Clear, DrawCall};
 pub(crate) use entry::{Corner, Entry, Form, Group, Projected, Shape, doubled_area};
+pub(crate) use job::{Job, Leftover, ThreadMemory};
 pub(crate) use precise::PreciseCorner;
 pub(crate) use sort::Bins;
 use sort::Sorter;
 use transform::Transform;
+pub(crate) use unbinned::StippleCounters;
 
-/// Consecutive commands of a pass, and the primitives that came of them. Threads fill neighbouring jobs at once, so
-/// each has cache lines of its own.
-#[derive(Default)]
-#[repr(align(128))]
-pub(crate) struct Job<'a> {
-    arena: VertexArena,
-    pub(crate) plans: Vec<Plan<'a>>,
-    /// The target and value of each clear.
-    pub(crate) clears: Vec<(usize, Words)>,
-    pub(crate) output: Output,
-}
+/// The memory of a shape with its entry.
+const SHAPE_BYTES: usize = size_of::<Entry>() + size_of::<Shape>();
+/// The dashes by which one stippled primitive may overrun a job's room.
+const SPARE_DASHES: usize = 4096;
 
 /// The primitives of a job, in submission order.
 #[derive(Default)]
@@ -70,6 +64,17 @@ struct Binner<'b> {
     transform: Transform,
     /// The line stipple counter.
     stipple: u32,
+    /// The number of shapes from which it takes no further primitive that could add some.
+    most_shapes: usize,
+    stop: Option<Stop>,
+}
+
+/// The first primitive that a binner had no room for, and its state before that.
+#[derive(Clone, Copy)]
+struct Stop {
+    index: usize,
+    entries: usize,
+    stipple: u32,
 }
 
 /// A primitive of the stream, for the paths that take them one at a time.
@@ -81,114 +86,28 @@ struct Original {
     entry: Entry,
 }
 
-impl<'a> Job<'a> {
-    /// Runs commands and bins the results.
-    ///
-    /// # Safety
-    /// The memory that the draws name must be valid.
-    pub(crate) unsafe fn run(&mut self, source: &Source<'_, 'a>, commands: &[Command<'a>], workspace: &mut Workspace) {
-        let framebuffer = source.framebuffer;
-        for command in commands {
-            match *command {
-                Command::Clear(ref clear) => self.add_clear(framebuffer, clear),
-                Command::Chunk(number, index, chunk) => {
-                    // SAFETY: the caller's contract.
-                    unsafe { self.add_chunk(source, (number, &source.draws[index as usize]), chunk, workspace) }
-                }
-                // SAFETY: the caller's contract; and the draw has no transform feedback.
-                Command::Whole(number, call) => unsafe {
-                    for chunk in call.geometry.chunks(&call.draw) {
-                        self.add_chunk(source, (number, call), chunk, workspace);
-                    }
-                },
-            }
-            if source.cancellation.is_requested() {
-                break;
-            }
-        }
-        self.output.sorter.sort(&self.output.entries, framebuffer);
-    }
-
-    /// # Safety
-    /// The memory that the draw names must be valid.
-    unsafe fn add_chunk(
-        &mut self,
-        &Source { framebuffer, cancellation, .. }: &Source,
-        (number, call): (DrawNumber, &DrawCall<'a>),
-        chunk: Chunk,
-        workspace: &mut Workspace,
-    ) {
-        if self.plans.last().is_none_or(|plan| plan.number != number) {
-            self.plans.push(Plan::new(number, call, framebuffer));
-        }
-        for view in framebuffer.views() {
-            let DrawCall { geometry: state, draw, resources, .. } = call;
-            let job = swrast_geometry::Job { state, draw, resources, chunk, view, cancellation };
-            let mut binner = Binner::new(&mut self.output, framebuffer, &self.plans, view);
-            // SAFETY: the caller's contract.
-            unsafe { workspace.run(&job, &mut self.arena, &mut |primitives| binner.add(primitives)) };
-        }
-    }
-
-    fn add_clear(&mut self, framebuffer: &Framebuffer, clear: &Clear) {
-        let index = clear.slot.index();
-        let bounds = Bounds::from(clear.rect).intersection(framebuffer.area);
-        let Some(target) = framebuffer.targets[index].as_ref().filter(|_| !bounds.is_empty()) else { return };
-        let item = self.clears.len() as u32;
-        self.clears.push((index, pack_clear(index, target.surface.format, clear.value)));
-        let layers = match framebuffer.view_mask {
-            0 => clear.base_layer..clear.base_layer.saturating_add(clear.layer_count).min(framebuffer.layers),
-            _ => 0..framebuffer.layers,
-        };
-        for layer in layers.filter(|&layer| framebuffer.has_layer(layer)) {
-            self.output.entries.push(Entry {
-                form: Form::Clear,
-                item,
-                bounds,
-                layer: layer as u16,
-                ..Entry::default()
-            });
-        }
-    }
-
-    /// The memory that it holds for the tiles.
-    pub(crate) fn bytes(&self) -> usize {
-        let Output { entries, projected, shapes, precise, .. } = &self.output;
-        let lists = size_of_val(&entries[..]) + size_of_val(&projected[..]) + size_of_val(&shapes[..]);
-        let lists = lists + size_of_val(&precise[..]);
-        self.arena.bytes() + size_of_val(&self.plans[..]) + size_of_val(&self.clears[..]) + lists
-    }
-
-    /// Forgets the primitives and keeps the memory.
-    pub(crate) fn clear(&mut self) {
-        self.arena.reset();
-        self.plans.clear();
-        self.clears.clear();
-        self.output.entries.clear();
-        self.output.groups.clear();
-        self.output.projected.clear();
-        self.output.shapes.clear();
-        self.output.precise.clear();
-    }
-}
-
 impl<'b> Binner<'b> {
-    /// A binner for the last of `plans`.
-    fn new(output: &'b mut Output, framebuffer: &'b Framebuffer, plans: &'b [Plan<'b>], view: u32) -> Self {
-        let plan_index = plans.len() - 1;
-        let plan = &plans[plan_index];
+    /// A binner for the last of `plans`, which lets the shapes of `output` grow to about `room` bytes.
+    fn new(
+        output: &'b mut Output,
+        framebuffer: &'b Framebuffer,
+        plans: &'b [Plan<'b>],
+        view: u32,
+        room: usize,
+    ) -> Self {
+        let (plan_index, plan) = (plans.len() as u32 - 1, &plans[plans.len() - 1]);
         let transform = Transform::new(plan, framebuffer, 0);
-        Self { output, framebuffer, plan, plan_index: plan_index as u32, view, transform, stipple: 0 }
+        let mut most_shapes = room / SHAPE_BYTES;
+        if plan.render.raster.line_stipple.is_some() {
+            // A primitive is binned whole, and the outline of a polygon may have a dash for every other pixel.
+            let [width, height] = framebuffer.area.size();
+            most_shapes = most_shapes.saturating_sub(((width + height) as usize).saturating_sub(SPARE_DASHES)).max(1);
+        }
+        Self { output, framebuffer, plan, plan_index, view, transform, stipple: 0, most_shapes, stop: None }
     }
 
-    fn add(&mut self, primitives: &Primitives) {
-        if self.plan.render.raster.discard {
-            return;
-        }
-        if let Some(statistics) = self.plan.statistics {
-            statistics.add(Statistic::ClippingInvocations, primitives.count as u64);
-            statistics.add(Statistic::ClippingPrimitives, primitives.count as u64);
-        }
+    /// Bins primitives, and says where it stopped if it ran out of room.
+    fn add(&mut self, primitives: &Primitives) -> Option<Stop> {
         self.output.groups.push(Group {
             vertices: primitives.vertices as usize,
             stride: primitives.layout.stride,
@@ -200,6 +119,8 @@ impl<'b> Binner<'b> {
             PrimitiveKind::Line => lines::add(self, primitives),
             PrimitiveKind::Point => points::add(self, primitives),
         }
+        // Whole triangles need no room, so some that follow the stop may have been added.
+        self.stop.take().inspect(|stop| self.output.entries.truncate(stop.entries))
     }
 
     /// The layer of a primitive with this provoking vertex, if the pass has it.
@@ -212,9 +133,15 @@ impl<'b> Binner<'b> {
         (layer < self.framebuffer.layers).then_some(layer as u16)
     }
 
-    /// Looks a primitive up and selects its viewport. Gives nothing if its layer or cull distances drop it.
+    /// Looks a primitive up and selects its viewport. Gives nothing if its layer or cull distances drop it, or if it has
+    /// no room.
     #[inline(always)]
     fn select(&mut self, primitives: &Primitives, index: usize, corners: [u32; 3]) -> Option<Original> {
+        // Corners in double precision take about as much as another shape.
+        if self.output.shapes.len() + self.output.precise.len() >= self.most_shapes {
+            self.stop.get_or_insert(Stop { index, entries: self.output.entries.len(), stipple: self.stipple });
+            return None;
+        }
         let layout = primitives.layout;
         let records = [record(primitives, corners[0]), record(primitives, corners[1]), record(primitives, corners[2])];
         let outside = |plane| records.iter().all(|&record| read::<f32>(record, layout.cull.offset + 4 * plane) < 0.0);

@@ -2,11 +2,12 @@
 //!
 //! Each job sorts its own entries, in parallel. What is left to do serially is to sort one record for each job and
 //! tile. An entry that spans many tiles is not sorted at all: every tile tests its bounds. That keeps the memory for an
-//! entry bounded.
+//! entry bounded, and a job that is short of memory treats more of its entries that way.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
+use swrast_geometry::capacity_bytes;
 use swrast_simd::prefetch;
 use swrast_state::cancellation::Cancellation;
 
@@ -16,6 +17,9 @@ use crate::framebuffer::Framebuffer;
 
 /// The cost of setting an entry up, in pixels.
 const ENTRY_WORK: u64 = 16;
+
+/// An entry that spans no more tiles than this is sorted, however short of memory its job is.
+const FEW_TILES: u32 = 8;
 
 /// How many of the next job's entries are asked for ahead. Those of scattered primitives each miss the cache.
 const PREFETCHED_ENTRIES: usize = 8;
@@ -56,6 +60,11 @@ pub(super) struct Sorter {
     /// The entries that are not sorted into tiles.
     wide: Vec<Wide>,
     reach: Reach,
+}
+
+/// What a thread needs only while it sorts.
+#[derive(Default)]
+pub(super) struct SortMemory {
     /// The stretches of entries that are sorted.
     stretches: Vec<Stretch>,
     /// The next free place in `references` for each tile within reach.
@@ -101,15 +110,55 @@ impl Stretch {
     }
 }
 
+impl SortMemory {
+    /// The memory that it holds.
+    pub(super) fn footprint(&self) -> usize {
+        capacity_bytes(&self.stretches) + capacity_bytes(&self.cursors)
+    }
+}
+
 impl Sorter {
-    pub(super) fn sort(&mut self, entries: &[Entry], framebuffer: &Framebuffer) {
+    /// Sorts the entries, within about `room` bytes.
+    pub(super) fn sort(&mut self, entries: &[Entry], framebuffer: &Framebuffer, room: usize, memory: &mut SortMemory) {
         self.references.clear();
         self.runs.clear();
+        let mut most_tiles = (framebuffer.area.tiles().area() / 16).clamp(16, 128);
+        let cells = loop {
+            let references = self.find_stretches(entries, most_tiles, &mut memory.stretches);
+            let cells = self.reach.tiles.area() as usize * self.reach.layers.len();
+            if Self::bytes_for(references, references.min(cells)) <= room || most_tiles <= FEW_TILES {
+                break cells;
+            }
+            most_tiles = (most_tiles / 2).max(FEW_TILES);
+        };
+        if cells > 64 * memory.stretches.len() {
+            self.sort_by_comparing(&memory.stretches, framebuffer);
+        } else {
+            self.sort_by_counting(memory, framebuffer, cells);
+        }
+    }
+
+    /// Each run is copied into the [`Bins`].
+    fn bytes_for(references: usize, runs: usize) -> usize {
+        references * size_of::<u32>() + 2 * runs * size_of::<Run>()
+    }
+
+    /// The memory that the sorted entries take.
+    pub(super) fn bytes(&self) -> usize {
+        Self::bytes_for(self.references.len(), self.runs.len()) + size_of_val(&self.wide[..])
+    }
+
+    /// The memory that it holds, whether or not it is in use.
+    pub(super) fn footprint(&self) -> usize {
+        capacity_bytes(&self.references) + capacity_bytes(&self.runs) + capacity_bytes(&self.wide)
+    }
+
+    /// Sets aside the entries that span more than `most_tiles`, and returns how many references the others need.
+    fn find_stretches(&mut self, entries: &[Entry], most_tiles: u32, stretches: &mut Vec<Stretch>) -> usize {
         self.wide.clear();
-        self.stretches.clear();
+        stretches.clear();
         self.reach = Reach::default();
-        let most_tiles = (framebuffer.area.tiles().area() / 16).clamp(16, 128);
-        let mut end = 0;
+        let (mut end, mut references) = (0, 0);
         for alike in entries.chunk_by(|a, b| a.bounds.has_tiles_of(b.bounds) && a.layer == b.layer) {
             let (start, layer, tiles) = (end, u32::from(alike[0].layer), alike[0].bounds.tiles());
             end += alike.len() as u32;
@@ -118,36 +167,32 @@ impl Sorter {
             if tiles.area() > most_tiles {
                 self.wide.extend((start..end).map(|index| Wide { index, layer, tiles }));
             } else {
-                self.stretches.push(Stretch { entries: start..end, layer, tiles });
+                references += tiles.area() as usize * alike.len();
+                stretches.push(Stretch { entries: start..end, layer, tiles });
             }
         }
-        let cells = self.reach.tiles.area() as usize * self.reach.layers.len();
-        if cells > 64 * self.stretches.len() {
-            self.sort_by_comparing(framebuffer);
-        } else {
-            self.sort_by_counting(framebuffer, cells);
-        }
+        references
     }
 
     /// For a few entries that lie far apart.
-    fn sort_by_comparing(&mut self, framebuffer: &Framebuffer) {
+    fn sort_by_comparing(&mut self, stretches: &[Stretch], framebuffer: &Framebuffer) {
         let mut pairs = SmallVec::<[(u32, u32); 64]>::new();
-        for (index, stretch) in (0..).zip(&self.stretches) {
+        for (index, stretch) in (0..).zip(stretches) {
             stretch.for_each_tile(|position| pairs.push((framebuffer.tile_number(stretch.layer, position), index)));
         }
         pairs.sort_unstable();
         for run in pairs.chunk_by(|a, b| a.0 == b.0) {
             let start = self.references.len() as u32;
             for &(_, stretch) in run {
-                self.references.extend(self.stretches[stretch as usize].entries.clone());
+                self.references.extend(stretches[stretch as usize].entries.clone());
             }
             self.runs.push(Run { tile: run[0].0, job: 0, start, end: self.references.len() as u32 });
         }
     }
 
     /// `cells` is the number of tiles within reach.
-    fn sort_by_counting(&mut self, framebuffer: &Framebuffer, cells: usize) {
-        let Self { references, runs, stretches, cursors, reach, .. } = self;
+    fn sort_by_counting(&mut self, memory: &mut SortMemory, framebuffer: &Framebuffer, cells: usize) {
+        let (Self { references, runs, reach, .. }, SortMemory { stretches, cursors }) = (self, memory);
         let ([columns, rows], [left, top]) = (reach.tiles.size(), reach.tiles.min.map(u32::from));
         let first_layer = reach.layers.start;
         let cell = |layer: u32, [column, row]: [u32; 2]| {

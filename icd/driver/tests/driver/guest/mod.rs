@@ -1,5 +1,6 @@
 //! The driver leaves its host process alone. Each test is a promise of `docs/guarantees.md`.
 
+mod amplification;
 mod disk_cache;
 mod library;
 mod lifetime;
