@@ -58,6 +58,7 @@ impl Lowerer<'_> {
         match op {
             Unary::FNeg => ins.fneg(a),
             Unary::FAbs => ins.fabs(a),
+            Unary::IsNan => ins.fcmp(FloatCC::Unordered, a, a),
             Unary::Sqrt => ins.sqrt(a),
             Unary::Floor => ins.floor(a),
             Unary::Ceil => ins.ceil(a),

@@ -82,6 +82,7 @@ fn unary(op: Unary, from: Type, to: Type, a: u64) -> u64 {
         Unary::Ceil => float_bits(to, x.ceil()),
         Unary::Trunc => float_bits(to, x.trunc()),
         Unary::RoundEven => float_bits(to, x.round_ties_even()),
+        Unary::IsNan => x.is_nan().into(),
         Unary::Bitcast | Unary::NumberBits | Unary::ZeroExtend | Unary::Low => a,
         Unary::SignExtend => signed(from, a) as u64,
         Unary::High => a >> 32,

@@ -108,6 +108,8 @@ pub enum Unary {
     Trunc,
     /// Rounds to nearest, ties to even.
     RoundEven,
+    /// Whether a float is NaN, as a `Bool`.
+    IsNan,
     /// The same bits as another type of the same size.
     Bitcast,
     /// The bits of a float as an integer, for formulas. Those of a NaN are of any NaN, and must not decide a result.

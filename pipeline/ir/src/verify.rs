@@ -108,6 +108,7 @@ fn well_typed(function: &Function, inst: &Inst) -> bool {
             Unary::FloatToSigned | Unary::FloatToUnsigned => from.is_float() && integer(to),
             Unary::SignedToFloat | Unary::UnsignedToFloat => integer(from) && to.is_float(),
             Unary::FloatToFloat => from.is_float() && to.is_float() && from != to,
+            Unary::IsNan => from.is_float() && to == Bool,
             Unary::NumberBits => from.is_float() && integer(to) && from.words() == to.words(),
             Unary::HalfToFloat | Unary::WidenHalf => (from, to) == (I32, F32),
             Unary::FloatToHalf | Unary::NarrowHalf => (from, to) == (F32, I32),

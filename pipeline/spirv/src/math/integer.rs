@@ -61,7 +61,7 @@ pub fn extract_unsigned_field(b: &Builder, base: Value, offset: Value, count: Va
 
 pub fn extract_signed_field(b: &Builder, base: Value, offset: Value, count: Value) -> Value {
     let width = 32 * b.ty(base).words();
-    let spare = b.isub(width, b.umin(count, width));
+    let (offset, spare) = (b.and(offset, width - 1), b.isub(width, b.umin(count, width)));
     // A field that reaches past the top ends there, as in Direct3D.
     let above = b.isub(b.umax(spare, offset), offset);
     b.select(b.ieq(count, 0), 0, b.ashr(b.shl(base, above), b.iadd(above, offset)))

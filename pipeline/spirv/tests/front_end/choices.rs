@@ -164,7 +164,10 @@ fn a_shift_counts_modulo_the_width_and_a_bit_field_ends_at_the_top() {
     check("a << b", &[([1, 33], 2)]);
     check("uint(uint16_t(a) << b)", &[([1, 17], 2)]);
     check("int(int8_t(a) >> b)", &[([-8, 9], -4)]);
-    check("bitfieldExtract(a, b, c)", &[([0x7123_4567, 28, 8], 7), ([i32::MIN, 28, 8], -8), ([-5, 0, 40], -5)]);
+    check(
+        "bitfieldExtract(a, b, c)",
+        &[([0x7123_4567, 28, 8], 7), ([i32::MIN, 28, 8], -8), ([-5, 0, 40], -5), ([0x50, 36, 4], 5)],
+    );
     check("bitfieldExtract(uint(a), b, c)", &[([i32::MIN, 28, 8], 8)]);
 }
 

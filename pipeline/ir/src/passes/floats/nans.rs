@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::moves::{gives_half, is_origin, moved_operands, takes_half};
 use super::{Editor, Moves};
-use crate::{Atomic, Binary, Function, Inst, Loop, Node, Op, Region, Type, Unary, Value};
+use crate::{Atomic, Function, Inst, Loop, Node, Op, Region, Type, Unary, Value};
 
 pub(super) fn canonicalize_where_seen(function: &mut Function) {
     let moves = Moves::new(function);
@@ -105,8 +105,9 @@ impl Nans {
         if !ty.is_float() || !(self.is_only_loose(value) || has_repeated.is_some()) {
             return value;
         }
-        let (is_number, nan) = (editor.compare(Binary::FEq, value, value), editor.constant(ty, ty.canonical_nan()));
-        let canonical = editor.select(is_number, value, nan);
+        // This way round, the select can read the constant straight from memory.
+        let (is_nan, nan) = (editor.unary(Unary::IsNan, Type::Bool, value), editor.constant(ty, ty.canonical_nan()));
+        let canonical = editor.select(is_nan, nan, value);
         has_repeated.map_or(canonical, |flag| editor.select(flag, canonical, value))
     }
 
