@@ -1,7 +1,6 @@
 //! Image views.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use swrast_format::{Aspect, Format};
 use swrast_image::{Surface, ViewDescription};
@@ -11,7 +10,6 @@ use crate::abi::*;
 use crate::device::Device;
 use crate::format;
 use crate::image::Image;
-use crate::image::block_view::BlockView;
 
 /// A `VkImageView`.
 pub(crate) struct ImageView {
@@ -25,8 +23,6 @@ pub(crate) struct ImageView {
     pub layers: Range<u32>,
     /// Whether `layers` stands for all the slices of a 3D image.
     volume: bool,
-    /// Present if the view's texels are the blocks of a compressed image.
-    pub blocks: Option<Arc<BlockView>>,
 }
 object!(ImageView, vk::ImageView);
 
@@ -43,7 +39,7 @@ impl ImageView {
 }
 
 pub(crate) unsafe fn vk_create_image_view(
-    device: &Device,
+    _: &Device,
     info: &vk::ImageViewCreateInfo,
     out: &mut vk::ImageView,
 ) -> Result<()> {
@@ -71,7 +67,7 @@ pub(crate) unsafe fn vk_create_image_view(
         _ => image.layers(range.base_array_layer, range.layer_count),
     };
     let format = format::require(info.format)?;
-    let mut record = image.bound().view(&ViewDescription {
+    let record = image.bound().view(&ViewDescription {
         view_type,
         format,
         aspect: format::aspect(range.aspect_mask),
@@ -83,17 +79,8 @@ pub(crate) unsafe fn vk_create_image_view(
         min_lod: min_lod.map_or(0.0, |clamp| clamp.min_lod),
         storage_slices: sliced.map(|sliced| slices(sliced.slice_offset, sliced.slice_count)),
     });
-    let blocks = (image.format().is_compressed() && !format.is_compressed()).then(|| {
-        device.state.block_views.add(image.clone(), levels.start, if volume { 0..depth } else { layers.clone() })
-    });
-    record.write_flag = blocks.as_deref().map_or(0, BlockView::write_flag);
-    *out =
-        ImageView { record, image, format, aspects: range.aspect_mask, levels, layers, volume, blocks }.into_handle();
+    *out = ImageView { record, image, format, aspects: range.aspect_mask, levels, layers, volume }.into_handle();
     Ok(())
 }
 
-pub(crate) fn vk_destroy_image_view(device: &Device, view: Destroyed<ImageView>) {
-    if let Some(blocks) = view.0.as_ref().and_then(|view| view.blocks.as_ref()) {
-        device.state.block_views.remove(blocks);
-    }
-}
+pub(crate) fn vk_destroy_image_view(_: &Device, _: Destroyed<ImageView>) {}

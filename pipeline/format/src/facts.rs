@@ -239,7 +239,7 @@ impl Format {
         self.planes()[self.plane_index(aspect)].format
     }
 
-    /// The format of the decoded copy that a compressed image keeps. Formats of one class decode to one texel size.
+    /// The format of the texels that a compressed format's blocks decode to.
     #[inline]
     pub fn decoded(self) -> Option<Self> {
         self.info().compression?;
@@ -250,7 +250,20 @@ impl Format {
             Self::BC5_SNORM_BLOCK | Self::EAC_R11G11_SNORM_BLOCK => Self::R16G16_SNORM,
             Self::BC6H_UFLOAT_BLOCK | Self::BC6H_SFLOAT_BLOCK => Self::R16G16B16A16_SFLOAT,
             _ if self.is_srgb() => Self::R8G8B8A8_SRGB,
+            // Vulkan's decode mode for linear ASTC is `decode_float16`.
+            _ if self.info().compression == Some(Compression::Astc) => Self::R16G16B16A16_SFLOAT,
             _ => Self::R8G8B8A8_UNORM,
         })
+    }
+
+    /// Whether both are compressed formats that decode each block to the same bytes.
+    pub fn decodes_like(self, other: Self) -> bool {
+        let bytes = |format: Format| match format.decoded() {
+            Some(Self::R8G8B8A8_SRGB) => Some(Self::R8G8B8A8_UNORM),
+            decoded => decoded,
+        };
+        // The two signs of BC6H share a decoded format, and nothing else.
+        let same_bytes = self.is_srgb() != other.is_srgb() && bytes(self) == bytes(other);
+        self.is_compressed() && self.is_compatible_with(other) && (self == other || same_bytes)
     }
 }

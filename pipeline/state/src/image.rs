@@ -1,6 +1,6 @@
 //! The record through which shaders reach an image view or a texel buffer. `swrast_image` fills it in.
 
-use swrast_format::{Format, FormatInfo};
+use swrast_format::{Format, FormatInfo, Numeric};
 
 /// `maxImageDimension1D`, `2D` and `Cube`.
 pub const MAX_DIMENSION: u32 = 16384;
@@ -62,6 +62,8 @@ pub enum TexelClass {
     Null,
     /// Any format.
     Other,
+    /// Compressed blocks, which the general routines decode as they need them. See [`BlockRecord`].
+    Blocks,
     /// One 8-bit normalised channel.
     Unorm8,
     /// Two 8-bit normalised channels.
@@ -151,6 +153,18 @@ impl PlaneRecord {
     }
 }
 
+/// How the blocks of a plane of the class [`TexelClass::Blocks`] become texels.
+///
+/// That plane's sizes count texels, and its format is that of decoded texels. Its `row_texels` counts blocks. No texel
+/// has an address, so its `texel_size` is zero.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockRecord {
+    /// The compressed format.
+    pub format: Format,
+    /// The class of the decoded texels.
+    pub class: TexelClass,
+}
+
 /// Where a YCbCr view finds one of its channels.
 #[derive(Clone, Copy, Debug)]
 pub struct ChannelSource {
@@ -202,8 +216,10 @@ pub struct ViewRecord {
     pub sources: [ChannelSource; 4],
     /// How many times narrower and shorter than luma the chroma is.
     pub chroma_divisor: [u32; 2],
-    /// Zero, or the address of a word that shaders set to 1 when they write to the view.
-    pub write_flag: u64,
+    /// The numeric type of the view's format, which decoded texels need not have.
+    pub numeric: Numeric,
+    /// Present if the first plane holds compressed blocks.
+    pub blocks: Option<BlockRecord>,
 }
 
 impl ViewRecord {
@@ -226,7 +242,8 @@ impl ViewRecord {
         planes: [PlaneRecord::EMPTY; 3],
         sources: [ChannelSource { plane: 0, channel: 0 }; 4],
         chroma_divisor: [1; 2],
-        write_flag: 0,
+        numeric: Numeric::Uint,
+        blocks: None,
     };
 }
 

@@ -1,7 +1,7 @@
 //! Where each texel of an image lies in its memory.
 //!
 //! Planes follow one another. A plane holds its levels, a level its slices (array layers or depth slices), a slice its
-//! samples, and a sample its rows of texel blocks. The decoded copies of a compressed image come last.
+//! samples, and a sample its rows of texel blocks.
 
 use swrast_format::Format;
 use swrast_state::image::{LEVEL_TABLE_LENGTH, MAX_DIMENSION, MAX_RESOURCE_SIZE};
@@ -29,22 +29,12 @@ pub struct ImageDescription {
     pub samples: u32,
     /// Linear tiling: rows have no padding.
     pub linear: bool,
-    /// Whether views may have other formats.
-    pub mutable_format: bool,
 }
 
 impl ImageDescription {
     /// An optimally tiled 2D image with one level, layer and sample.
     pub const fn new(format: Format, width: u32, height: u32) -> Self {
-        Self {
-            format,
-            extent: [width, height, 1],
-            levels: 1,
-            layers: 1,
-            samples: 1,
-            linear: false,
-            mutable_format: false,
-        }
+        Self { format, extent: [width, height, 1], levels: 1, layers: 1, samples: 1, linear: false }
     }
 }
 
@@ -91,7 +81,9 @@ impl PlaneLayout {
             let rows = u64::from(extent[1].div_ceil(block_height));
             let mut row_pitch = u64::from(extent[0].div_ceil(block_width)) * u64::from(format.block_size());
             // With a pitch that is a large power of two, a column of texels would fall into a few cache sets.
-            if !image.linear && rows > 1 && row_pitch.is_multiple_of(1024) && format.block_size().is_power_of_two() {
+            // Blocks are read too seldom for that to matter.
+            let may_pad = !image.linear && !format.is_compressed() && format.block_size().is_power_of_two();
+            if may_pad && rows > 1 && row_pitch.is_multiple_of(1024) {
                 row_pitch += 64;
             }
             let sample_pitch = row_pitch.checked_mul(rows)?;
@@ -129,8 +121,6 @@ pub struct ImageLayout {
     pub description: ImageDescription,
     /// One for each of the format's planes.
     pub planes: Vec<PlaneLayout>,
-    /// The decoded copies of a compressed image, each with the compressed format that it reads the blocks as.
-    pub decoded: Vec<(Format, PlaneLayout)>,
     /// Its size in bytes.
     pub size: u64,
 }
@@ -145,33 +135,20 @@ impl ImageLayout {
         if extent.iter().any(|&length| length > MAX_DIMENSION) {
             return None;
         }
-        let mut layout = Self { description: *description, planes: Vec::new(), decoded: Vec::new(), size: 0 };
+        let mut layout = Self { description: *description, planes: Vec::new(), size: 0 };
         for plane in format.planes() {
             let plane = PlaneLayout::new(description, plane.format, plane.divisor, layout.size)?;
             layout.size += plane.size;
             layout.planes.push(plane);
         }
-        for source in Self::decoded_sources(description) {
-            let plane = PlaneLayout::new(description, source.decoded()?, [1, 1], layout.size)?;
-            layout.size += plane.size;
-            layout.decoded.push((source, plane));
-        }
         (layout.size <= MAX_RESOURCE_SIZE).then_some(layout)
     }
 
-    /// Signed and unsigned blocks decode to unrelated values, so an image that may be viewed as both keeps both.
-    /// sRGB and linear views share a copy.
-    fn decoded_sources(description: &ImageDescription) -> Vec<Format> {
-        let format = description.format;
-        if !format.is_compressed() {
-            return Vec::new();
-        }
-        let mut sources = vec![format];
-        if description.mutable_format && !format.is_srgb() {
-            let differs = |other: &&Format| **other != format && other.is_compatible_with(format) && !other.is_srgb();
-            sources.extend(Format::ALL.iter().filter(differs));
-        }
-        sources
+    /// The layout of a decoded copy, which lies outside the image's memory. `None` if the image is not compressed, or
+    /// the copy would exceed [`MAX_RESOURCE_SIZE`].
+    pub fn decoded(&self) -> Option<PlaneLayout> {
+        let layout = PlaneLayout::new(&self.description, self.description.format.decoded()?, [1, 1], 0)?;
+        (layout.size <= MAX_RESOURCE_SIZE).then_some(layout)
     }
 
     /// Width, height and depth of a level, in texels of the first plane.

@@ -67,6 +67,16 @@ impl Surface {
     }
 }
 
+/// All the texels of a compressed image, which samplers read faster than its blocks. Whoever writes to the blocks
+/// brings it up to date.
+#[derive(Clone, Copy, Debug)]
+pub struct DecodedCopy<'a> {
+    /// What [`ImageLayout::decoded`] gives.
+    pub layout: &'a PlaneLayout,
+    /// Its first byte.
+    pub address: *mut u8,
+}
+
 /// An image together with the memory that it is bound to.
 #[derive(Clone, Copy, Debug)]
 pub struct BoundImage<'a> {
@@ -74,6 +84,8 @@ pub struct BoundImage<'a> {
     pub layout: &'a ImageLayout,
     /// The address of each plane.
     pub planes: [*mut u8; 3],
+    /// Its decoded copy, if it has one.
+    pub decoded: Option<DecodedCopy<'a>>,
 }
 
 // SAFETY: as for `Surface`.
@@ -82,28 +94,15 @@ unsafe impl Send for BoundImage<'_> {}
 unsafe impl Sync for BoundImage<'_> {}
 
 impl<'a> BoundImage<'a> {
-    /// An image that is not disjoint, and starts at `address`.
+    /// An image that is not disjoint, starts at `address` and has no decoded copy.
     pub fn new(layout: &'a ImageLayout, address: *mut u8) -> Self {
         let offset = |index: usize| layout.planes.get(index).map_or(0, |plane| plane.offset as usize);
-        Self { layout, planes: std::array::from_fn(|index| address.wrapping_add(offset(index))) }
+        Self { layout, planes: std::array::from_fn(|index| address.wrapping_add(offset(index))), decoded: None }
     }
 
     /// All slices of one level of an aspect.
     pub fn surface(&self, aspect: Aspect, level: u32) -> Surface {
         let plane = self.layout.description.format.plane_index(aspect);
         self.layout.planes[plane].surface(self.planes[plane], level)
-    }
-
-    /// For each decoded copy of a level: the blocks, in the format to decode them as, and where the texels go.
-    /// Whoever writes to a compressed image brings these up to date.
-    pub fn decoded_surfaces(&self, level: u32) -> impl Iterator<Item = (Surface, Surface)> {
-        self.layout.decoded.iter().map(move |(source, plane)| {
-            let blocks = self.surface(Aspect::Color, level).reinterpret(*source);
-            (blocks, plane.surface(self.decoded_address(plane), level))
-        })
-    }
-
-    pub(crate) fn decoded_address(&self, plane: &PlaneLayout) -> *mut u8 {
-        self.planes[0].wrapping_add(plane.offset as usize)
     }
 }

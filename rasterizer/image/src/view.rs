@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use swrast_format::{Aspect, Channel, Format, Numeric};
 use swrast_state::image::{
-    ChannelSource, FilterTables, LEVEL_TABLE_LENGTH, MAX_TEXEL_BUFFER_ELEMENTS, PlaneRecord, Swizzle, TexelClass,
-    ViewRecord, ViewType,
+    BlockRecord, ChannelSource, FilterTables, LEVEL_TABLE_LENGTH, MAX_TEXEL_BUFFER_ELEMENTS, PlaneRecord, Swizzle,
+    TexelClass, ViewRecord, ViewType,
 };
 use swrast_state::sampler::{SUB_TEXEL_PRECISION_BITS, fixed_lod};
 
@@ -52,6 +52,11 @@ impl ViewDescription {
             storage_slices: None,
         }
     }
+
+    /// The image's level for an entry of a level table. The view has at least one.
+    fn level(&self, index: usize) -> u32 {
+        self.base_level + (index as u32).min(self.levels - 1)
+    }
 }
 
 impl BoundImage<'_> {
@@ -76,9 +81,10 @@ impl BoundImage<'_> {
             record.chroma_divisor = divisor;
             self.add_ycbcr_planes(view, &mut record)?;
         } else if let Some(decoded) = format.decoded() {
-            let copies = &self.layout.decoded;
-            let (_, copy) = copies.iter().find(|(source, _)| *source == format).or(copies.first())?;
-            record.planes[0] = plane_record(copy, self.decoded_address(copy), decoded, view)?;
+            match self.decoded.filter(|_| format.decodes_like(image.format)) {
+                Some(copy) => record.planes[0] = plane_record(copy.layout, copy.address, decoded, view)?,
+                None => self.add_blocks(view, decoded, &mut record)?,
+            }
         } else {
             let plane = image.format.plane_index(view.aspect);
             record.planes[0] = plane_record(self.layout.planes.get(plane)?, self.planes[plane], format, view)?;
@@ -89,6 +95,20 @@ impl BoundImage<'_> {
         record.storage_first_slice = storage.start;
         record.storage_slices = storage.end.min(slices).saturating_sub(storage.start);
         Some(record)
+    }
+
+    /// Makes a record read the image's own blocks, whose texels have the format `decoded`.
+    fn add_blocks(&self, view: &ViewDescription, decoded: Format, record: &mut ViewRecord) -> Option<()> {
+        let layout = &self.layout.planes[0];
+        layout.format.is_compatible_with(view.format).then_some(())?;
+        let mut plane = with_format(plane_record(layout, self.planes[0], view.format, view)?, decoded);
+        for index in 0..LEVEL_TABLE_LENGTH {
+            let [width, height, _] = self.layout.level_extent(view.level(index));
+            (plane.sizes[0][index], plane.sizes[1][index]) = (width, height);
+        }
+        record.blocks = Some(BlockRecord { format: view.format, class: plane.class });
+        record.planes[0] = PlaneRecord { class: TexelClass::Blocks, texel_size: 0, ..plane };
+        Some(())
     }
 
     fn add_ycbcr_planes(&self, view: &ViewDescription, record: &mut ViewRecord) -> Option<()> {
@@ -151,6 +171,7 @@ fn record_for(format: Format, components: [Swizzle; 4]) -> ViewRecord {
             _ => components.map(substitute),
         },
         one: if format.is_integer() { 1 } else { 1f32.to_bits() },
+        numeric: format.numeric(),
         sources: [0, 1, 2, 3].map(|channel| ChannelSource { plane: 0, channel }),
         ..ViewRecord::EMPTY
     }
@@ -168,8 +189,7 @@ fn plane_record(layout: &PlaneLayout, address: *mut u8, format: Format, view: &V
     let mut record =
         PlaneRecord { base: first.address as u64, sample_pitch: first.sample_pitch as u32, ..PlaneRecord::EMPTY };
     for index in 0..LEVEL_TABLE_LENGTH {
-        let level = view.base_level + (index as u32).min(view.levels - 1);
-        let level = layout.surface(address, level).slice_range(base_layer, layers);
+        let level = layout.surface(address, view.level(index)).slice_range(base_layer, layers);
         if level.slices == 0 || !volume && level.slices < first.slices {
             return None;
         }

@@ -72,14 +72,11 @@ fn an_image_of_four_gibibytes_is_refused() {
 }
 
 #[test]
-fn only_a_mutable_image_of_either_sign_keeps_two_decoded_copies() {
-    let copies = |format, mutable_format| {
-        ImageLayout::new(&ImageDescription { mutable_format, ..ImageDescription::new(format, 8, 8) })
-            .unwrap()
-            .decoded
-            .len()
+fn a_compressed_image_takes_the_size_of_its_blocks() {
+    let size = |format, side, layers| {
+        ImageLayout::new(&ImageDescription { layers, ..ImageDescription::new(format, side, side) }).map(|it| it.size)
     };
-    assert_eq!(copies(Format::BC4_UNORM_BLOCK, false), 1);
-    assert_eq!(copies(Format::BC4_UNORM_BLOCK, true), 2);
-    assert_eq!(copies(Format::BC7_UNORM_BLOCK, true), 1);
+    assert_eq!(size(Format::BC1_RGB_UNORM_BLOCK, 1024, 512), Some((256 << 20) + 64));
+    assert_eq!(size(Format::BC6H_UFLOAT_BLOCK, 16384, 15), Some((15 << 28) + 64));
+    assert_eq!(size(Format::BC6H_UFLOAT_BLOCK, 16384, 16), None);
 }

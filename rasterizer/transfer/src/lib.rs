@@ -1,7 +1,7 @@
 //! Copies, blits, clears, resolves and decoding of compressed images.
 //!
 //! Each function does one region of one aspect, on the pool if it is large, and returns when it is done. Regions are
-//! cut to the images that they lie in. Whatever writes to a compressed image also updates its decoded copies.
+//! cut to the images that they lie in. Whatever writes to a compressed image also updates its decoded copy.
 //!
 //! # Safety
 //! All functions share one contract: the images are bound to live memory, the addresses are valid for the bytes that

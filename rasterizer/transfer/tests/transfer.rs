@@ -2,7 +2,7 @@
 
 use half::f16;
 use swrast_format::{Aspect, Format};
-use swrast_image::{BoundImage, ImageDescription, ImageLayout, Surface};
+use swrast_image::{BoundImage, DecodedCopy, ImageDescription, ImageLayout, Surface};
 use swrast_transfer::{self as transfer, BlitRegion, Filter, Memory, Place, Resolve};
 
 /// An image that owns its memory.
@@ -300,4 +300,44 @@ fn a_blit_reads_linear_astc_as_half_floats_from_any_texel() {
         source.blit_to([[6, 4, 0], [7, 6, 1]], &blank(Format::R32G32B32A32_SFLOAT, [1, 2, 1]), Filter::Nearest);
     let expected = [[2f32.powi(-16), 0.5 - 2f32.powi(-12), 0.5 + 2f32.powi(-10), 1.0], [0.25; 4]];
     assert_eq!(output, bytemuck::bytes_of(&expected));
+}
+
+#[test]
+fn a_blit_from_blocks_equals_one_from_their_texels() {
+    use Format as F;
+    for format in [F::BC1_RGBA_UNORM_BLOCK, F::BC7_SRGB_BLOCK, F::BC5_SNORM_BLOCK, F::ASTC_6x5_UNORM_BLOCK] {
+        let (extent, decoded) = ([37, 43, 3], format.decoded().unwrap());
+        let mut blocks = noise(10 * 11 * 3 * format.block_size());
+        if format == F::ASTC_6x5_UNORM_BLOCK {
+            // Most random blocks are illegal. These have 4x4 weights and one RGBA partition.
+            blocks.chunks_mut(16).for_each(|block| (block[0], block[1], block[2]) = (0x42, 0x80, block[2] | 1));
+        }
+        let source = Image::with(format, extent, &blocks);
+        let layout = source.layout.decoded().unwrap();
+        let mut memory = vec![0; layout.size as usize];
+        let copy = DecodedCopy { layout: &layout, address: memory.as_mut_ptr() };
+        // SAFETY: the image and the copy own their memory.
+        unsafe { transfer::refresh_decoded(&BoundImage { decoded: Some(copy), ..source.bound() }, 0, 0..3) };
+        let texels = Image::with(decoded, extent, &bytes(layout.surface(copy.address, 0)));
+        for corners in [source.corners(), [[7, 9, 1], [30, 41, 3]], [[37, 43, 3], [3, 2, 0]]] {
+            for (size, filter) in [extent, [5, 3, 2], [50, 99, 4]]
+                .into_iter()
+                .flat_map(|size| [(size, Filter::Nearest), (size, Filter::Linear)])
+            {
+                let [actual, expected] =
+                    [&source, &texels].map(|from| from.blit_to(corners, &blank(decoded, size), filter));
+                assert!(actual == expected, "{format:?} {corners:?} {size:?} {filter:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_linear_blit_spreads_infinity_no_further_than_its_weights_and_gives_one_nan() {
+    let (infinity, nan) = (f32::INFINITY, f32::from_bits(0x7fc0_0000));
+    let texels = [1.0, infinity, 2.0, f32::from_bits(0xffc1_2345), 3.0];
+    let source = Image::with(Format::R32_SFLOAT, [5, 1, 1], bytemuck::bytes_of(&texels));
+    let output = source.blit_to(source.corners(), &blank(Format::R32_SFLOAT, [10, 2, 1]), Filter::Linear);
+    let expected = [1.0, infinity, infinity, infinity, infinity, nan, nan, nan, nan, 3.0];
+    assert_eq!(output, bytemuck::bytes_of(&[expected; 2]));
 }

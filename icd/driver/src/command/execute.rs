@@ -13,7 +13,6 @@ use super::buffer::Command;
 use super::query::Queries;
 use crate::abi::*;
 use crate::device::Device;
-use crate::image::block_view::BlockView;
 use crate::render_pass::instance::PassPlan;
 use crate::trace::{self, Span, Text};
 
@@ -28,8 +27,6 @@ pub(super) struct Executor<'a> {
     pub queries: Queries,
     /// Replaced only just after a flush.
     pub feedback: Option<Box<TransformFeedback>>,
-    /// The block views among the attachments of the pass.
-    pub rendered_blocks: Vec<&'static BlockView>,
     /// Holds the states of the pass's draws that have feedback or statistics added.
     arena: Arena,
     /// The last of those, after the recorded state that it was made from.
@@ -48,7 +45,6 @@ impl<'a> Executor<'a> {
             occlusion: None,
             queries: Queries::default(),
             feedback: None,
-            rendered_blocks: Vec::new(),
             arena: Arena::default(),
             observed_state: None,
             pass_span: None,
@@ -62,7 +58,7 @@ impl<'a> Executor<'a> {
         if self.pass.is_some() {
             self.end_pass()?;
         }
-        self.barrier();
+        self.flush();
         Ok(())
     }
 
@@ -110,7 +106,6 @@ impl<'a> Executor<'a> {
             // SAFETY: only the draws of the pass referred to the arena.
             unsafe { self.arena.reset() };
         }
-        self.rendered_blocks.drain(..).for_each(BlockView::note_write);
         self.pass_span = None;
         self.queries.finish_pending();
         self.device.check()
@@ -122,13 +117,6 @@ impl<'a> Executor<'a> {
             pass.flush();
         }
         self.queries.finish_pending();
-    }
-
-    /// Completes all earlier commands, and makes what they wrote visible to every kind of read.
-    pub fn barrier(&mut self) {
-        self.flush();
-        // SAFETY: each batch ends here, so the writes are this batch's, and they have just been completed.
-        unsafe { self.device.state.block_views.decode_written() };
     }
 
     #[inline]

@@ -40,7 +40,6 @@ use swrast_state::cancellation::Cancellation;
 pub(crate) use buffer::CommandBuffer;
 pub(crate) use execute::execute;
 
-use crate::image::block_view::BlockViews;
 use crate::pipeline::blender::Blenders;
 use crate::pipeline::deferred::Backlog;
 use crate::trace::Labels;
@@ -52,7 +51,6 @@ pub(crate) struct DeviceState {
     /// Background threads hold it too.
     pub compiler: Arc<Compiler>,
     pub backlog: Backlog,
-    pub block_views: BlockViews,
     pub cancellation: Cancellation,
     dispatcher: Dispatcher,
     /// Idle renderers, kept for their memory.

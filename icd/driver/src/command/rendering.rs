@@ -54,16 +54,6 @@ impl CommandBuffer {
         }
     }
 
-    /// Makes the end of the pass that has just begun count as a write of these attachments.
-    fn note_attachments(&mut self, views: impl Iterator<Item = &'static ImageView>) {
-        for blocks in views.filter_map(|view| view.blocks.as_deref()) {
-            self.record(move |executor| {
-                executor.rendered_blocks.push(blocks);
-                Ok(())
-            });
-        }
-    }
-
     /// The barrier here and that after the last subpass stand for all subpass dependencies.
     fn begin_subpass(&mut self, instance: Instance<'static>) {
         self.barrier();
@@ -72,7 +62,6 @@ impl CommandBuffer {
             self.end_pass();
         }
         self.begin_pass(instance.pass());
-        self.note_attachments(instance.used_views());
         self.recording.instance = Some(instance);
     }
 }
@@ -132,15 +121,8 @@ pub(crate) fn vk_cmd_end_render_pass2(cb: &mut CommandBuffer, _: &vk::SubpassEnd
 }
 
 pub(crate) unsafe fn vk_cmd_begin_rendering(cb: &mut CommandBuffer, info: &vk::RenderingInfo) {
-    // SAFETY: valid usage, which also keeps the views alive. A resolve view is looked at only with a resolve mode.
-    unsafe {
-        cb.begin_pass(dynamic_pass(info));
-        for color in slice(info.p_color_attachments, info.color_attachment_count) {
-            let Some(view) = ImageView::optional(color.image_view) else { continue };
-            let resolve = (!color.resolve_mode.is_empty()).then(|| ImageView::optional(color.resolve_image_view));
-            cb.note_attachments(resolve.flatten().into_iter().chain([view]));
-        }
-    }
+    // SAFETY: valid usage, which also keeps the views alive.
+    cb.begin_pass(unsafe { dynamic_pass(info) });
 }
 
 pub(crate) fn vk_cmd_end_rendering(cb: &mut CommandBuffer) {

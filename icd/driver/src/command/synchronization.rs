@@ -1,7 +1,7 @@
 //! Barriers and events.
 //!
 //! Commands finish in order and images have one layout, so a barrier has only two jobs: to flush a pass, and to decode
-//! compressed blocks that were written through an uncompressed view, or that start as zeros.
+//! compressed blocks that start as zeros.
 
 use super::CommandBuffer;
 use crate::abi::*;
@@ -11,7 +11,7 @@ use crate::sync::Event;
 impl CommandBuffer {
     pub(super) fn barrier(&mut self) {
         self.record(|executor| {
-            executor.barrier();
+            executor.flush();
             Ok(())
         });
     }

@@ -1,6 +1,6 @@
 //! Images: their layout, memory requirements and binding.
 
-pub(crate) mod block_view;
+mod decoded;
 pub(crate) mod host_copy;
 
 use std::ops::Range;
@@ -14,6 +14,7 @@ use crate::abi::*;
 use crate::device::Device;
 use crate::format;
 use crate::memory::{self, DeviceMemory};
+use decoded::Decoded;
 
 /// A `VkImage`.
 pub(crate) struct Image {
@@ -23,6 +24,7 @@ pub(crate) struct Image {
     /// The usage of all aspects together.
     pub usage: vk::ImageUsageFlags,
     planes: [AtomicPtr<u8>; 3],
+    decoded: Option<Decoded>,
 }
 object!(Image, vk::Image);
 
@@ -40,7 +42,6 @@ impl Image {
             layers: info.array_layers,
             samples: info.samples.as_raw(),
             linear: info.tiling == vk::ImageTiling::LINEAR,
-            mutable_format: info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT),
         };
         let layout = ImageLayout::new(&description).ok_or_else(|| {
             let cause = format_args!("an image of {width}x{height}x{depth} texels is empty or exceeds maxResourceSize");
@@ -49,7 +50,14 @@ impl Image {
         // SAFETY: the caller vouches for the chain.
         let stencil = unsafe { find::<vk::ImageStencilUsageCreateInfo>(info.p_next) };
         let usage = stencil.map_or(info.usage, |stencil| info.usage | stencil.stencil_usage);
-        Ok(Self { layout, image_type: info.image_type, flags: info.flags, usage, planes: Default::default() })
+        Ok(Self {
+            layout,
+            image_type: info.image_type,
+            flags: info.flags,
+            usage,
+            planes: Default::default(),
+            decoded: None,
+        })
     }
 
     pub fn format(&self) -> Format {
@@ -73,7 +81,8 @@ impl Image {
 
     /// The image with its memory.
     pub fn bound(&self) -> BoundImage<'_> {
-        BoundImage { layout: &self.layout, planes: self.planes.each_ref().map(|plane| plane.load(Ordering::Relaxed)) }
+        let planes = self.planes.each_ref().map(|plane| plane.load(Ordering::Relaxed));
+        BoundImage { layout: &self.layout, planes, decoded: self.decoded.as_ref().map(Decoded::copy) }
     }
 
     /// A range of levels whose count may be `VK_REMAINING_MIP_LEVELS`.
@@ -86,7 +95,7 @@ impl Image {
         base..base.saturating_add(count).min(self.layout.description.layers)
     }
 
-    /// Makes the decoded copy of a compressed image agree with its blocks.
+    /// Makes the decoded copy, if there is one, agree with the blocks.
     ///
     /// # Safety
     /// The image is bound, and nothing else uses the range.
@@ -146,7 +155,11 @@ impl Image {
 
 pub(crate) unsafe fn vk_create_image(_: &Device, info: &vk::ImageCreateInfo, out: &mut vk::Image) -> Result<()> {
     // SAFETY: valid usage covers the chain.
-    *out = unsafe { Image::new(info) }?.into_handle();
+    let (mut image, external) = unsafe { (Image::new(info)?, find::<vk::ExternalMemoryImageCreateInfo>(info.p_next)) };
+    if decoded::suits(info, external) {
+        image.decoded = Decoded::new(&image.layout);
+    }
+    *out = image.into_handle();
     Ok(())
 }
 

@@ -44,7 +44,7 @@ fn free_in_cgroup(wanted: u64) -> u64 {
 
 /// A share of the heap. Pages are committed lazily, so the kernel would grant more than the host or the control group
 /// has and end the process later: counting turns that into an error code.
-pub(super) struct Reservation {
+pub(crate) struct Reservation {
     bytes: u64,
     /// Its key in [`LAZY`].
     lazy_address: Option<usize>,

@@ -19,7 +19,7 @@ fn without_format() -> Feature {
 
 fn image_features(format: Format, tiling: vk::ImageTiling) -> Feature {
     let capabilities = match tiling {
-        // The host could write a linear image's blocks without the decoded copy following.
+        // As on GPUs, linear compressed images only stage copies.
         vk::ImageTiling::LINEAR if format.is_compressed() => Capabilities::TRANSFER,
         vk::ImageTiling::LINEAR | vk::ImageTiling::OPTIMAL => format.capabilities(),
         _ => Capabilities::empty(),

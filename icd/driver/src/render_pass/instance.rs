@@ -141,12 +141,6 @@ pub(crate) struct Instance<'a> {
 }
 
 impl<'a> Instance<'a> {
-    /// The attachments that the current subpass uses in any way.
-    pub fn used_views(self) -> impl Iterator<Item = &'a ImageView> {
-        let subpass = &self.render_pass.subpasses[self.subpass];
-        self.views.iter().enumerate().filter(|&(index, _)| subpass.uses(index)).map(|(_, &view)| view)
-    }
-
     /// The pass of the current subpass.
     pub fn pass(&self) -> PassPlan {
         let subpass = &self.render_pass.subpasses[self.subpass];

@@ -11,6 +11,7 @@ mod block_views;
 mod bounds;
 mod clipping;
 mod commands;
+mod compressed;
 mod compute;
 mod depth_stencil;
 mod descriptors;

@@ -267,3 +267,14 @@ fn a_separate_sampler_serves_an_array_of_images() -> Result<()> {
     assert_eq!(results.read::<f32>(), [8.0, 5.0, 3.0]);
     Ok(())
 }
+
+#[test]
+fn clamping_to_the_edge_ignores_an_infinite_neighbour() -> Result<()> {
+    let gpu = gpu()?;
+    let image = gpu.texture(ImageInfo::new(Format::R32_SFLOAT, 4, 2), &[[2.0, f32::INFINITY, f32::NAN, 3.0]; 2])?;
+    let edges = "texture(t, vec2(-p.x, p.y / 16.0)).x, texture(t, vec2(1.0 + p.x, p.y / 16.0)).x,
+                 texture(t, vec2(0.125, 0.5)).x, isinf(texture(t, vec2(0.375, p.y)).x)";
+    let pixels = evaluate(&gpu, "sampler2D", image.sampled(&sampler(&gpu, Filter::LINEAR)?), edges)?;
+    assert_each(&pixels, |_| [2.0, 3.0, 2.0, 1.0]);
+    Ok(())
+}

@@ -107,31 +107,36 @@ fn call_at(b: &Builder, image: &Image, position: &TexelPosition) -> Call {
     call
 }
 
-/// `OpImageFetch` and `OpImageRead`.
-pub fn read(b: &Builder, image: &Image, position: &TexelPosition) -> [Value; 4] {
-    let Some(format) = inline_format(image) else {
-        let rows = call_at(b, image, position).emit(b, image, ImageRoutine::Read, &[image.row_type(); 4]);
-        return image.texel_from_rows(b, &rows);
-    };
-    let pointer = checked_pointer(b, image, position, format);
-    codec::decode(b, format, &b.load_vector(Type::I32, word_width(format), format.words(), pointer))
+/// Whether the view has the format that the shader declares.
+///
+/// The view decides where they differ, as it does on GPUs. Applications declare `rgba8` for a BGRA swapchain image, and
+/// HLSL compilers declare `rgba32f` for any `RWTexture2D<float4>`.
+fn has_format(b: &Builder, image: &Image, format: Format) -> Value {
+    b.ieq(image.plane_field(b, Type::I32, offset_of!(PlaneRecord, format)), format.raw())
 }
 
-/// Sets the write flag of a view whose texels are the blocks of a compressed image. Those have at least 8 bytes.
-fn note_write(b: &Builder, image: &Image) {
-    if image.dim != Dim::Buffer && image.format.is_none_or(|format| format.block_size() >= 8) {
-        let flag = image.record_field(b, Type::I64, image.view, offset_of!(ViewRecord, write_flag));
-        b.if_then(b.ine(flag, 0), || b.store(b.pointer(flag, 0, Memory::Shared), b.u32(1)));
-    }
+/// `OpImageFetch` and `OpImageRead`.
+pub fn read(b: &Builder, image: &Image, position: &TexelPosition) -> [Value; 4] {
+    let Some(format) = inline_format(image) else { return read_any_format(b, image, position) };
+    // A null view has no format of its own, so the declared one says whether there is an alpha.
+    let is_null = b.ieq(image.plane_field(b, Type::I32, offset_of!(PlaneRecord, texel_size)), 0);
+    let inline = || {
+        let pointer = checked_pointer(b, image, position, format);
+        codec::decode(b, format, &b.load_vector(Type::I32, word_width(format), format.words(), pointer))
+    };
+    b.if_else(b.not(b.or(has_format(b, image, format), is_null)), || read_any_format(b, image, position), inline)
+}
+
+fn read_any_format(b: &Builder, image: &Image, position: &TexelPosition) -> [Value; 4] {
+    let rows = call_at(b, image, position).emit(b, image, ImageRoutine::Read, &[image.row_type(); 4]);
+    image.texel_from_rows(b, &rows)
 }
 
 /// `OpImageWrite`.
 pub fn write(b: &Builder, image: &Image, position: &TexelPosition, texel: &[Value]) {
-    note_write(b, image);
     let texel: [Value; 4] = padded(texel, b.constant(b.ty(texel[0]), 0));
     let Some(format) = inline_format(image) else { return write_any_format(b, image, position, texel) };
-    // Applications declare `rgba8` for a BGRA swapchain image and the like, and GPUs go by the view.
-    b.begin_if(b.ieq(image.plane_field(b, Type::I32, offset_of!(PlaneRecord, format)), format.raw()));
+    b.begin_if(has_format(b, image, format));
     b.store_vector(word_width(format), checked_pointer(b, image, position, format), &codec::encode(b, format, texel));
     b.begin_else();
     write_any_format(b, image, position, texel);
@@ -150,7 +155,6 @@ fn write_any_format(b: &Builder, image: &Image, position: &TexelPosition, texel:
 
 /// `OpImageTexelPointer`: the address of a texel, and whether it may be used.
 pub fn texel_pointer(b: &Builder, image: &Image, position: &TexelPosition) -> (Value, Value) {
-    note_write(b, image);
     let size = if image.sampled_type == SampledType::Int64 { size_of::<u64>() } else { size_of::<u32>() };
     let pointer = locate(b, image, position, size as u32);
     (b.address(pointer.base, pointer.offset), b.ine(pointer.offset, NOWHERE))

@@ -6,6 +6,9 @@ use swrast_state::image_call::{ImageRoutine, Operands};
 use super::call::{Call, padded};
 use super::{Dim, Gather, GatherSource, Image, Lod, Sample};
 
+/// Offsets beyond the limits are undefined. Up to this one, all routines agree on them and none overflows.
+const FARTHEST: i32 = 1 << 16;
+
 /// A call with its coordinate. A 1D image is sampled as a 2D one, in the middle of its only row.
 fn call_at(b: &Builder, image: &Image, sampler: Value, coordinate: &[Value], layer: Option<Value>) -> Call {
     let mut call = Call::default();
@@ -29,7 +32,8 @@ fn split(b: &Builder, image: &Image, coordinate: &[Value]) -> (Vec<Value>, Value
 
 fn add_offset(b: &Builder, call: &mut Call, offset: &[Value]) {
     if offset.iter().any(|&component| b.as_const(component) != Some(0)) {
-        call.add(Operands::OFFSET, &padded::<2>(offset, b.u32(0)));
+        let offset: Vec<Value> = offset.iter().map(|&texels| b.smax(b.smin(texels, FARTHEST), -FARTHEST)).collect();
+        call.add(Operands::OFFSET, &padded::<2>(&offset, b.u32(0)));
         call.add_optional(Operands::OFFSET_Z, offset.get(2).copied());
     }
 }

@@ -5,15 +5,15 @@ use swrast_simd::{F32x8, I32x8, LANES, Mask8, outline};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MIPMAP_PRECISION_BITS;
 
-use super::Call;
-use super::kernel::Kernel;
+use super::kernel::{Dynamic, Kernel};
 use super::level::Level;
-use super::slice::Slice;
+use super::slice::{Place, Slice};
+use super::{Call, Color, blocks};
 use crate::Codec;
 
-/// Bytes from the plane's base to each lane's texel, and whether there is such a texel. Where not, the offset is zero.
+/// Each lane's place within the first sample, and whether the view has it.
 #[inline(always)]
-fn locate<const A: bool>(call: Call, texel_size: i32) -> (I32x8<A>, Mask8<A>) {
+fn find<const A: bool>(call: Call) -> (Place<A>, Mask8<A>) {
     let view = call.view;
     let index = call.int::<A>(Operands::LOD, 0);
     let mut inside = index.lt_unsigned(I32x8::splat(view.levels as i32));
@@ -32,10 +32,17 @@ fn locate<const A: bool>(call: Call, texel_size: i32) -> (I32x8<A>, Mask8<A>) {
     }
     let slice = Slice::new(call, level, slice);
     inside &= column.lt_unsigned(slice.size[0]) & row.lt_unsigned(slice.size[1]);
-    let mut offset = slice.texel_offset(texel_size, column, row);
+    (slice.place(column, row), inside)
+}
+
+/// Bytes from the plane's base to each lane's texel, and whether there is such a texel. Where not, the offset is zero.
+#[inline(always)]
+fn locate<const A: bool>(call: Call, texel_size: i32) -> (I32x8<A>, Mask8<A>) {
+    let (place, mut inside) = find(call);
+    let mut offset = place.offset(texel_size);
     if call.has(Operands::SAMPLE) {
         let sample = call.int(Operands::SAMPLE, 0);
-        inside &= sample.lt_unsigned(I32x8::splat(view.samples as i32));
+        inside &= sample.lt_unsigned(I32x8::splat(call.view.samples as i32));
         offset += sample * call.plane.sample_pitch as i32;
     }
     (offset & inside.to_int(), inside)
@@ -48,10 +55,23 @@ pub(super) fn read<const A: bool, K: Kernel>(call: Call) {
     let mut color = [F32x8::ZERO; 4];
     if inside.any() {
         // SAFETY: each offset is that of a texel or zero, and since one lane has a texel the view has a first one.
-        let texel = unsafe { K::point(call, offset) };
-        color = each!(index in 4 => (texel[index].bitcast() & inside.to_int()).bitcast());
+        color = or_zero(unsafe { K::point(call, offset) }, inside);
     }
     call.finish_swizzled(color);
+}
+
+#[inline(always)]
+fn or_zero<const A: bool>(texel: Color<A>, inside: Mask8<A>) -> Color<A> {
+    each!(index in 4 => (texel[index].bitcast() & inside.to_int()).bitcast())
+}
+
+/// [`read`] for any view.
+#[inline(always)]
+pub(super) fn read_any<const A: bool>(call: Call) {
+    let Some(record) = call.view.blocks else { return read::<A, Dynamic>(call) };
+    let (place, inside) = find::<A>(call);
+    // SAFETY: each place is that of a texel, since a view of blocks has a first one.
+    call.finish_swizzled(or_zero(unsafe { blocks::point(call, record, place.or_first(inside)) }, inside));
 }
 
 /// [`read`], in a form that is shorter for the first level of a 2D image.

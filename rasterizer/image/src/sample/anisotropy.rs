@@ -1,12 +1,16 @@
 //! Anisotropic filtering: several samples in a finer level instead of one in a coarse level.
 
-use swrast_simd::{F32x8, I32x8};
+use swrast_simd::{F32x8, I32x8, Mask8};
 use swrast_state::image_call::Operands;
+use swrast_state::sampler::MAX_ANISOTROPY;
 
-use super::{Call, lod};
+use super::{Call, Color, lod};
 
 /// Ratios this little above a whole number take no further sample.
 const SLACK: f32 = 0.125;
+
+/// Samples are added up at this scale, so that finite ones have a finite sum. A power of two changes no rounding.
+const SHARE: f32 = 1.0 / MAX_ANISOTROPY;
 
 /// Samples that are evenly spread along the longer axis of a pixel's footprint.
 pub(super) struct Line<const A: bool> {
@@ -24,6 +28,27 @@ impl<const A: bool> Line<A> {
     #[inline(always)]
     pub fn start(&self, centre: [F32x8<A>; 3]) -> [F32x8<A>; 3] {
         each!(axis in 3 => centre[axis] - self.step[axis] * ((self.count - 1.0) * 0.5))
+    }
+
+    /// Where there is more than one sample.
+    #[inline(always)]
+    pub fn several(&self) -> Mask8<A> {
+        self.count.gt(F32x8::ONE)
+    }
+
+    /// Adds a sample in the lanes that take it. A sum starts as -0. A lane's only sample keeps its bits.
+    #[inline(always)]
+    pub fn add(&self, sum: Color<A>, sample: Color<A>, takes: Mask8<A>) -> Color<A> {
+        each!(index in 4 => {
+            let added = sample[index].mul_add(F32x8::splat(SHARE), sum[index]);
+            takes.select(self.several().select(added, sample[index]), sum[index])
+        })
+    }
+
+    /// The mean of the samples that were added.
+    #[inline(always)]
+    pub fn mean(&self, sum: Color<A>) -> Color<A> {
+        each!(index in 4 => self.several().select(sum[index] / (self.count * SHARE), sum[index]))
     }
 }
 

@@ -7,7 +7,7 @@ use swrast_state::image_call::Operands;
 use swrast_state::sampler::{AddressMode, SamplerRecord, SamplerState};
 
 use super::kernel::Kernel;
-use super::{Color, Helper};
+use super::{Color, Helper, is_finite};
 
 /// One operand or result, for each lane.
 pub(super) type Row = [u32; LANES];
@@ -135,15 +135,16 @@ impl<'a> Call<'a> {
         !self.is_seamless() && self.sampler.has_border
     }
 
-    /// The border colour, within the range of the view's format.
+    /// The border colour, within the range of the view's format. An unsigned format's has no NaN and no -0.
     #[inline(always)]
     pub fn border_color(self) -> [f32; 4] {
         let color = self.state().border_color.map(f32::from_bits);
-        match self.plane.info.channels[0].map(|red| red.numeric) {
-            Some(Numeric::Unorm | Numeric::Srgb) | None => each!(index in 4 => color[index].clamp(0.0, 1.0)),
-            Some(Numeric::Snorm) => each!(index in 4 => color[index].clamp(-1.0, 1.0)),
-            _ => color,
-        }
+        let least = match self.view.numeric {
+            Numeric::Unorm | Numeric::Srgb => 0.0,
+            Numeric::Snorm => -1.0,
+            _ => return color,
+        };
+        each!(index in 4 => if color[index] > least { color[index].min(1.0) } else { least })
     }
 
     /// Gives the shader these results.
@@ -159,6 +160,14 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn finish_as<const A: bool, K: Kernel>(self, color: Color<A>) {
         if K::OPERANDS.contains(Operands::DREF) { self.finish_comparison(color) } else { self.finish_swizzled(color) }
+    }
+
+    /// Gives the shader what a kernel has filtered, unless that is not finite and so needs the general routine.
+    #[inline(always)]
+    pub fn finish_if_finite<const A: bool, K: Kernel>(self, color: Color<A>) -> Option<()> {
+        (K::FINITE || is_finite(color, K::CHANNELS)).then_some(())?;
+        self.finish_as::<A, K>(color);
+        Some(())
     }
 
     /// Gives the shader the result of a depth comparison, which stands in for red in the swizzle.

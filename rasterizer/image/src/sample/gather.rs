@@ -9,7 +9,7 @@ use swrast_state::image_call::Operands;
 use super::kernel::{Compare, Dynamic, Kernel, Taps};
 use super::level::{Level, Position};
 use super::slice::Slice;
-use super::{Call, axis, lod};
+use super::{Call, axis, blocks, lod};
 use crate::Codec;
 
 /// The corner that each component of the result comes from.
@@ -30,16 +30,22 @@ pub(super) fn gather<const A: bool>(call: Call, component: usize) {
     let first = each!(axis in 2 => {
         slice.axis(call, axis).linear(axis::reduce(position.coordinate[axis], call.address_mode(axis), false)).0
     });
-    let size = plane.texel_size as i32;
-    let (taps, inside) = match slice.adjacent(size, first) {
-        Some(taps) => (taps, [Mask8::ALL; 4]),
-        None => {
-            let corners = slice.corners(call, first);
-            (Taps::Scattered(corners.offsets), corners.inside)
-        }
+    let (mut values, inside) = if let Some(record) = view.blocks {
+        let (places, inside) = slice.corner_places(call, first);
+        // SAFETY: the places are texels of the view.
+        (unsafe { blocks::values(call, record, &places, channel) }, inside)
+    } else {
+        let size = plane.texel_size as i32;
+        let (taps, inside) = match slice.adjacent(size, first) {
+            Some(taps) => (taps, [Mask8::ALL; 4]),
+            None => {
+                let corners = slice.corners(call, first);
+                (Taps::Scattered(corners.offsets), corners.inside)
+            }
+        };
+        // SAFETY: the taps are texels of the view.
+        (unsafe { values(call, &taps, size, channel) }, inside)
     };
-    // SAFETY: the taps are texels of the view.
-    let mut values = unsafe { values(call, &taps, size, channel) };
     if call.has_border() {
         let border = Dynamic::border::<A>(call)[source];
         values = each!(corner in 4 => inside[corner].select(values[corner], border));

@@ -7,11 +7,12 @@ use swrast_state::sampler::Reduction;
 
 use super::anisotropy::{Line, level_of_detail};
 use super::axis::{self, Axis, FULL_WEIGHT};
+use super::blocks::BlockFilter;
 use super::kernel::{Dynamic, Kernel, Srgb8, Unorm8};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
 use super::slice::{Slice, or_border};
-use super::{Call, Color, reduce, ycbcr};
+use super::{Call, Color, is_finite, reduce, ycbcr};
 
 #[inline(always)]
 pub(super) fn sample<const A: bool>(call: Call) {
@@ -39,6 +40,7 @@ fn sample_inline<const A: bool>(call: Call) {
     let inlines = A && !call.has(Operands::DREF) && selection.linear.all();
     let color = match call.plane.class {
         _ if call.state().reduction != Reduction::WeightedAverage => reduce::sample(call, &selection, &position),
+        TexelClass::Blocks => average::<A, BlockFilter>(&call, &selection, &position, line),
         TexelClass::Unorm8x4 if A && inlines => average::<A, Linear<Unorm8<4>>>(&call, &selection, &position, line),
         TexelClass::Srgb8x4 if A && inlines => average::<A, Linear<Srgb8>>(&call, &selection, &position, line),
         _ => average::<A, AnyFilter>(&call, &selection, &position, line),
@@ -113,16 +115,24 @@ fn average<const A: bool, F: SliceFilter>(
                         sum = sample;
                         break;
                     };
-                    sum = each!(index in 4 => taken.lt(line.count).select(sum[index] + sample[index], sum[index]));
+                    sum = line.add(sum, sample, taken.lt(line.count));
                     taken += F32x8::ONE;
                     let more = taken.lt(line.count);
                     if !more.any() {
-                        sum = each!(index in 4 => sum[index] / line.count);
+                        sum = line.mean(sum);
                         break;
                     }
                     point = each!(axis in 3 => point[axis] + line.step[axis]);
                 }
-                color = if next == 0 { sum } else { selection.blend(color, sum, 4, false) };
+                color = if next == 0 { sum } else { selection.blend_any(color, sum) };
+            }
+            if !is_finite(color, 4) {
+                // A single texel keeps its bits, which may be those of an integer.
+                let mut mixes = selection.linear | selection.blends();
+                if let Some(line) = line {
+                    mixes |= line.several();
+                }
+                color = each!(index in 4 => mixes.select(color[index].with_plain_nans(), color[index]));
             }
             color
         },
@@ -158,9 +168,9 @@ fn filter_level<const A: bool, F: SliceFilter>(
         }
         let (color, blends) = (or_border::<A, Dynamic>(call, color, inside), weight.gt(I32x8::ZERO));
         if let Some(near) = near {
-            let weight = weight.to_float() * (1.0 / FULL_WEIGHT as f32);
-            let mixed = each!(index in 4 => (color[index] - near[index]).mul_add(weight, near[index]));
-            return each!(index in 4 => blends.select(mixed[index], near[index]));
+            // A slice's weight has as many bits as a level's.
+            const { assert!(FULL_WEIGHT == lod::ONE) };
+            return Selection { level: index, fraction: weight, linear: *linear }.blend_any(near, color);
         }
         if !blends.any() {
             return color;

@@ -70,7 +70,7 @@ impl<const A: bool> Footprint<A> {
 
     #[inline(always)]
     fn filter<K: Kernel>(&self, call: Call) -> Color<A> {
-        let weights = Weights(each!(axis in 2 => [I32x8::splat(FULL_WEIGHT) - self.weights[axis], self.weights[axis]]));
+        let weights = Weights::new(self.weights);
         // SAFETY: the lanes of a quad have one level, and their four texels lie within it.
         unsafe { K::filter(call, &self.taps(call), &weights) }
     }
@@ -97,8 +97,7 @@ pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     if let Some(second) = second {
         color = selection.blend(color, second.filter::<K>(call), K::CHANNELS, K::FINITE);
     }
-    call.finish_as::<A, K>(color);
-    Some(())
+    call.finish_if_finite::<A, K>(color)
 }
 
 /// [`sample_flat`] for calls that have a coordinate alone, as most do.
@@ -117,10 +116,9 @@ pub(super) fn sample_only_level<const A: bool, K: Kernel>(call: Call) -> Option<
     if K::EXACT_AT_CENTRES && (x | y).eq(I32x8::ZERO).all() {
         // SAFETY: the top left texel lies within the level.
         call.finish_as::<A, K>(unsafe { K::point(call, footprint.offsets + call.plane.offsets[0] as i32) });
-    } else {
-        call.finish_as::<A, K>(footprint.filter::<K>(call));
+        return Some(());
     }
-    Some(())
+    call.finish_if_finite::<A, K>(footprint.filter::<K>(call))
 }
 
 /// Serves linear, anisotropic samplers. A single sample of the line may cross an edge.
@@ -147,18 +145,17 @@ pub(super) fn sample_anisotropic<const A: bool, K: Kernel>(call: Call) -> Option
                     AnyFilter::filter(&call.general(), &slice, &coordinate, &Mask8::ALL)
                 }
             };
-            sum = each!(index in 4 => more.select(sum[index] + sample[index], sum[index]));
+            sum = line.add(sum, sample, more);
             taken += F32x8::ONE;
             (more, coordinate) = (taken.lt(line.count), each!(axis in 2 => coordinate[axis] + line.step[axis]));
         }
         if several {
-            sum = each!(index in 4 => sum[index] / line.count);
+            sum = line.mean(sum);
         }
         color = if next == 0 { sum } else { selection.blend(color, sum, K::CHANNELS, K::FINITE) };
         level = level.next();
     }
-    call.finish_swizzled(color);
-    Some(())
+    call.finish_if_finite::<A, K>(color)
 }
 
 /// Serves gathers of a stored channel. The kernel only gives the size of a texel.
@@ -200,6 +197,5 @@ pub(super) fn sample_volume<const A: bool, K: Kernel>(call: Call) -> Option<()> 
     });
     // A slice's weight has as many bits as a level's.
     const { assert!(FULL_WEIGHT == lod::ONE) };
-    call.finish_swizzled(Selection { fraction: weight, ..selection }.blend(near, far, K::CHANNELS, K::FINITE));
-    Some(())
+    call.finish_if_finite::<A, K>(Selection { fraction: weight, ..selection }.blend(near, far, K::CHANNELS, K::FINITE))
 }

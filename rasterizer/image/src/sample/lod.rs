@@ -7,7 +7,7 @@ use swrast_state::image_call::Operands;
 use swrast_state::sampler::{Filter, MAX_LOD_BIAS, MIPMAP_PRECISION_BITS};
 
 use super::cube::{self, Face};
-use super::{Call, Color};
+use super::{Call, Color, is_finite};
 
 /// A level of detail of one.
 pub(super) const ONE: i32 = 1 << MIPMAP_PRECISION_BITS;
@@ -32,12 +32,13 @@ pub(super) fn gradients<const A: bool>(call: Call) -> Gradients<A> {
     each!(along in 2 => cube::face_derivative(face.project(coordinate), face.project(gradients[along])))
 }
 
-/// The squares of the scale factors along x and y.
+/// The squares of the scale factors along x and y. NaN counts as zero, for its bits would become a level of detail.
 #[inline(always)]
 pub(super) fn squared_scales<const A: bool>(call: Call, gradients: &Gradients<A>) -> [F32x8<A>; 2] {
     each!(along in 2 => {
         let [u, v, w] = each!(axis in 3 => gradients[along][axis] * call.plane.extent(axis) as i32 as f32);
-        if call.is_volume() { u * u + v * v + w * w } else { u * u + v * v }
+        let square = if call.is_volume() { u * u + v * v + w * w } else { u * u + v * v };
+        square.max(F32x8::ZERO)
     })
 }
 
@@ -53,7 +54,7 @@ fn squared_scale<const A: bool>(call: Call) -> F32x8<A> {
     let sizes = F32x8::from_array(bytemuck::cast([call.view.filter.derivative_scales; 2]));
     let scaled = (s.shuffle::<0b10_01_10_01>(t) - s.shuffle::<0>(t)) * sizes;
     let squares = scaled * scaled;
-    let sums = squares + squares.shuffle::<0b01_00_11_10>(squares);
+    let sums = (squares + squares.shuffle::<0b01_00_11_10>(squares)).max(F32x8::ZERO);
     sums.max(sums.shuffle::<0b10_11_00_01>(sums))
 }
 
@@ -160,6 +161,20 @@ impl<const A: bool> Selection<A> {
                 true => self.blends().select(mixed, first[index]),
                 false => first[index],
             }
+        })
+    }
+
+    /// [`Self::blend`] for any values. The difference of the two may be NaN or overflow where their mean does not.
+    #[inline(always)]
+    pub fn blend_any(&self, first: Color<A>, second: Color<A>) -> Color<A> {
+        let quick = self.blend(first, second, 4, false);
+        if is_finite(quick, 4) {
+            return quick;
+        }
+        let weight = self.fraction.to_float() * (1.0 / ONE as f32);
+        each!(index in 4 => {
+            let mean = second[index].mul_add(weight, first[index] * (F32x8::ONE - weight));
+            (self.blends() & !quick[index].is_finite()).select(mean, quick[index])
         })
     }
 }

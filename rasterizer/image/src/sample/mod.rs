@@ -2,10 +2,15 @@
 //!
 //! Every lane is computed whether it is active or not, from whatever it holds: each coordinate is forced into the
 //! image before it becomes an address. What one lane gets never depends on the others, except through derivatives.
+//!
+//! Quick arithmetic turns an infinite texel into NaN where its weight is zero, and leaves the bits of a NaN to the
+//! compiler. So only the general routine gives a filtered result that is not finite, after going over it again.
 
 mod access;
 mod anisotropy;
 mod axis;
+mod block_cache;
+mod blocks;
 mod call;
 mod cube;
 mod gather;
@@ -27,6 +32,12 @@ use table::{AVX2, PORTABLE};
 
 /// Red, green, blue and alpha. Integers travel as their bits.
 type Color<const A: bool> = [F32x8<A>; 4];
+
+/// Whether the first `channels` channels are finite in every lane. Values whose sum overflows count as infinite.
+#[inline(always)]
+fn is_finite<const A: bool>([red, green, blue, alpha]: Color<A>, channels: usize) -> bool {
+    if channels == 1 { red } else { (red + green) + (blue + alpha) }.is_finite().all()
+}
 
 /// The call block, the active lanes, the view record, the sampler record, the operands and the gathered component.
 type Helper = unsafe extern "C" fn(*mut Row, u32, u64, u64, u64, u64);

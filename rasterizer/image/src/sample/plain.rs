@@ -54,13 +54,14 @@ fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
         }
     } else if !selection.linear.any() {
         color = slice.nearest::<K>(call, position.coordinate)?;
-        if selection.blends().any() {
-            let second = Slice::new(call, level.next(), position.layer).nearest::<K>(call, position.coordinate)?;
-            color = selection.blend(color, second, K::CHANNELS, K::FINITE);
+        if !selection.blends().any() {
+            call.finish_as::<A, K>(color);
+            return Some(());
         }
+        let second = Slice::new(call, level.next(), position.layer).nearest::<K>(call, position.coordinate)?;
+        color = selection.blend(color, second, K::CHANNELS, K::FINITE);
     } else {
         return None;
     }
-    call.finish_as::<A, K>(color);
-    Some(())
+    call.finish_if_finite::<A, K>(color)
 }

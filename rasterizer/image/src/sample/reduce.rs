@@ -9,10 +9,18 @@ use super::kernel::{Dynamic, Kernel};
 use super::level::{Level, Position};
 use super::lod::Selection;
 use super::slice::{Slice, or_border};
-use super::{Call, Color};
+use super::{Call, Color, blocks};
+
+/// Turns the bits of floats into integers that have their order, and back. A comparison of floats would take a
+/// denormal for zero or not as the thread's mode has it.
+#[inline(always)]
+fn ordered<const A: bool>(bits: I32x8<A>) -> I32x8<A> {
+    bits ^ (bits >> 31).shr_logical(1)
+}
 
 struct Extreme<const A: bool> {
-    color: Color<A>,
+    /// Each channel, [`ordered`]. It starts as a NaN that loses to every number, and stays so only if none comes.
+    color: [I32x8<A>; 4],
     least: bool,
 }
 
@@ -20,7 +28,9 @@ impl<const A: bool> Extreme<A> {
     #[inline(always)]
     fn add(&mut self, texel: Color<A>, counts: Mask8<A>) {
         for (extreme, &value) in self.color.iter_mut().zip(&texel) {
-            *extreme = counts.select(if self.least { value.min(*extreme) } else { value.max(*extreme) }, *extreme);
+            let rank = ordered(value.bitcast());
+            let better = if self.least { rank.min(*extreme) } else { rank.max(*extreme) };
+            *extreme = (counts & value.eq(value)).select_int(better, *extreme);
         }
     }
 
@@ -44,13 +54,18 @@ impl<const A: bool> Extreme<A> {
             let first = [column, row];
             let first =
                 each!(axis in 2 => stays.select_int(slice.axis(call, axis).wrap(first[axis]).index, first[axis]));
-            let corners = slice.corners(call, first);
+            let (places, exists) = slice.corner_places(call, first);
             let (right, below) = (x.gt(I32x8::ZERO), y.gt(I32x8::ZERO));
             for (corner, &counts) in [Mask8::ALL, right, below, right & below].iter().enumerate() {
                 if counts.any() {
-                    // SAFETY: the offsets come from wrapped indices.
-                    let texel = unsafe { Dynamic::point(call, corners.offsets[corner]) };
-                    self.add(or_border::<A, Dynamic>(call, texel, inside & corners.inside[corner]), counts);
+                    // SAFETY: the places come from wrapped indices.
+                    let texel = unsafe {
+                        match call.view.blocks {
+                            Some(record) => blocks::point(call, record, places[corner]),
+                            None => Dynamic::point(call, places[corner].offset(Dynamic::texel_size(call))),
+                        }
+                    };
+                    self.add(or_border::<A, Dynamic>(call, texel, inside & exists[corner]), counts);
                 }
             }
         }
@@ -65,13 +80,12 @@ pub(super) fn sample<const A: bool>(call: Call, selection: &Selection<A>, positi
             let (position, depth) =
                 (&position.reduced(call), axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
             let least = call.state().reduction == Reduction::Min;
-            let mut extreme =
-                Extreme { color: [F32x8::splat(if least { f32::INFINITY } else { f32::NEG_INFINITY }); 4], least };
+            let mut extreme = Extreme { color: [I32x8::splat(if least { i32::MAX } else { i32::MIN }); 4], least };
             let levels = [selection.level, selection.level - selection.blends().to_int()];
             for &level in &levels[..1 + usize::from(selection.blends().any())] {
                 extreme.add_level(call, level, position, depth, selection.linear);
             }
-            extreme.color
+            each!(index in 4 => ordered(extreme.color[index]).bitcast())
         },
     )
 }

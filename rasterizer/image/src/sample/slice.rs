@@ -6,7 +6,7 @@ use swrast_state::sampler::AddressMode;
 
 use super::axis::{Axis, FULL_WEIGHT};
 use super::cube::{self, FACES};
-use super::kernel::{Kernel, Taps, Weights};
+use super::kernel::{self, Kernel, Taps, Weights};
 use super::level::Level;
 use super::{Call, Color};
 
@@ -19,6 +19,31 @@ pub(super) struct Slice<const A: bool> {
     row_texels: I32x8<A>,
     /// Bytes from the plane's base.
     offset: I32x8<A>,
+}
+
+/// A texel for each lane, within its slice.
+#[derive(Clone, Copy)]
+pub(super) struct Place<const A: bool> {
+    /// Bytes from the plane's base to the slice.
+    pub slice_offset: I32x8<A>,
+    pub row_texels: I32x8<A>,
+    pub column: I32x8<A>,
+    pub row: I32x8<A>,
+}
+
+impl<const A: bool> Place<A> {
+    /// Bytes from the plane's base.
+    #[inline(always)]
+    pub fn offset(&self, texel_size: i32) -> I32x8<A> {
+        self.slice_offset + (self.row.to_shorts().dot_pairs(self.row_texels.to_shorts()) + self.column) * texel_size
+    }
+
+    /// This place where `exists`, and elsewhere the plane's first texel.
+    #[inline(always)]
+    pub fn or_first(self, exists: Mask8<A>) -> Self {
+        let keep = exists.to_int();
+        Self { slice_offset: self.slice_offset & keep, column: self.column & keep, row: self.row & keep, ..self }
+    }
 }
 
 /// The four texels under a linear filter, wherever they are.
@@ -80,10 +105,15 @@ impl<const A: bool> Slice<A> {
         Axis { call, axis, size: self.size[axis] }
     }
 
+    #[inline(always)]
+    pub fn place(&self, column: I32x8<A>, row: I32x8<A>) -> Place<A> {
+        Place { slice_offset: self.offset, row_texels: self.row_texels, column, row }
+    }
+
     /// Bytes from the plane's base to a texel that is within the slice.
     #[inline(always)]
     pub fn texel_offset(&self, texel_size: i32, column: I32x8<A>, row: I32x8<A>) -> I32x8<A> {
-        self.offset + (row.to_shorts().dot_pairs(self.row_texels.to_shorts()) + column) * texel_size
+        self.place(column, row).offset(texel_size)
     }
 
     /// Where an index is not border along one of the first two axes.
@@ -92,38 +122,47 @@ impl<const A: bool> Slice<A> {
         index.lt_unsigned(self.size[axis]) | Mask8::from_bool(call.address_mode(axis) != AddressMode::ClampToBorder)
     }
 
-    /// The four texels from `first` on, wherever that is.
+    /// The four texels from `first` on, wherever that is, and where each is not border.
+    #[inline(always)]
+    pub fn corner_places(&self, call: Call, first: [I32x8<A>; 2]) -> ([Place<A>; 4], [Mask8<A>; 4]) {
+        let (mut indices, mut inside) = (each!(axis in 2 => [first[axis], first[axis] + 1]), [Mask8::ALL; 4]);
+        if !within(first, self.size, 0, -2) {
+            if call.is_seamless() {
+                return (self.across_faces(call, first), inside);
+            }
+            for (number, index) in indices.as_flattened_mut().iter_mut().enumerate() {
+                *index = self.axis(call, number / 2).wrap(*index).index;
+            }
+            inside = each!(corner in 4 => {
+                self.inside(call, 0, first[0] + (corner % 2) as i32) & self.inside(call, 1, first[1] + (corner / 2) as i32)
+            });
+        }
+        (each!(corner in 4 => self.place(indices[0][corner % 2], indices[1][corner / 2])), inside)
+    }
+
+    /// The four texels from `first` on, of which some may lie on the neighbours of this face of a cube.
+    #[inline(always)]
+    fn across_faces(&self, call: Call, first: [I32x8<A>; 2]) -> [Place<A>; 4] {
+        let size = self.size[0].min(self.size[1]);
+        let first = each!(axis in 2 => first[axis].clamp(I32x8::splat(-1), size - 1));
+        let first_face = ((self.index.to_float() + 0.5) * (1.0 / FACES as f32)).trunc_int() * FACES;
+        let mut places = [self.place(I32x8::ZERO, I32x8::ZERO); 4];
+        for (corner, place) in (0..).zip(&mut places) {
+            let (column, row) = (first[0] + corner % 2, first[1] + corner / 2);
+            let [face, column, row] = cube::cross_edge(self.index - first_face, column, row, size);
+            *place = Self::new(call, self.level, first_face + face).place(column, row);
+        }
+        places
+    }
+
+    /// [`Self::corner_places`] as offsets.
     #[inline(always)]
     pub fn corners(self, call: Call, first: [I32x8<A>; 2]) -> Corners<A> {
         outline::<A, _>(
             #[inline(always)]
             move || {
-                let mut corners = Corners { offsets: [I32x8::ZERO; 4], inside: [Mask8::ALL; 4] };
-                let texel_size = call.plane.texel_size as i32;
-                if call.is_seamless() && !within(first, self.size, 0, -2) {
-                    let size = self.size[0].min(self.size[1]);
-                    let first = each!(axis in 2 => first[axis].clamp(I32x8::splat(-1), size - 1));
-                    let first_face = ((self.index.to_float() + 0.5) * (1.0 / FACES as f32)).trunc_int() * FACES;
-                    for (corner, offset) in (0..).zip(&mut corners.offsets) {
-                        let (column, row) = (first[0] + corner % 2, first[1] + corner / 2);
-                        let [face, column, row] = cube::cross_edge(self.index - first_face, column, row, size);
-                        *offset = Self::new(call, self.level, first_face + face).texel_offset(texel_size, column, row);
-                    }
-                    return corners;
-                }
-                let mut indices = each!(axis in 2 => [first[axis], first[axis] + 1]);
-                if !within(first, self.size, 0, -2) {
-                    for (number, index) in indices.as_flattened_mut().iter_mut().enumerate() {
-                        *index = self.axis(call, number / 2).wrap(*index).index;
-                    }
-                    corners.inside = each!(corner in 4 => {
-                        self.inside(call, 0, first[0] + (corner % 2) as i32)
-                            & self.inside(call, 1, first[1] + (corner / 2) as i32)
-                    });
-                }
-                corners.offsets =
-                    each!(corner in 4 => self.texel_offset(texel_size, indices[0][corner % 2], indices[1][corner / 2]));
-                corners
+                let (places, inside) = self.corner_places(call, first);
+                Corners { offsets: each!(corner in 4 => places[corner].offset(call.plane.texel_size as i32)), inside }
             },
         )
     }
@@ -161,36 +200,48 @@ impl<const A: bool> Slice<A> {
         let mut taps = self.adjacent(texel_size, first);
         if taps.is_none() && call.sampler.clamps_to_edge && !call.is_seamless() {
             std::hint::cold_path();
-            // Beyond an edge, the last two texels with all the weight on the outer one keep the loads paired.
-            let inner = each!(axis in 2 => first[axis].min(self.size[axis] - 2).max(I32x8::ZERO));
-            second_weight = each!(axis in 2 => {
-                let weight = second_weight[axis] & first[axis].eq(inner[axis]).to_int();
-                weight | (first[axis].gt(inner[axis]).to_int() & FULL_WEIGHT)
-            });
-            (first, taps) = (inner, self.adjacent(texel_size, inner));
+            (first, second_weight) = self.pull_inside(first, second_weight);
+            taps = self.adjacent(texel_size, first);
         }
-        let mut weights =
-            Weights(each!(axis in 2 => [I32x8::splat(FULL_WEIGHT) - second_weight[axis], second_weight[axis]]));
+        let mut weights = Weights::new(second_weight);
         let bordered = taps.is_none() && call.has_border();
         let taps = match taps {
             Some(taps) => taps,
             None => {
                 std::hint::cold_path();
                 if bordered {
-                    weights = Weights(each!(axis in 2 => each!(step in 2 => {
-                        weights.0[axis][step] & self.inside(call, axis, first[axis] + step as i32).to_int()
-                    })));
+                    weights = self.without_border(call, first, &weights);
                 }
                 Taps::Scattered(self.scattered(call, texel_size, first)?)
             }
         };
         // SAFETY: the four texels are within the plane.
-        let color = unsafe { K::filter(call, &taps, &weights) };
+        let color = unsafe { kernel::filter::<A, K>(call, &taps, &weights) };
         if bordered {
             std::hint::cold_path();
             return Some(add_border::<A, K>(call, color, &weights));
         }
         Some(color)
+    }
+
+    /// Beyond a clamped edge, takes the last two texels with all the weight on the outer one, which keeps the loads
+    /// paired. Gives the first texel and the weight of the second again.
+    #[inline(always)]
+    pub fn pull_inside(&self, first: [I32x8<A>; 2], second_weight: [I32x8<A>; 2]) -> ([I32x8<A>; 2], [I32x8<A>; 2]) {
+        let inner = each!(axis in 2 => first[axis].min(self.size[axis] - 2).max(I32x8::ZERO));
+        let second_weight = each!(axis in 2 => {
+            let weight = second_weight[axis] & first[axis].eq(inner[axis]).to_int();
+            weight | (first[axis].gt(inner[axis]).to_int() & FULL_WEIGHT)
+        });
+        (inner, second_weight)
+    }
+
+    /// The weights of the texels from `first` on, with none for those that are border.
+    #[inline(always)]
+    pub fn without_border(&self, call: Call, first: [I32x8<A>; 2], weights: &Weights<A>) -> Weights<A> {
+        Weights(each!(axis in 2 => each!(step in 2 => {
+            weights.0[axis][step] & self.inside(call, axis, first[axis] + step as i32).to_int()
+        })))
     }
 
     /// The offsets of [`Self::corners`], inline where they are cheap. Elsewhere a plain call gets `None`.
@@ -207,7 +258,7 @@ impl<const A: bool> Slice<A> {
 
 /// Gives the border colour the weight that the texels have left over.
 #[inline(always)]
-fn add_border<const A: bool, K: Kernel>(call: Call, color: Color<A>, weights: &Weights<A>) -> Color<A> {
+pub(super) fn add_border<const A: bool, K: Kernel>(call: Call, color: Color<A>, weights: &Weights<A>) -> Color<A> {
     let [x, y] = each!(axis in 2 => (weights.0[axis][0] + weights.0[axis][1]).to_float());
     let rest = F32x8::ONE - x * y * (1.0 / (FULL_WEIGHT * FULL_WEIGHT) as f32);
     let (border, touches, covers) = (K::border(call), rest.gt(F32x8::ZERO), rest.eq(F32x8::ONE));

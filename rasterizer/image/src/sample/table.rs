@@ -41,7 +41,7 @@ macro_rules! general_table {
         table[ImageRoutine::Gather as usize] =
             [helper!($avx2, |call, _, index| gather::gather::<$avx2>(call, index)); _];
         table[ImageRoutine::QueryLod as usize] = [helper!($avx2, |call| general::query_lod::<$avx2>(call)); _];
-        table[ImageRoutine::Read as usize] = [helper!($avx2, sampled: false, |call| access::read::<$avx2, Dynamic>(call)); _];
+        table[ImageRoutine::Read as usize] = [helper!($avx2, sampled: false, |call| access::read_any::<$avx2>(call)); _];
         table[ImageRoutine::Write as usize] = [helper!($avx2, sampled: false, |call, mask, _| access::write::<$avx2>(call, mask)); _];
         table
     }};
@@ -116,12 +116,13 @@ macro_rules! read {
     };
 }
 
-/// Puts a routine into a row for every class with texels, and then better ones for some classes.
+/// Puts a routine into a row for every class whose texels have addresses, and then better ones for some classes.
 const fn specialise(table: &mut Table, routine: ImageRoutine, default: Helper, better: &[(TexelClass, Helper)]) {
     let row = &mut table[routine as usize];
-    let null = row[TexelClass::Null as usize];
+    let general = row[TexelClass::Null as usize];
     *row = [default; _];
-    row[TexelClass::Null as usize] = null;
+    row[TexelClass::Null as usize] = general;
+    row[TexelClass::Blocks as usize] = general;
     let mut index = 0;
     while index < better.len() {
         row[better[index].0 as usize] = better[index].1;
@@ -154,7 +155,7 @@ pub(super) static AVX2: Table = {
             Class::Null,
             helper!(false, |call| match call.plane.class {
                 _ if !call.sampler.linear || call.state().max_anisotropy == 1.0 => call.hand_over(GENERAL),
-                Class::Null => call.hand_over(GENERAL),
+                Class::Null | Class::Blocks => call.hand_over(GENERAL),
                 Class::Unorm8x4 => call.hand_over(interior!(sample_anisotropic, Unorm8<4>, GENERAL)),
                 Class::Srgb8x4 => call.hand_over(interior!(sample_anisotropic, Srgb8, GENERAL)),
                 _ => call.hand_over(interior!(sample_anisotropic, Dynamic, GENERAL)),

@@ -13,6 +13,13 @@ pub(super) struct Tap {
     pub weight: f32,
 }
 
+impl Tap {
+    /// The first and the last texel that it reads.
+    pub fn texels(self) -> [u32; 2] {
+        [self.index, self.index + u32::from(self.weight > 0.0)]
+    }
+}
+
 pub(super) struct Axis {
     /// The target texels that are written.
     pub target: Range<u32>,

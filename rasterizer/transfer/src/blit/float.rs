@@ -126,7 +126,8 @@ fn floats<const A: bool>(bits: [u32; LANES]) -> F32x8<A> {
 
 #[inline(always)]
 pub(super) fn mix<const A: bool>(first: F32x8<A>, second: F32x8<A>, weight: F32x8<A>) -> F32x8<A> {
-    first * (F32x8::ONE - weight) + second * weight
+    // Which of two NaNs a sum keeps depends on the order that the compiler gives its operands.
+    (first * (F32x8::ONE - weight) + second * weight).with_plain_nans()
 }
 
 dispatch! {

@@ -7,6 +7,7 @@ mod bytes;
 mod float;
 mod halving;
 mod srgb;
+mod strips;
 
 use std::ops::Range;
 
@@ -14,9 +15,9 @@ use swrast_format::Aspect;
 use swrast_image::{BoundImage, Surface};
 
 use crate::copy::copy_blocks;
-use crate::decode::decode_precisely;
 use crate::region::{crop, for_each_band, row, row_mut};
 use axis::{Axis, Tap};
+use strips::Blocks;
 
 /// How many copied bytes writing one byte is worth.
 const COST: usize = 6;
@@ -44,10 +45,8 @@ pub struct BlitRegion<'a> {
 }
 
 impl BlitRegion<'_> {
-    /// The level's texels, decoded if the image is compressed.
     fn surface(&self) -> Surface {
-        let decoded = self.image.decoded_surfaces(self.level).next();
-        decoded.map_or_else(|| self.image.surface(self.aspect, self.level), |(_, texels)| texels)
+        self.image.surface(self.aspect, self.level)
     }
 
     fn bounds(&self, axis: usize) -> ([i32; 2], u32) {
@@ -66,19 +65,18 @@ pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
         return;
     }
     let region = |ranges: [&Range<u32>; 3]| (ranges.map(|range| range.start), ranges.map(|range| range.len() as u32));
-    let ((origin, extent), mut decoded) = (region(axes.each_ref().map(|axis| &axis.source)), Vec::new());
-    // SAFETY: the caller's contract.
-    let precise = unsafe { decode_precisely(&source.image, source.level, origin, extent, &mut decoded) };
-    let source = precise.unwrap_or_else(|| crop(source.surface(), origin, extent));
+    let (origin, extent) = region(axes.each_ref().map(|axis| &axis.source));
+    let blocks = Blocks::new(source.surface(), origin, extent);
+    let source = blocks.as_ref().map_or_else(|| crop(source.surface(), origin, extent), Blocks::shape);
     let (origin, extent) = region(axes.each_ref().map(|axis| &axis.target));
     let target = crop(target.surface(), origin, extent);
     let same_format = source.format == target.format;
-    if same_format && axes.iter().all(Axis::is_identity) {
+    if same_format && blocks.is_none() && axes.iter().all(Axis::is_identity) {
         // SAFETY: the caller's contract.
         return unsafe { copy_blocks(&source, &target) };
     }
     let [x, y, z] = axes;
-    let plan = Plan { source, target, x, y, z };
+    let plan = Plan { source, blocks, target, x, y, z };
     if same_format && [&plan.x, &plan.y, &plan.z].into_iter().all(Axis::is_unfiltered) {
         plan.for_each_band(&|rows| rows.for_each(|(input, output)| pick(&plan, input.rows[0][0], output)));
     } else if let Some(kernel) = bytes::Kernel::new(&plan) {
@@ -95,7 +93,9 @@ pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
 
 /// A blit whose surfaces are cut to the texels that it uses. Only [`blit`] makes one, so they are valid.
 struct Plan {
+    /// With `blocks`, it gives only the format and the size of the decoded texels.
     source: Surface,
+    blocks: Option<Blocks>,
     target: Surface,
     x: Axis,
     y: Axis,
@@ -115,13 +115,21 @@ struct Input<'a> {
 /// Some consecutive target rows, each with its input.
 struct Band<'a> {
     plan: &'a Plan,
+    /// The plan's source, or a part of it that holds all that the rows read.
+    source: Surface,
+    /// The row and slice of the plan's source at which that part starts.
+    origin: [u32; 2],
     slice: u32,
     rows: Range<u32>,
 }
 
 impl Plan {
     fn for_each_band(&self, work: &(dyn Fn(Band) + Sync)) {
-        for_each_band(&self.target, COST, &|slice, rows| work(Band { plan: self, slice, rows }));
+        if let Some(blocks) = &self.blocks {
+            return blocks.for_each_band(self, work);
+        }
+        let (source, origin) = (self.source, [0; 2]);
+        for_each_band(&self.target, COST, &|slice, rows| work(Band { plan: self, source, origin, slice, rows }));
     }
 }
 
@@ -129,12 +137,13 @@ impl<'a> Iterator for Band<'a> {
     type Item = (Input<'a>, &'a mut [u8]);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (Plan { source, target, y, z, .. }, line) = (self.plan, self.rows.next()?);
+        let (Plan { target, y, z, .. }, line) = (self.plan, self.rows.next()?);
         let (y, z) = (y.taps[line as usize], z.taps[self.slice as usize]);
-        let pair = |tap: Tap| [tap.index, tap.index + u32::from(tap.weight > 0.0)];
-        // SAFETY: the taps lie in the source, and each target row belongs to one band.
+        let pair = |tap: Tap, origin: u32| tap.texels().map(|index| index - origin);
+        let (lines, slices) = (pair(y, self.origin[0]), pair(z, self.origin[1]));
+        // SAFETY: the taps lie in the band's source, and each target row belongs to one band.
         let (rows, output) = unsafe {
-            (pair(z).map(|slice| pair(y).map(|y| row(source, y, slice, 0))), row_mut(target, line, self.slice, 0))
+            (slices.map(|slice| lines.map(|y| row(&self.source, y, slice, 0))), row_mut(target, line, self.slice, 0))
         };
         Some((Input { rows, lower: y.weight, far: z.weight }, output))
     }

@@ -16,7 +16,7 @@ use packed::{AnyFormat, Packed};
 pub(super) use wide::{Float4, Half4};
 
 use super::axis::FULL_WEIGHT;
-use super::{Call, Color};
+use super::{Call, Color, is_finite};
 
 /// One 32-bit channel. Single texels keep their bits, so it serves integers too.
 pub(super) type Word = Packed<{ Format::R32_SFLOAT.raw() }>;
@@ -75,6 +75,31 @@ pub(super) trait Kernel {
     /// # Safety
     /// As for [`Kernel::point`], and the plane is part of an image, which has slack at its end.
     unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A>;
+}
+
+/// [`Kernel::filter`]. In the general routine a texel without a weight counts for nothing, even if it is not finite.
+///
+/// # Safety
+/// As for [`Kernel::filter`].
+#[inline(always)]
+pub(super) unsafe fn filter<const A: bool, K: Kernel>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+    // SAFETY: the contract is the same.
+    let color = unsafe { K::filter(call, taps, weights) };
+    if call.plain || K::FINITE || is_finite(color, K::CHANNELS) {
+        return color;
+    }
+    outline::<A, _>(
+        #[inline(always)]
+        move || {
+            let (offsets, weights) = (taps.offsets(call, K::texel_size(call)), weights.corners());
+            // SAFETY: the taps are texels of the plane.
+            let texels = each!(corner in 4 => unsafe { Dynamic::point(call, offsets[corner]) });
+            each!(index in 4 => {
+                let counted = each!(corner in 4 => weights[corner].gt(F32x8::ZERO).select(texels[corner][index], F32x8::ZERO));
+                color[index].is_finite().select(color[index], weighted_sum(counted, weights))
+            })
+        },
+    )
 }
 
 #[inline(always)]
@@ -195,6 +220,12 @@ impl<const A: bool> Rows<'_, A> {
 }
 
 impl<const A: bool> Weights<A> {
+    /// From the weight of the second texel along each axis.
+    #[inline(always)]
+    pub fn new(second: [I32x8<A>; 2]) -> Self {
+        Self(each!(axis in 2 => [I32x8::splat(FULL_WEIGHT) - second[axis], second[axis]]))
+    }
+
     /// The weight of each corner, out of one. The products are exact.
     #[inline(always)]
     fn corners(&self) -> [F32x8<A>; 4] {
@@ -223,7 +254,7 @@ macro_rules! with_kernel {
             TexelClass::Srgb8x4 => Srgb8,
             // The kernels below give the same bits as this one, so the portable form does without them.
             _ if !A => AnyFormat,
-            TexelClass::Null | TexelClass::Other => AnyFormat,
+            TexelClass::Null | TexelClass::Other | TexelClass::Blocks => AnyFormat,
             TexelClass::Unorm16 => Unorm16,
             TexelClass::Unorm16x2 => Unorm16x2,
             TexelClass::Unorm565 => Unorm565,

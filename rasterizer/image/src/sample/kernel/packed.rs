@@ -1,6 +1,6 @@
 //! Formats that a [`Codec`] decodes, filtered in floating point.
 
-use swrast_format::Format;
+use swrast_format::{Channel, Format, Numeric};
 use swrast_simd::{Addresses, F32x8, I32x8, outline};
 
 use super::{Call, Color, Kernel, Taps, Weights, addresses, load_narrow, point_addresses, weighted_sum};
@@ -24,6 +24,7 @@ impl<const FORMAT: i32> Packed<FORMAT> {
 
 impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     const CHANNELS: usize = if Self::CODEC.info.channels[1].is_some() { 4 } else { 1 };
+    const FINITE: bool = matches!(Self::CODEC.info.channels[0], Some(Channel { numeric: Numeric::Unorm, .. }));
 
     #[inline(always)]
     fn texel_size(_: Call) -> i32 {

@@ -1,5 +1,8 @@
 //! The routines against a scalar reference that follows the specification's formulas in double precision.
 
+mod agreement;
+mod infinities;
+
 use swrast_format::{Format, Numeric};
 use swrast_state::depth_stencil::CompareOp;
 use swrast_state::image::{EMPTY_VIEW, Swizzle, ViewRecord, ViewType};

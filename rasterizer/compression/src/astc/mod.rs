@@ -7,7 +7,6 @@ mod sequence;
 use half::f16;
 use partition::Pattern;
 use sequence::{Bits, Encoding};
-use swrast_format::Format;
 
 /// Four channels from 0 to [`ONE`].
 type Colour = [u32; 4];
@@ -19,17 +18,17 @@ const MAX_WEIGHTS: u32 = 64;
 const MAX_COLOUR_VALUES: usize = 18;
 /// The low nine bits of a block that has one colour.
 const VOID_EXTENT: u32 = 0x1fc;
+/// The exponent bias of a float less that of a half float, in the place of the latter's exponent.
+const BIAS_DIFFERENCE: u32 = (127 - 15) << 10;
 
-/// Writes the block's texels in rows. `format` is RGBA of half floats, or of bytes that are sRGB or linear.
-pub(super) fn decode(block: &[u8], footprint: [u32; 2], format: Format, texels: &mut [u8]) {
+/// Writes the block's texels in rows, as RGBA: bytes for an sRGB format, and half floats for a linear one.
+pub(super) fn decode(block: &[u8], footprint: [u32; 2], srgb: bool, texels: &mut [u8]) {
     let block = u128::from_le_bytes(*block.first_chunk().expect("a block has sixteen bytes"));
-    match format {
+    if srgb {
         // sRGB formats are defined on the top eight bits.
-        Format::R8G8B8A8_SRGB => decode_as(block, footprint, true, texels, |value| (value >> 8) as u8),
-        Format::R8G8B8A8_UNORM => {
-            decode_as(block, footprint, false, texels, |value| ((value * 255 + 0x8000) >> 16) as u8)
-        }
-        _ => decode_as(block, footprint, false, texels, |value| to_half(value).to_le_bytes()),
+        decode_as(block, footprint, true, texels, |value| (value >> 8) as u8);
+    } else {
+        decode_as(block, footprint, false, texels, |value| to_half(value).to_le_bytes());
     }
 }
 
@@ -40,6 +39,7 @@ fn decode_as<T: bytemuck::Pod>(
     texels: &mut [u8],
     narrow: impl Fn(u32) -> T,
 ) {
+    let texels = &mut texels[..(footprint[0] * footprint[1]) as usize * size_of::<[T; 4]>()];
     let (texels, narrow) = (bytemuck::cast_slice_mut(texels), |colour: Colour| colour.map(&narrow));
     if block as u32 & 0x1ff == VOID_EXTENT {
         texels.fill(narrow(void_extent(block).unwrap_or(ERROR_COLOUR)));
@@ -50,8 +50,15 @@ fn decode_as<T: bytemuck::Pod>(
 
 /// The `decode_float16` mode: the largest value is one, and any other is divided by 65,536 and rounded towards zero.
 fn to_half(value: u32) -> f16 {
-    let excess_bits = (u32::BITS - value.leading_zeros()).saturating_sub(f16::MANTISSA_DIGITS);
-    if value == ONE { f16::ONE } else { f16::from_f32((value >> excess_bits << excess_bits) as f32 / 65536.0) }
+    // The quotient is exact in single precision. Dropping the low bits of its mantissa rounds it towards zero.
+    let quotient = (value as f32 / 65536.0).to_bits();
+    let normal = (quotient >> (f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS)).wrapping_sub(BIAS_DIFFERENCE);
+    match value {
+        ONE => f16::ONE,
+        // These are denormal, and count in steps of 2^-24.
+        0..4 => f16::from_bits((value << 8) as u16),
+        _ => f16::from_bits(normal as u16),
+    }
 }
 
 fn void_extent(block: u128) -> Option<Colour> {
@@ -201,8 +208,17 @@ mod tests {
 
     fn decoded(block: u128, footprint: [u32; 2]) -> Vec<[u8; 4]> {
         let mut texels = vec![[0; 4]; (footprint[0] * footprint[1]) as usize];
-        decode(&block.to_le_bytes(), footprint, Format::R8G8B8A8_UNORM, texels.as_flattened_mut());
-        texels
+        decode(&block.to_le_bytes(), footprint, false, bytemuck::cast_slice_mut(&mut texels));
+        let to_byte = |bits: u16| (f16::from_bits(bits).to_f32() * 255.0).round() as u8;
+        texels.into_iter().map(|texel| texel.map(to_byte)).collect()
+    }
+
+    #[test]
+    fn each_value_becomes_the_next_half_float_towards_zero() {
+        for value in 0..ONE {
+            let (half, exact) = (to_half(value), f64::from(value) / 65536.0);
+            assert!((half.to_f64()..f16::from_bits(half.to_bits() + 1).to_f64()).contains(&exact), "{value}");
+        }
     }
 
     #[test]

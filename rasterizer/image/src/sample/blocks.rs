@@ -1,0 +1,173 @@
+//! Sampling of compressed images that have no decoded copy.
+//!
+//! The texels that a step needs are fetched from decoded blocks onto the stack. There they pass for a tiny plane of the
+//! decoded format, which the usual kernels read. So the bits are those that a decoded copy gives.
+
+use swrast_format::Channel;
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, outline};
+use swrast_state::image::{BlockRecord, PlaneRecord};
+
+use super::block_cache::{RawTexel, Requests};
+use super::general::SliceFilter;
+use super::kernel::{self, Dynamic, Kernel, Taps, Weights};
+use super::slice::{Place, Slice, add_border, or_border};
+use super::{Call, Color, gather};
+
+/// Slots from a block to the one below it. Any square of blocks with this side fits in the cache for small blocks.
+const HASH_PITCH: i32 = 45;
+
+/// The block that holds each column or row, and the index within that block.
+#[inline(always)]
+fn split<const A: bool>(index: I32x8<A>, block_length: u32) -> (I32x8<A>, I32x8<A>) {
+    // With so many bits the quotient is exact for indices below 2^14 and lengths from 4 to 12, and nothing overflows.
+    const BITS: u32 = 18;
+    let block = (index * (1u32 << BITS).div_ceil(block_length) as i32) >> BITS;
+    (block, index - block * block_length as i32)
+}
+
+/// `N` texels for each lane.
+struct Fetched<const N: usize>([[RawTexel; LANES]; N]);
+
+impl<const N: usize> Fetched<N> {
+    /// # Safety
+    /// The places lie within the call's plane, which holds blocks.
+    #[inline(always)]
+    unsafe fn new<const A: bool>(call: Call, record: BlockRecord, places: &[Place<A>; N]) -> Self {
+        let (format, base) = (record.format, call.plane.base);
+        let ([width, height], block_size) = (format.block_extent(), format.block_size() as i32);
+        let [mut blocks, mut hashes, mut texels] = [[[0; LANES]; N]; 3];
+        for (index, place) in places.iter().enumerate() {
+            let ((column, x), (row, y)) = (split(place.column, width), split(place.row, height));
+            // The golden ratio scatters the slices of all levels and images over the cache.
+            let slice_hash = ((place.slice_offset + base as i32) * 0x9e37_79b9_u32 as i32).shr_logical(20);
+            blocks[index] = Place { column, row, ..*place }.offset(block_size).to_array();
+            hashes[index] = (slice_hash + row * HASH_PITCH + column).to_array();
+            texels[index] = ((y * width as i32 + x) * call.plane.info.block_size as i32).to_array();
+        }
+        let (blocks, hashes, texels) = (blocks.as_flattened(), hashes.as_flattened(), texels.as_flattened());
+        let mut fetched = Self([[[0; _]; _]; _]);
+        // SAFETY: the blocks around texels of the plane are in its memory.
+        unsafe {
+            Requests { format, base: base as *const u8, blocks, hashes, texels }.fetch(fetched.0.as_flattened_mut())
+        };
+        fetched
+    }
+
+    /// A plane that holds these texels for as long as they stay where they are.
+    #[inline(always)]
+    fn plane(&self, call: Call, record: BlockRecord) -> PlaneRecord {
+        let texel_size = call.plane.info.block_size;
+        PlaneRecord { base: self.0.as_ptr() as u64, texel_size, class: record.class, ..*call.plane }
+    }
+}
+
+/// Where texel `index` of each lane lies in [`Fetched::plane`]. Eight bytes are readable there, as many as a kernel
+/// takes from a decoded texel that has no neighbour.
+#[inline(always)]
+fn offsets<const A: bool>(index: usize) -> I32x8<A> {
+    (I32x8::INDEX + (index * LANES) as i32) * size_of::<RawTexel>() as i32
+}
+
+/// One texel for each lane.
+///
+/// # Safety
+/// The place lies within the call's plane, which holds the blocks of `record`.
+#[inline(always)]
+pub(super) unsafe fn point<const A: bool>(call: Call, record: BlockRecord, place: Place<A>) -> Color<A> {
+    outline::<A, _>(
+        #[inline(always)]
+        // SAFETY: the place is valid, and the offsets are those of the fetched texels.
+        move || unsafe {
+            let fetched = Fetched::new(call, record, &[place]);
+            Dynamic::point(call.with_plane(&fetched.plane(call, record)), offsets(0))
+        },
+    )
+}
+
+/// [`gather::values`] of four texels.
+///
+/// # Safety
+/// As for [`point`].
+#[inline(always)]
+pub(super) unsafe fn values<const A: bool>(
+    call: Call,
+    record: BlockRecord,
+    places: &[Place<A>; 4],
+    channel: &Channel,
+) -> [F32x8<A>; 4] {
+    // SAFETY: the places are valid, and the taps are the fetched texels.
+    unsafe {
+        let fetched = Fetched::new(call, record, places);
+        let (plane, taps) = (fetched.plane(call, record), Taps::Scattered(each!(corner in 4 => offsets(corner))));
+        gather::values(call.with_plane(&plane), &taps, plane.texel_size as i32, channel)
+    }
+}
+
+/// [`Slice::linear`], which takes these steps only if some lane is at an edge. They change nothing in the others.
+#[inline(always)]
+fn linear<const A: bool>(call: Call, record: BlockRecord, slice: &Slice<A>, coordinate: [F32x8<A>; 2]) -> Color<A> {
+    let [(column, x), (row, y)] = each!(axis in 2 => slice.axis(call, axis).linear(coordinate[axis]));
+    let (mut first, mut second_weight) = ([column, row], [x, y]);
+    if call.sampler.clamps_to_edge && !call.is_seamless() {
+        (first, second_weight) = slice.pull_inside(first, second_weight);
+    }
+    let mut weights = Weights::new(second_weight);
+    if call.has_border() {
+        weights = slice.without_border(call, first, &weights);
+    }
+    // SAFETY: the places are wrapped into the plane, and the taps are the fetched texels.
+    let color = unsafe {
+        let fetched = Fetched::new(call, record, &slice.corner_places(call, first).0);
+        let (plane, taps) = (fetched.plane(call, record), Taps::Scattered(each!(corner in 4 => offsets(corner))));
+        kernel::filter::<A, Dynamic>(call.with_plane(&plane), &taps, &weights)
+    };
+    if call.has_border() { add_border::<A, Dynamic>(call, color, &weights) } else { color }
+}
+
+/// [`Slice::nearest`].
+#[inline(always)]
+fn nearest<const A: bool>(call: Call, record: BlockRecord, slice: &Slice<A>, coordinate: [F32x8<A>; 2]) -> Color<A> {
+    let [column, row] = each!(axis in 2 => {
+        let along = slice.axis(call, axis);
+        along.wrap(along.nearest(coordinate[axis]))
+    });
+    // SAFETY: the indices are wrapped into the slice.
+    let color = unsafe { point(call, record, slice.place(column.index, row.index)) };
+    or_border::<A, Dynamic>(call, color, column.inside & row.inside)
+}
+
+/// Serves any filter on a plane of blocks.
+pub(super) struct BlockFilter;
+
+impl SliceFilter for BlockFilter {
+    #[inline(always)]
+    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], lanes: &Mask8<A>) -> Color<A> {
+        let mut color = [F32x8::ZERO; 4];
+        let Some(record) = call.view.blocks else { return color };
+        if lanes.any() {
+            color = linear(*call, record, slice, *coordinate);
+        }
+        if !lanes.all() {
+            let nearest = nearest(*call, record, slice, *coordinate);
+            color = each!(index in 4 => lanes.select(color[index], nearest[index]));
+        }
+        color
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_index_splits_into_its_block_and_the_rest() {
+        for length in [4, 5, 6, 8, 10, 12] {
+            for first in (0..swrast_state::image::MAX_DIMENSION as i32).step_by(LANES) {
+                let indices = I32x8::<false>::INDEX + first;
+                let (block, rest) = split(indices, length as u32);
+                assert_eq!(block.to_array(), indices.to_array().map(|index| index / length));
+                assert_eq!(rest.to_array(), indices.to_array().map(|index| index % length));
+            }
+        }
+    }
+}
