@@ -92,7 +92,8 @@ struct Memory<'a> {
     commands: Vec<Command<'a>>,
     /// The jobs of the next wave.
     groups: Vec<Group>,
-    /// Those that hold binned primitives, and then the spare ones.
+    /// Those that hold binned primitives, and then the spare ones. Spares are taken from the front and put back
+    /// there, so that the same few have memory.
     jobs: Vec<Job<'a>>,
     bins: Bins,
     threads: Spares<ThreadMemory>,
@@ -260,7 +261,7 @@ impl<'a> Pass<'a> {
         let (mut backlog, mut claims) = (Backlog::default(), Vec::new());
         while !self.memory.cancellation.is_requested() {
             self.turnover += round.iter().filter(|job| job.is_empty()).map(Job::bytes).sum::<usize>();
-            backlog.put_back(round, |spare| self.memory.jobs.push(spare));
+            backlog.put_back(round, |spare| self.memory.jobs.insert(self.binned_jobs, spare));
             while let Some(mut job) = backlog.take_ready() {
                 claims.extend(job.captured.drain(..).map(Captured::claim));
                 self.add_to_bins(job);
@@ -275,7 +276,8 @@ impl<'a> Pass<'a> {
 
             let Memory { jobs, threads, cancellation, .. } = &mut *self.memory;
             let source = Source { framebuffer: &self.framebuffer, cancellation };
-            let take_spare = || if jobs.len() > self.binned_jobs { jobs.pop() } else { None }.unwrap_or_default();
+            let first = self.binned_jobs;
+            let take_spare = || if first < jobs.len() { jobs.remove(first) } else { Job::default() };
             round = backlog.take_round(&source, take_spare);
             let busy: Vec<_> = round.iter_mut().filter(|job| job.has_leftovers()).collect();
             // SAFETY: the contract of `begin`.
@@ -292,15 +294,13 @@ impl<'a> Pass<'a> {
                 job.resume_binning(&self.framebuffer, &mut self.stipple, &mut self.memory.threads.borrow());
             }
             let (place, stopped, jobs) = (self.binned_jobs, job.has_unbinned(), &mut self.memory.jobs);
-            jobs.push(job);
-            let last = jobs.len() - 1;
-            jobs.swap(place, last);
+            jobs.insert(place, job);
             self.binned_jobs += 1;
             if !stopped {
                 return;
             }
             self.run_tiles(false);
-            job = self.memory.jobs.swap_remove(place);
+            job = self.memory.jobs.remove(place);
             if self.memory.cancellation.is_requested() {
                 return;
             }
