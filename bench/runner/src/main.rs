@@ -16,7 +16,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
-use swrast_workloads::{MODIFIERS, WORKLOADS};
+use swrast_workloads::{MODIFIERS, SHAPE_WORKLOADS, WORKLOADS};
 
 use crate::results::Results;
 
@@ -75,6 +75,8 @@ fn main() -> Result<()> {
         Command::List => {
             println!("A case is a workload with any modifiers, such as game+srgb+robust.\n\nWorkloads:");
             WORKLOADS.iter().for_each(|workload| println!("  {:10} {}", workload.name, workload.description));
+            println!("\nShapes, which are shaders with many:");
+            SHAPE_WORKLOADS.iter().for_each(|shape| println!("  {:13} {}", shape.name, shape.description));
             println!("\nModifiers:");
             MODIFIERS.iter().for_each(|(name, description, _)| println!("  {name:10} {description}"));
             Ok(())

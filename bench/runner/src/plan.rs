@@ -1,7 +1,7 @@
 //! Which cases each section runs, on which drivers and how often.
 
 use anyhow::Result;
-use swrast_workloads::{Case, Group, Timing, WORKLOADS};
+use swrast_workloads::{Case, Group, SHAPE_WORKLOADS, Timing, WORKLOADS};
 
 use crate::results::Section;
 
@@ -20,7 +20,7 @@ impl Trial {
     pub fn has_peers(&self) -> bool {
         self.section != Section::Robust
             && !self.section.is_about_threads()
-            && self.case.workload.group != Group::Compiler
+            && !matches!(self.case.workload.group, Group::Compiler | Group::Shape)
     }
 
     /// How many processes each driver gets in a round, which is counted from 0.
@@ -69,6 +69,25 @@ pub fn trials(sections: &[Section], wanted: &[Case]) -> Result<Vec<Trial>> {
             case: case.clone(),
             warm_cache: false,
         }));
+    }
+    if sections.contains(&Section::Growth) {
+        trials.extend(shape_trials(wanted)?);
+    }
+    Ok(trials)
+}
+
+/// Each form of each shape that is `wanted`, at a hundredth of its size, at a tenth and in full.
+fn shape_trials(wanted: &[Case]) -> Result<Vec<Trial>> {
+    let mut trials = Vec::new();
+    for shape in &*SHAPE_WORKLOADS {
+        let forms = shape.neighbours.iter().map(|modifier| format!("{}+{modifier}", shape.name));
+        for form in [shape.name.to_owned()].into_iter().chain(forms) {
+            if wanted.is_empty() || wanted.iter().any(|case| case.name == shape.name || case.name == form) {
+                for name in [format!("{form}+tenth+tenth"), format!("{form}+tenth"), form] {
+                    trials.push(Trial { section: Section::Growth, case: name.parse()?, warm_cache: false });
+                }
+            }
+        }
     }
     Ok(trials)
 }

@@ -19,6 +19,7 @@ pub fn markdown(results: &Results) -> String {
         robustness(results),
         threads(results),
         times(results, Section::Growth, "Growth"),
+        shapes(results),
         times(results, Section::Compiler, "Compiler"),
     ];
     text.extend(tables.iter().map(Table::to_string));
@@ -57,11 +58,31 @@ fn times(results: &Results, section: Section, title: &str) -> Table {
     let relative = (section != Section::Main).then_some("Time over plain");
     let heading = once("Case").chain(driver_names(results)).chain(["Ratio", &own_cpu, "CPU ratio"]).chain(relative);
     let mut table = Table::new(title, heading);
-    for row in results.section(section) {
+    for row in results.section(section).filter(|row| !is_shape(row)) {
         let name = if row.warm_cache { format!("{}, warm cache", row.case) } else { row.case.clone() };
         let figures = [row.ratio(Measurement::wall), row.subject().map(Measurement::cpu), row.ratio(Measurement::cpu)];
         let figures = figures.into_iter().chain(relative.map(|_| relative_time(results, row))).map(figure);
         table.add(once(name).chain(row.cells.iter().map(|each| cell(each, Measurement::wall))).chain(figures));
+    }
+    table
+}
+
+fn is_shape(row: &Row) -> bool {
+    row.parsed().is_some_and(|case| case.workload.group == Group::Shape)
+}
+
+/// What each shape costs, and how many times that is the cost of a tenth of it.
+fn shapes(results: &Results) -> Table {
+    let heading = ["Case", "CPU time", "Over a tenth", "Peak MiB", "Over a tenth"];
+    let mut table = Table::new("Growth of compilation", heading);
+    for row in results.section(Section::Growth).filter(|row| is_shape(row)) {
+        let name = format!("{}+tenth", row.case);
+        let Some(tenth) = results.section(Section::Growth).find(|other| other.case == name) else { continue };
+        let columns = |cost: fn(&Measurement) -> f64| {
+            let growth = row.subject().zip(tenth.subject()).map(|(whole, tenth)| cost(whole) / cost(tenth));
+            [cell(&row.cells[0], cost), figure(growth)]
+        };
+        table.add(once(row.case.clone()).chain(columns(Measurement::cpu)).chain(columns(|run| run.peak_mib)));
     }
     table
 }

@@ -96,7 +96,7 @@ pub enum Section {
     /// All threads again, in turns with those two.
     #[value(hide = true)]
     Pooled,
-    /// Ten times the triangles, draws and shader operations.
+    /// Ten times the triangles, the draws, and a shader of each shape.
     Growth,
     /// A huge shader, and pipelines with a warm disk cache.
     Compiler,

@@ -1,10 +1,12 @@
 //! The list of workloads, and the names of cases.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use swrast_client::Gpu;
 
+use crate::shapes::{SHAPES, Shape};
 use crate::{Job, MODIFIERS, Variant, compute, graphics, latency};
 
 /// The geometric mean that a workload counts towards.
@@ -18,6 +20,8 @@ pub enum Group {
     Latency,
     /// Compiling a huge shader. It counts towards no mean.
     Compiler,
+    /// Compiling a shader that is huge in one way. Only its growth is reported.
+    Shape,
 }
 
 /// What is timed.
@@ -45,14 +49,32 @@ pub struct Workload {
     pub memory_bound: bool,
     /// The modifiers that make its neighbours, which should be as fast.
     pub neighbours: &'static [&'static str],
-    set_up: SetUp,
+    source: Source,
 }
 
 type SetUp = fn(&Gpu, &Variant) -> Result<Box<dyn Job>>;
 
+enum Source {
+    Function(SetUp),
+    Shape(&'static Shape),
+}
+
 impl Workload {
     const fn new(group: Group, name: &'static str, description: &'static str, set_up: SetUp) -> Self {
-        Self { name, description, group, timing: Timing::Steady, memory_bound: false, neighbours: &[], set_up }
+        let source = Source::Function(set_up);
+        Self { name, description, group, timing: Timing::Steady, memory_bound: false, neighbours: &[], source }
+    }
+
+    fn of_shape(shape: &'static Shape) -> Self {
+        Self {
+            name: shape.name,
+            description: shape.description,
+            group: Group::Shape,
+            timing: Timing::Cold,
+            memory_bound: false,
+            neighbours: &["uniform", "fragment", "opt"],
+            source: Source::Shape(shape),
+        }
     }
 
     const fn neighbours(self, neighbours: &'static [&'static str]) -> Self {
@@ -68,7 +90,7 @@ impl Workload {
     }
 }
 
-/// Every workload.
+/// Every workload but the shapes.
 pub static WORKLOADS: [Workload; 17] = {
     use Group::{Compiler, Compute, Graphics, Latency};
     [
@@ -113,6 +135,9 @@ pub static WORKLOADS: [Workload; 17] = {
     ]
 };
 
+/// A workload for each way in which a shader can grow.
+pub static SHAPE_WORKLOADS: LazyLock<Vec<Workload>> = LazyLock::new(|| SHAPES.iter().map(Workload::of_shape).collect());
+
 /// A workload with modifiers.
 #[derive(Clone)]
 pub struct Case {
@@ -127,7 +152,10 @@ pub struct Case {
 impl Case {
     /// Sets the case up on a device that was opened with the variant's robustness.
     pub fn set_up(&self, gpu: &Gpu) -> Result<Box<dyn Job>> {
-        (self.workload.set_up)(gpu, &self.variant)
+        match self.workload.source {
+            Source::Function(set_up) => set_up(gpu, &self.variant),
+            Source::Shape(shape) => shape.set_up(gpu, &self.variant),
+        }
     }
 }
 
@@ -137,7 +165,7 @@ impl FromStr for Case {
     fn from_str(name: &str) -> Result<Self> {
         let mut words = name.split('+');
         let first = words.next().unwrap_or_default();
-        let workload = WORKLOADS.iter().find(|workload| workload.name == first);
+        let workload = WORKLOADS.iter().chain(&*SHAPE_WORKLOADS).find(|workload| workload.name == first);
         let workload = workload.with_context(|| format!("there is no workload `{first}`"))?;
         let mut variant = Variant::default();
         for word in words {
@@ -166,7 +194,7 @@ mod tests {
 
     #[test]
     fn every_neighbour_is_a_modifier() {
-        for workload in &WORKLOADS {
+        for workload in WORKLOADS.iter().chain(&*SHAPE_WORKLOADS) {
             for neighbour in workload.neighbours {
                 assert!(format!("{}+{neighbour}", workload.name).parse::<Case>().is_ok());
             }

@@ -10,12 +10,13 @@ mod compute;
 mod graphics;
 mod latency;
 pub mod scenery;
+mod shapes;
 mod variant;
 
 use anyhow::Result;
 use swrast_client::Picture;
 
-pub use catalog::{Case, Group, Timing, WORKLOADS, Workload};
+pub use catalog::{Case, Group, SHAPE_WORKLOADS, Timing, WORKLOADS, Workload};
 pub use variant::{MODIFIERS, Unsupported, Variant};
 
 /// A workload that has been set up on a device.

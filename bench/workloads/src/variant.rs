@@ -14,6 +14,8 @@ pub struct Variant {
     pub(crate) small: bool,
     pub(crate) scale: f64,
     pub(crate) optimized: bool,
+    pub(crate) uniform: bool,
+    pub(crate) fragment: bool,
     pub(crate) color_format: Format,
     pub(crate) depth_format: Format,
     pub(crate) texture_format: Format,
@@ -29,6 +31,8 @@ impl Default for Variant {
             small: false,
             scale: 1.0,
             optimized: false,
+            uniform: false,
+            fragment: false,
             color_format: Format::R8G8B8A8_UNORM,
             depth_format: Format::D32_SFLOAT,
             texture_format: Format::R8G8B8A8_UNORM,
@@ -46,6 +50,8 @@ type Modifier = (&'static str, &'static str, fn(&mut Variant));
 pub const MODIFIERS: &[Modifier] = &[
     ("robust", "robustBufferAccess on", |v| v.robust = true),
     ("opt", "shaders through spirv-opt -O", |v| v.optimized = true),
+    ("uniform", "all invocations of a shape take the same path", |v| v.uniform = true),
+    ("fragment", "a shape as a fragment shader", |v| v.fragment = true),
     ("bgra8", "BGRA8 target and textures", |v| v.set_formats(Format::B8G8R8A8_UNORM)),
     ("srgb", "sRGB target and textures", |v| v.set_formats(Format::R8G8B8A8_SRGB)),
     ("rgba16f", "RGBA16F target and textures", |v| v.set_formats(Format::R16G16B16A16_SFLOAT)),
@@ -58,8 +64,9 @@ pub const MODIFIERS: &[Modifier] = &[
     ("screen", "screen blending", |v| v.blend_factors = (BlendFactor::SRC_ALPHA, BlendFactor::ONE_MINUS_SRC_COLOR)),
     ("wg64", "64 invocations in a workgroup", |v| v.workgroup_size = 64),
     ("wg1024", "1024 invocations in a workgroup", |v| v.workgroup_size = 1024),
-    ("x10", "ten times the triangles, draws or operations", |v| v.scale = 10.0),
-    ("tenth", "a tenth of the triangles, draws or operations", |v| v.scale = 0.1),
+    ("x10", "ten times the triangles, draws or operations", |v| v.scale *= 10.0),
+    ("tenth", "a tenth of the triangles, draws or operations", |v| v.scale *= 0.1),
+    ("third", "a third of the triangles, draws or operations", |v| v.scale /= 3.0),
     ("small", "a small version, for tests", |v| v.small = true),
 ];
 
