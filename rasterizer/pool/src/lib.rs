@@ -19,5 +19,5 @@ pub use lock::Mutex;
 pub use observer::Observer;
 pub use parallel::{for_each, for_each_item, for_each_range, for_each_with, join, map};
 pub use signals::grow_file;
-pub use thread::spawn;
+pub use thread::{spawn, with_stack};
 pub use workers::{Lease, threads};
