@@ -3,7 +3,7 @@
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
-use swrast_ir::Function;
+use swrast_ir::{Function, room};
 use swrast_settings::Dumps;
 
 use crate::code::Image;
@@ -16,6 +16,12 @@ use crate::{Error, debug, widen};
 const SHALLOW: usize = 24;
 const STACK_PER_LEVEL: usize = 8 << 10;
 const BASE_STACK: usize = 1 << 20;
+
+// What each step may allocate, in bytes for each unit of its input. They are above the most that any of the benchmark's
+// shapes takes.
+const OPTIMIZER_BYTES_PER_VALUE: usize = 500;
+const CRANELIFT_BYTES_PER_INSTRUCTION: usize = 1500;
+const WIDENING_BYTES_PER_BYTE: usize = 100;
 
 pub(crate) struct Backend {
     isa: OwnedTargetIsa,
@@ -33,25 +39,25 @@ impl Backend {
         if function.depth() <= SHALLOW {
             return self.compile_here(name, function);
         }
-        let thread = std::thread::Builder::new().stack_size(BASE_STACK + function.depth() * STACK_PER_LEVEL);
-        std::thread::scope(|scope| {
-            let compiling = thread.spawn_scoped(scope, || self.compile_here(name, function))?;
-            compiling.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        let stack_bytes = BASE_STACK + function.depth() * STACK_PER_LEVEL;
+        swrast_pool::with_stack("swrast-compile", stack_bytes, || self.compile_here(name, function))?
     }
 
     fn compile_here(&self, name: &str, function: Function) -> Result<Image, Error> {
+        let claim = room::claim(function.value_count(), OPTIMIZER_BYTES_PER_VALUE)?;
         let function = swrast_ir::optimize(function, |pass, function| {
             if self.dumps.passes {
                 let verdict = swrast_ir::verify(function).err().map(|rule| format!(", INVALID: {rule}"));
                 debug::dump(name, format_args!("IR after {pass:?}{}", verdict.unwrap_or_default()), function);
             }
         });
+        drop(claim);
         if self.dumps.ir {
             debug::dump(name, "IR", &function);
         }
         let mut image = self.generate(name, &function, self.settings)?;
         if self.settings.registers == Registers::Wide {
+            let _claim = room::claim(image.bytes.len(), WIDENING_BYTES_PER_BYTE)?;
             match widen::widen(&image.bytes) {
                 Ok(wide) => {
                     (image.bytes, image.entry, image.stack_bytes) = (wide.bytes, wide.entry, image.stack_bytes * 2)
@@ -73,13 +79,14 @@ impl Backend {
     }
 
     fn generate(&self, name: &str, function: &Function, settings: Settings) -> Result<Image, Error> {
-        let lowered = lower::lower(function, &*self.isa, settings);
+        let lowered = lower::lower(function, &*self.isa, settings)?;
         if lowered.scratch_bytes > MAX_BYTES {
             return Err(Error::TooLarge);
         }
         if self.dumps.clif {
             debug::dump(name, "Cranelift IR", &lowered.function);
         }
+        let _claim = room::claim(lowered.function.dfg.num_insts(), CRANELIFT_BYTES_PER_INSTRUCTION)?;
         let mut context = Context::for_function(lowered.function);
         let compiled =
             context.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| Error::internal(error.inner))?;

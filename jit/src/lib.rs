@@ -25,9 +25,15 @@ pub use target::{build_id, cpu_is_supported};
 /// Why a routine could not be made.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The system refused memory for the code.
+    /// The system had no memory for the code, or for the stack of the compiler's thread.
     #[error("no memory for compiled code: {0}")]
-    Memory(#[from] std::io::Error),
+    Memory(std::io::Error),
+    /// The compiler would run out of memory.
+    #[error(transparent)]
+    NoRoom(#[from] swrast_ir::room::NoRoom),
+    /// The system refused for another reason, such as a policy against executable memory.
+    #[error("the system refuses to run compiled code: {0}")]
+    Refused(std::io::Error),
     /// The private variables of the invocations that run together are too large.
     #[error("the shader's variables need over {} MiB for each thread", scratch::MAX_BYTES >> 20)]
     TooLarge,
@@ -35,8 +41,16 @@ pub enum Error {
     #[error("no memory for the {0} bytes of a shader's variables")]
     Scratch(usize),
     /// The compiler failed on its own account.
-    #[error("code generation failed: {0}")]
+    #[error("internal error in the shader compiler: {0}")]
     Internal(String),
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Error {
+        // A thread that gets no stack is refused with EAGAIN.
+        let lacks_memory = matches!(error.raw_os_error(), Some(libc::ENOMEM | libc::EAGAIN));
+        if lacks_memory { Error::Memory(error) } else { Error::Refused(error) }
+    }
 }
 
 impl Error {

@@ -224,7 +224,7 @@ impl Lowerer<'_> {
                         lowerer.scalar_op(op, Type::F64, &parts[..pairs.len()])
                     })
                 });
-                if !self.liveness.crosses_barrier(value) {
+                if !self.is_saved(value) {
                     self.doubles.insert(value, [first, second]);
                 }
                 self.simd.deinterleave(first, second)[..inst.ty.words() as usize].into()

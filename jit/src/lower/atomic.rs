@@ -107,7 +107,7 @@ impl Lowerer<'_> {
     /// What the active lanes make of `start`. Each leaves what it found in `found`.
     fn take_turns(&mut self, op: Atomic, start: ir::Value, data: &[Source], found: Option<Staged>) -> ir::Value {
         let (ty, mask) = (self.simd.type_of(start), self.mask());
-        let (current, bits) = (self.simd.builder.declare_var(ty), self.bits_or_all(mask));
+        let (current, bits) = (self.temporary(ty), self.bits_or_all(mask));
         self.simd.builder.def_var(current, start);
         self.for_each_lane(bits, |lowerer, lane| {
             let old = lowerer.simd.builder.use_var(current);

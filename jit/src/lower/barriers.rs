@@ -64,12 +64,14 @@ impl Lowerer<'_> {
         self.simd.ins().brif(starting, start, &[], resume, &[]);
 
         self.enter(start);
+        self.cells.forget_spare_rows();
         self.workgroup = Some(Workgroup { frame, frame_bytes: ROW as u64, next, resumes: Vec::new() });
         if self.region(body) {
             self.stop_at(ENDED, waiting);
         }
         let Some(workgroup) = self.workgroup.take() else { unreachable!("subgroup loops do not nest") };
         self.forget_fetched();
+        self.cells.forget_spare_rows();
         self.scratch_bytes += workgroup.frame_bytes * u64::from(count);
 
         self.enter(resume);
@@ -124,7 +126,7 @@ impl Lowerer<'_> {
         let resume = self.simd.builder.create_block();
         workgroup.resumes.push(resume);
         let (frame, place) = (workgroup.frame, workgroup.resumes.len() as i64);
-        let cells = self.control.live_cells();
+        let cells = self.live_cells();
         let saved: Vec<_> = cells.iter().map(|&cell| self.get(cell)).collect();
         let offset = self.allocate(cells.len() as u32);
         self.store_planes(&saved, frame, offset);
@@ -136,5 +138,6 @@ impl Lowerer<'_> {
             let vector = self.simd.load(I32X4, frame, offset + row * ROW);
             self.set(cell, vector);
         }
+        self.reread_mask();
     }
 }

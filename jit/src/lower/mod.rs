@@ -7,29 +7,41 @@ mod arithmetic;
 mod atomic;
 mod barriers;
 mod call;
+mod cells;
 mod control;
+mod frames;
+mod funnel;
 mod lanes;
 mod liveness;
 mod local;
 mod memory;
+mod pressure;
 mod scalar;
 mod transfer;
 mod values;
 
+use std::collections::VecDeque;
+
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self, AbiParam, Block, InstBuilder, SigRef, Signature};
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use rustc_hash::FxHashMap;
+use swrast_ir::room::{self, NoRoom};
 use swrast_ir::{Function, Op, PARAMS, Slot, Uniformity, Value};
 
 use self::barriers::Workgroup;
+use self::cells::Cells;
 use self::control::Control;
 use self::liveness::Liveness;
-use self::values::Form;
+use self::pressure::Pressure;
+use self::values::{Form, Saved};
 use crate::scratch::{Header, MAX_BYTES, ROW};
 use crate::simd::{Simd, Vector};
 use crate::target::Registers;
+
+/// What lowering may allocate for each unit of a function's [length](Pressure::length).
+const BYTES_PER_LENGTH: usize = 2500;
 
 /// The choices that shape the code.
 #[derive(Clone, Copy)]
@@ -52,13 +64,17 @@ struct Lowerer<'a> {
     function: &'a Function,
     uniformity: Uniformity,
     liveness: Liveness,
+    pressure: Pressure,
     params: [ir::Value; PARAMS],
     forms: Vec<Option<Form>>,
     /// The results of operations on doubles, before they were split into planes.
     doubles: FxHashMap<Value, [Vector; 2]>,
-    /// The saved values that are in registers too, with their saved forms.
-    fetched: Vec<(Value, Form)>,
+    /// The saved values that are in registers too, oldest first.
+    fetched: VecDeque<(Value, Saved)>,
     control: Control,
+    cells: Cells,
+    /// A variable of each type, for use within one instruction.
+    temporaries: FxHashMap<ir::Type, Variable>,
     /// The subgroup loop with barriers that is being lowered.
     workgroup: Option<Workgroup>,
     slots: FxHashMap<Slot, i32>,
@@ -69,7 +85,10 @@ struct Lowerer<'a> {
     interrupted: Option<Block>,
 }
 
-pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings) -> Lowered {
+pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings) -> Result<Lowered, NoRoom> {
+    let uniformity = Uniformity::new(function);
+    let pressure = Pressure::new(function, &uniformity);
+    let _claim = room::claim(pressure.length() as usize, BYTES_PER_LENGTH)?;
     let mut signature = Signature::new(isa.default_call_conv());
     signature.params = vec![AbiParam::new(I64); 2 + PARAMS];
     let mut output = ir::Function::with_name_signature(Default::default(), signature.clone());
@@ -82,9 +101,10 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
     let args = builder.block_params(entry).to_vec();
     let interrupted = settings.interruptible.then(|| builder.create_block());
     let mut simd = Simd::new(builder, settings.registers, settings.has_fma, [args[0], args[1]], function.tables());
-    let uniformity = Uniformity::new(function);
     let mut lowerer = Lowerer {
-        control: Control::new(&mut simd),
+        control: Control::new(&mut simd, function),
+        cells: Cells::default(),
+        temporaries: FxHashMap::default(),
         simd,
         function,
         liveness: Liveness::new(function, &uniformity),
@@ -92,10 +112,11 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
         params: std::array::from_fn(|n| args[2 + n]),
         forms: vec![None; function.value_count()],
         doubles: FxHashMap::default(),
-        fetched: Vec::new(),
+        fetched: VecDeque::new(),
         workgroup: None,
         slots: FxHashMap::default(),
-        scratch_bytes: size_of::<Header>() as u64,
+        scratch_bytes: size_of::<Header>() as u64 + u64::from(pressure.rows()) * ROW as u64,
+        pressure,
         signature,
         helper_signatures: FxHashMap::default(),
         interrupted,
@@ -110,7 +131,8 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
     let Lowerer { simd: Simd { mut builder, table, .. }, scratch_bytes, .. } = lowerer;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
-    Lowered { function: output, table, scratch_bytes }
+    funnel::limit_predecessors(&mut output);
+    Ok(Lowered { function: output, table, scratch_bytes })
 }
 
 impl Lowerer<'_> {
@@ -145,6 +167,11 @@ impl Lowerer<'_> {
         let offset = *size;
         *size += u64::from(rows) * ROW as u64;
         offset.min(MAX_BYTES) as i32
+    }
+
+    /// The SSA builder has a table of all blocks for each variable, so instructions share theirs.
+    fn temporary(&mut self, ty: ir::Type) -> Variable {
+        *self.temporaries.entry(ty).or_insert_with(|| self.simd.builder.declare_var(ty))
     }
 
     fn new_block(&mut self) -> Block {

@@ -6,8 +6,11 @@ use smallvec::{SmallVec, smallvec};
 use swrast_ir::{Class, Op, Type, Value};
 
 use super::Lowerer;
-use crate::scratch::ROW;
+use crate::scratch::{Header, MAX_BYTES, ROW};
 use crate::simd::{UNTRAPPED, Vector};
+
+/// The most saved values that a crowded function keeps in registers too.
+const MOST_FETCHED: usize = 12;
 
 /// One vector for each 32-bit word of a type, the lowest first. True is all ones.
 pub(super) type Planes = SmallVec<[Vector; 2]>;
@@ -21,8 +24,16 @@ pub(super) enum Form {
     /// An affine value whose lane 0 is this constant.
     Ramp(u32),
     Vectors(Planes),
+    Saved(Saved),
+}
+
+/// Where a value waits in memory.
+#[derive(Clone, Copy)]
+pub(super) enum Saved {
     /// At this offset in the subgroup's frame, because it lives across a barrier.
-    Saved(i32),
+    InFrame(i32),
+    /// In this of the rows that follow the header of scratch memory, because the function is crowded.
+    InRow(u32),
 }
 
 pub(super) fn scalar_type(ty: Type) -> ir::Type {
@@ -58,10 +69,10 @@ impl Lowerer<'_> {
             let planes = self.spread(scalar, self.function.ty(value), 0);
             return self.define_planes(value, planes);
         }
-        let form = if self.liveness.crosses_barrier(value) {
-            let (frame, offset) = (self.private_memory(), self.allocate(1));
-            self.simd.ins().store(UNTRAPPED, scalar, frame, offset);
-            self.fetched.push((value, Form::Saved(offset)));
+        let form = if let Some(saved) = self.make_room(value, 1) {
+            let (address, offset) = self.address(saved);
+            self.simd.ins().store(UNTRAPPED, scalar, address, offset);
+            self.note_fetched(value, saved);
             Form::Scalar(scalar, None)
         } else {
             let stride = self.class(value).stride().unwrap_or(0);
@@ -80,12 +91,49 @@ impl Lowerer<'_> {
             let scalar = self.first_lane(&planes, self.function.ty(value));
             return self.define_scalar(value, scalar);
         }
-        if self.liveness.crosses_barrier(value) {
-            let (frame, offset) = (self.private_memory(), self.allocate(planes.len() as u32));
-            self.store_planes(&planes, frame, offset);
-            self.fetched.push((value, Form::Saved(offset)));
+        if let Some(saved) = self.make_room(value, planes.len() as u32) {
+            let (address, offset) = self.address(saved);
+            self.store_planes(&planes, address, offset);
+            self.note_fetched(value, saved);
         }
         self.forms[value.index()] = Some(Form::Vectors(planes));
+    }
+
+    /// Whether a value waits for its uses in memory.
+    pub(super) fn is_saved(&self, value: Value) -> bool {
+        self.liveness.crosses_barrier(value) || self.pressure.home(value).is_some()
+    }
+
+    /// The place for a value of so many rows that is being defined, if it is saved.
+    fn make_room(&mut self, value: Value, rows: u32) -> Option<Saved> {
+        if self.liveness.crosses_barrier(value) {
+            return Some(Saved::InFrame(self.allocate(rows)));
+        }
+        self.pressure.home(value).map(Saved::InRow)
+    }
+
+    fn address(&self, saved: Saved) -> (ir::Value, i32) {
+        match saved {
+            Saved::InFrame(offset) => (self.private_memory(), offset),
+            Saved::InRow(row) => {
+                // A routine that outgrows the limit never runs.
+                let offset = size_of::<Header>() as u64 + u64::from(row) * ROW as u64;
+                (self.simd.scratch, offset.min(MAX_BYTES) as i32)
+            }
+        }
+    }
+
+    fn note_fetched(&mut self, value: Value, saved: Saved) {
+        if self.pressure.is_crowded() && self.fetched.len() >= MOST_FETCHED {
+            self.forget_oldest_fetched();
+        }
+        self.fetched.push_back((value, saved));
+    }
+
+    fn forget_oldest_fetched(&mut self) {
+        if let Some((value, saved)) = self.fetched.pop_front() {
+            self.forms[value.index()] = Some(Form::Saved(saved));
+        }
     }
 
     pub(super) fn store_planes(&mut self, planes: &[Vector], address: ir::Value, offset: i32) {
@@ -108,24 +156,24 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Brings the saved arguments of an instruction into registers, where they stay until [`Lowerer::forget_fetched`].
+    /// Brings the saved arguments of an instruction into registers, where they may stay until [`Lowerer::forget_fetched`].
     pub(super) fn fetch(&mut self, args: &[Value]) {
         for &arg in args {
-            let Some(saved @ Form::Saved(_)) = self.forms[arg.index()].clone() else { continue };
+            let Some(Form::Saved(saved)) = self.forms[arg.index()] else { continue };
             let form = if self.is_scalar(arg) {
                 Form::Scalar(self.scalar(arg), None)
             } else {
                 Form::Vectors(self.planes(arg))
             };
             self.forms[arg.index()] = Some(form);
-            self.fetched.push((arg, saved));
+            self.note_fetched(arg, saved);
         }
     }
 
     /// For where control flow parts or meets.
     pub(super) fn forget_fetched(&mut self) {
-        for (value, saved) in self.fetched.drain(..) {
-            self.forms[value.index()] = Some(saved);
+        while !self.fetched.is_empty() {
+            self.forget_oldest_fetched();
         }
     }
 
@@ -142,9 +190,9 @@ impl Lowerer<'_> {
             (Op::LaneIndex, _) => self.simd.ins().iconst(ty, 0),
             (_, &Some(Form::Ramp(first))) => self.simd.ins().iconst(ty, i64::from(first)),
             (_, &Some(Form::Scalar(scalar, _))) => scalar,
-            (_, &Some(Form::Saved(offset))) if self.is_scalar(value) => {
-                let frame = self.private_memory();
-                self.simd.ins().load(ty, UNTRAPPED, frame, offset)
+            (_, &Some(Form::Saved(saved))) if self.is_scalar(value) => {
+                let (address, offset) = self.address(saved);
+                self.simd.ins().load(ty, UNTRAPPED, address, offset)
             }
             _ => {
                 let planes = self.planes(value);
@@ -170,8 +218,9 @@ impl Lowerer<'_> {
             (Op::LaneIndex, _) => smallvec![self.simd.ramp(0, 1)],
             (_, &Some(Form::Ramp(first))) => smallvec![self.simd.ramp(first, self.class(value).stride().unwrap_or(0))],
             (_, Some(Form::Vectors(planes) | Form::Scalar(_, Some(planes)))) => planes.clone(),
-            (_, &Some(Form::Saved(offset))) if !self.is_scalar(value) => {
-                self.load_planes(inst.ty, self.private_memory(), offset)
+            (_, &Some(Form::Saved(saved))) if !self.is_scalar(value) => {
+                let (address, offset) = self.address(saved);
+                self.load_planes(inst.ty, address, offset)
             }
             (op, form) => {
                 assert!(form.is_some() || op.is_global(), "a value is used before it is lowered");
@@ -246,9 +295,33 @@ impl Lowerer<'_> {
         parts.chunks(self.simd.parts()).map(|plane| Vector([plane[0], plane[plane.len() - 1]])).collect()
     }
 
+    /// The addresses through which values travel to `params`, if they are too many for registers. They are read at
+    /// once after the jump, so all jumps share them.
+    fn carriers(&self, params: &[Value]) -> Option<Vec<(ir::Value, i32)>> {
+        let mut next_row = 0;
+        let place = |&param: &Value| {
+            let row = next_row;
+            next_row += self.function.ty(param).words();
+            self.address(Saved::InRow(row))
+        };
+        self.pressure.carries_in_memory(params).then(|| params.iter().map(place).collect())
+    }
+
     /// `args` in the forms of `params`.
     pub(super) fn outgoing(&mut self, params: &[Value], args: &[Value]) -> Parts {
         let mut parts = Parts::new();
+        if let Some(carriers) = self.carriers(params) {
+            for ((&param, &arg), (address, offset)) in params.iter().zip(args).zip(carriers) {
+                if self.is_scalar(param) {
+                    let scalar = self.scalar(arg);
+                    self.simd.ins().store(UNTRAPPED, scalar, address, offset);
+                } else {
+                    let planes = self.planes(arg);
+                    self.store_planes(&planes, address, offset);
+                }
+            }
+            return parts;
+        }
         for (&param, &arg) in params.iter().zip(args) {
             if self.is_scalar(param) {
                 parts.push(self.scalar(arg));
@@ -263,6 +336,9 @@ impl Lowerer<'_> {
     /// A block that receives `params`.
     pub(super) fn block_for(&mut self, params: &[Value]) -> ir::Block {
         let block = self.new_block();
+        if self.pressure.carries_in_memory(params) {
+            return block;
+        }
         for &param in params {
             for ty in self.part_types(param) {
                 self.simd.builder.append_block_param(block, ty);
@@ -273,6 +349,19 @@ impl Lowerer<'_> {
 
     /// Defines `params` as what the current block, made by [`Lowerer::block_for`], receives.
     pub(super) fn incoming(&mut self, params: &[Value], block: ir::Block) {
+        if let Some(carriers) = self.carriers(params) {
+            for (&param, (address, offset)) in params.iter().zip(carriers) {
+                let ty = self.function.ty(param);
+                if self.is_scalar(param) {
+                    let scalar = self.simd.ins().load(scalar_type(ty), UNTRAPPED, address, offset);
+                    self.define_scalar(param, scalar);
+                } else {
+                    let planes = self.load_planes(ty, address, offset);
+                    self.define_planes(param, planes);
+                }
+            }
+            return;
+        }
         let parts = self.simd.builder.block_params(block).to_vec();
         let mut rest = &parts[..];
         for &param in params {

@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod floats;
+mod growth;
 mod random;
 
 use swrast_ir::interpret::Machine;

@@ -43,7 +43,12 @@ pub enum Order {
 
 /// A function and the memory that it starts from.
 pub fn program(seed: u64, order: Order) -> (Function, Vec<u8>) {
-    let (b, mut rng) = (Builder::new(), Rng::with_seed(seed));
+    program_after(Builder::new(), seed, order)
+}
+
+/// The same, after what `b` holds.
+pub fn program_after(b: Builder, seed: u64, order: Order) -> (Function, Vec<u8>) {
+    let mut rng = Rng::with_seed(seed);
     let mut memory = vec![0; (RESULTS + 2 * TYPES.len() as u32 * RESULT_ROW) as usize];
     rng.fill(&mut memory[..RESULTS as usize]);
     // NaNs and denormals, of doubles too where two words meet.

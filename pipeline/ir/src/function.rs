@@ -1,5 +1,7 @@
 //! A routine: instructions arranged in nested regions.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::{Denormals, Flushing, Inst, Label, Op, Region, Slot, Type, Value, Values};
 
 /// The values that one jump carries.
@@ -48,7 +50,7 @@ pub enum Node {
 /// A loop with the values that it carries.
 #[derive(Clone, Debug)]
 pub struct Loop {
-    /// The carried values, in scope in the body.
+    /// The carried values, in scope in the body, in ascending order.
     pub params: Values,
     /// What they are in the first iteration.
     pub inits: Values,
@@ -79,7 +81,11 @@ pub struct Function {
     pub(crate) labels: Vec<Values>,
     pub(crate) edges: Vec<Values>,
     pub(crate) slots: Vec<u32>,
+    /// The slots that hold variables which would cost too much as values.
+    pub(crate) unpromoted: FxHashSet<Slot>,
     pub(crate) tables: Vec<u32>,
+    /// Where each table that was added starts.
+    table_starts: FxHashMap<Box<[u32]>, usize>,
     pub(crate) depth: usize,
     pub(crate) pairs_subgroups: bool,
     pub(crate) denormals: Denormals,
@@ -206,8 +212,7 @@ impl Function {
 
     /// Gives the table's position in words.
     pub(crate) fn add_table(&mut self, words: &[u32]) -> usize {
-        let mut starts = (0..self.tables.len()).step_by(crate::LANES);
-        starts.find(|&start| self.tables[start..].starts_with(words)).unwrap_or_else(|| {
+        *self.table_starts.entry(words.into()).or_insert_with(|| {
             let start = self.tables.len().next_multiple_of(crate::LANES);
             self.tables.resize(start, 0);
             self.tables.extend_from_slice(words);

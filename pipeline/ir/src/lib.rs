@@ -14,6 +14,7 @@ mod inst;
 pub mod interpret;
 mod latency;
 mod passes;
+pub mod room;
 mod text;
 mod uniformity;
 mod verify;

@@ -1,6 +1,16 @@
 //! Finds what is the same in all lanes, what is linear in the lane index, and where lanes part.
 
-use crate::{Binary, Function, Inst, LANES, Label, Node, Op, Region, Type, Unary, Value};
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Binary, Function, Inst, LANES, Label, Loop, Node, Op, Region, Type, Unary, Value, Values};
+
+/// The sweeps that real shaders need. A fact crosses one loop's back edge in each, so after them a fact that weakens is
+/// followed to its users at once.
+const PLAIN_SWEEPS: u32 = 4;
+/// After these, whatever a loop carries is taken to vary, which leaves nothing to cross a back edge.
+const HOPEFUL_SWEEPS: u32 = 24;
 
 /// How a value differs between lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,26 +82,47 @@ pub struct Uniformity {
 }
 
 struct Frame {
-    region: Region,
     start: u32,
-    kind: FrameKind,
-}
-
-enum FrameKind {
-    Block(Label),
-    Loop,
-    DivergentArm,
-    Other,
+    region: Region,
+    /// Whether lanes may be waiting for its end.
+    has_waiting_lanes: bool,
+    /// The outermost frame that lanes leave early along with this one, if they leave this one early.
+    leaks_from: usize,
 }
 
 struct Analysis<'a> {
     function: &'a Function,
     result: Uniformity,
     stack: Vec<Frame>,
+    /// The positions in `stack` of each open label's block, of the loops, and of the frames that have waiting lanes.
+    blocks: Vec<usize>,
+    loops: Vec<usize>,
+    waiting: BinaryHeap<usize>,
+    /// For the body of a loop, the labels outside it at which lanes may be waiting when it starts again.
+    waiting_around: FxHashMap<Region, Vec<Label>>,
+    /// For each value, the instructions and parameters that take it. Empty during the plain sweeps.
+    users: Vec<Values>,
+    /// The values whose users have not heard of their latest facts.
+    weakened: Vec<Value>,
+    sweeps: u32,
     position: u32,
     changed: bool,
     /// Whether the lanes are those of several subgroups that run in step.
     across_subgroups: bool,
+}
+
+fn users(function: &Function) -> Vec<Values> {
+    let mut users = vec![Values::new(); function.value_count()];
+    let mut pass = |params: &[Value], args: &[Value]| {
+        params.iter().zip(args).for_each(|(&param, arg)| users[arg.index()].push(param));
+    };
+    function.walk(Function::BODY, &mut |node| match *node {
+        Node::Inst(value) => function.inst(value).args.iter().for_each(|&arg| pass(&[value], &[arg])),
+        Node::Jump { label, edge } => pass(function.params(label), function.args(edge)),
+        Node::Loop(ref inner) => [&inner.inits, &inner.nexts].into_iter().for_each(|args| pass(&inner.params, args)),
+        _ => {}
+    });
+    users
 }
 
 impl Uniformity {
@@ -117,11 +148,27 @@ impl Uniformity {
             leaks: vec![false; function.region_count()],
         };
         // Start from the best case and weaken it until the loops agree with themselves.
-        let mut analysis =
-            Analysis { function, result, stack: Vec::new(), position: 0, changed: true, across_subgroups };
+        let mut analysis = Analysis {
+            function,
+            result,
+            stack: Vec::new(),
+            blocks: vec![0; function.label_count()],
+            loops: Vec::new(),
+            waiting: BinaryHeap::new(),
+            waiting_around: FxHashMap::default(),
+            users: Vec::new(),
+            weakened: Vec::new(),
+            sweeps: 0,
+            position: 0,
+            changed: true,
+            across_subgroups,
+        };
         while std::mem::take(&mut analysis.changed) {
-            analysis.position = 0;
-            analysis.region(Function::BODY, FrameKind::Other);
+            if analysis.sweeps == PLAIN_SWEEPS {
+                analysis.users = users(function);
+            }
+            (analysis.position, analysis.sweeps) = (0, analysis.sweeps + 1);
+            analysis.region(Function::BODY, false);
         }
         analysis.result
     }
@@ -150,7 +197,10 @@ impl Analysis<'_> {
     fn merge(&mut self, value: Value, fact: Fact) {
         let entry = &mut self.result.facts[value.index()];
         let joined = entry.map_or(fact, |old| old.join(fact));
-        self.changed |= entry.replace(joined).is_some_and(|old| old != joined);
+        if entry.replace(joined).is_some_and(|old| old != joined) {
+            self.changed = true;
+            self.weakened.extend(Some(value).filter(|_| !self.users.is_empty()));
+        }
     }
 
     fn pass(&mut self, params: &[Value], args: &[Value]) {
@@ -159,60 +209,98 @@ impl Analysis<'_> {
         }
     }
 
-    fn region(&mut self, region: Region, kind: FrameKind) {
-        self.stack.push(Frame { region, start: self.position, kind });
-        let function = self.function;
+    fn instruction(&mut self, value: Value) {
+        let inst = self.function.inst(value);
+        let fact = self.transfer(inst);
+        for n in 0..inst.op.results() {
+            self.merge(value.result(n), fact);
+        }
+    }
+
+    fn tell_users(&mut self) {
+        while let Some(value) = self.weakened.pop() {
+            for user in self.users[value.index()].clone() {
+                match self.function.inst(user).op {
+                    Op::Incoming => self.merge(user, self.result.fact(value)),
+                    _ => self.instruction(user),
+                }
+            }
+        }
+    }
+
+    fn note_waiting(&mut self, frame: usize) {
+        if !std::mem::replace(&mut self.stack[frame].has_waiting_lanes, true) {
+            self.waiting.push(frame);
+        }
+    }
+
+    /// `is_divergent_arm` says that other lanes wait for the region's end.
+    fn region(&mut self, region: Region, is_divergent_arm: bool) {
+        let (function, own) = (self.function, self.stack.len());
+        self.stack.push(Frame { start: self.position, region, has_waiting_lanes: false, leaks_from: usize::MAX });
+        if is_divergent_arm {
+            self.note_waiting(own);
+        }
         for node in function.nodes(region) {
             self.position += 1;
             match *node {
-                Node::Inst(value) => {
-                    let inst = function.inst(value);
-                    let fact = self.transfer(inst);
-                    for n in 0..inst.op.results() {
-                        self.merge(value.result(n), fact);
-                    }
+                Node::Inst(value) => self.instruction(value),
+                Node::Block { label, body } => {
+                    self.blocks[label.index()] = own + 1;
+                    self.region(body, false);
                 }
-                Node::Block { label, body } => self.region(body, FrameKind::Block(label)),
-                Node::If { condition, body } => {
-                    let uniform = self.result.class(condition) == Class::Uniform;
-                    self.region(body, if uniform { FrameKind::Other } else { FrameKind::DivergentArm });
-                }
-                Node::Loop(ref inner) => {
-                    self.pass(&inner.params, &inner.inits);
-                    self.region(inner.body, FrameKind::Loop);
-                    self.pass(&inner.params, &inner.nexts);
-                }
+                Node::If { condition, body } => self.region(body, self.result.class(condition) != Class::Uniform),
+                Node::Loop(ref inner) => self.repeat(inner),
                 Node::Subgroups { index, body, .. } => {
                     self.merge(index, if self.across_subgroups { VARYING } else { UNIFORM });
-                    self.region(body, FrameKind::Other);
+                    self.region(body, false);
                 }
                 Node::Jump { label, edge } => self.jump(label, function.args(edge)),
             }
         }
-        self.stack.pop();
+        let Some(frame) = self.stack.pop() else { unreachable!("frames nest") };
+        if frame.has_waiting_lanes {
+            self.waiting.pop();
+        }
+        self.result.leaks[region.index()] |= frame.leaks_from <= own;
+        if let Some(outer) = self.stack.last_mut() {
+            outer.leaks_from = outer.leaks_from.min(frame.leaks_from);
+        }
+    }
+
+    fn repeat(&mut self, inner: &Loop) {
+        self.pass(&inner.params, &inner.inits);
+        if self.sweeps > HOPEFUL_SWEEPS {
+            inner.params.iter().for_each(|&param| self.merge(param, VARYING));
+        }
+        for label in self.waiting_around.get(&inner.body).cloned().unwrap_or_default() {
+            self.note_waiting(self.blocks[label.index()]);
+        }
+        self.loops.push(self.stack.len());
+        self.region(inner.body, false);
+        self.loops.pop();
+        self.pass(&inner.params, &inner.nexts);
+        self.tell_users();
     }
 
     fn jump(&mut self, label: Label, args: &[Value]) {
-        let is_target = |frame: &Frame| matches!(frame.kind, FrameKind::Block(own) if own == label);
-        let target = self.stack.iter().rposition(is_target).expect("a jump goes to an enclosing block");
-        let has_waiting_lanes = |frame: &Frame| match frame.kind {
-            FrameKind::Block(own) => self.result.waiting_from[own.index()].is_some_and(|from| from <= self.position),
-            FrameKind::DivergentArm => true,
-            FrameKind::Loop | FrameKind::Other => false,
-        };
-        let inside = &self.stack[target + 1..];
-        if let Some(innermost) = inside.iter().rposition(has_waiting_lanes) {
+        let target = self.blocks[label.index()];
+        if let Some(&innermost) = self.waiting.peek().filter(|&&frame| frame > target) {
             // In a loop, the lanes are still waiting when the code before the jump runs again.
-            let around = inside.iter().find(|frame| matches!(frame.kind, FrameKind::Loop));
+            let around = self.loops.get(self.loops.partition_point(|&frame| frame < target));
+            let around = around.map(|&frame| &self.stack[frame]);
             let from = around.map_or(self.position, |frame| frame.start);
             let entry = &mut self.result.waiting_from[label.index()];
             if entry.is_none_or(|old| from < old) {
                 *entry = Some(from);
                 self.changed = true;
+                if let Some(frame) = around {
+                    self.waiting_around.entry(frame.region).or_default().push(label);
+                }
             }
-            for frame in &inside[..=innermost] {
-                self.result.leaks[frame.region.index()] = true;
-            }
+            self.note_waiting(target);
+            let leaks_from = &mut self.stack[innermost].leaks_from;
+            *leaks_from = (target + 1).min(*leaks_from);
         }
         let params = self.function.params(label);
         if self.result.is_divergent(label) {

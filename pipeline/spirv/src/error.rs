@@ -1,6 +1,7 @@
 //! Why a module was refused.
 
 use rspirv::spirv::Op;
+use swrast_ir::room::NoRoom;
 use thiserror::Error;
 
 use crate::limits::Limit;
@@ -54,6 +55,9 @@ pub enum ErrorKind {
     /// The module is larger than the front end accepts.
     #[error("{0}")]
     OverLimit(Limit),
+    /// The process lacks the memory for a module of this size.
+    #[error(transparent)]
+    NoRoom(NoRoom),
 }
 
 impl Error {
@@ -96,6 +100,13 @@ impl From<ErrorKind> for Error {
     #[cold]
     fn from(kind: ErrorKind) -> Self {
         Self(Box::new(Details { kind, place: None }))
+    }
+}
+
+impl From<NoRoom> for Error {
+    #[cold]
+    fn from(lack: NoRoom) -> Self {
+        ErrorKind::NoRoom(lack).into()
     }
 }
 

@@ -39,6 +39,7 @@ pub struct EntryPoint<'a> {
 impl<'a> EntryPoint<'a> {
     /// Reads a module and selects an entry point.
     pub fn load(shader: &'a Shader) -> Result<Self> {
+        let _claim = swrast_ir::room::claim(shader.code.words.len(), limits::BYTES_PER_WORD)?;
         let module = Module::read(&shader.code.words, &shader.specialization)?;
         let analysis = Analysis::new(&module, shader)?;
         Ok(Self { shader, module, analysis })

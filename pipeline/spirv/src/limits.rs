@@ -2,6 +2,11 @@
 
 use crate::error::Result;
 
+/// What reading and analysing a module may allocate for each of its words.
+pub(crate) const BYTES_PER_WORD: usize = 64;
+/// What the builder may allocate for each value that it has or gets, when its tables move to larger ones.
+pub(crate) const BYTES_PER_VALUE: usize = 400;
+
 /// A quantity that the front end bounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {

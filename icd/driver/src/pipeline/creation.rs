@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use swrast_ir::Function;
+use swrast_ir::{Function, room};
 use swrast_jit::{Code, Key, Routine};
 use swrast_state::shader::Shader;
 
@@ -19,12 +19,23 @@ use crate::trace::{self, Span, Text};
 
 impl From<swrast_jit::Error> for Error {
     fn from(error: swrast_jit::Error) -> Self {
-        Self::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, error)
+        use swrast_jit::Error::*;
+        let code = match error {
+            Memory(_) | NoRoom(_) | Scratch(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+            TooLarge => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            Refused(_) | Internal(_) => vk::Result::ERROR_UNKNOWN,
+        };
+        Self::new(code, error)
     }
 }
 
 /// The bytes of variables in one invocation up to which no workgroup size makes code generation refuse a shader.
 const SAFE_VARIABLE_BYTES: u64 = 256 << 10;
+/// The values in a routine up to which compiling it takes little memory. A larger one is compiled at once, so that the
+/// command that creates it can report a lack.
+const SAFE_VALUES: usize = 10_000;
+
+static HAS_ROOM: room::Check = |bytes| crate::memory::ensure_room(bytes).is_ok();
 
 /// The circumstances in which routines are compiled.
 pub(crate) struct Compilation<'a> {
@@ -39,6 +50,7 @@ pub(crate) struct Compilation<'a> {
 
 impl<'a> Compilation<'a> {
     pub fn new(device: &'a DeviceState) -> Self {
+        room::set_check(&HAS_ROOM);
         Self { device, cache: None, cached_only: false, hits: AtomicU32::new(0), misses: AtomicU32::new(0) }
     }
 
@@ -73,7 +85,8 @@ impl<'a> Compilation<'a> {
             let span = Span::new("translate", arguments);
             let (function, info) = build().map_err(|error| refusal(shader, &error))?;
             let (arguments, compiler) = (span.map(|_| arguments()), compiler.clone());
-            let may_be_refused = variable_bytes(&function) > SAFE_VARIABLE_BYTES;
+            let may_be_refused =
+                variable_bytes(&function) > SAFE_VARIABLE_BYTES || function.value_count() > SAFE_VALUES;
             let compile = move || {
                 let span = Span::new("compile", || arguments.unwrap_or_default());
                 let routine = compiler.routine(name, &key, || Ok::<_, Error>((function, info)));
@@ -117,7 +130,9 @@ fn variable_bytes(function: &Function) -> u64 {
 }
 
 fn refusal(shader: &Shader, error: &swrast_spirv::Error) -> Error {
-    Error::new(vk::Result::ERROR_UNKNOWN, format!("{} shader: {error}", shader.stage.name()))
+    let lacks_memory = matches!(error.kind(), swrast_spirv::ErrorKind::NoRoom(_));
+    let code = if lacks_memory { vk::Result::ERROR_OUT_OF_HOST_MEMORY } else { vk::Result::ERROR_UNKNOWN };
+    Error::new(code, format!("{} shader: {error}", shader.stage.name()))
 }
 
 /// How a stage or a whole pipeline came to be.
@@ -187,4 +202,20 @@ pub(super) fn create_all(
         }
     }
     outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn code_of(error: impl Into<swrast_jit::Error>) -> vk::Result {
+        Error::from(error.into()).code
+    }
+
+    #[test]
+    fn only_a_lack_of_memory_is_reported_as_one() {
+        assert_eq!(code_of(swrast_jit::Error::Internal("planted".into())), vk::Result::ERROR_UNKNOWN);
+        assert_eq!(code_of(std::io::Error::from_raw_os_error(libc::EACCES)), vk::Result::ERROR_UNKNOWN);
+        assert_eq!(code_of(std::io::Error::from_raw_os_error(libc::ENOMEM)), vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+    }
 }

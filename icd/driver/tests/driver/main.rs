@@ -39,6 +39,7 @@ mod recording;
 mod same_bits;
 mod sampling;
 mod scene;
+mod shapes;
 mod stages;
 mod stale;
 mod storage_images;

@@ -5,6 +5,8 @@ use crate::{Binary, Edge, Inst, Label, Loop, Node, Op, Region, Type, Unary, Valu
 
 /// The most arithmetic that runs in vain so that a two-way branch can become selects.
 const SELECT_BUDGET: usize = 14;
+/// So many nodes are moved out of a block in no time.
+const SHORT_LIFT: usize = 8;
 
 pub(super) enum Kind {
     Body,
@@ -30,14 +32,22 @@ pub(super) struct Open {
     kind: Kind,
     pub region: Region,
     entered: bool,
-    /// Whether a jump has left it so far.
-    left: bool,
+    /// The number of labels that the function had with it open, which never falls along the stack.
+    labels: usize,
+    /// If a jump has left it so far, the position in the stack of the outermost target. A jump marks the innermost
+    /// region alone, which passes the mark on when it closes.
+    left_for: Option<usize>,
 }
 
 impl Open {
-    /// Whether entering the region is no guarantee of reaching its present end.
+    /// Whether entering the region is no guarantee of reaching its present end. Of several open regions that one jump
+    /// has left, only the innermost says so.
     pub fn is_conditional(&self) -> bool {
-        self.left || matches!(self.kind, Kind::If(_))
+        self.left_for.is_some() || matches!(self.kind, Kind::If(_))
+    }
+
+    fn leave_for(&mut self, target: usize) {
+        self.left_for = Some(self.left_for.map_or(target, |earlier| earlier.min(target)));
     }
 }
 
@@ -49,7 +59,8 @@ impl Emitter {
         if matches!(kind, Kind::Loop { .. } | Kind::Subgroups { .. }) {
             self.loops.push(self.stack.len());
         }
-        self.stack.push(Open { kind, region, entered: self.reachable, left: false });
+        let labels = self.function.labels.len();
+        self.stack.push(Open { kind, region, entered: self.reachable, labels, left_for: None });
         self.function.depth = self.function.depth.max(self.stack.len());
     }
 
@@ -57,7 +68,14 @@ impl Emitter {
         let open = self.stack.pop().expect("a region is open");
         self.level[open.region.index()] = None;
         self.loops.pop_if(|level| *level == self.stack.len());
+        if let Some(target) = open.left_for.filter(|&target| target < self.stack.len()) {
+            self.innermost().leave_for(target);
+        }
         open
+    }
+
+    fn innermost(&mut self) -> &mut Open {
+        self.stack.last_mut().expect("the function's body is open")
     }
 
     pub fn depth(&self) -> usize {
@@ -88,6 +106,32 @@ impl Emitter {
         self.function.regions[from.index()] = nodes;
     }
 
+    /// The same for a block, whose region may change: it gives the one that holds the rest.
+    ///
+    /// In a chain of calls, each block dissolves into the one around it. Moving the nodes out level by level would take
+    /// quadratic time, so where they outnumber the others the two regions change places instead.
+    fn lift_from_block(&mut self, from: Region, count: usize) -> Region {
+        let to = self.current();
+        let others = self.function.nodes(to).len() + self.function.nodes(from).len() - count;
+        // The other kinds of region define values that are in none of their nodes.
+        if count <= 2 * others + SHORT_LIFT || !matches!(self.innermost().kind, Kind::Block { .. } | Kind::If(_)) {
+            self.lift(from, count);
+            return from;
+        }
+        let rest = self.function.regions[from.index()].split_off(count);
+        let earlier = std::mem::take(&mut self.function.regions[to.index()]);
+        for (nodes, home) in [(&rest, to), (&earlier, from)] {
+            for value in nodes.iter().flat_map(|node| self.function.definitions(node)) {
+                self.home[value.index()] = home;
+            }
+        }
+        self.function.regions[from.index()].splice(..0, earlier);
+        self.function.regions[to.index()] = rest;
+        self.level.swap(from.index(), to.index());
+        self.innermost().region = from;
+        to
+    }
+
     /// A value that the next region to be opened receives.
     fn incoming_to_next(&mut self, ty: Type) -> Value {
         let region = Region(self.function.regions.len() as u32);
@@ -116,14 +160,14 @@ impl Emitter {
         }
         let edge = Edge(self.function.edges.len() as u32);
         self.function.edges.push(args.into());
-        let target = self.stack.iter_mut().rev().find_map(|open| {
-            open.left = true;
-            match &mut open.kind {
-                Kind::Block { label: own, edges, prefix } if *own == label => Some((edges, prefix, open.region)),
-                _ => None,
+        let target = self.stack.partition_point(|open| open.labels <= label.index());
+        self.innermost().leave_for(target);
+        let (edges, prefix, region) = match self.stack.get_mut(target) {
+            Some(Open { kind: Kind::Block { label: own, edges, prefix }, region, .. }) if *own == label => {
+                (edges, prefix, *region)
             }
-        });
-        let (edges, prefix, region) = target.expect("a jump goes to an open block");
+            _ => panic!("a jump goes to an open block"),
+        };
         if edges.is_empty() {
             *prefix = self.function.regions[region.index()].len();
         }
@@ -140,17 +184,17 @@ impl Emitter {
         self.reachable = !edges.is_empty();
         let nodes = self.function.nodes(region);
         let length = nodes.len();
-        match (&edges[..], nodes.last()) {
+        let region = match (&edges[..], nodes.last()) {
             ([], _) => {
-                self.lift(region, length);
+                self.lift_from_block(region, length);
                 return types.iter().map(|&ty| self.constant(ty, 0)).collect();
             }
             (&[only], Some(Node::Jump { edge, .. })) if only == *edge => {
-                self.lift(region, length - 1);
+                self.lift_from_block(region, length - 1);
                 return self.function.args(only).into();
             }
-            _ => self.lift(region, prefix),
-        }
+            _ => self.lift_from_block(region, prefix),
+        };
         if let Some(results) = self.branch_to_selects(region, &edges) {
             return results;
         }

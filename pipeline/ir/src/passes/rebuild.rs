@@ -3,7 +3,7 @@
 use super::trip_count::{trip_count, weigh};
 use super::variables::{Variable, Variables};
 use crate::emit::{Emitter, Placement};
-use crate::{Function, Label, Loop, Node, Op, Region, Type, Unary, Value, Values};
+use crate::{Function, Label, Loop, Node, Op, Region, Slot, Type, Unary, Value, Values};
 
 /// The most that one unrolled loop may weigh.
 const UNROLL_BUDGET: usize = 256;
@@ -21,6 +21,7 @@ pub(super) fn rebuild(old: &Function, unroll: bool) -> Rebuilt {
     let variables = Variables::find(old);
     let mut emitter = Emitter::new(Placement::Hoisted);
     emitter.function.slots.clone_from(&old.slots);
+    emitter.function.unpromoted.clone_from(&old.unpromoted);
     emitter.function.tables.clone_from(&old.tables);
     emitter.function.denormals = old.denormals;
     let mut rebuilder = Rebuilder {
@@ -30,10 +31,12 @@ pub(super) fn rebuild(old: &Function, unroll: bool) -> Rebuilt {
         values: vec![None; old.value_count()],
         labels: vec![(Label(0), Function::BODY); old.label_count()],
         current: vec![None; variables.count()],
+        homes: vec![None; variables.count()],
         undo: Vec::new(),
         growth: if unroll { GROWTH_BUDGET } else { 0 },
         copies: 1,
     };
+    rebuilder.make_homes(Function::BODY);
     rebuilder.region(Function::BODY);
     Rebuilt { unrolled: unroll && rebuilder.growth < GROWTH_BUDGET, function: rebuilder.emitter.finish() }
 }
@@ -48,6 +51,8 @@ struct Rebuilder<'a> {
     labels: Vec<(Label, Region)>,
     /// For each variable, what it holds here.
     current: Vec<Option<Value>>,
+    /// For each variable that stays in memory, its slot.
+    homes: Vec<Option<Slot>>,
     undo: Vec<(Variable, Option<Value>)>,
     /// What is left of the budget for unrolling.
     growth: usize,
@@ -68,11 +73,36 @@ impl Rebuilder<'_> {
         old.iter().map(|&value| self.value(value)).collect()
     }
 
-    fn read(&mut self, variable: Variable) -> Value {
-        self.current[variable.0 as usize].unwrap_or_else(|| self.emitter.constant(self.variables.ty(variable), 0))
+    /// Gives slots to the variables of `owner` that stay in memory, at its start, where all lanes are active.
+    ///
+    /// They begin as zero, as promoted ones do. Each lane then only ever holds zero or a value that was stored, so a
+    /// bound that was proven for those values holds in the inactive lanes too.
+    fn make_homes(&mut self, owner: Region) {
+        for &variable in self.variables.in_memory(owner) {
+            let slot = self.emitter.function.add_slot(self.variables.ty(variable).words());
+            self.emitter.function.unpromoted.insert(slot);
+            self.homes[variable.0 as usize] = Some(slot);
+            self.write(variable, None);
+        }
     }
 
+    fn read(&mut self, variable: Variable) -> Value {
+        let ty = self.variables.ty(variable);
+        if let Some(slot) = self.homes[variable.0 as usize] {
+            let index = self.emitter.constant(Type::I32, 0);
+            return self.emitter.emit(Op::LoadLocal(slot), ty, &[index]);
+        }
+        self.current[variable.0 as usize].unwrap_or_else(|| self.emitter.constant(ty, 0))
+    }
+
+    /// With no value, the variable reads as zero.
     fn write(&mut self, variable: Variable, value: Option<Value>) {
+        if let Some(slot) = self.homes[variable.0 as usize] {
+            let index = self.emitter.constant(Type::I32, 0);
+            let value = value.unwrap_or_else(|| self.emitter.constant(self.variables.ty(variable), 0));
+            self.emitter.emit(Op::StoreLocal(slot), Type::Bool, &[index, value]);
+            return;
+        }
         self.undo.push((variable, std::mem::replace(&mut self.current[variable.0 as usize], value)));
     }
 
@@ -118,6 +148,7 @@ impl Rebuilder<'_> {
                 Node::Loop(ref inner) => self.repeat(inner),
                 Node::Subgroups { count, index, body } => {
                     self.values[index.index()] = Some(self.emitter.begin_subgroups(count));
+                    self.make_homes(body);
                     self.nested(body);
                     self.emitter.end_subgroups();
                 }
@@ -213,13 +244,16 @@ impl Rebuilder<'_> {
         if self.growth == 0 {
             return 0;
         }
+        let weight = weigh(self.old, inner, INDEXED_UNROLL_BUDGET);
+        if weight.total > INDEXED_UNROLL_BUDGET {
+            return 0;
+        }
         let new = &self.emitter.function;
         let inits = inits.iter().take(inner.params.len()).map(|&init| new.as_const(init)).collect();
         let Some(passes) = trip_count(self.old, inner, inits, &|old| new.as_const(self.values[old.index()]?)) else {
             return 0;
         };
         // The last pass often only finds that the loop is over.
-        let weight = weigh(self.old, inner.body);
         let total = weight.total * (passes - 1).max(1);
         let budget = if weight.indexes_arrays { INDEXED_UNROLL_BUDGET } else { UNROLL_BUDGET };
         if total > budget.min(self.growth) || total * self.copies > budget * 4 {

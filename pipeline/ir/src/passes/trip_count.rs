@@ -10,6 +10,8 @@ const MAX_PASSES: usize = 65;
 const MAX_EXPRESSION_DEPTH: u32 = 5;
 /// The selections by an index that are taken for an array, as a stage's inputs are read.
 const ARRAY_SELECTIONS: usize = 6;
+/// The values that a jump or loop carries in registers, at no cost.
+const FREELY_CARRIED: usize = 64;
 
 pub(super) struct Weight {
     /// Roughly, machine instructions.
@@ -18,30 +20,39 @@ pub(super) struct Weight {
     pub indexes_arrays: bool,
 }
 
-pub(super) fn weigh(function: &Function, body: Region) -> Weight {
-    let (mut weight, mut selections) = (Weight { total: 1, indexes_arrays: false }, 0);
+/// The weight of one iteration. Counting stops once it is over `limit`, since every loop of a nest is weighed.
+pub(super) fn weigh(function: &Function, inner: &Loop, limit: usize) -> Weight {
+    let total = 1 + inner.params.len().saturating_sub(FREELY_CARRIED);
+    let (mut weight, mut selections) = (Weight { total, indexes_arrays: false }, 0);
     let tests_for_constant = |condition: Value| {
         let inst = function.inst(condition);
         inst.op == Op::Binary(Binary::IEq) && function.as_const(inst.args[1]).is_some()
     };
-    function.walk(body, &mut |node| {
-        let Node::Inst(value) = node else { return };
-        let inst = function.inst(*value);
-        weight.total += match inst.op {
-            Op::LoadLocal(_) | Op::StoreLocal(_) => {
-                weight.indexes_arrays |= function.as_const(inst.args[0]).is_none();
-                1
-            }
-            Op::Select if tests_for_constant(inst.args[0]) => {
-                selections += 1;
-                weight.indexes_arrays |= selections >= ARRAY_SELECTIONS;
-                1
-            }
-            Op::Load(_) => 3,
-            op if op.is_pure() => 1,
-            _ => 16,
-        };
-    });
+    let mut regions = vec![inner.body];
+    while let Some(region) = regions.pop().filter(|_| weight.total <= limit) {
+        for node in function.nodes(region) {
+            regions.extend(node.body());
+            let Node::Inst(value) = node else {
+                weight.total += function.uses(node).len().saturating_sub(FREELY_CARRIED);
+                continue;
+            };
+            let inst = function.inst(*value);
+            weight.total += match inst.op {
+                Op::LoadLocal(_) | Op::StoreLocal(_) => {
+                    weight.indexes_arrays |= function.as_const(inst.args[0]).is_none();
+                    1
+                }
+                Op::Select if tests_for_constant(inst.args[0]) => {
+                    selections += 1;
+                    weight.indexes_arrays |= selections >= ARRAY_SELECTIONS;
+                    1
+                }
+                Op::Load(_) => 3,
+                op if op.is_pure() => 1,
+                _ => 16,
+            };
+        }
+    }
     weight
 }
 
@@ -83,7 +94,7 @@ impl DryRun<'_> {
         match inst.op {
             Op::Const(bits) => Some(bits),
             Op::Incoming if value < self.inner.params[0] => (self.outside)(value),
-            Op::Incoming => self.params[self.inner.params.iter().position(|&param| param == value)?],
+            Op::Incoming => self.params[self.inner.params.binary_search(&value).ok()?],
             op if op.is_pure() && depth < MAX_EXPRESSION_DEPTH => {
                 let args: Option<SmallVec<[u64; 3]>> =
                     inst.args.iter().map(|&arg| self.value(arg, depth + 1)).collect();

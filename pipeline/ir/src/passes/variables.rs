@@ -1,8 +1,19 @@
 //! Finds the slot words that can become plain values, and the blocks and loops that must carry each.
+//!
+//! Every jump to a block carries every variable that changes in it, and so does each block around that one. The sum of
+//! these *carries* can grow with the square of a shader. Past a budget that grows with the shader itself, the variables
+//! that are carried most for each access stay in memory, where they cost nothing but their accesses.
 
 use rustc_hash::FxHashMap;
 
 use crate::{Function, Node, Op, Region, Slot, Type, Value};
+
+/// The carries that any function may have, beyond one for each access to the variable. Real shaders have a few hundred.
+const FREE_CARRIES: u64 = 2000;
+/// So many nodes of the function earn one more.
+const NODES_PER_CARRY: u64 = 4;
+/// A loop carries a value into its first iteration and into the next.
+const LOOP_EDGES: u32 = 2;
 
 /// One promoted value of a slot.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +26,22 @@ struct Facts {
     last_load: u32,
     /// The region of the first access, if that is a store.
     born_in: Option<Region>,
+    /// The body of the subgroup loop or the function that holds the accesses, unless they are in several.
+    owner: Option<Region>,
+    accesses: u64,
+    carries: u64,
+    in_memory: bool,
+}
+
+impl Facts {
+    fn excess_carries(&self) -> u64 {
+        self.carries.saturating_sub(self.accesses)
+    }
+
+    /// Whether it is carried so much that counting on would itself take too long.
+    fn is_hopeless(&self) -> bool {
+        self.carries > 64 + 8 * self.accesses
+    }
 }
 
 pub(super) struct Variables {
@@ -26,6 +53,12 @@ pub(super) struct Variables {
     spans: Vec<(u32, u32)>,
     /// For each body of a block or loop, the variables that change in it and may be read later.
     carried: Vec<Vec<Variable>>,
+    /// For each label, the jumps to it.
+    edges: Vec<u32>,
+    /// For each subgroup loop and the function's body, the variables that it keeps in memory.
+    in_memory: FxHashMap<Region, Vec<Variable>>,
+    /// The sum of the excess carries of the variables that are not in memory.
+    excess_carries: u64,
     position: u32,
 }
 
@@ -43,17 +76,21 @@ fn local_access(function: &Function, value: Value) -> Option<(Slot, Option<u32>,
 impl Variables {
     pub fn find(function: &Function) -> Variables {
         let mut variables = Variables {
-            promoted: vec![true; function.slots.len()],
+            promoted: (0..function.slots.len() as u32).map(|slot| !function.unpromoted.contains(&Slot(slot))).collect(),
             by_word: FxHashMap::default(),
             by_slot: vec![Vec::new(); function.slots.len()],
             facts: Vec::new(),
             spans: vec![(0, 0); function.region_count()],
             carried: vec![Vec::new(); function.region_count()],
+            edges: vec![0; function.label_count()],
+            in_memory: FxHashMap::default(),
+            excess_carries: 0,
             position: 0,
         };
         variables.name(function);
-        variables.locate(function, Function::BODY);
+        variables.locate(function, Function::BODY, Function::BODY);
         variables.gather(function, Function::BODY, &mut Vec::new());
+        variables.keep_to_budget();
         variables
     }
 
@@ -80,6 +117,11 @@ impl Variables {
         &self.carried[body.index()]
     }
 
+    /// The variables of a subgroup loop, or of the rest of the function, that stay in memory. None of them is carried.
+    pub fn in_memory(&self, owner: Region) -> &[Variable] {
+        self.in_memory.get(&owner).map_or(&[], Vec::as_slice)
+    }
+
     /// A slot is promoted if its indices are constant and no two accesses overlap in part.
     fn name(&mut self, function: &Function) {
         function.walk(Function::BODY, &mut |node| {
@@ -87,7 +129,17 @@ impl Variables {
             let Some((slot, index, ty)) = local_access(function, *value) else { return };
             let Some(index) = index else { return self.promoted[slot.index()] = false };
             let variable = *self.by_word.entry((slot, index)).or_insert_with(|| {
-                self.facts.push(Facts { ty, first: u32::MAX, last: 0, last_load: 0, born_in: None });
+                self.facts.push(Facts {
+                    ty,
+                    first: u32::MAX,
+                    last: 0,
+                    last_load: 0,
+                    born_in: None,
+                    owner: None,
+                    accesses: 0,
+                    carries: 0,
+                    in_memory: false,
+                });
                 let variable = Variable(self.facts.len() as u32 - 1);
                 self.by_slot[slot.index()].push(variable);
                 variable
@@ -110,7 +162,7 @@ impl Variables {
         }
     }
 
-    fn locate(&mut self, function: &Function, region: Region) {
+    fn locate(&mut self, function: &Function, region: Region, owner: Region) {
         let start = self.position;
         for node in function.nodes(region) {
             self.position += 1;
@@ -120,14 +172,19 @@ impl Variables {
                     let facts = &mut self.facts[variable.0 as usize];
                     if facts.first == u32::MAX {
                         (facts.first, facts.born_in) = (self.position, writes.then_some(region));
+                        facts.owner = Some(owner);
                     }
+                    facts.owner.take_if(|first| *first != owner);
+                    facts.accesses += 1;
                     facts.last = self.position;
                     if !writes {
                         facts.last_load = self.position;
                     }
                 }
+            } else if let Node::Jump { label, .. } = node {
+                self.edges[label.index()] += 1;
             } else if let Some(body) = node.body() {
-                self.locate(function, body);
+                self.locate(function, body, if matches!(node, Node::Subgroups { .. }) { body } else { owner });
             }
         }
         self.spans[region.index()] = (start, self.position);
@@ -146,16 +203,67 @@ impl Variables {
             let outer = loops.len();
             loops.extend(matches!(node, Node::Loop(_)).then_some(span.0));
             let mut inner = self.gather(function, body, loops);
-            if matches!(node, Node::Block { .. } | Node::Loop(_)) {
+            let edges = match node {
+                Node::Block { label, .. } => Some(self.edges[label.index()].max(1)),
+                Node::Loop(_) => Some(LOOP_EDGES),
+                _ => None,
+            };
+            if let Some(edges) = edges {
                 inner.sort_unstable();
                 inner.dedup();
-                inner.retain(|&variable| self.may_be_read(variable, span, loops));
+                inner.retain(|&variable| self.may_be_read(variable, span, loops) && self.carry(variable, edges));
                 self.carried[body.index()] = inner.clone();
             }
             loops.truncate(outer);
             changed.append(&mut inner);
         }
         changed
+    }
+
+    fn is_over_budget(&self) -> bool {
+        self.excess_carries > FREE_CARRIES + u64::from(self.position) / NODES_PER_CARRY
+    }
+
+    /// Counts the carries of a variable along some edges, and gives whether it is still a value.
+    fn carry(&mut self, variable: Variable, edges: u32) -> bool {
+        let index = variable.0 as usize;
+        if self.facts[index].in_memory {
+            return false;
+        }
+        self.excess_carries -= self.facts[index].excess_carries();
+        self.facts[index].carries += u64::from(edges);
+        self.excess_carries += self.facts[index].excess_carries();
+        if self.facts[index].is_hopeless() && self.is_over_budget() {
+            self.keep_in_memory(variable);
+        }
+        !self.facts[index].in_memory
+    }
+
+    /// Memory inside a subgroup loop is not that outside it, so a variable that is used in both stays a value.
+    fn keep_in_memory(&mut self, variable: Variable) {
+        let facts = &mut self.facts[variable.0 as usize];
+        let Some(owner) = facts.owner.filter(|_| !facts.in_memory) else { return };
+        facts.in_memory = true;
+        self.excess_carries -= facts.excess_carries();
+        self.in_memory.entry(owner).or_default().push(variable);
+    }
+
+    fn keep_to_budget(&mut self) {
+        if self.is_over_budget() {
+            let mut by_cost: Vec<Variable> = (0..self.facts.len() as u32).map(Variable).collect();
+            by_cost.sort_by_key(|variable| {
+                let facts = &self.facts[variable.0 as usize];
+                facts.excess_carries().div_ceil(facts.accesses.max(1))
+            });
+            while let Some(costliest) = by_cost.pop().filter(|_| self.is_over_budget()) {
+                self.keep_in_memory(costliest);
+            }
+        }
+        if !self.in_memory.is_empty() {
+            for carried in &mut self.carried {
+                carried.retain(|variable| !self.facts[variable.0 as usize].in_memory);
+            }
+        }
     }
 
     /// Whether a load may see a store that is inside `span`, after the span ends or starts again.
@@ -166,7 +274,7 @@ impl Variables {
         if birth.is_some_and(|birth| span.0 < birth) {
             return false;
         }
-        let around = loops.iter().find(|&&start| birth.is_none_or(|birth| start > birth));
+        let around = loops.get(loops.partition_point(|&start| birth.is_some_and(|birth| start <= birth)));
         facts.last_load > around.copied().unwrap_or(span.1)
     }
 }

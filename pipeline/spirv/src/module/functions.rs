@@ -1,8 +1,10 @@
 //! The outline of a function: its parameters, and where each block begins and ends.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use rspirv::spirv::Op;
+use rustc_hash::FxHashMap;
 
 use super::{Id, Instruction, Meaning, Module};
 use crate::error::{Error, Result};
@@ -17,6 +19,23 @@ pub struct Function {
     pub size: u64,
     /// The word after its last instruction.
     pub end: u32,
+    /// How often each word occurs in its blocks. Few functions are asked.
+    occurrences: OnceCell<FxHashMap<u32, usize>>,
+}
+
+impl Function {
+    /// Whether any word of its blocks equals `id`, outside the positions `except`. A literal may be taken for a use.
+    pub fn mentions(&self, words: &[u32], id: Id, except: Range<u32>) -> bool {
+        let occurrences = self.occurrences.get_or_init(|| {
+            let mut occurrences = FxHashMap::default();
+            for &word in &words[self.blocks[0].body.start as usize..self.end as usize] {
+                *occurrences.entry(word).or_default() += 1;
+            }
+            occurrences
+        });
+        let excepted = words[except.start as usize..except.end as usize].iter().filter(|&&word| word == id.0).count();
+        occurrences.get(&id.0).is_some_and(|&count| count > excepted)
+    }
 }
 
 pub struct Block {
@@ -47,6 +66,7 @@ impl FunctionReader {
             calls: vec![],
             size: 0,
             end: 0,
+            occurrences: OnceCell::new(),
         };
         Ok(Self { function, open: None })
     }

@@ -22,7 +22,7 @@ use functions::{Function, FunctionReader};
 use types::{Type, TypeId};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::limits::Limit;
+use crate::limits::{BYTES_PER_VALUE, Limit};
 
 /// What an id stands for.
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +81,8 @@ pub struct Module<'a> {
     types: Vec<Type>,
     constant_bits: Vec<u64>,
     work: Cell<u64>,
+    /// The number of values for which there has been room.
+    room: Cell<usize>,
 }
 
 impl<'a> Module<'a> {
@@ -148,9 +150,20 @@ impl<'a> Module<'a> {
         Limit::InlinedSize.check(self.work.get())
     }
 
+    /// Fails unless there is memory for a function or an object of so many values. It looks each time that the number
+    /// has grown by a quarter.
+    pub fn ensure_room(&self, values: usize) -> Result<()> {
+        if values > self.room.get() {
+            self.room.set(values + values / 4);
+            drop(swrast_ir::room::claim(self.room.get(), BYTES_PER_VALUE)?);
+        }
+        Ok(())
+    }
+
     /// Starts the count of [`Module::spend`] again.
     pub fn reset_work(&self) {
         self.work.set(0);
+        self.room.set(0);
     }
 
     fn define(&mut self, id: Id, result_type: Id, meaning: Meaning) -> Result<()> {

@@ -203,6 +203,7 @@ impl Module<'_> {
     pub fn scalar_count(&self, ty: TypeId) -> Result<usize> {
         let count = self.ty(ty).size.scalars;
         Limit::ObjectScalars.check(count.into())?;
+        self.ensure_room(count as usize)?;
         Ok(count as usize)
     }
 

@@ -1,7 +1,5 @@
 //! Turns blocks, branches, phis and calls into structured IR, with a list of tasks in place of recursion.
 
-use std::ops::Range;
-
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 use swrast_ir::{Builder, Label, Slot, Value, Values};
@@ -65,8 +63,15 @@ pub struct Branch {
     from: BlockIndex,
     terminator: Place,
     /// The conditions and targets that remain, next one last.
-    arms: Vec<(Value, BlockIndex)>,
+    arms: Vec<(Condition, BlockIndex)>,
     otherwise: BlockIndex,
+}
+
+/// When an arm is taken.
+enum Condition {
+    Holds(Value),
+    /// The selector equals one of the literals. Comparing only where the arm begins keeps one result live, not all.
+    Selects(Value, Vec<u64>),
 }
 
 impl<'a> Frame<'a> {
@@ -83,9 +88,8 @@ impl<'a> Frame<'a> {
         Self { function, flow, call, block: 0, targets, carriers: FxHashMap::default(), exit, end }
     }
 
-    /// Where the function's blocks lie in the module.
-    pub fn words(&self) -> Range<usize> {
-        self.function.blocks[0].body.start as usize..self.function.end as usize
+    pub fn function(&self) -> &'a Function {
+        self.function
     }
 
     pub fn is_dominated_by(&self, block: BlockIndex) -> bool {
@@ -166,7 +170,7 @@ impl<'a> Translator<'a> {
             let instruction = Instruction::decode(self.module.words, position)?;
             let blame = |error: Error| error.at(instruction.place());
             let work = 1 + instruction.operands.len() / OPERANDS_PER_OPERATION;
-            self.module.spend(work).and_then(|()| Limit::InlinedSize.check(self.b.size() as u64)).map_err(blame)?;
+            self.allow_growth(work).map_err(blame)?;
             match instruction.op {
                 _ if position == terminator => return self.terminator(&instruction).map_err(blame),
                 Op::FunctionCall => return self.begin_call(&instruction).map_err(blame),
@@ -177,6 +181,13 @@ impl<'a> Translator<'a> {
                 }
             }
         }
+    }
+
+    /// Counts the `work` of an instruction, and checks what has been written so far against the limit and the memory.
+    fn allow_growth(&self, work: usize) -> Result<()> {
+        self.module.spend(work)?;
+        Limit::InlinedSize.check(self.b.size() as u64)?;
+        self.module.ensure_room(self.b.size())
     }
 
     fn terminator(&mut self, instruction: &Instruction) -> Result<()> {
@@ -191,8 +202,8 @@ impl<'a> Translator<'a> {
                 let is_selection = block.merge.is_some() && block.continue_target.is_none();
                 match self.frame.targets[no] {
                     _ if yes == no => (Vec::new(), yes),
-                    Target::Open(_) if !is_selection => (vec![(self.b.not(condition), no)], yes),
-                    _ => (vec![(condition, yes)], no),
+                    Target::Open(_) if !is_selection => (vec![(Condition::Holds(self.b.not(condition)), no)], yes),
+                    _ => (vec![(Condition::Holds(condition), yes)], no),
                 }
             }
             Op::Switch => (self.switch_arms(instruction, target(1)?)?, target(1)?),
@@ -201,8 +212,8 @@ impl<'a> Translator<'a> {
         self.next_arm(Branch { from, terminator: instruction.place(), arms, otherwise })
     }
 
-    fn switch_arms(&self, switch: &Instruction, default: BlockIndex) -> Result<Vec<(Value, BlockIndex)>> {
-        let (b, (_, selector)) = (self.b, self.operand(switch.id(0)?, Class::Unsigned)?);
+    fn switch_arms(&self, switch: &Instruction, default: BlockIndex) -> Result<Vec<(Condition, BlockIndex)>> {
+        let (_, selector) = self.operand(switch.id(0)?, Class::Unsigned)?;
         let mut cases = Vec::new();
         for (literal, label) in switch_cases(self.module, switch)? {
             cases.push((block_index(self.module, self.frame.function, label)?, literal));
@@ -211,7 +222,7 @@ impl<'a> Translator<'a> {
         cases.retain(|&(target, _)| target != default);
         cases.sort_unstable();
         let arm = |cases: &[(BlockIndex, u64)]| {
-            (cases.iter().fold(b.bool(false), |any, &(_, literal)| b.or(any, b.ieq(selector[0], literal))), cases[0].0)
+            (Condition::Selects(selector[0], cases.iter().map(|&(_, literal)| literal).collect()), cases[0].0)
         };
         Ok(cases.chunk_by(|a, b| a.0 == b.0).rev().map(arm).collect())
     }
@@ -221,7 +232,13 @@ impl<'a> Translator<'a> {
         self.frame.block = branch.from;
         let target = match branch.arms.pop() {
             Some((condition, target)) => {
-                self.b.begin_arm(condition);
+                let b = self.b;
+                b.begin_arm(match condition {
+                    Condition::Holds(condition) => condition,
+                    Condition::Selects(selector, literals) => {
+                        literals.into_iter().fold(b.bool(false), |any, literal| b.or(any, b.ieq(selector, literal)))
+                    }
+                });
                 self.tasks.push(Task::EndArm(branch));
                 target
             }

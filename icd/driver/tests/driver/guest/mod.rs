@@ -1,6 +1,7 @@
 //! The driver leaves its host process alone. Each test is a promise of `docs/guarantees.md`.
 
 mod amplification;
+mod compilation;
 mod disk_cache;
 mod library;
 mod lifetime;

@@ -77,10 +77,8 @@ impl Translator<'_> {
             position = next.end;
         };
         // Any other word of the function that equals either id counts as a use. That of a phi can come before the load.
-        let function = self.frame.words();
-        self.module.spend(function.len() / MAX_UNROLLED_SCALARS as usize + (store.end - load.end) as usize)?;
-        let others = [&words[function.start..load.position as usize], &words[store.end as usize..function.end]];
-        if others.iter().any(|words| words.contains(&load.result.0) || words.contains(&stored.0)) {
+        self.module.spend((store.end - load.end) as usize)?;
+        if [load.result, stored].iter().any(|&id| self.frame.function().mentions(words, id, load.position..store.end)) {
             return Ok(None);
         }
         chains.iter().try_for_each(|chain| self.instruction(chain).map_err(|error| error.at(chain.place())))?;
