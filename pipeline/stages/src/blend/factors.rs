@@ -101,16 +101,25 @@ impl Operands<'_> {
     /// The specification clamps factors to the range of a fixed-point attachment. The operands are in it already, so
     /// only `1 - x` can leave it, and only in SNORM.
     ///
-    /// The two factors that complement the destination stay unclamped, because the conformance suite's reference
-    /// renderer leaves them so. Clamping colour fails the first of these cases, and clamping alpha the second:
+    /// The conformance suite's reference renderer clamps no factor, so five stay unclamped. Each fails the case beside
+    /// it otherwise. The names begin with `dEQP-VK.pipeline.monolithic.blend.`:
     ///
     /// ```text
-    /// dEQP-VK.pipeline.monolithic.blend.format.r8g8b8a8_snorm.states.
-    ///     color_sas_ca_sub_alpha_sas_sas_sub-color_1mda_o_max_alpha_1msa_sas_sub-
-    ///     color_1mdc_o_sub_alpha_sas_sc_max-color_1mdc_1mcc_add_alpha_sa_z_min
-    /// dEQP-VK.pipeline.monolithic.blend.dual_source.format.r16g16b16a16_snorm.output_variable.states.
-    ///     color_z_sc_add_alpha_s1c_sa_min-color_dc_1mca_add_alpha_z_1mca_max-
-    ///     color_s1c_sa_max_alpha_1mcc_sc_sub-color_s1a_1mda_add_alpha_s1a_1mda_add
+    /// OneMinusDstColor: format.r8g8b8a8_snorm.states.
+    ///     color_ca_1mca_rsub_alpha_1mda_z_sub-color_sc_sc_add_alpha_1mca_sa_max-
+    ///     color_sa_1msa_min_alpha_1msc_sa_sub-color_dc_sc_add_alpha_1mdc_1mca_add
+    /// OneMinusSrcColor: format.r8g8b8a8_snorm.states.
+    ///     color_sa_sas_sub_alpha_da_ca_add-color_1msc_o_add_alpha_o_1mca_sub-
+    ///     color_dc_1msc_max_alpha_da_1mdc_sub-color_1msa_1mdc_add_alpha_sc_1msa_max
+    /// OneMinusDstAlpha: dual_source.format.r8g8b8a8_snorm.output_variable.states.
+    ///     color_1msc_s1c_sub_alpha_da_z_min-color_sa_cc_max_alpha_sc_sa_min-
+    ///     color_o_s1a_sub_alpha_1msa_sa_add-color_sa_1mda_rsub_alpha_cc_sc_add
+    /// OneMinusSrcAlpha: dual_source.format.r8g8b8a8_snorm.output_variable.states.
+    ///     color_o_cc_min_alpha_sas_o_min-color_o_1msa_add_alpha_1mdc_1ms1a_max-
+    ///     color_1ms1c_1msc_add_alpha_cc_1mcc_max-color_1msa_cc_max_alpha_sas_da_rsub
+    /// OneMinusSrc1Color: dual_source.format.r8g8b8a8_snorm.output_variable.states.
+    ///     color_1msc_1ms1c_sub_alpha_1mda_1mda_sub-color_1ms1c_ca_min_alpha_o_1ms1a_max-
+    ///     color_s1a_da_add_alpha_1ms1c_ca_max-color_sc_sa_add_alpha_z_o_add
     /// ```
     fn factor(&self, factor: BlendFactor, channel: usize) -> Value {
         use BlendFactor::*;
@@ -121,11 +130,11 @@ impl Operands<'_> {
             Zero => b.f32(0.0),
             One => b.f32(1.0),
             SrcColor => src[channel],
-            OneMinusSrcColor => complement(src[channel]),
+            OneMinusSrcColor => unclamped(src[channel]),
             DstColor => dst[channel],
             OneMinusDstColor => unclamped(dst[channel]),
             SrcAlpha => src[ALPHA],
-            OneMinusSrcAlpha => complement(src[ALPHA]),
+            OneMinusSrcAlpha => unclamped(src[ALPHA]),
             DstAlpha => dst[ALPHA],
             OneMinusDstAlpha => unclamped(dst[ALPHA]),
             ConstantColor => constants[channel],
@@ -135,7 +144,7 @@ impl Operands<'_> {
             SrcAlphaSaturate if channel == ALPHA => b.f32(1.0),
             SrcAlphaSaturate => b.fmin(src[ALPHA], unclamped(dst[ALPHA])),
             Src1Color => src1[channel],
-            OneMinusSrc1Color => complement(src1[channel]),
+            OneMinusSrc1Color => unclamped(src1[channel]),
             Src1Alpha => src1[ALPHA],
             OneMinusSrc1Alpha => complement(src1[ALPHA]),
         }
