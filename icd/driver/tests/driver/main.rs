@@ -20,6 +20,7 @@ mod external;
 mod features;
 mod floats;
 mod fragment_operations;
+mod generated;
 mod guest;
 mod hiding;
 mod image_choices;

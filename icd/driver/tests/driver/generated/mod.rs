@@ -1,0 +1,112 @@
+//! Random whole programs, which must leave the same bytes with all optimisations as with none.
+//!
+//! `RANDOM_PROGRAMS` sets how many run, and `FIRST_PROGRAM` the first one's seed. A program depends on its seed alone.
+
+mod compute;
+mod graphics;
+mod memory;
+mod resources;
+mod statements;
+mod writer;
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use anyhow::Context;
+use fastrand::Rng;
+use rspirv::binary::Disassemble;
+use swrast_settings::Optimization;
+
+use crate::harness::*;
+use resources::Poison;
+
+/// The programs of one process. Poison wears off, as other things take the place of what was freed.
+const BATCH: u64 = 250;
+
+fn number(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |text| text.parse().unwrap())
+}
+
+fn seeds() -> Range<u64> {
+    let first = number("FIRST_PROGRAM", 0);
+    first..first + number("RANDOM_PROGRAMS", 2 * BATCH)
+}
+
+enum Program {
+    Compute(compute::Program),
+    Graphics(graphics::Program),
+}
+
+impl Program {
+    fn new(seed: u64) -> Self {
+        let rng = Rng::with_seed(seed);
+        if seed % 4 == 3 {
+            Self::Graphics(graphics::Program::new(rng))
+        } else {
+            Self::Compute(compute::Program::new(rng))
+        }
+    }
+
+    fn text(&self) -> String {
+        let shaders = match self {
+            Self::Compute(program) => std::slice::from_ref(&program.shader),
+            Self::Graphics(program) => &program.shaders,
+        };
+        shaders.iter().map(|shader| rspirv::dr::load_words(&shader.words).unwrap().disassemble() + "\n\n").collect()
+    }
+}
+
+/// Prints a digest of what each program leaves. Its seed comes first, so that a crash is laid at its door.
+fn run_programs() -> Result<()> {
+    // The layer shows that the programs are valid. That need not be shown again for every batch.
+    let gpu = options().validation(seeds().start == 0 && !Optimization::Pairing.is_enabled()).open()?;
+    let poison = Poison::new(&gpu)?;
+    for seed in seeds() {
+        eprintln!("program {seed}");
+        let words = match Program::new(seed) {
+            Program::Compute(program) => program.run(&gpu, &poison)?,
+            Program::Graphics(program) => program.run(&gpu, &poison)?,
+        };
+        let mut digest = DefaultHasher::new();
+        words.hash(&mut digest);
+        println!("{:016x}", digest.finish());
+    }
+    Ok(())
+}
+
+#[test]
+fn no_program_can_tell_whether_the_optimizations_are_on() -> Result<()> {
+    let mut process = own_process(run_programs);
+    // The C library then fills freed memory with bytes that make wild indices and addresses.
+    process
+        .under("timeout", &["300"])
+        .env("MALLOC_PERTURB_", "165")
+        .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
+    process.env("SWRAST_DEBUG", "optimizations").env("SWRAST_THREADS", "2");
+    let mut fired: BTreeMap<String, u64> = BTreeMap::new();
+    for first in seeds().step_by(BATCH as usize) {
+        let count = BATCH.min(seeds().end - first);
+        process.env("FIRST_PROGRAM", first.to_string()).env("RANDOM_PROGRAMS", count.to_string());
+        let plain = process.env("SWRAST_OPTIMIZE", "off").run().context("without optimizations")?;
+        let optimized = process.env("SWRAST_OPTIMIZE", "on").run().context("with optimizations")?;
+
+        assert!(!plain.stderr.contains("optimization"), "{}", plain.stderr);
+        assert_eq!([&plain, &optimized].map(|printed| printed.stdout.lines().count() as u64), [count; 2]);
+        for (seed, (expected, found)) in (first..).zip(plain.stdout.lines().zip(optimized.stdout.lines())) {
+            assert!(
+                found == expected,
+                "{}program {seed} gives another result when optimized",
+                Program::new(seed).text()
+            );
+        }
+        for name in Optimization::ALL.map(|optimization| format!("{optimization:?}")) {
+            let programs = optimized.stderr.split("program ").filter(|notes| notes.contains(&name)).count();
+            *fired.entry(name).or_default() += programs as u64;
+        }
+    }
+    let total = seeds().end - seeds().start;
+    println!("of {total} programs, those in which each optimization fired: {fired:?}");
+    assert!(fired.values().all(|&programs| programs >= total / 100), "too few use some optimization: {fired:?}");
+    Ok(())
+}
