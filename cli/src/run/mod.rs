@@ -62,7 +62,10 @@ pub struct Options {
     /// Whether to use AVX2 where the CPU has it. The pixels are the same [default: on]
     #[arg(long, value_name = "on|off")]
     avx2: Option<OsString>,
-    /// What to dump for each compiled routine: a list of ir, passes, clif, asm and perf
+    /// Whether to use the optimisations that reorder or leave out work. The results are the same [default: on]
+    #[arg(long, value_name = "on|off")]
+    optimize: Option<OsString>,
+    /// What to dump: a list of ir, passes, clif, asm, perf and optimizations
     #[arg(long, value_name = "LIST")]
     debug: Option<OsString>,
     /// The size of the private X server's screen
@@ -91,6 +94,7 @@ impl Options {
             ("SWRAST_TIMEOUT", &self.timeout),
             ("SWRAST_CONFORMANCE_VERSION", &self.conformance_version),
             ("SWRAST_AVX2", &self.avx2),
+            ("SWRAST_OPTIMIZE", &self.optimize),
             ("SWRAST_DEBUG", &self.debug),
         ];
         let mut variables: Vec<_> = all.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect();

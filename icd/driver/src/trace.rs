@@ -78,7 +78,9 @@ impl Events {
             && !(text.is_empty() || self.failed)
             && let Err(error) = append(path, &text)
         {
-            swrast_settings::report(format_args!("cannot write the trace {}: {error}", path.display()));
+            let line = format!("cannot write the trace {}: {error}", path.display());
+            swrast_settings::report(&line);
+            crate::log::add(swrast_settings::log::Event::Failure, format_args!("trace {line}"));
             self.failed = true;
         }
     }

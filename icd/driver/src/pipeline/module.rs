@@ -36,17 +36,18 @@ pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<Stage> {
 
 /// # Safety
 /// `info` is null or valid.
-pub(crate) unsafe fn specialization(info: *const vk::SpecializationInfo) -> Specialization {
+pub(crate) unsafe fn specialization(info: *const vk::SpecializationInfo) -> Result<Specialization> {
     // SAFETY: `info` is null or valid.
     let (entries, data) = unsafe {
-        let Some(info) = info.as_ref() else { return Specialization::default() };
+        let Some(info) = info.as_ref() else { return Ok(Specialization::default()) };
         (slice(info.p_map_entries, info.map_entry_count), slice(info.p_data.cast::<u8>(), info.data_size))
     };
+    crate::memory::ensure_room(size_of_val(entries))?;
     let constants = entries.iter().filter_map(|entry| {
         let bytes = data.get(entry.offset as usize..)?.get(..entry.size.min(size_of::<u64>()))?;
         Some((entry.constant_id, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
     });
-    Specialization { constants: constants.collect() }
+    Ok(Specialization { constants: constants.collect() })
 }
 
 /// # Safety
@@ -76,7 +77,7 @@ pub(crate) unsafe fn pipeline_shader(
             code,
             stage: stage(info.stage)?,
             entry_point: string(info.p_name).into_owned(),
-            specialization: specialization(info.p_specialization_info),
+            specialization: specialization(info.p_specialization_info)?,
             layout: PipelineLayout::optional(layout).map(PipelineLayout::places).unwrap_or_default(),
             check_bounds: crate::bounds::enabled(),
             view_index_from_device_index: flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX),

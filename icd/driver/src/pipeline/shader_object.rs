@@ -38,7 +38,7 @@ impl ShaderObject {
                 },
                 stage: module::stage(info.stage)?,
                 entry_point: string(info.p_name).into_owned(),
-                specialization: module::specialization(info.p_specialization_info),
+                specialization: module::specialization(info.p_specialization_info)?,
                 layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
                 view_index_from_device_index: false,
                 check_bounds: crate::bounds::enabled(),
@@ -63,13 +63,12 @@ impl ShaderObject {
         })
     }
 
-    fn binary(&self) -> Vec<u8> {
-        let code = match self {
+    fn code(&self) -> &Code {
+        match self {
             Self::PreRaster(program) => &program.shader.code,
             Self::Fragment(program) => &program.shader.code,
             Self::Compute(code, _) => code,
-        };
-        [&swrast_jit::build_id()[..], &code.digest, bytemuck::cast_slice(&code.words)].concat()
+        }
     }
 }
 
@@ -105,15 +104,22 @@ pub(crate) unsafe fn vk_get_shader_binary_data_ext(
     size: &mut usize,
     data: *mut c_void,
 ) -> Result<vk::Result> {
-    let binary = shader.binary();
+    let (build, code) = (swrast_jit::build_id(), shader.code());
+    let parts: [&[u8]; 3] = [&build, &code.digest, bytemuck::cast_slice(&code.words)];
+    let length = parts.iter().map(|part| part.len()).sum();
     if !data.is_null() {
-        if *size < binary.len() {
+        if *size < length {
             *size = 0;
             return Ok(vk::Result::INCOMPLETE);
         }
         // SAFETY: the application gave at least this many bytes.
-        unsafe { slice_mut(data.cast(), binary.len()) }.copy_from_slice(&binary);
+        let mut rest: &mut [u8] = unsafe { slice_mut(data.cast(), length) };
+        for part in parts {
+            let place;
+            (place, rest) = rest.split_at_mut(part.len());
+            place.copy_from_slice(part);
+        }
     }
-    *size = binary.len();
+    *size = length;
     Ok(vk::Result::SUCCESS)
 }
