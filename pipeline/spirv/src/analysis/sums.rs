@@ -47,7 +47,6 @@ struct Survey {
     results: FxHashMap<Id, Member>,
     observed_members: FxHashSet<Member>,
     observed_variables: FxHashSet<Id>,
-    has_device_addresses: bool,
 }
 
 impl Sums {
@@ -64,7 +63,7 @@ impl Sums {
             }
         }
         let paths = MemoryPaths::find(module, shader, usage);
-        let all_are_known = paths.is_complete && !survey.has_device_addresses;
+        let all_are_known = paths.is_complete && !usage.uses.device_addresses;
         let mut sums = Self::default();
         for &addition in &survey.additions {
             let member = survey.results[&addition];
@@ -134,9 +133,6 @@ impl Survey {
     }
 
     fn note_definition(&mut self, module: &Module, instruction: &Instruction) {
-        // Whatever is reached by address, some instruction gives the pointer to it.
-        let pointee = module.type_id(instruction.result_type).and_then(|ty| module.pointee(ty));
-        self.has_device_addresses |= matches!(pointee, Ok((StorageClass::PhysicalStorageBuffer, _)));
         if let Some(member) = self.target(module, instruction) {
             self.pointers.insert(instruction.result, member);
         } else if is_addition(instruction.op)

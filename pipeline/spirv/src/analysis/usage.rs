@@ -85,6 +85,9 @@ impl Usage {
             op => op == AtomicLoad,
         };
         self.uses.communication |= self.sees_other_writes || is_atomic(instruction.op);
+        // Whatever is reached by address, some instruction gives the pointer to it.
+        self.uses.device_addresses |= matches!(module.meaning(instruction.result_type), Meaning::Type(ty)
+            if matches!(module.ty(ty).kind, TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. }));
         self.adds |= super::sums::is_addition(instruction.op);
         match instruction.op {
             Load | AtomicLoad | ArrayLength | ImageTexelPointer | CopyObject => {

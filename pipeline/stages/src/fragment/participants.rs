@@ -23,7 +23,7 @@ pub(super) enum Participants {
 impl Participants {
     pub(super) fn of(Reflection { uses, modes, .. }: &Reflection) -> Self {
         let needs_helpers = uses.derivatives || uses.subgroups || modes.full_quads;
-        if !needs_helpers && (uses.loops || uses.side_effects) {
+        if !needs_helpers && (uses.loops || uses.side_effects || uses.device_addresses) {
             Self::Pixels
         } else if uses.side_effects || uses.subgroups {
             Self::Quads
