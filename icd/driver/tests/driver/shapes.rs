@@ -21,6 +21,16 @@ fn large_compute_shaders_give_the_right_values() -> Result<()> {
 }
 
 #[test]
+fn large_arrays_in_phis_give_the_right_values() -> Result<()> {
+    let gpu = options().validation(false).open()?;
+    for name in ["elements+tenth+opt", "elements+small+opt+uniform"] {
+        let mut job = name.parse::<Case>()?.set_up(&gpu)?;
+        job.step().and_then(|()| job.output())?;
+    }
+    Ok(())
+}
+
+#[test]
 fn large_uniform_shaders_give_the_right_values() -> Result<()> {
     check(0, 2, "+uniform")
 }

@@ -9,6 +9,7 @@ use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::edits::Edits;
 use crate::error::{Error, Result};
 use crate::module::functions::{Block, Function};
 use crate::module::{Id, Instruction, Meaning, Module, binary};
@@ -24,6 +25,7 @@ pub struct Flow {
     pub is_join: Vec<bool>,
     /// For each edge, pairs of a phi and its value.
     phi_values: FxHashMap<(BlockIndex, BlockIndex), Vec<(Id, Id)>>,
+    pub edits: Edits,
     /// The numbers of each block's subtree in a preorder walk of the true dominator tree.
     subtrees: Vec<std::ops::Range<usize>>,
 }
@@ -35,6 +37,7 @@ impl Flow {
         let mut structural = Edges::with_capacity(count);
         let mut is_join = vec![false; count];
         let mut phi_values = FxHashMap::<_, Vec<_>>::default();
+        let mut edits = Edits::default();
         for (index, block) in function.blocks.iter().enumerate() {
             let terminator = Instruction::decode(module.words, block.body.end)?;
             let blame = |error: Error| error.at(terminator.place());
@@ -46,7 +49,11 @@ impl Flow {
             branches.push(targets);
             structural.push(edges);
             binary::for_each(module.words, block.body.start..block.phis_end, |phi| {
-                for pair in phi.operands.chunks_exact(2).filter(|_| phi.op == Op::Phi) {
+                if phi.op != Op::Phi {
+                    return Ok(());
+                }
+                edits.note(module, phi);
+                for pair in phi.operands.chunks_exact(2) {
                     let parent = block_index(module, function, Id(pair[1]))?;
                     phi_values.entry((parent, index)).or_default().push((phi.result, Id(pair[0])));
                 }
@@ -65,7 +72,7 @@ impl Flow {
         for &block in tree.order[1..].iter().rev().filter(|&&block| is_join[block]) {
             joins[tree.parent[block]].push(block);
         }
-        Ok(Self { joins, is_join, phi_values, subtrees: Dominators::new(module, &branches)?.subtrees() })
+        Ok(Self { joins, is_join, phi_values, edits, subtrees: Dominators::new(module, &branches)?.subtrees() })
     }
 
     /// Whether every path to `block` passes through `dominator`.

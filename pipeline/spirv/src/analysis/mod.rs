@@ -1,5 +1,6 @@
 //! Works out the facts about one entry point that both the stage and the translation need.
 
+pub mod edits;
 pub mod flow;
 pub mod interface;
 mod modes;

@@ -30,8 +30,13 @@ impl Translator<'_> {
             }
             Op::CompositeInsert => {
                 let (object, mut composite) = (operand(0)?, operand(1)?);
-                let target = composite.get_mut(part(1)?).filter(|target| target.len() == object.len());
+                let types = |values: &[_]| values.iter().map(|&value| b.ty(value)).collect::<Vec<_>>();
+                let target = composite.get_mut(part(1)?).filter(|target| types(target) == types(&object));
                 target.ok_or_else(type_mismatch)?.copy_from_slice(&object);
+                if module.type_of(instruction.id(1)?)? == module.type_of(instruction.result)? {
+                    self.define_unchecked(instruction.result, Object::Scalars(composite));
+                    return Ok(());
+                }
                 composite
             }
             Op::VectorShuffle => {

@@ -279,10 +279,16 @@ impl<'a> Translator<'a> {
 
     /// Stores a value for a phi or for the caller.
     fn carry(&mut self, receiver: Id, ty: TypeId, value: Id) -> Result<()> {
-        let values = self.values(value)?;
-        self.check_type(ty, &values)?;
-        let slot =
-            *self.frame.carriers.entry(receiver).or_insert_with(|| self.b.slot(self.module.ty(ty).size.words.max(1)));
+        let values = match self.frame.flow.edits.of(receiver) {
+            // The analysis has seen that the value has the phi's type.
+            Some(edit) => {
+                let whole = self.scalars(value)?;
+                edit.changed.iter().map(|&position| whole[position]).collect()
+            }
+            None => self.values(value).and_then(|values| self.check_type(ty, &values).map(|()| values))?,
+        };
+        let words = values.iter().map(|&value| self.b.ty(value).words()).sum();
+        let slot = *self.frame.carriers.entry(receiver).or_insert_with(|| self.b.slot(words));
         values.iter().fold(0, |index, &value| {
             self.b.store_local(slot, index, value);
             index + self.b.ty(value).words()
@@ -303,8 +309,19 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn phi(&mut self, phi: &Instruction) -> Result<()> {
-        let values = self.receive(self.frame.carriers.get(&phi.result).copied(), self.module.type_of(phi.result)?)?;
-        self.define(phi, &values)
+        let slot = self.frame.carriers.get(&phi.result).copied();
+        let Some((edit, slot)) = self.frame.flow.edits.of(phi.result).zip(slot) else {
+            let values = self.receive(slot, self.module.type_of(phi.result)?)?;
+            return self.define(phi, &values);
+        };
+        let (mut values, mut index) = (self.values(edit.original)?, 0);
+        for &position in &edit.changed {
+            let ty = self.b.ty(values[position]);
+            values[position] = self.b.load_local(ty, slot, index);
+            index += ty.words();
+        }
+        self.define_unchecked(phi.result, Object::Scalars(values));
+        Ok(())
     }
 
     fn begin_call(&mut self, call: &Instruction<'a>) -> Result<()> {

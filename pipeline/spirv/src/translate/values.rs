@@ -239,9 +239,14 @@ impl<'a> Translator<'a> {
             Object::Scalars(values) => self.check_type(ty, values)?,
             Object::Pointer(_) => drop(self.module.pointee(ty)?),
         }
+        self.define_unchecked(id, object);
+        Ok(())
+    }
+
+    /// For a changed copy of an object that has the type of `id`, which would take long to check whole.
+    pub(super) fn define_unchecked(&mut self, id: Id, object: Object) {
         self.entries[self.module.index(id)] =
             Entry { object: Some(object), call: self.frame.call, block: self.frame.block };
-        Ok(())
     }
 
     pub(super) fn define(&mut self, instruction: &Instruction, values: &[Value]) -> Result<()> {
