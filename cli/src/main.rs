@@ -20,7 +20,7 @@ Examples:
 #[command(name = "swrast", version, after_help = EXAMPLES)]
 enum Command {
     /// Runs a program on this driver alone, with a private X server if there is no display
-    Run(run::Options),
+    Run(Box<run::Options>),
     /// Compares two PNG files, or two folders of them, by their pixels
     Compare(compare::Options),
     /// Checks that the driver works on this machine, and says how to mend what does not

@@ -66,7 +66,7 @@ impl GraphicsPipeline {
             let has_shaders = parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER);
             let stages = if has_shaders { slice(info.p_stages, info.stage_count) } else { &[] };
             let formats = pipeline.read_state(info, parts, stages);
-            pipeline.read_shaders(info, flags, parts, stages, whole)?;
+            pipeline.read_shaders(info, flags, parts, stages, whole, &formats)?;
             (stages, formats)
         };
         let stages = stages.iter().map(|stage| module::stage(stage.stage)).collect::<Result<Vec<_>>>()?;
@@ -157,6 +157,7 @@ impl GraphicsPipeline {
         parts: Parts,
         stages: &[vk::PipelineShaderStageCreateInfo],
         whole: bool,
+        formats: &AttachmentFormats,
     ) -> Result<()> {
         let discards = self.fixed.intersects(Field::discard.bit()) && self.state.discard;
         let is_used = |stage: &&vk::PipelineShaderStageCreateInfo| match stage.stage {
@@ -169,7 +170,7 @@ impl GraphicsPipeline {
         let last = shaders.iter().map(|shader| shader.stage).max();
         for shader in shaders {
             match shader.stage {
-                Stage::Fragment => self.fragment = Some(Arc::new(FragmentProgram::new(shader))),
+                Stage::Fragment => self.fragment = Some(Arc::new(FragmentProgram::new(shader, &formats.colors))),
                 Stage::Compute => {
                     return Err(Error::new(vk::Result::ERROR_UNKNOWN, "a graphics pipeline has a compute stage"));
                 }

@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use swrast_format::{Format, Numeric};
 use swrast_stages::compute::{self, ComputeInfo};
 use swrast_stages::fragment::{self, FragmentInfo, FragmentKey};
 use swrast_stages::pre_raster::{self, StageInfo, StageKey};
@@ -81,16 +82,21 @@ impl PreRasterProgram {
 
 pub(crate) struct FragmentProgram {
     pub shader: Shader,
+    normalized_colors: bool,
     variants: Variants<FragmentKey, FragmentInfo>,
 }
 
 impl FragmentProgram {
-    pub fn new(shader: Shader) -> Self {
-        Self { shader, variants: Variants(OnceLock::new()) }
+    /// `colors` are the formats of its attachments, if its pipeline knows them.
+    pub fn new(shader: Shader, colors: &[Option<Format>]) -> Self {
+        let mut numerics = colors.iter().flatten().map(|format| format.numeric()).peekable();
+        let normalized_colors = numerics.peek().is_some()
+            && numerics.all(|numeric| matches!(numeric, Numeric::Unorm | Numeric::Snorm | Numeric::Srgb));
+        Self { shader, normalized_colors, variants: Variants(OnceLock::new()) }
     }
 
     pub fn routine(&self, sample_shading: bool, compilation: &Compilation) -> Result<&Deferred<FragmentInfo>> {
-        let key = FragmentKey { sample_shading };
+        let key = FragmentKey { sample_shading, normalized_colors: self.normalized_colors };
         if let Some(routine) = self.variants.find(|found| *found == key) {
             return Ok(routine);
         }

@@ -48,7 +48,7 @@ impl ShaderObject {
         Ok(match shader.stage {
             Stage::Compute => Self::Compute(shader.code.clone(), compute_routine(&shader, &compilation)?),
             Stage::Fragment => {
-                let program = FragmentProgram::new(shader);
+                let program = FragmentProgram::new(shader, &[]);
                 program.routine(false, &compilation)?;
                 Self::Fragment(program)
             }

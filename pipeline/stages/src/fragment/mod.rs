@@ -28,6 +28,8 @@ use participants::Participants;
 pub struct FragmentKey {
     /// Whether the pipeline asks for more than one invocation in a pixel.
     pub sample_shading: bool,
+    /// Whether all colour attachments are known to have normalised formats, in which every NaN becomes zero.
+    pub normalized_colors: bool,
 }
 
 /// The byte offsets of a batch's outputs. Each word is a row of eight lanes.
@@ -81,7 +83,7 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
     let entry_point = EntryPoint::load(shader)?;
     let reflection = entry_point.reflection();
     let mut info = describe(reflection, key);
-    let routine = Routine { entry_point: &entry_point, info, asked_for_helpers: Cell::new(false) };
+    let routine = Routine { entry_point: &entry_point, key: *key, info, asked_for_helpers: Cell::new(false) };
     let function = routine.by_primitives()?;
     info.sees_coverage |= routine.asked_for_helpers.get();
     let gains_from_pairs = Optimization::Pairing.is_enabled()
@@ -94,6 +96,7 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
 /// Writes the loop around a shader.
 struct Routine<'a> {
     entry_point: &'a EntryPoint<'a>,
+    key: FragmentKey,
     info: FragmentInfo,
     /// Whether the shader, as far as it is translated, tells helper invocations from others.
     asked_for_helpers: Cell<bool>,
@@ -152,7 +155,7 @@ impl Routine<'_> {
         let reflection = self.entry_point.reflection();
         let resources = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, resources));
         let inputs = Inputs::new(b, pair, primitives, point, reflection, self.info.per_sample);
-        let mut invocation = Invocation::new(b, inputs, reflection, self.info.outputs);
+        let mut invocation = Invocation::new(b, inputs, reflection, self.info.outputs, self.key);
         let mut translate = || self.entry_point.translate(b, &Environment::new(resources), &mut invocation);
         match Participants::of(reflection).lanes(b, pair) {
             Some(lanes) => b.if_then(lanes, translate)?,
@@ -252,6 +255,7 @@ fn row_number(offset: u16) -> usize {
 
 /// The shader's view of one fragment.
 struct Invocation<'a> {
+    key: FragmentKey,
     inputs: Inputs<'a>,
     layout: OutputLayout,
     /// The bits of each output row.
@@ -261,7 +265,7 @@ struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    fn new(b: &Builder, inputs: Inputs<'a>, reflection: &Reflection, layout: OutputLayout) -> Self {
+    fn new(b: &Builder, inputs: Inputs<'a>, reflection: &Reflection, layout: OutputLayout, key: FragmentKey) -> Self {
         let rows: Vec<Var> = (0..row_number(layout.stride)).map(|_| b.var_with(b.u32(0))).collect();
         // A colour with fewer than four components has an alpha of one.
         for word in &reflection.outputs {
@@ -273,7 +277,7 @@ impl<'a> Invocation<'a> {
         if let Some(mask) = layout.mask {
             b.set(rows[row_number(mask)], u32::MAX);
         }
-        Self { inputs, layout, rows, discarded: b.var_with(b.bool(false)), asked_for_helpers: false }
+        Self { key, inputs, layout, rows, discarded: b.var_with(b.bool(false)), asked_for_helpers: false }
     }
 
     fn write_rows(&self, b: &Builder, address: Value) {
@@ -295,7 +299,10 @@ impl StageIo for Invocation<'_> {
 
     fn store_output(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>, value: Value) {
         if let Some(row) = self.layout.row(word).filter(|_| b.ty(value) != Type::Bool) {
-            b.set(self.rows[row], b.bitcast(value, Type::I32));
+            // Where it cannot show which NaN a colour is, the shader need not make it the canonical one.
+            let is_color = matches!(word.slot, Slot::Location { .. }) && b.ty(value) == Type::F32;
+            let hides_nans = is_color && self.key.normalized_colors;
+            b.set(self.rows[row], if hides_nans { b.number_bits(value) } else { b.bitcast(value, Type::I32) });
         }
     }
 
