@@ -63,9 +63,9 @@ pub(crate) unsafe fn vk_wait_for_fences(
     device.wait_for(&points, all, timeout)
 }
 
-pub(crate) unsafe fn vk_get_fence_fd_khr(_: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
+pub(crate) unsafe fn vk_get_fence_fd_khr(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
     // SAFETY: valid usage covers the handle.
-    *out = unsafe { Fence::get(info.fence) }.0.export(file_kind(info.handle_type))?;
+    *out = unsafe { Fence::get(info.fence) }.0.export(device, file_kind(info.handle_type))?;
     Ok(())
 }
 

@@ -6,17 +6,22 @@ use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use swrast_pool::Mutex;
 
 use super::monitor;
 use super::sync_file::{self, Export, SIGNALED_FILE};
 use crate::abi::*;
+use crate::device::Device;
 use crate::memory::pages::Pages;
 use crate::memory::{export_error, import_error};
 
 /// The value of a signalled fence or binary semaphore. An unsignalled one has zero.
 pub(super) const SIGNALED: u64 = 1;
+
+/// The longest that exporting a sync file waits for work that is running.
+const EXPORT_PATIENCE: Duration = Duration::from_millis(100);
 
 /// The kinds of file descriptor that a payload is shared through.
 #[derive(Clone, Copy, PartialEq)]
@@ -215,10 +220,13 @@ impl Payloads {
         self.current().counter().store(0, Ordering::Release);
     }
 
-    /// Never waits. A sync file takes the signal with it, done or pending, as a wait for a semaphore would.
-    pub fn export(&self, kind: FileKind) -> Result<c_int> {
+    /// A sync file takes the signal with it, done or pending, as a wait for a semaphore would.
+    pub fn export(&self, device: &Device, kind: FileKind) -> Result<c_int> {
         let payload = self.current();
         if kind == FileKind::Sync {
+            // A kernel driver accepts the file for a signal that is done, but not our stand-in for a pending one. So
+            // work that is running gets a moment to end. A lost device signals the file, and is no error here.
+            let _ = device.wait_until(EXPORT_PATIENCE, || payload.value() == SIGNALED || device.is_stalled());
             let file = payload.sync_file().map_err(export_error)?;
             let taken = self.consuming_point();
             if file == SIGNALED_FILE && taken.is_external() {

@@ -83,12 +83,12 @@ pub(crate) unsafe fn vk_wait_semaphores(
 }
 
 pub(crate) unsafe fn vk_get_semaphore_fd_khr(
-    _: &Device,
+    device: &Device,
     info: &vk::SemaphoreGetFdInfoKHR,
     out: &mut c_int,
 ) -> Result<()> {
     // SAFETY: valid usage covers the handle.
-    *out = unsafe { Semaphore::get(info.semaphore) }.payloads.export(file_kind(info.handle_type))?;
+    *out = unsafe { Semaphore::get(info.semaphore) }.payloads.export(device, file_kind(info.handle_type))?;
     Ok(())
 }
 
