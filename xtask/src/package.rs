@@ -13,7 +13,7 @@ use crate::shell::{self, built, cargo, on_path};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const COMMAND: &str = "swrast";
-const DOCUMENTS: [&str; 3] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT"];
+const DOCUMENTS: [&str; 4] = ["README.md", "CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT"];
 
 /// Writes both packages to `target/packages`.
 pub fn run() -> Result<()> {
