@@ -40,7 +40,7 @@ impl Backend {
             return self.compile_here(name, function);
         }
         let stack_bytes = BASE_STACK + function.depth() * STACK_PER_LEVEL;
-        swrast_pool::with_stack("swrast-compile", stack_bytes, || self.compile_here(name, function))?
+        swrast_platform::with_stack("swrast-compile", stack_bytes, || self.compile_here(name, function))?
     }
 
     fn compile_here(&self, name: &str, function: Function) -> Result<Image, Error> {

@@ -6,10 +6,13 @@ use std::sync::{Arc, OnceLock};
 use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
 use swrast_ir::PARAMS;
-use swrast_pool::float_mode::{FLUSH_DENORMALS, KEEP_DENORMALS};
+use swrast_platform::FloatMode;
 
 use crate::scratch::{CALL, HELPER, Header};
 use crate::{Error, Scratch};
+
+const FLUSH_DENORMALS: u32 = FloatMode::FlushDenormals.bits();
+const KEEP_DENORMALS: u32 = FloatMode::KeepDenormals.bits();
 
 /// Names a routine: a hash of the build, the CPU and everything that the routine was made from.
 pub type Key = [u8; 32];

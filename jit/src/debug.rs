@@ -13,13 +13,13 @@ pub(crate) fn dump(name: &str, stage: impl Display, text: impl Display) {
 pub(crate) fn format(instruction: &Instruction) -> String {
     let mut text = String::new();
     // iced fills its tables on first use, under a lock.
-    swrast_pool::without_fork(|| FastFormatter::new().format(instruction, &mut text));
+    swrast_platform::without_fork(|| FastFormatter::new().format(instruction, &mut text));
     text
 }
 
 pub(crate) fn disassemble(bytes: &[u8], entry: usize) -> String {
     let decoder =
-        swrast_pool::without_fork(|| Decoder::with_ip(64, &bytes[entry..], entry as u64, DecoderOptions::NONE));
+        swrast_platform::without_fork(|| Decoder::with_ip(64, &bytes[entry..], entry as u64, DecoderOptions::NONE));
     decoder.into_iter().fold(String::new(), |mut text, instruction| {
         let _ = writeln!(text, "{:6X}  {}", instruction.ip(), format(&instruction));
         text

@@ -1,7 +1,5 @@
 //! What the CPU offers, and what identifies code made for it by this build.
 
-use std::ffi::{c_int, c_void};
-
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use once_cell::race::OnceBox;
@@ -70,36 +68,7 @@ pub fn build_id() -> [u8; 16] {
         let mut hasher = blake3::Hasher::new();
         let cpu = Cpu::detect(swrast_settings::get().avx2);
         hasher.update(&[cpu.avx.into(), cpu.fma.into(), cpu.avx2.into()]);
-        // The C library holds a lock meanwhile, which it does not open in a forked child.
-        // SAFETY: the callback gets the hasher, which outlives the call.
-        swrast_pool::without_fork(|| unsafe { libc::dl_iterate_phdr(Some(hash_own_image), (&raw mut hasher).cast()) });
+        hasher.update(swrast_platform::library_identity());
         Box::new(std::array::from_fn(|n| hasher.finalize().as_bytes()[n]))
     })
-}
-
-/// Hashes the linker's build id of the image that holds this function, or its code if it has none.
-unsafe extern "C" fn hash_own_image(info: *mut libc::dl_phdr_info, _: usize, hasher: *mut c_void) -> c_int {
-    // SAFETY: the loader passes a valid record with its program headers, and the caller's hasher.
-    let (info, hasher, headers) = unsafe {
-        (
-            &*info,
-            &mut *hasher.cast::<blake3::Hasher>(),
-            std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into()),
-        )
-    };
-    let start = |header: &libc::Elf64_Phdr| (info.dlpi_addr + header.p_vaddr) as usize;
-    // SAFETY: notes and code are mapped, readable and never change.
-    let bytes = |header: &libc::Elf64_Phdr| unsafe {
-        std::slice::from_raw_parts(start(header) as *const u8, header.p_filesz as usize)
-    };
-    let own = hash_own_image as *const () as usize;
-    let holds_own = |header: &&libc::Elf64_Phdr| {
-        header.p_type == libc::PT_LOAD && (start(header)..start(header) + header.p_memsz as usize).contains(&own)
-    };
-    let Some(code) = headers.iter().find(holds_own) else { return 0 };
-    const BUILD_ID_NOTE: &[u8] = b"\x03\0\0\0GNU\0";
-    let mut notes = headers.iter().filter(|header| header.p_type == libc::PT_NOTE).map(bytes);
-    let note = notes.find(|note| note.windows(BUILD_ID_NOTE.len()).any(|window| window == BUILD_ID_NOTE));
-    hasher.update(note.unwrap_or_else(|| bytes(code)));
-    1
 }

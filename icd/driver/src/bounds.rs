@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use swrast_ir::{Helper, LANES};
-use swrast_pool::{Mutex, PerProcess};
+use swrast_platform::{Mutex, PerProcess};
 use swrast_settings::BoundsReports;
 use swrast_settings::log::{BOUNDS_CHECK, Event};
 use swrast_state::bounds::{Blank, BoundsHooks};
@@ -81,7 +81,7 @@ unsafe extern "C" fn report(block: *mut Row, mask: u32, message: u64, pipeline_n
     if let BoundsReports::AlsoTo(path) = &swrast_settings::get().check_bounds {
         let file = std::fs::File::options().create(true).append(true).open(path);
         let append = || file?.write_all((line + "\n").as_bytes());
-        if let Err(error) = swrast_pool::grow_file(append) {
+        if let Err(error) = swrast_platform::grow_file(append) {
             swrast_settings::report(format_args!("cannot write the report to {}: {error}", path.display()));
         }
     }

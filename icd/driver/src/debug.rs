@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 use crate::abi::*;
 use crate::device::Device;

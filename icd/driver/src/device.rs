@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use swrast_platform::Mutex;
 use swrast_pool::Lease;
-use swrast_pool::Mutex;
 
 use crate::abi::*;
 use crate::command::DeviceState;

@@ -7,7 +7,7 @@ use swrast_settings::log::{BOUNDS_CHECK, Event};
 pub(crate) fn add(event: Event, text: impl Display) {
     if swrast_settings::get().log.is_some() {
         // The log reports its own errors.
-        let _ = swrast_pool::grow_file(|| event.log(text));
+        let _ = swrast_platform::grow_file(|| event.log(text));
     }
 }
 

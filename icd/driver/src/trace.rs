@@ -9,7 +9,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
-use swrast_pool::{Mutex, Observer, PerProcess};
+use swrast_platform::{Mutex, PerProcess};
+use swrast_pool::Observer;
 
 const ARRAY_END: &str = "\n]\n";
 /// The bytes of events at which they are written without waiting for the end of a submission.
@@ -90,7 +91,7 @@ fn append(path: &Path, events: &str) -> io::Result<()> {
     let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     file.lock()?;
     // Closing the file would leave it locked if a child has been forked meanwhile.
-    swrast_pool::grow_file(|| append_locked(&file, events)).and(file.unlock())
+    swrast_platform::grow_file(|| append_locked(&file, events)).and(file.unlock())
 }
 
 fn append_locked(file: &File, events: &str) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use swrast_pool::{Mutex, PerProcess};
+use swrast_platform::{Mutex, PerProcess};
 use swrast_settings::log::Event;
 
 use crate::{Alpha, Frame};
@@ -39,7 +39,7 @@ pub(crate) fn record(frame: &Frame) {
     progress.frames += 1;
     log(Event::Frame, progress.frames);
     if let Some(folder) = &settings.capture {
-        match swrast_pool::grow_file(|| progress.capture(frame, folder)) {
+        match swrast_platform::grow_file(|| progress.capture(frame, folder)) {
             Ok(path) => log(Event::Capture, path.display()),
             Err(error) if !std::mem::replace(&mut progress.failed, true) => {
                 let line = format!("cannot capture frames to {}: {error}", folder.display());
@@ -61,7 +61,7 @@ pub(crate) fn record(frame: &Frame) {
 
 fn log(event: Event, text: impl Display) {
     // The log reports its own errors.
-    let _ = swrast_pool::grow_file(|| event.log(text));
+    let _ = swrast_platform::grow_file(|| event.log(text));
 }
 
 impl Progress {

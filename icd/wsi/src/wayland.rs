@@ -75,7 +75,7 @@ impl Presenter {
     pub fn new(target: Target, extent: Extent) -> Result<Self, Error> {
         // The first of these calls loads libwayland.
         // SAFETY: `Target::new` was promised a display and a surface that outlive this presenter.
-        let (backend, surface) = swrast_pool::without_fork(|| unsafe {
+        let (backend, surface) = swrast_platform::without_fork(|| unsafe {
             let surface = ObjectId::from_ptr(WlSurface::interface(), target.surface.cast());
             (Backend::from_foreign_display(target.display.cast()), surface)
         });

@@ -26,7 +26,7 @@ pub(crate) struct Window {
 /// # Safety
 /// `connection` is an `xcb_connection_t` that stays open while the result is in use.
 unsafe fn borrow_connection(connection: *mut c_void) -> Result<XCBConnection, Error> {
-    swrast_pool::without_fork(load_libxcb).map_err(Error::lost)?;
+    swrast_platform::without_fork(load_libxcb).map_err(Error::lost)?;
     if connection.is_null() {
         return Err(Error::lost("the X connection is null"));
     }

@@ -26,7 +26,7 @@ fn load() -> Option<GetXcbConnection> {
 /// `display` is an open `Display`.
 pub(crate) unsafe fn connection(display: *mut c_void) -> Result<*mut c_void, Error> {
     static GET_XCB_CONNECTION: OnceBox<Option<GetXcbConnection>> = OnceBox::new();
-    let get = GET_XCB_CONNECTION.get_or_init(|| Box::new(swrast_pool::without_fork(load)));
+    let get = GET_XCB_CONNECTION.get_or_init(|| Box::new(swrast_platform::without_fork(load)));
     let get = get.ok_or_else(|| Error::lost("Xlib surfaces need libX11-xcb.so.1, which is missing"))?;
     // SAFETY: passed on from the caller.
     Ok(unsafe { get(display) })

@@ -65,7 +65,7 @@ impl Disk {
         let bytes = entry.to_bytes();
         let partial = path.with_extension(format!("{}.{}", std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed)));
         let file = File::options().write(true).create_new(true).mode(0o600).open(&partial);
-        let written = file.and_then(|mut file| swrast_pool::grow_file(|| file.write_all(&bytes)));
+        let written = file.and_then(|mut file| swrast_platform::grow_file(|| file.write_all(&bytes)));
         if written.and_then(|()| fs::rename(&partial, path)).is_err() {
             let _ = fs::remove_file(partial);
         }

@@ -7,7 +7,7 @@ mod resident;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 pub(crate) use self::disk::Disk;
 pub(crate) use self::entry::Entry;

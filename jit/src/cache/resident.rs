@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 use crate::{Code, Key};
 

@@ -134,7 +134,7 @@ fn write(shape: Shape, count: u32) -> Function {
 }
 
 fn with_large_stack(test: impl FnOnce() + Send) {
-    swrast_pool::with_stack("test", 256 << 20, test).unwrap()
+    swrast_platform::with_stack("test", 256 << 20, test).unwrap()
 }
 
 /// The quantities that the time and memory of compilation follow.

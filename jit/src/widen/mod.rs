@@ -159,8 +159,9 @@ pub(crate) fn widen(old: &[u8]) -> Result<Widened, Refusal> {
     let mut widener = Widener { old, constants: Vec::new(), moved: FxHashMap::default(), code: Vec::new() };
     let mut furthest_target = 0;
     // The first decoder and the first encoder fill iced's tables under a lock.
-    let (decoder, _) =
-        swrast_pool::without_fork(|| (Decoder::with_ip(64, old, OLD_ADDRESS, DecoderOptions::NONE), Encoder::new(64)));
+    let (decoder, _) = swrast_platform::without_fork(|| {
+        (Decoder::with_ip(64, old, OLD_ADDRESS, DecoderOptions::NONE), Encoder::new(64))
+    });
     for instruction in decoder {
         let first = widener.code.len();
         widener.rewrite(instruction)?;

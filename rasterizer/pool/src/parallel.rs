@@ -7,8 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
+use swrast_platform::Mutex;
+
+use crate::Observer;
 use crate::workers::{pool, threads};
-use crate::{Mutex, Observer};
 
 /// How long a caller that has run out of items spins for its helpers' last ones, before it sleeps.
 const SPIN: Duration = Duration::from_micros(100);

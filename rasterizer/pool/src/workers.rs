@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use crate::{Mutex, PerProcess};
+use swrast_platform::{Mutex, PerProcess};
 
 static STATE: PerProcess<Mutex<State>> = PerProcess::new();
 
@@ -50,9 +49,9 @@ pub(crate) fn pool() -> Option<Arc<ThreadPool>> {
     let State { pool, threads: handles, .. } = &mut *state;
     let start = || {
         // The queues of rayon share a collector, which is made on first use under a lock.
-        crate::without_fork(crossbeam_epoch::default_collector);
+        swrast_platform::without_fork(crossbeam_epoch::default_collector);
         let builder = ThreadPoolBuilder::new().num_threads(threads() - 1).spawn_handler(|worker| {
-            handles.push(crate::spawn(&format!("swrast-{}", worker.index() + 1), || worker.run())?);
+            handles.push(swrast_platform::spawn(&format!("swrast-{}", worker.index() + 1), || worker.run())?);
             Ok(())
         });
         builder.build().ok().map(Arc::new)

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 /// A free list. It grows to one item for each thread that works at once.
 pub(crate) struct Spares<T>(Mutex<Vec<Box<T>>>);

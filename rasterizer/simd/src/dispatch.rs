@@ -1,17 +1,11 @@
 //! The run-time choice between the AVX2 and the portable form.
 
 use once_cell::race::OnceBool;
+use swrast_platform::InstructionSet;
 
 #[cold]
 fn detect_avx2() -> bool {
-    swrast_settings::get().avx2
-        && is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("f16c")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt")
+    swrast_settings::get().avx2 && InstructionSet::detect() == Some(InstructionSet::Avx2)
 }
 
 /// Whether the CPU has the instructions of the AVX2 form and the settings allow them.

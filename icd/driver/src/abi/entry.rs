@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 
-use swrast_pool::FloatGuard;
+use swrast_platform::FloatGuard;
 use swrast_settings::report;
 
 use super::*;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use rustc_hash::FxHashMap;
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 use super::vk::Handle;
 

@@ -33,7 +33,7 @@ use std::sync::Arc;
 
 use swrast_compute::Dispatcher;
 use swrast_jit::Compiler;
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 use swrast_render::Renderer;
 use swrast_state::cancellation::Cancellation;
 

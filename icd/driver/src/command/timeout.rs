@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use swrast_jit::{Code, Key};
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 use swrast_state::shader::Stage;
 
 use super::DeviceState;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use swrast_pool::{Mutex, PerProcess};
+use swrast_platform::{Mutex, PerProcess};
 
 use super::pages::{self, Pages};
 use super::system::{self, Allowance};

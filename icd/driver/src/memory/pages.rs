@@ -59,7 +59,7 @@ impl Pages {
         let fd = check(unsafe { libc::memfd_create(c"swrast".as_ptr(), libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING) })?;
         // SAFETY: the descriptor is new.
         let file = unsafe { File::from_raw_fd(fd) };
-        swrast_pool::grow_file(|| file.set_len(size as u64))?;
+        swrast_platform::grow_file(|| file.set_len(size as u64))?;
         // SAFETY: the call takes no pointer. The seal keeps other owners from cutting the file under the mapping.
         check(unsafe { libc::fcntl(fd, libc::F_ADD_SEALS, libc::F_SEAL_SHRINK) })?;
         Self::map(size, Some(file))

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use swrast_jit::Compiler;
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 use swrast_render::Blender;
 use swrast_state::blend::BlendKey;
 

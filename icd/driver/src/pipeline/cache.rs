@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use swrast_jit::{CodeSet, Key};
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 use super::deferred::{Backlog, Job};
 use crate::abi::*;

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::thread::JoinHandle;
 
 use swrast_jit::{Code, Key, Routine};
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 use crate::abi::*;
 
@@ -115,7 +115,7 @@ impl Backlog {
         threads.extract_if(.., |thread| thread.is_finished()).for_each(join);
         if threads.len() + 1 < swrast_pool::threads() {
             let jobs = Arc::clone(&self.jobs);
-            threads.extend(swrast_pool::spawn("swrast-compile", move || while jobs.run_one() {}));
+            threads.extend(swrast_platform::spawn("swrast-compile", move || while jobs.run_one() {}));
         }
     }
 }

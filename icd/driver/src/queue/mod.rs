@@ -12,7 +12,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use submit::{Size, Submission, Work};
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 use watchdog::Watchdog;
 
 use crate::abi::*;
@@ -80,7 +80,7 @@ impl Queue {
         });
         let spawn = |name, body: fn(&Self)| {
             let own = queue.clone();
-            swrast_pool::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
+            swrast_platform::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
         };
         let mut started = spawn("swrast-queue", Self::work);
         if swrast_settings::get().timeout.is_some() {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use patience::Patience;
 use swrast_format::Aspect;
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 use swrast_wsi::{Alpha, ChannelOrder, Extent, Frame, Pacing, Presenter};
 
 use crate::abi::*;

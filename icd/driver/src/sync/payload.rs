@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use swrast_pool::Mutex;
+use swrast_platform::Mutex;
 
 use super::monitor;
 use super::sync_file::{self, Export, SIGNALED_FILE};

@@ -1,0 +1,59 @@
+//! Keeps the application's floating-point environment apart from the driver's.
+
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+pub(crate) mod state;
+
+use std::marker::PhantomData;
+
+use self::state::State;
+
+/// What the CPU does with denormals. In both modes it rounds to nearest and traps nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatMode {
+    /// The environment of a [`FloatGuard`], in which the driver's own code runs.
+    KeepDenormals,
+    /// Denormal operands and results of singles and doubles are zero. x86-64 judges a result after rounding it, and
+    /// ARM64 before.
+    FlushDenormals,
+}
+
+impl FloatMode {
+    /// The value of the CPU's control register.
+    pub const fn bits(self) -> u32 {
+        match self {
+            FloatMode::KeepDenormals => state::KEEP_DENORMALS,
+            FloatMode::FlushDenormals => state::FLUSH_DENORMALS,
+        }
+    }
+}
+
+/// While it lives, this thread rounds to nearest, keeps denormals and traps nothing.
+///
+/// Dropping it restores the earlier state, exception flags included.
+pub struct FloatGuard {
+    saved: State,
+    bound_to_thread: PhantomData<*const ()>,
+}
+
+impl FloatGuard {
+    /// Switches the calling thread to the driver's environment.
+    #[inline]
+    pub fn enter() -> Self {
+        let saved = State::read();
+        // Writing the register stalls the CPU, and most applications have the usual environment already.
+        if !saved.is_the_drivers() {
+            State::DRIVER.write();
+        }
+        Self { saved, bound_to_thread: PhantomData }
+    }
+}
+
+impl Drop for FloatGuard {
+    #[inline]
+    fn drop(&mut self) {
+        if State::read() != self.saved {
+            self.saved.write();
+        }
+    }
+}
