@@ -1,29 +1,36 @@
 //! The Vulkan installable client driver.
-pub(crate) mod abi;
-pub(crate) mod bounds;
-pub(crate) mod buffer;
-pub(crate) mod clock;
-pub(crate) mod command;
-pub(crate) mod debug;
-pub(crate) mod descriptor;
-pub(crate) mod device;
-pub(crate) mod format;
-pub(crate) mod image;
-pub(crate) mod image_view;
-pub(crate) mod instance;
-pub(crate) mod log;
-pub(crate) mod memory;
-pub(crate) mod physical_device;
-pub(crate) mod pipeline;
-pub(crate) mod private_data;
-pub(crate) mod query;
-pub(crate) mod queue;
-pub(crate) mod render_pass;
-pub(crate) mod sampler;
-pub(crate) mod surface;
-pub(crate) mod swapchain;
-pub(crate) mod sync;
-pub(crate) mod trace;
+//!
+//! The modules are layers, listed here from the bottom up. Each uses only those before it.
+
+// The C boundary: handles, arguments, chains and errors.
+mod abi;
+
+// What all devices of the process share: its memory, and the counters that threads wait on.
+mod host;
+
+// The log, the trace and the reports of the checks.
+mod diagnostics;
+
+// What the driver offers.
+mod physical_device;
+
+// A device's state: its compiler, its waits and its loss.
+mod device;
+
+// The objects that commands refer to.
+mod object;
+
+// Recorded commands, and what runs them.
+mod execution;
+
+// Command buffers, and the commands that record into them.
+mod recording;
+
+// Submission and presentation.
+mod queue;
+
+// What the loader calls.
+mod entry;
 
 pub use abi::vk;
 pub use physical_device::capabilities::{EXTENSIONS, Extension, Extensions, FEATURES, Feature, Scope};

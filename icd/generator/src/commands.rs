@@ -148,7 +148,7 @@ fn wrapper(text: &mut String, command: &CommandDefinition, function: &str) {
     if name.starts_with("vkCreate") || name == "vkAllocateMemory" {
         let handles = declarations.len() - 1;
         let count = length_of(handles).map_or("1".to_owned(), |length| format!("_p{length}"));
-        check = format!("crate::memory::ensure_room_for_objects(slice_mut(_p{handles}, {count}))?; ");
+        check = format!("crate::host::ensure_room_for_objects(slice_mut(_p{handles}, {count}))?; ");
     }
     emit!(text, "unsafe extern \"system\" fn {}({}) {returns} {{", wrapper_name(name), parameters.join(", "));
     emit!(text, "// SAFETY: the application keeps to the command's valid usage.");

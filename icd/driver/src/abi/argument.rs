@@ -84,6 +84,13 @@ pub(crate) unsafe fn string<'a>(text: *const c_char) -> std::borrow::Cow<'a, str
     if text.is_null() { "".into() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy() }
 }
 
+/// A C string in an array, cut to fit.
+pub(crate) fn fixed_string<const N: usize>(text: &str) -> [c_char; N] {
+    let mut characters = [0; N];
+    characters[..N - 1].iter_mut().zip(text.bytes()).for_each(|(character, byte)| *character = byte as c_char);
+    characters
+}
+
 /// The output of a command that is called once for a count and again for the items.
 pub(crate) struct Enumeration<'a, T> {
     count: &'a mut u32,

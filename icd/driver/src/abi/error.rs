@@ -51,3 +51,33 @@ impl From<std::collections::TryReserveError> for Error {
         Self::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error)
     }
 }
+
+impl From<swrast_jit::Error> for Error {
+    fn from(error: swrast_jit::Error) -> Self {
+        use swrast_jit::Error::*;
+        let code = match error {
+            Memory(_) | NoRoom(_) | Scratch(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+            TooLarge => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            Refused(_) | Internal(_) => vk::Result::ERROR_UNKNOWN,
+        };
+        Self::new(code, error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::ErrorKind;
+
+    use super::*;
+
+    fn code_of(error: impl Into<swrast_jit::Error>) -> vk::Result {
+        Error::from(error.into()).code
+    }
+
+    #[test]
+    fn only_a_lack_of_memory_is_reported_as_one() {
+        assert_eq!(code_of(swrast_jit::Error::Internal("planted".into())), vk::Result::ERROR_UNKNOWN);
+        assert_eq!(code_of(std::io::Error::from(ErrorKind::PermissionDenied)), vk::Result::ERROR_UNKNOWN);
+        assert_eq!(code_of(std::io::Error::from(ErrorKind::OutOfMemory)), vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+    }
+}

@@ -1,4 +1,4 @@
-//! The C boundary: entry points, handles, `pNext` chains and errors. Modules start with `use crate::abi::*`.
+//! The C boundary: arguments, handles, `pNext` chains and errors. Modules start with `use crate::abi::*`.
 //!
 //! # Declaring an entry point
 //!
@@ -13,6 +13,7 @@
 //! |---|---|
 //! | any value, pointer or handle | the same `vk` type |
 //! | handle | `&T`, `&mut T`, [`Shared<T>`]; `Option<&T>`, `Option<Shared<T>>` if it may be null |
+//! | `VkCommandBuffer` of a `vkCmd*` | `&mut Recorder` |
 //! | handle that the command destroys | [`Destroyed<T>`] |
 //! | `const T*`, `T*` | `&T`, `&mut T`; `Option<&T>`, `Option<&mut T>` |
 //! | `const float x[4]` | `&[f32; 4]` |
@@ -39,14 +40,14 @@
 
 mod argument;
 mod chain;
-pub(crate) mod entry;
 mod error;
+pub(crate) mod format;
 mod object;
 pub mod vk;
 
-pub(crate) use argument::{Enumeration, FromAbi, slice, slice_mut, string};
+pub(crate) use argument::{Enumeration, FromAbi, fixed_string, slice, slice_mut, string};
 pub(crate) use chain::{chain_mut, find, find_mut};
 pub(crate) use error::{Error, Result};
-pub(crate) use object::{Destroyed, Header, Object, Shared, object};
+pub(crate) use object::{Destroyed, Header, NEW_OBJECTS, Object, Shared, object};
 pub(crate) use vk::Handle as _;
 pub(crate) use vk::newer_values::*;

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 
 use rustc_hash::FxHashMap;
 use swrast_platform::Mutex;
@@ -11,6 +11,11 @@ use super::vk::Handle;
 
 /// What the loader expects to find at the start of a dispatchable object, before it writes its table there.
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
+
+/// The objects that were made since the host last had room for more, less those that were freed.
+///
+/// Relaxed: it is an estimate, and publishes nothing.
+pub(crate) static NEW_OBJECTS: AtomicIsize = AtomicIsize::new(0);
 
 /// What every handle points to, whatever its type.
 #[repr(C)]
@@ -50,7 +55,7 @@ impl Header {
 
 impl Drop for Header {
     fn drop(&mut self) {
-        crate::memory::count_objects(-1);
+        NEW_OBJECTS.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -66,7 +71,7 @@ pub(crate) struct Shared<T>(Arc<Allocation<T>>);
 impl<T: Object> Shared<T> {
     /// Allocates an object that the application does not own yet.
     pub fn new(object: T) -> Self {
-        crate::memory::count_objects(1);
+        NEW_OBJECTS.fetch_add(1, Ordering::Relaxed);
         let header = Header { loader_data: AtomicUsize::new(LOADER_MAGIC), annotations: Mutex::new(None) };
         Self(Arc::new(Allocation { header, object }))
     }

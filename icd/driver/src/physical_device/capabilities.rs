@@ -2,7 +2,6 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::{PhysicalDevice, text};
 use crate::abi::*;
 
 include!(concat!(env!("OUT_DIR"), "/features.rs"));
@@ -44,7 +43,10 @@ impl Scope {
             return Err(vk::Result::ERROR_LAYER_NOT_PRESENT.into());
         }
         Ok(out.fill_with(EXTENSIONS.iter().filter(|extension| extension.scope == self), |out, extension| {
-            *out = vk::ExtensionProperties { extension_name: text(extension.name), spec_version: extension.revision };
+            *out = vk::ExtensionProperties {
+                extension_name: fixed_string(extension.name),
+                spec_version: extension.revision,
+            };
         }))
     }
 }
@@ -106,18 +108,22 @@ pub(crate) unsafe fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn vk_get_physical_device_features(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
+/// Says which features of Vulkan 1.0 are offered.
+pub(super) fn write_core_features(out: &mut vk::PhysicalDeviceFeatures) {
     for (index, member) in core(out) {
-        // SAFETY: the pointer is to a member of `out`.
+        // SAFETY: the structure is `CORE_FEATURES` flags and nothing else, so the pointer is to a member of `out`.
         unsafe { *member = FEATURES[index].offered.into() };
     }
 }
 
-pub(crate) unsafe fn vk_get_physical_device_features2(device: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
-    vk_get_physical_device_features(device, &mut out.features);
-    // SAFETY: valid usage makes the chain writable.
+/// Says which features of the structures in a chain are offered.
+///
+/// # Safety
+/// `next` is null or starts a valid and writable chain.
+pub(super) unsafe fn write_chained_features(next: *mut c_void) {
+    // SAFETY: each link is the structure that its tag names, and `chained` stays within that structure's flags.
     unsafe {
-        for (index, member) in chain_mut(out.p_next).flat_map(|(tag, structure)| chained(tag, structure)) {
+        for (index, member) in chain_mut(next).flat_map(|(tag, structure)| chained(tag, structure)) {
             *member = FEATURES[index].offered.into();
         }
     }

@@ -7,7 +7,6 @@ use vk::{FormatFeatureFlags2 as Feature, ImageCreateFlags as Create, ImageUsageF
 use super::PhysicalDevice;
 use super::limits::SAMPLE_COUNTS;
 use crate::abi::*;
-use crate::format;
 
 fn translate(capabilities: Capabilities, table: &[(Capabilities, Feature)]) -> Feature {
     table.iter().filter(|row| capabilities.contains(row.0)).fold(Feature::empty(), |all, row| all | row.1)

@@ -10,6 +10,15 @@ pub(crate) const MAX_ALLOCATION_SIZE: u64 = 1 << 32;
 /// The bound on every count of descriptors. Sets are plain memory, so it only has to suit bindless applications.
 pub(crate) const MAX_DESCRIPTORS: u32 = 1 << 20;
 
+/// `maxPerSetDescriptors`.
+pub(crate) const MAX_SET_DESCRIPTORS: u32 = 1 << 24;
+
+/// `maxInlineUniformBlockSize`.
+pub(crate) const MAX_INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
+
+/// The alignment of every allocation, and the one that every resource asks for.
+pub(crate) const MEMORY_ALIGNMENT: u64 = swrast_image::IMAGE_ALIGNMENT;
+
 /// The bound on dynamic buffers, whose descriptors are copied each time that their set is bound.
 pub(super) const MAX_DYNAMIC_BUFFERS: u32 = 1024;
 
@@ -92,7 +101,7 @@ pub(super) fn limits() -> vk::PhysicalDeviceLimits {
         max_viewport_dimensions: [framebuffer; 2],
         viewport_bounds_range: [-2.0 * framebuffer as f32, 2.0 * framebuffer as f32],
         viewport_sub_pixel_bits: raster::SUBPIXEL_BITS,
-        min_memory_map_alignment: crate::memory::ALIGNMENT as usize,
+        min_memory_map_alignment: MEMORY_ALIGNMENT as usize,
         min_texel_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
         min_uniform_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
         min_storage_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
@@ -131,6 +140,6 @@ pub(super) fn limits() -> vk::PhysicalDeviceLimits {
         standard_sample_locations: vk::TRUE,
         optimal_buffer_copy_offset_alignment: 1,
         optimal_buffer_copy_row_pitch_alignment: 1,
-        non_coherent_atom_size: crate::memory::ALIGNMENT,
+        non_coherent_atom_size: MEMORY_ALIGNMENT,
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod capabilities;
 pub(crate) mod formats;
 pub(crate) mod limits;
+pub(crate) mod memory;
 pub(crate) mod properties;
 
 use std::ffi::c_char;
@@ -21,11 +22,14 @@ pub(crate) struct PhysicalDevice {
 }
 object!(PhysicalDevice, vk::PhysicalDevice);
 
-/// A fixed-size C string.
-fn text<const N: usize>(text: &str) -> [c_char; N] {
-    let mut characters = [0; N];
-    characters[..N - 1].iter_mut().zip(text.bytes()).for_each(|(character, byte)| *character = byte as c_char);
-    characters
+pub(crate) fn vk_get_physical_device_features(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures) {
+    capabilities::write_core_features(out);
+}
+
+pub(crate) unsafe fn vk_get_physical_device_features2(_: &PhysicalDevice, out: &mut vk::PhysicalDeviceFeatures2) {
+    capabilities::write_core_features(&mut out.features);
+    // SAFETY: valid usage makes the chain of an output structure writable.
+    unsafe { capabilities::write_chained_features(out.p_next) }
 }
 
 pub(crate) fn vk_enumerate_device_extension_properties(

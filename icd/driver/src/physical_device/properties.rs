@@ -3,11 +3,11 @@
 use swrast_state::{blend, compute, raster, vertex};
 
 use super::limits::{
-    self, BUFFER_OFFSET_ALIGNMENT, MAX_ALLOCATION_SIZE, MAX_DESCRIPTORS, MAX_DYNAMIC_BUFFERS, SAMPLE_COUNTS,
+    self, BUFFER_OFFSET_ALIGNMENT, MAX_ALLOCATION_SIZE, MAX_DESCRIPTORS, MAX_DYNAMIC_BUFFERS,
+    MAX_INLINE_UNIFORM_BLOCK_SIZE, MAX_SET_DESCRIPTORS, SAMPLE_COUNTS,
 };
-use super::{API_VERSION, PhysicalDevice, text};
+use super::{API_VERSION, PhysicalDevice};
 use crate::abi::*;
-use crate::descriptor::layout::{MAX_INLINE_UNIFORM_BLOCK_SIZE, MAX_SET_DESCRIPTORS};
 
 include!(concat!(env!("OUT_DIR"), "/properties.rs"));
 
@@ -52,7 +52,7 @@ pub(crate) fn vk_get_physical_device_properties(_: &PhysicalDevice, out: &mut vk
         vendor_id: VENDOR_ID,
         device_id: DEVICE_ID,
         device_type: vk::PhysicalDeviceType::CPU,
-        device_name: text(NAME),
+        device_name: fixed_string(NAME),
         pipeline_cache_uuid: swrast_jit::build_id(),
         limits: limits::limits(),
         sparse_properties: Default::default(),
@@ -99,8 +99,8 @@ fn properties() -> Properties {
         device_node_mask: 0,
         device_luid_valid: false,
         driver_id: vk::DriverId::from_raw(0),
-        driver_name: text(NAME),
-        driver_info: text(concat!("swrast ", env!("CARGO_PKG_VERSION"))),
+        driver_name: fixed_string(NAME),
+        driver_info: fixed_string(concat!("swrast ", env!("CARGO_PKG_VERSION"))),
         conformance_version: vk::ConformanceVersion { major, minor, subminor, patch },
         shader_binary_uuid: swrast_jit::build_id(),
         shader_binary_version: 1,

@@ -1,23 +1,26 @@
 //! The queue: runs submissions in order, on its worker thread or on a thread that waits for them.
 
+pub(crate) mod label;
+pub(crate) mod present;
 mod stack;
+mod submission;
 pub(crate) mod submit;
 mod watchdog;
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Condvar, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use submit::{Size, Submission, Work};
+use submission::{Size, Submission, Work};
 use swrast_platform::Mutex;
 use watchdog::Watchdog;
 
 use crate::abi::*;
-use crate::device::Device;
-use crate::sync::{Point, monitor};
+use crate::device::{Device, DeviceQueue};
+use crate::host::{Point, monitor};
 
 /// While submissions keep coming, the worker looks for them this often and is not woken. An application that waits
 /// right after it submits then does the work itself, without a system call.
@@ -56,7 +59,7 @@ impl State {
         let length = self.pending.len() + size.submissions;
         if length > USUAL_BACKLOG || size.items > USUAL_BACKLOG {
             let new_slots = if length > self.pending.capacity() { length.max(2 * self.pending.capacity()) } else { 0 };
-            crate::memory::ensure_room(new_slots * size_of::<Submission>() + size.bytes())?;
+            crate::host::ensure_room(new_slots * size_of::<Submission>() + size.bytes())?;
         }
         Ok(self.pending.try_reserve(size.submissions)?)
     }
@@ -68,9 +71,10 @@ impl State {
 }
 
 impl Queue {
-    pub fn start(device: Shared<Device>) -> Result<Shared<Self>> {
+    /// Starts a queue with its threads, and gives it to the device.
+    pub fn start(device: &Shared<Device>) -> Result<Shared<Self>> {
         let queue = Shared::new(Self {
-            device,
+            device: device.clone(),
             state: Mutex::default(),
             wake_worker: Condvar::new(),
             unfinished: AtomicUsize::new(0),
@@ -84,7 +88,8 @@ impl Queue {
         };
         let mut started = spawn("swrast-queue", Self::work);
         if swrast_settings::get().timeout.is_some() {
-            started = started.and_then(|()| spawn("swrast-watchdog", Self::watch));
+            started = started
+                .and_then(|()| spawn("swrast-watchdog", |own| own.watchdog.watch(&own.device, || own.is_stopping())));
         }
         if let Err(error) = started {
             queue.stop();
@@ -93,11 +98,11 @@ impl Queue {
                 format_args!("cannot start a thread: {error}"),
             ));
         }
+        device.set_queue(Arc::new(queue.clone()));
         Ok(queue)
     }
 
-    /// Joins the queue's threads. Submissions that have not begun are dropped.
-    pub fn stop(&self) {
+    fn stop(&self) {
         self.stopping.store(true, Ordering::Release);
         self.state.lock().pending.clear();
         self.wake_worker.notify_one();
@@ -136,7 +141,7 @@ impl Queue {
     }
 
     /// Cuts the worker's nap short if there is work for it: somebody is about to wait.
-    pub fn hurry(&self) {
+    fn hurry(&self) {
         let state = self.state.lock();
         if !state.running && !state.pending.is_empty() {
             drop(state);
@@ -144,9 +149,8 @@ impl Queue {
         }
     }
 
-    /// Runs submissions on the calling thread, for as long as they can start at once and `needed` accepts the signals
-    /// of one that is pending.
-    pub fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
+    /// See [`DeviceQueue::help`].
+    fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
         let mut state = self.state.lock();
         // The submissions up to the next that is needed. Looking for it again after each would take quadratic time.
         let mut ahead = 0;
@@ -215,11 +219,31 @@ impl Queue {
         waits.iter().for_each(Point::consume);
         match work {
             Work::Present(job) => job(),
-            Work::Execute(buffers) => {
-                self.watchdog.time(&self.device, || crate::command::execute(&self.device, &buffers))?
-            }
+            Work::Execute(batch) => self.watchdog.time(&self.device, || batch.execute(&self.device))?,
         }
         Ok(())
+    }
+}
+
+impl DeviceQueue for Shared<Queue> {
+    fn handle(&self) -> vk::Queue {
+        Shared::handle(self)
+    }
+
+    fn hurry(&self) {
+        Queue::hurry(self);
+    }
+
+    fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
+        Queue::help(self, needed);
+    }
+
+    fn wait_idle(&self) -> Result<()> {
+        vk_queue_wait_idle(self)
+    }
+
+    fn stop(&self) {
+        Queue::stop(self);
     }
 }
 
@@ -231,25 +255,16 @@ pub(crate) fn vk_queue_wait_idle(queue: &Queue) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::device::{vk_create_device, vk_destroy_device, vk_get_device_queue};
-    use crate::physical_device::{API_VERSION, PhysicalDevice};
 
     #[test]
     fn a_panic_on_a_pool_thread_loses_the_device() {
-        let physical_device = PhysicalDevice { api_version: API_VERSION, extensions: Default::default() };
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-        let (mut device, mut queue) = Default::default();
-        // SAFETY: the create info is valid, and the handles are used until the device is destroyed.
-        unsafe {
-            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
-            vk_create_device(&physical_device, &info, &mut device).unwrap();
-            vk_get_device_queue(Device::get(device), 0, 0, &mut queue);
-            let queue = Queue::get(queue);
-            let present = |job: fn()| queue.present(&[], Box::new(job), Vec::new());
-            present(|| swrast_pool::for_each(8, |_| panic!("planted"))).unwrap();
-            assert_eq!(vk_queue_wait_idle(queue).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
-            assert_eq!(present(|| {}).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
-            vk_destroy_device(Device::destroy(device));
-        }
+        let device = Shared::new(Device::new(vk::API_VERSION_1_0, Default::default()));
+        let queue = Queue::start(&device).unwrap();
+        // SAFETY: there are no semaphores.
+        let present = |job: fn()| unsafe { queue.present(&[], Box::new(job), Vec::new()) };
+        present(|| swrast_pool::for_each(8, |_| panic!("planted"))).unwrap();
+        assert_eq!(vk_queue_wait_idle(&queue).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
+        assert_eq!(present(|| {}).unwrap_err().code, vk::Result::ERROR_DEVICE_LOST);
+        device.close();
     }
 }

@@ -1,50 +1,10 @@
 //! Turns submit infos into submissions.
 
-use smallvec::SmallVec;
-
 use super::Queue;
+use super::submission::{Batch, Points, Size, Submission, Work};
 use crate::abi::*;
-use crate::command::CommandBuffer;
-use crate::sync::{Fence, Point, Semaphore};
-
-/// One batch. Each runs to its end before the next starts, so stage masks add nothing.
-pub(super) struct Submission {
-    pub waits: Points,
-    pub work: Work,
-    pub signals: Points,
-}
-
-type Points = SmallVec<[Point; 2]>;
-
-pub(super) enum Work {
-    Execute(SmallVec<[Shared<CommandBuffer>; 2]>),
-    Present(Box<dyn FnOnce() + Send>),
-}
-
-// SAFETY: the application leaves a pending command buffer, and all that it refers to, alone.
-unsafe impl Send for Work {}
-
-/// How much one command adds to the queue.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Size {
-    pub submissions: usize,
-    /// Their semaphores, fences and command buffers.
-    pub items: usize,
-}
-
-impl Size {
-    /// From the number of waits, command buffers and signals in each batch.
-    fn of(batches: impl Iterator<Item = [u32; 3]>) -> Self {
-        batches.fold(Self::default(), |size, counts| Self {
-            submissions: size.submissions + 1,
-            items: size.items + counts.iter().map(|&count| count as usize).sum::<usize>(),
-        })
-    }
-
-    pub fn bytes(self) -> usize {
-        self.submissions * size_of::<Submission>() + self.items * Point::BYTES
-    }
-}
+use crate::host::Point;
+use crate::object::sync::{Fence, Semaphore};
 
 impl Queue {
     /// Runs `job` in the queue's order, once `wait_semaphores` are signalled, and then signals `signals`.
@@ -72,7 +32,7 @@ impl Queue {
     fn submit(&self, size: Size, batches: impl Iterator<Item = Submission>, fence: Option<&Fence>) -> Result<()> {
         // Without a batch, the fence still waits for all earlier work.
         let empty =
-            || Submission { waits: Points::new(), work: Work::Execute(SmallVec::new()), signals: Points::new() };
+            || Submission { waits: Points::new(), work: Work::Execute(Batch::default()), signals: Points::new() };
         let batches = batches.chain((size.submissions == 0).then(empty));
         self.push(Size { submissions: size.submissions.max(1), ..size }, batches, fence.map(Fence::point))
     }
@@ -92,7 +52,8 @@ unsafe fn points(semaphores: &[vk::Semaphore], values: &[u64], point: fn(&Semaph
 }
 
 pub(crate) unsafe fn vk_queue_submit(queue: &Queue, submits: &[vk::SubmitInfo], fence: Option<&Fence>) -> Result<()> {
-    // SAFETY: valid usage covers the chains, the arrays and the handles.
+    // SAFETY: valid usage makes the chains, the arrays and the semaphores valid, and the command buffers executable. It
+    // forbids changing a pending command buffer, or destroying what it refers to.
     let batch = |info: &vk::SubmitInfo| unsafe {
         let values = find::<vk::TimelineSemaphoreSubmitInfo>(info.p_next).copied().unwrap_or_default();
         let buffers = slice(info.p_command_buffers, info.command_buffer_count);
@@ -102,7 +63,7 @@ pub(crate) unsafe fn vk_queue_submit(queue: &Queue, submits: &[vk::SubmitInfo], 
                 slice(values.p_wait_semaphore_values, values.wait_semaphore_value_count),
                 Semaphore::wait_point,
             ),
-            work: Work::Execute(buffers.iter().map(|&buffer| CommandBuffer::share(buffer)).collect()),
+            work: Work::Execute(Batch::new(buffers.iter().copied())),
             signals: points(
                 slice(info.p_signal_semaphores, info.signal_semaphore_count),
                 slice(values.p_signal_semaphore_values, values.signal_semaphore_value_count),
@@ -115,14 +76,15 @@ pub(crate) unsafe fn vk_queue_submit(queue: &Queue, submits: &[vk::SubmitInfo], 
 }
 
 pub(crate) unsafe fn vk_queue_submit2(queue: &Queue, submits: &[vk::SubmitInfo2], fence: Option<&Fence>) -> Result<()> {
-    // SAFETY: valid usage covers the arrays and the handles.
+    // SAFETY: valid usage makes the arrays and the semaphores valid, and the command buffers executable. It forbids
+    // changing a pending command buffer, or destroying what it refers to.
     let batch = |info: &vk::SubmitInfo2| unsafe {
         let waits = slice(info.p_wait_semaphore_infos, info.wait_semaphore_info_count);
         let buffers = slice(info.p_command_buffer_infos, info.command_buffer_info_count);
         let signals = slice(info.p_signal_semaphore_infos, info.signal_semaphore_info_count);
         Submission {
             waits: waits.iter().map(|wait| Semaphore::get(wait.semaphore).wait_point(wait.value)).collect(),
-            work: Work::Execute(buffers.iter().map(|buffer| CommandBuffer::share(buffer.command_buffer)).collect()),
+            work: Work::Execute(Batch::new(buffers.iter().map(|buffer| buffer.command_buffer))),
             signals: signals.iter().map(|signal| Semaphore::get(signal.semaphore).signal_point(signal.value)).collect(),
         }
     };

@@ -3,10 +3,9 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::Queue;
 use crate::abi::*;
 use crate::device::Device;
-use crate::sync::monitor;
+use crate::host::monitor;
 
 #[derive(Default)]
 pub(super) struct Watchdog {
@@ -31,34 +30,32 @@ impl Watchdog {
         }
         result.and(device.check())
     }
+
+    /// The watchdog thread, which ends once `is_stopping` holds and no work runs.
+    pub fn watch(&self, device: &Device, is_stopping: impl Fn() -> bool) {
+        let Some(timeout) = swrast_settings::get().timeout else { return };
+        let edges = || self.edges.load(Ordering::SeqCst);
+        loop {
+            let mut run = 0;
+            monitor::wait(Duration::MAX, &mut || {
+                run = edges();
+                run % 2 == 1 || is_stopping()
+            });
+            if run % 2 == 0 || device.check().is_err() {
+                return;
+            }
+            if !monitor::wait(timeout, &mut || edges() != run || device.check().is_err()) {
+                self.expired.store(true, Ordering::SeqCst);
+                device.state.interrupt();
+                // The application may free what the work uses as soon as it hears of the loss, so the work ends first.
+                monitor::wait(Duration::MAX, &mut || edges() != run);
+                return expire(device, timeout);
+            }
+        }
+    }
 }
 
 fn expire(device: &Device, timeout: Duration) {
     let culprit = device.state.interrupted_pipeline().map_or(String::new(), |name| format!(" in pipeline {name}"));
     device.lose(format_args!("a submission ran for more than SWRAST_TIMEOUT ({timeout:?}){culprit}"));
-}
-
-impl Queue {
-    /// The watchdog thread.
-    pub(super) fn watch(&self) {
-        let Some(timeout) = swrast_settings::get().timeout else { return };
-        let edges = || self.watchdog.edges.load(Ordering::SeqCst);
-        loop {
-            let mut run = 0;
-            monitor::wait(Duration::MAX, &mut || {
-                run = edges();
-                run % 2 == 1 || self.is_stopping()
-            });
-            if run % 2 == 0 || self.device.check().is_err() {
-                return;
-            }
-            if !monitor::wait(timeout, &mut || edges() != run || self.device.check().is_err()) {
-                self.watchdog.expired.store(true, Ordering::SeqCst);
-                self.device.state.interrupt();
-                // The application may free what the work uses as soon as it hears of the loss, so the work ends first.
-                monitor::wait(Duration::MAX, &mut || edges() != run);
-                return expire(&self.device, timeout);
-            }
-        }
-    }
 }

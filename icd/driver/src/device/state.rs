@@ -1,0 +1,45 @@
+//! What a device keeps for its pipelines and command buffers.
+
+use std::sync::Arc;
+
+use swrast_compute::Dispatcher;
+use swrast_jit::Compiler;
+use swrast_platform::Mutex;
+use swrast_render::Renderer;
+use swrast_state::cancellation::Cancellation;
+
+use super::blender::Blenders;
+use super::deferred::Backlog;
+use super::timeout::RoutineNames;
+use crate::diagnostics::trace::Labels;
+use crate::host::monitor;
+
+/// The compiler with its routines, and the memory that work keeps between submissions.
+#[derive(Default)]
+pub(crate) struct DeviceState {
+    pub blenders: Blenders,
+    /// Background threads hold it too.
+    pub compiler: Arc<Compiler>,
+    pub backlog: Backlog,
+    pub cancellation: Cancellation,
+    pub dispatcher: Dispatcher,
+    /// Idle renderers, kept for their memory.
+    pub renderers: Mutex<Vec<Renderer>>,
+    pub routine_names: RoutineNames,
+    pub command_labels: Labels,
+    pub queue_labels: Labels,
+}
+
+impl DeviceState {
+    /// Makes the running routines return, and the loops and waits around them end.
+    pub fn interrupt(&self) {
+        self.cancellation.request();
+        self.compiler.interrupt();
+        monitor::notify();
+    }
+
+    /// Describes the pipeline of the first routine that returned for that reason.
+    pub fn interrupted_pipeline(&self) -> Option<String> {
+        self.routine_names.describe(&self.compiler.interrupted_routine()?)
+    }
+}

@@ -1,0 +1,105 @@
+//! Buffers and buffer views.
+
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use swrast_state::image::ViewRecord;
+
+use crate::abi::*;
+use crate::device::Device;
+use crate::object::memory::{self, DeviceMemory};
+use crate::physical_device::limits::MAX_ALLOCATION_SIZE;
+
+/// A `VkBuffer`.
+pub(crate) struct Buffer {
+    pub size: u64,
+    address: AtomicPtr<u8>,
+}
+object!(Buffer, vk::Buffer);
+
+impl Buffer {
+    /// The address of the byte at `offset`. It is also the device address.
+    pub fn address(&self, offset: u64) -> *mut u8 {
+        self.address.load(Ordering::Relaxed).wrapping_add(offset as usize)
+    }
+
+    /// Gives the buffer its bytes.
+    pub(super) fn bind(&self, memory: &DeviceMemory, offset: u64) -> Result<()> {
+        self.address.store(memory.range(offset, self.size)?, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The length of a range that may be `VK_WHOLE_SIZE`, cut to the buffer.
+    pub fn range(&self, offset: u64, size: u64) -> u64 {
+        size.min(self.size.saturating_sub(offset))
+    }
+}
+
+pub(crate) fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, out: &mut vk::Buffer) -> Result<()> {
+    if info.size > MAX_ALLOCATION_SIZE {
+        let cause = format_args!("{} bytes exceed maxBufferSize", info.size);
+        return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause));
+    }
+    *out = Buffer { size: info.size, address: AtomicPtr::default() }.into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_buffer(_: &Device, buffer: Destroyed<Buffer>) {
+    if let Some(buffer) = buffer.0.as_deref() {
+        crate::diagnostics::bounds::forget_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64);
+    }
+}
+
+pub(crate) fn vk_get_buffer_memory_requirements(_: &Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
+    *out = memory::requirements(buffer.size);
+}
+
+pub(crate) unsafe fn vk_get_buffer_memory_requirements2(
+    _: &Device,
+    info: &vk::BufferMemoryRequirementsInfo2,
+    out: &mut vk::MemoryRequirements2,
+) {
+    // SAFETY: valid usage covers the handle and the chain.
+    unsafe { memory::write_requirements(Buffer::get(info.buffer).size, out) }
+}
+
+pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
+    _: &Device,
+    info: &vk::DeviceBufferMemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
+    // SAFETY: valid usage covers the pointer and the chain.
+    unsafe { memory::write_requirements((*info.p_create_info).size, out) }
+}
+
+pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
+    // SAFETY: valid usage covers the handle.
+    let buffer = unsafe { Buffer::get(info.buffer) };
+    crate::diagnostics::bounds::add_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64, buffer.size);
+    buffer.address(0) as u64
+}
+
+/// Zero means that there is no opaque address: capture and replay are not offered.
+pub(crate) fn vk_get_buffer_opaque_capture_address(_: &Device, _: &vk::BufferDeviceAddressInfo) -> u64 {
+    0
+}
+
+/// A `VkBufferView`.
+pub(crate) struct BufferView {
+    pub record: ViewRecord,
+}
+object!(BufferView, vk::BufferView);
+
+pub(crate) unsafe fn vk_create_buffer_view(
+    _: &Device,
+    info: &vk::BufferViewCreateInfo,
+    out: &mut vk::BufferView,
+) -> Result<()> {
+    // SAFETY: valid usage covers the handle.
+    let buffer = unsafe { Buffer::get(info.buffer) };
+    let (size, format) = (buffer.range(info.offset, info.range), format::require(info.format)?);
+    *out =
+        BufferView { record: swrast_image::texel_buffer_view(buffer.address(info.offset), size, format) }.into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_buffer_view(_: &Device, _: Destroyed<BufferView>) {}

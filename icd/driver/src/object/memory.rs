@@ -1,0 +1,191 @@
+//! Device memory: allocation, mapping, import and export.
+
+use std::ffi::{c_int, c_void};
+
+use crate::abi::*;
+use crate::device::Device;
+use crate::host::heap::Reservation;
+use crate::host::pages::Pages;
+use crate::physical_device::limits::{MAX_ALLOCATION_SIZE, MEMORY_ALIGNMENT};
+
+/// The mask of the one memory type.
+const TYPE_BITS: u32 = 1;
+
+/// Bytes after an allocation, so that a whole vector can be loaded at any address inside it.
+const READ_SLACK: usize = 64;
+
+/// A `VkDeviceMemory`. It starts as zeros and is always mapped.
+pub(crate) struct DeviceMemory {
+    /// It ends before the pages, whose address another allocation may then get.
+    _reservation: Option<Reservation>,
+    pages: Pages,
+    size: u64,
+}
+object!(DeviceMemory, vk::DeviceMemory);
+
+impl DeviceMemory {
+    /// Allocates memory from the heap.
+    fn allocate(size: u64, exportable: bool) -> Result<Self> {
+        let failure = |cause: &dyn std::fmt::Display| {
+            Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, format_args!("cannot allocate {size} bytes: {cause}"))
+        };
+        if size > MAX_ALLOCATION_SIZE {
+            return Err(failure(&"that exceeds maxMemoryAllocationSize"));
+        }
+        let allocate = if exportable { Pages::shareable } else { Pages::private };
+        let (reservation, pages) =
+            Reservation::new(size, || allocate(size as usize + READ_SLACK)).map_err(|error| failure(&error))?;
+        Ok(Self { pages, size, _reservation: Some(reservation) })
+    }
+
+    /// The address of `size` bytes at `offset`, if the memory has them.
+    pub fn range(&self, offset: u64, size: u64) -> Result<*mut u8> {
+        if offset.checked_add(size).is_none_or(|end| end > self.size) {
+            let cause = format_args!("{size} bytes at offset {offset} do not fit in memory of {} bytes", self.size);
+            return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause));
+        }
+        Ok(self.pages.address().wrapping_add(offset as usize))
+    }
+}
+
+/// The error for a file descriptor that cannot be imported.
+pub(crate) fn import_error(error: std::io::Error) -> Error {
+    Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, format_args!("cannot import the file descriptor: {error}"))
+}
+
+/// The error for a file descriptor that cannot be made.
+pub(crate) fn export_error(error: std::io::Error) -> Error {
+    Error::new(vk::Result::ERROR_TOO_MANY_OBJECTS, format_args!("cannot export a file descriptor: {error}"))
+}
+
+/// The requirements of a resource of `size` bytes.
+pub(crate) fn requirements(size: u64) -> vk::MemoryRequirements {
+    let size = size.checked_next_multiple_of(MEMORY_ALIGNMENT).unwrap_or(size);
+    vk::MemoryRequirements { size, alignment: MEMORY_ALIGNMENT, memory_type_bits: TYPE_BITS }
+}
+
+/// # Safety
+/// The chain of `out` is valid.
+pub(crate) unsafe fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
+    out.memory_requirements = requirements(size);
+    // SAFETY: the caller vouches for the chain.
+    if let Some(dedicated) = unsafe { find_mut::<vk::MemoryDedicatedRequirements>(out.p_next) } {
+        dedicated.prefers_dedicated_allocation = vk::FALSE;
+        dedicated.requires_dedicated_allocation = vk::FALSE;
+    }
+}
+
+pub(crate) unsafe fn vk_allocate_memory(
+    _: &Device,
+    info: &vk::MemoryAllocateInfo,
+    out: &mut vk::DeviceMemory,
+) -> Result<()> {
+    // SAFETY: valid usage covers the chain.
+    let (file, host, export) = unsafe {
+        (
+            find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|import| !import.handle_type.is_empty()),
+            find::<vk::ImportMemoryHostPointerInfoEXT>(info.p_next).filter(|import| !import.handle_type.is_empty()),
+            find::<vk::ExportMemoryAllocateInfo>(info.p_next),
+        )
+    };
+    let size = info.allocation_size;
+    let imported = |pages| DeviceMemory { pages, size, _reservation: None };
+    let memory = if let Some(file) = file {
+        // SAFETY: an import transfers the descriptor.
+        imported(unsafe { Pages::import(file.fd, (size as usize).saturating_add(READ_SLACK)) }.map_err(import_error)?)
+    } else if let Some(host) = host {
+        imported(Pages::borrowed(host.p_host_pointer.cast()))
+    } else {
+        let by_file = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+        DeviceMemory::allocate(size, export.is_some_and(|export| export.handle_types.contains(by_file)))?
+    };
+    *out = memory.into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_free_memory(_: &Device, _: Destroyed<DeviceMemory>) {}
+
+pub(crate) fn vk_map_memory(
+    _: &Device,
+    memory: &DeviceMemory,
+    offset: u64,
+    _size: u64,
+    _: vk::MemoryMapFlags,
+    out: &mut *mut c_void,
+) -> Result<()> {
+    *out = memory.range(offset, 0)?.cast();
+    Ok(())
+}
+
+pub(crate) unsafe fn vk_map_memory2(device: &Device, info: &vk::MemoryMapInfo, out: &mut *mut c_void) -> Result<()> {
+    // SAFETY: valid usage covers the handle.
+    vk_map_memory(device, unsafe { DeviceMemory::get(info.memory) }, info.offset, info.size, info.flags, out)
+}
+
+pub(crate) fn vk_unmap_memory(_: &Device, _: &DeviceMemory) {}
+
+pub(crate) fn vk_unmap_memory2(_: &Device, _: &vk::MemoryUnmapInfo) -> Result<()> {
+    Ok(())
+}
+
+/// All memory is coherent.
+pub(crate) fn vk_flush_mapped_memory_ranges(_: &Device, _: &[vk::MappedMemoryRange]) -> Result<()> {
+    Ok(())
+}
+
+/// All memory is coherent.
+pub(crate) fn vk_invalidate_mapped_memory_ranges(_: &Device, _: &[vk::MappedMemoryRange]) -> Result<()> {
+    Ok(())
+}
+
+pub(crate) fn vk_get_device_memory_commitment(_: &Device, memory: &DeviceMemory, out: &mut u64) {
+    *out = memory.size;
+}
+
+/// Priorities choose what to move to slower memory, and there is none.
+pub(crate) fn vk_set_device_memory_priority_ext(_: &Device, _: &DeviceMemory, _priority: f32) {}
+
+/// Zero means that there is no opaque address: capture and replay are not offered.
+pub(crate) fn vk_get_device_memory_opaque_capture_address(
+    _: &Device,
+    _: &vk::DeviceMemoryOpaqueCaptureAddressInfo,
+) -> u64 {
+    0
+}
+
+pub(crate) fn vk_get_device_group_peer_memory_features(
+    _: &Device,
+    _heap: u32,
+    _local_device: u32,
+    _remote_device: u32,
+    out: &mut vk::PeerMemoryFeatureFlags,
+) {
+    use vk::PeerMemoryFeatureFlags as Flags;
+    *out = Flags::COPY_SRC | Flags::COPY_DST | Flags::GENERIC_SRC | Flags::GENERIC_DST;
+}
+
+pub(crate) unsafe fn vk_get_memory_fd_khr(_: &Device, info: &vk::MemoryGetFdInfoKHR, out: &mut c_int) -> Result<()> {
+    // SAFETY: valid usage covers the handle.
+    *out = unsafe { DeviceMemory::get(info.memory) }.pages.export().map_err(export_error)?;
+    Ok(())
+}
+
+/// The command is for handles that are not opaque, and the driver imports none.
+pub(crate) fn vk_get_memory_fd_properties_khr(
+    _: &Device,
+    _: vk::ExternalMemoryHandleTypeFlags,
+    _fd: c_int,
+    _: &mut vk::MemoryFdPropertiesKHR,
+) -> Result<()> {
+    Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into())
+}
+
+pub(crate) fn vk_get_memory_host_pointer_properties_ext(
+    _: &Device,
+    _: vk::ExternalMemoryHandleTypeFlags,
+    _pointer: *const c_void,
+    out: &mut vk::MemoryHostPointerPropertiesEXT,
+) -> Result<()> {
+    out.memory_type_bits = TYPE_BITS;
+    Ok(())
+}

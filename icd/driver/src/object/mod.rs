@@ -1,0 +1,19 @@
+//! The objects that commands refer to, each with the entry points that create, query and destroy it.
+
+pub(crate) mod binding;
+pub(crate) mod buffer;
+pub(crate) mod descriptor;
+pub(crate) mod image;
+pub(crate) mod image_view;
+pub(crate) mod instance;
+pub(crate) mod memory;
+mod messenger;
+pub(crate) mod name;
+pub(crate) mod pipeline;
+pub(crate) mod private_data;
+pub(crate) mod query;
+pub(crate) mod render_pass;
+pub(crate) mod sampler;
+pub(crate) mod surface;
+pub(crate) mod swapchain;
+pub(crate) mod sync;

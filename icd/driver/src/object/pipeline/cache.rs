@@ -1,0 +1,101 @@
+//! `VkPipelineCache`: Vulkan's header, followed by machine code.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use swrast_jit::{CodeSet, Key};
+use swrast_platform::Mutex;
+
+use crate::abi::*;
+use crate::device::Device;
+use crate::device::deferred::{Backlog, Job};
+use crate::host::ensure_room;
+use crate::physical_device::properties::{DEVICE_ID, VENDOR_ID};
+
+pub(crate) struct PipelineCache {
+    /// The compiler finds this code for as long as the cache holds it.
+    pub(super) code: CodeSet,
+    /// The routines that belong in `code` once they are compiled.
+    unfinished: Mutex<FxHashMap<Key, Arc<dyn Job>>>,
+}
+
+object!(PipelineCache, vk::PipelineCache);
+
+impl PipelineCache {
+    /// Returns whether the routine is new to the cache.
+    pub(super) fn insert(&self, key: Key, routine: Arc<dyn Job>, backlog: &Backlog) -> bool {
+        let mut unfinished = self.unfinished.lock();
+        if !routine.is_done() {
+            return unfinished.insert(key, routine).is_none();
+        }
+        let is_new = routine.code(backlog).is_some_and(|code| self.code.insert(code));
+        unfinished.remove(&key).is_none() && is_new
+    }
+
+    /// All the code, once it is compiled.
+    fn finished(&self, device: &Device) -> &CodeSet {
+        for (_, routine) in self.unfinished.lock().drain() {
+            if let Some(code) = routine.code(&device.state.backlog) {
+                self.code.insert(code);
+            }
+        }
+        &self.code
+    }
+}
+
+/// `VkPipelineCacheHeaderVersionOne`.
+fn header() -> Vec<u8> {
+    let size = size_of::<vk::PipelineCacheHeaderVersionOne>() as u32;
+    let words = [size, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, DEVICE_ID];
+    words.into_iter().flat_map(u32::to_le_bytes).chain(swrast_jit::build_id()).collect()
+}
+
+pub(crate) unsafe fn vk_create_pipeline_cache(
+    device: &Device,
+    info: &vk::PipelineCacheCreateInfo,
+    out: &mut vk::PipelineCache,
+) -> Result<()> {
+    // SAFETY: valid usage.
+    let data = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
+    let entries = data.strip_prefix(&*header()).unwrap_or_default();
+    ensure_room(entries.len())?;
+    *out = PipelineCache { code: device.state.compiler.import(entries), unfinished: Mutex::default() }.into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_pipeline_cache(_: &Device, _: Destroyed<PipelineCache>) {}
+
+pub(crate) unsafe fn vk_get_pipeline_cache_data(
+    device: &Device,
+    cache: &PipelineCache,
+    size: &mut usize,
+    data: *mut c_void,
+) -> Result<vk::Result> {
+    let (header, code) = (header(), cache.finished(device));
+    // The entries are gathered in a vector that grows by doubling, and then copied.
+    ensure_room(3 * code.machine_code_bytes())?;
+    let whole = [&*header, &code.to_bytes()].concat();
+    if data.is_null() {
+        *size = whole.len();
+        return Ok(vk::Result::SUCCESS);
+    }
+    // What is written has to be valid by itself.
+    let written = [&whole, &header].into_iter().find(|bytes| bytes.len() <= *size).map_or(&[][..], |bytes| bytes);
+    *size = written.len();
+    // SAFETY: the application gave at least this many bytes.
+    unsafe { slice_mut(data.cast(), written.len()) }.copy_from_slice(written);
+    Ok(if written.len() == whole.len() { vk::Result::SUCCESS } else { vk::Result::INCOMPLETE })
+}
+
+pub(crate) unsafe fn vk_merge_pipeline_caches(
+    device: &Device,
+    target: &PipelineCache,
+    sources: &[vk::PipelineCache],
+) -> Result<()> {
+    for &source in sources {
+        // SAFETY: valid usage.
+        target.code.merge(unsafe { PipelineCache::get(source) }.finished(device));
+    }
+    Ok(())
+}

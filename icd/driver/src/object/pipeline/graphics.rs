@@ -1,0 +1,213 @@
+//! Graphics pipelines and pipeline libraries.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use swrast_state::blend::BlendKey;
+use swrast_state::shader::Stage;
+
+use super::cache::PipelineCache;
+use super::creation::{Compilation, Feedback};
+use super::module::{self, pipeline_shader};
+use super::program::{FragmentProgram, PreRasterProgram};
+use super::state::{Field, Fields, GraphicsState, UsedAttachments};
+use super::static_state::Reader;
+use crate::abi::*;
+use crate::device::DeviceState;
+use crate::object::render_pass::{AttachmentFormats, RenderPass};
+
+type Parts = vk::GraphicsPipelineLibraryFlagsEXT;
+
+/// The stages before the rasteriser, in the order of their places in [`GraphicsPipeline::pre_raster`].
+const PRE_RASTER_STAGES: usize = Stage::Fragment as usize;
+
+#[derive(Default)]
+pub(crate) struct GraphicsPipeline {
+    pub state: GraphicsState,
+    /// The fields of `state` that binding the pipeline sets.
+    pub fixed: Fields,
+    /// By stage.
+    pub pre_raster: [Option<Arc<PreRasterProgram>>; PRE_RASTER_STAGES],
+    pub fragment: Option<Arc<FragmentProgram>>,
+}
+
+/// Something to compile.
+#[derive(Clone, Copy, PartialEq)]
+enum Job {
+    Stage(Stage),
+    Blend(BlendKey),
+}
+
+impl GraphicsPipeline {
+    /// # Safety
+    /// `info` is valid, and `libraries` are those that it names.
+    pub(super) unsafe fn new(
+        device: &DeviceState,
+        cache: Option<&PipelineCache>,
+        info: &vk::GraphicsPipelineCreateInfo,
+        flags: vk::PipelineCreateFlags2KHR,
+        libraries: &[&Self],
+    ) -> Result<Box<Self>> {
+        let start = Instant::now();
+        let mut pipeline = Box::<Self>::default();
+        libraries.iter().for_each(|library| pipeline.link(library));
+
+        // SAFETY: `info` is valid, and only its own parts are read from it.
+        let (stages, formats) = unsafe {
+            let whole = libraries.is_empty() && !flags.contains(vk::PipelineCreateFlags2KHR::LIBRARY);
+            let parts = find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next)
+                .map_or(if whole { !Parts::empty() } else { Parts::empty() }, |info| info.flags);
+            let has_shaders = parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER);
+            let stages = if has_shaders { slice(info.p_stages, info.stage_count) } else { &[] };
+            let formats = pipeline.read_state(info, parts, stages);
+            pipeline.read_shaders(info, flags, parts, stages, whole, &formats)?;
+            (stages, formats)
+        };
+        let stages = stages.iter().map(|stage| module::stage(stage.stage)).collect::<Result<Vec<_>>>()?;
+
+        let jobs = pipeline.jobs(&formats);
+        let feedback = swrast_pool::map(jobs.len(), |index| {
+            let (start, compilation) = (Instant::now(), Compilation::for_pipeline(device, cache, flags));
+            match jobs[index] {
+                Job::Stage(stage) => pipeline.compile(stage, stages.contains(&stage), &compilation)?,
+                Job::Blend(key) => {
+                    if let Some(routine) = device.blenders.get(&device.compiler, key)?.routine() {
+                        compilation.keep(routine.code());
+                    }
+                }
+            }
+            Ok(compilation.feedback(start))
+        });
+        let feedback = feedback.into_iter().collect::<Result<Vec<_>>>()?;
+        let total = Feedback {
+            duration: start.elapsed(),
+            hits: feedback.iter().map(|job| job.hits).sum(),
+            misses: feedback.iter().map(|job| job.misses).sum(),
+        };
+        let of_stage = |&stage| jobs.iter().position(|&job| job == Job::Stage(stage)).map(|index| feedback[index]);
+        // SAFETY: `info` is valid.
+        unsafe { total.write(info.p_next, stages.iter().map(|stage| of_stage(stage).unwrap_or_default())) };
+        Ok(pipeline)
+    }
+
+    fn link(&mut self, library: &Self) {
+        self.state.overwrite(&library.state, library.fixed);
+        self.fixed |= library.fixed;
+        for (own, linked) in self.pre_raster.iter_mut().zip(&library.pre_raster) {
+            *own = linked.clone().or(own.take());
+        }
+        self.fragment = library.fragment.clone().or(self.fragment.take());
+    }
+
+    /// Returns the formats that the pipeline's own fragment output part was made for.
+    ///
+    /// # Safety
+    /// `info` is valid and describes `parts`.
+    unsafe fn read_state(
+        &mut self,
+        info: &vk::GraphicsPipelineCreateInfo,
+        parts: Parts,
+        stages: &[vk::PipelineShaderStageCreateInfo],
+    ) -> AttachmentFormats {
+        // SAFETY: the same contract.
+        let mut reader = unsafe { Reader::new(info, &mut self.state, &mut self.fixed) };
+        if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
+            reader.vertex_input();
+        }
+        if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
+            reader
+                .pre_rasterization(stages.iter().any(|info| info.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL));
+        }
+        let has_output = parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE);
+        if reader.discards() || !(has_output || parts.contains(Parts::FRAGMENT_SHADER)) {
+            return AttachmentFormats::default();
+        }
+        // SAFETY: these parts need the render pass. Without one, only the output part has formats.
+        let formats = unsafe {
+            match RenderPass::optional(info.render_pass) {
+                Some(render_pass) => Some(render_pass.formats(info.subpass as usize)),
+                None => has_output.then(|| {
+                    let info = find::<vk::PipelineRenderingCreateInfo>(info.p_next).copied().unwrap_or_default();
+                    let colors = slice(info.p_color_attachment_formats, info.color_attachment_count);
+                    AttachmentFormats::new(colors, info.depth_attachment_format, info.stencil_attachment_format)
+                }),
+            }
+        };
+        if parts.contains(Parts::FRAGMENT_SHADER) {
+            reader.fragment_shader(formats.is_none_or(|formats| formats.depth || formats.stencil));
+        }
+        let Some(formats) = formats.filter(|_| has_output) else { return AttachmentFormats::default() };
+        let colors = formats.colors.iter().rev().fold(0, |mask, format| mask << 1 | u8::from(format.is_some()));
+        reader.fragment_output(UsedAttachments { colors, depth: formats.depth, stencil: formats.stencil });
+        formats
+    }
+
+    /// # Safety
+    /// `info` is valid, and `stages` are its stages.
+    unsafe fn read_shaders(
+        &mut self,
+        info: &vk::GraphicsPipelineCreateInfo,
+        flags: vk::PipelineCreateFlags2KHR,
+        parts: Parts,
+        stages: &[vk::PipelineShaderStageCreateInfo],
+        whole: bool,
+        formats: &AttachmentFormats,
+    ) -> Result<()> {
+        let discards = self.fixed.intersects(Field::discard.bit()) && self.state.discard;
+        let is_used = |stage: &&vk::PipelineShaderStageCreateInfo| match stage.stage {
+            vk::ShaderStageFlags::FRAGMENT => parts.contains(Parts::FRAGMENT_SHADER) && !discards,
+            _ => parts.contains(Parts::PRE_RASTERIZATION_SHADERS),
+        };
+        // SAFETY: `info` is valid.
+        let shaders = stages.iter().filter(is_used).map(|stage| unsafe { pipeline_shader(stage, info.layout, flags) });
+        let shaders = shaders.collect::<Result<Vec<_>>>()?;
+        let last = shaders.iter().map(|shader| shader.stage).max();
+        for shader in shaders {
+            match shader.stage {
+                Stage::Fragment => self.fragment = Some(Arc::new(FragmentProgram::new(shader, &formats.colors))),
+                Stage::Compute => {
+                    return Err(Error::new(vk::Result::ERROR_UNKNOWN, "a graphics pipeline has a compute stage"));
+                }
+                stage => {
+                    let has_consumer = !whole || Some(stage) != last;
+                    self.pre_raster[stage as usize] = Some(Arc::new(PreRasterProgram::new(shader, has_consumer)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Everything that the pipeline is known to need, with what usually takes longest first.
+    fn jobs(&self, formats: &AttachmentFormats) -> Vec<Job> {
+        let fragment = self.fragment.iter().map(|_| Stage::Fragment);
+        let stages = fragment.chain(self.pre_raster.iter().flatten().map(|program| program.shader.stage));
+        let mut jobs: Vec<_> = stages.map(Job::Stage).collect();
+        let blend_fields = [Field::blend_enable, Field::blend_equations, Field::write_masks];
+        if blend_fields.iter().all(|field| self.fixed.intersects(field.bit())) {
+            let keys = formats.colors.iter().enumerate().filter_map(|(i, &format)| self.state.blend_key(i, format?));
+            for job in keys.map(Job::Blend) {
+                if !jobs.contains(&job) {
+                    jobs.push(job);
+                }
+            }
+        }
+        jobs
+    }
+
+    /// `own` says that the stage does not come from a library, so that nothing has looked at its code yet.
+    fn compile(&self, stage: Stage, own: bool, compilation: &Compilation) -> Result<()> {
+        let is_fixed = |field: Field| self.fixed.intersects(field.bit());
+        if let Some(Some(program)) = self.pre_raster.get(stage as usize) {
+            if is_fixed(Field::attributes) {
+                program.routine(&self.state.attributes, compilation)?;
+            } else if own {
+                program.prepare(compilation)?;
+            }
+        } else if let Some(program) = &self.fragment {
+            let likely = self.state.min_sample_shading > 0.0;
+            program
+                .routine(if is_fixed(Field::samples) { self.state.sample_shading() } else { likely }, compilation)?;
+        }
+        Ok(())
+    }
+}

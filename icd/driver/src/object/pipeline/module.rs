@@ -1,0 +1,98 @@
+//! `VkShaderModule`, and the conversion of stage create infos to [`Shader`]s.
+
+use swrast_state::shader::{Code, Shader, Specialization, Stage};
+
+use super::layout::PipelineLayout;
+use crate::abi::*;
+use crate::device::Device;
+
+/// A module is parsed only when a routine has to be compiled from it.
+pub(crate) struct ShaderModule(Code);
+
+object!(ShaderModule, vk::ShaderModule);
+
+/// Copies and hashes a module.
+pub(crate) fn code(bytes: &[u8]) -> Result<Code> {
+    let (words, rest) = bytes.as_chunks();
+    if !rest.is_empty() {
+        return Err(Error::new(vk::Result::ERROR_UNKNOWN, "SPIR-V module: its size is not a multiple of 4 bytes"));
+    }
+    crate::host::ensure_room(bytes.len())?;
+    Ok(Code { words: words.iter().map(|&word| u32::from_ne_bytes(word)).collect(), digest: blake3::hash(bytes).into() })
+}
+
+/// The stage of a single flag.
+pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<Stage> {
+    Ok(match flag {
+        vk::ShaderStageFlags::VERTEX => Stage::Vertex,
+        vk::ShaderStageFlags::TESSELLATION_CONTROL => Stage::TessellationControl,
+        vk::ShaderStageFlags::TESSELLATION_EVALUATION => Stage::TessellationEvaluation,
+        vk::ShaderStageFlags::GEOMETRY => Stage::Geometry,
+        vk::ShaderStageFlags::FRAGMENT => Stage::Fragment,
+        vk::ShaderStageFlags::COMPUTE => Stage::Compute,
+        _ => return Err(Error::new(vk::Result::ERROR_UNKNOWN, format!("the shader stage {flag:?} is not supported"))),
+    })
+}
+
+/// # Safety
+/// `info` is null or valid.
+pub(crate) unsafe fn specialization(info: *const vk::SpecializationInfo) -> Result<Specialization> {
+    // SAFETY: `info` is null or valid.
+    let (entries, data) = unsafe {
+        let Some(info) = info.as_ref() else { return Ok(Specialization::default()) };
+        (slice(info.p_map_entries, info.map_entry_count), slice(info.p_data.cast::<u8>(), info.data_size))
+    };
+    crate::host::ensure_room(size_of_val(entries))?;
+    let constants = entries.iter().filter_map(|entry| {
+        let bytes = data.get(entry.offset as usize..)?.get(..entry.size.min(size_of::<u64>()))?;
+        Some((entry.constant_id, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+    });
+    Ok(Specialization { constants: constants.collect() })
+}
+
+/// # Safety
+/// `info` is valid.
+unsafe fn module_code(info: &vk::ShaderModuleCreateInfo) -> Result<Code> {
+    // SAFETY: `info` is valid.
+    code(unsafe { slice(info.p_code.cast(), info.code_size) })
+}
+
+/// The shader of one stage of a pipeline.
+///
+/// # Safety
+/// `info` is valid, and `layout` is null or alive.
+pub(crate) unsafe fn pipeline_shader(
+    info: &vk::PipelineShaderStageCreateInfo,
+    layout: vk::PipelineLayout,
+    flags: vk::PipelineCreateFlags2KHR,
+) -> Result<Shader> {
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        let code = match (ShaderModule::optional(info.module), find(info.p_next)) {
+            (Some(module), _) => module.0.clone(),
+            (None, Some(inline)) => module_code(inline)?,
+            (None, None) => return Err(Error::new(vk::Result::ERROR_UNKNOWN, "a pipeline stage has no shader module")),
+        };
+        Ok(Shader {
+            code,
+            stage: stage(info.stage)?,
+            entry_point: string(info.p_name).into_owned(),
+            specialization: specialization(info.p_specialization_info)?,
+            layout: PipelineLayout::optional(layout).map(PipelineLayout::places).unwrap_or_default(),
+            check_bounds: crate::diagnostics::bounds::enabled(),
+            view_index_from_device_index: flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX),
+        })
+    }
+}
+
+pub(crate) unsafe fn vk_create_shader_module(
+    _: &Device,
+    info: &vk::ShaderModuleCreateInfo,
+    out: &mut vk::ShaderModule,
+) -> Result<()> {
+    // SAFETY: valid usage.
+    *out = ShaderModule(unsafe { module_code(info) }?).into_handle();
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_shader_module(_: &Device, _: Destroyed<ShaderModule>) {}

@@ -1,0 +1,124 @@
+//! `VkShaderEXT`. Stages are always compiled separately, so linking changes nothing.
+//!
+//! A shader's binary is its SPIR-V behind the driver's identity and a digest. Its machine code depends on state that
+//! comes later, and the disk cache keeps that.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use swrast_state::shader::{Code, Shader, Stage};
+
+use super::creation::Compilation;
+use super::layout::PipelineLayout;
+use super::module;
+use super::program::{ComputeRoutine, FragmentProgram, PreRasterProgram, compute_routine};
+use crate::abi::*;
+use crate::device::{Device, DeviceState};
+
+pub(crate) enum ShaderObject {
+    PreRaster(PreRasterProgram),
+    Fragment(FragmentProgram),
+    Compute(Code, Arc<ComputeRoutine>),
+}
+
+object!(ShaderObject, vk::ShaderEXT);
+
+impl ShaderObject {
+    /// # Safety
+    /// `info` is valid.
+    unsafe fn new(device: &DeviceState, info: &vk::ShaderCreateInfoEXT) -> Result<Self> {
+        // SAFETY: `info` is valid.
+        let shader = unsafe {
+            let bytes = slice(info.p_code.cast(), info.code_size);
+            Shader {
+                code: match info.code_type {
+                    vk::ShaderCodeTypeEXT::BINARY => read_binary(bytes)?,
+                    _ => module::code(bytes)?,
+                },
+                stage: module::stage(info.stage)?,
+                entry_point: string(info.p_name).into_owned(),
+                specialization: module::specialization(info.p_specialization_info)?,
+                layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
+                view_index_from_device_index: false,
+                check_bounds: crate::diagnostics::bounds::enabled(),
+            }
+        };
+        let compilation = Compilation::new(device);
+        Ok(match shader.stage {
+            Stage::Compute => Self::Compute(shader.code.clone(), compute_routine(&shader, &compilation)?),
+            Stage::Fragment => {
+                let program = FragmentProgram::new(shader, &[]);
+                program.routine(false, &compilation)?;
+                Self::Fragment(program)
+            }
+            _ => {
+                let program = PreRasterProgram::new(shader, true);
+                // A vertex shader can only be checked now, and one that comes from a binary has been.
+                if program.shader.stage != Stage::Vertex || info.code_type != vk::ShaderCodeTypeEXT::BINARY {
+                    program.prepare(&compilation)?;
+                }
+                Self::PreRaster(program)
+            }
+        })
+    }
+
+    fn code(&self) -> &Code {
+        match self {
+            Self::PreRaster(program) => &program.shader.code,
+            Self::Fragment(program) => &program.shader.code,
+            Self::Compute(code, _) => code,
+        }
+    }
+}
+
+fn read_binary(bytes: &[u8]) -> Result<Code> {
+    let incompatible = vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT;
+    let parts = bytes.strip_prefix(&swrast_jit::build_id()).and_then(<[u8]>::split_first_chunk);
+    let (digest, words) =
+        parts.filter(|(_, words)| words.len().is_multiple_of(size_of::<u32>())).ok_or(incompatible)?;
+    let code = module::code(words)?;
+    if code.digest == *digest { Ok(code) } else { Err(incompatible.into()) }
+}
+
+pub(crate) unsafe fn vk_create_shaders_ext(
+    device: &Device,
+    infos: &[vk::ShaderCreateInfoEXT],
+    out: &mut [vk::ShaderEXT],
+) -> Result<()> {
+    let device = &device.state;
+    out.fill(vk::ShaderEXT::null());
+    // SAFETY: valid usage.
+    let shaders = swrast_pool::map(infos.len(), |index| unsafe { ShaderObject::new(device, &infos[index]) });
+    for (out, shader) in out.iter_mut().zip(shaders) {
+        *out = shader?.into_handle();
+    }
+    Ok(())
+}
+
+pub(crate) fn vk_destroy_shader_ext(_: &Device, _: Destroyed<ShaderObject>) {}
+
+pub(crate) unsafe fn vk_get_shader_binary_data_ext(
+    _: &Device,
+    shader: &ShaderObject,
+    size: &mut usize,
+    data: *mut c_void,
+) -> Result<vk::Result> {
+    let (build, code) = (swrast_jit::build_id(), shader.code());
+    let parts: [&[u8]; 3] = [&build, &code.digest, bytemuck::cast_slice(&code.words)];
+    let length = parts.iter().map(|part| part.len()).sum();
+    if !data.is_null() {
+        if *size < length {
+            *size = 0;
+            return Ok(vk::Result::INCOMPLETE);
+        }
+        // SAFETY: the application gave at least this many bytes.
+        let mut rest: &mut [u8] = unsafe { slice_mut(data.cast(), length) };
+        for part in parts {
+            let place;
+            (place, rest) = rest.split_at_mut(part.len());
+            place.copy_from_slice(part);
+        }
+    }
+    *size = length;
+    Ok(vk::Result::SUCCESS)
+}

@@ -1,0 +1,186 @@
+//! The draw commands.
+
+use swrast_render::SmallDraw;
+use swrast_state::vertex::Draw;
+
+use crate::abi::*;
+use crate::execution::{Command, Indirect};
+use crate::object::buffer::Buffer;
+use crate::recording::recorder::Recorder;
+
+/// How many draws an indirect command makes, and how far apart their parameters are.
+#[derive(Clone, Copy)]
+struct Series {
+    count: Option<Indirect>,
+    max_count: u32,
+    stride: u32,
+}
+
+impl<'a> Recorder<'a> {
+    #[inline]
+    fn draw(&mut self, draw: Draw) {
+        let Some(state) = self.draw_state() else { return };
+        let call = self.arena.value(state.call(draw));
+        match SmallDraw::new(call) {
+            Some(small) => self.push(Command::SmallDraw(small)),
+            None => self.record(move |executor| {
+                executor.draw(call);
+                Ok(())
+            }),
+        }
+    }
+
+    /// # Safety
+    /// When the command runs, the buffers hold the count and that many sets of parameters.
+    unsafe fn draw_indirect(&mut self, indexed: bool, parameters: Indirect, series: Series) {
+        let Some(state) = self.draw_state() else { return };
+        let indices = indexed.then_some(self.recording.index_buffer);
+        self.record(move |executor| {
+            // SAFETY: the caller vouches for the count.
+            let count = series.count.map_or(u32::MAX, |count| unsafe { count.read(0) });
+            for draw_index in 0..count.min(series.max_count) {
+                executor.check_cancellation()?;
+                let offset = draw_index as usize * series.stride as usize;
+                // SAFETY: the caller vouches for the parameters.
+                let draw = unsafe {
+                    if indexed { indexed_draw(parameters.read(offset)) } else { plain_draw(parameters.read(offset)) }
+                };
+                executor.draw(&state.call(Draw { indices, draw_index, ..draw }));
+            }
+            Ok(())
+        });
+    }
+}
+
+fn plain_draw(parameters: vk::DrawIndirectCommand) -> Draw {
+    let vk::DrawIndirectCommand { vertex_count, instance_count, first_vertex, first_instance } = parameters;
+    Draw { first: first_vertex, count: vertex_count, first_instance, instance_count, ..Draw::default() }
+}
+
+fn indexed_draw(parameters: vk::DrawIndexedIndirectCommand) -> Draw {
+    let vk::DrawIndexedIndirectCommand { index_count, instance_count, first_index, vertex_offset, first_instance } =
+        parameters;
+    Draw { first: first_index, count: index_count, vertex_offset, first_instance, instance_count, ..Draw::default() }
+}
+
+pub(crate) fn vk_cmd_draw(cb: &mut Recorder, count: u32, instance_count: u32, first: u32, first_instance: u32) {
+    cb.draw(Draw { first, count, first_instance, instance_count, ..Draw::default() });
+}
+
+pub(crate) fn vk_cmd_draw_indexed(
+    cb: &mut Recorder,
+    count: u32,
+    instance_count: u32,
+    first: u32,
+    vertex_offset: i32,
+    first_instance: u32,
+) {
+    let indices = Some(cb.recording.index_buffer);
+    cb.draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index: 0 });
+}
+
+pub(crate) unsafe fn vk_cmd_draw_multi_ext(
+    cb: &mut Recorder,
+    draw_count: u32,
+    infos: *const vk::MultiDrawInfoEXT,
+    instance_count: u32,
+    first_instance: u32,
+    stride: u32,
+) {
+    for draw_index in 0..draw_count {
+        // SAFETY: valid usage.
+        let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
+        let (first, count) = (info.first_vertex, info.vertex_count);
+        cb.draw(Draw { first, count, first_instance, instance_count, draw_index, ..Draw::default() });
+    }
+}
+
+pub(crate) unsafe fn vk_cmd_draw_multi_indexed_ext(
+    cb: &mut Recorder,
+    draw_count: u32,
+    infos: *const vk::MultiDrawIndexedInfoEXT,
+    instance_count: u32,
+    first_instance: u32,
+    stride: u32,
+    common_offset: Option<&i32>,
+) {
+    let indices = Some(cb.recording.index_buffer);
+    for draw_index in 0..draw_count {
+        // SAFETY: valid usage. With a common offset the items may be packed so that they lack their own.
+        let (first, count, vertex_offset) = unsafe {
+            let info = infos.byte_add(draw_index as usize * stride as usize);
+            ((*info).first_index, (*info).index_count, common_offset.copied().unwrap_or_else(|| (*info).vertex_offset))
+        };
+        cb.draw(Draw { indices, first, count, vertex_offset, first_instance, instance_count, draw_index });
+    }
+}
+
+pub(crate) unsafe fn vk_cmd_draw_indirect(
+    cb: &mut Recorder,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    max_count: u32,
+    stride: u32,
+) {
+    // SAFETY: valid usage.
+    unsafe { cb.draw_indirect(false, Indirect::new(buffer, offset), Series { count: None, max_count, stride }) }
+}
+
+pub(crate) unsafe fn vk_cmd_draw_indexed_indirect(
+    cb: &mut Recorder,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    max_count: u32,
+    stride: u32,
+) {
+    // SAFETY: valid usage.
+    unsafe { cb.draw_indirect(true, Indirect::new(buffer, offset), Series { count: None, max_count, stride }) }
+}
+
+pub(crate) unsafe fn vk_cmd_draw_indirect_count(
+    cb: &mut Recorder,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    count_buffer: &Buffer,
+    count_offset: vk::DeviceSize,
+    max_count: u32,
+    stride: u32,
+) {
+    let series = Series { count: Some(Indirect::new(count_buffer, count_offset)), max_count, stride };
+    // SAFETY: valid usage.
+    unsafe { cb.draw_indirect(false, Indirect::new(buffer, offset), series) }
+}
+
+pub(crate) unsafe fn vk_cmd_draw_indexed_indirect_count(
+    cb: &mut Recorder,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    count_buffer: &Buffer,
+    count_offset: vk::DeviceSize,
+    max_count: u32,
+    stride: u32,
+) {
+    let series = Series { count: Some(Indirect::new(count_buffer, count_offset)), max_count, stride };
+    // SAFETY: valid usage.
+    unsafe { cb.draw_indirect(true, Indirect::new(buffer, offset), series) }
+}
+
+pub(crate) unsafe fn vk_cmd_draw_indirect_byte_count_ext(
+    cb: &mut Recorder,
+    instance_count: u32,
+    first_instance: u32,
+    counter_buffer: &Buffer,
+    counter_buffer_offset: vk::DeviceSize,
+    counter_offset: u32,
+    vertex_stride: u32,
+) {
+    let Some(state) = cb.draw_state() else { return };
+    let counter = Indirect::new(counter_buffer, counter_buffer_offset);
+    cb.record(move |executor| {
+        // SAFETY: valid usage.
+        let bytes = unsafe { counter.read::<u32>(0) }.saturating_sub(counter_offset);
+        let count = bytes.checked_div(vertex_stride).unwrap_or(0);
+        executor.draw(&state.call(Draw { count, first_instance, instance_count, ..Draw::default() }));
+        Ok(())
+    });
+}

@@ -1,0 +1,55 @@
+//! Debug labels and markers. They show in a trace, and have no other effect.
+
+use std::ffi::c_char;
+
+use crate::abi::*;
+use crate::diagnostics::trace::{self, Labels};
+use crate::recording::recorder::Recorder;
+
+impl<'a> Recorder<'a> {
+    /// # Safety
+    /// `name` is null or a C string.
+    unsafe fn label(&mut self, name: *const c_char, event: fn(&Labels, &str)) {
+        if trace::enabled() {
+            // SAFETY: the same contract.
+            let name = self.arena.text(&unsafe { string(name) });
+            let labels = &self.device.state.command_labels;
+            self.run(move || event(labels, name));
+        }
+    }
+
+    fn end_label(&mut self) {
+        if trace::enabled() {
+            let labels = &self.device.state.command_labels;
+            self.run(move || labels.end());
+        }
+    }
+}
+
+pub(crate) unsafe fn vk_cmd_begin_debug_utils_label_ext(cb: &mut Recorder, info: &vk::DebugUtilsLabelEXT) {
+    // SAFETY: valid usage.
+    unsafe { cb.label(info.p_label_name, Labels::begin) }
+}
+
+pub(crate) fn vk_cmd_end_debug_utils_label_ext(cb: &mut Recorder) {
+    cb.end_label();
+}
+
+pub(crate) unsafe fn vk_cmd_insert_debug_utils_label_ext(cb: &mut Recorder, info: &vk::DebugUtilsLabelEXT) {
+    // SAFETY: valid usage.
+    unsafe { cb.label(info.p_label_name, Labels::insert) }
+}
+
+pub(crate) unsafe fn vk_cmd_debug_marker_begin_ext(cb: &mut Recorder, info: &vk::DebugMarkerMarkerInfoEXT) {
+    // SAFETY: valid usage.
+    unsafe { cb.label(info.p_marker_name, Labels::begin) }
+}
+
+pub(crate) fn vk_cmd_debug_marker_end_ext(cb: &mut Recorder) {
+    cb.end_label();
+}
+
+pub(crate) unsafe fn vk_cmd_debug_marker_insert_ext(cb: &mut Recorder, info: &vk::DebugMarkerMarkerInfoEXT) {
+    // SAFETY: valid usage.
+    unsafe { cb.label(info.p_marker_name, Labels::insert) }
+}

@@ -1,0 +1,15 @@
+//! The `vkCmd*` entry points, by topic.
+
+pub(crate) mod bind;
+pub(crate) mod conditional;
+pub(crate) mod descriptors;
+pub(crate) mod dispatch;
+pub(crate) mod draw;
+pub(crate) mod dynamic_state;
+pub(crate) mod feedback;
+pub(crate) mod foreign_state;
+pub(crate) mod label;
+pub(crate) mod query;
+pub(crate) mod rendering;
+pub(crate) mod synchronization;
+pub(crate) mod transfer;

@@ -1,0 +1,120 @@
+//! Barriers and events.
+//!
+//! Commands finish in order and images have one layout, so a barrier has only two jobs: to flush a pass, and to decode
+//! compressed blocks that start as zeros.
+
+use crate::abi::*;
+use crate::object::image::Image;
+use crate::object::sync::Event;
+use crate::recording::recorder::Recorder;
+
+impl<'a> Recorder<'a> {
+    pub(super) fn barrier(&mut self) {
+        self.record(|executor| {
+            executor.flush();
+            Ok(())
+        });
+    }
+
+    /// # Safety
+    /// The image is alive for as long as the command buffer is executable.
+    unsafe fn leave_layout(&mut self, image: vk::Image, old: vk::ImageLayout, range: vk::ImageSubresourceRange) {
+        if old == vk::ImageLayout::ZERO_INITIALIZED_EXT {
+            // SAFETY: the caller vouches for the image.
+            let image = unsafe { Image::get(image) };
+            // SAFETY: the image is bound, and a transition excludes all other accesses to the range.
+            self.run(move || unsafe { image.decode(&range) });
+        }
+    }
+
+    /// # Safety
+    /// The barriers are valid.
+    unsafe fn transitions(&mut self, barriers: &[vk::ImageMemoryBarrier]) {
+        for barrier in barriers {
+            // SAFETY: the same contract.
+            unsafe { self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range) };
+        }
+    }
+
+    /// # Safety
+    /// `info` is valid.
+    unsafe fn transitions_of(&mut self, info: &vk::DependencyInfo) {
+        // SAFETY: the same contract.
+        unsafe {
+            for barrier in slice(info.p_image_memory_barriers, info.image_memory_barrier_count) {
+                self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The events are alive for as long as the command buffer is executable.
+    unsafe fn wait(&mut self, events: &[vk::Event]) {
+        for &event in events {
+            // SAFETY: the caller vouches for the event.
+            let event = unsafe { Event::get(event) };
+            self.record(move |executor| event.wait(executor.device));
+        }
+        self.barrier();
+    }
+}
+
+pub(crate) unsafe fn vk_cmd_pipeline_barrier(
+    cb: &mut Recorder,
+    _: vk::PipelineStageFlags,
+    _: vk::PipelineStageFlags,
+    _: vk::DependencyFlags,
+    _: &[vk::MemoryBarrier],
+    _: &[vk::BufferMemoryBarrier],
+    images: &[vk::ImageMemoryBarrier],
+) {
+    cb.barrier();
+    // SAFETY: valid usage.
+    unsafe { cb.transitions(images) }
+}
+
+pub(crate) unsafe fn vk_cmd_pipeline_barrier2(cb: &mut Recorder, info: &vk::DependencyInfo) {
+    cb.barrier();
+    // SAFETY: valid usage.
+    unsafe { cb.transitions_of(info) }
+}
+
+pub(crate) fn vk_cmd_set_event<'a>(cb: &mut Recorder<'a>, event: &'a Event, _: vk::PipelineStageFlags) {
+    cb.run(move || event.set());
+}
+
+pub(crate) fn vk_cmd_set_event2<'a>(cb: &mut Recorder<'a>, event: &'a Event, _: &vk::DependencyInfo) {
+    cb.run(move || event.set());
+}
+
+pub(crate) fn vk_cmd_reset_event<'a>(cb: &mut Recorder<'a>, event: &'a Event, _: vk::PipelineStageFlags) {
+    cb.run(move || event.reset());
+}
+
+pub(crate) fn vk_cmd_reset_event2<'a>(cb: &mut Recorder<'a>, event: &'a Event, _: vk::PipelineStageFlags2) {
+    cb.run(move || event.reset());
+}
+
+pub(crate) unsafe fn vk_cmd_wait_events(
+    cb: &mut Recorder,
+    events: &[vk::Event],
+    _: vk::PipelineStageFlags,
+    _: vk::PipelineStageFlags,
+    _: &[vk::MemoryBarrier],
+    _: &[vk::BufferMemoryBarrier],
+    images: &[vk::ImageMemoryBarrier],
+) {
+    // SAFETY: valid usage.
+    unsafe {
+        cb.wait(events);
+        cb.transitions(images);
+    }
+}
+
+pub(crate) unsafe fn vk_cmd_wait_events2(cb: &mut Recorder, events: &[vk::Event], infos: &[vk::DependencyInfo]) {
+    // SAFETY: valid usage.
+    unsafe {
+        cb.wait(events);
+        infos.iter().for_each(|info| cb.transitions_of(info));
+    }
+}
