@@ -232,3 +232,101 @@ fn an_animation_does_not_pass_by_its_first_frame() {
     drop(writer);
     expect(folder.path(), "a.png b.png", 2, "b.png is animated");
 }
+
+#[test]
+fn a_missing_golden_names_the_command_that_makes_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    grey(&folder.join("out/x/1.png"), &[7, 7]);
+    expect(
+        folder,
+        "tests/it's out --psnr 40",
+        2,
+        r#"make it with: swrast compare --update "tests/it's" out --psnr 40"#,
+    );
+    assert!(!folder.join("tests").exists());
+    expect(folder, "--update tests/it's out --psnr 40", 0, "wrote tests/it's/x/1.png\n1 added");
+    expect(folder, "tests/it's out", 0, "the same");
+    expect(folder, "one.png out/x/1.png", 2, "make it with: swrast compare --update one.png out/x/1.png");
+    expect(folder, "one.png out/x/1.png --update", 0, "wrote one.png");
+    grey(&folder.join("out/2.png"), &[7, 7]);
+    expect(folder, "tests/it's out", 1, "accept them with: swrast compare --update");
+}
+
+#[test]
+fn an_update_replaces_only_what_fails_and_deletes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for name in ["a/close.png", "a/far.png", "a/obsolete.png", "shared.png"] {
+        grey(&folder.join(name), &[7, 7]);
+    }
+    std::os::unix::fs::symlink("../shared.png", folder.join("a/linked.png")).unwrap();
+    fs::write(folder.join("a/notes.txt"), "the user's").unwrap();
+    for (name, value) in [("b/close.png", 8), ("b/far.png", 70), ("b/linked.png", 70), ("b/new.png", 70)] {
+        grey(&folder.join(name), &[7, value]);
+    }
+    let read = |name: &str| fs::read(folder.join(name)).unwrap();
+    let (old, new) = (read("a/far.png"), read("b/far.png"));
+    expect(folder, "a b --update --tolerance 1", 1, "1 added, 2 replaced, 1 unchanged");
+    assert!(["a/close.png", "a/obsolete.png", "shared.png"].map(read).iter().all(|bytes| *bytes == old));
+    assert!(["a/far.png", "a/linked.png", "a/new.png", "b/far.png"].map(read).iter().all(|bytes| *bytes == new));
+    assert_eq!(fs::read_dir(folder.join("a")).unwrap().count(), 6);
+    let mode = |name: &str| fs::metadata(folder.join(name)).unwrap().permissions();
+    assert_eq!(mode("a/new.png"), mode("b/new.png"));
+    fs::remove_file(folder.join("a/obsolete.png")).unwrap();
+    expect(folder, "a b --update --tolerance 1", 0, "0 added, 0 replaced, 4 unchanged");
+}
+
+#[test]
+fn an_update_that_meets_a_bad_file_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for (name, value) in [("a/1.png", 7), ("b/1.png", 8), ("b/2.png", 8)] {
+        grey(&folder.join(name), &[7, value]);
+    }
+    let (old, whole) = (fs::read(folder.join("a/1.png")).unwrap(), fs::read(folder.join("b/2.png")).unwrap());
+    let pointer = "version https://git-lfs.github.com/spec/v1\n";
+    fs::write(folder.join("b/2.png"), &whole[..whole.len() - 22]).unwrap();
+    expect(folder, "a b --update", 2, "b/2.png is not a valid PNG");
+    fs::write(folder.join("b/2.png"), whole).unwrap();
+    fs::write(folder.join("a/2.png"), pointer).unwrap();
+    expect(folder, "a b --update", 2, "git lfs pull");
+    assert_eq!(fs::read(folder.join("a/1.png")).unwrap(), old);
+    assert_eq!(fs::read_to_string(folder.join("a/2.png")).unwrap(), pointer);
+}
+
+#[test]
+fn a_perceptual_threshold_takes_the_place_of_equality() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    grey(&folder.join("a.png"), &[100; 4]);
+    grey(&folder.join("b.png"), &[101; 4]);
+    // One level in 255 is 48.13 dB.
+    expect(folder, "a.png b.png --psnr 48dB", 0, "; PSNR 48.13 dB\nthe same");
+    expect(folder, "a.png b.png --psnr 49", 1, "PSNR 48.13 dB is below 49");
+    expect(folder, "a.png b.png --psnr 48 --tolerance 0", 1, "4 of 4 pixels differ");
+    expect(folder, "a.png b.png --flip 0.1", 0, "; FLIP 0.0");
+    expect(folder, "a.png b.png --flip 0.1 --flip-peak 0.001", 1, "is above 0.001");
+    for option in ["--flip 5", "--flip NaN", "--psnr NaN", "--flip 0,05"] {
+        expect(folder, &format!("a.png b.png {option}"), 2, "expected a number");
+    }
+}
+
+#[test]
+fn the_page_is_written_whatever_the_result_and_never_over_a_picture() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    grey(&folder.join("b/1.png"), &[7, 8]);
+    let check = |status, words| {
+        expect(folder, "a b --html pages/p.html", status, "");
+        assert!(fs::read_to_string(folder.join("pages/p.html")).unwrap().contains(words));
+    };
+    check(2, "there is no golden picture");
+    grey(&folder.join("a/1.png"), &[7, 7]);
+    check(1, "1 of 2 pixels differ");
+    grey(&folder.join("a/1.png"), &[7, 8]);
+    check(0, "The picture passes");
+    expect(folder, "a b --html a/1.png", 2, "would overwrite");
+    fs::write(folder.join("a/1.png"), "").unwrap();
+    check(2, "a/1.png is not a valid PNG file: it is empty");
+}

@@ -17,6 +17,7 @@ pub const MANIFEST: &str = "swrast_icd.json";
 /// What the tests run or load.
 const TEST_PACKAGES: &[&str] = &[
     "binutils",
+    "chromium",
     "glslang-tools",
     "libvulkan1",
     "qemu-user",

@@ -44,7 +44,7 @@ pub fn contents(folder: &Path, apart: &[PathBuf]) -> Result<Contents> {
             // A broken link counts by its name. If that is a picture's, reading it fails.
             Err(error) => match (error.io_error().map(std::io::Error::kind), error.path()) {
                 (Some(ErrorKind::NotFound), Some(path)) => path.to_owned(),
-                _ => return Err(error).with_context(|| super::cannot_read(folder)),
+                _ => return Err(error).with_context(|| crate::png_file::cannot_read(folder)),
             },
         };
         let name = path.strip_prefix(folder)?.to_owned();

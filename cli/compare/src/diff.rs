@@ -1,4 +1,4 @@
-//! The pictures that `--diff` writes, and the removal of those from earlier comparisons.
+//! The pictures that show the wrong pixels in red, and the removal of those from earlier comparisons.
 
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Write};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::picture::allocate;
+use crate::picture::allocate;
 
 /// The keyword of a text chunk that holds the name under which the picture was written. It tells this command's files
 /// from the user's, which include the differences that the user has moved or renamed.
@@ -59,11 +59,11 @@ fn was_written_as(path: &Path, name: &Path) -> bool {
 /// The files that earlier comparisons wrote into `folder`.
 pub fn earlier(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let files = WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let paths = files.map(walkdir::DirEntry::into_path).filter(|path| super::folders::is_picture(path));
+    let paths = files.map(walkdir::DirEntry::into_path).filter(|path| crate::folders::is_picture(path));
     paths.filter(move |path| path.strip_prefix(folder).is_ok_and(|name| was_written_as(path, name)))
 }
 
-/// Removes a plain file, if there is one. `--diff /dev/stdout` names a link, which stays.
+/// Removes a plain file, if there is one. A link such as `/dev/stdout` stays.
 pub fn remove(path: &Path) -> Result<()> {
     if fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file()) {
         fs::remove_file(path).with_context(|| format!("cannot remove the earlier {}", path.display()))?;
