@@ -3,6 +3,7 @@
 #![no_main]
 
 use swrast_stages::{compute, fragment, pre_raster};
+use swrast_state::checks::Checks;
 use swrast_state::descriptor::DESCRIPTOR_SIZE;
 use swrast_state::layout::{Binding, BindingStorage, PipelineLayout, SetLayout};
 use swrast_state::shader::{Code, Shader, Specialization, Stage};
@@ -34,13 +35,15 @@ fn layout() -> PipelineLayout {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let model = words.windows(2).skip(5).find(|pair| pair[0] as u16 == OP_ENTRY_POINT).map_or(0, |pair| pair[1]);
+    let is_checked =
+        |check: u32| words.get(GENERATOR_WORD).is_some_and(|generator| (generator >> (2 * check)) % 4 == 0);
     let shader = Shader {
         stage: STAGES[model as usize % STAGES.len()],
         entry_point: "main".into(),
         specialization: Specialization::default(),
         layout: layout(),
         view_index_from_device_index: false,
-        check_bounds: words.get(GENERATOR_WORD).is_some_and(|generator| generator % 4 == 0),
+        checks: Checks { bounds: is_checked(0), races: is_checked(1), undefined: is_checked(2) },
         code: Code { words: words.into(), digest: [0; 32] },
     };
     let function = match shader.stage {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
-use swrast_settings::{BoundsReports, Settings, job, report};
+use swrast_settings::{Reports, Settings, job, report};
 
 use crate::driver;
 use child::Signals;
@@ -122,8 +122,8 @@ impl Options {
     fn checks(&self, inherited: &Settings) -> Result<Variables> {
         let mut variables = Variables::new();
         let reports = match &inherited.check_bounds {
-            BoundsReports::AlsoTo(path) => Some(path),
-            BoundsReports::Off if !self.check_bounds => None,
+            Reports::AlsoTo(path) => Some(path),
+            Reports::Off if !self.check_bounds => None,
             _ => {
                 variables.push(("SWRAST_CHECK_BOUNDS", "on".into()));
                 None

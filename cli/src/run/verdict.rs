@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use swrast_settings::log::{BOUNDS_CHECK, Event};
-use swrast_settings::{BoundsReports, Settings, report};
+use swrast_settings::finding::Check;
+use swrast_settings::log::Event;
+use swrast_settings::{Reports, Settings, report};
 
 use super::clients;
 
@@ -102,7 +103,7 @@ impl Log {
             match Event::parse(&String::from_utf8_lossy(&line?)) {
                 Some((Event::Device, checks)) => {
                     totals.devices += 1;
-                    totals.unchecked += u64::from(!checks.split(' ').any(|check| check == BOUNDS_CHECK));
+                    totals.unchecked += u64::from(!checks.split(' ').any(|check| check == Check::Bounds.name()));
                 }
                 Some((Event::Commands, _)) => totals.has_commands = true,
                 Some((Event::Frame, number)) => {
@@ -116,7 +117,7 @@ impl Log {
                     let (source, words) = text.split_once(' ').unwrap_or(("", text));
                     totals.failures.entry(source.into()).or_default().push(words.into());
                 }
-                Some((Event::Failure, _)) | None => {}
+                Some((Event::Failure | Event::Finding | Event::Incomplete, _)) | None => {}
             }
         }
         Ok(totals)
@@ -126,7 +127,7 @@ impl Log {
 /// For each thing that was asked for and that takes a device, what is the case without one.
 fn demands(asked: &Settings) -> Vec<&'static str> {
     let all = [
-        (asked.check_bounds != BoundsReports::Off, "no shader was checked for accesses out of bounds"),
+        (asked.check_bounds != Reports::Off, "no shader was checked for accesses out of bounds"),
         (asked.frames.is_some(), "no frame was presented"),
         (asked.capture.is_some(), "nothing was captured"),
         (asked.trace.is_some(), "nothing was traced"),
@@ -140,12 +141,12 @@ impl Totals {
         let mut lines = Vec::new();
         // The processes have printed these too, but test runners swallow the stderr of a test that passes.
         for (source, reports) in &self.failures {
-            if source == BOUNDS_CHECK {
+            if source == Check::Bounds.name() {
                 lines.push("a shader has accessed memory out of bounds:".into());
             }
             lines.extend(reports.iter().cloned());
         }
-        if asked.check_bounds != BoundsReports::Off && self.unchecked == self.devices {
+        if asked.check_bounds != Reports::Off && self.unchecked == self.devices {
             lines.push("the program turned SWRAST_CHECK_BOUNDS off, so no shader was checked".into());
         }
         if self.most_frames == 0 && (asked.capture.is_some() || asked.frames.is_some()) {
@@ -165,7 +166,7 @@ impl Totals {
     /// The lines about a job that did less than the user may think.
     fn remarks(&self, asked: &Settings) -> Vec<String> {
         let mut lines = Vec::new();
-        if asked.check_bounds != BoundsReports::Off && self.unchecked < self.devices {
+        if asked.check_bounds != Reports::Off && self.unchecked < self.devices {
             if self.unchecked > 0 {
                 lines.push(format!("SWRAST_CHECK_BOUNDS was off for {} of {} devices", self.unchecked, self.devices));
             }

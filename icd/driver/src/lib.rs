@@ -8,7 +8,7 @@ mod abi;
 // What all devices of the process share: its memory, and the counters that threads wait on.
 mod host;
 
-// The log, the trace and the reports of the checks.
+// The log and the trace.
 mod diagnostics;
 
 // What the driver offers.

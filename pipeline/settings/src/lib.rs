@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod finding;
 pub mod job;
 pub mod log;
 mod optimization;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 use once_cell::race::OnceBox;
 
+use finding::Check;
 pub use optimization::Optimization;
 
 /// Everything that the environment can change. `docs/settings.md` describes each variable.
@@ -43,14 +45,38 @@ pub struct Settings {
     /// `SWRAST_FRAMES`: the number of presented frames after which the program ends.
     pub frames: Option<NonZeroU64>,
     /// `SWRAST_CHECK_BOUNDS`: whether shaders report accesses out of bounds, and where.
-    pub check_bounds: BoundsReports,
+    pub check_bounds: Reports,
+    /// `SWRAST_CHECK_RACES`: whether shaders report races and divergent barriers, and where.
+    pub check_races: Reports,
+    /// `SWRAST_CHECK_UNDEFINED`: whether shaders report uses of undefined values, and where.
+    pub check_undefined: Reports,
+    /// `SWRAST_REPRODUCIBLE`: whether a program that races with itself or reads a clock gives the same bytes each run.
+    pub reproducible: bool,
     /// `SWRAST_LOG`: the file that [events](log::Event) are added to.
     pub log: Option<PathBuf>,
 }
 
-/// The values of `SWRAST_CHECK_BOUNDS`.
+impl Settings {
+    /// Where the reports of a check go.
+    #[inline]
+    pub fn reports(&self, check: Check) -> &Reports {
+        match check {
+            Check::Bounds => &self.check_bounds,
+            Check::Races => &self.check_races,
+            Check::Undefined => &self.check_undefined,
+        }
+    }
+
+    /// Whether a check is on.
+    #[inline]
+    pub fn is_checking(&self, check: Check) -> bool {
+        !matches!(self.reports(check), Reports::Off)
+    }
+}
+
+/// The values of the variable of a [`Check`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BoundsReports {
+pub enum Reports {
     /// Nothing is checked.
     Off,
     /// Reports go to stderr.

@@ -23,13 +23,16 @@ pub enum Event {
     /// A check has found a fault, or something that was asked for could not be done. The text is the name of
     /// the check or output, a space, and the report.
     Failure,
+    /// The same fault as in the `Failure` of a check that follows, for programs to read. The text is a
+    /// [`Finding`](crate::finding::Finding).
+    Finding,
+    /// A check has met one of its limits. The text is its name, a space, and a line that says what it leaves out.
+    Incomplete,
 }
 
-/// The name of the bounds check in the text of an event.
-pub const BOUNDS_CHECK: &str = "bounds";
-
 impl Event {
-    const ALL: [Self; 5] = [Self::Device, Self::Commands, Self::Frame, Self::Capture, Self::Failure];
+    const ALL: [Self; 7] =
+        [Self::Device, Self::Commands, Self::Frame, Self::Capture, Self::Failure, Self::Finding, Self::Incomplete];
 
     fn word(self) -> &'static str {
         match self {
@@ -38,6 +41,8 @@ impl Event {
             Self::Frame => "frame",
             Self::Capture => "capture",
             Self::Failure => "failure",
+            Self::Finding => "finding",
+            Self::Incomplete => "incomplete",
         }
     }
 

@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{BoundsReports, Dumps, Settings};
+use crate::finding::Check;
+use crate::{Dumps, Reports, Settings};
 
 const MAX_THREADS: usize = 1024;
 
@@ -29,12 +30,12 @@ impl<L: Fn(&str) -> Option<OsString>, C: FnMut(String)> Reader<L, C> {
         value
     }
 
-    fn check_bounds(&self) -> BoundsReports {
-        let Some(path) = self.path("SWRAST_CHECK_BOUNDS") else { return BoundsReports::Off };
+    fn reports(&self, check: Check) -> Reports {
+        let Some(path) = self.path(check.variable()) else { return Reports::Off };
         match switch(&path.to_string_lossy().trim().to_lowercase()) {
-            Some(false) => BoundsReports::Off,
-            Some(true) => BoundsReports::On,
-            None => BoundsReports::AlsoTo(path),
+            Some(false) => Reports::Off,
+            Some(true) => Reports::On,
+            None => Reports::AlsoTo(path),
         }
     }
 
@@ -64,7 +65,10 @@ impl Settings {
             avx2: reader.value("SWRAST_AVX2", "on or off", switch).unwrap_or(true),
             optimize: reader.value("SWRAST_OPTIMIZE", "on or off", switch).unwrap_or(true),
             cache: reader.cache(),
-            check_bounds: reader.check_bounds(),
+            check_bounds: reader.reports(Check::Bounds),
+            check_races: reader.reports(Check::Races),
+            check_undefined: reader.reports(Check::Undefined),
+            reproducible: reader.value("SWRAST_REPRODUCIBLE", "on or off", switch).unwrap_or(false),
             debug: reader
                 .value("SWRAST_DEBUG", "a list of ir, passes, clif, asm, perf and optimizations", dumps)
                 .unwrap_or_default(),

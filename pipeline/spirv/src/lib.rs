@@ -19,7 +19,7 @@ mod translate;
 pub use error::{Error, ErrorKind, Place, Result};
 pub use limits::Limit;
 pub use reflection::*;
-pub use report::Report;
+pub use report::{Report, check_helper};
 pub use stage::{Environment, InterpolateAt, StageIo};
 
 use swrast_ir::Builder;

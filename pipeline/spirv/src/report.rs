@@ -1,23 +1,30 @@
-//! Emits the call that reports an access out of bounds.
+//! Emits the call by which a shader reports a fault.
 
 use std::mem::offset_of;
 
 use swrast_ir::{Builder, Effect, Type, Value};
-use swrast_state::bounds::Blank;
+use swrast_settings::finding::{Finding, Kind, Location};
+use swrast_state::checks::{Blank, CheckHelper};
 use swrast_state::descriptor::Resources;
 use swrast_state::shader::Shader;
 
 /// The text of one report, with the values that fill it in when the shader runs.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Report {
-    text: String,
+    finding: Finding,
     numbers: Vec<Value>,
 }
 
 impl Report {
+    /// Begins with the name of the kind, and a space.
+    pub fn new(kind: Kind) -> Self {
+        let finding = Finding { kind, message: format!("{} ", kind.name()), location: None, related: None };
+        Self { finding, numbers: Vec::new() }
+    }
+
     /// Appends text, which may come from the application.
     pub fn text(mut self, text: impl std::fmt::Display) -> Self {
-        self.text += &text.to_string().replace(char::is_control, " ");
+        self.finding.message += &text.to_string().replace(char::is_control, " ");
         self
     }
 
@@ -25,14 +32,14 @@ impl Report {
     pub fn numbers(self, label: &str, values: &[Value]) -> Self {
         let mut report = self.text(label);
         let list = vec![Blank::Number.to_string(); values.len()].join(", ");
-        report.text += &if values.len() == 1 { format!(" {list}") } else { format!(" ({list})") };
+        report.finding.message += &if values.len() == 1 { format!(" {list}") } else { format!(" ({list})") };
         report.numbers.extend(values);
         report
     }
 
     pub(crate) fn address(self, b: &Builder, label: &str, address: Value) -> Self {
         let mut report = self.text(label);
-        report.text += &format!(" {}", Blank::Address);
+        report.finding.message += &format!(" {}", Blank::Address);
         report.numbers.extend([b.low(address), b.high(address)]);
         report
     }
@@ -40,20 +47,41 @@ impl Report {
     /// Appends the stage and the pipeline.
     pub fn stage(self, shader: &Shader) -> Self {
         let mut report = self.text(format_args!("; {} shader of ", shader.stage.name()));
-        report.text += &Blank::Pipeline.to_string();
+        report.finding.message += &Blank::Pipeline.to_string();
         report
     }
 
+    /// Gives the finding its place in the source, and appends that.
+    pub(crate) fn at(self, location: Option<Location>) -> Self {
+        let Some(location) = location else { return self };
+        let mut report = self.text(format_args!("; {location}"));
+        report.finding.location = Some(location);
+        report
+    }
+
+    /// Gives the finding a second place. It appends nothing, since the text has to say what happened there.
+    pub fn related(mut self, location: Option<Location>) -> Self {
+        self.finding.related = location;
+        self
+    }
+
     /// Reports in the lanes where `condition` holds. The driver prints each text of each module once.
-    pub fn emit(self, b: &Builder, shader: &Shader, resources: Value, condition: Value) {
-        let module: String = shader.code.digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        let mut bytes = format!("out-of-bounds {}{}{module}\0", self.text, Blank::End).into_bytes();
+    pub fn emit(mut self, b: &Builder, shader: &Shader, resources: Value, condition: Value) {
+        self.finding.message += &Blank::End.to_string();
+        self.finding.message.extend(shader.code.digest[..8].iter().map(|byte| format!("{byte:02x}")));
+        let mut bytes = format!("{}\0", self.finding).into_bytes();
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         b.if_then(condition, || {
-            let [report, name] = [offset_of!(Resources, bounds.report), offset_of!(Resources, bounds.pipeline_name)]
-                .map(|field| b.field(Type::I64, resources, field));
+            let name = b.field(Type::I64, resources, offset_of!(Resources, checks.pipeline_name));
+            let report = check_helper(b, resources, CheckHelper::Report);
             b.call(report, &[b.table(&words).base, name], &self.numbers, &[], Effect::Writes);
         });
     }
+}
+
+/// The address of a helper function of the checks.
+pub fn check_helper(b: &Builder, resources: Value, helper: CheckHelper) -> Value {
+    let table = b.field(Type::I64, resources, offset_of!(Resources, checks.helpers));
+    b.field(Type::I64, table, helper as usize * size_of::<u64>())
 }

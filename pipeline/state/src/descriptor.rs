@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::bounds::BoundsHooks;
+use crate::checks::CheckHooks;
 
 /// `maxBoundDescriptorSets`.
 pub const MAX_SETS: usize = 8;
@@ -27,8 +27,8 @@ pub struct Resources {
     pub helpers: u64,
     /// The address of a helper function that gives the low and high words of the device's time.
     pub clock: u64,
-    /// What shaders that check their bounds report to.
-    pub bounds: BoundsHooks,
+    /// What checked shaders report to.
+    pub checks: CheckHooks,
     /// The push constants.
     pub push_constants: [u8; PUSH_CONSTANT_SIZE],
 }

@@ -1,7 +1,7 @@
 //! Pipeline state, and the records that compiled routines share with the rasteriser.
 pub mod blend;
-pub mod bounds;
 pub mod cancellation;
+pub mod checks;
 pub mod compute;
 pub mod depth_stencil;
 pub mod descriptor;

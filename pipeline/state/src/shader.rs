@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::checks::Checks;
 use crate::layout::PipelineLayout;
 
 /// A programmable stage.
@@ -78,6 +79,6 @@ pub struct Shader {
     pub layout: PipelineLayout,
     /// Whether `ViewIndex` reads the device index, which is always 0, instead of the view.
     pub view_index_from_device_index: bool,
-    /// Whether accesses out of bounds are reported.
-    pub check_bounds: bool,
+    /// What the shader reports about itself.
+    pub checks: Checks,
 }

@@ -1,5 +1,4 @@
-//! What the driver tells its user: the log, the trace and the reports of the checks.
+//! What the driver tells its user: the log and the trace.
 
-pub(crate) mod bounds;
 pub(crate) mod log;
 pub(crate) mod trace;

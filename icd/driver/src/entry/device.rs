@@ -2,7 +2,6 @@
 
 use crate::abi::*;
 use crate::device::Device;
-use crate::diagnostics::bounds;
 use crate::physical_device::PhysicalDevice;
 use crate::physical_device::capabilities::{Scope, check_features};
 use crate::queue::Queue;
@@ -30,7 +29,7 @@ pub(crate) unsafe fn vk_create_device(
     if !queues.is_empty() {
         Queue::start(&device)?;
     }
-    bounds::log_device();
+    swrast_checks::log_device();
     *out = device.into_handle();
     Ok(())
 }

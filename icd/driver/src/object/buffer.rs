@@ -45,7 +45,7 @@ pub(crate) fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, out: &mu
 
 pub(crate) fn vk_destroy_buffer(_: &Device, buffer: Destroyed<Buffer>) {
     if let Some(buffer) = buffer.0.as_deref() {
-        crate::diagnostics::bounds::forget_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64);
+        swrast_checks::forget_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64);
     }
 }
 
@@ -74,7 +74,7 @@ pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
 pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
     // SAFETY: valid usage covers the handle.
     let buffer = unsafe { Buffer::get(info.buffer) };
-    crate::diagnostics::bounds::add_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64, buffer.size);
+    swrast_checks::add_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64, buffer.size);
     buffer.address(0) as u64
 }
 

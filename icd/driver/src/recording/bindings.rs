@@ -23,7 +23,7 @@ impl Default for Bindings<'_> {
         let current = Resources {
             helpers: swrast_image::helper_table(),
             clock,
-            bounds: crate::diagnostics::bounds::hooks(),
+            checks: swrast_checks::hooks(),
             ..Resources::zeroed()
         };
         Self { current, recorded: None, pushed: &[], pipeline_name: None }

@@ -46,7 +46,7 @@ pub struct Analysis {
     pub workgroup_ranges: FxHashMap<Id, std::ops::Range<u32>>,
     /// The row of the storage policy for Workgroup variables, which are either all blocks or none.
     pub workgroup_storage: Storage,
-    /// Present if accesses out of bounds are to be reported.
+    /// Present if the shader makes any check.
     pub debug_info: Option<DebugInfo>,
 }
 
@@ -86,11 +86,11 @@ impl Analysis {
             interface: Vec::new(),
             workgroup_ranges: FxHashMap::default(),
             workgroup_storage: Storage::Workgroup,
-            debug_info: shader.check_bounds.then(|| DebugInfo::read(module)).transpose()?,
+            debug_info: shader.checks.any().then(|| DebugInfo::read(module)).transpose()?,
         };
         analysis.read_interface(module, shader, entry_point.ids(interface_start)).map_err(blame)?;
         analysis.place_workgroup_variables(module).map_err(blame)?;
-        if shader.check_bounds {
+        if shader.checks.any() {
             // A report is a side effect, so the stage runs the real invocations and no others.
             analysis.reflection.uses.side_effects = true;
             let words = interface::invocation_words(shader.stage).into_iter().flat_map(|(_, words)| words);

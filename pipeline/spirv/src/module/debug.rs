@@ -2,6 +2,7 @@
 
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 use rustc_hash::FxHashMap;
+use swrast_settings::finding::Location;
 
 use super::{Id, Instruction, Module, binary};
 use crate::error::Result;
@@ -10,8 +11,16 @@ use crate::error::Result;
 pub struct DebugInfo {
     /// The text of each `OpString` and `DebugSource`, and the name of each id that has one.
     texts: FxHashMap<Id, String>,
-    /// Where each source line begins or ends, in order: a word of the module, and the file and line from there on.
-    lines: Vec<(u32, Option<(Id, u32)>)>,
+    /// Where each source line begins or ends, in order: a word of the module, and the position from there on.
+    lines: Vec<(u32, Option<Position>)>,
+}
+
+/// A [`Location`] whose file is an id, and whose column is 0 if it is not known.
+#[derive(Clone, Copy)]
+struct Position {
+    file: Id,
+    line: u32,
+    column: u32,
 }
 
 impl DebugInfo {
@@ -21,7 +30,10 @@ impl DebugInfo {
             match instruction.op {
                 Op::String => drop(info.texts.insert(instruction.result, instruction.string(0)?.0)),
                 Op::Name => drop(info.texts.insert(instruction.id(0)?, instruction.string(1)?.0)),
-                Op::Line => info.lines.push((instruction.position, Some((instruction.id(0)?, instruction.word(1)?)))),
+                Op::Line => {
+                    let (file, line, column) = (instruction.id(0)?, instruction.word(1)?, instruction.word(2)?);
+                    info.lines.push((instruction.position, Some(Position { file, line, column })));
+                }
                 Op::NoLine | Op::FunctionEnd => info.lines.push((instruction.position, None)),
                 Op::ExtInstImport if instruction.string(0)?.0 == "NonSemantic.Shader.DebugInfo.100" => {
                     debug_set = Some(instruction.result);
@@ -42,8 +54,9 @@ impl DebugInfo {
                 self.texts.insert(instruction.result, file);
             }
             Some(DebugOp::DebugLine) => {
-                let line = module.constant_integer(instruction.id(3)?)? as u32;
-                self.lines.push((instruction.position, Some((instruction.id(2)?, line))));
+                let number = |operand| module.constant_integer(instruction.id(operand)?).map(|number| number as u32);
+                let position = Position { file: instruction.id(2)?, line: number(3)?, column: number(5)? };
+                self.lines.push((instruction.position, Some(position)));
             }
             Some(DebugOp::DebugNoLine) => self.lines.push((instruction.position, None)),
             _ => {}
@@ -56,9 +69,11 @@ impl DebugInfo {
         self.texts.get(&id).map(String::as_str).filter(|text| !text.is_empty())
     }
 
-    /// The file and line of the instruction at a word.
-    pub fn line(&self, position: u32) -> Option<(&str, u32)> {
-        let (file, line) = self.lines[..self.lines.partition_point(|&(start, _)| start <= position)].last()?.1?;
-        Some((self.text(file).unwrap_or("<source>"), line))
+    /// Where the instruction at a word comes from.
+    pub fn location(&self, position: u32) -> Option<Location> {
+        let Position { file, line, column } =
+            self.lines[..self.lines.partition_point(|&(start, _)| start <= position)].last()?.1?;
+        let file = self.text(file).unwrap_or("<source>").replace(char::is_control, " ");
+        Some(Location { file, line, column: (column != 0).then_some(column) })
     }
 }

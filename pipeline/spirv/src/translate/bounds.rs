@@ -1,21 +1,19 @@
 //! The reporting mode of the storage policy: finds the accesses that are out of bounds, and says where they are.
 
 use std::borrow::Cow;
-use std::mem::offset_of;
 
 use swrast_ir::{Effect, Type, Value};
-use swrast_state::descriptor::Resources;
+use swrast_settings::finding::Kind;
+use swrast_state::checks::CheckHelper;
 use swrast_texel::image::{self, Dim, Image, TexelPosition};
 
 use super::Translator;
 use super::memory::{Origin, Pointer};
-use crate::analysis::innermost_element;
-use crate::analysis::interface::invocation_words;
 use crate::error::Result;
+use crate::module::Id;
 use crate::module::types::Scalar;
-use crate::module::{Id, Instruction, Meaning};
 use crate::policy::{Layout, Storage};
-use crate::report::Report;
+use crate::report::{Report, check_helper};
 
 /// The first index of an access chain that is beyond its array.
 #[derive(Clone, Copy)]
@@ -46,14 +44,14 @@ impl Translator<'_> {
 
     /// Reports an access through `pointer` where it is out of bounds, and gives a pointer with which it is harmless.
     pub(super) fn check_access<'p>(&mut self, pointer: &'p Pointer, access: &str) -> Result<Cow<'p, Pointer>> {
-        if self.debug_info.is_none() {
+        if !self.shader.checks.bounds {
             return Ok(Cow::Borrowed(pointer));
         }
         let b = self.b;
         let (unit, layout) = (if pointer.object.layout == Layout::Interleaved { 4 } else { 1 }, pointer.object.layout);
         let bytes = |scalar: Scalar| if layout == Layout::Interleaved { scalar.bytes().max(4) } else { scalar.bytes() };
-        let subject =
-            Report::default().text(format_args!("{access} of {}: ", self.describe(pointer.variable, pointer.storage)));
+        let subject = Report::new(Kind::OutOfBounds)
+            .text(format_args!("{access} of {}: ", self.describe(pointer.variable, pointer.storage)));
         let size = match pointer.origin {
             Origin::Binding { .. } => 0,
             _ => self
@@ -73,8 +71,7 @@ impl Translator<'_> {
         match (pointer.storage, &pointer.origin) {
             (Storage::PhysicalStorageBuffer, &Origin::Memory { base, .. }) => {
                 let address = b.address(base, pointer.offset);
-                let find_buffer =
-                    b.field(Type::I64, self.environment.resources, offset_of!(Resources, bounds.find_buffer));
+                let find_buffer = check_helper(b, self.environment.resources, CheckHelper::FindBuffer);
                 let found = b.call(
                     find_buffer,
                     &[b.u32(size)],
@@ -109,7 +106,7 @@ impl Translator<'_> {
         position: &TexelPosition,
         access: &str,
     ) -> Result<()> {
-        if self.debug_info.is_none() {
+        if !self.shader.checks.bounds {
             return Ok(());
         }
         let b = self.b;
@@ -125,7 +122,7 @@ impl Translator<'_> {
             .for_each(|(coordinate, &offset)| *coordinate = b.iadd(*coordinate, offset));
         let mut beyond = texel.iter().zip(&extent).fold(b.bool(false), |any, (&at, &size)| b.or(any, b.uge(at, size)));
         let subject = self.describe(self.image_variable(operand)?, Storage::Image);
-        let mut report = Report::default()
+        let mut report = Report::new(Kind::OutOfBounds)
             .text(format_args!("{access} of {subject}: "))
             .numbers("texel", &texel)
             .numbers(" of", &extent);
@@ -138,58 +135,6 @@ impl Translator<'_> {
         let is_null = b.ieq(image::query_size(b, image, None)[0], 0);
         self.report(report, b.and(beyond, b.not(is_null)));
         Ok(())
-    }
-
-    /// The variable that an image was loaded from, as far as the instructions before it say.
-    fn image_variable(&self, mut id: Id) -> Result<Id> {
-        use rspirv::spirv::Op::*;
-        while let Meaning::Result(position) = self.module.meaning(id) {
-            let definition = Instruction::decode(self.module.words, position)?;
-            if !matches!(definition.op, Load | Image | SampledImage | CopyObject) {
-                break;
-            }
-            id = definition.id(0)?;
-        }
-        Ok(self.pointer(id).map_or(Id::NONE, |pointer| pointer.variable))
-    }
-
-    /// The storage class, name and binding of a variable, as far as they are known.
-    fn describe(&self, variable: Id, storage: Storage) -> String {
-        let declared = self.module.type_of(variable).and_then(|ty| self.module.pointee(ty)).ok();
-        let mut text = match (storage, declared) {
-            (Storage::Image, _) => "Image".to_owned(),
-            (_, Some((class, _))) => format!("{class:?}"),
-            (_, None) => format!("{storage:?}"),
-        };
-        // A block without an instance name goes by the name of its type.
-        let ids = [Some(variable), declared.map(|(_, ty)| self.module.ty(innermost_element(self.module, ty)).id)];
-        if let Some(name) = ids.into_iter().find_map(|id| self.debug_info?.text(id?)) {
-            text += &format!(" {name:?}");
-        }
-        let decorations = self.module.decorations.of(variable);
-        if let Some((set, binding)) = decorations.set.zip(decorations.binding) {
-            text += &format!(" (set {set}, binding {binding})");
-        }
-        text
-    }
-
-    /// Completes a report with the invocation and the place. Helper invocations are left out.
-    fn report(&mut self, report: Report, condition: Value) {
-        let b = self.b;
-        if b.as_const(condition) == Some(0) {
-            return;
-        }
-        let mut report = report.stage(self.shader);
-        for (label, words) in invocation_words(self.shader.stage) {
-            let integer = |value| if b.ty(value) == Type::F32 { b.float_to_signed(value, Type::I32) } else { value };
-            let values: Vec<Value> = words.iter().map(|word| integer(self.io.load_input(b, word, None))).collect();
-            report = report.text(", ").numbers(label, &values);
-        }
-        if let Some((file, line)) = self.debug_info.and_then(|info| info.line(self.place.word)) {
-            report = report.text(format_args!("; {file}:{line}"));
-        }
-        let condition = b.and(condition, b.not(self.is_helper()));
-        report.text(format_args!("; {}", self.place)).emit(b, self.shader, self.environment.resources, condition);
     }
 }
 

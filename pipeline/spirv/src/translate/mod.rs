@@ -5,6 +5,7 @@ mod bounds;
 mod composite;
 mod control;
 mod conversion;
+mod findings;
 mod glsl;
 mod half;
 mod image;
@@ -53,7 +54,7 @@ pub struct Translator<'a> {
     /// The addresses of the view and sampler records that are alive whether or not the shader uses them.
     live_records: FxHashSet<Value>,
     overlap: Overlap,
-    /// Present exactly when accesses out of bounds are reported.
+    /// Present exactly when the shader makes a check.
     debug_info: Option<&'a DebugInfo>,
     /// The instruction being translated.
     place: Place,

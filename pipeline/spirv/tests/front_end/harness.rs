@@ -92,7 +92,7 @@ pub fn shader(stage: Stage, words: &[u32]) -> Shader {
         specialization: Specialization::default(),
         layout: PipelineLayout { sets: vec![SetLayout { bindings: (0..).zip(BINDING_COUNTS).map(binding).collect() }] },
         view_index_from_device_index: false,
-        check_bounds: false,
+        checks: Default::default(),
     }
 }
 

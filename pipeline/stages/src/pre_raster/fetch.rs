@@ -4,6 +4,7 @@ use std::mem::offset_of;
 
 use swrast_format::Format;
 use swrast_ir::{Builder, Memory, Pointer, Type, Value, Width};
+use swrast_settings::finding::Kind;
 use swrast_spirv::Report;
 use swrast_state::pre_raster::VertexRun;
 use swrast_state::shader::Shader;
@@ -42,7 +43,7 @@ pub(super) fn check(
     let bytes = attribute.format.block_size();
     let beyond = b.and(b.ugt(b.iadd(pointer.offset, bytes), limit), b.ine(size, 0));
     let base_instance = b.field(Type::I32, run_record(b), offset_of!(VertexRun, base_instance));
-    Report::default()
+    Report::new(Kind::OutOfBounds)
         .text(format_args!("fetch of Input location {} (vertex binding {}): ", attribute.location, attribute.binding))
         .numbers("element", &[element])
         .text(format_args!(", offset {} within it, size {bytes}", attribute.offset))

@@ -45,7 +45,7 @@ pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
         Stage::Geometry => geometry::build(&b, &entry_point, key)?,
         Stage::Fragment | Stage::Compute => return Err(Error::malformed("the stage does not precede rasterisation")),
     };
-    info.side_effects = entry_point.reflection().uses.side_effects || shader.check_bounds;
+    info.side_effects = entry_point.reflection().uses.side_effects;
     Ok((b.finish(), info))
 }
 
@@ -70,7 +70,7 @@ fn real_lanes(b: &Builder, entry_point: &EntryPoint, item: Value, count: Value) 
 
 fn observes_padding(entry_point: &EntryPoint) -> bool {
     let uses = entry_point.reflection().uses;
-    uses.side_effects || uses.subgroups || entry_point.shader().check_bounds
+    uses.side_effects || uses.subgroups
 }
 
 /// Emits `body` for the first item of each batch, of which there is at least one.

@@ -47,7 +47,7 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
         batches(b, count, |b, first| {
             let item = b.iadd(first, b.lane_index());
             let vertex = b.load(Type::I32, b.pointer(indices, b.shl(item, 2), Memory::ReadOnly));
-            for attribute in attributes.iter().filter(|_| entry_point.shader().check_bounds) {
+            for attribute in attributes.iter().filter(|_| entry_point.shader().checks.bounds) {
                 fetch::check(b, entry_point.shader(), attribute, [vertex, instance], b.ult(item, count));
             }
             let attributes = attributes.iter().map(|&at| (at, fetch::fetch(b, at, vertex, instance))).collect();

@@ -79,7 +79,7 @@ pub(crate) unsafe fn pipeline_shader(
             entry_point: string(info.p_name).into_owned(),
             specialization: specialization(info.p_specialization_info)?,
             layout: PipelineLayout::optional(layout).map(PipelineLayout::places).unwrap_or_default(),
-            check_bounds: crate::diagnostics::bounds::enabled(),
+            checks: swrast_checks::enabled(),
             view_index_from_device_index: flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX),
         })
     }

@@ -40,7 +40,7 @@ impl ShaderObject {
                 specialization: module::specialization(info.p_specialization_info)?,
                 layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
                 view_index_from_device_index: false,
-                check_bounds: crate::diagnostics::bounds::enabled(),
+                checks: swrast_checks::enabled(),
             }
         };
         let compilation = Compilation::new(device);

@@ -12,7 +12,7 @@ use crate::object::pipeline::{Pipeline, module};
 use crate::recording::recorder::Recorder;
 
 fn names_are_reported() -> bool {
-    crate::diagnostics::bounds::enabled() || timeout::enabled() || crate::diagnostics::trace::enabled()
+    swrast_checks::enabled().any() || timeout::enabled() || crate::diagnostics::trace::enabled()
 }
 
 pub(crate) unsafe fn vk_cmd_bind_pipeline(cb: &mut Recorder, point: vk::PipelineBindPoint, handle: vk::Pipeline) {

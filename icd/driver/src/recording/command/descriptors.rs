@@ -17,12 +17,12 @@ pub(super) fn stages_of(bind_point: vk::PipelineBindPoint) -> vk::ShaderStageFla
 }
 
 impl<'a> Recorder<'a> {
-    /// Says which pipeline traces, and the reports of timeouts and of accesses out of bounds, name from now on.
+    /// Says which pipeline traces, and the reports of timeouts and of the checks, name from now on.
     pub(super) fn name_pipeline(&mut self, stages: vk::ShaderStageFlags, name: Option<String>) {
         let name = name.map(|name| self.arena.text(&name));
         let address = name.map_or(0, |name| self.arena.copy(format!("{name}\0").as_bytes()).as_ptr() as u64);
         for bindings in self.recording.bindings(stages) {
-            bindings.change().bounds.pipeline_name = address;
+            bindings.change().checks.pipeline_name = address;
             bindings.pipeline_name = name;
         }
         if crate::diagnostics::trace::enabled() && stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS) {

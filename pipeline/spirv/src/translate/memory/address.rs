@@ -26,7 +26,7 @@ impl Translator<'_> {
     pub(super) fn step(&self, mut pointer: Pointer, index: Value, stride: u32) -> Pointer {
         pointer.steps.push(Step { index, stride });
         // Reports name whole addresses.
-        let can_wait = self.b.ty(index) == Type::I32 && !self.shader.check_bounds;
+        let can_wait = self.b.ty(index) == Type::I32 && !self.shader.checks.bounds;
         if can_wait { pointer } else { self.take_steps(&pointer) }
     }
 

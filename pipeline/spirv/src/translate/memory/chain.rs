@@ -72,7 +72,7 @@ impl Translator<'_> {
 
     pub(super) fn element_pointer(&self, mut pointer: Pointer, wide_index: Value) -> Result<Pointer> {
         let (b, index) = (self.b, self.b.resize_signed(wide_index, Type::I32));
-        if self.shader.check_bounds {
+        if self.shader.checks.bounds {
             self.note_index(&mut pointer, index);
         }
         if let Origin::Binding { .. } = pointer.origin {

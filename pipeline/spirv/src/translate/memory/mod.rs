@@ -75,7 +75,7 @@ pub struct InterfaceOrigin {
 impl Translator<'_> {
     pub(super) fn policy(&self, storage: Storage) -> Policy {
         let policy = storage.policy(self.shader.stage);
-        if self.shader.check_bounds { policy.reporting() } else { policy }
+        if self.shader.checks.bounds { policy.reporting() } else { policy }
     }
 
     /// A pointer to the start of `origin`.

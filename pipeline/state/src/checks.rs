@@ -1,0 +1,72 @@
+//! What a shader that checks itself shares with the code that prints the reports.
+
+use bytemuck::{Pod, Zeroable};
+use serde::Serialize;
+
+/// The checks that are compiled into a shader.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Checks {
+    /// Whether accesses out of bounds are reported.
+    pub bounds: bool,
+    /// Whether races and divergent barriers are.
+    pub races: bool,
+    /// Whether uses of undefined values are.
+    pub undefined: bool,
+}
+
+impl Checks {
+    /// Whether the shader can make a report.
+    pub fn any(self) -> bool {
+        self != Self::default()
+    }
+}
+
+/// The driver's side of the checks. All zero when they are off.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct CheckHooks {
+    /// The address of a table with the address of each [`CheckHelper`], in their order.
+    pub helpers: u64,
+    /// The address of the bound pipeline's zero-terminated debug name, or 0.
+    pub pipeline_name: u64,
+}
+
+/// A helper function that checked shaders call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckHelper {
+    /// Reports for the lowest active lane. Its uniform arguments are the address of the zero-terminated text of a
+    /// finding whose message has [`Blank`]s, and the pipeline's name. Its rows are the numbers for the blanks.
+    Report,
+    /// Says whether a range lies in a buffer. Its uniform argument is the range's size, and its rows are the low and
+    /// high words of the address. It sets the first row to 1 or 0.
+    FindBuffer,
+}
+
+/// A control character that stands for something in the message of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Blank {
+    /// One row, in decimal.
+    Number = 1,
+    /// Two rows, low one first, in hexadecimal.
+    Address,
+    /// The pipeline's name.
+    Pipeline,
+    /// The end of what is printed. The rest tells the message from others with the same text.
+    End,
+}
+
+impl Blank {
+    /// The blank that a character stands for.
+    pub fn from_char(character: char) -> Option<Self> {
+        [Self::Number, Self::Address, Self::Pipeline, Self::End]
+            .into_iter()
+            .find(|&blank| blank as u32 == character as u32)
+    }
+}
+
+impl std::fmt::Display for Blank {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        char::from(*self as u8).fmt(f)
+    }
+}

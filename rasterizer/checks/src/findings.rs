@@ -1,0 +1,90 @@
+//! Prints findings, and adds them to the log and to the file of their check.
+
+use std::collections::BTreeSet;
+use std::ffi::{CStr, CString};
+use std::fmt::{Display, Write as _};
+use std::io::Write as _;
+
+use swrast_ir::LANES;
+use swrast_platform::{Mutex, PerProcess};
+use swrast_settings::Reports;
+use swrast_settings::finding::{Check, Finding};
+use swrast_settings::log::Event;
+use swrast_state::checks::Blank;
+
+use crate::Row;
+
+/// The texts that shaders have reported, with their blanks.
+static REPORTED: PerProcess<Mutex<BTreeSet<CString>>> = PerProcess::new();
+/// Is held while a finding is written, so that the lines in a file do not mix.
+static OUTPUT: PerProcess<Mutex<()>> = PerProcess::new();
+
+/// Tells the user of a finding. The caller sees to it that each place comes here once.
+pub fn publish(finding: &Finding) {
+    let (check, line) = (finding.kind.check(), &finding.message);
+    let _output = OUTPUT.get().lock();
+    // The log comes first: writing to a closed stderr may end the process.
+    log(Event::Finding, finding);
+    log(Event::Failure, format_args!("{} {line}", check.name()));
+    print(check, line);
+}
+
+/// Says that a check has met a limit, and what it leaves out for that reason. This is no fault of the program's.
+pub fn stopped_checking(check: Check, reason: impl Display) {
+    let line = format!("stopped checking {}: {reason}", check.name());
+    let _output = OUTPUT.get().lock();
+    log(Event::Incomplete, format_args!("{} {line}", check.name()));
+    print(check, &line);
+}
+
+fn print(check: Check, line: &str) {
+    swrast_settings::report(line);
+    if let Reports::AlsoTo(path) = swrast_settings::get().reports(check) {
+        let file = std::fs::File::options().create(true).append(true).open(path);
+        let append = || file?.write_all(format!("{line}\n").as_bytes());
+        if let Err(error) = swrast_platform::grow_file(append) {
+            swrast_settings::report(format_args!("cannot write the report to {}: {error}", path.display()));
+        }
+    }
+}
+
+pub(crate) fn log(event: Event, text: impl Display) {
+    if swrast_settings::get().log.is_some() {
+        // The log reports its own errors.
+        let _ = swrast_platform::grow_file(|| event.log(text));
+    }
+}
+
+/// See [`CheckHelper::Report`](swrast_state::checks::CheckHelper::Report).
+pub(crate) unsafe extern "C" fn report(block: *mut Row, mask: u32, template: u64, pipeline_name: u64, _: u64, _: u64) {
+    // SAFETY: the template is in the routine's tables, and the name in the arena of the running command buffer.
+    let text = |address: u64| (address != 0).then(|| unsafe { CStr::from_ptr(address as *const _) });
+    let template = text(template).unwrap_or_default();
+    let mut reported = REPORTED.get().lock();
+    if reported.contains(template) {
+        return;
+    }
+    reported.insert(template.to_owned());
+    let Some(finding) = Finding::parse(&template.to_string_lossy()) else { return };
+    let lane = mask.trailing_zeros() as usize % LANES;
+    // SAFETY: the routine passes a row for each number in the message.
+    let numbers = (0..).map(|row| unsafe { (*block.add(row))[lane] });
+    publish(&Finding { message: fill_blanks(&finding.message, text(pipeline_name), numbers), ..finding });
+}
+
+fn fill_blanks(message: &str, pipeline_name: Option<&CStr>, mut numbers: impl Iterator<Item = u32>) -> String {
+    let mut line = String::new();
+    let mut next = || numbers.next().unwrap_or(0);
+    for character in message.chars() {
+        // Writing to a string cannot fail.
+        let _ = match (Blank::from_char(character), pipeline_name) {
+            (None, _) => line.write_char(character),
+            (Some(Blank::Number), _) => write!(line, "{}", next() as i32),
+            (Some(Blank::Address), _) => write!(line, "{:#x}", u64::from(next()) | u64::from(next()) << 32),
+            (Some(Blank::Pipeline), Some(name)) => write!(line, "pipeline {:?}", name.to_string_lossy()),
+            (Some(Blank::Pipeline), None) => line.write_str("an unnamed pipeline"),
+            (Some(Blank::End), _) => break,
+        };
+    }
+    line
+}
