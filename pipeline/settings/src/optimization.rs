@@ -19,12 +19,22 @@ pub enum Optimization {
     Hiding,
     /// A vertex that several primitives use is shaded once.
     VertexReuse,
+    /// Outputs that the next stage does not read are neither computed nor stored.
+    Trimming,
 }
 
 impl Optimization {
     /// Every one.
-    pub const ALL: [Self; 7] =
-        [Self::Pairing, Self::Summing, Self::Hoisting, Self::Blocking, Self::Packing, Self::Hiding, Self::VertexReuse];
+    pub const ALL: [Self; 8] = [
+        Self::Pairing,
+        Self::Summing,
+        Self::Hoisting,
+        Self::Blocking,
+        Self::Packing,
+        Self::Hiding,
+        Self::VertexReuse,
+        Self::Trimming,
+    ];
 
     /// Whether the driver may use it.
     #[inline]

@@ -2,7 +2,11 @@
 pub mod blend;
 pub mod fragment;
 mod quads;
+mod records;
 
+mod components;
 pub mod compute;
 mod counted_loop;
 pub mod pre_raster;
+
+pub use components::Components;

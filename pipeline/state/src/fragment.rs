@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::raster::MAX_SAMPLES;
-use crate::vertex::Distances;
+use crate::vertex::{Distances, LocationPlaces};
 
 /// The width and height of a tile in pixels.
 pub const TILE_SIZE: u32 = 64;
@@ -105,6 +105,8 @@ pub struct FragmentArguments {
     pub clip: Distances,
     /// Where vertex records keep `CullDistance`.
     pub cull: Distances,
+    /// Where vertex records keep each location.
+    pub locations: LocationPlaces,
 }
 
 /// The arguments of a blend routine.

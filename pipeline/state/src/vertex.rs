@@ -200,9 +200,9 @@ pub struct Distances {
 
 /// Where a stage puts its outputs in a vertex record.
 ///
-/// A record is 16-byte aligned. The position is at offset 0 and each location is at [`Self::location`], with a 32-bit
-/// word for each component. A 16-bit component takes a word in the form that it has in the IR, and a 64-bit one takes
-/// two, low word first. The other built-ins follow. An offset of 0 means that the stage does not write that built-in.
+/// A record is 16-byte aligned. The position is at offset 0, and the locations that it holds follow without gaps, with
+/// a 32-bit word for each component. A 16-bit component takes a word in the form that it has in the IR, and a 64-bit
+/// one takes two, low word first. The other built-ins come last. An offset of 0 means that the record lacks an output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(C)]
 pub struct VertexLayout {
@@ -220,14 +220,40 @@ pub struct VertexLayout {
     pub clip: Distances,
     /// `CullDistance`.
     pub cull: Distances,
+    /// The locations.
+    pub locations: LocationPlaces,
 }
 
 impl VertexLayout {
-    /// The bytes that can be read from the start of any record, so that a stage may read a location nobody wrote.
+    /// The bytes that can be read from the start of any record, so that a stage may read an output nobody wrote.
     pub const READABLE: u32 = 1024;
+}
 
-    /// The byte offset of a location.
-    pub const fn location(location: u32) -> u32 {
-        16 + 16 * location
+/// For each location, its offset in a vertex record in units of [`Self::BYTES`].
+///
+/// A location that the record lacks has 0, so a shader that reads it all the same gets the position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct LocationPlaces([u8; MAX_LOCATIONS as usize]);
+
+impl LocationPlaces {
+    /// The size of a location, and of the position.
+    pub const BYTES: u32 = 16;
+
+    /// Puts the locations whose bits are set one after another, behind the position.
+    pub fn packed(locations: u32) -> Self {
+        let mut last = 0;
+        Self(std::array::from_fn(|location| {
+            let is_present = u8::from(locations >> location & 1 != 0);
+            last += is_present;
+            last * is_present
+        }))
+    }
+
+    /// The byte offset of a location, if the record has it.
+    #[inline]
+    pub fn offset(&self, location: u32) -> Option<u32> {
+        let place = *self.0.get(location as usize)?;
+        (place != 0).then_some(u32::from(place) * Self::BYTES)
     }
 }

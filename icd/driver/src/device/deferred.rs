@@ -22,14 +22,19 @@ type Task<I> = Box<dyn FnOnce() -> Outcome<I> + Send>;
 
 /// A routine that may not be compiled yet. If it is dropped before a thread has started on it, it never is.
 pub(crate) struct Deferred<I> {
+    /// The facts about the routine, which translation has found already.
+    pub info: I,
     /// Taken by the thread that compiles it.
     task: Mutex<Option<Task<I>>>,
     outcome: OnceLock<Outcome<I>>,
 }
 
 impl<I: Send + Sync + 'static> Deferred<I> {
-    pub fn ready(routine: Arc<Routine<I>>) -> Arc<Self> {
-        Arc::new(Self { task: Mutex::new(None), outcome: OnceLock::from(Ok(routine)) })
+    pub fn ready(routine: Arc<Routine<I>>) -> Arc<Self>
+    where
+        I: Clone,
+    {
+        Arc::new(Self { info: routine.info().clone(), task: Mutex::new(None), outcome: OnceLock::from(Ok(routine)) })
     }
 
     #[inline]
@@ -94,8 +99,8 @@ impl Backlog {
         Arc::<dyn Any + Send + Sync>::downcast(job).ok()
     }
 
-    pub(crate) fn defer<I: Send + Sync + 'static>(&self, key: Key, task: Task<I>) -> Arc<Deferred<I>> {
-        let deferred = Arc::new(Deferred { task: Mutex::new(Some(task)), outcome: OnceLock::new() });
+    pub(crate) fn defer<I: Send + Sync + 'static>(&self, key: Key, info: I, task: Task<I>) -> Arc<Deferred<I>> {
+        let deferred = Arc::new(Deferred { info, task: Mutex::new(Some(task)), outcome: OnceLock::new() });
         let length = {
             let mut jobs = self.jobs.0.lock();
             jobs.retain(|(_, job)| job.upgrade().is_some_and(|job| !job.is_done()));
@@ -139,7 +144,7 @@ mod tests {
     #[test]
     fn a_panic_while_compiling_becomes_the_error_of_whoever_waits() {
         let backlog = Backlog::default();
-        let routine = backlog.defer::<()>(Key::default(), Box::new(|| panic!("planted")));
+        let routine = backlog.defer(Key::default(), (), Box::new(|| panic!("planted")));
         let error = routine.wait(&backlog).err().expect("there is no routine");
         assert_eq!((error.code, error.cause.as_deref()), (vk::Result::ERROR_UNKNOWN, Some("internal error: planted")));
     }

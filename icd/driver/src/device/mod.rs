@@ -5,6 +5,7 @@ pub(crate) mod clock;
 pub(crate) mod deferred;
 mod state;
 pub(crate) mod timeout;
+mod trimming;
 
 use std::fmt::Display;
 use std::sync::Arc;

@@ -11,6 +11,7 @@ use swrast_state::cancellation::Cancellation;
 use super::blender::Blenders;
 use super::deferred::Backlog;
 use super::timeout::RoutineNames;
+use super::trimming::Trimmings;
 use crate::diagnostics::trace::Labels;
 use crate::host::monitor;
 
@@ -21,6 +22,7 @@ pub(crate) struct DeviceState {
     /// Background threads hold it too.
     pub compiler: Arc<Compiler>,
     pub backlog: Backlog,
+    pub trimmings: Trimmings,
     pub cancellation: Cancellation,
     pub dispatcher: Dispatcher,
     /// Idle renderers, kept for their memory.

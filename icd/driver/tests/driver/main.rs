@@ -47,6 +47,7 @@ mod storage_images;
 mod synchronization;
 mod trace;
 mod transfer;
+mod trimming;
 mod undrawn_pixels;
 mod unused_vertices;
 mod workgroups;

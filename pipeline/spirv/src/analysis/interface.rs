@@ -62,7 +62,11 @@ impl Analysis {
             if is_listed && !is_output && shader.stage == Stage::Fragment {
                 self.reflection.uses.sample_shading |= runs_per_sample(decorations);
             }
-            if !self.usage.is_used(id) && !initialized && !captures {
+            // The next stage may read a location that is declared and never written. It must find zero there.
+            let fills_records = matches!(shader.stage, Stage::Vertex | Stage::TessellationEvaluation | Stage::Geometry);
+            let is_passed_on = is_listed && is_output && fills_records && decorations.location.is_some();
+            let is_used = self.usage.is_used(id) || initialized || is_passed_on;
+            if !is_used && !captures {
                 continue;
             }
             let vertex_type = per_vertex_type(module, shader.stage, is_output, decorations, global.pointee);
@@ -86,7 +90,7 @@ impl Analysis {
                 location: decorations.location,
                 element: 0,
             };
-            walk.object(ty, decorations, initialized || self.usage.is_used(id))?;
+            walk.object(ty, decorations, is_used)?;
             let variable = walk.variable;
             self.publish(&variable, shader.stage)?;
             self.interface.push(variable);

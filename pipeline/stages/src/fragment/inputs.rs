@@ -184,7 +184,7 @@ impl<'a> Inputs<'a> {
 
     fn distance(&self, b: &Builder, distances: usize, element: u32, point: &Point) -> Value {
         let offset = argument(b, distances + offset_of!(Distances, offset));
-        self.primitives.attribute(b, Some(offset), 4 * element).component(b, 0, Interpolation::Perspective, point)
+        self.primitives.attribute(b, offset, 4 * element).component(b, 0, Interpolation::Perspective, point)
     }
 }
 

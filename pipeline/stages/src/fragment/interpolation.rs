@@ -5,9 +5,9 @@ use std::mem::offset_of;
 use swrast_ir::{Builder, Memory, Type, Value, Var};
 use swrast_spirv::Interpolation;
 use swrast_state::fragment::{FragmentArguments, Linear, Primitive};
-use swrast_state::vertex::VertexLayout;
 
 use crate::quads::broadcast;
+use crate::records::location_offset;
 
 /// The primitives of a pair of quads.
 pub(super) struct Primitives {
@@ -73,7 +73,10 @@ impl Primitives {
             [1, 2].map(|corner| broadcast(b, b.quad_load(Type::F32, vertices[corner][0], vertices[corner][1], 0), 3));
         let mut primitives = Self { addresses, vertices, planes, anchor, w, locations: Vec::new() };
         let used = (0..u32::BITS).filter(|location| locations >> location & 1 != 0);
-        let load = |location| (location, primitives.attribute(b, None, VertexLayout::location(location)));
+        let load = |location| {
+            let offset = location_offset(b, b.param(2), offset_of!(FragmentArguments, locations), location);
+            (location, primitives.attribute(b, offset, 0))
+        };
         primitives.locations = used.map(load).collect();
         primitives
     }
@@ -113,13 +116,13 @@ impl Primitives {
         }
     }
 
-    fn words(&self, b: &Builder, corner: usize, offset: Option<Value>, displacement: u32) -> Value {
-        let [low, high] = self.vertices[corner].map(|record| offset.map_or(record, |offset| b.address(record, offset)));
+    fn words(&self, b: &Builder, corner: usize, offset: Value, displacement: u32) -> Value {
+        let [low, high] = self.vertices[corner].map(|record| b.address(record, offset));
         b.quad_load(Type::F32, low, high, displacement)
     }
 
     /// The four words at a uniform `offset` plus `displacement` of the vertex records.
-    pub(super) fn attribute(&self, b: &Builder, offset: Option<Value>, displacement: u32) -> Attribute {
+    pub(super) fn attribute(&self, b: &Builder, offset: Value, displacement: u32) -> Attribute {
         let [first, second, third] = [0, 1, 2].map(|corner| self.words(b, corner, offset, displacement));
         Attribute([first, b.fsub(second, first), b.fsub(third, first)])
     }

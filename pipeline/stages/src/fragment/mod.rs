@@ -18,6 +18,7 @@ use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
 use swrast_state::fragment::{FragmentArguments, Quad, ROW_BYTES};
 use swrast_state::shader::Shader;
 
+use crate::Components;
 use crate::quads::{Cursor, QuadPair};
 use inputs::Inputs;
 use interpolation::{Point, Primitives};
@@ -54,8 +55,10 @@ pub struct OutputLayout {
 /// What the driver needs to know about a fragment routine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FragmentInfo {
-    /// A bit for each input location that it reads.
+    /// A bit for each location of the input variables that it refers to.
     pub used_locations: u32,
+    /// The words of those that its code loads.
+    pub consumed: Components,
     /// For each component, a bit for each location at which it is interpolated with perspective.
     pub perspective: [u32; 4],
     /// The same without perspective. The remaining components are flat or unused.
@@ -83,9 +86,11 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
     let entry_point = EntryPoint::load(shader)?;
     let reflection = entry_point.reflection();
     let mut info = describe(reflection, key);
-    let routine = Routine { entry_point: &entry_point, key: *key, info, asked_for_helpers: Cell::new(false) };
+    let (asked_for_helpers, consumed) = Default::default();
+    let routine = Routine { entry_point: &entry_point, key: *key, info, asked_for_helpers, consumed };
     let function = routine.by_primitives()?;
     info.sees_coverage |= routine.asked_for_helpers.get();
+    info.consumed = routine.consumed.get();
     let gains_from_pairs = Optimization::Pairing.is_enabled()
         && reflection.uses.loops
         && !info.side_effects
@@ -100,6 +105,8 @@ struct Routine<'a> {
     info: FragmentInfo,
     /// Whether the shader, as far as it is translated, tells helper invocations from others.
     asked_for_helpers: Cell<bool>,
+    /// The inputs that the shader, as far as it is translated, loads.
+    consumed: Cell<Components>,
 }
 
 impl Routine<'_> {
@@ -162,6 +169,7 @@ impl Routine<'_> {
             None => translate()?,
         }
         self.asked_for_helpers.set(invocation.asked_for_helpers);
+        self.consumed.set(invocation.consumed);
         invocation.write_rows(b, rows);
         Ok(())
     }
@@ -188,6 +196,7 @@ fn describe(reflection: &Reflection, key: &FragmentKey) -> FragmentInfo {
     };
     FragmentInfo {
         used_locations: locations.fold(0, |all, bit| all | bit),
+        consumed: Components::NONE,
         perspective: interpolated(Interpolation::Perspective),
         linear: interpolated(Interpolation::NoPerspective),
         outputs: OutputLayout::new(reflection),
@@ -262,6 +271,7 @@ struct Invocation<'a> {
     rows: Vec<Var>,
     discarded: Var,
     asked_for_helpers: bool,
+    consumed: Components,
 }
 
 impl<'a> Invocation<'a> {
@@ -277,7 +287,8 @@ impl<'a> Invocation<'a> {
         if let Some(mask) = layout.mask {
             b.set(rows[row_number(mask)], u32::MAX);
         }
-        Self { key, inputs, layout, rows, discarded: b.var_with(b.bool(false)), asked_for_helpers: false }
+        let discarded = b.var_with(b.bool(false));
+        Self { key, inputs, layout, rows, discarded, asked_for_helpers: false, consumed: Components::NONE }
     }
 
     fn write_rows(&self, b: &Builder, address: Value) {
@@ -294,6 +305,7 @@ impl<'a> Invocation<'a> {
 
 impl StageIo for Invocation<'_> {
     fn load_input(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>) -> Value {
+        self.consumed.insert(word);
         self.inputs.load(b, word)
     }
 
@@ -307,6 +319,7 @@ impl StageIo for Invocation<'_> {
     }
 
     fn interpolate(&mut self, b: &Builder, word: &InterfaceWord, at: InterpolateAt) -> Result<Value> {
+        self.consumed.insert(word);
         Ok(self.inputs.interpolate(b, word, at))
     }
 

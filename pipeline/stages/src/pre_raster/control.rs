@@ -8,11 +8,22 @@ use swrast_state::pre_raster::{PatchLayout, PrimitiveRun, TessellationLevels};
 use swrast_state::vertex::{MAX_PATCH_SIZE, VertexLayout};
 
 use super::input::{load_from_primitive, word_type};
-use super::output::{lay_out, location_count, offset_in, to_bits};
-use super::{StageInfo, TessellationModes, invoke, observes_padding, run_record};
+use super::output::{lay_out, locations, note_trimming, offset_in, to_bits};
+use super::{StageInfo, StageKey, TessellationModes, invoke, observes_padding, run_record};
+use crate::Components;
 use crate::counted_loop::at_least_once;
 
-struct ControlIo {
+/// The words of the interface that a shader's code loads.
+#[derive(Default)]
+struct Loads {
+    inputs: Components,
+    outputs: Components,
+}
+
+struct ControlIo<'a> {
+    /// The outputs that are stored.
+    kept: Components,
+    loads: &'a mut Loads,
     layout: VertexLayout,
     patch_layout: PatchLayout,
     /// The vertex records that a patch has room for.
@@ -21,15 +32,33 @@ struct ControlIo {
     invocation: Value,
 }
 
-pub(super) fn build(b: &Builder, entry_point: &EntryPoint) -> Result<StageInfo> {
+pub(super) fn build(b: &mut Builder, entry_point: &EntryPoint, key: &StageKey) -> Result<StageInfo> {
+    let mut loads = Loads::default();
+    let mut info = write(b, entry_point, key.wanted, &mut loads)?;
+    // Invocations talk to each other through their outputs, and only translating the shader shows through which. If
+    // one of those has been dropped, the routine is written anew with it.
+    let kept = key.wanted.union(loads.outputs);
+    if kept != key.wanted {
+        *b = Builder::new();
+        info = write(b, entry_point, kept, &mut loads)?;
+    }
+    note_trimming(entry_point.reflection(), kept);
+    Ok(StageInfo { consumed: loads.inputs, ..info })
+}
+
+/// Writes a routine that stores the `kept` outputs.
+fn write(b: &Builder, entry_point: &EntryPoint, kept: Components, loads: &mut Loads) -> Result<StageInfo> {
     let reflection = entry_point.reflection();
     let declared = reflection.modes.output_vertices;
     let capacity = declared.unwrap_or(MAX_PATCH_SIZE);
     if !(1..=MAX_PATCH_SIZE).contains(&capacity) {
         return Err(Error::unsupported(format!("a patch of {capacity} vertices")));
     }
-    let layout = lay_out(reflection, reflection.outputs.iter().filter(|word| word.per_vertex));
-    let vertices = PatchLayout::location(location_count(reflection.outputs.iter().filter(|word| !word.per_vertex)));
+    let kept_words = || reflection.outputs.iter().filter(|word| kept.contains(word));
+    let layout = lay_out(reflection, kept_words().filter(|word| word.per_vertex));
+    // The locations of the patch itself have fixed places, and its vertex records follow the last of them.
+    let patch_locations = locations(kept_words().filter(|word| !word.per_vertex));
+    let vertices = PatchLayout::location(u32::BITS - patch_locations.leading_zeros());
     let patch_layout = PatchLayout { stride: vertices + capacity * layout.stride, vertices };
 
     let field = |offset: usize| b.field(Type::I32, run_record(b), offset);
@@ -49,7 +78,8 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint) -> Result<StageInfo> 
             };
             let wanted = masked.then(|| b.and(b.ult(patch, count), b.ult(invocation, invocations)));
             let (patch, invocation) = (b.umin(patch, b.isub(count, 1)), b.umin(invocation, b.isub(invocations, 1)));
-            invoke(b, entry_point, wanted, &mut ControlIo { layout, patch_layout, capacity, patch, invocation })
+            let mut io = ControlIo { kept, loads, layout, patch_layout, capacity, patch, invocation };
+            invoke(b, entry_point, wanted, &mut io)
         })
     })?;
     let tessellation = TessellationModes::new(&reflection.modes);
@@ -71,8 +101,12 @@ pub(super) fn offset_in_patch(slot: Slot) -> Option<u32> {
     Some(start + 4 * word)
 }
 
-impl ControlIo {
+impl ControlIo<'_> {
+    /// Where an output lies, unless it is dropped.
     fn output(&self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Option<Pointer> {
+        if !self.kept.contains(word) {
+            return None;
+        }
         let patch = b.imul(self.patch, self.patch_layout.stride);
         let (within, record) = match vertex {
             Some(vertex) => (
@@ -86,8 +120,9 @@ impl ControlIo {
     }
 }
 
-impl StageIo for ControlIo {
+impl StageIo for ControlIo<'_> {
     fn load_input(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Value {
+        self.loads.inputs.insert(word);
         load_from_primitive(b, self.patch, self.invocation, word, vertex)
     }
 
@@ -98,6 +133,7 @@ impl StageIo for ControlIo {
     }
 
     fn load_output(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Result<Value> {
+        self.loads.outputs.insert(word);
         Ok(self.output(b, word, vertex).map_or(b.u32(0), |pointer| b.load(word_type(word), pointer)))
     }
 }

@@ -10,32 +10,36 @@ use super::control::offset_in_patch;
 use super::input::{load_from_record, word_type};
 use super::output::Outputs;
 use super::{StageInfo, StageKey, TessellationModes, batches, invoke, real_lanes, run_record};
+use crate::Components;
 
 struct EvaluationIo<'a> {
     point: Value,
     outputs: &'a Outputs,
+    consumed: &'a mut Components,
 }
 
 pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Result<StageInfo> {
     let reflection = entry_point.reflection();
-    let outputs = Outputs::new(b, reflection, key.used_locations);
+    let outputs = Outputs::new(b, reflection, key.wanted);
+    let mut consumed = Components::NONE;
     let stride = outputs.layout.stride;
     let count = b.field(Type::I32, run_record(b), offset_of!(EvaluationRun, count));
     let output = b.field(Type::I64, run_record(b), offset_of!(EvaluationRun, output));
     batches(b, count, |b, first| {
         let point = b.iadd(first, b.lane_index());
         outputs.clear(b);
-        let wanted = real_lanes(b, entry_point, point, count);
-        invoke(b, entry_point, wanted, &mut EvaluationIo { point, outputs: &outputs })?;
+        let lanes = real_lanes(b, entry_point, point, count);
+        invoke(b, entry_point, lanes, &mut EvaluationIo { point, outputs: &outputs, consumed: &mut consumed })?;
         let records = b.address(output, b.imul(first, stride));
         outputs.write(b, b.pointer(records, b.imul(b.lane_index(), stride), Memory::Exclusive));
         Ok(())
     })?;
-    Ok(StageInfo { tessellation: TessellationModes::new(&reflection.modes), ..outputs.info(reflection) })
+    Ok(StageInfo { consumed, tessellation: TessellationModes::new(&reflection.modes), ..outputs.info(reflection) })
 }
 
 impl StageIo for EvaluationIo<'_> {
     fn load_input(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Value {
+        self.consumed.insert(word);
         let field = |ty, offset: usize| b.field(ty, run_record(b), offset);
         let patch_vertices = field(Type::I32, offset_of!(EvaluationRun, patch_vertices));
         if let Some(vertex) = vertex {

@@ -10,10 +10,12 @@ use swrast_state::vertex::{MAX_GEOMETRY_INVOCATIONS, MAX_GEOMETRY_OUTPUT_VERTICE
 use super::input::load_from_primitive;
 use super::output::Outputs;
 use super::{GeometryModes, StageInfo, StageKey, batches, invoke, real_lanes, run_record};
+use crate::Components;
 
 struct GeometryIo<'a> {
     modes: &'a mut GeometryModes,
     outputs: &'a Outputs,
+    consumed: &'a mut Components,
     primitive: Value,
     invocation: Value,
     /// The number of the invocation's first record.
@@ -37,7 +39,8 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
         Some(OutputPrimitive::Points) | None => PrimitiveKind::Point,
     };
     let mut modes = GeometryModes { invocations, max_vertices, output, stream_count: 1 };
-    let outputs = Outputs::new(b, reflection, key.used_locations);
+    let outputs = Outputs::new(b, reflection, key.wanted);
+    let mut consumed = Components::NONE;
 
     let run = run_record(b);
     let count = b.imul(b.field(Type::I32, run, offset_of!(PrimitiveRun, count)), invocations);
@@ -49,6 +52,7 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
         let mut io = GeometryIo {
             modes: &mut modes,
             outputs: &outputs,
+            consumed: &mut consumed,
             primitive: b.udiv(source, invocations),
             invocation: b.urem(source, invocations),
             first_record: b.imul(item, max_vertices),
@@ -56,17 +60,18 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
             marks: std::array::from_fn(|stream| b.var_with(b.u32(stream as u32))),
         };
         outputs.clear(b);
-        let wanted = real_lanes(b, entry_point, item, count);
-        invoke(b, entry_point, wanted, &mut io)?;
+        let lanes = real_lanes(b, entry_point, item, count);
+        invoke(b, entry_point, lanes, &mut io)?;
         let totals = b.field(Type::I64, run, offset_of!(PrimitiveRun, emitted));
         b.store(b.pointer(totals, b.shl(item, 2), Memory::Exclusive), b.umin(b.get(emitted), max_vertices));
         Ok(())
     })?;
-    Ok(StageInfo { geometry: modes, ..outputs.info(reflection) })
+    Ok(StageInfo { consumed, geometry: modes, ..outputs.info(reflection) })
 }
 
 impl StageIo for GeometryIo<'_> {
     fn load_input(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Value {
+        self.consumed.insert(word);
         load_from_primitive(b, self.primitive, self.invocation, word, vertex)
     }
 

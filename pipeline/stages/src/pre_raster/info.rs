@@ -5,11 +5,15 @@ use swrast_spirv::{Domain, ExecutionModes, Spacing, VertexOrder};
 use swrast_state::pre_raster::PatchLayout;
 use swrast_state::vertex::{MAX_FEEDBACK_BUFFERS, PrimitiveKind, VertexLayout};
 
+use crate::Components;
+
 /// The facts about a vertex, tessellation or geometry routine. Those of the other stages keep their defaults.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StageInfo {
     /// The layout of the vertex records that it writes.
     pub layout: VertexLayout,
+    /// The outputs of the stage before that its code loads.
+    pub consumed: Components,
     /// Whether it writes to buffers or images, so that extra invocations would show.
     pub side_effects: bool,
     /// One more than the highest vertex buffer binding that it reads.

@@ -8,6 +8,7 @@ use swrast_state::pre_raster::PrimitiveRun;
 use swrast_state::vertex::VertexLayout;
 
 use super::run_record;
+use crate::records::location_offset;
 
 /// The type in which a word is loaded.
 pub(super) fn word_type(word: &InterfaceWord) -> Type {
@@ -25,8 +26,10 @@ pub(super) fn load_from_record(
     let layout_field = |offset: usize| b.field(Type::I32, run_record(b), layout + offset);
     let start = b.imul(record, layout_field(offset_of!(VertexLayout, stride)));
     let (vector, component) = match word.slot {
-        Slot::Location { location, component } => (VertexLayout::location(location), component),
-        Slot::BuiltIn { built_in: BuiltIn::Position, element } => (0, element),
+        Slot::Location { location, component } => {
+            (location_offset(b, run_record(b), layout + offset_of!(VertexLayout, locations), location), component)
+        }
+        Slot::BuiltIn { built_in: BuiltIn::Position, element } => (b.u32(0), element),
         Slot::BuiltIn { built_in, element } => {
             let field = match built_in {
                 BuiltIn::ClipDistance => offset_of!(VertexLayout, clip.offset),

@@ -19,28 +19,31 @@ use swrast_spirv::{EntryPoint, Environment, Error, Result, StageIo};
 use swrast_state::shader::{Shader, Stage};
 use swrast_state::vertex::VertexAttribute;
 
+use crate::Components;
+
 /// What a pre-rasterisation routine depends on besides its shader.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct StageKey {
     /// The vertex attributes. Empty for the other stages.
     pub attributes: Vec<VertexAttribute>,
-    /// A bit for each location that the next stage may read. Other outputs are dropped, unless they are captured.
-    pub used_locations: u32,
+    /// The outputs that the next stage may read. The others are dropped, unless transform feedback captures them or
+    /// the stage reads them itself. The optimiser then finds the code that computed them dead.
+    pub wanted: Components,
 }
 
 impl Default for StageKey {
     fn default() -> Self {
-        Self { attributes: Vec::new(), used_locations: u32::MAX }
+        Self { attributes: Vec::new(), wanted: Components::ALL }
     }
 }
 
 /// Builds the routine of a vertex, tessellation control, tessellation evaluation or geometry shader.
 pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
     let entry_point = EntryPoint::load(shader)?;
-    let b = Builder::new();
+    let mut b = Builder::new();
     let mut info = match shader.stage {
         Stage::Vertex => vertex::build(&b, &entry_point, key)?,
-        Stage::TessellationControl => control::build(&b, &entry_point)?,
+        Stage::TessellationControl => control::build(&mut b, &entry_point, key)?,
         Stage::TessellationEvaluation => evaluation::build(&b, &entry_point, key)?,
         Stage::Geometry => geometry::build(&b, &entry_point, key)?,
         Stage::Fragment | Stage::Compute => return Err(Error::malformed("the stage does not precede rasterisation")),

@@ -1,17 +1,20 @@
 //! Lays out a stage's outputs in a vertex record, and writes them there sixteen bytes at a time.
 
 use swrast_ir::{Builder, Pointer, Type, Value, Width};
+use swrast_settings::Optimization;
 use swrast_spirv::{BuiltIn, InterfaceWord, Reflection, Slot};
-use swrast_state::vertex::{Distances, VertexLayout};
+use swrast_state::vertex::{Distances, LocationPlaces, VertexLayout};
 
 use super::{BufferCapture, CaptureSpan, StageInfo};
+use crate::Components;
 
 /// The bytes of a location.
-const VECTOR: u32 = 16;
+const VECTOR: u32 = LocationPlaces::BYTES;
 
-/// Places some locations and the built-ins that a shader writes.
+/// Places the locations of some words, and the built-ins that a shader writes.
 pub(super) fn lay_out<'a>(reflection: &Reflection, words: impl Iterator<Item = &'a InterfaceWord>) -> VertexLayout {
-    let mut end = VertexLayout::location(location_count(words));
+    let present = locations(words);
+    let mut end = VECTOR * (1 + present.count_ones());
     let mut place = |built_in| {
         let count = reflection.output_words(built_in);
         end += 4 * count;
@@ -20,19 +23,27 @@ pub(super) fn lay_out<'a>(reflection: &Reflection, words: impl Iterator<Item = &
     let (clip, cull) = (place(BuiltIn::ClipDistance), place(BuiltIn::CullDistance));
     let [point_size, layer, viewport_index, primitive_id] =
         [BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex, BuiltIn::PrimitiveId].map(|id| place(id).offset);
-    VertexLayout { stride: end.next_multiple_of(VECTOR), point_size, layer, viewport_index, primitive_id, clip, cull }
+    let (stride, locations) = (end.next_multiple_of(VECTOR), LocationPlaces::packed(present));
+    VertexLayout { stride, point_size, layer, viewport_index, primitive_id, clip, cull, locations }
 }
 
-/// One more than the highest location among some words.
-pub(super) fn location_count<'a>(words: impl Iterator<Item = &'a InterfaceWord>) -> u32 {
-    let ends = words.map(|word| if let Slot::Location { location, .. } = word.slot { location + 1 } else { 0 });
-    ends.max().unwrap_or(0)
+/// A bit for the location of each of some words.
+pub(super) fn locations<'a>(words: impl Iterator<Item = &'a InterfaceWord>) -> u32 {
+    words
+        .fold(0, |bits, word| if let Slot::Location { location, .. } = word.slot { bits | 1 << location } else { bits })
+}
+
+/// Notes the optimisation, if a shader has an output that is not among those `kept`.
+pub(super) fn note_trimming(reflection: &Reflection, kept: Components) {
+    if !reflection.outputs.iter().all(|word| kept.contains(word)) {
+        Optimization::Trimming.note();
+    }
 }
 
 /// The byte offset of an output in a record, if it has a place in one.
 pub(super) fn offset_in(layout: &VertexLayout, slot: Slot) -> Option<u32> {
     let (built_in, element) = match slot {
-        Slot::Location { location, component } => return Some(VertexLayout::location(location) + 4 * component),
+        Slot::Location { location, component } => return Some(layout.locations.offset(location)? + 4 * component),
         Slot::BuiltIn { built_in, element } => (built_in, element),
     };
     let start = match built_in {
@@ -56,22 +67,27 @@ pub(super) fn to_bits(b: &Builder, value: Value) -> Value {
 /// The outputs of one invocation, held in a local slot shaped like the record until they are written.
 pub(super) struct Outputs {
     pub(super) layout: VertexLayout,
-    used_locations: u32,
+    kept: Components,
     words: swrast_ir::Slot,
     /// For each vector of the record, whether it is written.
     written: Vec<bool>,
 }
 
 impl Outputs {
-    pub(super) fn new(b: &Builder, reflection: &Reflection, used_locations: u32) -> Self {
-        let kept = || reflection.outputs.iter().filter(|word| is_kept(word, used_locations));
-        let layout = lay_out(reflection, kept());
+    /// Makes room for the outputs that are `wanted` by the next stage, and for those that transform feedback captures.
+    pub(super) fn new(b: &Builder, reflection: &Reflection, wanted: Components) -> Self {
+        let mut kept = wanted;
+        reflection.outputs.iter().filter(|word| word.capture.is_some()).for_each(|word| kept.insert(word));
+        note_trimming(reflection, kept);
+
+        let kept_words = || reflection.outputs.iter().filter(|word| kept.contains(word));
+        let layout = lay_out(reflection, kept_words());
         let mut written = vec![false; (layout.stride / VECTOR) as usize];
         // The rasteriser reads the position whether the shader writes it or not.
-        for offset in kept().filter_map(|word| offset_in(&layout, word.slot)).chain([0]) {
+        for offset in kept_words().filter_map(|word| offset_in(&layout, word.slot)).chain([0]) {
             written[(offset / VECTOR) as usize] = true;
         }
-        Self { layout, used_locations, words: b.slot(layout.stride / 4), written }
+        Self { layout, kept, words: b.slot(layout.stride / 4), written }
     }
 
     /// Starts a vertex, with every output zero.
@@ -80,7 +96,7 @@ impl Outputs {
     }
 
     pub(super) fn set(&self, b: &Builder, word: &InterfaceWord, value: Value) {
-        if let Some(offset) = offset_in(&self.layout, word.slot).filter(|_| is_kept(word, self.used_locations)) {
+        if let Some(offset) = offset_in(&self.layout, word.slot).filter(|_| self.kept.contains(word)) {
             b.store_local(self.words, offset / 4, to_bits(b, value));
         }
     }
@@ -113,12 +129,5 @@ impl Outputs {
             }
         }
         info
-    }
-}
-
-fn is_kept(word: &InterfaceWord, used_locations: u32) -> bool {
-    match word.slot {
-        Slot::Location { location, .. } => used_locations >> location & 1 == 1 || word.capture.is_some(),
-        Slot::BuiltIn { .. } => true,
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
         (attribute.binding as usize) < MAX_VERTEX_INPUTS && reflection.inputs.iter().any(reads)
     };
     let attributes: Vec<_> = key.attributes.iter().filter(is_read).collect();
-    let outputs = Outputs::new(b, reflection, key.used_locations);
+    let outputs = Outputs::new(b, reflection, key.wanted);
     let stride = outputs.layout.stride;
 
     let run = run_record(b);
@@ -52,8 +52,8 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
             }
             let attributes = attributes.iter().map(|&at| (at, fetch::fetch(b, at, vertex, instance))).collect();
             outputs.clear(b);
-            let wanted = real_lanes(b, entry_point, item, count);
-            invoke(b, entry_point, wanted, &mut VertexIo { vertex, instance, attributes, outputs: &outputs })?;
+            let lanes = real_lanes(b, entry_point, item, count);
+            invoke(b, entry_point, lanes, &mut VertexIo { vertex, instance, attributes, outputs: &outputs })?;
             let records = b.address(output, b.imul(b.iadd(first_record, first), stride));
             outputs.write(b, b.pointer(records, b.imul(b.lane_index(), stride), Memory::Exclusive));
             Ok(())

@@ -237,13 +237,13 @@ impl Records {
                 new[vertex * words + word] = (value as f32).to_bits();
             }
         };
-        // A shader may read a location that the vertices lack.
-        let present = (0..u32::BITS).take_while(|&location| VertexLayout::location(location) < layout.stride);
-        for location in present.filter(|location| info.used_locations >> location & 1 != 0) {
+        for location in (0..u32::BITS).filter(|location| info.used_locations >> location & 1 != 0) {
+            // A shader may refer to a location that the vertices lack.
+            let Some(offset) = layout.locations.offset(location) else { continue };
             for component in 0..4 {
                 let has = |locations: &[u32; 4]| locations[component] >> location & 1 != 0;
                 let weights = has(&info.perspective).then_some(&perspective).or(has(&info.linear).then_some(&linear));
-                fill(VertexLayout::location(location) as usize / 4 + component, weights);
+                fill(offset as usize / 4 + component, weights);
             }
         }
         for distances in [layout.clip, layout.cull] {

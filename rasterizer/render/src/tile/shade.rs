@@ -185,6 +185,7 @@ impl Context<'_> {
             sample_offsets: plan.samples.offsets,
             clip: plan.layout.clip,
             cull: plan.layout.cull,
+            locations: plan.layout.locations,
         }
     }
 }

@@ -51,16 +51,14 @@ impl<'a> Compilation<'a> {
     }
 
     /// Finds the routine of a shader, or starts compiling it. `state` is all else that `build` depends on.
-    pub(super) fn routine<I: Serialize + DeserializeOwned + Send + Sync + 'static>(
+    pub(super) fn routine<I: Clone + Serialize + DeserializeOwned + Send + Sync + 'static>(
         &self,
         shader: &Shader,
         state: &impl Serialize,
         build: impl FnOnce() -> swrast_spirv::Result<(Function, I)>,
     ) -> Result<Arc<Deferred<I>>> {
         let DeviceState { compiler, backlog, .. } = self.device;
-        let key =
-            postcard::to_stdvec(&(shader, state)).map_err(|error| Error::new(vk::Result::ERROR_UNKNOWN, error))?;
-        let (key, name): (Key, _) = (blake3::hash(&key).into(), shader.stage.name());
+        let (key, name) = (routine_key(shader, state)?, shader.stage.name());
         let routine = if let Some(routine) = backlog.find(&key) {
             routine
         } else if let Some(routine) = compiler.find(name, &key) {
@@ -74,6 +72,7 @@ impl<'a> Compilation<'a> {
             let (arguments, compiler) = (span.map(|_| arguments()), compiler.clone());
             let may_be_refused =
                 variable_bytes(&function) > SAFE_VARIABLE_BYTES || function.value_count() > SAFE_VALUES;
+            let early_info = info.clone();
             let compile = move || {
                 let span = Span::new("compile", || arguments.unwrap_or_default());
                 let routine = compiler.routine(name, &key, || Ok::<_, Error>((function, info)));
@@ -81,7 +80,7 @@ impl<'a> Compilation<'a> {
                 trace::flush();
                 with_room_to_run(routine?)
             };
-            if may_be_refused { Deferred::ready(compile()?) } else { backlog.defer(key, Box::new(compile)) }
+            if may_be_refused { Deferred::ready(compile()?) } else { backlog.defer(key, early_info, Box::new(compile)) }
         };
         self.count(self.cache.is_some_and(|cache| !cache.insert(key, routine.clone(), backlog)));
         Ok(routine)
@@ -105,6 +104,12 @@ impl<'a> Compilation<'a> {
     pub(super) fn feedback(&self, start: Instant) -> Feedback {
         Feedback { duration: start.elapsed(), hits: self.hits.load(Relaxed), misses: self.misses.load(Relaxed) }
     }
+}
+
+/// What the caches know the routine of a shader by.
+pub(super) fn routine_key(shader: &Shader, state: &impl Serialize) -> Result<Key> {
+    let bytes = postcard::to_stdvec(&(shader, state)).map_err(|error| Error::new(vk::Result::ERROR_UNKNOWN, error))?;
+    Ok(blake3::hash(&bytes).into())
 }
 
 /// While a routine runs, a lack of memory can only lose the device.

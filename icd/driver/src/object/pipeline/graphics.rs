@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use swrast_stages::Components;
 use swrast_state::blend::BlendKey;
 use swrast_state::shader::Stage;
 
@@ -34,7 +35,8 @@ pub(crate) struct GraphicsPipeline {
 /// Something to compile.
 #[derive(Clone, Copy, PartialEq)]
 enum Job {
-    Stage(Stage),
+    /// All stages, from the last to the first: each is compiled for what the next one reads.
+    Shaders,
     Blend(BlendKey),
 }
 
@@ -53,38 +55,44 @@ impl GraphicsPipeline {
         libraries.iter().for_each(|library| pipeline.link(library));
 
         // SAFETY: `info` is valid, and only its own parts are read from it.
-        let (stages, formats) = unsafe {
+        let (parts, stages, formats) = unsafe {
             let whole = libraries.is_empty() && !flags.contains(vk::PipelineCreateFlags2KHR::LIBRARY);
             let parts = find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next)
                 .map_or(if whole { !Parts::empty() } else { Parts::empty() }, |info| info.flags);
             let has_shaders = parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER);
             let stages = if has_shaders { slice(info.p_stages, info.stage_count) } else { &[] };
             let formats = pipeline.read_state(info, parts, stages);
-            pipeline.read_shaders(info, flags, parts, stages, whole, &formats)?;
-            (stages, formats)
+            pipeline.read_shaders(info, flags, parts, stages, &formats)?;
+            (parts, stages, formats)
         };
         let stages = stages.iter().map(|stage| module::stage(stage.stage)).collect::<Result<Vec<_>>>()?;
 
+        if flags.contains(vk::PipelineCreateFlags2KHR::LINK_TIME_OPTIMIZATION_EXT) {
+            pipeline.detach_last_stage();
+        }
+        // A library that lacks the fragment shader's part can later be linked with any fragment shader.
+        let is_open = flags.contains(vk::PipelineCreateFlags2KHR::LIBRARY) && !parts.contains(Parts::FRAGMENT_SHADER);
+        let without_fragment = if is_open { Components::ALL } else { Components::NONE };
+
         let jobs = pipeline.jobs(&formats);
-        let feedback = swrast_pool::map(jobs.len(), |index| {
-            let (start, compilation) = (Instant::now(), Compilation::for_pipeline(device, cache, flags));
-            match jobs[index] {
-                Job::Stage(stage) => pipeline.compile(stage, stages.contains(&stage), &compilation)?,
-                Job::Blend(key) => {
-                    if let Some(routine) = device.blenders.get(&device.compiler, key)?.routine() {
-                        compilation.keep(routine.code());
-                    }
+        let new_compilation = || Compilation::for_pipeline(device, cache, flags);
+        let feedback = swrast_pool::map(jobs.len(), |index| match jobs[index] {
+            Job::Shaders => pipeline.compile_shaders(&stages, without_fragment, new_compilation),
+            Job::Blend(key) => {
+                let (start, compilation) = (Instant::now(), new_compilation());
+                if let Some(routine) = device.blenders.get(&device.compiler, key)?.routine() {
+                    compilation.keep(routine.code());
                 }
+                Ok(vec![(None, compilation.feedback(start))])
             }
-            Ok(compilation.feedback(start))
         });
-        let feedback = feedback.into_iter().collect::<Result<Vec<_>>>()?;
+        let feedback = feedback.into_iter().collect::<Result<Vec<_>>>()?.concat();
         let total = Feedback {
             duration: start.elapsed(),
-            hits: feedback.iter().map(|job| job.hits).sum(),
-            misses: feedback.iter().map(|job| job.misses).sum(),
+            hits: feedback.iter().map(|(_, part)| part.hits).sum(),
+            misses: feedback.iter().map(|(_, part)| part.misses).sum(),
         };
-        let of_stage = |&stage| jobs.iter().position(|&job| job == Job::Stage(stage)).map(|index| feedback[index]);
+        let of_stage = |&stage| feedback.iter().find(|(found, _)| *found == Some(stage)).map(|&(_, part)| part);
         // SAFETY: `info` is valid.
         unsafe { total.write(info.p_next, stages.iter().map(|stage| of_stage(stage).unwrap_or_default())) };
         Ok(pipeline)
@@ -150,7 +158,6 @@ impl GraphicsPipeline {
         flags: vk::PipelineCreateFlags2KHR,
         parts: Parts,
         stages: &[vk::PipelineShaderStageCreateInfo],
-        whole: bool,
         formats: &AttachmentFormats,
     ) -> Result<()> {
         let discards = self.fixed.intersects(Field::discard.bit()) && self.state.discard;
@@ -161,17 +168,13 @@ impl GraphicsPipeline {
         // SAFETY: `info` is valid.
         let shaders = stages.iter().filter(is_used).map(|stage| unsafe { pipeline_shader(stage, info.layout, flags) });
         let shaders = shaders.collect::<Result<Vec<_>>>()?;
-        let last = shaders.iter().map(|shader| shader.stage).max();
         for shader in shaders {
             match shader.stage {
                 Stage::Fragment => self.fragment = Some(Arc::new(FragmentProgram::new(shader, &formats.colors))),
                 Stage::Compute => {
                     return Err(Error::new(vk::Result::ERROR_UNKNOWN, "a graphics pipeline has a compute stage"));
                 }
-                stage => {
-                    let has_consumer = !whole || Some(stage) != last;
-                    self.pre_raster[stage as usize] = Some(Arc::new(PreRasterProgram::new(shader, has_consumer)));
-                }
+                stage => self.pre_raster[stage as usize] = Some(Arc::new(PreRasterProgram::new(shader))),
             }
         }
         Ok(())
@@ -179,9 +182,7 @@ impl GraphicsPipeline {
 
     /// Everything that the pipeline is known to need, with what usually takes longest first.
     fn jobs(&self, formats: &AttachmentFormats) -> Vec<Job> {
-        let fragment = self.fragment.iter().map(|_| Stage::Fragment);
-        let stages = fragment.chain(self.pre_raster.iter().flatten().map(|program| program.shader.stage));
-        let mut jobs: Vec<_> = stages.map(Job::Stage).collect();
+        let mut jobs = vec![Job::Shaders];
         let blend_fields = [Field::blend_enable, Field::blend_equations, Field::write_masks];
         if blend_fields.iter().all(|field| self.fixed.intersects(field.bit())) {
             let keys = formats.colors.iter().enumerate().filter_map(|(i, &format)| self.state.blend_key(i, format?));
@@ -194,20 +195,41 @@ impl GraphicsPipeline {
         jobs
     }
 
-    /// `own` says that the stage does not come from a library, so that nothing has looked at its code yet.
-    fn compile(&self, stage: Stage, own: bool, compilation: &Compilation) -> Result<()> {
-        let is_fixed = |field: Field| self.fixed.intersects(field.bit());
-        if let Some(Some(program)) = self.pre_raster.get(stage as usize) {
-            if is_fixed(Field::attributes) {
-                program.routine(&self.state.attributes, compilation)?;
-            } else if own {
-                program.prepare(compilation)?;
-            }
-        } else if let Some(program) = &self.fragment {
-            let likely = self.state.min_sample_shading > 0.0;
-            program
-                .routine(if is_fixed(Field::samples) { self.state.sample_shading() } else { likely }, compilation)?;
+    /// Gives the pipeline a program of its own for the stage before the rasteriser, in place of a library's, which had
+    /// to keep all of its outputs.
+    fn detach_last_stage(&mut self) {
+        if let Some(program) = self.pre_raster.iter_mut().flatten().next_back() {
+            *program = Arc::new(PreRasterProgram::new(program.shader.clone()));
         }
-        Ok(())
+    }
+
+    /// Compiles the stages, and gives the feedback on each. `own` are those that do not come from a library, so that
+    /// nothing has looked at their code yet. `without_fragment` is what the last one must keep if no shader follows.
+    fn compile_shaders<'a>(
+        &self,
+        own: &[Stage],
+        without_fragment: Components,
+        new_compilation: impl Fn() -> Compilation<'a>,
+    ) -> Result<Vec<(Option<Stage>, Feedback)>> {
+        let is_fixed = |field: Field| self.fixed.intersects(field.bit());
+        let (mut feedback, mut wanted) = (Vec::new(), without_fragment);
+        if let Some(program) = &self.fragment {
+            let (start, compilation) = (Instant::now(), new_compilation());
+            let likely = self.state.min_sample_shading > 0.0;
+            let sample_shading = if is_fixed(Field::samples) { self.state.sample_shading() } else { likely };
+            wanted = program.routine(sample_shading, &compilation)?.info.consumed;
+            feedback.push((Some(Stage::Fragment), compilation.feedback(start)));
+        }
+        for program in self.pre_raster.iter().flatten().rev() {
+            let (start, compilation, stage) = (Instant::now(), new_compilation(), program.shader.stage);
+            program.link(wanted);
+            if stage != Stage::Vertex || is_fixed(Field::attributes) {
+                wanted = program.routine(&self.state.attributes, &compilation)?.info.consumed;
+            } else if own.contains(&stage) {
+                program.check(&compilation)?;
+            }
+            feedback.push((Some(stage), compilation.feedback(start)));
+        }
+        Ok(feedback)
     }
 }

@@ -6,13 +6,15 @@
 use std::sync::{Arc, OnceLock};
 
 use swrast_format::{Format, Numeric};
+use swrast_settings::Optimization;
+use swrast_stages::Components;
 use swrast_stages::compute::{self, ComputeInfo};
 use swrast_stages::fragment::{self, FragmentInfo, FragmentKey};
 use swrast_stages::pre_raster::{self, StageInfo, StageKey};
 use swrast_state::shader::{Shader, Stage};
 use swrast_state::vertex::VertexAttribute;
 
-use super::creation::Compilation;
+use super::creation::{Compilation, routine_key};
 use crate::abi::*;
 use crate::device::deferred::Deferred;
 
@@ -49,34 +51,44 @@ impl<K, I> Variants<K, I> {
 /// A vertex, tessellation or geometry shader.
 pub(crate) struct PreRasterProgram {
     pub shader: Shader,
-    /// The output locations that the next stage may read.
-    used_locations: u32,
-    variants: Variants<StageKey, StageInfo>,
+    /// The outputs that the next stage may read. Whoever creates the program settles them, before it has a routine.
+    wanted: OnceLock<Components>,
+    variants: Variants<Vec<VertexAttribute>, StageInfo>,
 }
 
 impl PreRasterProgram {
-    pub fn new(shader: Shader, has_consumer: bool) -> Self {
-        Self { shader, used_locations: if has_consumer { !0 } else { 0 }, variants: Variants(OnceLock::new()) }
+    pub fn new(shader: Shader) -> Self {
+        Self { shader, wanted: OnceLock::new(), variants: Variants(OnceLock::new()) }
+    }
+
+    /// Says what the next stage reads. Only the first call counts, so a library's program stays as its library made it.
+    pub fn link(&self, wanted: Components) {
+        self.wanted.get_or_init(|| if Optimization::Trimming.is_enabled() { wanted } else { Components::ALL });
     }
 
     /// The routine for these vertex attributes, which only a vertex shader looks at.
     pub fn routine(&self, attributes: &[VertexAttribute], compilation: &Compilation) -> Result<&Deferred<StageInfo>> {
         let attributes = if self.shader.stage == Stage::Vertex { attributes } else { &[] };
-        if let Some(routine) = self.variants.find(|key| key.attributes == attributes) {
+        if let Some(routine) = self.variants.find(|found| found == attributes) {
             return Ok(routine);
         }
-        let key = StageKey { attributes: attributes.to_vec(), used_locations: self.used_locations };
-        let routine = compilation.routine(&self.shader, &key, || pre_raster::build(&self.shader, &key))?;
-        Ok(self.variants.push(key, routine))
+        let key = |wanted| StageKey { attributes: attributes.to_vec(), wanted };
+        let (trimmed, whole) = (key(*self.wanted.get_or_init(|| Components::ALL)), key(Components::ALL));
+        let is_admitted = compilation.device.trimmings.admit(trimmed.wanted, || routine_key(&self.shader, &whole))?;
+        let (preferred, other) = if is_admitted { (trimmed, whole) } else { (whole, trimmed) };
+
+        let routine = |key| compilation.routine(&self.shader, key, || pre_raster::build(&self.shader, key));
+        let routine = match routine(&preferred) {
+            // The run that filled the cache may have created its pipelines in another order.
+            Err(error) if error.code == vk::Result::PIPELINE_COMPILE_REQUIRED => routine(&other)?,
+            outcome => outcome?,
+        };
+        Ok(self.variants.push(preferred.attributes, routine))
     }
 
-    /// Does what can be done before the vertex attributes are known: compiles, or at least finds errors.
-    pub fn prepare(&self, compilation: &Compilation) -> Result<()> {
-        if self.shader.stage != Stage::Vertex {
-            return self.routine(&[], compilation).map(drop);
-        }
-        let key = StageKey { attributes: Vec::new(), used_locations: self.used_locations };
-        compilation.check(&self.shader, || pre_raster::build(&self.shader, &key).map(drop))
+    /// Finds the errors of a vertex shader, which cannot be compiled before its attributes are known.
+    pub fn check(&self, compilation: &Compilation) -> Result<()> {
+        compilation.check(&self.shader, || pre_raster::build(&self.shader, &StageKey::default()).map(drop))
     }
 }
 

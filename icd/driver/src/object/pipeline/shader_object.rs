@@ -1,4 +1,4 @@
-//! `VkShaderEXT`. Stages are always compiled separately, so linking changes nothing.
+//! `VkShaderEXT`. Stages are compiled separately. Linking lets each drop the outputs that the next does not read.
 //!
 //! A shader's binary is its SPIR-V behind the driver's identity and a digest. Its machine code depends on state that
 //! comes later, and the disk cache keeps that.
@@ -6,6 +6,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use swrast_stages::Components;
 use swrast_state::shader::{Code, Shader, Stage};
 
 use super::creation::Compilation;
@@ -24,9 +25,15 @@ pub(crate) enum ShaderObject {
 object!(ShaderObject, vk::ShaderEXT);
 
 impl ShaderObject {
+    /// Makes a shader of whose outputs `wanted` may be read. Also gives the inputs that it reads itself.
+    ///
     /// # Safety
     /// `info` is valid.
-    unsafe fn new(device: &DeviceState, info: &vk::ShaderCreateInfoEXT) -> Result<Self> {
+    unsafe fn new(
+        device: &DeviceState,
+        info: &vk::ShaderCreateInfoEXT,
+        wanted: Components,
+    ) -> Result<(Self, Components)> {
         // SAFETY: `info` is valid.
         let shader = unsafe {
             let bytes = slice(info.p_code.cast(), info.code_size);
@@ -44,22 +51,47 @@ impl ShaderObject {
             }
         };
         let compilation = Compilation::new(device);
-        Ok(match shader.stage {
+        let mut consumed = Components::NONE;
+        let object = match shader.stage {
             Stage::Compute => Self::Compute(shader.code.clone(), compute_routine(&shader, &compilation)?),
             Stage::Fragment => {
                 let program = FragmentProgram::new(shader, &[]);
-                program.routine(false, &compilation)?;
+                consumed = program.routine(false, &compilation)?.info.consumed;
                 Self::Fragment(program)
             }
-            _ => {
-                let program = PreRasterProgram::new(shader, true);
-                // A vertex shader can only be checked now, and one that comes from a binary has been.
-                if program.shader.stage != Stage::Vertex || info.code_type != vk::ShaderCodeTypeEXT::BINARY {
-                    program.prepare(&compilation)?;
+            stage => {
+                let program = PreRasterProgram::new(shader);
+                program.link(wanted);
+                if stage != Stage::Vertex {
+                    consumed = program.routine(&[], &compilation)?.info.consumed;
+                } else if info.code_type != vk::ShaderCodeTypeEXT::BINARY {
+                    // A vertex shader can only be checked now, and one that comes from a binary has been.
+                    program.check(&compilation)?;
                 }
                 Self::PreRaster(program)
             }
-        })
+        };
+        Ok((object, consumed))
+    }
+
+    /// Makes the shaders at some `indices` of `infos`, of which each feeds the one before it.
+    ///
+    /// # Safety
+    /// `infos` are valid.
+    unsafe fn chain(
+        device: &DeviceState,
+        infos: &[vk::ShaderCreateInfoEXT],
+        indices: &[usize],
+    ) -> Vec<(usize, Result<Self>)> {
+        // Any shader may be bound after the last stage of a chain.
+        let mut wanted = Components::ALL;
+        let make = |&index: &usize| {
+            // SAFETY: every one of `infos` is valid.
+            let made = unsafe { Self::new(device, &infos[index], wanted) };
+            wanted = made.as_ref().map_or(Components::ALL, |&(_, consumed)| consumed);
+            (index, made.map(|(object, _)| object))
+        };
+        indices.iter().map(make).collect()
     }
 
     fn code(&self) -> &Code {
@@ -87,9 +119,20 @@ pub(crate) unsafe fn vk_create_shaders_ext(
 ) -> Result<()> {
     let device = &device.state;
     out.fill(vk::ShaderEXT::null());
-    // SAFETY: valid usage.
-    let shaders = swrast_pool::map(infos.len(), |index| unsafe { ShaderObject::new(device, &infos[index]) });
-    for (out, shader) in out.iter_mut().zip(shaders) {
+    // Linked shaders are only ever bound together, with no other stage between them (VUID-vkCmdDraw-None-08878 and
+    // 08879). They form one chain from the last stage to the first, and every other shader is a chain by itself.
+    let is_linked = |index: usize| infos[index].flags.contains(vk::ShaderCreateFlagsEXT::LINK_STAGE);
+    let mut order = Vec::from_iter(0..infos.len());
+    order.sort_by_key(|&index| std::cmp::Reverse(infos[index].stage.as_raw()));
+    let feeds = |&next: &usize, &index: &usize| {
+        is_linked(next) && is_linked(index) && infos[index].next_stage == infos[next].stage
+    };
+    let chains: Vec<_> = order.chunk_by(feeds).collect();
+    // SAFETY: the application gives valid create infos.
+    let shaders = swrast_pool::map(chains.len(), |index| unsafe { ShaderObject::chain(device, infos, chains[index]) });
+    let mut shaders: Vec<_> = shaders.into_iter().flatten().collect();
+    shaders.sort_by_key(|&(index, _)| index);
+    for (out, (_, shader)) in out.iter_mut().zip(shaders) {
         *out = shader?.into_handle();
     }
     Ok(())

@@ -12,6 +12,8 @@ use crate::harness::*;
 /// The target has more than one tile, and ends in the middle of a quad.
 const EXTENT: [u32; 2] = [71, 21];
 const VERTICES: u32 = 40;
+/// The locations that the stages choose from.
+const LOCATIONS: u32 = 12;
 
 pub struct Program {
     pub shaders: [Shader; 2],
@@ -20,8 +22,12 @@ pub struct Program {
 
 impl Program {
     pub fn new(mut rng: Rng) -> Self {
+        // The fragment shader reads the first two of these locations. Any others lie around and between them, unread.
+        let mut locations = Vec::from_iter(0..LOCATIONS);
+        rng.shuffle(&mut locations);
+        locations.truncate(rng.usize(2..6));
         // A vertex's result and a pixel's cells are different words, so both stages may write.
-        Self { shaders: [vertex_shader(rng.fork()), fragment_shader(rng.fork())], rng }
+        Self { shaders: [vertex_shader(rng.fork(), &locations), fragment_shader(rng.fork(), &locations)], rng }
     }
 
     pub fn run(mut self, gpu: &Gpu, poison: &Poison) -> Result<Vec<u32>> {
@@ -83,7 +89,7 @@ fn ids(w: &mut Writer, number: Word) -> Ids {
 }
 
 /// It may run any number of times for a vertex, so all that it writes is its result.
-fn vertex_shader(mut rng: Rng) -> Shader {
+fn vertex_shader(mut rng: Rng, locations: &[u32]) -> Shader {
     let mut w = Writer::new();
     let (uint, float) = (w.uint, w.float);
     let (pair, vector) = (w.b.type_vector(uint, 2), w.b.type_vector(float, 4));
@@ -100,6 +106,10 @@ fn vertex_shader(mut rng: Rng) -> Shader {
         let bits = author.load_by_address(pointer);
         author.w.op(Op::Bitcast, float, &[bits])
     });
+    for &location in &locations[2..] {
+        let (unread, value) = (author.w.located(StorageClass::Output, uint, location), author.expression(2));
+        author.w.store(unread, value);
+    }
     author.statements(1);
     if author.rng.u8(0..4) == 0 {
         author.store_result();
@@ -107,15 +117,15 @@ fn vertex_shader(mut rng: Rng) -> Shader {
     let (result, w) = (author.result(), &mut author.w);
     let outputs = [
         (w.built_in(StorageClass::Output, vector, BuiltIn::Position), w.vector(float, &position)),
-        (w.located(StorageClass::Output, uint, 0), result),
-        (w.located(StorageClass::Output, float, 1), position[0]),
+        (w.located(StorageClass::Output, uint, locations[0]), result),
+        (w.located(StorageClass::Output, float, locations[1]), position[0]),
     ];
     outputs.into_iter().for_each(|(variable, value)| w.store(variable, value));
     author.w.finish(Stage::Vertex, [1; 3])
 }
 
 /// Fragments of one pixel run in no particular order, so all that it does to the pixel's cells is add to them.
-fn fragment_shader(mut rng: Rng) -> Shader {
+fn fragment_shader(mut rng: Rng, locations: &[u32]) -> Shader {
     let mut w = Writer::new();
     let (uint, float, vector) = (w.uint, w.float, w.b.type_vector(w.float, 4));
     let position = w.built_in(StorageClass::Input, vector, BuiltIn::FragCoord);
@@ -126,14 +136,17 @@ fn fragment_shader(mut rng: Rng) -> Shader {
     });
     // Helper invocations lie just beyond the target, and the arena has room for them.
     let pixel = w.flatten(y, EXTENT[0] + 1, x);
-    let (flat, smooth) = (w.located(StorageClass::Input, uint, 0), w.located(StorageClass::Input, float, 1));
+    let flat = w.located(StorageClass::Input, uint, locations[0]);
+    let smooth = w.located(StorageClass::Input, float, locations[1]);
     w.decorate(flat, Decoration::Flat, None);
     let (ids, style) = (ids(&mut w, pixel), Style { atomics: rng.u8(0..5) == 0, ..Style::new(&mut rng) });
     let mut author = Author::new(w, rng, style, ids);
     let cell = |number| Cell { holder: Holder::Own, number, right: Right::Atomic(Op::AtomicIAdd) };
     author.cells.extend((0..arena::CELLS).map(cell));
 
-    let (flat, smooth) = (author.w.load(uint, flat), author.w.load(float, smooth));
+    // Without the flat input, the vertex shader's result is dead, and its stores to memory are not.
+    let flat = if author.rng.u8(0..4) == 0 { pixel } else { author.w.load(uint, flat) };
+    let smooth = author.w.load(float, smooth);
     let slope = author.w.op(Op::DPdx, float, &[smooth]);
     let [smooth, slope] = [smooth, slope].map(|value| author.w.op(Op::Bitcast, uint, &[value]));
     [flat, smooth, slope].into_iter().for_each(|value| author.mix_in(value));
