@@ -1,4 +1,4 @@
-//! A small Vulkan client for the benchmark, the demo and the tests.
+//! A small Vulkan client for `swrast doctor`, the benchmark, the demo and the tests.
 //!
 //! It owns objects, keeps them alive for as long as commands refer to them, and fills in the create-info structs.
 //! Valid usage is still the caller's business: [`Options::validation`] checks it. Every image stays in the `GENERAL`
