@@ -12,8 +12,6 @@ use rustix::fs::{MemfdFlags, StatVfsMountFlags, memfd_create, statvfs};
 use tempfile::TempDir;
 
 const LIBRARY: &str = "libvulkan_swrast.so";
-/// Where a build, the tarball and the Debian package have the library, from the folder of this program.
-const LIBRARY_FOLDERS: [&str; 3] = [".", "../lib", "../lib/x86_64-linux-gnu"];
 const MANIFEST: &str = include_str!("../../swrast_icd.json");
 /// Where the temporary folder goes if `TMPDIR` will not do.
 const SYSTEM_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -69,8 +67,9 @@ impl Choice {
 
 fn installed_library() -> Result<PathBuf> {
     let program = std::env::current_exe()?;
-    let found =
-        LIBRARY_FOLDERS.iter().map(|folder| program.with_file_name(folder).join(LIBRARY)).find(|path| path.exists());
+    // Where a build, the tarball and the Debian package have the library, from the folder of this program.
+    let folders = [".", "../lib", &format!("../lib/{}-linux-gnu", std::env::consts::ARCH)];
+    let found = folders.iter().map(|folder| program.with_file_name(folder).join(LIBRARY)).find(|path| path.exists());
     found.with_context(|| {
         format!(
             "{LIBRARY} is not beside {} or in ../lib: keep the package together, or pass --library",

@@ -47,9 +47,7 @@ pub enum Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Error {
-        // A thread that gets no stack is refused with EAGAIN.
-        let lacks_memory = matches!(error.raw_os_error(), Some(libc::ENOMEM | libc::EAGAIN));
-        if lacks_memory { Error::Memory(error) } else { Error::Refused(error) }
+        if swrast_platform::memory::is_exhaustion(&error) { Error::Memory(error) } else { Error::Refused(error) }
     }
 }
 

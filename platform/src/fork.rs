@@ -8,12 +8,14 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::time::Duration;
 
-use crate::signals::BlockedSignals;
+use crate::system::signals::BlockedSignals;
 
-/// Grows in a child with each `fork`.
+/// Grows in a child with each `fork`. Relaxed: it changes only while the process has one thread.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
-// Each side raises its own count and then reads the other's, so at least one of them sees that it has to wait.
+// Each side raises its own count and then reads the other's, so at least one of them sees that it has to wait. That
+// takes one order of all four accesses, so they are sequentially consistent. The end of a section thereby also
+// publishes its work to the thread that forks.
 /// The calls of `fork` that are under way.
 static FORKS: AtomicU32 = AtomicU32::new(0);
 /// The calls of [`without_fork`] that are under way.
@@ -35,6 +37,7 @@ impl<T: Default> PerProcess<T> {
 
     /// This process's value.
     pub fn get(&self) -> &T {
+        // Acquire, with the release below: the value is complete before its address is seen.
         let (latest, generation) = (self.latest.load(Ordering::Acquire), GENERATION.load(Ordering::Relaxed));
         // SAFETY: a value that has been stored is never freed.
         if let Some((_, value)) = unsafe { latest.as_ref() }.filter(|(made_in, _)| *made_in == generation) {
@@ -100,14 +103,15 @@ fn watch_forks() {
         FORKS.store(0, Ordering::SeqCst);
         SECTIONS.store(0, Ordering::SeqCst);
     }
+    // Acquire and release: whoever finds the flag set also finds the handlers registered.
     if !REGISTERED.load(Ordering::Acquire) {
-        // SAFETY: the handlers only use atomics and sleep, and the library is never unmapped.
-        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+        // SAFETY: the handlers only use atomics and sleep.
+        unsafe { crate::system::process::on_fork(before, in_parent, in_child) };
         REGISTERED.store(true, Ordering::Release);
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::sync::{OnceLock, mpsc};
 

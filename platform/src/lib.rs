@@ -1,17 +1,27 @@
 //! All that depends on the operating system or the CPU, behind one interface. It depends on no other crate of the driver.
+//!
+//! Each operating system has one folder, which is compiled as the private module `system`. The other modules are the
+//! same everywhere: they build on it, or name the items that it has to provide.
+
+pub mod clock;
+pub mod external;
+pub mod file;
+pub mod futex;
+pub mod memory;
+pub mod process;
+pub mod thread;
 
 mod cpu;
 mod float;
 mod fork;
-mod library;
 mod lock;
-mod signals;
-mod thread;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+mod system;
 
 pub use cpu::InstructionSet;
 pub use float::{FloatGuard, FloatMode};
 pub use fork::{PerProcess, without_fork};
-pub use library::library_identity;
 pub use lock::Mutex;
-pub use signals::grow_file;
+pub use system::library::library_identity;
+pub use system::signals::grow_file;
 pub use thread::{spawn, with_stack};

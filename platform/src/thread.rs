@@ -1,10 +1,12 @@
-//! Starts threads that stay out of the application's way.
+//! Starts threads that stay out of the application's way, and describes the calling one.
 
+use std::cell::Cell;
 use std::io;
 use std::thread::{Builder, JoinHandle};
 
 use crate::FloatGuard;
-use crate::signals::BlockedSignals;
+use crate::system::signals::BlockedSignals;
+pub use crate::system::thread::{id, name};
 
 /// Room for the compiler's recursion and for routines' spills. Only touched pages take memory.
 const STACK_BYTES: usize = 16 << 20;
@@ -31,5 +33,32 @@ fn with_float_state<T>(body: impl FnOnce() -> T) -> impl FnOnce() -> T {
     || {
         let _float = FloatGuard::enter();
         body()
+    }
+}
+
+/// Whether the calling thread has `bytes` of its stack left. False on a stack that the application made itself, as
+/// coroutines do, since the size of that is unknown.
+pub fn stack_has_room(bytes: usize) -> bool {
+    thread_local! {
+        /// The lowest and highest address of this thread's stack. Finding them is slow on the main thread.
+        static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
+    }
+    let (low, high) = BOUNDS.get().unwrap_or_else(crate::system::stack::bounds);
+    BOUNDS.set(Some((low, high)));
+    // Stacks grow down on every target, so the room lies below any local.
+    let here = std::ptr::from_ref(&low).addr();
+    (low + bytes..high).contains(&here)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_knows_its_name_and_the_room_on_its_stack() {
+        let describe = || (id(), name(), stack_has_room(1 << 20), stack_has_room(4 << 20));
+        let (other_id, name, has_little, has_much) = with_stack("described", 2 << 20, describe).unwrap();
+        assert_eq!((name.as_deref(), has_little, has_much), (Some("described"), true, false));
+        assert_ne!(other_id, id());
     }
 }

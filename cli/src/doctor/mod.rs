@@ -4,13 +4,14 @@ mod display;
 mod shaders;
 
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use swrast_client::{Driver, Gpu, Graphics, ImageInfo, Load, Options, PassInfo, vk};
+use swrast_platform::InstructionSet;
+use swrast_platform::file::is_private;
 use swrast_settings::Settings;
 
 use crate::driver;
@@ -50,7 +51,7 @@ impl Report {
 /// Checks each thing that `swrast run` needs, in the order in which it needs them.
 pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
     let mut report = Report::default();
-    if !is_x86_feature_detected!("sse4.2") {
+    if InstructionSet::detect().is_none() {
         let fix = "use a newer CPU; in a virtual machine or an emulator, choose a newer CPU model";
         report.check("cpu", Err(anyhow!("it lacks SSE4.2, so the driver offers no device")), fix);
     }
@@ -76,8 +77,12 @@ pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
 fn check_settings(report: &mut Report) {
     let complain = |line| _ = report.check("settings", Err(anyhow!("{line}")), "correct or unset the variable");
     let settings = Settings::parse(|name| env::var_os(name), complain);
-    let avx2 = if settings.avx2 && is_x86_feature_detected!("avx2") { "with" } else { "without" };
-    report.line("ok", "threads", &format!("{}, {avx2} AVX2", settings.threads));
+    let vectors = match InstructionSet::detect() {
+        Some(InstructionSet::Neon) => "with NEON",
+        Some(InstructionSet::Avx2) if settings.avx2 => "with AVX2",
+        _ => "without AVX2",
+    };
+    report.line("ok", "threads", &format!("{}, {vectors}", settings.threads));
     let cache = settings.cache.as_deref().map_or_else(|| Ok("off".into()), describe_cache);
     report.check("cache", cache, "set SWRAST_CACHE to a writable folder of your own, or to off");
 }
@@ -93,8 +98,7 @@ fn describe_cache(folder: &Path) -> Result<String> {
         .with_context(|| format!("{} cannot be written, so shaders are compiled on every run", folder.display()))?;
     let code = folder.join("code");
     if let Ok(metadata) = code.metadata() {
-        // SAFETY: `geteuid` has no preconditions.
-        let private = metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0;
+        let private = is_private(&metadata);
         ensure!(private, "another user owns or may write to {}, so the driver does not use it", code.display());
     }
     Ok(format!("{}, {:.1} MB", folder.display(), size(folder) as f64 / 1e6))

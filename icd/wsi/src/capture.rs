@@ -25,10 +25,6 @@ struct Progress {
     sequence: Option<Sequence>,
 }
 
-unsafe extern "C" {
-    fn fcloseall() -> libc::c_int;
-}
-
 /// Counts a presented frame and does with it what the settings ask.
 pub(crate) fn record(frame: &Frame) {
     let settings = swrast_settings::get();
@@ -50,12 +46,7 @@ pub(crate) fn record(frame: &Frame) {
         }
     }
     if settings.frames.is_some_and(|limit| progress.frames >= limit.get()) {
-        // SAFETY: both calls may be made from any thread. `exit` would run the application's destructors under its
-        // running threads, so only its buffered output is written out.
-        unsafe {
-            fcloseall();
-            libc::_exit(if progress.failed { CAPTURE_FAILED } else { 0 });
-        }
+        swrast_platform::process::exit_at_once(if progress.failed { CAPTURE_FAILED } else { 0 });
     }
 }
 

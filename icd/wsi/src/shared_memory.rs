@@ -4,13 +4,12 @@ use std::fs::File;
 use std::io;
 
 use memmap2::MmapMut;
-use rustix::fs::{MemfdFlags, memfd_create};
+use swrast_platform::external::shared_file;
 
 /// An anonymous file of `size` bytes and its mapping.
 pub(crate) fn allocate(size: usize) -> io::Result<(File, MmapMut)> {
-    let file = File::from(memfd_create("swrast-frame", MemfdFlags::CLOEXEC)?);
-    swrast_platform::grow_file(|| file.set_len(size as u64))?;
-    // SAFETY: only the display server gets the file, and it neither writes nor shrinks it.
+    let file = shared_file("swrast-frame", size)?;
+    // SAFETY: nobody can shrink the file. Only the display server gets it, and the protocols let it only read.
     let mapping = unsafe { MmapMut::map_mut(&file) }?;
     Ok((file, mapping))
 }

@@ -2,21 +2,19 @@
 
 use std::ffi::c_void;
 
+use libloading::Library;
 use once_cell::race::OnceBox;
 
 use crate::Error;
 
 type GetXcbConnection = unsafe extern "C" fn(display: *mut c_void) -> *mut c_void;
 
-fn load() -> Option<GetXcbConnection> {
-    // SAFETY: the names are C strings, the library is never closed, and the symbol has this signature.
+/// The function, with the library that has to stay loaded for it.
+fn load() -> Option<(GetXcbConnection, Library)> {
+    // SAFETY: the library's initialisers ask nothing of us, and Xlib declares the symbol with this signature.
     unsafe {
-        let library = libc::dlopen(c"libX11-xcb.so.1".as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
-        if library.is_null() {
-            return None;
-        }
-        let symbol = libc::dlsym(library, c"XGetXCBConnection".as_ptr());
-        std::mem::transmute::<*mut c_void, Option<GetXcbConnection>>(symbol)
+        let library = Library::new("libX11-xcb.so.1").ok()?;
+        Some((*library.get::<GetXcbConnection>("XGetXCBConnection").ok()?, library))
     }
 }
 
@@ -25,9 +23,9 @@ fn load() -> Option<GetXcbConnection> {
 /// # Safety
 /// `display` is an open `Display`.
 pub(crate) unsafe fn connection(display: *mut c_void) -> Result<*mut c_void, Error> {
-    static GET_XCB_CONNECTION: OnceBox<Option<GetXcbConnection>> = OnceBox::new();
+    static GET_XCB_CONNECTION: OnceBox<Option<(GetXcbConnection, Library)>> = OnceBox::new();
     let get = GET_XCB_CONNECTION.get_or_init(|| Box::new(swrast_platform::without_fork(load)));
-    let get = get.ok_or_else(|| Error::lost("Xlib surfaces need libX11-xcb.so.1, which is missing"))?;
-    // SAFETY: passed on from the caller.
+    let (get, _) = get.as_ref().ok_or_else(|| Error::lost("Xlib surfaces need libX11-xcb.so.1, which is missing"))?;
+    // SAFETY: the function only reads a field of the open display, and a static never drops its library.
     Ok(unsafe { get(display) })
 }

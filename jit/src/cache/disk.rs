@@ -1,13 +1,16 @@
 //! The disk cache: one file for each routine, in a directory that only its user can write.
 //!
+//! The cache holds code that will run, so nobody else may have been able to put anything there.
+//!
 //! It is only ever an aid. Whatever goes wrong, a read is a miss and a write does nothing.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use swrast_platform::file::{create_private, create_private_folder, is_private, open_without_following};
 
 use super::Entry;
 use crate::Key;
@@ -16,17 +19,13 @@ use crate::Key;
 const CAPACITY: u64 = 256 << 20;
 /// The directory is measured about once for each this part of its capacity that is written, by any process.
 const CHECKS: u64 = 32;
+/// The unit in which a file is taken to use the disk.
+const BLOCK: u64 = 4096;
 
 pub(crate) struct Disk {
     directory: PathBuf,
     capacity: u64,
     usable: OnceLock<bool>,
-}
-
-/// The cache holds code that will run, so nobody else may have been able to put anything there.
-fn is_private(metadata: &fs::Metadata) -> bool {
-    // SAFETY: `geteuid` has no preconditions.
-    metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
 }
 
 /// Whether a file is an entry or a half-written one. Nothing else is ever removed.
@@ -42,15 +41,14 @@ impl Disk {
 
     fn path(&self, key: &Key) -> Option<PathBuf> {
         let usable = self.usable.get_or_init(|| {
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.directory);
+            let made = create_private_folder(&self.directory);
             made.and_then(|()| fs::metadata(&self.directory)).is_ok_and(|metadata| is_private(&metadata))
         });
         usable.then(|| self.directory.join(blake3::Hash::from(*key).to_hex().as_str()))
     }
 
     pub fn read(&self, key: &Key) -> Option<Entry> {
-        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        let mut file = File::options().read(true).custom_flags(flags).open(self.path(key)?).ok()?;
+        let mut file = open_without_following(&self.path(key)?).ok()?;
         file.metadata()
             .ok()
             .filter(|metadata| metadata.is_file() && is_private(metadata) && metadata.len() <= self.capacity)?;
@@ -60,18 +58,19 @@ impl Disk {
     }
 
     pub fn write(&self, entry: &Entry) {
+        // Relaxed: it only makes names differ.
         static WRITES: AtomicU64 = AtomicU64::new(0);
         let Some(path) = self.path(&entry.key) else { return };
         let bytes = entry.to_bytes();
         let partial = path.with_extension(format!("{}.{}", std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed)));
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&partial);
+        let file = create_private(&partial);
         let written = file.and_then(|mut file| swrast_platform::grow_file(|| file.write_all(&bytes)));
         if written.and_then(|()| fs::rename(&partial, path)).is_err() {
             let _ = fs::remove_file(partial);
         }
         // Keys are random, so they decide when to look without any count shared between processes.
         let draw = u64::from_le_bytes(std::array::from_fn(|n| entry.key[n]));
-        if draw % (self.capacity / CHECKS) < (bytes.len() as u64).next_multiple_of(4096) {
+        if draw % (self.capacity / CHECKS) < (bytes.len() as u64).next_multiple_of(BLOCK) {
             let _ = self.trim();
         }
     }
@@ -81,10 +80,10 @@ impl Disk {
         let own =
             fs::read_dir(&self.directory)?.flatten().filter(|file| file.file_name().to_str().is_some_and(is_own_name));
         let mut files: Vec<_> = own.filter_map(|file| Some((file.metadata().ok()?, file.path()))).collect();
-        files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.atime().max(metadata.mtime())));
+        files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.accessed().ok().max(metadata.modified().ok())));
         let mut total = 0;
         for (metadata, path) in files {
-            total += metadata.len().next_multiple_of(4096);
+            total += metadata.len().next_multiple_of(BLOCK);
             if total > self.capacity / 4 * 3 {
                 let _ = fs::remove_file(path);
             }
@@ -95,7 +94,7 @@ impl Disk {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use super::*;
     use crate::code::Image;

@@ -14,6 +14,7 @@ const SMALL: usize = 2 << 20;
 pub type Check = fn(usize) -> bool;
 
 static CHECK: OnceRef<Check> = OnceRef::new();
+/// Relaxed: it is a sum, and publishes nothing.
 static CLAIMED: AtomicUsize = AtomicUsize::new(0);
 
 /// The process lacks the bytes that a step needs.

@@ -14,12 +14,14 @@ impl Cancellation {
     /// Makes the request. A thread that sees a later store of this thread sees the request too.
     pub fn request(&self) {
         self.0.store(true, Ordering::Relaxed);
+        // The fence comes after the request, so that it is the later store that publishes it: the routines' interrupt.
         fence(Ordering::Release);
     }
 
     /// Whether work is to be abandoned.
     #[inline]
     pub fn is_requested(&self) -> bool {
+        // A routine reads its interrupt with a plain load. This makes that load acquire the request.
         fence(Ordering::Acquire);
         self.0.load(Ordering::Relaxed)
     }

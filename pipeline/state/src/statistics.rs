@@ -50,6 +50,8 @@ pub enum StreamCounter {
 }
 
 /// Counters that only grow. A query's result is the difference between two readings.
+///
+/// Relaxed: they are read between parallel loops, and the end of a loop publishes its additions.
 #[derive(Debug, Default)]
 pub struct Statistics {
     pipeline: [AtomicU64; Statistic::ALL.len()],

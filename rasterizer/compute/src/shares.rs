@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// It has cache lines of its own, because its thread keeps writing to it.
 #[repr(align(128))]
 struct Stretch {
+    /// Relaxed: it only makes runs differ, and publishes nothing.
     next: AtomicUsize,
     end: usize,
 }

@@ -72,6 +72,7 @@ struct Indices {
 impl Indices {
     #[inline]
     fn next(&self) -> Option<usize> {
+        // Relaxed: it only makes indices differ. No item may rely on the writes of another.
         Some(self.next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < self.count)
     }
 }
@@ -88,6 +89,10 @@ struct Loop {
     /// Borrowed from the caller's stack: only for helpers that are counted in `gate`.
     participant: *const (dyn Fn(&Indices) + Sync),
     /// The number of helpers inside, and [`CLOSED`].
+    ///
+    /// A helper releases its writes as it leaves, and the caller acquires them in `close`. Every change is a
+    /// read-modify-write, so the last value carries the releases of all helpers. The other way, the caller's writes
+    /// reach a helper with the job that wakes it.
     gate: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
     emptied: Condvar,
@@ -133,6 +138,7 @@ impl Loop {
         if self.gate.fetch_update(Ordering::Acquire, Ordering::Relaxed, enter).is_err() {
             return;
         }
+        // Relaxed: a stale count only wakes a thread too many.
         let left = self.indices.count.saturating_sub(self.indices.next.load(Ordering::Relaxed));
         let observed = self.observer.filter(|_| left > 0).map(|observer| (observer, Instant::now()));
         // On a worker, `rayon::spawn` uses that worker's pool.
@@ -145,6 +151,7 @@ impl Loop {
             share_done(name, start.elapsed());
         }
         if self.gate.fetch_sub(1, Ordering::Release) == CLOSED + 1 {
+            // With the lock, the caller is either still to look at the gate or already asleep.
             let _lock = self.panic.lock();
             self.emptied.notify_one();
         }

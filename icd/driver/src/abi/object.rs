@@ -20,6 +20,7 @@ pub(crate) static NEW_OBJECTS: AtomicIsize = AtomicIsize::new(0);
 /// What every handle points to, whatever its type.
 #[repr(C)]
 pub(crate) struct Header {
+    /// The loader writes it. It is atomic only to be mutable behind shared references, and the driver never reads it.
     loader_data: AtomicUsize,
     annotations: Mutex<Option<Box<Annotations>>>,
 }

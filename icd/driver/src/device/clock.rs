@@ -1,8 +1,9 @@
-//! The device's clock, and calibrated timestamps.
+//! The device's clock, which is the host's monotonic one, and calibrated timestamps.
+
+use swrast_platform::clock::{now, now_unadjusted};
 
 use super::Device;
 use crate::abi::*;
-use crate::host::clock::{now, read};
 use crate::physical_device::PhysicalDevice;
 
 /// The [`swrast_ir::Helper`] behind `OpReadClockKHR`.
@@ -18,7 +19,7 @@ pub(crate) unsafe extern "C" fn shader_clock(
     _: u64,
 ) {
     let time = now();
-    // SAFETY: the caller provides the rows.
+    // SAFETY: the block has two rows, which are the low and the high words of each lane.
     unsafe { block.cast::<[[u32; swrast_ir::LANES]; 2]>().write([[time as u32; _], [(time >> 32) as u32; _]]) };
 }
 
@@ -42,8 +43,9 @@ pub(crate) fn vk_get_calibrated_timestamps_khr(
     let start = now();
     for (info, timestamp) in infos.iter().zip(timestamps) {
         let raw = info.time_domain == vk::TimeDomainKHR::CLOCK_MONOTONIC_RAW;
-        *timestamp = if raw { read(libc::CLOCK_MONOTONIC_RAW) } else { now() };
+        *timestamp = if raw { now_unadjusted() } else { now() };
     }
+    // All were read within this interval, which is rounded up to a whole tick.
     *max_deviation = now() - start + 1;
     Ok(())
 }

@@ -55,8 +55,9 @@ pub(crate) struct Device {
     pub state: DeviceState,
     /// The queue refers to its device, so destroying the device takes it out.
     queue: Mutex<Option<Arc<dyn DeviceQueue>>>,
+    /// Released and acquired: an application that hears of the loss may free what the last work has touched.
     lost: AtomicBool,
-    /// Set when the application destroys the device.
+    /// Set when the application destroys the device. Relaxed: it publishes nothing, and the monitor is notified.
     closing: AtomicBool,
     /// The semaphore or event that the queue is waiting for.
     obstacle: Mutex<Option<Point>>,
@@ -86,7 +87,7 @@ impl Device {
     /// Stops the queue and lets go of it, after which nothing in the driver keeps the device alive.
     pub fn close(&self) {
         // A queue that is stalled has to give up, or it could not be joined.
-        self.closing.store(true, Ordering::Release);
+        self.closing.store(true, Ordering::Relaxed);
         // The lock is open again before the join, since losing the device takes it.
         let queue = self.queue.lock().take();
         if let Some(queue) = queue {
@@ -136,6 +137,7 @@ impl Device {
         {
             queue.help(&|signals| points.iter().any(|it| !it.is_reached() && signals.iter().any(|by| by.reaches(it))));
         }
+        // Another process's signal does not wake the monitor, so those points are polled.
         let step = if points.iter().any(Point::is_external) { EXTERNAL_POLL } else { timeout };
         while !self.wait_until(step.min(timeout.saturating_sub(start.elapsed())), done)? {
             if start.elapsed() >= timeout {
@@ -150,13 +152,14 @@ impl Device {
         if point.is_reached() {
             return self.check();
         }
+        // Presenting and exporting wait for the queue only while it is at work, so they are told that it is not.
         let set_obstacle = |obstacle| {
             *self.obstacle.lock() = obstacle;
             monitor::notify();
         };
         set_obstacle(Some(point.clone()));
         let step = if point.is_external() { EXTERNAL_POLL } else { Duration::MAX };
-        let is_closing = || self.closing.load(Ordering::Acquire);
+        let is_closing = || self.closing.load(Ordering::Relaxed);
         let is_in_vain = || is_closing() || self.state.cancellation.is_requested() || self.check().is_err();
         while !monitor::wait(step, &mut || point.is_reached() || is_in_vain()) {}
         set_obstacle(None);

@@ -4,12 +4,11 @@
 
 use std::fmt::{Display, Write as _};
 use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom, Write as _};
 use std::path::Path;
 use std::time::Duration;
 
-use swrast_platform::{Mutex, PerProcess};
+use swrast_platform::{Mutex, PerProcess, clock, thread};
 use swrast_pool::Observer;
 
 const ARRAY_END: &str = "\n]\n";
@@ -21,7 +20,7 @@ struct Events {
     /// Events that have not been written, each after a comma.
     text: String,
     /// The threads whose names have been given.
-    threads: Vec<libc::pid_t>,
+    threads: Vec<u32>,
     failed: bool,
 }
 
@@ -52,8 +51,7 @@ impl Display for Time {
 
 /// Adds an event of this thread, given its other members.
 fn add(members: std::fmt::Arguments) {
-    // SAFETY: the call has no requirements.
-    let (process, thread) = (std::process::id(), unsafe { libc::gettid() });
+    let (process, thread) = (std::process::id(), thread::id());
     let mut events = EVENTS.get().lock();
     let mut lines = String::new();
     let mut line = |members: std::fmt::Arguments| {
@@ -61,8 +59,8 @@ fn add(members: std::fmt::Arguments) {
     };
     if !events.threads.contains(&thread) {
         events.threads.push(thread);
-        if let Ok(name) = std::fs::read_to_string("/proc/thread-self/comm") {
-            line(format_args!(r#""ph":"M","name":"thread_name","args":{{"name":{}}}"#, Text(name.trim())));
+        if let Some(name) = thread::name() {
+            line(format_args!(r#""ph":"M","name":"thread_name","args":{{"name":{}}}"#, Text(&name)));
         }
     }
     line(members);
@@ -94,16 +92,22 @@ fn append(path: &Path, events: &str) -> io::Result<()> {
     swrast_platform::grow_file(|| append_locked(&file, events)).and(file.unlock())
 }
 
-fn append_locked(file: &File, events: &str) -> io::Result<()> {
+fn append_locked(mut file: &File, events: &str) -> io::Result<()> {
+    // The events replace the end of the array. A file that does not end so is not ours to change.
     let length = file.metadata()?.len();
-    let (end, mut found) = (length.saturating_sub(ARRAY_END.len() as u64), [0; ARRAY_END.len()]);
-    if length > 0 && (file.read_exact_at(&mut found, end).is_err() || found != ARRAY_END.as_bytes()) {
+    let (end, mut found) = (SeekFrom::Start(length.saturating_sub(ARRAY_END.len() as u64)), [0; ARRAY_END.len()]);
+    if length > 0
+        && (file.seek(end).and_then(|_| file.read_exact(&mut found)).is_err() || found != ARRAY_END.as_bytes())
+    {
         return Err(io::Error::other("the file holds something else"));
     }
+    let mut write_at_end = |text: &str| file.seek(end).and_then(|_| file.write_all(text.as_bytes()));
+
+    // The first event of all follows the bracket instead of a comma.
     let text = if length == 0 { format!("[{}{ARRAY_END}", &events[1..]) } else { format!("{events}{ARRAY_END}") };
     // On a full disk, the events that were there stay readable.
-    file.write_all_at(text.as_bytes(), end)
-        .or_else(|error| file.write_all_at(ARRAY_END.as_bytes(), end).and(file.set_len(length)).and(Err(error)))
+    let Err(error) = write_at_end(&text) else { return Ok(()) };
+    write_at_end(ARRAY_END).and(file.set_len(length)).and(Err(error))
 }
 
 /// Writes the events so far.
@@ -115,12 +119,12 @@ pub(crate) fn flush() {
 
 /// Adds work of this thread that ends now.
 fn add_span(name: impl Display, start: u64, arguments: &str) {
-    let (duration, start) = (Time(crate::host::clock::now() - start), Time(start));
+    let (duration, start) = (Time(clock::now() - start), Time(start));
     add(format_args!(r#""ph":"X","name":"{name}","ts":{start},"dur":{duration},"args":{{{arguments}}}"#));
 }
 
 fn add_share(name: &'static str, duration: Duration) {
-    add_span(format_args!("{name} share"), crate::host::clock::now() - duration.as_nanos() as u64, "");
+    add_span(format_args!("{name} share"), clock::now() - duration.as_nanos() as u64, "");
 }
 
 /// Work on the current thread, from its creation until it is dropped. The pool threads' shares of it get spans too.
@@ -140,7 +144,7 @@ impl Span {
             name,
             arguments: arguments(),
             outer: Observer::replace(Some(Observer { name, share_done: add_share })),
-            start: crate::host::clock::now(),
+            start: clock::now(),
         })
     }
 }
@@ -158,7 +162,7 @@ pub(crate) struct Labels(Mutex<Vec<String>>);
 
 impl Labels {
     fn add(&self, phase: char, name: &str) {
-        let (track, name, time) = (std::ptr::from_ref(self), Text(name), Time(crate::host::clock::now()));
+        let (track, name, time) = (std::ptr::from_ref(self), Text(name), Time(clock::now()));
         add(format_args!(r#""ph":"{phase}","cat":"label","id":"{track:p}","name":{name},"ts":{time}"#));
     }
 

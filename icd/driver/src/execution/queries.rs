@@ -8,9 +8,9 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use swrast_platform::clock;
 use swrast_state::statistics::Statistics;
 
-use crate::host::clock;
 use crate::object::query::{QueryKind, QueryPool, Values};
 
 /// The most queries that wait for a flush. One more brings it about, which bounds their memory.

@@ -2,8 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::cgroup;
-use super::pages::Pages;
+use swrast_platform::memory::{self, Pages};
 
 /// The bytes that may be asked for before the first look, and between two looks at the address space.
 const STEP: u64 = 1 << 20;
@@ -16,24 +15,22 @@ const MAX_TRIAL: u64 = 1 << 60;
 
 /// The memory of the host, or the limit of the control group if that is lower.
 pub(super) fn total() -> u64 {
-    // SAFETY: the calls take no pointer.
-    let host = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 };
-    cgroup::limits().map_or(host, |limits| limits.total.min(host))
+    memory::limits().map_or(u64::MAX, |limits| limits.total).min(memory::total())
 }
 
 /// What the kernel thinks could be written without swapping.
 pub(super) fn free_in_host() -> u64 {
-    let text = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let field = text.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next());
-    field.and_then(|kilobytes| kilobytes.parse::<u64>().ok()).map_or(u64::MAX, |kilobytes| kilobytes << 10)
+    memory::available().unwrap_or(u64::MAX)
 }
 
 /// What could be written before the control group's limit ends the process.
 pub(super) fn free_in_cgroup() -> u64 {
-    cgroup::limits().map_or(u64::MAX, |limits| limits.free.saturating_sub(CGROUP_MARGIN.min(limits.total / 8)))
+    memory::limits().map_or(u64::MAX, |limits| limits.free.saturating_sub(CGROUP_MARGIN.min(limits.total / 8)))
 }
 
 /// The bytes that may be taken without another look.
+///
+/// Relaxed: it publishes nothing, and a race between two looks only keeps one of their results.
 pub(super) struct Allowance(AtomicU64);
 
 impl Allowance {

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use swrast_platform::memory::{Pages, untouched_bytes};
 use swrast_platform::{Mutex, PerProcess};
 
 use super::allowance::{self, Allowance};
-use super::pages::{self, Pages};
 
 /// The address space that an allocation has to leave, so that the process can still handle an error.
 const MARGIN: u64 = 16 << 20;
 
+// Both counts are relaxed: they are bare numbers, and no memory is reached through them.
 /// The bytes that the heap has.
 static SIZE: AtomicU64 = AtomicU64::new(0);
 /// The bytes that this process has allocated from the heap.
@@ -30,7 +31,7 @@ pub(crate) fn size() -> u64 {
 
 /// The bytes that have been promised, but that the kernel has not charged to the control group yet.
 fn untouched() -> u64 {
-    LAZY.get().lock().iter().map(|(&address, &size)| pages::untouched_bytes(address, size) as u64).sum()
+    LAZY.get().lock().iter().map(|(&address, &size)| untouched_bytes(address, size) as u64).sum()
 }
 
 /// What the control group has left for new allocations. A lower bound will do if it is at least `wanted`.
@@ -53,6 +54,7 @@ impl Reservation {
     pub fn new(bytes: u64, allocate: impl FnOnce() -> io::Result<Pages>) -> io::Result<(Self, Pages)> {
         static MEMORY: Allowance = Allowance::new();
         static ADDRESSES: Allowance = Allowance::new();
+        // Three things can run out: the control group, the heap and the address space.
         if !MEMORY.take_memory(bytes, || free_in_cgroup(bytes)) {
             return Err(io::Error::other("the cgroup's memory limit leaves no room"));
         }
@@ -60,6 +62,7 @@ impl Reservation {
         USAGE
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
             .map_err(|_| io::Error::other("the heap is full"))?;
+        // From here on, dropping the reservation gives the bytes back.
         let mut reservation = Self { bytes, lazy_address: None };
         let pages = allocate()?;
         if !ADDRESSES.take_addresses(bytes, MARGIN) {

@@ -1,14 +1,10 @@
 //! What all devices of the process share: its memory, and the counters that threads wait on.
 
 mod allowance;
-mod cgroup;
-pub(crate) mod clock;
 pub(crate) mod heap;
 pub(crate) mod monitor;
-pub(crate) mod pages;
 pub(crate) mod payload;
 mod room;
-mod sync_file;
 
 pub(crate) use payload::Point;
 pub(crate) use room::{ensure_room, ensure_room_for_copy, ensure_room_for_objects};

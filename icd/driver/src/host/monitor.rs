@@ -4,9 +4,13 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+use swrast_platform::futex;
+
 /// How long a waiter looks before it sleeps: about what sleeping and waking would cost.
 pub(crate) const SPIN: Duration = Duration::from_micros(50);
 
+// A notifier raises `CHANGES` and then reads `SLEEPERS`. A waiter raises `SLEEPERS`, and the futex then reads `CHANGES`.
+// In one sequentially consistent order at least one of them sees the other, so no wake-up is lost.
 static CHANGES: AtomicU32 = AtomicU32::new(0);
 static SLEEPERS: AtomicU32 = AtomicU32::new(0);
 
@@ -14,7 +18,7 @@ static SLEEPERS: AtomicU32 = AtomicU32::new(0);
 pub(crate) fn notify() {
     CHANGES.fetch_add(1, Ordering::SeqCst);
     if SLEEPERS.load(Ordering::SeqCst) != 0 {
-        futex(libc::FUTEX_WAKE, i32::MAX as u32, None);
+        futex::wake_all(&CHANGES);
     }
 }
 
@@ -22,6 +26,7 @@ pub(crate) fn notify() {
 pub(crate) fn wait(timeout: Duration, done: &mut dyn FnMut() -> bool) -> bool {
     let start = Instant::now();
     loop {
+        // The count comes first: a change that `done` misses is then notified later, and makes the futex return.
         let seen = CHANGES.load(Ordering::SeqCst);
         if done() {
             return true;
@@ -33,18 +38,8 @@ pub(crate) fn wait(timeout: Duration, done: &mut dyn FnMut() -> bool) -> bool {
             std::thread::yield_now();
         } else {
             SLEEPERS.fetch_add(1, Ordering::SeqCst);
-            futex(libc::FUTEX_WAIT, seen, Some(timeout - elapsed));
+            futex::wait(&CHANGES, seen, timeout - elapsed);
             SLEEPERS.fetch_sub(1, Ordering::SeqCst);
         }
     }
-}
-
-fn futex(operation: libc::c_int, value: u32, timeout: Option<Duration>) {
-    let timeout = timeout.map(|timeout| libc::timespec {
-        tv_sec: timeout.as_secs().min(i32::MAX as u64) as _,
-        tv_nsec: timeout.subsec_nanos().into(),
-    });
-    let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-    // SAFETY: the word is static, and the timeout is null or a local.
-    unsafe { libc::syscall(libc::SYS_futex, CHANGES.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout) };
 }

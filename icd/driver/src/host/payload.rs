@@ -1,19 +1,18 @@
 //! The state behind fences and semaphores: a counter, which may be shared with other processes.
+//!
+//! A signal releases and a look acquires. So whoever finds a value reached sees all that the signalling thread has
+//! written or has acquired, mapped memory included.
 
 use std::collections::VecDeque;
-use std::ffi::c_int;
 use std::io;
-use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use swrast_platform::Mutex;
+use swrast_platform::external::{RawHandle, SyncFile, SyncSignal};
+use swrast_platform::memory::Pages;
 
 use super::monitor;
-use super::sync_file::{self, Export};
-
-use super::pages::Pages;
-pub(crate) use super::sync_file::SIGNALED_FILE;
 
 /// The value of a signalled fence or binary semaphore. An unsignalled one has zero.
 pub(crate) const SIGNALED: u64 = 1;
@@ -22,13 +21,13 @@ enum Counter {
     Private(AtomicU64),
     External(Pages),
     /// The counter follows the file when it is read.
-    SyncFile(AtomicU64, OwnedFd),
+    SyncFile(AtomicU64, SyncFile),
 }
 
 /// What is signalled along with a payload.
 enum Follower {
     Point(Point),
-    File(Export),
+    File(SyncSignal),
 }
 
 /// A counter that only rises, until it is reset.
@@ -51,7 +50,8 @@ impl Payload {
     /// A counter that can be exported.
     pub fn shareable(value: u64) -> io::Result<Arc<Self>> {
         let payload = Self::new(Counter::External(Pages::shareable(size_of::<AtomicU64>())?));
-        payload.counter().store(value, Ordering::Release);
+        // Relaxed: no other thread has the payload yet.
+        payload.counter().store(value, Ordering::Relaxed);
         Ok(payload)
     }
 
@@ -59,7 +59,7 @@ impl Payload {
     ///
     /// # Safety
     /// The caller owns `fd`, and gives it up on success.
-    pub unsafe fn import(fd: c_int) -> io::Result<Arc<Self>> {
+    pub unsafe fn import(fd: RawHandle) -> io::Result<Arc<Self>> {
         // SAFETY: the caller owns the descriptor, and gives it up if the mapping succeeds.
         Ok(Self::new(Counter::External(unsafe { Pages::import(fd, size_of::<AtomicU64>()) }?)))
     }
@@ -68,20 +68,16 @@ impl Payload {
     ///
     /// # Safety
     /// The caller owns `fd`, and gives it up on success.
-    pub unsafe fn import_sync_file(fd: c_int) -> io::Result<Arc<Self>> {
-        if fd == SIGNALED_FILE {
+    pub unsafe fn import_sync_file(fd: RawHandle) -> io::Result<Arc<Self>> {
+        if fd == SyncFile::SIGNALED {
             return Ok(Self::private(SIGNALED));
         }
-        // SAFETY: the call takes no pointer.
-        if unsafe { libc::fcntl(fd, libc::F_GETFD) } < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the descriptor is open, and the caller gives it up.
-        Ok(Self::new(Counter::SyncFile(AtomicU64::default(), unsafe { OwnedFd::from_raw_fd(fd) })))
+        // SAFETY: the caller owns the descriptor, and nothing fails after it has been taken.
+        Ok(Self::new(Counter::SyncFile(AtomicU64::default(), unsafe { SyncFile::import(fd) }?)))
     }
 
     /// A new descriptor for a shared counter, which the caller owns.
-    pub fn export(&self) -> io::Result<c_int> {
+    pub fn export(&self) -> io::Result<RawHandle> {
         match &self.counter {
             Counter::External(pages) => pages.export(),
             _ => Err(io::ErrorKind::Unsupported.into()),
@@ -93,14 +89,16 @@ impl Payload {
         matches!(self.counter, Counter::External(_))
     }
 
+    /// Releases like a signal, since an application may also wait for an event to be reset.
     pub fn reset(&self) {
         self.counter().store(0, Ordering::Release);
     }
 
     pub fn value(&self) -> u64 {
         if let Counter::SyncFile(counter, file) = &self.counter
-            && sync_file::is_signaled(file)
+            && file.is_signaled()
         {
+            // Release: it passes on what the look at the file has acquired.
             counter.store(SIGNALED, Ordering::Release);
         }
         self.counter().load(Ordering::Acquire)
@@ -109,7 +107,8 @@ impl Payload {
     fn counter(&self) -> &AtomicU64 {
         match &self.counter {
             Counter::Private(counter) | Counter::SyncFile(counter, _) => counter,
-            // SAFETY: the pages are aligned, hold a counter, and are only accessed atomically.
+            // SAFETY: `shareable` and `import` map a whole aligned counter, which lives as long as `self`. Every process
+            // accesses it only atomically.
             Counter::External(pages) => unsafe { AtomicU64::from_ptr(pages.address().cast()) },
         }
     }
@@ -124,22 +123,23 @@ impl Payload {
         {
             return [export].into();
         }
+        // As a read-modify-write, it also carries the releases of earlier signals to those who read a later value.
         self.counter().fetch_max(value, Ordering::Release);
         std::mem::take(&mut followers)
     }
 
     /// A sync file for the signal that a binary payload has had, or that is pending.
-    pub fn sync_file(&self) -> io::Result<c_int> {
+    pub fn sync_file(&self) -> io::Result<RawHandle> {
         let mut followers = self.followers.lock();
         if self.value() == SIGNALED {
-            return Ok(SIGNALED_FILE);
+            return Ok(SyncFile::SIGNALED);
         }
         if let Counter::SyncFile(_, file) = &self.counter {
-            return Ok(file.try_clone()?.into_raw_fd());
+            return file.export();
         }
-        let (export, file) = Export::new()?;
+        let (export, file) = SyncSignal::new()?;
         followers.push_back(Follower::File(export));
-        Ok(file.into_raw_fd())
+        Ok(file)
     }
 }
 

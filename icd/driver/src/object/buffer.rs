@@ -12,6 +12,7 @@ use crate::physical_device::limits::MAX_ALLOCATION_SIZE;
 /// A `VkBuffer`.
 pub(crate) struct Buffer {
     pub size: u64,
+    /// Relaxed: the application orders binding before every use.
     address: AtomicPtr<u8>,
 }
 object!(Buffer, vk::Buffer);

@@ -2,10 +2,11 @@
 
 use std::ffi::{c_int, c_void};
 
+use swrast_platform::memory::Pages;
+
 use crate::abi::*;
 use crate::device::Device;
 use crate::host::heap::Reservation;
-use crate::host::pages::Pages;
 use crate::physical_device::limits::{MAX_ALLOCATION_SIZE, MEMORY_ALIGNMENT};
 
 /// The mask of the one memory type.

@@ -16,6 +16,7 @@ pub(crate) fn vk_create_private_data_slot(
     _: &vk::PrivateDataSlotCreateInfo,
     out: &mut vk::PrivateDataSlot,
 ) -> Result<()> {
+    // Relaxed: it only makes numbers differ.
     static SERIAL: AtomicU64 = AtomicU64::new(0);
     *out = PrivateDataSlot { serial: SERIAL.fetch_add(1, Ordering::Relaxed) }.into_handle();
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -44,7 +44,9 @@ impl QueryKind {
 
 pub(crate) struct QueryPool {
     pub kind: QueryKind,
+    /// Relaxed: threads of the pool add to them before their loop ends, and `available` publishes the sums.
     values: Vec<AtomicU64>,
+    /// Set with release and read with acquire. A reset publishes nothing.
     available: Vec<AtomicBool>,
 }
 
@@ -66,7 +68,7 @@ impl QueryPool {
 
     pub fn reset(&self, queries: Range<u32>) {
         for query in queries {
-            self.available[query as usize].store(false, Release);
+            self.available[query as usize].store(false, Relaxed);
             self.values(query).iter().for_each(|value| value.store(0, Relaxed));
         }
     }
@@ -97,10 +99,13 @@ impl QueryPool {
             let available = self.available[query as usize].load(Acquire);
             all_available &= available;
             let values = self.values(query);
+            // Otherwise the spec leaves the values in the destination as they are.
             if available || flags.contains(vk::QueryResultFlags::PARTIAL) {
                 values.iter().enumerate().for_each(|(index, value)| write(index, value.load(Relaxed)));
             }
             if flags.contains(vk::QueryResultFlags::WITH_AVAILABILITY) {
+                // A host that polls this word in mapped memory must not find it before the values.
+                fence(Release);
                 write(values.len(), available.into());
             }
         }

@@ -108,6 +108,7 @@ fn properties() -> Properties {
         // Memory, transfers and synchronisation
         max_memory_allocation_size: MAX_ALLOCATION_SIZE,
         max_buffer_size: MAX_ALLOCATION_SIZE,
+        // Imported memory is used where it lies and never mapped, so this need not follow the size of a page.
         min_imported_host_pointer_alignment: 4096,
         protected_no_fault: false,
         optimal_tiling_layout_uuid: swrast_jit::build_id(),

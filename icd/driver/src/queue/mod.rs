@@ -2,7 +2,6 @@
 
 pub(crate) mod label;
 pub(crate) mod present;
-mod stack;
 mod submission;
 pub(crate) mod submit;
 mod watchdog;
@@ -15,7 +14,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use submission::{Size, Submission, Work};
-use swrast_platform::Mutex;
+use swrast_platform::{Mutex, thread};
 use watchdog::Watchdog;
 
 use crate::abi::*;
@@ -32,13 +31,19 @@ const NAPS_BEFORE_SLEEP: u32 = 5;
 /// The number of pending submissions up to which they count as small allocations, and whose room is kept.
 const USUAL_BACKLOG: usize = 64;
 
+/// The stack that an application's thread needs to run submissions.
+const STACK_TO_HELP: usize = 4 << 20;
+
 /// A `VkQueue`.
 pub(crate) struct Queue {
     pub device: Shared<Device>,
+    /// Its lock carries the host's writes from before a submission to the thread that runs it, and each submission's
+    /// writes to the next.
     state: Mutex<State>,
     wake_worker: Condvar,
-    /// Submissions that are pending or running.
+    /// Submissions that are pending or running. The end of one releases its writes, and a wait for zero acquires them.
     unfinished: AtomicUsize,
+    /// Relaxed: it publishes nothing. The lock and the monitor bring it to the threads that sleep.
     stopping: AtomicBool,
     watchdog: Watchdog,
     threads: Mutex<Vec<JoinHandle<()>>>,
@@ -84,7 +89,7 @@ impl Queue {
         });
         let spawn = |name, body: fn(&Self)| {
             let own = queue.clone();
-            swrast_platform::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
+            thread::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
         };
         let mut started = spawn("swrast-queue", Self::work);
         if swrast_settings::get().timeout.is_some() {
@@ -103,7 +108,7 @@ impl Queue {
     }
 
     fn stop(&self) {
-        self.stopping.store(true, Ordering::Release);
+        self.stopping.store(true, Ordering::Relaxed);
         self.state.lock().pending.clear();
         self.wake_worker.notify_one();
         monitor::notify();
@@ -114,7 +119,7 @@ impl Queue {
     }
 
     fn is_stopping(&self) -> bool {
-        self.stopping.load(Ordering::Acquire)
+        self.stopping.load(Ordering::Relaxed)
     }
 
     /// Adds the submissions of one command, the last of which also signals `finally`.
@@ -127,11 +132,14 @@ impl Queue {
         state.make_room(size)?;
         for submission in submissions {
             state.pending.push_back(submission);
+            // Relaxed: the lock publishes the submission.
             self.unfinished.fetch_add(1, Ordering::Relaxed);
         }
+        // Submissions end in order, so the last one stands for all of them.
         if let Some(last) = state.pending.back_mut() {
             last.signals.extend(finally);
         }
+        // A worker that is only napping finds the work by itself, which saves the system call.
         let asleep = std::mem::replace(&mut state.naps_left, NAPS_BEFORE_SLEEP) == 0;
         drop(state);
         if asleep {
@@ -154,7 +162,7 @@ impl Queue {
         let mut state = self.state.lock();
         // The submissions up to the next that is needed. Looking for it again after each would take quadratic time.
         let mut ahead = 0;
-        while state.can_start() && stack::has_room() {
+        while state.can_start() && thread::stack_has_room(STACK_TO_HELP) {
             if ahead == 0 {
                 let Some(position) = state.pending.iter().position(|it| needed(&it.signals)) else { break };
                 ahead = position + 1;
@@ -189,6 +197,7 @@ impl Queue {
     /// Stays awake for a moment, since the thread that waited for the last submission may answer with the next.
     fn linger(&self) {
         let start = Instant::now();
+        // Relaxed: this is only a hint, and the work is taken under the lock.
         while self.unfinished.load(Ordering::Relaxed) == 0 && start.elapsed() < monitor::SPIN {
             std::thread::yield_now();
         }
@@ -196,13 +205,17 @@ impl Queue {
 
     fn run_next<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
         let Some(Submission { waits, work, signals }) = state.pending.pop_front() else { return state };
+        // The flag keeps submissions in order while the lock is open for new ones.
         state.running = true;
         drop(state);
+
+        // Failed work signals nothing: losing the device ends the waits instead.
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.run(&waits, work)));
         match outcome.unwrap_or_else(|payload| Err(Error::from_panic(payload))) {
             Ok(()) => signals.iter().for_each(Point::signal),
             Err(error) => self.device.lose(error.cause.unwrap_or_else(|| error.code.to_string().into())),
         }
+
         let mut state = self.state.lock();
         state.running = false;
         if state.pending.is_empty() {
@@ -216,6 +229,7 @@ impl Queue {
     fn run(&self, waits: &[Point], work: Work) -> Result<()> {
         self.device.check()?;
         waits.iter().try_for_each(|point| self.device.stall_until(point))?;
+        // A wait unsignals its binary semaphore.
         waits.iter().for_each(Point::consume);
         match work {
             Work::Present(job) => job(),

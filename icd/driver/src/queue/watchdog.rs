@@ -7,6 +7,8 @@ use crate::abi::*;
 use crate::device::Device;
 use crate::host::monitor;
 
+/// The watchdog sets `expired` and then reads `edges`, and the queue raises `edges` and then reads `expired`. Both are
+/// sequentially consistent, so they agree on whether the work ended first.
 #[derive(Default)]
 pub(super) struct Watchdog {
     /// Counts starts and ends of work, so it is odd while work runs.
@@ -36,6 +38,7 @@ impl Watchdog {
         let Some(timeout) = swrast_settings::get().timeout else { return };
         let edges = || self.edges.load(Ordering::SeqCst);
         loop {
+            // Sleep until work starts, and then give it the timeout to end.
             let mut run = 0;
             monitor::wait(Duration::MAX, &mut || {
                 run = edges();

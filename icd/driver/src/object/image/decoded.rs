@@ -5,15 +5,15 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use swrast_image::{DecodedCopy, ImageLayout, PlaneLayout};
+use swrast_platform::memory::Pages;
 
 use crate::abi::*;
 use crate::host::heap::Reservation;
-use crate::host::pages::Pages;
 
 /// The most bytes in all decoded copies together.
 const BUDGET: u64 = 128 << 20;
 
-/// The bytes in those that exist.
+/// The bytes in those that exist. Relaxed: it is a sum, and publishes nothing.
 static USAGE: AtomicU64 = AtomicU64::new(0);
 
 /// Whether samplers may read the image, and only copy commands that name it can change its blocks. Those commands

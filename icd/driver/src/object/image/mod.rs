@@ -22,6 +22,7 @@ pub(crate) struct Image {
     pub flags: vk::ImageCreateFlags,
     /// The usage of all aspects together.
     pub usage: vk::ImageUsageFlags,
+    /// Relaxed: the application orders binding before every use.
     planes: [AtomicPtr<u8>; 3],
     decoded: Option<Decoded>,
 }

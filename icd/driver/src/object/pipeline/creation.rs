@@ -30,7 +30,7 @@ pub(crate) struct Compilation<'a> {
     cache: Option<&'a PipelineCache>,
     /// Whether a routine that no cache has is an error.
     cached_only: bool,
-    /// The routines that were found in `cache`, and those that were not.
+    /// The routines that were found in `cache`, and those that were not. Relaxed: one thread counts and reads them.
     hits: AtomicU32,
     misses: AtomicU32,
 }

@@ -10,11 +10,11 @@ use std::time::Duration;
 use patience::Patience;
 use swrast_format::Aspect;
 use swrast_platform::Mutex;
+use swrast_platform::memory::Pages;
 use swrast_wsi::{Alpha, ChannelOrder, Extent, Frame, Pacing, Presenter};
 
 use crate::abi::*;
 use crate::device::Device;
-use crate::host::pages::Pages;
 use crate::host::{Point, monitor};
 use crate::object::image::Image;
 use crate::object::surface::{FORMATS, Surface};
@@ -35,7 +35,7 @@ struct Images {
     extent: Extent,
     order: ChannelOrder,
     alpha: Alpha,
-    /// Whether `vkQueuePresentKHR` has had to return before its frame was shown.
+    /// Whether `vkQueuePresentKHR` has had to return before its frame was shown. Relaxed: it only shortens waits.
     signals_late: AtomicBool,
     /// Why a presentation has failed. That happens on a queue, so it is kept for the commands to return.
     failure: Mutex<Option<Error>>,

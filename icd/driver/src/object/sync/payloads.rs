@@ -1,14 +1,14 @@
 //! Which payload a fence or semaphore has, and how waits, exports and imports change that.
 
-use std::ffi::c_int;
 use std::sync::Arc;
 use std::time::Duration;
 
 use swrast_platform::Mutex;
+use swrast_platform::external::{RawHandle, SyncFile};
 
 use crate::abi::*;
 use crate::device::Device;
-use crate::host::payload::{Payload, Point, SIGNALED, SIGNALED_FILE};
+use crate::host::payload::{Payload, Point, SIGNALED};
 use crate::object::memory::{export_error, import_error};
 
 /// The longest that exporting a sync file waits for work that is running.
@@ -76,7 +76,7 @@ impl Payloads {
         installed.permanent.reset();
     }
 
-    pub fn export(&self, device: &Device, kind: FileKind) -> Result<c_int> {
+    pub fn export(&self, device: &Device, kind: FileKind) -> Result<RawHandle> {
         match kind {
             FileKind::Opaque => self.current().export().map_err(export_error),
             FileKind::Sync => self.export_sync_file(device),
@@ -84,7 +84,7 @@ impl Payloads {
     }
 
     /// A sync file has "copy transference": it takes the signal with it, done or pending, as a wait would.
-    fn export_sync_file(&self, device: &Device) -> Result<c_int> {
+    fn export_sync_file(&self, device: &Device) -> Result<RawHandle> {
         let payload = self.current();
         // A kernel driver accepts the file for a signal that is done, but not our stand-in for a pending one. So
         // work that is running gets a moment to end. A lost device signals the file, and is no error here.
@@ -92,7 +92,7 @@ impl Payloads {
         let file = payload.sync_file().map_err(export_error)?;
         // A payload that stays with the object has to be unsignalled here. A pending signal never reaches it.
         let taken = self.consuming_point();
-        if file == SIGNALED_FILE && taken.is_external() {
+        if file == SyncFile::SIGNALED && taken.is_external() {
             taken.consume();
         }
         Ok(file)
@@ -100,7 +100,7 @@ impl Payloads {
 
     /// # Safety
     /// The caller owns `fd`, and gives it up on success.
-    pub unsafe fn import(&self, fd: c_int, kind: FileKind, temporary: bool) -> Result<()> {
+    pub unsafe fn import(&self, fd: RawHandle, kind: FileKind, temporary: bool) -> Result<()> {
         // SAFETY: the caller owns the descriptor, and nothing can fail once either import has taken it.
         let imported = unsafe {
             match kind {

@@ -8,6 +8,8 @@ use std::fs::{File, read_to_string};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use crate::memory::Limits;
+
 /// The names in one version of the hierarchy.
 struct Version {
     /// The controller, as `/proc/self/cgroup` and the mount's options name it.
@@ -45,16 +47,8 @@ const V2: Version = Version {
 /// Version 1 writes a number just below 2^63 where there is no limit.
 const UNLIMITED: u64 = 1 << 62;
 
-/// What the tightest of the groups allow, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Limits {
-    pub total: u64,
-    /// What can still be written.
-    pub free: u64,
-}
-
-/// `None` if no group has a limit.
-pub(super) fn limits() -> Option<Limits> {
+/// The tightest limits on the process's memory, apart from the host's own. `None` if there are none.
+pub fn limits() -> Option<Limits> {
     limits_under(Path::new("/"))
 }
 

@@ -1,0 +1,3 @@
+//! Files that only their user can have written.
+
+pub use crate::system::file::{create_private, create_private_folder, is_private, open_without_following};

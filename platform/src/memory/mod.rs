@@ -1,0 +1,9 @@
+//! Pages of memory, and how many more the process can have.
+
+mod limits;
+mod pages;
+
+pub use limits::Limits;
+pub use pages::Pages;
+
+pub use crate::system::memory::{available, is_exhaustion, limits, page_size, total, untouched_bytes};
