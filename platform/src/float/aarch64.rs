@@ -7,7 +7,7 @@ pub const KEEP_DENORMALS: u32 = 0;
 /// FZ, which covers operands and results. Half floats have a bit of their own, which stays clear.
 pub const FLUSH_DENORMALS: u32 = 1 << 24;
 
-/// Only ever the environment that Rust assumes, or one that was read from the CPU.
+/// Only ever the environment of a `FloatMode`, or one that was read from the CPU.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct State {
     controls: u64,
@@ -16,6 +16,10 @@ pub struct State {
 
 impl State {
     pub const DRIVER: State = State { controls: KEEP_DENORMALS as u64, flags: 0 };
+
+    pub fn with_controls(controls: u32) -> State {
+        State { controls: controls.into(), flags: 0 }
+    }
 
     #[inline]
     pub fn is_the_drivers(self) -> bool {
@@ -34,7 +38,7 @@ impl State {
 
     #[inline]
     pub fn write(self) {
-        // SAFETY: the values are either the environment that Rust assumes or the one that the caller came in with.
+        // SAFETY: the values are either the environment of a `FloatMode` or the one that the caller came in with.
         unsafe { asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) self.controls, in(reg) self.flags, options(nostack)) };
     }
 }

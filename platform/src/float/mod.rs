@@ -26,6 +26,21 @@ impl FloatMode {
             FloatMode::FlushDenormals => state::FLUSH_DENORMALS,
         }
     }
+
+    /// Runs `body` in this mode, as compiled code runs the routines that it calls.
+    ///
+    /// # Safety
+    /// The compiler assumes that denormals are kept. So `body` must not rely on its float results for memory safety,
+    /// where a denormal could change them.
+    pub unsafe fn run<R>(self, body: impl FnOnce() -> R) -> R {
+        let _restores = FloatGuard::enter();
+        State::with_controls(self.bits()).write();
+        // An unknown function keeps the arithmetic from being moved across the switches.
+        fn call<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        std::hint::black_box(call as fn(_) -> R)(body)
+    }
 }
 
 /// While it lives, this thread rounds to nearest, keeps denormals and traps nothing.

@@ -13,12 +13,16 @@ const FLUSH_TO_ZERO: u32 = 1 << 15;
 pub const KEEP_DENORMALS: u32 = CONTROLS | FLAGS;
 pub const FLUSH_DENORMALS: u32 = KEEP_DENORMALS | DENORMALS_ARE_ZERO | FLUSH_TO_ZERO;
 
-/// Only ever the environment that Rust assumes, or one that was read from the CPU.
+/// Only ever the environment of a `FloatMode`, or one that was read from the CPU.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct State(u32);
 
 impl State {
     pub const DRIVER: State = State(CONTROLS);
+
+    pub fn with_controls(controls: u32) -> State {
+        State(controls)
+    }
 
     #[inline]
     pub fn is_the_drivers(self) -> bool {
@@ -35,7 +39,7 @@ impl State {
 
     #[inline]
     pub fn write(self) {
-        // SAFETY: the value is either the environment that Rust assumes or the one that the caller came in with.
+        // SAFETY: the value is either the environment of a `FloatMode` or the one that the caller came in with.
         unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const self.0, options(nostack)) };
     }
 }

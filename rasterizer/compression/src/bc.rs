@@ -1,6 +1,6 @@
 //! Decodes BC1 to BC7 blocks. Each function writes the block's sixteen texels in rows.
 
-use swrast_simd::{F32x8, I32x8, LANES, dispatch};
+use swrast_simd::{F32x8, I32x8, LANES, Simd, dispatch};
 
 use super::halves::{Halves, OPAQUE, store, store_channels};
 
@@ -11,7 +11,7 @@ fn word(block: &[u8]) -> u64 {
 
 /// Sixteen fields of `bits` bits, lowest first.
 #[inline(always)]
-fn fields<const A: bool>(word: u64, bits: i32) -> Halves<A> {
+fn fields<S: Simd>(word: u64, bits: i32) -> Halves<S> {
     let (shifts, mask) = (I32x8::INDEX * bits, (1 << bits) - 1);
     let (upper, lower) = (I32x8::splat(word as i32), I32x8::splat((word >> (8 * bits)) as i32));
     [upper.shr_logical_by(shifts) & mask, lower.shr_logical_by(shifts) & mask]
@@ -19,14 +19,14 @@ fn fields<const A: bool>(word: u64, bits: i32) -> Halves<A> {
 
 /// One 8-bit channel of the palette, from its bits in the two RGB565 endpoints.
 #[inline(always)]
-fn channel<const A: bool>(word: u64, shift: u32, max: u64, second_share: F32x8<A>) -> I32x8<A> {
+fn channel<S: Simd>(word: u64, shift: u32, max: u64, second_share: F32x8<S>) -> I32x8<S> {
     let (first, second) = ((word >> shift & max) as f32, (word >> (16 + shift) & max) as f32);
     ((second_share * (second - first) + first) * (255.0 / max as f32)).round_int()
 }
 
 /// The texels of a colour block, with `alpha`. Only BC1 has a mode with three colours, and gives `black` as the fourth.
 #[inline(always)]
-fn colours<const A: bool>(block: &[u8], alpha: i32, black: Option<i32>) -> Halves<A> {
+fn colours<S: Simd>(block: &[u8], alpha: i32, black: Option<i32>) -> Halves<S> {
     let word = word(block);
     let black = black.filter(|_| word as u16 <= (word >> 16) as u16);
     let thirds = [0.0, 1.0, 1.0 / 3.0, 2.0 / 3.0, 0.0, 0.0, 0.0, 0.0];
@@ -42,14 +42,14 @@ fn colours<const A: bool>(block: &[u8], alpha: i32, black: Option<i32>) -> Halve
 
 /// The values of a one-channel block, with 1 scaled to `one`.
 #[inline(always)]
-fn ramp<const A: bool>(block: &[u8], signed: bool, one: f32) -> Halves<A> {
+fn ramp<S: Simd>(block: &[u8], signed: bool, one: f32) -> Halves<S> {
     const SEVENTHS: [f32; LANES] = [0.0, 1.0, 1.0 / 7.0, 2.0 / 7.0, 3.0 / 7.0, 4.0 / 7.0, 5.0 / 7.0, 6.0 / 7.0];
     const FIFTHS: [f32; LANES] = [0.0, 1.0, 0.2, 0.4, 0.6, 0.8, 0.0, 0.0];
     let endpoint = |byte: u8| if signed { f32::from(byte as i8) } else { f32::from(byte) };
     let (first, second, max) = (endpoint(block[0]), endpoint(block[1]), if signed { 127.0 } else { 255.0 });
     let eight_steps = first > second;
     let (first, second) = (first.max(-max), second.max(-max));
-    let mut palette = F32x8::<A>::from_array(if eight_steps { SEVENTHS } else { FIFTHS }) * (second - first) + first;
+    let mut palette = F32x8::<S>::from_array(if eight_steps { SEVENTHS } else { FIFTHS }) * (second - first) + first;
     if !eight_steps {
         let limits = F32x8::from_array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, if signed { -max } else { 0.0 }, max]);
         palette = I32x8::INDEX.gt(I32x8::splat(5)).select(limits, palette);
@@ -59,27 +59,27 @@ fn ramp<const A: bool>(block: &[u8], signed: bool, one: f32) -> Halves<A> {
 }
 
 dispatch! {
-    pub(super) fn bc1_rgba<A>(block: &[u8], texels: &mut [u8]) {
-        store(colours::<A>(block, OPAQUE, Some(0)), texels);
+    pub(super) fn bc1_rgba<S>(block: &[u8], texels: &mut [u8]) {
+        store(colours::<S>(block, OPAQUE, Some(0)), texels);
     }
 }
 
 dispatch! {
-    pub(super) fn bc1_rgb<A>(block: &[u8], texels: &mut [u8]) {
-        store(colours::<A>(block, OPAQUE, Some(OPAQUE)), texels);
+    pub(super) fn bc1_rgb<S>(block: &[u8], texels: &mut [u8]) {
+        store(colours::<S>(block, OPAQUE, Some(OPAQUE)), texels);
     }
 }
 
 dispatch! {
-    pub(super) fn bc2<A>(block: &[u8], texels: &mut [u8]) {
-        let (colour, alpha) = (colours::<A>(&block[8..], 0, None), fields(word(block), 4));
+    pub(super) fn bc2<S>(block: &[u8], texels: &mut [u8]) {
+        let (colour, alpha) = (colours::<S>(&block[8..], 0, None), fields(word(block), 4));
         store([colour[0] | (alpha[0] * 0x1100_0000), colour[1] | (alpha[1] * 0x1100_0000)], texels);
     }
 }
 
 dispatch! {
-    pub(super) fn bc3<A>(block: &[u8], texels: &mut [u8]) {
-        let (colour, alpha) = (colours::<A>(&block[8..], 0, None), ramp(block, false, 255.0));
+    pub(super) fn bc3<S>(block: &[u8], texels: &mut [u8]) {
+        let (colour, alpha) = (colours::<S>(&block[8..], 0, None), ramp(block, false, 255.0));
         store([colour[0] | alpha[0] << 24, colour[1] | alpha[1] << 24], texels);
     }
 }
@@ -90,9 +90,9 @@ pub(super) fn bc4_bc5<const SIGNED: bool>(block: &[u8], texels: &mut [u8]) {
 }
 
 dispatch! {
-    fn ramps<A>(block: &[u8], signed: bool, texels: &mut [u8]) {
+    fn ramps<S>(block: &[u8], signed: bool, texels: &mut [u8]) {
         let one = if signed { f32::from(i16::MAX) } else { f32::from(u16::MAX) };
-        let green = if block.len() > 8 { Some(ramp::<A>(&block[8..], signed, one)) } else { None };
+        let green = if block.len() > 8 { Some(ramp::<S>(&block[8..], signed, one)) } else { None };
         store_channels(ramp(block, signed, one), green, texels);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A block is a big-endian 64-bit word whose per-texel fields run down the columns.
 
-use swrast_simd::{I32x8, dispatch};
+use swrast_simd::{I32x8, Simd, dispatch};
 
 use super::halves::{Halves, OPAQUE, store, store_channels};
 
@@ -56,7 +56,7 @@ impl Word {
 
 /// The column and the row of each texel in one half of a block.
 #[inline(always)]
-fn positions<const A: bool>(half: i32) -> (I32x8<A>, I32x8<A>) {
+fn positions<S: Simd>(half: i32) -> (I32x8<S>, I32x8<S>) {
     (I32x8::INDEX & 3, (I32x8::INDEX >> 2) + 2 * half)
 }
 
@@ -68,26 +68,26 @@ fn widen(colour: Colour, bits: [u32; 3]) -> Colour {
 }
 
 #[inline(always)]
-fn opaque<const A: bool>([red, green, blue]: [I32x8<A>; 3]) -> I32x8<A> {
+fn opaque<S: Simd>([red, green, blue]: [I32x8<S>; 3]) -> I32x8<S> {
     let (low, high) = (I32x8::ZERO, I32x8::splat(255));
     red.clamp(low, high) | green.clamp(low, high) << 8 | blue.clamp(low, high) << 16 | OPAQUE
 }
 
 dispatch! {
-    pub(super) fn rgb8<A>(block: &[u8], texels: &mut [u8]) {
-        store(colours::<A>(Word::new(block), false), texels);
+    pub(super) fn rgb8<S>(block: &[u8], texels: &mut [u8]) {
+        store(colours::<S>(Word::new(block), false), texels);
     }
 }
 
 dispatch! {
-    pub(super) fn rgb8_a1<A>(block: &[u8], texels: &mut [u8]) {
-        store(colours::<A>(Word::new(block), true), texels);
+    pub(super) fn rgb8_a1<S>(block: &[u8], texels: &mut [u8]) {
+        store(colours::<S>(Word::new(block), true), texels);
     }
 }
 
 dispatch! {
-    pub(super) fn rgba8<A>(block: &[u8], texels: &mut [u8]) {
-        let (word, colour) = (Word::new(block), colours::<A>(Word::new(&block[8..]), false));
+    pub(super) fn rgba8<S>(block: &[u8], texels: &mut [u8]) {
+        let (word, colour) = (Word::new(block), colours::<S>(Word::new(&block[8..]), false));
         let palette = (modifiers(word) * word.bits(52, 4) + word.bits(56, 8)).clamp(I32x8::ZERO, I32x8::splat(255));
         let alpha = look_up(word, palette << 24);
         store([colour[0] & !OPAQUE | alpha[0], colour[1] & !OPAQUE | alpha[1]], texels);
@@ -100,14 +100,14 @@ pub(super) fn eac<const SIGNED: bool>(block: &[u8], texels: &mut [u8]) {
 }
 
 dispatch! {
-    fn eac_channels<A>(block: &[u8], signed: bool, texels: &mut [u8]) {
-        let green = if block.len() > 8 { Some(eac_channel::<A>(&block[8..], signed)) } else { None };
+    fn eac_channels<S>(block: &[u8], signed: bool, texels: &mut [u8]) {
+        let green = if block.len() > 8 { Some(eac_channel::<S>(&block[8..], signed)) } else { None };
         store_channels(eac_channel(block, signed), green, texels);
     }
 }
 
 #[inline(always)]
-fn eac_channel<const A: bool>(block: &[u8], signed: bool) -> Halves<A> {
+fn eac_channel<S: Simd>(block: &[u8], signed: bool) -> Halves<S> {
     let word = Word::new(block);
     let offsets = modifiers(word) * (word.bits(52, 4) * 8).max(1);
     let palette = if signed {
@@ -123,14 +123,14 @@ fn eac_channel<const A: bool>(block: &[u8], signed: bool) -> Halves<A> {
 }
 
 #[inline(always)]
-fn modifiers<const A: bool>(word: Word) -> I32x8<A> {
+fn modifiers<S: Simd>(word: Word) -> I32x8<S> {
     let [a, b, c, d] = EAC_MODIFIERS[word.bits(48, 4) as usize];
     I32x8::from_array([a, b, c, d, !a, !b, !c, !d])
 }
 
 /// The entries that the 3-bit indices of an EAC block pick. Each 24 bits hold two columns, first texel highest.
 #[inline(always)]
-fn look_up<const A: bool>(word: Word, palette: I32x8<A>) -> Halves<A> {
+fn look_up<S: Simd>(word: Word, palette: I32x8<S>) -> Halves<S> {
     let (x, y) = positions(0);
     let columns = x.gt(I32x8::splat(1)).select_int(I32x8::splat(word.bits(0, 24)), I32x8::splat(word.bits(24, 24)));
     let shifts = I32x8::splat(21) - ((x & 1) * 4 + y) * 3;
@@ -145,7 +145,7 @@ struct Palette {
 }
 
 #[inline(always)]
-fn colours<const A: bool>(word: Word, punch_through: bool) -> Halves<A> {
+fn colours<S: Simd>(word: Word, punch_through: bool) -> Halves<S> {
     // This bit picks the differential modes. Punch-through blocks have no other, and use it to say "opaque".
     let flag = word.bits(33, 1) != 0;
     let transparent = punch_through && !flag;
@@ -172,7 +172,7 @@ fn colours<const A: bool>(word: Word, punch_through: bool) -> Halves<A> {
 
 /// The palette entries of the upper or the lower texels.
 #[inline(always)]
-fn entries<const A: bool>(word: Word, half: i32) -> I32x8<A> {
+fn entries<S: Simd>(word: Word, half: i32) -> I32x8<S> {
     let (x, y) = positions(half);
     let bits = I32x8::splat(word.0 as i32).shr_logical_by(x * 4 + y);
     let side = if word.bits(32, 1) == 0 { x } else { y };
@@ -202,7 +202,7 @@ fn h_palette(word: Word) -> Palette {
 }
 
 #[inline(always)]
-fn planar<const A: bool>(word: Word, half: i32) -> I32x8<A> {
+fn planar<S: Simd>(word: Word, half: i32) -> I32x8<S> {
     const BITS: [u32; 3] = [6, 7, 6];
     let blue = word.bits(48, 1) << 5 | word.bits(43, 2) << 3 | word.bits(39, 3);
     let origin = widen([word.bits(57, 6), word.bits(56, 1) << 6 | word.bits(49, 6), blue], BITS);

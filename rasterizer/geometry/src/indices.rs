@@ -62,7 +62,7 @@ fn part(bytes: &[u8], index_type: IndexType, positions: Range<u32>) -> &[u8] {
 }
 
 dispatch! {
-    fn widen<A>(bytes: &[u8], index_type: IndexType, out: &mut Vec<u32>) {
+    fn widen<S>(bytes: &[u8], index_type: IndexType, out: &mut Vec<u32>) {
         match index_type {
             IndexType::U8 => out.extend(bytes.iter().map(|&index| u32::from(index))),
             IndexType::U16 => out.extend(bytes.as_chunks().0.iter().map(|&index| u32::from(u16::from_le_bytes(index)))),

@@ -85,7 +85,7 @@ impl Output<'_, '_> {
 }
 
 dispatch! {
-    fn split_corners<A>(corners: &[u32], corner_count: usize, columns: &mut Columns) {
+    fn split_corners<S>(corners: &[u32], corner_count: usize, columns: &mut Columns) {
         if corner_count == 2 { split::<2>(corners, columns) } else { split::<3>(corners, columns) }
     }
 }

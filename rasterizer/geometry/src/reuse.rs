@@ -2,7 +2,7 @@
 //!
 //! The list holds only indices that occur. Shading any other vertex could fault or hang, even with no side effects.
 
-use swrast_simd::{I32x8, LANES, dispatch};
+use swrast_simd::{I32x8, LANES, Simd, dispatch};
 
 use crate::capacity_bytes;
 
@@ -82,7 +82,7 @@ impl Reuse {
     ///
     /// Every index is at least `low`, and less than `range` above it.
     #[inline(always)]
-    unsafe fn number_by_marks<const A: bool>(&mut self, indices: &mut [u32], low: u32, range: usize) -> usize {
+    unsafe fn number_by_marks<S: Simd>(&mut self, indices: &mut [u32], low: u32, range: usize) -> usize {
         let padded = range.next_multiple_of(GROUP);
         if self.marks.len() < padded {
             self.marks.resize(padded, 0);
@@ -116,7 +116,7 @@ impl Reuse {
             *marks = [0; GROUP];
             let first = low + (group * GROUP) as u32;
             if word == u64::from_le_bytes([1; GROUP]) {
-                let steps = I32x8::<A>::INDEX;
+                let steps = I32x8::<S>::INDEX;
                 // SAFETY: both destinations are eight words long.
                 unsafe {
                     (steps + count as i32).store(places.as_mut_ptr());
@@ -163,7 +163,7 @@ impl Reuse {
 }
 
 dispatch! {
-    fn number<A>(reuse: &mut Reuse, indices: &mut [u32], base_vertex: u32) -> usize {
+    fn number<S>(reuse: &mut Reuse, indices: &mut [u32], base_vertex: u32) -> usize {
         let (mut low, mut high) = (u32::MAX, 0);
         for &index in indices.iter() {
             (low, high) = (low.min(index), high.max(index));
@@ -172,7 +172,7 @@ dispatch! {
         reuse.make_room(indices.len());
         let count = if range <= MARKED_RANGE.min(MARKED_SPARSENESS * indices.len()) {
             // SAFETY: the range runs from the lowest index to the highest.
-            unsafe { reuse.number_by_marks::<A>(indices, low, range) }
+            unsafe { reuse.number_by_marks::<S>(indices, low, range) }
         } else {
             reuse.number_by_table(indices)
         };

@@ -1,7 +1,7 @@
 //! Conversion of eight texels at once between their bits in memory and their channels.
 
 use swrast_format::{Channel, Format, FormatInfo, Numeric};
-use swrast_simd::{F32x8, I32x8};
+use swrast_simd::{F32x8, I32x8, Simd};
 
 use crate::srgb;
 
@@ -32,7 +32,7 @@ const fn ones(bits: u32) -> i32 {
 
 /// Two to the power of each lane.
 #[inline(always)]
-fn power_of_two<const A: bool>(exponent: I32x8<A>) -> F32x8<A> {
+fn power_of_two<S: Simd>(exponent: I32x8<S>) -> F32x8<S> {
     ((exponent + 127) << FLOAT_MANTISSA).bitcast()
 }
 
@@ -44,7 +44,7 @@ impl Codec {
 
     /// The channels of eight texels. Bits beyond the size of a texel are ignored.
     #[inline(always)]
-    pub fn decode<const A: bool>(&self, words: [I32x8<A>; 4]) -> [I32x8<A>; 4] {
+    pub fn decode<S: Simd>(&self, words: [I32x8<S>; 4]) -> [I32x8<S>; 4] {
         let channels = &self.info.channels;
         if let Some(Channel { bits: 64, .. }) = channels[0] {
             return each!(index in 4 => if index < self.format.words() { words[index] } else { I32x8::ZERO });
@@ -59,7 +59,7 @@ impl Codec {
 
     /// [`Self::decode_channel`] for four words, with the usual conversions chosen once.
     #[inline(always)]
-    pub(crate) fn decode_channels<const A: bool>(&self, channel: &Channel, words: &[I32x8<A>; 4]) -> [I32x8<A>; 4] {
+    pub(crate) fn decode_channels<S: Simd>(&self, channel: &Channel, words: &[I32x8<S>; 4]) -> [I32x8<S>; 4] {
         if channel.numeric == Numeric::Unorm {
             let channel = Channel { numeric: Numeric::Unorm, ..*channel };
             return each!(index in 4 => self.decode_channel(&channel, words[index]));
@@ -75,7 +75,7 @@ impl Codec {
 
     /// One channel of eight texels, from the word that holds it.
     #[inline(always)]
-    pub(crate) fn decode_channel<const A: bool>(&self, channel: &Channel, word: I32x8<A>) -> I32x8<A> {
+    pub(crate) fn decode_channel<S: Simd>(&self, channel: &Channel, word: I32x8<S>) -> I32x8<S> {
         let Channel { offset, bits, numeric, .. } = *channel;
         let bits = bits.min(32);
         let at_top = word << (32 - bits - offset % 32);
@@ -97,7 +97,7 @@ impl Codec {
 
     /// The words of eight texels. Values are clamped to the format's range and rounded to nearest.
     #[inline(always)]
-    pub fn encode<const A: bool>(&self, channels: [I32x8<A>; 4]) -> [I32x8<A>; 4] {
+    pub fn encode<S: Simd>(&self, channels: [I32x8<S>; 4]) -> [I32x8<S>; 4] {
         let mut words = [I32x8::ZERO; 4];
         if self.format == Format::E5B9G9R9_UFLOAT_PACK32 {
             words[0] = encode_shared_exponent(each!(index in 3 => channels[index].bitcast()));
@@ -115,7 +115,7 @@ impl Codec {
 }
 
 #[inline(always)]
-fn encode_channel<const A: bool>(numeric: Numeric, bits: u32, value: I32x8<A>) -> I32x8<A> {
+fn encode_channel<S: Simd>(numeric: Numeric, bits: u32, value: I32x8<S>) -> I32x8<S> {
     let (unsigned_max, signed_max) = (ones(bits), ones(bits - 1));
     let float = value.bitcast();
     let number = float.eq(float).select(float, F32x8::ZERO);
@@ -135,7 +135,7 @@ fn encode_channel<const A: bool>(numeric: Numeric, bits: u32, value: I32x8<A>) -
 
 /// A float with five exponent bits and no sign. Finite values stay finite.
 #[inline(always)]
-fn encode_unsigned_float<const A: bool>(value: F32x8<A>, mantissa: u32) -> I32x8<A> {
+fn encode_unsigned_float<S: Simd>(value: F32x8<S>, mantissa: u32) -> I32x8<S> {
     let infinity = ones(SMALL_EXPONENT) << mantissa;
     let positive = value.clamp(F32x8::ZERO, F32x8::splat(65536.0));
     // Denormals share the exponent of the least normal number. A mantissa that rounds up carries into the exponent.
@@ -147,7 +147,7 @@ fn encode_unsigned_float<const A: bool>(value: F32x8<A>, mantissa: u32) -> I32x8
 }
 
 #[inline(always)]
-fn encode_shared_exponent<const A: bool>(color: [F32x8<A>; 3]) -> I32x8<A> {
+fn encode_shared_exponent<S: Simd>(color: [F32x8<S>; 3]) -> I32x8<S> {
     let color = each!(index in 3 => color[index].clamp(F32x8::ZERO, F32x8::splat(511.0 * 128.0)));
     let largest = color[0].max(color[1]).max(color[2]);
     // Half a step of a 9-bit mantissa carries into the exponent exactly when the mantissa would round up to 512.

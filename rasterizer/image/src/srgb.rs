@@ -1,6 +1,6 @@
 //! The sRGB transfer function on 8-bit codes.
 
-use swrast_simd::{Addresses, F32x8, I16x16, I32x8};
+use swrast_simd::{Addresses, F32x8, I16x16, I32x8, Simd};
 
 /// The transfer function. `powf` is not `const`, so the power of 2.4 is a square times the square's fifth root.
 const fn exact_linear(encoded: f64) -> f64 {
@@ -35,20 +35,20 @@ static LINEAR: [f32; 256] = table(0.0);
 static THRESHOLDS: [f32; 256] = table(0.5);
 
 #[inline(always)]
-fn look_up<const A: bool>(table: &[f32; 256], codes: I32x8<A>) -> F32x8<A> {
+fn look_up<S: Simd>(table: &[f32; 256], codes: I32x8<S>) -> F32x8<S> {
     // SAFETY: masked to 8 bits, every index is within the table.
-    unsafe { Addresses::new(table.as_ptr().cast(), (codes & 0xff) << 2).load::<A, i32>() }.bitcast()
+    unsafe { Addresses::new(table.as_ptr().cast(), (codes & 0xff) << 2).load::<S, i32>() }.bitcast()
 }
 
 /// The linear value of the code in the low byte of each lane.
 #[inline(always)]
-pub(crate) fn decode<const A: bool>(codes: I32x8<A>) -> F32x8<A> {
+pub(crate) fn decode<S: Simd>(codes: I32x8<S>) -> F32x8<S> {
     look_up(&LINEAR, codes)
 }
 
 /// The nearest code. An estimate that is good to half a code leaves two candidates, and a table decides.
 #[inline(always)]
-pub(crate) fn encode<const A: bool>(linear: F32x8<A>) -> I32x8<A> {
+pub(crate) fn encode<S: Simd>(linear: F32x8<S>) -> I32x8<S> {
     let linear = linear.clamp(F32x8::ZERO, F32x8::ONE);
     let root = linear.sqrt();
     let curve = root * ESTIMATE[0] + root.sqrt() * ESTIMATE[1] + linear * ESTIMATE[2] + ESTIMATE[3];
@@ -67,7 +67,7 @@ pub(crate) const FIXED_ONE: i32 = i16::MAX as i32;
 ///
 /// The curve is the linear segment plus a quartic in the distance past its end.
 #[inline(always)]
-pub fn decode_fixed<const A: bool>(codes: I16x16<A>) -> I16x16<A> {
+pub fn decode_fixed<S: Simd>(codes: I16x16<S>) -> I16x16<S> {
     let past = codes.saturating_sub_unsigned(I16x16::splat(11 << 7));
     let cubic = past.mul_fraction(I16x16::splat(-3844)) + 16814;
     // This sum alone can pass one, so it counts as unsigned.
@@ -90,20 +90,24 @@ mod tests {
 
     #[test]
     fn encoding_rounds_to_the_nearest_code() {
-        for code in 0..=255 {
-            let around = [-0.499, -0.4, -0.25, -0.1, 0.0, 0.2, 0.4, 0.499];
-            let linear = around.map(|delta| exact_linear((f64::from(code) + delta) / 255.0) as f32);
-            assert_eq!(encode(F32x8::<false>::from_array(linear)).to_array(), [code; 8]);
-        }
+        swrast_simd::in_every_form!(S => {
+            for code in 0..=255 {
+                let around = [-0.499, -0.4, -0.25, -0.1, 0.0, 0.2, 0.4, 0.499];
+                let linear = around.map(|delta| exact_linear((f64::from(code) + delta) / 255.0) as f32);
+                assert_eq!(encode(F32x8::<S>::from_array(linear)).to_array(), [code; 8]);
+            }
+        });
     }
 
     #[test]
     fn fixed_point_decoding_is_within_a_tenth_of_a_code() {
-        let fixed = |code: i16| i32::from(decode_fixed(I16x16::<false>::splat(code << 7)).to_array()[0]);
-        for code in 0..=255 {
-            let bound = |delta: f64| exact_linear((f64::from(code) + delta) / 255.0) * f64::from(FIXED_ONE);
-            assert!((bound(-0.1)..bound(0.1)).contains(&f64::from(fixed(code))), "code {code}");
-        }
-        assert_eq!([fixed(0), fixed(255)], [0, FIXED_ONE]);
+        swrast_simd::in_every_form!(S => {
+            let fixed = |code: i16| i32::from(decode_fixed(I16x16::<S>::splat(code << 7)).to_array()[0]);
+            for code in 0..=255 {
+                let bound = |delta: f64| exact_linear((f64::from(code) + delta) / 255.0) * f64::from(FIXED_ONE);
+                assert!((bound(-0.1)..bound(0.1)).contains(&f64::from(fixed(code))), "code {code}");
+            }
+            assert_eq!([fixed(0), fixed(255)], [0, FIXED_ONE]);
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! Conversion of single texels and of rows of texels.
 
 use swrast_format::Format;
-use swrast_simd::{I32x8, LANES, dispatch};
+use swrast_simd::{I32x8, LANES, Simd, dispatch};
 
 use crate::Codec;
 
@@ -43,7 +43,7 @@ type Group = [u8; LANES * size_of::<Texel>()];
 
 /// Spreads the texels of a group over lanes.
 #[inline(always)]
-fn spread<const A: bool>(group: &Group, size: usize) -> [I32x8<A>; 4] {
+fn spread<S: Simd>(group: &Group, size: usize) -> [I32x8<S>; 4] {
     let mut words = [I32x8::ZERO; 4];
     match size {
         1 => words[0] = I32x8::from_array(each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => group[lane].into())),
@@ -66,7 +66,7 @@ fn spread<const A: bool>(group: &Group, size: usize) -> [I32x8<A>; 4] {
 
 /// The inverse of [`spread`].
 #[inline(always)]
-fn collect<const A: bool>(words: [I32x8<A>; 4], size: usize, group: &mut Group) {
+fn collect<S: Simd>(words: [I32x8<S>; 4], size: usize, group: &mut Group) {
     if size == 4 {
         return group[..4 * LANES].copy_from_slice(bytemuck::bytes_of(&words[0].to_array()));
     }
@@ -86,33 +86,33 @@ fn collect<const A: bool>(words: [I32x8<A>; 4], size: usize, group: &mut Group) 
 /// Calls a row function with a constant codec for the usual formats of render targets, so that the compiler folds
 /// their description away. That makes them several times faster.
 macro_rules! specialised {
-    ($row:ident::<$flag:ident>($codec:ident, $from:ident, $to:ident)) => {
-        specialised!($row::<$flag>($codec, $from, $to) for
+    ($row:ident::<$form:ident>($codec:ident, $from:ident, $to:ident)) => {
+        specialised!($row::<$form>($codec, $from, $to) for
             R8G8B8A8_UNORM R8G8B8A8_SRGB B8G8R8A8_UNORM B8G8R8A8_SRGB A2B10G10R10_UNORM_PACK32 B10G11R11_UFLOAT_PACK32
             R16G16_SFLOAT R16G16B16A16_UNORM R16G16B16A16_SFLOAT R32_SFLOAT R32G32B32A32_SFLOAT)
     };
-    ($row:ident::<$flag:ident>($codec:ident, $from:ident, $to:ident) for $($format:ident)*) => {
+    ($row:ident::<$form:ident>($codec:ident, $from:ident, $to:ident) for $($format:ident)*) => {
         match $codec.format {
-            $(Format::$format if $flag => $row::<$flag>(const { Codec::new(Format::$format) }, $from, $to),)*
-            _ => $row::<$flag>(*$codec, $from, $to),
+            $(Format::$format if !$form::IS_FALLBACK => $row::<$form>(const { Codec::new(Format::$format) }, $from, $to),)*
+            _ => $row::<$form>(*$codec, $from, $to),
         }
     };
 }
 
 dispatch! {
-    fn decode_row<A>(codec: &Codec, bytes: &[u8], texels: &mut [Texels]) {
-        specialised!(decode_groups::<A>(codec, bytes, texels));
+    fn decode_row<S>(codec: &Codec, bytes: &[u8], texels: &mut [Texels]) {
+        specialised!(decode_groups::<S>(codec, bytes, texels));
     }
 }
 
 dispatch! {
-    fn encode_row<A>(codec: &Codec, texels: &[Texels], bytes: &mut [u8]) {
-        specialised!(encode_groups::<A>(codec, texels, bytes));
+    fn encode_row<S>(codec: &Codec, texels: &[Texels], bytes: &mut [u8]) {
+        specialised!(encode_groups::<S>(codec, texels, bytes));
     }
 }
 
 #[inline(always)]
-fn decode_groups<const A: bool>(codec: Codec, bytes: &[u8], texels: &mut [Texels]) {
+fn decode_groups<S: Simd>(codec: Codec, bytes: &[u8], texels: &mut [Texels]) {
     let size = codec.info.block_size as usize;
     let mut last: Group = [0; _];
     for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
@@ -121,17 +121,17 @@ fn decode_groups<const A: bool>(codec: Codec, bytes: &[u8], texels: &mut [Texels
             last[..rest.len()].copy_from_slice(rest);
             &last
         });
-        let channels = codec.decode::<A>(spread(group, size));
+        let channels = codec.decode::<S>(spread(group, size));
         *texels = bytemuck::cast(each!(index in 4 => channels[index].to_array()));
     }
 }
 
 #[inline(always)]
-fn encode_groups<const A: bool>(codec: Codec, texels: &[Texels], bytes: &mut [u8]) {
+fn encode_groups<S: Simd>(codec: Codec, texels: &[Texels], bytes: &mut [u8]) {
     let size = codec.info.block_size as usize;
     let mut last: Group = [0; _];
     for (start, texels) in (0..bytes.len()).step_by(LANES * size).zip(texels) {
-        let words = codec.encode::<A>(each!(index in 4 => I32x8::from_array(bytemuck::cast(texels[index]))));
+        let words = codec.encode::<S>(each!(index in 4 => I32x8::from_array(bytemuck::cast(texels[index]))));
         let rest = &mut bytes[start..];
         if let Some(group) = rest.first_chunk_mut() {
             collect(words, size, group);

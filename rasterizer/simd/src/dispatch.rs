@@ -1,59 +1,186 @@
-//! The run-time choice between the AVX2 and the portable form.
+//! The run-time choice of a form, and the only way into code that is generic over one.
 
-use once_cell::race::OnceBool;
 use swrast_platform::InstructionSet;
 
-#[cold]
-fn detect_avx2() -> bool {
-    swrast_settings::get().avx2 && InstructionSet::detect() == Some(InstructionSet::Avx2)
+use crate::{Simd, form};
+
+/// An implementation of [`Simd`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Two 128-bit registers with SSE4.2, for x86-64 without AVX2.
+    Sse,
+    /// One 256-bit register.
+    Avx2,
+    /// Two 128-bit registers of ARM64.
+    Neon,
 }
 
-/// Whether the CPU has the instructions of the AVX2 form and the settings allow them.
-#[inline]
-pub fn use_avx2() -> bool {
-    static AVX2: OnceBool = OnceBool::new();
-    AVX2.get_or_init(detect_avx2)
+/// A function that exists in every form. [`dispatch!`] implements it.
+pub trait Entry {
+    /// The type of a pointer to the function.
+    type Pointer;
+
+    /// The function in one form.
+    fn pointer<S: Simd>() -> Self::Pointer;
 }
 
-/// Defines a function whose body is compiled in both forms, and which picks one when it is called.
+impl Form {
+    /// The form of this target that is not a [fallback](Simd::IS_FALLBACK).
+    pub const PRIMARY: Self = if cfg!(target_arch = "aarch64") { Self::Neon } else { Self::Avx2 };
+
+    /// The forms that this CPU can run, whatever the settings say. The best comes last.
+    pub fn available() -> &'static [Self] {
+        match InstructionSet::detect() {
+            None => &[],
+            Some(InstructionSet::Sse42 | InstructionSet::Avx | InstructionSet::AvxFma) => &[Self::Sse],
+            Some(InstructionSet::Avx2) => &[Self::Sse, Self::Avx2],
+            Some(InstructionSet::Neon) => &[Self::Neon],
+        }
+    }
+
+    /// The form that [`dispatch!`] runs: the best available one that the settings allow.
+    ///
+    /// # Panics
+    /// If the CPU is too old for any. The driver offers no device on such a CPU.
+    #[inline]
+    pub fn chosen() -> Self {
+        #[cold]
+        fn chooses_avx2() -> bool {
+            let best = *Form::available().last().expect("the CPU lacks SSE4.2");
+            best == Form::Avx2 && swrast_settings::get().avx2
+        }
+        static CHOOSES_AVX2: once_cell::race::OnceBool = once_cell::race::OnceBool::new();
+
+        if cfg!(target_arch = "aarch64") {
+            Self::Neon
+        } else if CHOOSES_AVX2.get_or_init(chooses_avx2) {
+            Self::Avx2
+        } else {
+            Self::Sse
+        }
+    }
+
+    /// A function in this form.
+    ///
+    /// # Safety
+    /// The form must be [available](Self::available).
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn enter<E: Entry>(self) -> E::Pointer {
+        #[cfg(target_arch = "x86_64")]
+        return if self == Self::Avx2 { E::pointer::<form::Avx2>() } else { E::pointer::<form::Sse>() };
+        #[cfg(target_arch = "aarch64")]
+        return E::pointer::<form::Neon>();
+    }
+}
+
+/// Defines a function whose body is compiled in every form, and which runs the [chosen](Form::chosen) one.
 ///
-/// The name in angle brackets becomes a `bool` constant in the body.
+/// The name in angle brackets stands for the form in the body.
 ///
 /// ```
 /// use swrast_simd::{F32x8, dispatch};
 ///
 /// dispatch! {
-///     fn double<A>(values: [f32; 8]) -> [f32; 8] {
-///         (F32x8::<A>::from_array(values) * 2.0).to_array()
+///     fn double<S>(values: [f32; 8]) -> [f32; 8] {
+///         (F32x8::<S>::from_array(values) * 2.0).to_array()
 ///     }
 /// }
 /// assert_eq!(double([1.5; 8]), [3.0; 8]);
 /// ```
+///
+/// There is no way around it:
+///
+/// ```compile_fail,E0603
+/// let _ = swrast_simd::F32x8::<swrast_simd::form::Avx2>::ONE * 2.0;
+/// ```
 #[macro_export]
 macro_rules! dispatch {
-    (@define [$($safety:tt)?] $(#[$meta:meta])* $vis:vis $name:ident $flag:ident ($($arg:ident: $ty:ty),*) $(-> $ret:ty)? $body:block) => {
+    (@define [$($safety:tt)?] $(#[$meta:meta])* $vis:vis $name:ident $form:ident ($($arg:ident: $ty:ty),*) $(-> $ret:ty)? $body:block) => {
         $(#[$meta])*
         $vis $($safety)? fn $name($($arg: $ty),*) $(-> $ret)? {
-            #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
-            $($safety)? fn avx2($($arg: $ty),*) $(-> $ret)? {
-                const $flag: bool = true;
-                $body
+            struct Body;
+            impl $crate::Entry for Body {
+                type Pointer = unsafe fn($($ty),*) $(-> $ret)?;
+                #[inline(always)]
+                fn pointer<$form: $crate::Simd>() -> Self::Pointer {
+                    const { $crate::routine!(Self::Pointer, [$($safety)?] fn<$form>($($arg: $ty),*) $(-> $ret)? $body) }
+                }
             }
+            // Without this wrapper a caller in the AVX2 form could inline the SSE form, which it never runs.
             #[inline(never)]
-            $($safety)? fn portable($($arg: $ty),*) $(-> $ret)? {
-                const $flag: bool = false;
-                $body
+            unsafe fn enter_sse($($arg: $ty),*) $(-> $ret)? {
+                // SAFETY: it is called only from below, where SSE is the chosen form.
+                unsafe { $crate::Form::Sse.enter::<Body>()($($arg),*) }
             }
-            // SAFETY: `use_avx2` has found every enabled feature, and any other contract is the caller's.
-            unsafe { if $crate::use_avx2() { avx2($($arg),*) } else { portable($($arg),*) } }
+            // SAFETY: the chosen form is available. The body asks for more only if this function is unsafe too.
+            unsafe {
+                match $crate::Form::chosen() {
+                    $crate::Form::Sse => enter_sse($($arg),*),
+                    _ => $crate::Form::PRIMARY.enter::<Body>()($($arg),*),
+                }
+            }
         }
     };
-    ($(#[$meta:meta])* $vis:vis fn $name:ident<$flag:ident>($($arg:ident: $ty:ty),* $(,)?) $(-> $ret:ty)? $body:block) => {
-        $crate::dispatch!(@define [] $(#[$meta])* $vis $name $flag ($($arg: $ty),*) $(-> $ret)? $body);
+    ($(#[$meta:meta])* $vis:vis fn $name:ident<$form:ident>($($arg:ident: $ty:ty),* $(,)?) $(-> $ret:ty)? $body:block) => {
+        $crate::dispatch!(@define [] $(#[$meta])* $vis $name $form ($($arg: $ty),*) $(-> $ret)? $body);
     };
-    ($(#[$meta:meta])* $vis:vis unsafe fn $name:ident<$flag:ident>($($arg:ident: $ty:ty),* $(,)?) $(-> $ret:ty)? $body:block) => {
-        $crate::dispatch!(@define [unsafe] $(#[$meta])* $vis $name $flag ($($arg: $ty),*) $(-> $ret)? $body);
+    ($(#[$meta:meta])* $vis:vis unsafe fn $name:ident<$form:ident>($($arg:ident: $ty:ty),* $(,)?) $(-> $ret:ty)? $body:block) => {
+        $crate::dispatch!(@define [unsafe] $(#[$meta])* $vis $name $form ($($arg: $ty),*) $(-> $ret)? $body);
     };
+}
+
+/// A pointer of type `$pointer` to a function whose body is compiled with the instructions of the form in scope.
+///
+/// The square brackets hold what stands before `fn`. The generic parameters repeat those of the surrounding item, the
+/// form first. Evaluate it at compile time, so that only the one function that it picks is compiled.
+#[macro_export]
+macro_rules! routine {
+    ($pointer:ty, [$($qualifier:tt)*] fn<$form:ident $(, $name:ident: $bound:path)*>($($arg:ident: $ty:ty),*) $(-> $ret:ty)? $body:block) => {{
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"))]
+        #[cfg_attr(not(target_arch = "x86_64"), inline(never))]
+        $($qualifier)* fn primary<$form: $crate::Simd $(, $name: $bound)*>($($arg: $ty),*) $(-> $ret)? $body
+
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "sse4.2"))]
+        $($qualifier)* fn fallback<$form: $crate::Simd $(, $name: $bound)*>($($arg: $ty),*) $(-> $ret)? $body
+
+        if $form::IS_FALLBACK { fallback::<$form $(, $name)*> as $pointer } else { primary::<$form $(, $name)*> as $pointer }
+    }};
+}
+
+/// For tests: evaluates an expression of type `$ret` in every [available](Form::available) form, and gives a vector of
+/// the results. The expression cannot use local variables.
+#[macro_export]
+macro_rules! in_every_form {
+    ($form:ident $(-> $ret:ty)? => $body:expr) => {{
+        struct Body;
+        impl $crate::Entry for Body {
+            type Pointer = unsafe fn() $(-> $ret)?;
+            fn pointer<$form: $crate::Simd>() -> Self::Pointer {
+                const { $crate::routine!(Self::Pointer, [] fn<$form>() $(-> $ret)? { $body }) }
+            }
+        }
+        let forms = $crate::Form::available();
+        assert!(!forms.is_empty());
+        let mut results = Vec::new();
+        for form in forms {
+            // SAFETY: the form is available, and the body is safe code.
+            results.push(unsafe { form.enter::<Body>()() });
+        }
+        results
+    }};
+}
+
+/// Runs an `#[inline(always)]` closure as a function of its own that keeps the instruction set of its caller.
+/// Rare paths stay out of hot code this way, and are compiled once.
+#[inline(always)]
+pub fn outline<S: Simd, R>(body: impl FnOnce() -> R) -> R {
+    // The wrapper without target features is what keeps the callee from being inlined.
+    #[inline(never)]
+    fn call<S: Simd, R>(body: impl FnOnce() -> R) -> R {
+        S::with_instructions(body)
+    }
+    call::<S, R>(body)
 }
 
 /// An array whose elements are the expression for each index. Unlike a closure it is sure to be inlined, which
@@ -66,118 +193,4 @@ macro_rules! each {
     ($index:ident in 2 => $element:expr) => { $crate::each!($index in [0, 1] => $element) };
     ($index:ident in 3 => $element:expr) => { $crate::each!($index in [0, 1, 2] => $element) };
     ($index:ident in 4 => $element:expr) => { $crate::each!($index in [0, 1, 2, 3] => $element) };
-}
-
-/// One operation: an intrinsic expression for the AVX2 form, and the value of lane `i` for the portable form.
-macro_rules! lanes {
-    ($flag:ident, $out:ty, $avx2:expr, |$i:ident| $lane:expr) => {
-        if $flag {
-            // SAFETY: the flag is true only below `dispatch!`, which has checked the CPU. An operation that reads
-            // memory passes its own contract on.
-            <$out>::from_raw(unsafe { $avx2 })
-        } else {
-            let mut out = <$out>::default();
-            let mut $i = 0;
-            while $i < out.0.len() {
-                out.0[$i] = $lane;
-                $i += 1;
-            }
-            out
-        }
-    };
-}
-
-/// Defines a vector type with its conversions to and from arrays and registers.
-macro_rules! vector {
-    ($(#[$meta:meta])* $name:ident, $lane:ty, $count:literal, $raw:ty) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq)]
-        #[repr(C, align(32))]
-        pub struct $name<const A: bool>(pub(crate) [$lane; $count]);
-
-        impl<const A: bool> $name<A> {
-            /// The same value in every lane.
-            #[inline(always)]
-            pub const fn splat(value: $lane) -> Self {
-                Self([value; $count])
-            }
-
-            /// Lanes from an array.
-            #[inline(always)]
-            pub const fn from_array(lanes: [$lane; $count]) -> Self {
-                Self(lanes)
-            }
-
-            /// The lanes as an array.
-            #[inline(always)]
-            pub const fn to_array(self) -> [$lane; $count] {
-                self.0
-            }
-
-            /// Wraps a register.
-            #[inline(always)]
-            pub fn from_raw(raw: $raw) -> Self {
-                // SAFETY: both types are 32 plain bytes.
-                unsafe { std::mem::transmute::<$raw, Self>(raw) }
-            }
-
-            /// The register.
-            #[inline(always)]
-            pub fn raw(self) -> $raw {
-                // SAFETY: both types are 32 plain bytes.
-                unsafe { std::mem::transmute::<Self, $raw>(self) }
-            }
-
-            /// Reads 32 bytes at any alignment.
-            ///
-            /// # Safety
-            /// They must be readable.
-            #[inline(always)]
-            pub unsafe fn load<T>(from: *const T) -> Self {
-                // SAFETY: the caller's contract.
-                Self::from_raw(unsafe { from.cast::<$raw>().read_unaligned() })
-            }
-
-            /// Writes 32 bytes at any alignment.
-            ///
-            /// # Safety
-            /// They must be writable.
-            #[inline(always)]
-            pub unsafe fn store<T>(self, to: *mut T) {
-                // SAFETY: the caller's contract.
-                unsafe { to.cast::<$raw>().write_unaligned(self.raw()) }
-            }
-        }
-    };
-}
-
-/// Implements a binary operator and its assigning form, for a vector and for a scalar on the right.
-macro_rules! operator {
-    ($name:ident, $lane:ty, $op:ident::$method:ident, $assign:ident::$assign_method:ident, $avx2:ident, |$a:ident, $b:ident| $value:expr) => {
-        impl<const A: bool> std::ops::$op for $name<A> {
-            type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                lanes!(A, Self, $avx2(self.raw(), other.raw()), |i| {
-                    let ($a, $b) = (self.0[i], other.0[i]);
-                    $value
-                })
-            }
-        }
-
-        impl<const A: bool> std::ops::$op<$lane> for $name<A> {
-            type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: $lane) -> Self {
-                std::ops::$op::$method(self, Self::splat(other))
-            }
-        }
-
-        impl<const A: bool> std::ops::$assign for $name<A> {
-            #[inline(always)]
-            fn $assign_method(&mut self, other: Self) {
-                *self = std::ops::$op::$method(*self, other);
-            }
-        }
-    };
 }

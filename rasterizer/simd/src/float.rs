@@ -1,19 +1,18 @@
 //! Eight single-precision lanes.
 
-use crate::{I32x8, Mask8};
-use std::arch::x86_64::*;
+use crate::{I32x8, LANES, Mask8, Simd};
 
 vector!(
     /// Eight `f32` lanes.
-    F32x8, f32, 8, __m256
+    F32x8, f32, 8
 );
 
-operator!(F32x8, f32, Add::add, AddAssign::add_assign, _mm256_add_ps, |a, b| a + b);
-operator!(F32x8, f32, Sub::sub, SubAssign::sub_assign, _mm256_sub_ps, |a, b| a - b);
-operator!(F32x8, f32, Mul::mul, MulAssign::mul_assign, _mm256_mul_ps, |a, b| a * b);
-operator!(F32x8, f32, Div::div, DivAssign::div_assign, _mm256_div_ps, |a, b| a / b);
+operator!(F32x8, f32, Add::add, AddAssign::add_assign, add_f32);
+operator!(F32x8, f32, Sub::sub, SubAssign::sub_assign, sub_f32);
+operator!(F32x8, f32, Mul::mul, MulAssign::mul_assign, mul_f32);
+operator!(F32x8, f32, Div::div, DivAssign::div_assign, div_f32);
 
-impl<const A: bool> std::ops::Neg for F32x8<A> {
+impl<S: Simd> std::ops::Neg for F32x8<S> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
@@ -21,77 +20,51 @@ impl<const A: bool> std::ops::Neg for F32x8<A> {
     }
 }
 
-macro_rules! comparison {
-    ($(#[$meta:meta])* $name:ident, $predicate:ident, $op:tt) => {
-        $(#[$meta])*
-        #[inline(always)]
-        pub fn $name(self, other: Self) -> Mask8<A> {
-            lanes!(A, Mask8<A>, _mm256_castps_si256(_mm256_cmp_ps::<$predicate>(self.raw(), other.raw())), |i| {
-                -i32::from(self.0[i] $op other.0[i])
-            })
-        }
-    };
-}
-
-impl<const A: bool> F32x8<A> {
+impl<S: Simd> F32x8<S> {
     /// Zero in every lane.
     pub const ZERO: Self = Self::splat(0.0);
     /// One in every lane.
     pub const ONE: Self = Self::splat(1.0);
 
-    comparison!(
-        /// Equal; false for NaN.
-        eq, _CMP_EQ_OQ, ==
-    );
-    comparison!(
-        /// Not equal; true for NaN.
-        ne, _CMP_NEQ_UQ, !=
-    );
-    comparison!(
-        /// Less; false for NaN.
-        lt, _CMP_LT_OQ, <
-    );
-    comparison!(
-        /// Less or equal; false for NaN.
-        le, _CMP_LE_OQ, <=
-    );
-    comparison!(
-        /// Greater; false for NaN.
-        gt, _CMP_GT_OQ, >
-    );
-    comparison!(
-        /// Greater or equal; false for NaN.
-        ge, _CMP_GE_OQ, >=
-    );
-
-    /// The same bits as integers.
-    #[inline(always)]
-    pub fn bitcast(self) -> I32x8<A> {
-        I32x8::from_raw(bytemuck::cast(self.raw()))
+    methods! {
+        bitcast() -> I32x8<S> = float_to_bits;
+        eq(other: Self) -> Mask8<S> = eq_f32;
+        ne(other: Self) -> Mask8<S> = ne_f32;
+        lt(other: Self) -> Mask8<S> = lt_f32;
+        le(other: Self) -> Mask8<S> = le_f32;
+        gt(other: Self) -> Mask8<S> = gt_f32;
+        ge(other: Self) -> Mask8<S> = ge_f32;
+        mul_add(factor: Self, addend: Self) -> Self = mul_add;
+        mul_tiny(factor: Self) -> Self = mul_tiny;
+        mul_add_tiny(factor: Self, addend: Self) -> Self = mul_add_tiny;
+        min(other: Self) -> Self = min_f32;
+        max(other: Self) -> Self = max_f32;
+        sqrt() -> Self = sqrt;
+        floor() -> Self = floor;
+        ceil() -> Self = ceil;
+        round() -> Self = round;
+        round_int() -> I32x8<S> = round_int;
+        trunc_int() -> I32x8<S> = trunc_int;
+        to_half_bits() -> I32x8<S> = to_half_bits;
+        to_halves() -> [u16; LANES] = to_halves;
     }
 
-    /// `self * factor + addend`, rounded once.
+    /// [`Simd::from_half_bits`].
     #[inline(always)]
-    pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-        lanes!(A, Self, _mm256_fmadd_ps(self.raw(), factor.raw(), addend.raw()), |i| {
-            self.0[i].mul_add(factor.0[i], addend.0[i])
-        })
+    pub fn from_half_bits(bits: I32x8<S>) -> Self {
+        S::from_half_bits(bits)
     }
 
-    /// The smaller value, or `other` if either is NaN.
+    /// [`Simd::from_halves`].
     #[inline(always)]
-    pub fn min(self, other: Self) -> Self {
-        lanes!(A, Self, _mm256_min_ps(self.raw(), other.raw()), |i| {
-            if self.0[i] < other.0[i] { self.0[i] } else { other.0[i] }
-        })
+    pub fn from_halves(halves: [u16; LANES]) -> Self {
+        S::from_halves(halves)
     }
 
-    /// The larger value, or `other` if either is NaN.
+    /// [`Simd::shuffle`].
     #[inline(always)]
-    pub fn max(self, other: Self) -> Self {
-        lanes!(A, Self, _mm256_max_ps(self.raw(), other.raw()), |i| {
-            if self.0[i] > other.0[i] { self.0[i] } else { other.0[i] }
-        })
+    pub fn shuffle<const PICKS: i32>(self, other: Self) -> Self {
+        S::shuffle::<PICKS>(self, other)
     }
 
     /// Limits to a range. NaN gives `low`.
@@ -106,70 +79,31 @@ impl<const A: bool> F32x8<A> {
         (self.bitcast() & i32::MAX).bitcast()
     }
 
-    /// The square root.
+    /// Where the value is neither infinite nor NaN.
     #[inline(always)]
-    pub fn sqrt(self) -> Self {
-        lanes!(A, Self, _mm256_sqrt_ps(self.raw()), |i| self.0[i].sqrt())
+    pub fn is_finite(self) -> Mask8<S> {
+        self.abs().lt(Self::splat(f32::INFINITY))
     }
 
-    /// Rounds down.
+    /// The same values, with one NaN in place of any other: quiet, positive and without a payload.
     #[inline(always)]
-    pub fn floor(self) -> Self {
-        lanes!(A, Self, _mm256_floor_ps(self.raw()), |i| self.0[i].floor())
-    }
-
-    /// Rounds up.
-    #[inline(always)]
-    pub fn ceil(self) -> Self {
-        lanes!(A, Self, _mm256_ceil_ps(self.raw()), |i| self.0[i].ceil())
-    }
-
-    /// Rounds to the nearest whole number, ties to even.
-    #[inline(always)]
-    pub fn round(self) -> Self {
-        const MODE: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
-        lanes!(A, Self, _mm256_round_ps::<MODE>(self.raw()), |i| self.0[i].round_ties_even())
-    }
-
-    /// The nearest integer, ties to even. NaN and values out of range give `i32::MIN`.
-    #[inline(always)]
-    pub fn round_int(self) -> I32x8<A> {
-        lanes!(A, I32x8<A>, _mm256_cvtps_epi32(self.raw()), |i| truncate(self.0[i].round_ties_even()))
-    }
-
-    /// The integer part. NaN and values out of range give `i32::MIN`.
-    #[inline(always)]
-    pub fn trunc_int(self) -> I32x8<A> {
-        lanes!(A, I32x8<A>, _mm256_cvttps_epi32(self.raw()), |i| truncate(self.0[i]))
-    }
-
-    /// Widens the half-precision value in the low 16 bits of each lane.
-    #[inline(always)]
-    pub fn from_half_bits(bits: I32x8<A>) -> Self {
-        let low = bits & 0xffff;
-        lanes!(
-            A,
-            Self,
-            _mm256_cvtph_ps(_mm_packus_epi32(
-                _mm256_castsi256_si128(low.raw()),
-                _mm256_extracti128_si256::<1>(low.raw())
-            )),
-            |i| half::f16::from_bits(low.0[i] as u16).to_f32_const()
-        )
-    }
-
-    /// The nearest half-precision value, ties to even, in the low 16 bits of each lane.
-    #[inline(always)]
-    pub fn to_half_bits(self) -> I32x8<A> {
-        lanes!(A, I32x8<A>, _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(self.raw())), |i| {
-            i32::from(half::f16::from_f32_const(self.0[i]).to_bits())
-        })
+    pub fn with_plain_nans(self) -> Self {
+        // The compiler takes one NaN for as good as another, so it must see integers.
+        let magnitude = self.bitcast() & i32::MAX;
+        let is_nan = magnitude.gt(I32x8::splat(f32::INFINITY.to_bits() as i32));
+        is_nan.select_int(I32x8::splat(0x7fc0_0000), self.bitcast()).bitcast()
     }
 
     /// Lane `i` becomes lane `indices[i] & 7`.
     #[inline(always)]
-    pub fn permute(self, indices: I32x8<A>) -> Self {
+    pub fn permute(self, indices: I32x8<S>) -> Self {
         self.bitcast().permute(indices).bitcast()
+    }
+
+    /// Lane `lane` of each half, in all lanes of that half.
+    #[inline(always)]
+    pub fn quad_broadcast(self, lane: usize) -> Self {
+        self.permute((I32x8::INDEX & 4) + lane as i32)
     }
 
     /// Transposes the 4x4 matrix in the low halves, and the one in the high halves.
@@ -178,9 +112,4 @@ impl<const A: bool> F32x8<A> {
         let [a, b, c, d] = I32x8::transpose4([a.bitcast(), b.bitcast(), c.bitcast(), d.bitcast()]);
         [a.bitcast(), b.bitcast(), c.bitcast(), d.bitcast()]
     }
-}
-
-#[inline(always)]
-fn truncate(value: f32) -> i32 {
-    if value.abs() < -(i32::MIN as f32) { value as i32 } else { i32::MIN }
 }

@@ -1,18 +1,36 @@
 //! A truth value for each of eight lanes.
 
-use crate::{F32x8, I32x8};
-use std::arch::x86_64::*;
+use crate::{F32x8, I32x8, Simd};
 
-vector!(
-    /// Eight lanes, each all ones or all zeros.
-    Mask8, i32, 8, __m256i
-);
+/// Eight lanes, each all ones or all zeros. No other bits can get in, so a form may test whichever bit suits it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(transparent)]
+pub struct Mask8<S>(pub(crate) I32x8<S>);
 
-operator!(Mask8, i32, BitAnd::bitand, BitAndAssign::bitand_assign, _mm256_and_si256, |a, b| a & b);
-operator!(Mask8, i32, BitOr::bitor, BitOrAssign::bitor_assign, _mm256_or_si256, |a, b| a | b);
-operator!(Mask8, i32, BitXor::bitxor, BitXorAssign::bitxor_assign, _mm256_xor_si256, |a, b| a ^ b);
+macro_rules! logic {
+    ($op:ident::$method:ident, $assign:ident::$assign_method:ident, $operation:ident) => {
+        impl<S: Simd> std::ops::$op for Mask8<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(S::$operation(self.0, other.0))
+            }
+        }
 
-impl<const A: bool> std::ops::Not for Mask8<A> {
+        impl<S: Simd> std::ops::$assign for Mask8<S> {
+            #[inline(always)]
+            fn $assign_method(&mut self, other: Self) {
+                self.0 = S::$operation(self.0, other.0);
+            }
+        }
+    };
+}
+
+logic!(BitAnd::bitand, BitAndAssign::bitand_assign, and);
+logic!(BitOr::bitor, BitOrAssign::bitor_assign, or);
+logic!(BitXor::bitxor, BitXorAssign::bitxor_assign, xor);
+
+impl<S: Simd> std::ops::Not for Mask8<S> {
     type Output = Self;
     #[inline(always)]
     fn not(self) -> Self {
@@ -20,60 +38,46 @@ impl<const A: bool> std::ops::Not for Mask8<A> {
     }
 }
 
-impl<const A: bool> Mask8<A> {
+impl<S: Simd> Mask8<S> {
     /// True in every lane.
-    pub const ALL: Self = Self::splat(-1);
+    pub const ALL: Self = Self(I32x8::splat(-1));
     /// False in every lane.
-    pub const NONE: Self = Self::splat(0);
+    pub const NONE: Self = Self(I32x8::ZERO);
+
+    methods! {
+        any() -> bool = any;
+        all() -> bool = all;
+        select(yes: F32x8<S>, no: F32x8<S>) -> F32x8<S> = select;
+    }
 
     /// The same truth value in every lane.
     #[inline(always)]
     pub fn from_bool(value: bool) -> Self {
-        Self::splat(-i32::from(value))
+        Self(I32x8::splat(-i32::from(value)))
     }
 
     /// Lane `i` is bit `i`.
     #[inline(always)]
     pub fn from_bits(bits: u32) -> Self {
-        let select = I32x8::<A>::from_array([1, 2, 4, 8, 16, 32, 64, 128]);
+        let select = I32x8::<S>::from_array([1, 2, 4, 8, 16, 32, 64, 128]);
         (I32x8::splat(bits as i32) & select).eq(select)
     }
 
     /// Bit `i` is lane `i`.
     #[inline(always)]
     pub fn bits(self) -> u32 {
-        self.to_int().sign_bits()
-    }
-
-    /// Whether some lane is true.
-    #[inline(always)]
-    pub fn any(self) -> bool {
-        self.bits() != 0
-    }
-
-    /// Whether every lane is true.
-    #[inline(always)]
-    pub fn all(self) -> bool {
-        self.bits() == 0xff
+        self.0.sign_bits()
     }
 
     /// -1 for true and 0 for false.
     #[inline(always)]
-    pub fn to_int(self) -> I32x8<A> {
-        I32x8::from_raw(self.raw())
+    pub fn to_int(self) -> I32x8<S> {
+        self.0
     }
 
     /// `yes` where true and `no` elsewhere.
     #[inline(always)]
-    pub fn select(self, yes: F32x8<A>, no: F32x8<A>) -> F32x8<A> {
-        lanes!(A, F32x8<A>, _mm256_blendv_ps(no.raw(), yes.raw(), _mm256_castsi256_ps(self.raw())), |i| {
-            if self.0[i] < 0 { yes.0[i] } else { no.0[i] }
-        })
-    }
-
-    /// `yes` where true and `no` elsewhere.
-    #[inline(always)]
-    pub fn select_int(self, yes: I32x8<A>, no: I32x8<A>) -> I32x8<A> {
+    pub fn select_int(self, yes: I32x8<S>, no: I32x8<S>) -> I32x8<S> {
         self.select(yes.bitcast(), no.bitcast()).bitcast()
     }
 }

@@ -1,7 +1,7 @@
 //! Reads and writes of single texels by their integer position, in whatever format the view has.
 
 use swrast_format::Channel;
-use swrast_simd::{F32x8, I32x8, LANES, Mask8, outline};
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, outline};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MIPMAP_PRECISION_BITS;
 
@@ -13,9 +13,9 @@ use crate::Codec;
 
 /// Each lane's place within the first sample, and whether the view has it.
 #[inline(always)]
-fn find<const A: bool>(call: Call) -> (Place<A>, Mask8<A>) {
+fn find<S: Simd>(call: Call) -> (Place<S>, Mask8<S>) {
     let view = call.view;
-    let index = call.int::<A>(Operands::LOD, 0);
+    let index = call.int::<S>(Operands::LOD, 0);
     let mut inside = index.lt_unsigned(I32x8::splat(view.levels as i32));
     if !call.has(Operands::STORAGE) {
         inside &= !index.lt(I32x8::splat(view.min_lod >> MIPMAP_PRECISION_BITS));
@@ -37,7 +37,7 @@ fn find<const A: bool>(call: Call) -> (Place<A>, Mask8<A>) {
 
 /// Bytes from the plane's base to each lane's texel, and whether there is such a texel. Where not, the offset is zero.
 #[inline(always)]
-fn locate<const A: bool>(call: Call, texel_size: i32) -> (I32x8<A>, Mask8<A>) {
+fn locate<S: Simd>(call: Call, texel_size: i32) -> (I32x8<S>, Mask8<S>) {
     let (place, mut inside) = find(call);
     let mut offset = place.offset(texel_size);
     if call.has(Operands::SAMPLE) {
@@ -50,8 +50,8 @@ fn locate<const A: bool>(call: Call, texel_size: i32) -> (I32x8<A>, Mask8<A>) {
 
 /// A texel that is not there reads as zero, before the swizzle.
 #[inline(always)]
-pub(super) fn read<const A: bool, K: Kernel>(call: Call) {
-    let (offset, inside) = locate::<A>(call, K::texel_size(call));
+pub(super) fn read<S: Simd, K: Kernel>(call: Call) {
+    let (offset, inside) = locate::<S>(call, K::texel_size(call));
     let mut color = [F32x8::ZERO; 4];
     if inside.any() {
         // SAFETY: each offset is that of a texel or zero, and since one lane has a texel the view has a first one.
@@ -61,37 +61,37 @@ pub(super) fn read<const A: bool, K: Kernel>(call: Call) {
 }
 
 #[inline(always)]
-fn or_zero<const A: bool>(texel: Color<A>, inside: Mask8<A>) -> Color<A> {
+fn or_zero<S: Simd>(texel: Color<S>, inside: Mask8<S>) -> Color<S> {
     each!(index in 4 => (texel[index].bitcast() & inside.to_int()).bitcast())
 }
 
 /// [`read`] for any view.
 #[inline(always)]
-pub(super) fn read_any<const A: bool>(call: Call) {
-    let Some(record) = call.view.blocks else { return read::<A, Dynamic>(call) };
-    let (place, inside) = find::<A>(call);
+pub(super) fn read_any<S: Simd>(call: Call) {
+    let Some(record) = call.view.blocks else { return read::<S, Dynamic>(call) };
+    let (place, inside) = find::<S>(call);
     // SAFETY: each place is that of a texel, since a view of blocks has a first one.
     call.finish_swizzled(or_zero(unsafe { blocks::point(call, record, place.or_first(inside)) }, inside));
 }
 
 /// [`read`], in a form that is shorter for the first level of a 2D image.
 #[inline(always)]
-pub(super) fn read_mostly_flat<const A: bool, K: Kernel>(call: Call) {
+pub(super) fn read_mostly_flat<S: Simd, K: Kernel>(call: Call) {
     if call.operands - Operands::STORAGE == Operands::XY {
-        return read::<A, K>(call.assuming(Operands::empty(), Operands::STORAGE));
+        return read::<S, K>(call.assuming(Operands::empty(), Operands::STORAGE));
     }
-    outline::<A, _>(
+    outline::<S, _>(
         #[inline(always)]
-        move || read::<A, K>(call),
+        move || read::<S, K>(call),
     )
 }
 
 #[inline(always)]
-pub(super) fn write<const A: bool>(call: Call, active: u32) {
+pub(super) fn write<S: Simd>(call: Call, active: u32) {
     let plane = call.plane;
-    let (offset, inside) = locate::<A>(call, plane.texel_size as i32);
+    let (offset, inside) = locate::<S>(call, plane.texel_size as i32);
     let codec = Codec { format: plane.format, info: plane.info };
-    let mut texel = each!(index in 4 => call.int::<A>(Operands::TEXEL, index));
+    let mut texel = each!(index in 4 => call.int::<S>(Operands::TEXEL, index));
     for (value, channel) in texel.iter_mut().zip(&plane.info.channels) {
         // Integers wrap, as they do in a store with a declared format.
         if let Some(channel) = channel.filter(|channel| channel.numeric.is_integer()) {

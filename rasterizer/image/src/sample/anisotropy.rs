@@ -1,6 +1,6 @@
 //! Anisotropic filtering: several samples in a finer level instead of one in a coarse level.
 
-use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MAX_ANISOTROPY;
 
@@ -13,32 +13,32 @@ const SLACK: f32 = 0.125;
 const SHARE: f32 = 1.0 / MAX_ANISOTROPY;
 
 /// Samples that are evenly spread along the longer axis of a pixel's footprint.
-pub(super) struct Line<const A: bool> {
+pub(super) struct Line<S: Simd> {
     /// How many each lane takes.
-    pub count: F32x8<A>,
+    pub count: F32x8<S>,
     /// From one to the next, in normalised coordinates. Zero in lanes that take one.
-    pub step: [F32x8<A>; 3],
+    pub step: [F32x8<S>; 3],
 }
 
-impl<const A: bool> Line<A> {
+impl<S: Simd> Line<S> {
     /// One sample in every lane.
     pub const POINT: Self = Self { count: F32x8::ONE, step: [F32x8::ZERO; 3] };
 
     /// The coordinate of the first sample.
     #[inline(always)]
-    pub fn start(&self, centre: [F32x8<A>; 3]) -> [F32x8<A>; 3] {
+    pub fn start(&self, centre: [F32x8<S>; 3]) -> [F32x8<S>; 3] {
         each!(axis in 3 => centre[axis] - self.step[axis] * ((self.count - 1.0) * 0.5))
     }
 
     /// Where there is more than one sample.
     #[inline(always)]
-    pub fn several(&self) -> Mask8<A> {
+    pub fn several(&self) -> Mask8<S> {
         self.count.gt(F32x8::ONE)
     }
 
     /// Adds a sample in the lanes that take it. A sum starts as -0. A lane's only sample keeps its bits.
     #[inline(always)]
-    pub fn add(&self, sum: Color<A>, sample: Color<A>, takes: Mask8<A>) -> Color<A> {
+    pub fn add(&self, sum: Color<S>, sample: Color<S>, takes: Mask8<S>) -> Color<S> {
         each!(index in 4 => {
             let added = sample[index].mul_add(F32x8::splat(SHARE), sum[index]);
             takes.select(self.several().select(added, sample[index]), sum[index])
@@ -47,19 +47,19 @@ impl<const A: bool> Line<A> {
 
     /// The mean of the samples that were added.
     #[inline(always)]
-    pub fn mean(&self, sum: Color<A>) -> Color<A> {
+    pub fn mean(&self, sum: Color<S>) -> Color<S> {
         each!(index in 4 => self.several().select(sum[index] / (self.count * SHARE), sum[index]))
     }
 }
 
 /// The biased level of detail, and the line of samples if any lane has more than one.
 #[inline(always)]
-pub(super) fn level_of_detail<const A: bool>(call: Call) -> (I32x8<A>, Option<Line<A>>) {
+pub(super) fn level_of_detail<S: Simd>(call: Call) -> (I32x8<S>, Option<Line<S>>) {
     let limit = call.state().max_anisotropy;
     if limit == 1.0 || call.has(Operands::LOD) {
         return (lod::isotropic(call), None);
     }
-    let gradients = lod::gradients::<A>(call);
+    let gradients = lod::gradients::<S>(call);
     let [x, y] = lod::squared_scales(call, &gradients);
     let major = x.max(y);
     // A footprint that is narrower than a texel gains nothing from samples that are closer than a texel.

@@ -1,6 +1,6 @@
 //! One axis of a mip level: from a coordinate to texel indices and weights, through the address mode.
 
-use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::{AddressMode, SUB_TEXEL_PRECISION_BITS};
 
@@ -17,7 +17,7 @@ pub(super) const FAR_AWAY: f32 = (1 << 30) as f32;
 /// With `symmetric`, nothing that follows tells left from right, so the mirrored half is folded back too. That keeps
 /// its texels adjacent.
 #[inline(always)]
-pub(super) fn reduce<const A: bool>(coordinate: F32x8<A>, mode: AddressMode, symmetric: bool) -> F32x8<A> {
+pub(super) fn reduce<S: Simd>(coordinate: F32x8<S>, mode: AddressMode, symmetric: bool) -> F32x8<S> {
     if mode == AddressMode::Repeat {
         coordinate - coordinate.floor()
     } else if mode != AddressMode::MirroredRepeat {
@@ -31,36 +31,36 @@ pub(super) fn reduce<const A: bool>(coordinate: F32x8<A>, mode: AddressMode, sym
 
 /// A texel index after wrapping.
 #[derive(Clone, Copy)]
-pub(super) struct Wrapped<const A: bool> {
+pub(super) struct Wrapped<S: Simd> {
     /// Always within the image.
-    pub index: I32x8<A>,
+    pub index: I32x8<S>,
     /// False where the border colour takes the texel's place.
-    pub inside: Mask8<A>,
+    pub inside: Mask8<S>,
 }
 
 /// Reduces a coordinate for filtering.
 #[inline(always)]
-pub(super) fn reduce_for_filter<const A: bool>(call: Call, coordinate: F32x8<A>, axis: usize) -> F32x8<A> {
+pub(super) fn reduce_for_filter<S: Simd>(call: Call, coordinate: F32x8<S>, axis: usize) -> F32x8<S> {
     reduce(coordinate, call.address_mode(axis), call.sampler.linear && !call.has(Operands::OFFSET))
 }
 
 /// One axis of a level, for one call.
 #[derive(Clone, Copy)]
-pub(super) struct Axis<'a, const A: bool> {
+pub(super) struct Axis<'a, S: Simd> {
     pub call: Call<'a>,
     pub axis: usize,
-    pub size: I32x8<A>,
+    pub size: I32x8<S>,
 }
 
-impl<const A: bool> Axis<'_, A> {
+impl<S: Simd> Axis<'_, S> {
     /// Texels in a coordinate of one.
     #[inline(always)]
-    fn scale(self) -> I32x8<A> {
+    fn scale(self) -> I32x8<S> {
         if self.call.is_unnormalized() { I32x8::splat(1) } else { self.size }
     }
 
     #[inline(always)]
-    fn displace(self, index: I32x8<A>) -> I32x8<A> {
+    fn displace(self, index: I32x8<S>) -> I32x8<S> {
         match self.axis {
             _ if !self.call.has(Operands::OFFSET) => index,
             2 => index + self.call.int(Operands::OFFSET_Z, 0),
@@ -70,7 +70,7 @@ impl<const A: bool> Axis<'_, A> {
 
     /// The index of the texel that holds a coordinate.
     #[inline(always)]
-    pub fn nearest(self, coordinate: F32x8<A>) -> I32x8<A> {
+    pub fn nearest(self, coordinate: F32x8<S>) -> I32x8<S> {
         let texels = coordinate * self.scale().to_float();
         self.displace(texels.clamp(F32x8::splat(-FAR_AWAY), F32x8::splat(FAR_AWAY)).floor().trunc_int())
     }
@@ -78,13 +78,13 @@ impl<const A: bool> Axis<'_, A> {
     /// A shorter way to [`Self::nearest`], for a coordinate that is not negative. A huge one gives an index that is
     /// far outside the level.
     #[inline(always)]
-    pub fn nearest_if_positive(self, coordinate: F32x8<A>) -> I32x8<A> {
+    pub fn nearest_if_positive(self, coordinate: F32x8<S>) -> I32x8<S> {
         self.displace((coordinate * self.scale().to_float()).trunc_int())
     }
 
     /// The index of the first of the two texels around a coordinate, and the weight of the second.
     #[inline(always)]
-    pub fn linear(self, coordinate: F32x8<A>) -> (I32x8<A>, I32x8<A>) {
+    pub fn linear(self, coordinate: F32x8<S>) -> (I32x8<S>, I32x8<S>) {
         let scale = (self.scale() << SUB_TEXEL_PRECISION_BITS).to_float();
         let fixed = coordinate.mul_add(scale, F32x8::splat((-FULL_WEIGHT / 2) as f32));
         let fixed = fixed.min(F32x8::splat(FAR_AWAY)).round_int();
@@ -93,14 +93,14 @@ impl<const A: bool> Axis<'_, A> {
 
     /// [`Self::linear`] in some lanes, and in the others [`Self::nearest`] with no weight for a second texel.
     #[inline(always)]
-    pub fn mixed(self, coordinate: F32x8<A>, linear: Mask8<A>) -> (I32x8<A>, I32x8<A>) {
+    pub fn mixed(self, coordinate: F32x8<S>, linear: Mask8<S>) -> (I32x8<S>, I32x8<S>) {
         let (index, weight) = self.linear(coordinate);
         (linear.select_int(index, self.nearest(coordinate)), weight & linear.to_int())
     }
 
     /// Applies the address mode to the index of a reduced coordinate.
     #[inline(always)]
-    pub fn wrap(self, index: I32x8<A>) -> Wrapped<A> {
+    pub fn wrap(self, index: I32x8<S>) -> Wrapped<S> {
         let (size, mode) = (self.size, self.call.address_mode(self.axis));
         let inside = if mode == AddressMode::ClampToBorder { index.lt_unsigned(size) } else { Mask8::ALL };
         let index = match mode {
@@ -121,7 +121,7 @@ impl<const A: bool> Axis<'_, A> {
     /// A cheaper [`Self::wrap`] for the first two axes. Unless the mode clamps, the index must lie at most one texel
     /// outside the level.
     #[inline(always)]
-    pub fn wrap_near(self, index: I32x8<A>) -> I32x8<A> {
+    pub fn wrap_near(self, index: I32x8<S>) -> I32x8<S> {
         let (last, period) = (self.size - 1, self.size & self.call.repeats(self.axis));
         (index + (period & (index >> 31)) - (period & index.gt(last).to_int())).clamp(I32x8::ZERO, last)
     }

@@ -4,7 +4,7 @@
 //! decoded format, which the usual kernels read. So the bits are those that a decoded copy gives.
 
 use swrast_format::Channel;
-use swrast_simd::{F32x8, I32x8, LANES, Mask8, outline};
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, outline};
 use swrast_state::image::{BlockRecord, PlaneRecord};
 
 use super::block_cache::{RawTexel, Requests};
@@ -18,7 +18,7 @@ const HASH_PITCH: i32 = 45;
 
 /// The block that holds each column or row, and the index within that block.
 #[inline(always)]
-fn split<const A: bool>(index: I32x8<A>, block_length: u32) -> (I32x8<A>, I32x8<A>) {
+fn split<S: Simd>(index: I32x8<S>, block_length: u32) -> (I32x8<S>, I32x8<S>) {
     // With so many bits the quotient is exact for indices below 2^14 and lengths from 4 to 12, and nothing overflows.
     const BITS: u32 = 18;
     let block = (index * (1u32 << BITS).div_ceil(block_length) as i32) >> BITS;
@@ -32,7 +32,7 @@ impl<const N: usize> Fetched<N> {
     /// # Safety
     /// The places lie within the call's plane, which holds blocks.
     #[inline(always)]
-    unsafe fn new<const A: bool>(call: Call, record: BlockRecord, places: &[Place<A>; N]) -> Self {
+    unsafe fn new<S: Simd>(call: Call, record: BlockRecord, places: &[Place<S>; N]) -> Self {
         let (format, base) = (record.format, call.plane.base);
         let ([width, height], block_size) = (format.block_extent(), format.block_size() as i32);
         let [mut blocks, mut hashes, mut texels] = [[[0; LANES]; N]; 3];
@@ -64,7 +64,7 @@ impl<const N: usize> Fetched<N> {
 /// Where texel `index` of each lane lies in [`Fetched::plane`]. Eight bytes are readable there, as many as a kernel
 /// takes from a decoded texel that has no neighbour.
 #[inline(always)]
-fn offsets<const A: bool>(index: usize) -> I32x8<A> {
+fn offsets<S: Simd>(index: usize) -> I32x8<S> {
     (I32x8::INDEX + (index * LANES) as i32) * size_of::<RawTexel>() as i32
 }
 
@@ -73,8 +73,8 @@ fn offsets<const A: bool>(index: usize) -> I32x8<A> {
 /// # Safety
 /// The place lies within the call's plane, which holds the blocks of `record`.
 #[inline(always)]
-pub(super) unsafe fn point<const A: bool>(call: Call, record: BlockRecord, place: Place<A>) -> Color<A> {
-    outline::<A, _>(
+pub(super) unsafe fn point<S: Simd>(call: Call, record: BlockRecord, place: Place<S>) -> Color<S> {
+    outline::<S, _>(
         #[inline(always)]
         // SAFETY: the place is valid, and the offsets are those of the fetched texels.
         move || unsafe {
@@ -89,12 +89,12 @@ pub(super) unsafe fn point<const A: bool>(call: Call, record: BlockRecord, place
 /// # Safety
 /// As for [`point`].
 #[inline(always)]
-pub(super) unsafe fn values<const A: bool>(
+pub(super) unsafe fn values<S: Simd>(
     call: Call,
     record: BlockRecord,
-    places: &[Place<A>; 4],
+    places: &[Place<S>; 4],
     channel: &Channel,
-) -> [F32x8<A>; 4] {
+) -> [F32x8<S>; 4] {
     // SAFETY: the places are valid, and the taps are the fetched texels.
     unsafe {
         let fetched = Fetched::new(call, record, places);
@@ -105,7 +105,7 @@ pub(super) unsafe fn values<const A: bool>(
 
 /// [`Slice::linear`], which takes these steps only if some lane is at an edge. They change nothing in the others.
 #[inline(always)]
-fn linear<const A: bool>(call: Call, record: BlockRecord, slice: &Slice<A>, coordinate: [F32x8<A>; 2]) -> Color<A> {
+fn linear<S: Simd>(call: Call, record: BlockRecord, slice: &Slice<S>, coordinate: [F32x8<S>; 2]) -> Color<S> {
     let [(column, x), (row, y)] = each!(axis in 2 => slice.axis(call, axis).linear(coordinate[axis]));
     let (mut first, mut second_weight) = ([column, row], [x, y]);
     if call.sampler.clamps_to_edge && !call.is_seamless() {
@@ -119,21 +119,21 @@ fn linear<const A: bool>(call: Call, record: BlockRecord, slice: &Slice<A>, coor
     let color = unsafe {
         let fetched = Fetched::new(call, record, &slice.corner_places(call, first).0);
         let (plane, taps) = (fetched.plane(call, record), Taps::Scattered(each!(corner in 4 => offsets(corner))));
-        kernel::filter::<A, Dynamic>(call.with_plane(&plane), &taps, &weights)
+        kernel::filter::<S, Dynamic>(call.with_plane(&plane), &taps, &weights)
     };
-    if call.has_border() { add_border::<A, Dynamic>(call, color, &weights) } else { color }
+    if call.has_border() { add_border::<S, Dynamic>(call, color, &weights) } else { color }
 }
 
 /// [`Slice::nearest`].
 #[inline(always)]
-fn nearest<const A: bool>(call: Call, record: BlockRecord, slice: &Slice<A>, coordinate: [F32x8<A>; 2]) -> Color<A> {
+fn nearest<S: Simd>(call: Call, record: BlockRecord, slice: &Slice<S>, coordinate: [F32x8<S>; 2]) -> Color<S> {
     let [column, row] = each!(axis in 2 => {
         let along = slice.axis(call, axis);
         along.wrap(along.nearest(coordinate[axis]))
     });
     // SAFETY: the indices are wrapped into the slice.
     let color = unsafe { point(call, record, slice.place(column.index, row.index)) };
-    or_border::<A, Dynamic>(call, color, column.inside & row.inside)
+    or_border::<S, Dynamic>(call, color, column.inside & row.inside)
 }
 
 /// Serves any filter on a plane of blocks.
@@ -141,7 +141,7 @@ pub(super) struct BlockFilter;
 
 impl SliceFilter for BlockFilter {
     #[inline(always)]
-    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], lanes: &Mask8<A>) -> Color<A> {
+    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], lanes: &Mask8<S>) -> Color<S> {
         let mut color = [F32x8::ZERO; 4];
         let Some(record) = call.view.blocks else { return color };
         if lanes.any() {
@@ -161,13 +161,15 @@ mod tests {
 
     #[test]
     fn every_index_splits_into_its_block_and_the_rest() {
-        for length in [4, 5, 6, 8, 10, 12] {
-            for first in (0..swrast_state::image::MAX_DIMENSION as i32).step_by(LANES) {
-                let indices = I32x8::<false>::INDEX + first;
-                let (block, rest) = split(indices, length as u32);
-                assert_eq!(block.to_array(), indices.to_array().map(|index| index / length));
-                assert_eq!(rest.to_array(), indices.to_array().map(|index| index % length));
+        swrast_simd::in_every_form!(S => {
+            for length in [4, 5, 6, 8, 10, 12] {
+                for first in (0..swrast_state::image::MAX_DIMENSION as i32).step_by(LANES) {
+                    let indices = I32x8::<S>::INDEX + first;
+                    let (block, rest) = split(indices, length as u32);
+                    assert_eq!(block.to_array(), indices.to_array().map(|index| index / length));
+                    assert_eq!(rest.to_array(), indices.to_array().map(|index| index % length));
+                }
             }
-        }
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! The operands and results of one call from a shader.
 
 use swrast_format::Numeric;
-use swrast_simd::{F32x8, I32x8, LANES};
+use swrast_simd::{F32x8, I32x8, LANES, Simd};
 use swrast_state::image::{PlaneRecord, Swizzle, ViewRecord};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::{AddressMode, SamplerRecord, SamplerState};
@@ -83,7 +83,7 @@ impl<'a> Call<'a> {
 
     /// Component `index` of an integer operand, or zero if the call lacks it.
     #[inline(always)]
-    pub fn int<const A: bool>(self, operand: Operands, index: usize) -> I32x8<A> {
+    pub fn int<S: Simd>(self, operand: Operands, index: usize) -> I32x8<S> {
         if !self.has(operand) {
             return I32x8::ZERO;
         }
@@ -93,13 +93,13 @@ impl<'a> Call<'a> {
 
     /// Component `index` of a float operand, or zero if the call lacks it.
     #[inline(always)]
-    pub fn float<const A: bool>(self, operand: Operands, index: usize) -> F32x8<A> {
+    pub fn float<S: Simd>(self, operand: Operands, index: usize) -> F32x8<S> {
         self.int(operand, index).bitcast()
     }
 
     /// The coordinate, without the layer.
     #[inline(always)]
-    pub fn coordinate<const A: bool>(self) -> [F32x8<A>; 3] {
+    pub fn coordinate<S: Simd>(self) -> [F32x8<S>; 3] {
         [self.float(Operands::XY, 0), self.float(Operands::XY, 1), self.float(Operands::Z, 0)]
     }
 
@@ -149,7 +149,7 @@ impl<'a> Call<'a> {
 
     /// Gives the shader these results.
     #[inline(always)]
-    pub fn finish<const A: bool>(self, results: Color<A>) {
+    pub fn finish<S: Simd>(self, results: Color<S>) {
         for (row, result) in results.iter().enumerate() {
             // SAFETY: the block has at least four rows.
             unsafe { result.store(self.block.add(row)) };
@@ -158,21 +158,21 @@ impl<'a> Call<'a> {
 
     /// Gives the shader what a kernel has read.
     #[inline(always)]
-    pub fn finish_as<const A: bool, K: Kernel>(self, color: Color<A>) {
+    pub fn finish_as<S: Simd, K: Kernel>(self, color: Color<S>) {
         if K::OPERANDS.contains(Operands::DREF) { self.finish_comparison(color) } else { self.finish_swizzled(color) }
     }
 
     /// Gives the shader what a kernel has filtered, unless that is not finite and so needs the general routine.
     #[inline(always)]
-    pub fn finish_if_finite<const A: bool, K: Kernel>(self, color: Color<A>) -> Option<()> {
+    pub fn finish_if_finite<S: Simd, K: Kernel>(self, color: Color<S>) -> Option<()> {
         (K::FINITE || is_finite(color, K::CHANNELS)).then_some(())?;
-        self.finish_as::<A, K>(color);
+        self.finish_as::<S, K>(color);
         Some(())
     }
 
     /// Gives the shader the result of a depth comparison, which stands in for red in the swizzle.
     #[inline(always)]
-    pub fn finish_comparison<const A: bool>(self, color: Color<A>) {
+    pub fn finish_comparison<S: Simd>(self, color: Color<S>) {
         let swizzle = self.view.components[0];
         let result = if swizzle == Swizzle::R { color[0] } else { self.swizzle_sources(color)[swizzle as usize] };
         // SAFETY: the block has at least four rows.
@@ -181,13 +181,13 @@ impl<'a> Call<'a> {
 
     /// The colour's channels and the two constants, in the order of [`Swizzle`].
     #[inline(always)]
-    pub fn swizzle_sources<const A: bool>(self, [red, green, blue, alpha]: Color<A>) -> [F32x8<A>; 6] {
+    pub fn swizzle_sources<S: Simd>(self, [red, green, blue, alpha]: Color<S>) -> [F32x8<S>; 6] {
         [red, green, blue, alpha, F32x8::ZERO, F32x8::splat(f32::from_bits(self.view.one))]
     }
 
     /// Gives the shader a colour through the view's swizzle.
     #[inline(always)]
-    pub fn finish_swizzled<const A: bool>(self, color: Color<A>) {
+    pub fn finish_swizzled<S: Simd>(self, color: Color<S>) {
         if self.view.components.map(|component| component as u8) == Swizzle::IDENTITY.map(|component| component as u8) {
             return self.finish(color);
         }

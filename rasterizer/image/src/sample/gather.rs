@@ -3,7 +3,7 @@
 //! Only the word that holds the component is loaded, so one routine serves every format.
 
 use swrast_format::Channel;
-use swrast_simd::{F32x8, Mask8};
+use swrast_simd::{F32x8, Mask8, Simd};
 use swrast_state::image_call::Operands;
 
 use super::kernel::{Compare, Dynamic, Kernel, Taps};
@@ -16,16 +16,16 @@ use crate::Codec;
 const ORDER: [usize; 4] = [2, 3, 1, 0];
 
 #[inline(always)]
-pub(super) fn gather<const A: bool>(call: Call, component: usize) {
+pub(super) fn gather<S: Simd>(call: Call, component: usize) {
     let (view, plane) = (call.view, call.plane);
     if view.levels == 0 || view.min_lod >= lod::ONE {
-        return call.finish([F32x8::<A>::ZERO; 4]);
+        return call.finish([F32x8::<S>::ZERO; 4]);
     }
     let source = view.components[component % 4] as usize;
     let Some(Some(channel)) = plane.info.channels.get(source) else {
-        return call.finish([call.swizzle_sources([F32x8::<A>::ZERO; 4])[source]; 4]);
+        return call.finish([call.swizzle_sources([F32x8::<S>::ZERO; 4])[source]; 4]);
     };
-    let position = Position::<A>::unreduced(call);
+    let position = Position::<S>::unreduced(call);
     let slice = Slice::new(call, Level::FIRST, position.layer);
     let first = each!(axis in 2 => {
         slice.axis(call, axis).linear(axis::reduce(position.coordinate[axis], call.address_mode(axis), false)).0
@@ -47,7 +47,7 @@ pub(super) fn gather<const A: bool>(call: Call, component: usize) {
         (unsafe { values(call, &taps, size, channel) }, inside)
     };
     if call.has_border() {
-        let border = Dynamic::border::<A>(call)[source];
+        let border = Dynamic::border::<S>(call)[source];
         values = each!(corner in 4 => inside[corner].select(values[corner], border));
     }
     finish(call, values);
@@ -58,7 +58,7 @@ pub(super) fn gather<const A: bool>(call: Call, component: usize) {
 /// # Safety
 /// The taps are texels of the view, of this size.
 #[inline(always)]
-pub(super) unsafe fn values<const A: bool>(call: Call, taps: &Taps<A>, size: i32, channel: &Channel) -> [F32x8<A>; 4] {
+pub(super) unsafe fn values<S: Simd>(call: Call, taps: &Taps<S>, size: i32, channel: &Channel) -> [F32x8<S>; 4] {
     // SAFETY: the caller's contract.
     let words = unsafe { taps.load_word(call, size, channel.offset / 32) };
     if call.has(Operands::DREF) {
@@ -69,6 +69,6 @@ pub(super) unsafe fn values<const A: bool>(call: Call, taps: &Taps<A>, size: i32
 }
 
 #[inline(always)]
-pub(super) fn finish<const A: bool>(call: Call, corners: [F32x8<A>; 4]) {
+pub(super) fn finish<S: Simd>(call: Call, corners: [F32x8<S>; 4]) {
     call.finish(each!(index in 4 => corners[ORDER[index]]));
 }

@@ -1,6 +1,6 @@
 //! The routine that serves every sampling instruction, sampler and format.
 
-use swrast_simd::{F32x8, I32x8, Mask8, outline};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, outline};
 use swrast_state::image::TexelClass;
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::Reduction;
@@ -15,20 +15,20 @@ use super::slice::{Slice, or_border};
 use super::{Call, Color, is_finite, reduce, ycbcr};
 
 #[inline(always)]
-pub(super) fn sample<const A: bool>(call: Call) {
-    outline::<A, _>(
+pub(super) fn sample<S: Simd>(call: Call) {
+    outline::<S, _>(
         #[inline(always)]
-        move || sample_inline::<A>(call.general()),
+        move || sample_inline::<S>(call.general()),
     );
 }
 
 #[inline(always)]
-fn sample_inline<const A: bool>(call: Call) {
+fn sample_inline<S: Simd>(call: Call) {
     if call.view.levels == 0 {
-        return call.finish([F32x8::<A>::ZERO; 4]);
+        return call.finish([F32x8::<S>::ZERO; 4]);
     }
     let (selection, line) = if lod::is_irrelevant(call) && call.state().max_anisotropy == 1.0 {
-        (Selection::<A>::first_level(call), None)
+        (Selection::<S>::first_level(call), None)
     } else {
         let (lod, line) = level_of_detail(call);
         (Selection::new(call, lod), line)
@@ -37,13 +37,17 @@ fn sample_inline<const A: bool>(call: Call) {
     if let Some(conversion) = &call.state().ycbcr {
         return call.finish(ycbcr::sample(call, conversion, &position, selection.linear));
     }
-    let inlines = A && !call.has(Operands::DREF) && selection.linear.all();
+    let inlines = !call.has(Operands::DREF) && selection.linear.all();
     let color = match call.plane.class {
         _ if call.state().reduction != Reduction::WeightedAverage => reduce::sample(call, &selection, &position),
-        TexelClass::Blocks => average::<A, BlockFilter>(&call, &selection, &position, line),
-        TexelClass::Unorm8x4 if A && inlines => average::<A, Linear<Unorm8<4>>>(&call, &selection, &position, line),
-        TexelClass::Srgb8x4 if A && inlines => average::<A, Linear<Srgb8>>(&call, &selection, &position, line),
-        _ => average::<A, AnyFilter>(&call, &selection, &position, line),
+        TexelClass::Blocks => average::<S, BlockFilter>(&call, &selection, &position, line),
+        TexelClass::Unorm8x4 if !S::IS_FALLBACK && inlines => {
+            average::<S, Linear<Unorm8<4>>>(&call, &selection, &position, line)
+        }
+        TexelClass::Srgb8x4 if !S::IS_FALLBACK && inlines => {
+            average::<S, Linear<Srgb8>>(&call, &selection, &position, line)
+        }
+        _ => average::<S, AnyFilter>(&call, &selection, &position, line),
     };
     if call.has(Operands::DREF) { call.finish_comparison(color) } else { call.finish_swizzled(color) }
 }
@@ -51,7 +55,7 @@ fn sample_inline<const A: bool>(call: Call) {
 /// The innermost step of the general routine.
 pub(super) trait SliceFilter {
     /// Filters within a slice: linearly in the lanes that `linear` names, and elsewhere by the nearest texel.
-    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], linear: &Mask8<A>) -> Color<A>;
+    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], linear: &Mask8<S>) -> Color<S>;
 }
 
 /// Serves any format and filter.
@@ -59,8 +63,8 @@ pub(super) struct AnyFilter;
 
 impl SliceFilter for AnyFilter {
     #[inline(always)]
-    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], linear: &Mask8<A>) -> Color<A> {
-        outline::<A, _>(
+    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], linear: &Mask8<S>) -> Color<S> {
+        outline::<S, _>(
             #[inline(always)]
             || {
                 let call = call.general();
@@ -83,20 +87,20 @@ struct Linear<K>(K);
 
 impl<K: Kernel> SliceFilter for Linear<K> {
     #[inline(always)]
-    fn filter<const A: bool>(call: &Call, slice: &Slice<A>, coordinate: &[F32x8<A>; 2], _: &Mask8<A>) -> Color<A> {
+    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], _: &Mask8<S>) -> Color<S> {
         slice.linear::<K>(*call, *coordinate).unwrap_or([F32x8::ZERO; 4])
     }
 }
 
 /// The weighted average over one or two levels, the samples of a line, and one or two slices.
 #[inline(always)]
-fn average<const A: bool, F: SliceFilter>(
+fn average<S: Simd, F: SliceFilter>(
     call: &Call,
-    selection: &Selection<A>,
-    centre: &Position<A>,
-    line: Option<&Line<A>>,
-) -> Color<A> {
-    outline::<A, _>(
+    selection: &Selection<S>,
+    centre: &Position<S>,
+    line: Option<&Line<S>>,
+) -> Color<S> {
+    outline::<S, _>(
         #[inline(always)]
         || {
             let call = call.general();
@@ -110,7 +114,7 @@ fn average<const A: bool, F: SliceFilter>(
                 let (mut point, mut taken) = (start, F32x8::ZERO);
                 let mut sum = [F32x8::splat(-0.0); 4];
                 loop {
-                    let sample = filter_level::<A, F>(call, &mut slice, point, &selection.linear);
+                    let sample = filter_level::<S, F>(call, &mut slice, point, &selection.linear);
                     let Some(line) = line else {
                         sum = sample;
                         break;
@@ -141,12 +145,12 @@ fn average<const A: bool, F: SliceFilter>(
 
 /// Filters at an unreduced point: within the slice, or in a volume between the two that the point lies between.
 #[inline(always)]
-fn filter_level<const A: bool, F: SliceFilter>(
+fn filter_level<S: Simd, F: SliceFilter>(
     call: Call,
-    slice: &mut Slice<A>,
-    [s, t, depth]: [F32x8<A>; 3],
-    linear: &Mask8<A>,
-) -> Color<A> {
+    slice: &mut Slice<S>,
+    [s, t, depth]: [F32x8<S>; 3],
+    linear: &Mask8<S>,
+) -> Color<S> {
     let coordinate = Position { coordinate: [s, t], layer: I32x8::ZERO }.reduced(call).coordinate;
     let mut axis = Axis { call, axis: 2, size: I32x8::ZERO };
     let (mut index, mut weight) = (I32x8::ZERO, I32x8::ZERO);
@@ -154,7 +158,7 @@ fn filter_level<const A: bool, F: SliceFilter>(
         axis.size = slice.level.size(call, 2);
         (index, weight) = axis.mixed(axis::reduce_for_filter(call, depth, 2), *linear);
     }
-    let mut near: Option<Color<A>> = None;
+    let mut near: Option<Color<S>> = None;
     loop {
         let mut inside = Mask8::ALL;
         if call.is_volume() {
@@ -166,7 +170,7 @@ fn filter_level<const A: bool, F: SliceFilter>(
         if !call.is_volume() {
             return color;
         }
-        let (color, blends) = (or_border::<A, Dynamic>(call, color, inside), weight.gt(I32x8::ZERO));
+        let (color, blends) = (or_border::<S, Dynamic>(call, color, inside), weight.gt(I32x8::ZERO));
         if let Some(near) = near {
             // A slice's weight has as many bits as a level's.
             const { assert!(FULL_WEIGHT == lod::ONE) };
@@ -180,10 +184,10 @@ fn filter_level<const A: bool, F: SliceFilter>(
 }
 
 #[inline(always)]
-pub(super) fn query_lod<const A: bool>(call: Call) {
-    let mut results = [F32x8::<A>::ZERO; 4];
+pub(super) fn query_lod<S: Simd>(call: Call) {
+    let mut results = [F32x8::<S>::ZERO; 4];
     if call.view.levels > 0 {
-        let (lod, _) = level_of_detail::<A>(call);
+        let (lod, _) = level_of_detail::<S>(call);
         let selection = Selection::new(call, lod);
         results[0] = (selection.level * lod::ONE + selection.fraction).to_float() * (1.0 / lod::ONE as f32);
         results[1] = lod.to_float() * (1.0 / lod::ONE as f32);

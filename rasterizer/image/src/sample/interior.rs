@@ -2,7 +2,7 @@
 //!
 //! It gives the same bits as the plain routines, and `None` before it has written anything where it needs them.
 
-use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::{AddressMode, SUB_TEXEL_PRECISION_BITS};
 
@@ -17,18 +17,18 @@ use super::slice::Slice;
 use super::{Call, Color, gather};
 
 /// The texels under the filter in one level.
-struct Footprint<const A: bool> {
-    level: Level<A>,
+struct Footprint<S: Simd> {
+    level: Level<S>,
     /// Bytes from the start of the level to the top left texel.
-    offsets: I32x8<A>,
+    offsets: I32x8<S>,
     /// The weights of the right column and the bottom row.
-    weights: [I32x8<A>; 2],
+    weights: [I32x8<S>; 2],
 }
 
-impl<const A: bool> Footprint<A> {
+impl<S: Simd> Footprint<S> {
     /// Beyond a clamped edge it takes the last two texels, with all the weight on the outer one, if `weighted`.
     #[inline(always)]
-    fn new<K: Kernel>(call: Call, level: Level<A>, position: &Position<A>, weighted: bool) -> Option<Self> {
+    fn new<K: Kernel>(call: Call, level: Level<S>, position: &Position<S>, weighted: bool) -> Option<Self> {
         let tables = &call.view.filter;
         let limits = each!(axis in 2 => level.look_up(&tables.limits[axis]));
         let exact = each!(axis in 2 => {
@@ -62,14 +62,14 @@ impl<const A: bool> Footprint<A> {
     }
 
     #[inline(always)]
-    fn taps(&self, call: Call) -> Taps<A> {
+    fn taps(&self, call: Call) -> Taps<S> {
         let levels = self.level.of_quads();
         let bases = each!(row in 2 => each!(quad in 2 => call.view.filter.rows[levels[quad]][row] as *const u8));
         Taps::Quads(self.offsets, bases)
     }
 
     #[inline(always)]
-    fn filter<K: Kernel>(&self, call: Call) -> Color<A> {
+    fn filter<K: Kernel>(&self, call: Call) -> Color<S> {
         let weights = Weights::new(self.weights);
         // SAFETY: the lanes of a quad have one level, and their four texels lie within it.
         unsafe { K::filter(call, &self.taps(call), &weights) }
@@ -78,7 +78,7 @@ impl<const A: bool> Footprint<A> {
 
 /// The levels that a call selects, if each quad reads one.
 #[inline(always)]
-fn select<const A: bool>(call: Call) -> Option<(Selection<A>, Level<A>)> {
+fn select<S: Simd>(call: Call) -> Option<(Selection<S>, Level<S>)> {
     let selection =
         if call.view.levels > 1 { Selection::new(call, lod::isotropic(call)) } else { Selection::first_level(call) };
     Some((selection, Level::of_whole_quads(selection.level)?))
@@ -86,9 +86,9 @@ fn select<const A: bool>(call: Call) -> Option<(Selection<A>, Level<A>)> {
 
 /// Serves linear samplers.
 #[inline(always)]
-pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+pub(super) fn sample_flat<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     let call = call.assuming(K::OPERANDS, FLAT_OPERANDS);
-    let position = Position::<A>::unreduced(call).reduced(call);
+    let position = Position::<S>::unreduced(call).reduced(call);
     let (selection, level) = select(call)?;
     let first = Footprint::new::<K>(call, level, &position, true)?;
     let second =
@@ -97,37 +97,37 @@ pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     if let Some(second) = second {
         color = selection.blend(color, second.filter::<K>(call), K::CHANNELS, K::FINITE);
     }
-    call.finish_if_finite::<A, K>(color)
+    call.finish_if_finite::<S, K>(color)
 }
 
 /// [`sample_flat`] for calls that have a coordinate alone, as most do.
 #[inline(always)]
-pub(super) fn sample_coordinate<const A: bool, K: Kernel>(call: Call) -> Option<()> {
-    sample_flat::<A, K>(call.assuming(K::OPERANDS, Operands::empty()))
+pub(super) fn sample_coordinate<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+    sample_flat::<S, K>(call.assuming(K::OPERANDS, Operands::empty()))
 }
 
 /// Serves linear samplers on views of one level, which need no level of detail. There is no layer and no gradient.
 #[inline(always)]
-pub(super) fn sample_only_level<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+pub(super) fn sample_only_level<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     let call = call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET);
-    let footprint = Footprint::new::<K>(call, Level::FIRST, &Position::<A>::unreduced(call).reduced(call), true)?;
+    let footprint = Footprint::new::<K>(call, Level::FIRST, &Position::<S>::unreduced(call).reduced(call), true)?;
     let [x, y] = footprint.weights;
     // Pictures are often drawn at their own size, where each pixel meets the centre of a texel.
     if K::EXACT_AT_CENTRES && (x | y).eq(I32x8::ZERO).all() {
         // SAFETY: the top left texel lies within the level.
-        call.finish_as::<A, K>(unsafe { K::point(call, footprint.offsets + call.plane.offsets[0] as i32) });
+        call.finish_as::<S, K>(unsafe { K::point(call, footprint.offsets + call.plane.offsets[0] as i32) });
         return Some(());
     }
-    call.finish_if_finite::<A, K>(footprint.filter::<K>(call))
+    call.finish_if_finite::<S, K>(footprint.filter::<K>(call))
 }
 
 /// Serves linear, anisotropic samplers. A single sample of the line may cross an edge.
 #[inline(always)]
-pub(super) fn sample_anisotropic<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+pub(super) fn sample_anisotropic<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     let call = call.assuming(Operands::empty(), FLAT_OPERANDS);
-    let (lod, line) = anisotropy::level_of_detail::<A>(call);
+    let (lod, line) = anisotropy::level_of_detail::<S>(call);
     let selection = Selection::new(call, lod);
-    let (mut level, centre) = (Level::of_whole_quads(selection.level)?, Position::<A>::unreduced(call));
+    let (mut level, centre) = (Level::of_whole_quads(selection.level)?, Position::<S>::unreduced(call));
     let (several, line) = (line.is_some(), line.unwrap_or(Line::POINT));
     let [s, t, _] = line.start([centre.coordinate[0], centre.coordinate[1], F32x8::ZERO]);
     let mut color = [F32x8::ZERO; 4];
@@ -155,18 +155,18 @@ pub(super) fn sample_anisotropic<const A: bool, K: Kernel>(call: Call) -> Option
         color = if next == 0 { sum } else { selection.blend(color, sum, K::CHANNELS, K::FINITE) };
         level = level.next();
     }
-    call.finish_if_finite::<A, K>(color)
+    call.finish_if_finite::<S, K>(color)
 }
 
 /// Serves gathers of a stored channel. The kernel only gives the size of a texel.
 #[inline(always)]
-pub(super) fn gather<const A: bool, K: Kernel>(call: Call, component: usize) -> Option<()> {
+pub(super) fn gather<S: Simd, K: Kernel>(call: Call, component: usize) -> Option<()> {
     if call.has(Operands::CUBE) || call.sampler.mirrors || call.view.min_lod >= lod::ONE {
         return None;
     }
     let call = call.assuming(Operands::empty(), Operands::LAYER | Operands::DREF | Operands::OFFSET);
     let channel = call.plane.info.channels.get(call.view.components[component % 4] as usize)?.as_ref()?;
-    let footprint = Footprint::<A>::new::<K>(call, Level::FIRST, &Position::unreduced(call).reduced(call), false)?;
+    let footprint = Footprint::<S>::new::<K>(call, Level::FIRST, &Position::unreduced(call).reduced(call), false)?;
     // SAFETY: the four texels lie within the first level.
     let values = unsafe { gather::values(call, &footprint.taps(call), K::texel_size(call), channel) };
     gather::finish(call, values);
@@ -175,12 +175,12 @@ pub(super) fn gather<const A: bool, K: Kernel>(call: Call, component: usize) -> 
 
 /// Serves volumes where no two levels blend.
 #[inline(always)]
-pub(super) fn sample_volume<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+pub(super) fn sample_volume<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     if !call.sampler.linear || call.has(Operands::GRAD | Operands::OFFSET) {
         return None;
     }
     let call = call.assuming(Operands::Z, Operands::LOD | Operands::BIAS);
-    let (selection, level) = select::<A>(call)?;
+    let (selection, level) = select::<S>(call)?;
     (!selection.blends().any()).then_some(())?;
     let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call), true)?;
     let axis = Axis { call, axis: 2, size: level.size(call, 2) };
@@ -197,5 +197,5 @@ pub(super) fn sample_volume<const A: bool, K: Kernel>(call: Call) -> Option<()> 
     });
     // A slice's weight has as many bits as a level's.
     const { assert!(FULL_WEIGHT == lod::ONE) };
-    call.finish_if_finite::<A, K>(Selection { fraction: weight, ..selection }.blend(near, far, K::CHANNELS, K::FINITE))
+    call.finish_if_finite::<S, K>(Selection { fraction: weight, ..selection }.blend(near, far, K::CHANNELS, K::FINITE))
 }

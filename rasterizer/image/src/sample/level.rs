@@ -1,7 +1,7 @@
 //! Which mip level, layer and place each lane samples.
 
 use bytemuck::Pod;
-use swrast_simd::{F32x8, I32x8, LANES};
+use swrast_simd::{F32x8, I32x8, LANES, Simd};
 use swrast_state::image::{LEVEL_TABLE_LENGTH, LevelTable};
 use swrast_state::image_call::Operands;
 
@@ -10,8 +10,8 @@ use super::{Call, axis};
 
 /// The mip level of each lane, as an index into the tables of a plane.
 #[derive(Clone, Copy)]
-pub(super) struct Level<const A: bool> {
-    index: I32x8<A>,
+pub(super) struct Level<S: Simd> {
+    index: I32x8<S>,
     /// If all levels lie within eight entries, which one instruction can pick from: the first of them.
     /// The index then counts from there.
     window: Option<usize>,
@@ -21,19 +21,19 @@ pub(super) struct Level<const A: bool> {
 const BELOW_ONE: i32 = 1f32.to_bits() as i32 - 1;
 const LAST_IN_WINDOW: usize = LANES - 1;
 
-impl<const A: bool> Level<A> {
+impl<S: Simd> Level<S> {
     /// The view's first level.
     pub const FIRST: Self = Self { index: I32x8::ZERO, window: Some(0) };
 
     /// Any levels. Those that the view lacks stand for some that it has.
     #[inline(always)]
-    pub fn new(index: I32x8<A>) -> Self {
+    pub fn new(index: I32x8<S>) -> Self {
         Self { index, window: None }
     }
 
     /// Levels that the view has, unless they lie too far apart for a window.
     #[inline(always)]
-    pub fn windowed(index: I32x8<A>) -> Option<Self> {
+    pub fn windowed(index: I32x8<S>) -> Option<Self> {
         let last = I32x8::splat(LAST_IN_WINDOW as i32);
         if !index.gt(last).any() {
             return Some(Self { index, window: Some(0) });
@@ -44,7 +44,7 @@ impl<const A: bool> Level<A> {
 
     /// Levels that the view has, if they are among the first eight and the same across each quad.
     #[inline(always)]
-    pub fn of_whole_quads(index: I32x8<A>) -> Option<Self> {
+    pub fn of_whole_quads(index: I32x8<S>) -> Option<Self> {
         let first = index.bitcast().quad_broadcast(0).bitcast() & LAST_IN_WINDOW as i32;
         index.eq(first).all().then_some(Self { index, window: Some(0) })
     }
@@ -67,7 +67,7 @@ impl<const A: bool> Level<A> {
 
     /// The bits of each lane's entry of a table.
     #[inline(always)]
-    pub fn look_up<T: Pod>(&self, table: &[T; LEVEL_TABLE_LENGTH]) -> I32x8<A> {
+    pub fn look_up<T: Pod>(&self, table: &[T; LEVEL_TABLE_LENGTH]) -> I32x8<S> {
         let table: &LevelTable = bytemuck::cast_ref(table);
         if let Some(first) = self.window {
             return self.pick(table, first);
@@ -76,32 +76,32 @@ impl<const A: bool> Level<A> {
     }
 
     #[inline(always)]
-    fn pick(&self, table: &LevelTable, first: usize) -> I32x8<A> {
+    fn pick(&self, table: &LevelTable, first: usize) -> I32x8<S> {
         // SAFETY: the slice has eight entries.
         unsafe { I32x8::load(table[first.min(LANES)..][..LANES].as_ptr()) }.permute(self.index)
     }
 
     /// The width, height or slices.
     #[inline(always)]
-    pub fn size(&self, call: Call, axis: usize) -> I32x8<A> {
+    pub fn size(&self, call: Call, axis: usize) -> I32x8<S> {
         self.look_up(&call.plane.sizes[axis])
     }
 }
 
 /// Where each lane samples.
 #[derive(Clone, Copy)]
-pub(super) struct Position<const A: bool> {
+pub(super) struct Position<S: Simd> {
     /// The coordinates within a slice, after [`axis::reduce`].
-    pub coordinate: [F32x8<A>; 2],
+    pub coordinate: [F32x8<S>; 2],
     /// The array layer, counting each face of a cube.
-    pub layer: I32x8<A>,
+    pub layer: I32x8<S>,
 }
 
-impl<const A: bool> Position<A> {
+impl<S: Simd> Position<S> {
     /// The coordinates within the layer or face, not yet reduced.
     #[inline(always)]
     pub fn unreduced(call: Call) -> Self {
-        let [s, t, r] = call.coordinate::<A>();
+        let [s, t, r] = call.coordinate::<S>();
         let mut position = Self { coordinate: [s, t], layer: I32x8::ZERO };
         if call.has(Operands::LAYER) {
             let layers = call.plane.extent(2) as i32 / if call.has(Operands::CUBE) { FACES } else { 1 };

@@ -2,7 +2,7 @@
 //!
 //! Levels of detail are fixed-point numbers. Implicit derivatives are coarse: one for each quad.
 
-use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::{Filter, MAX_LOD_BIAS, MIPMAP_PRECISION_BITS};
 
@@ -13,11 +13,11 @@ use super::{Call, Color, is_finite};
 pub(super) const ONE: i32 = 1 << MIPMAP_PRECISION_BITS;
 
 /// The derivatives of the normalised coordinates along x and along y.
-pub(super) type Gradients<const A: bool> = [[F32x8<A>; 3]; 2];
+pub(super) type Gradients<S> = [[F32x8<S>; 3]; 2];
 
 #[inline(always)]
-pub(super) fn gradients<const A: bool>(call: Call) -> Gradients<A> {
-    let coordinate = call.coordinate::<A>();
+pub(super) fn gradients<S: Simd>(call: Call) -> Gradients<S> {
+    let coordinate = call.coordinate::<S>();
     let gradients = if call.has(Operands::GRAD) {
         each!(along in 2 => each!(axis in 3 => call.float(Operands::GRAD, along * 3 + axis)))
     } else {
@@ -34,7 +34,7 @@ pub(super) fn gradients<const A: bool>(call: Call) -> Gradients<A> {
 
 /// The squares of the scale factors along x and y. NaN counts as zero, for its bits would become a level of detail.
 #[inline(always)]
-pub(super) fn squared_scales<const A: bool>(call: Call, gradients: &Gradients<A>) -> [F32x8<A>; 2] {
+pub(super) fn squared_scales<S: Simd>(call: Call, gradients: &Gradients<S>) -> [F32x8<S>; 2] {
     each!(along in 2 => {
         let [u, v, w] = each!(axis in 3 => gradients[along][axis] * call.plane.extent(axis) as i32 as f32);
         let square = if call.is_volume() { u * u + v * v + w * w } else { u * u + v * v };
@@ -44,13 +44,13 @@ pub(super) fn squared_scales<const A: bool>(call: Call, gradients: &Gradients<A>
 
 /// The larger of [`squared_scales`].
 #[inline(always)]
-fn squared_scale<const A: bool>(call: Call) -> F32x8<A> {
+fn squared_scale<S: Simd>(call: Call) -> F32x8<S> {
     if call.has(Operands::Z | Operands::GRAD) {
-        let [x, y] = squared_scales::<A>(call, &gradients(call));
+        let [x, y] = squared_scales::<S>(call, &gradients(call));
         return x.max(y);
     }
     // The four derivatives of a quad fit into its four lanes: s along x and y, then t along x and y.
-    let [s, t, _] = call.coordinate::<A>();
+    let [s, t, _] = call.coordinate::<S>();
     let sizes = F32x8::from_array(bytemuck::cast([call.view.filter.derivative_scales; 2]));
     let scaled = (s.shuffle::<0b10_01_10_01>(t) - s.shuffle::<0>(t)) * sizes;
     let squares = scaled * scaled;
@@ -60,7 +60,7 @@ fn squared_scale<const A: bool>(call: Call) -> F32x8<A> {
 
 /// The sampler's and the shader's bias together.
 #[inline(always)]
-fn bias<const A: bool>(call: Call) -> F32x8<A> {
+fn bias<S: Simd>(call: Call) -> F32x8<S> {
     let mut bias = F32x8::splat(call.state().mip_lod_bias);
     if call.has(Operands::BIAS) {
         bias = (bias + call.float(Operands::BIAS, 0)).clamp(F32x8::splat(-MAX_LOD_BIAS), F32x8::splat(MAX_LOD_BIAS));
@@ -73,7 +73,7 @@ fn bias<const A: bool>(call: Call) -> F32x8<A> {
 /// The bits of a float are its logarithm, drawn as straight lines between powers of two. A parabola in the mantissa
 /// brings the error down to one unit.
 #[inline(always)]
-pub(super) fn from_squared_scale<const A: bool>(call: Call, square: F32x8<A>) -> I32x8<A> {
+pub(super) fn from_squared_scale<S: Simd>(call: Call, square: F32x8<S>) -> I32x8<S> {
     const HALF: f32 = (ONE / 2) as f32;
     const BOW: f32 = 0.346_573_6 * HALF;
     let bits = square.bitcast();
@@ -84,13 +84,13 @@ pub(super) fn from_squared_scale<const A: bool>(call: Call, square: F32x8<A>) ->
 }
 
 #[inline(always)]
-fn to_fixed<const A: bool>(lod: F32x8<A>) -> I32x8<A> {
+fn to_fixed<S: Simd>(lod: F32x8<S>) -> I32x8<S> {
     (lod * ONE as f32).min(F32x8::splat((1 << 30) as f32)).round_int()
 }
 
 /// The biased level of detail, without anisotropy.
 #[inline(always)]
-pub(super) fn isotropic<const A: bool>(call: Call) -> I32x8<A> {
+pub(super) fn isotropic<S: Simd>(call: Call) -> I32x8<S> {
     if call.has(Operands::LOD) {
         to_fixed(call.float(Operands::LOD, 0) + bias(call))
     } else {
@@ -106,16 +106,16 @@ pub(super) fn is_irrelevant(call: Call) -> bool {
 
 /// What a level of detail selects.
 #[derive(Clone, Copy)]
-pub(super) struct Selection<const A: bool> {
+pub(super) struct Selection<S: Simd> {
     /// The larger level.
-    pub level: I32x8<A>,
+    pub level: I32x8<S>,
     /// The weight of the next level, below [`ONE`].
-    pub fraction: I32x8<A>,
+    pub fraction: I32x8<S>,
     /// Where the filter within a level is linear.
-    pub linear: Mask8<A>,
+    pub linear: Mask8<S>,
 }
 
-impl<const A: bool> Selection<A> {
+impl<S: Simd> Selection<S> {
     /// The selection when the level of detail [`is_irrelevant`].
     #[inline(always)]
     pub fn first_level(call: Call) -> Self {
@@ -125,7 +125,7 @@ impl<const A: bool> Selection<A> {
 
     /// The selection for a biased level of detail. The view has at least one level.
     #[inline(always)]
-    pub fn new(call: Call, mut lod: I32x8<A>) -> Self {
+    pub fn new(call: Call, mut lod: I32x8<S>) -> Self {
         let state = call.state();
         if call.has(Operands::MIN_LOD) {
             lod = lod.max(to_fixed(call.float(Operands::MIN_LOD, 0)));
@@ -146,13 +146,13 @@ impl<const A: bool> Selection<A> {
 
     /// Where the next level has a weight.
     #[inline(always)]
-    pub fn blends(&self) -> Mask8<A> {
+    pub fn blends(&self) -> Mask8<S> {
         self.fraction.gt(I32x8::ZERO)
     }
 
     /// Mixes the first `channels` channels of the two levels. Without a weight, `first` stays as it is, even if infinite.
     #[inline(always)]
-    pub fn blend(&self, first: Color<A>, second: Color<A>, channels: usize, finite: bool) -> Color<A> {
+    pub fn blend(&self, first: Color<S>, second: Color<S>, channels: usize, finite: bool) -> Color<S> {
         let weight = self.fraction.to_float() * (1.0 / ONE as f32);
         each!(index in 4 => {
             let mixed = (second[index] - first[index]).mul_add(weight, first[index]);
@@ -166,7 +166,7 @@ impl<const A: bool> Selection<A> {
 
     /// [`Self::blend`] for any values. The difference of the two may be NaN or overflow where their mean does not.
     #[inline(always)]
-    pub fn blend_any(&self, first: Color<A>, second: Color<A>) -> Color<A> {
+    pub fn blend_any(&self, first: Color<S>, second: Color<S>) -> Color<S> {
         let quick = self.blend(first, second, 4, false);
         if is_finite(quick, 4) {
             return quick;

@@ -25,26 +25,28 @@ mod slice;
 mod table;
 mod ycbcr;
 
-use swrast_simd::F32x8;
+use swrast_simd::{F32x8, Simd, dispatch};
 
 use call::{Call, Row};
-use table::{AVX2, PORTABLE};
 
 /// Red, green, blue and alpha. Integers travel as their bits.
-type Color<const A: bool> = [F32x8<A>; 4];
+type Color<S> = [F32x8<S>; 4];
 
 /// Whether the first `channels` channels are finite in every lane. Values whose sum overflows count as infinite.
 #[inline(always)]
-fn is_finite<const A: bool>([red, green, blue, alpha]: Color<A>, channels: usize) -> bool {
+fn is_finite<S: Simd>([red, green, blue, alpha]: Color<S>, channels: usize) -> bool {
     if channels == 1 { red } else { (red + green) + (blue + alpha) }.is_finite().all()
 }
 
 /// The call block, the active lanes, the view record, the sampler record, the operands and the gathered component.
 type Helper = unsafe extern "C" fn(*mut Row, u32, u64, u64, u64, u64);
 
-/// The address of the table of helper functions that suits this CPU.
-pub fn helper_table() -> u64 {
-    std::ptr::from_ref(if swrast_simd::use_avx2() { &AVX2 } else { &PORTABLE }) as u64
+dispatch! {
+    /// The address of the table of helper functions that suits this CPU.
+    pub fn helper_table<S>() -> u64 {
+        let table: &'static table::Table = const { &table::table::<S>() };
+        std::ptr::from_ref(table) as u64
+    }
 }
 
 #[cfg(test)]

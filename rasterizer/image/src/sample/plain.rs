@@ -3,6 +3,7 @@
 //! They are made of the same parts as the general routine, and give the same bits. Where they meet a rare case they
 //! give `None` before they have written anything, and the general routine starts afresh.
 
+use swrast_simd::Simd;
 use swrast_state::image_call::Operands;
 
 use super::Call;
@@ -16,28 +17,28 @@ const OPTIONAL: Operands = Operands::LAYER.union(Operands::LOD).union(Operands::
 pub(super) const FLAT_OPERANDS: Operands = OPTIONAL.union(Operands::OFFSET).union(Operands::GRAD);
 
 #[inline(always)]
-pub(super) fn sample_flat<const A: bool, K: Kernel>(call: Call) -> Option<()> {
-    sample::<A, K>(call.assuming(K::OPERANDS, FLAT_OPERANDS))
+pub(super) fn sample_flat<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+    sample::<S, K>(call.assuming(K::OPERANDS, FLAT_OPERANDS))
 }
 
 /// Serves nearest samplers on views of one level, which need no level of detail. There is no layer and no gradient.
 #[inline(always)]
-pub(super) fn sample_only_level<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+pub(super) fn sample_only_level<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     let call = call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET);
-    let position = Position::<A>::unreduced(call).reduced(call);
-    call.finish_as::<A, K>(Slice::new(call, Level::FIRST, position.layer).nearest::<K>(call, position.coordinate)?);
+    let position = Position::<S>::unreduced(call).reduced(call);
+    call.finish_as::<S, K>(Slice::new(call, Level::FIRST, position.layer).nearest::<K>(call, position.coordinate)?);
     Some(())
 }
 
 #[inline(always)]
-pub(super) fn sample_cube<const A: bool, K: Kernel>(call: Call) -> Option<()> {
+pub(super) fn sample_cube<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     call.state().seamless_cube_map.then_some(())?;
-    sample::<A, K>(call.assuming(Operands::Z | Operands::CUBE, OPTIONAL))
+    sample::<S, K>(call.assuming(Operands::Z | Operands::CUBE, OPTIONAL))
 }
 
 #[inline(always)]
-fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
-    let position = Position::<A>::unreduced(call).reduced(call);
+fn sample<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+    let position = Position::<S>::unreduced(call).reduced(call);
     let (selection, level) = if lod::is_irrelevant(call) {
         (Selection::first_level(call), Level::FIRST)
     } else {
@@ -55,7 +56,7 @@ fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     } else if !selection.linear.any() {
         color = slice.nearest::<K>(call, position.coordinate)?;
         if !selection.blends().any() {
-            call.finish_as::<A, K>(color);
+            call.finish_as::<S, K>(color);
             return Some(());
         }
         let second = Slice::new(call, level.next(), position.layer).nearest::<K>(call, position.coordinate)?;
@@ -63,5 +64,5 @@ fn sample<const A: bool, K: Kernel>(call: Call) -> Option<()> {
     } else {
         return None;
     }
-    call.finish_if_finite::<A, K>(color)
+    call.finish_if_finite::<S, K>(color)
 }

@@ -1,6 +1,6 @@
 //! Minimum and maximum reduction: the extreme of the texels to which a filter gives a weight.
 
-use swrast_simd::{F32x8, I32x8, Mask8, outline};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, outline};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::Reduction;
 
@@ -14,19 +14,19 @@ use super::{Call, Color, blocks};
 /// Turns the bits of floats into integers that have their order, and back. A comparison of floats would take a
 /// denormal for zero or not as the thread's mode has it.
 #[inline(always)]
-fn ordered<const A: bool>(bits: I32x8<A>) -> I32x8<A> {
+fn ordered<S: Simd>(bits: I32x8<S>) -> I32x8<S> {
     bits ^ (bits >> 31).shr_logical(1)
 }
 
-struct Extreme<const A: bool> {
+struct Extreme<S: Simd> {
     /// Each channel, [`ordered`]. It starts as a NaN that loses to every number, and stays so only if none comes.
-    color: [I32x8<A>; 4],
+    color: [I32x8<S>; 4],
     least: bool,
 }
 
-impl<const A: bool> Extreme<A> {
+impl<S: Simd> Extreme<S> {
     #[inline(always)]
-    fn add(&mut self, texel: Color<A>, counts: Mask8<A>) {
+    fn add(&mut self, texel: Color<S>, counts: Mask8<S>) {
         for (extreme, &value) in self.color.iter_mut().zip(&texel) {
             let rank = ordered(value.bitcast());
             let better = if self.least { rank.min(*extreme) } else { rank.max(*extreme) };
@@ -36,7 +36,7 @@ impl<const A: bool> Extreme<A> {
 
     /// Adds the texels of one level. In a volume, `depth` chooses the slices.
     #[inline(always)]
-    fn add_level(&mut self, call: Call, index: I32x8<A>, position: &Position<A>, depth: F32x8<A>, linear: Mask8<A>) {
+    fn add_level(&mut self, call: Call, index: I32x8<S>, position: &Position<S>, depth: F32x8<S>, linear: Mask8<S>) {
         let level = Level::new(index);
         let axis = Axis { call, axis: 2, size: level.size(call, 2) };
         let (first_slice, slice_weight) = axis.mixed(depth, linear);
@@ -65,7 +65,7 @@ impl<const A: bool> Extreme<A> {
                             None => Dynamic::point(call, places[corner].offset(Dynamic::texel_size(call))),
                         }
                     };
-                    self.add(or_border::<A, Dynamic>(call, texel, inside & exists[corner]), counts);
+                    self.add(or_border::<S, Dynamic>(call, texel, inside & exists[corner]), counts);
                 }
             }
         }
@@ -73,8 +73,8 @@ impl<const A: bool> Extreme<A> {
 }
 
 #[inline(always)]
-pub(super) fn sample<const A: bool>(call: Call, selection: &Selection<A>, position: &Position<A>) -> Color<A> {
-    outline::<A, _>(
+pub(super) fn sample<S: Simd>(call: Call, selection: &Selection<S>, position: &Position<S>) -> Color<S> {
+    outline::<S, _>(
         #[inline(always)]
         || {
             let (position, depth) =

@@ -1,6 +1,6 @@
 //! Filtering within one slice of one mip level: from coordinates to texel addresses and weights.
 
-use swrast_simd::{F32x8, I32x8, Mask8, outline};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, outline};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::AddressMode;
 
@@ -12,51 +12,51 @@ use super::{Call, Color};
 
 /// The two-dimensional array of texels that each lane reads.
 #[derive(Clone, Copy)]
-pub(super) struct Slice<const A: bool> {
-    pub level: Level<A>,
-    index: I32x8<A>,
-    pub size: [I32x8<A>; 2],
-    row_texels: I32x8<A>,
+pub(super) struct Slice<S: Simd> {
+    pub level: Level<S>,
+    index: I32x8<S>,
+    pub size: [I32x8<S>; 2],
+    row_texels: I32x8<S>,
     /// Bytes from the plane's base.
-    offset: I32x8<A>,
+    offset: I32x8<S>,
 }
 
 /// A texel for each lane, within its slice.
 #[derive(Clone, Copy)]
-pub(super) struct Place<const A: bool> {
+pub(super) struct Place<S: Simd> {
     /// Bytes from the plane's base to the slice.
-    pub slice_offset: I32x8<A>,
-    pub row_texels: I32x8<A>,
-    pub column: I32x8<A>,
-    pub row: I32x8<A>,
+    pub slice_offset: I32x8<S>,
+    pub row_texels: I32x8<S>,
+    pub column: I32x8<S>,
+    pub row: I32x8<S>,
 }
 
-impl<const A: bool> Place<A> {
+impl<S: Simd> Place<S> {
     /// Bytes from the plane's base.
     #[inline(always)]
-    pub fn offset(&self, texel_size: i32) -> I32x8<A> {
+    pub fn offset(&self, texel_size: i32) -> I32x8<S> {
         self.slice_offset + (self.row.to_shorts().dot_pairs(self.row_texels.to_shorts()) + self.column) * texel_size
     }
 
     /// This place where `exists`, and elsewhere the plane's first texel.
     #[inline(always)]
-    pub fn or_first(self, exists: Mask8<A>) -> Self {
+    pub fn or_first(self, exists: Mask8<S>) -> Self {
         let keep = exists.to_int();
         Self { slice_offset: self.slice_offset & keep, column: self.column & keep, row: self.row & keep, ..self }
     }
 }
 
 /// The four texels under a linear filter, wherever they are.
-pub(super) struct Corners<const A: bool> {
+pub(super) struct Corners<S: Simd> {
     /// Bytes from the plane's base: top left, top right, bottom left, bottom right.
-    pub offsets: [I32x8<A>; 4],
+    pub offsets: [I32x8<S>; 4],
     /// Where each is not border.
-    pub inside: [Mask8<A>; 4],
+    pub inside: [Mask8<S>; 4],
 }
 
 /// `color` where `inside`, and elsewhere the border colour.
 #[inline(always)]
-pub(super) fn or_border<const A: bool, K: Kernel>(call: Call, color: Color<A>, inside: Mask8<A>) -> Color<A> {
+pub(super) fn or_border<S: Simd, K: Kernel>(call: Call, color: Color<S>, inside: Mask8<S>) -> Color<S> {
     if inside.all() {
         return color;
     }
@@ -66,15 +66,15 @@ pub(super) fn or_border<const A: bool, K: Kernel>(call: Call, color: Color<A>, i
 
 /// Whether, in every lane, both indices lie between `low` and their size plus `high`.
 #[inline(always)]
-fn within<const A: bool>(index: [I32x8<A>; 2], size: [I32x8<A>; 2], low: i32, high: i32) -> bool {
+fn within<S: Simd>(index: [I32x8<S>; 2], size: [I32x8<S>; 2], low: i32, high: i32) -> bool {
     let [x, y] = each!(axis in 2 => (index[axis] - low) | (size[axis] + high - index[axis]));
     (x | y).sign_bits() == 0
 }
 
-impl<const A: bool> Slice<A> {
+impl<S: Simd> Slice<S> {
     /// A layer or depth slice of a level. One that the level lacks stands for its last.
     #[inline(always)]
-    pub fn new(call: Call, level: Level<A>, index: I32x8<A>) -> Self {
+    pub fn new(call: Call, level: Level<S>, index: I32x8<S>) -> Self {
         let (size, row_texels) = (each!(axis in 2 => level.size(call, axis)), level.look_up(&call.plane.row_texels));
         let mut slice = Self { level, index, size, row_texels, offset: level.look_up(&call.plane.offsets) };
         if call.has(Operands::Z | Operands::LAYER) {
@@ -85,14 +85,14 @@ impl<const A: bool> Slice<A> {
 
     /// Goes to another slice that the level has.
     #[inline(always)]
-    pub fn move_to(&mut self, call: Call, index: I32x8<A>) {
+    pub fn move_to(&mut self, call: Call, index: I32x8<S>) {
         self.index = index;
         self.offset = self.level.look_up(&call.plane.offsets) + index * self.level.look_up(&call.plane.slice_pitches);
     }
 
     /// The four texels from `first` on, if in every lane they are all within the slice.
     #[inline(always)]
-    pub fn adjacent(&self, texel_size: i32, first: [I32x8<A>; 2]) -> Option<Taps<A>> {
+    pub fn adjacent(&self, texel_size: i32, first: [I32x8<S>; 2]) -> Option<Taps<S>> {
         if !within(first, self.size, 0, -2) {
             return None;
         }
@@ -101,30 +101,30 @@ impl<const A: bool> Slice<A> {
     }
 
     #[inline(always)]
-    pub fn axis<'a>(&self, call: Call<'a>, axis: usize) -> Axis<'a, A> {
+    pub fn axis<'a>(&self, call: Call<'a>, axis: usize) -> Axis<'a, S> {
         Axis { call, axis, size: self.size[axis] }
     }
 
     #[inline(always)]
-    pub fn place(&self, column: I32x8<A>, row: I32x8<A>) -> Place<A> {
+    pub fn place(&self, column: I32x8<S>, row: I32x8<S>) -> Place<S> {
         Place { slice_offset: self.offset, row_texels: self.row_texels, column, row }
     }
 
     /// Bytes from the plane's base to a texel that is within the slice.
     #[inline(always)]
-    pub fn texel_offset(&self, texel_size: i32, column: I32x8<A>, row: I32x8<A>) -> I32x8<A> {
+    pub fn texel_offset(&self, texel_size: i32, column: I32x8<S>, row: I32x8<S>) -> I32x8<S> {
         self.place(column, row).offset(texel_size)
     }
 
     /// Where an index is not border along one of the first two axes.
     #[inline(always)]
-    fn inside(&self, call: Call, axis: usize, index: I32x8<A>) -> Mask8<A> {
+    fn inside(&self, call: Call, axis: usize, index: I32x8<S>) -> Mask8<S> {
         index.lt_unsigned(self.size[axis]) | Mask8::from_bool(call.address_mode(axis) != AddressMode::ClampToBorder)
     }
 
     /// The four texels from `first` on, wherever that is, and where each is not border.
     #[inline(always)]
-    pub fn corner_places(&self, call: Call, first: [I32x8<A>; 2]) -> ([Place<A>; 4], [Mask8<A>; 4]) {
+    pub fn corner_places(&self, call: Call, first: [I32x8<S>; 2]) -> ([Place<S>; 4], [Mask8<S>; 4]) {
         let (mut indices, mut inside) = (each!(axis in 2 => [first[axis], first[axis] + 1]), [Mask8::ALL; 4]);
         if !within(first, self.size, 0, -2) {
             if call.is_seamless() {
@@ -142,7 +142,7 @@ impl<const A: bool> Slice<A> {
 
     /// The four texels from `first` on, of which some may lie on the neighbours of this face of a cube.
     #[inline(always)]
-    fn across_faces(&self, call: Call, first: [I32x8<A>; 2]) -> [Place<A>; 4] {
+    fn across_faces(&self, call: Call, first: [I32x8<S>; 2]) -> [Place<S>; 4] {
         let size = self.size[0].min(self.size[1]);
         let first = each!(axis in 2 => first[axis].clamp(I32x8::splat(-1), size - 1));
         let first_face = ((self.index.to_float() + 0.5) * (1.0 / FACES as f32)).trunc_int() * FACES;
@@ -157,8 +157,8 @@ impl<const A: bool> Slice<A> {
 
     /// [`Self::corner_places`] as offsets.
     #[inline(always)]
-    pub fn corners(self, call: Call, first: [I32x8<A>; 2]) -> Corners<A> {
-        outline::<A, _>(
+    pub fn corners(self, call: Call, first: [I32x8<S>; 2]) -> Corners<S> {
+        outline::<S, _>(
             #[inline(always)]
             move || {
                 let (places, inside) = self.corner_places(call, first);
@@ -169,7 +169,7 @@ impl<const A: bool> Slice<A> {
 
     /// The nearest texel. Only a plain call can get `None`, where it needs the general routine.
     #[inline(always)]
-    pub fn nearest<K: Kernel>(&self, call: Call, coordinate: [F32x8<A>; 2]) -> Option<Color<A>> {
+    pub fn nearest<K: Kernel>(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<Color<S>> {
         let mut index = each!(axis in 2 => self.axis(call, axis).nearest_if_positive(coordinate[axis]));
         let mut inside = Mask8::ALL;
         if !within(each!(axis in 2 => index[axis] | coordinate[axis].bitcast() >> 31), self.size, 0, -1) {
@@ -188,13 +188,13 @@ impl<const A: bool> Slice<A> {
         }
         // SAFETY: the column and row are within the slice.
         let color = unsafe { K::point(call, self.texel_offset(K::texel_size(call), index[0], index[1])) };
-        Some(or_border::<A, K>(call, color, inside))
+        Some(or_border::<S, K>(call, color, inside))
     }
 
     /// The weighted average of the four nearest texels. Only a plain call can get `None`, where it needs the general
     /// routine.
     #[inline(always)]
-    pub fn linear<K: Kernel>(&self, call: Call, coordinate: [F32x8<A>; 2]) -> Option<Color<A>> {
+    pub fn linear<K: Kernel>(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<Color<S>> {
         let [(column, x), (row, y)] = each!(axis in 2 => self.axis(call, axis).linear(coordinate[axis]));
         let (mut first, mut second_weight, texel_size) = ([column, row], [x, y], K::texel_size(call));
         let mut taps = self.adjacent(texel_size, first);
@@ -216,10 +216,10 @@ impl<const A: bool> Slice<A> {
             }
         };
         // SAFETY: the four texels are within the plane.
-        let color = unsafe { kernel::filter::<A, K>(call, &taps, &weights) };
+        let color = unsafe { kernel::filter::<S, K>(call, &taps, &weights) };
         if bordered {
             std::hint::cold_path();
-            return Some(add_border::<A, K>(call, color, &weights));
+            return Some(add_border::<S, K>(call, color, &weights));
         }
         Some(color)
     }
@@ -227,7 +227,7 @@ impl<const A: bool> Slice<A> {
     /// Beyond a clamped edge, takes the last two texels with all the weight on the outer one, which keeps the loads
     /// paired. Gives the first texel and the weight of the second again.
     #[inline(always)]
-    pub fn pull_inside(&self, first: [I32x8<A>; 2], second_weight: [I32x8<A>; 2]) -> ([I32x8<A>; 2], [I32x8<A>; 2]) {
+    pub fn pull_inside(&self, first: [I32x8<S>; 2], second_weight: [I32x8<S>; 2]) -> ([I32x8<S>; 2], [I32x8<S>; 2]) {
         let inner = each!(axis in 2 => first[axis].min(self.size[axis] - 2).max(I32x8::ZERO));
         let second_weight = each!(axis in 2 => {
             let weight = second_weight[axis] & first[axis].eq(inner[axis]).to_int();
@@ -238,7 +238,7 @@ impl<const A: bool> Slice<A> {
 
     /// The weights of the texels from `first` on, with none for those that are border.
     #[inline(always)]
-    pub fn without_border(&self, call: Call, first: [I32x8<A>; 2], weights: &Weights<A>) -> Weights<A> {
+    pub fn without_border(&self, call: Call, first: [I32x8<S>; 2], weights: &Weights<S>) -> Weights<S> {
         Weights(each!(axis in 2 => each!(step in 2 => {
             weights.0[axis][step] & self.inside(call, axis, first[axis] + step as i32).to_int()
         })))
@@ -246,7 +246,7 @@ impl<const A: bool> Slice<A> {
 
     /// The offsets of [`Self::corners`], inline where they are cheap. Elsewhere a plain call gets `None`.
     #[inline(always)]
-    fn scattered(&self, call: Call, texel_size: i32, first: [I32x8<A>; 2]) -> Option<[I32x8<A>; 4]> {
+    fn scattered(&self, call: Call, texel_size: i32, first: [I32x8<S>; 2]) -> Option<[I32x8<S>; 4]> {
         if !call.is_seamless() && (call.sampler.clamps || within(first, self.size, -1, -1)) {
             let [columns, rows] =
                 each!(axis in 2 => each!(step in 2 => self.axis(call, axis).wrap_near(first[axis] + step as i32)));
@@ -258,7 +258,7 @@ impl<const A: bool> Slice<A> {
 
 /// Gives the border colour the weight that the texels have left over.
 #[inline(always)]
-pub(super) fn add_border<const A: bool, K: Kernel>(call: Call, color: Color<A>, weights: &Weights<A>) -> Color<A> {
+pub(super) fn add_border<S: Simd, K: Kernel>(call: Call, color: Color<S>, weights: &Weights<S>) -> Color<S> {
     let [x, y] = each!(axis in 2 => (weights.0[axis][0] + weights.0[axis][1]).to_float());
     let rest = F32x8::ONE - x * y * (1.0 / (FULL_WEIGHT * FULL_WEIGHT) as f32);
     let (border, touches, covers) = (K::border(call), rest.gt(F32x8::ZERO), rest.eq(F32x8::ONE));

@@ -1,6 +1,6 @@
 //! Sampling through a YCbCr conversion. Chroma is reconstructed implicitly: its planes are filtered like any image.
 
-use swrast_simd::{F32x8, Mask8, outline};
+use swrast_simd::{F32x8, Mask8, Simd, outline};
 use swrast_state::sampler::{ChromaLocation, Filter, YcbcrConversion, YcbcrModel};
 
 use super::general::{AnyFilter, SliceFilter};
@@ -9,13 +9,13 @@ use super::slice::Slice;
 use super::{Call, Color};
 
 #[inline(always)]
-pub(super) fn sample<const A: bool>(
+pub(super) fn sample<S: Simd>(
     call: Call,
     conversion: &YcbcrConversion,
-    position: &Position<A>,
-    linear: Mask8<A>,
-) -> Color<A> {
-    outline::<A, _>(
+    position: &Position<S>,
+    linear: Mask8<S>,
+) -> Color<S> {
+    outline::<S, _>(
         #[inline(always)]
         || {
             let view = call.view;
@@ -50,7 +50,7 @@ pub(super) fn sample<const A: bool>(
 
 /// Range expansion and model conversion, for channels that had `bits` bits.
 #[inline(always)]
-fn convert<const A: bool>(conversion: &YcbcrConversion, bits: u32, color: Color<A>) -> Color<A> {
+fn convert<S: Simd>(conversion: &YcbcrConversion, bits: u32, color: Color<S>) -> Color<S> {
     // The shares of red and blue in luma.
     let shares = match conversion.model {
         YcbcrModel::RgbIdentity => return color,

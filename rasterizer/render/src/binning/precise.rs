@@ -4,7 +4,7 @@
 //! the first corner. Both round in proportion to the whole primitive, while a derivative needs the error to be small
 //! beside the change across one pixel. A ground plane is a million times larger than that.
 
-use swrast_simd::{F32x8, I32x8, Mask8, each};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, dispatch, each};
 use swrast_state::fragment::Linear;
 
 use super::Corner;
@@ -56,11 +56,11 @@ impl PreciseCorner {
 /// that it fits in its box, since the two terms of a plane cancel along a slanted sliver. A sliver counts as at least a
 /// pixel wide: the thinner ones cover few samples, and a dense mesh has many.
 #[inline(always)]
-pub(super) fn triangles_need_it<const A: bool>(
-    positions: [[I32x8<A>; 3]; 2],
-    [first, second, third]: [F32x8<A>; 3],
-    area: F32x8<A>,
-) -> Mask8<A> {
+pub(super) fn triangles_need_it<S: Simd>(
+    positions: [[I32x8<S>; 3]; 2],
+    [first, second, third]: [F32x8<S>; 3],
+    area: F32x8<S>,
+) -> Mask8<S> {
     let [width, height] = each!(axis in 2 => {
         let [a, b, c] = positions[axis];
         (a.max(b).max(c) - a.min(b).min(c)).to_float()
@@ -70,11 +70,13 @@ pub(super) fn triangles_need_it<const A: bool>(
     (size * thinness * first.max(second).max(third)).gt(first.min(second).min(third) * LARGEST_MAGNIFICATION)
 }
 
-/// The same for one triangle.
-pub(super) fn triangle_needs_it(corners: &[Corner; 3], area: i64) -> bool {
-    let positions = [0, 1].map(|axis| corners.map(|corner| I32x8::<false>::splat(corner.position[axis])));
-    let inverse_w = corners.map(|corner| F32x8::splat(corner.values[Linear::InverseW as usize]));
-    triangles_need_it(positions, inverse_w, F32x8::splat(area as f32)).all()
+dispatch! {
+    /// The same for one triangle.
+    pub(super) fn triangle_needs_it<S>(corners: &[Corner; 3], area: i64) -> bool {
+        let positions = each!(axis in 2 => each!(corner in 3 => I32x8::<S>::splat(corners[corner].position[axis])));
+        let inverse_w = each!(corner in 3 => F32x8::splat(corners[corner].values[Linear::InverseW as usize]));
+        triangles_need_it(positions, inverse_w, F32x8::splat(area as f32)).all()
+    }
 }
 
 /// The same for an unclipped line.

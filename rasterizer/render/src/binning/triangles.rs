@@ -1,7 +1,7 @@
 //! Projects, culls and bounds triangles eight at a time.
 
 use swrast_geometry::Primitives;
-use swrast_simd::{F32x8, I32x8, LANES, Mask8, dispatch};
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, dispatch};
 use swrast_state::raster::{CullMode, FrontFace, MAX_DISTANCES, PolygonMode, RasterState, SUBPIXEL_BITS};
 
 use super::transform::{GUARD_BAND, Transform};
@@ -26,28 +26,28 @@ pub(super) fn add(binner: &mut Binner, primitives: &Primitives) {
 }
 
 dispatch! {
-    fn add_filled<A>(binner: &mut Binner, primitives: &Primitives) {
+    fn add_filled<S>(binner: &mut Binner, primitives: &Primitives) {
         let first = binner.output.projected.len();
-        project::<A>(&binner.transform, primitives, &mut binner.output.projected);
+        project::<S>(&binner.transform, primitives, &mut binner.output.projected);
         let projected = binner.output.projected[first..].as_ptr();
         for start in (0..primitives.count).step_by(LANES) {
             // SAFETY: every corner of the stream has just been projected, and adding entries leaves that list alone.
-            unsafe { add_eight::<A>(binner, primitives, projected, start) };
+            unsafe { add_eight::<S>(binner, primitives, projected, start) };
         }
     }
 }
 
 /// Appends the framebuffer coordinates of every vertex of the stream.
 #[inline(always)]
-fn project<const A: bool>(transform: &Transform, primitives: &Primitives, projected: &mut Vec<Projected>) {
+fn project<S: Simd>(transform: &Transform, primitives: &Primitives, projected: &mut Vec<Projected>) {
     let count = primitives.vertex_count.next_multiple_of(LANES);
     projected.reserve(count);
     let out = projected.spare_capacity_mut().as_mut_ptr();
     let stride = primitives.layout.stride as usize;
-    let (low, high) = (F32x8::<A>::splat(GUARD_BAND[0] as f32), F32x8::<A>::splat(GUARD_BAND[1] as f32));
+    let (low, high) = (F32x8::<S>::splat(GUARD_BAND[0] as f32), F32x8::<S>::splat(GUARD_BAND[1] as f32));
     for start in (0..count).step_by(LANES) {
         let records = record(primitives, start as u32);
-        let mut rows = [I32x8::<A>::ZERO; 4];
+        let mut rows = [I32x8::<S>::ZERO; 4];
         for (lane, row) in rows.iter_mut().enumerate() {
             // SAFETY: records can be read up to the next multiple of eight.
             *row = unsafe { I32x8::load_halves(records.add(lane * stride), records.add((lane + 4) * stride)) };
@@ -62,7 +62,7 @@ fn project<const A: bool>(transform: &Transform, primitives: &Primitives, projec
         if let Some(near) = transform.near {
             inside &= z.ge(w * near) & z.le(w);
         }
-        let distances = outside_distances::<A>(primitives, records);
+        let distances = outside_distances::<S>(primitives, records);
         inside &= distances.eq(I32x8::ZERO);
         let (mut fixed_x, mut fixed_y) = (window_x.round_int(), window_y.round_int());
         if !inside.all() {
@@ -92,7 +92,7 @@ fn project<const A: bool>(transform: &Transform, primitives: &Primitives, projec
 
 /// For eight records, a bit for each clip or cull distance that is negative.
 #[inline(always)]
-fn outside_distances<const A: bool>(primitives: &Primitives, records: *const u8) -> I32x8<A> {
+fn outside_distances<S: Simd>(primitives: &Primitives, records: *const u8) -> I32x8<S> {
     let layout = primitives.layout;
     let mut planes = I32x8::ZERO;
     let mut bit = 1;
@@ -102,7 +102,7 @@ fn outside_distances<const A: bool>(primitives: &Primitives, records: *const u8)
             for (lane, value) in (0..).zip(&mut values) {
                 *value = read(records, lane * layout.stride + distances.offset + 4 * plane);
             }
-            planes |= F32x8::<A>::from_array(values).lt(F32x8::ZERO).to_int() & bit;
+            planes |= F32x8::<S>::from_array(values).lt(F32x8::ZERO).to_int() & bit;
             bit <<= 1;
         }
     }
@@ -114,8 +114,8 @@ fn outside_distances<const A: bool>(primitives: &Primitives, records: *const u8)
 /// # Safety
 /// The indices must be those of projected vertices.
 #[inline(always)]
-unsafe fn positions<const A: bool>(projected: *const Projected, indices: &[u32]) -> (I32x8<A>, I32x8<A>, F32x8<A>) {
-    let mut rows = [I32x8::<A>::ZERO; 4];
+unsafe fn positions<S: Simd>(projected: *const Projected, indices: &[u32]) -> (I32x8<S>, I32x8<S>, F32x8<S>) {
+    let mut rows = [I32x8::<S>::ZERO; 4];
     for (lane, row) in rows.iter_mut().enumerate() {
         // SAFETY: the caller's contract.
         *row = unsafe {
@@ -128,7 +128,7 @@ unsafe fn positions<const A: bool>(projected: *const Projected, indices: &[u32])
 
 /// The first pixel and the pixel past the last that three coordinates span along an axis, within the scissor.
 #[inline(always)]
-fn span<const A: bool>(transform: &Transform, axis: usize, [a, b, c]: [I32x8<A>; 3]) -> (I32x8<A>, I32x8<A>) {
+fn span<S: Simd>(transform: &Transform, axis: usize, [a, b, c]: [I32x8<S>; 3]) -> (I32x8<S>, I32x8<S>) {
     let [first, last] = transform.sample_extent;
     let Bounds { min, max } = transform.viewport_scissor;
     let start = (a.min(b).min(c) + (PIXEL - 1 - last[axis])) >> SUBPIXEL_BITS;
@@ -141,18 +141,13 @@ fn span<const A: bool>(transform: &Transform, axis: usize, [a, b, c]: [I32x8<A>;
 /// # Safety
 /// `projected` must hold the stream's vertices.
 #[inline(always)]
-unsafe fn add_eight<const A: bool>(
-    binner: &mut Binner,
-    primitives: &Primitives,
-    projected: *const Projected,
-    start: usize,
-) {
+unsafe fn add_eight<S: Simd>(binner: &mut Binner, primitives: &Primitives, projected: *const Projected, start: usize) {
     let [first, second, third] = primitives.corners;
     let corners = [&first[start..start + LANES], &second[start..start + LANES], &third[start..start + LANES]];
     let ids = &primitives.ids[start..start + LANES];
     // SAFETY: the caller's contract.
     let ((x0, y0, inverse_w0), (x1, y1, inverse_w1), (x2, y2, inverse_w2)) = unsafe {
-        (positions::<A>(projected, corners[0]), positions(projected, corners[1]), positions(projected, corners[2]))
+        (positions::<S>(projected, corners[0]), positions(projected, corners[1]), positions(projected, corners[2]))
     };
 
     // The two products are exact between them, so the sign of the area is.

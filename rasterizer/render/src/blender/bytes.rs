@@ -1,7 +1,7 @@
 //! Writes and blends four 8-bit UNORM or sRGB channels with no compiled routine, using saturating packs that the IR lacks.
 
 use swrast_format::Numeric;
-use swrast_simd::{F32x8, I32x8, Mask8, dispatch};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, dispatch};
 use swrast_state::blend::{Blend, BlendFactor, BlendKey, BlendOp, Equation};
 use swrast_state::fragment::{BlendArguments, PLANE_BYTES, Quad, ROW_BYTES};
 
@@ -42,7 +42,7 @@ impl Factor {
     }
 
     #[inline(always)]
-    fn at<const A: bool>(self, alpha: F32x8<A>) -> F32x8<A> {
+    fn at<S: Simd>(self, alpha: F32x8<S>) -> F32x8<S> {
         alpha.mul_add(F32x8::splat(self.slope), F32x8::splat(self.constant))
     }
 }
@@ -82,7 +82,7 @@ impl ByteWriter {
     }
 
     #[inline(always)]
-    unsafe fn write_batches<const A: bool, const MULTI: bool, const SRGB: bool>(
+    unsafe fn write_batches<S: Simd, const MULTI: bool, const SRGB: bool>(
         &self,
         factors: Option<[[Factor; 2]; 2]>,
         arguments: BlendArguments,
@@ -90,7 +90,7 @@ impl ByteWriter {
     ) {
         let mut rows = arguments.sources[0] as *const u8;
         for pair in quads.as_chunks::<2>().0 {
-            let mut source = [F32x8::<A>::ZERO; 4];
+            let mut source = [F32x8::<S>::ZERO; 4];
             for (value, row) in source.iter_mut().zip(self.rows) {
                 // SAFETY: the contract of `write`.
                 let loaded = unsafe { F32x8::load(rows.add(row)) };
@@ -113,7 +113,7 @@ impl ByteWriter {
             for sample in 0..if MULTI { arguments.samples } else { 1 } {
                 let places = addresses(&arguments, pair, sample);
                 // SAFETY: the contract of `write`.
-                let old = unsafe { I32x8::<A>::load_halves(places[0], places[1]) };
+                let old = unsafe { I32x8::<S>::load_halves(places[0], places[1]) };
                 let mut sums = added;
                 for (byte, sum) in sums.iter_mut().enumerate() {
                     let old = (old.shr_logical(8 * byte as u32) & 0xff).to_float();
@@ -131,14 +131,14 @@ impl ByteWriter {
 
     /// Stores the covered pixels of one sample of two quads.
     #[inline(always)]
-    unsafe fn store<const A: bool>(&self, [low, high]: [*mut u8; 2], pair: &[Quad; 2], sample: u32, texels: I32x8<A>) {
+    unsafe fn store<S: Simd>(&self, [low, high]: [*mut u8; 2], pair: &[Quad; 2], sample: u32, texels: I32x8<S>) {
         let (first, second) = (pair[0].coverage >> (4 * sample) & 0xf, pair[1].coverage >> (4 * sample) & 0xf);
         // SAFETY: the contract of `write`.
         unsafe {
             if first & second == 0xf && self.written == -1 {
                 return texels.store_halves(low, high);
             }
-            let changed = Mask8::<A>::from_bits(first | second << 4).to_int() & self.written;
+            let changed = Mask8::<S>::from_bits(first | second << 4).to_int() & self.written;
             let old = I32x8::load_halves(low, high);
             let mut merged = old ^ (old ^ texels) & changed;
             if low == high {
@@ -157,21 +157,21 @@ fn addresses(arguments: &BlendArguments, pair: &[Quad; 2], sample: u32) -> [*mut
 }
 
 #[inline(always)]
-fn pack<const A: bool>([a, b, c, d]: [F32x8<A>; 4]) -> I32x8<A> {
+fn pack<S: Simd>([a, b, c, d]: [F32x8<S>; 4]) -> I32x8<S> {
     I32x8::pack_bytes([a.round_int(), b.round_int(), c.round_int(), d.round_int()])
 }
 
 dispatch! {
-    unsafe fn write<A>(writer: ByteWriter, arguments: BlendArguments, quads: &[Quad]) {
+    unsafe fn write<S>(writer: ByteWriter, arguments: BlendArguments, quads: &[Quad]) {
         // SAFETY: the contract of `ByteWriter::write`.
         unsafe {
             match (writer.factors, arguments.samples) {
-                (None, 1) => writer.write_batches::<A, false, false>(None, arguments, quads),
-                (None, _) => writer.write_batches::<A, true, false>(None, arguments, quads),
-                (Some(factors), 1) if writer.srgb => writer.write_batches::<A, false, true>(Some(factors), arguments, quads),
-                (Some(factors), _) if writer.srgb => writer.write_batches::<A, true, true>(Some(factors), arguments, quads),
-                (Some(factors), 1) => writer.write_batches::<A, false, false>(Some(factors), arguments, quads),
-                (Some(factors), _) => writer.write_batches::<A, true, false>(Some(factors), arguments, quads),
+                (None, 1) => writer.write_batches::<S, false, false>(None, arguments, quads),
+                (None, _) => writer.write_batches::<S, true, false>(None, arguments, quads),
+                (Some(factors), 1) if writer.srgb => writer.write_batches::<S, false, true>(Some(factors), arguments, quads),
+                (Some(factors), _) if writer.srgb => writer.write_batches::<S, true, true>(Some(factors), arguments, quads),
+                (Some(factors), 1) => writer.write_batches::<S, false, false>(Some(factors), arguments, quads),
+                (Some(factors), _) => writer.write_batches::<S, true, false>(Some(factors), arguments, quads),
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! A blend decodes and encodes every pixel, so they trade the accuracy of the general conversions for fewer operations.
 
-use swrast_simd::F32x8;
+use swrast_simd::{F32x8, Simd};
 
 /// The curved part of decoding, in powers of the byte.
 const DECODE: [f32; 5] = [1.0788284e-3, 1.0835454e-4, 8.694516e-6, 3.1108492e-8, -2.5989872e-11];
@@ -15,13 +15,13 @@ const KNEE: f32 = 0.003_130_8;
 
 /// `coefficients[0] + coefficients[1] * x`.
 #[inline(always)]
-fn line<const A: bool>(x: F32x8<A>, coefficients: &[f32]) -> F32x8<A> {
+fn line<S: Simd>(x: F32x8<S>, coefficients: &[f32]) -> F32x8<S> {
     x.mul_add(F32x8::splat(coefficients[1]), F32x8::splat(coefficients[0]))
 }
 
 /// The linear value of a byte.
 #[inline(always)]
-pub(super) fn decode<const A: bool>(byte: F32x8<A>) -> F32x8<A> {
+pub(super) fn decode<S: Simd>(byte: F32x8<S>) -> F32x8<S> {
     let square = byte * byte;
     let curve = square.mul_add(F32x8::splat(DECODE[4]), line(byte, &DECODE[2..])).mul_add(square, line(byte, &DECODE));
     byte.le(F32x8::splat(KNEE * SLOPE)).select(byte * (1.0 / SLOPE), curve)
@@ -29,7 +29,7 @@ pub(super) fn decode<const A: bool>(byte: F32x8<A>) -> F32x8<A> {
 
 /// The byte for a linear value, not yet rounded. It is at most zero for a negative value.
 #[inline(always)]
-pub(super) fn encode<const A: bool>(linear: F32x8<A>) -> F32x8<A> {
+pub(super) fn encode<S: Simd>(linear: F32x8<S>) -> F32x8<S> {
     let square = F32x8::ONE.min(linear);
     let root = square.sqrt();
     let high = square.mul_add(F32x8::splat(ENCODE[6]), line(root, &ENCODE[4..]));
@@ -47,14 +47,16 @@ mod tests {
 
     #[test]
     fn both_directions_are_within_a_tenth_of_a_step() {
-        for byte in 0..=u8::MAX {
-            let linear = decode(F32x8::<false>::splat(byte.into())).to_array()[0];
-            assert!((exact_byte(linear.into()) - f64::from(byte)).abs() < 0.1, "{byte}");
-        }
-        for step in 0..=20_000u16 {
-            let linear = f32::from(step) / 20_000.0;
-            let byte = encode(F32x8::<false>::splat(linear)).to_array()[0];
-            assert!((f64::from(byte) - exact_byte(linear.into())).abs() < 0.1, "{linear}");
-        }
+        swrast_simd::in_every_form!(S => {
+            for byte in 0..=u8::MAX {
+                let linear = decode(F32x8::<S>::splat(byte.into())).to_array()[0];
+                assert!((exact_byte(linear.into()) - f64::from(byte)).abs() < 0.1, "{byte}");
+            }
+            for step in 0..=20_000u16 {
+                let linear = f32::from(step) / 20_000.0;
+                let byte = encode(F32x8::<S>::splat(linear)).to_array()[0];
+                assert!((f64::from(byte) - exact_byte(linear.into())).abs() < 0.1, "{linear}");
+            }
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! The depth bounds, stencil and depth tests, on one sample of two quads.
 
 use swrast_format::{Format, Numeric};
-use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd};
 use swrast_state::depth_stencil::{CompareOp, StencilOp};
 
 use crate::plan::{Plan, Tests};
@@ -36,14 +36,14 @@ pub(super) struct TestPlanes {
 
 /// A comparison that is chosen by data and takes no branch.
 #[derive(Clone, Copy)]
-struct Comparison<const A: bool> {
+struct Comparison<S: Simd> {
     /// Whether less, and greater, give another result than equal.
-    less: Mask8<A>,
-    greater: Mask8<A>,
-    equal: Mask8<A>,
+    less: Mask8<S>,
+    greater: Mask8<S>,
+    equal: Mask8<S>,
 }
 
-impl<const A: bool> Comparison<A> {
+impl<S: Simd> Comparison<S> {
     #[inline(always)]
     fn new(op: CompareOp) -> Self {
         let (less, equal, greater) = (op as u8 & 1 != 0, op as u8 & 2 != 0, op as u8 & 4 != 0);
@@ -55,7 +55,7 @@ impl<const A: bool> Comparison<A> {
     }
 
     #[inline(always)]
-    fn passes(self, new: I32x8<A>, old: I32x8<A>) -> Mask8<A> {
+    fn passes(self, new: I32x8<S>, old: I32x8<S>) -> Mask8<S> {
         let (new, old) = (new.bitcast(), old.bitcast());
         (new.lt(old) & self.less | new.gt(old) & self.greater) ^ self.equal
     }
@@ -80,7 +80,7 @@ fn encode(op: StencilOp) -> i32 {
 
 /// The results of [`encode`]d operations on 8-bit values. The low eight bits count.
 #[inline(always)]
-fn apply<const A: bool>(operations: I32x8<A>, old: I32x8<A>, reference: I32x8<A>) -> I32x8<A> {
+fn apply<S: Simd>(operations: I32x8<S>, old: I32x8<S>, reference: I32x8<S>) -> I32x8<S> {
     let sum = (old & operations | reference & operations >> 8) + (operations << 8 >> 24);
     let overflowed = (operations & sum << 23).lt(I32x8::ZERO);
     overflowed.select_int(old, sum) ^ operations << 7 >> 31
@@ -88,8 +88,8 @@ fn apply<const A: bool>(operations: I32x8<A>, old: I32x8<A>, reference: I32x8<A>
 
 /// The stencil test of one face.
 #[derive(Clone, Copy)]
-pub(super) struct StencilTest<const A: bool> {
-    comparison: Comparison<A>,
+pub(super) struct StencilTest<S: Simd> {
+    comparison: Comparison<S>,
     compared: i32,
     written: i32,
     reference: i32,
@@ -97,7 +97,7 @@ pub(super) struct StencilTest<const A: bool> {
     operations: [i32; 3],
 }
 
-impl<const A: bool> StencilTest<A> {
+impl<S: Simd> StencilTest<S> {
     #[inline(always)]
     pub(super) fn new(tests: &Tests, front: bool) -> Option<Self> {
         let face = &tests.stencil?[usize::from(!front)];
@@ -113,18 +113,18 @@ impl<const A: bool> StencilTest<A> {
 
 /// The depth test alone.
 #[derive(Clone, Copy)]
-pub(super) struct DepthTest<const A: bool> {
+pub(super) struct DepthTest<S: Simd> {
     pub(super) enabled: bool,
-    comparison: Comparison<A>,
-    range: [F32x8<A>; 2],
+    comparison: Comparison<S>,
+    range: [F32x8<S>; 2],
     format: DepthFormat,
     write: bool,
 }
 
-impl<const A: bool> DepthTest<A> {
+impl<S: Simd> DepthTest<S> {
     /// `range` is what depth is clamped to.
     #[inline(always)]
-    pub(super) fn new(tests: &Tests, format: DepthFormat, range: [F32x8<A>; 2]) -> Self {
+    pub(super) fn new(tests: &Tests, format: DepthFormat, range: [F32x8<S>; 2]) -> Self {
         let comparison = Comparison::new(tests.depth.unwrap_or(CompareOp::Always));
         Self { enabled: tests.depth.is_some(), comparison, range, format, write: tests.depth_write }
     }
@@ -138,7 +138,7 @@ impl<const A: bool> DepthTest<A> {
     }
 
     #[inline(always)]
-    fn pack(&self, depth: F32x8<A>) -> I32x8<A> {
+    fn pack(&self, depth: F32x8<S>) -> I32x8<S> {
         let depth = depth.clamp(self.range[0], self.range[1]);
         match self.format.largest {
             Some(largest) => (depth * largest).round_int(),
@@ -151,7 +151,7 @@ impl<const A: bool> DepthTest<A> {
     /// # Safety
     /// `quads` must point to 32 bytes of a depth plane.
     #[inline(always)]
-    pub(super) unsafe fn adjacent(&self, quads: *mut u8, depth: F32x8<A>, alive: Mask8<A>) -> Mask8<A> {
+    pub(super) unsafe fn adjacent(&self, quads: *mut u8, depth: F32x8<S>, alive: Mask8<S>) -> Mask8<S> {
         // SAFETY: the caller's contract.
         unsafe {
             let (new, old) = (self.pack(depth), I32x8::load(quads));
@@ -165,16 +165,16 @@ impl<const A: bool> DepthTest<A> {
 }
 
 /// One sample of any two quads. If they are at the same place, no pixel may be alive in both.
-pub(super) struct Sample<const A: bool> {
+pub(super) struct Sample<S: Simd> {
     /// The offsets of the quads from the first plane.
     pub(super) offsets: [usize; 2],
-    pub(super) alive: Mask8<A>,
-    pub(super) depth: F32x8<A>,
+    pub(super) alive: Mask8<S>,
+    pub(super) depth: F32x8<S>,
     /// The stencil reference, if the shader wrote it.
-    pub(super) reference: Option<I32x8<A>>,
+    pub(super) reference: Option<I32x8<S>>,
 }
 
-impl<const A: bool> Sample<A> {
+impl<S: Simd> Sample<S> {
     /// Runs every test, and gives the live lanes that pass.
     ///
     /// # Safety
@@ -183,10 +183,10 @@ impl<const A: bool> Sample<A> {
     pub(super) unsafe fn test(
         &self,
         tests: &Tests,
-        depth: &DepthTest<A>,
-        stencil: Option<&StencilTest<A>>,
+        depth: &DepthTest<S>,
+        stencil: Option<&StencilTest<S>>,
         planes: TestPlanes,
-    ) -> Mask8<A> {
+    ) -> Mask8<S> {
         // SAFETY: the caller's contract.
         unsafe {
             let mut alive = self.alive;
@@ -220,11 +220,11 @@ impl<const A: bool> Sample<A> {
     #[inline(always)]
     unsafe fn stencil(
         &self,
-        test: &StencilTest<A>,
+        test: &StencilTest<S>,
         plane: *mut u8,
-        alive: Mask8<A>,
-        depth_passed: Mask8<A>,
-    ) -> Mask8<A> {
+        alive: Mask8<S>,
+        depth_passed: Mask8<S>,
+    ) -> Mask8<S> {
         // SAFETY: the contract of `test`.
         let old = unsafe { self.load(plane) };
         let StencilTest { compared, written, operations: [fail, depth_fail, pass], .. } = *test;
@@ -240,13 +240,13 @@ impl<const A: bool> Sample<A> {
     }
 
     #[inline(always)]
-    unsafe fn load(&self, plane: *mut u8) -> I32x8<A> {
+    unsafe fn load(&self, plane: *mut u8) -> I32x8<S> {
         // SAFETY: the contract of `test`.
         unsafe { I32x8::load_halves(plane.add(self.offsets[0]), plane.add(self.offsets[1])) }
     }
 
     #[inline(always)]
-    unsafe fn store(&self, plane: *mut u8, changed: Mask8<A>, new: I32x8<A>, old: I32x8<A>) {
+    unsafe fn store(&self, plane: *mut u8, changed: Mask8<S>, new: I32x8<S>, old: I32x8<S>) {
         let mut merged = changed.select_int(new, old);
         if self.offsets[0] == self.offsets[1] {
             merged = changed.select_int(new, merged.low_halves(merged));
@@ -262,12 +262,14 @@ mod tests {
 
     #[test]
     fn encoded_stencil_operations_do_what_they_are_named_for() {
-        let operations = I32x8::<false>::from_array(StencilOp::ALL.map(encode));
-        for old in 0..=u8::MAX {
-            let results = apply(operations, I32x8::splat(old.into()), I32x8::splat(0xa5)).to_array();
-            let (up, down) = (old.saturating_add(1), old.saturating_sub(1));
-            let expected = [old, 0, 0xa5, up, down, !old, old.wrapping_add(1), old.wrapping_sub(1)];
-            assert_eq!(results.map(|result| result as u8), expected);
-        }
+        swrast_simd::in_every_form!(S => {
+            let operations = I32x8::<S>::from_array(StencilOp::ALL.map(encode));
+            for old in 0..=u8::MAX {
+                let results = apply(operations, I32x8::splat(old.into()), I32x8::splat(0xa5)).to_array();
+                let (up, down) = (old.saturating_add(1), old.saturating_sub(1));
+                let expected = [old, 0, 0xa5, up, down, !old, old.wrapping_add(1), old.wrapping_sub(1)];
+                assert_eq!(results.map(|result| result as u8), expected);
+            }
+        });
     }
 }

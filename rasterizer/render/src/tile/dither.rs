@@ -1,6 +1,6 @@
 //! The ordered dither of alpha to coverage.
 
-use swrast_simd::{F32x8, I32x8};
+use swrast_simd::{F32x8, I32x8, Simd};
 use swrast_state::fragment::{QUAD_BYTES, QUAD_ROW_BYTES, Quad};
 
 /// The pattern repeats after this many quads either way, which divides a tile.
@@ -27,7 +27,7 @@ static THRESHOLDS: [[[f32; 4]; QUADS]; QUADS] = {
 
 /// The sample mask for each pixel's alpha: the first `alpha * samples` samples, rounded up or down by the position.
 #[inline(always)]
-pub(super) fn coverage<const A: bool>(alpha: F32x8<A>, samples: u8, quads: &[Quad; 2]) -> I32x8<A> {
+pub(super) fn coverage<S: Simd>(alpha: F32x8<S>, samples: u8, quads: &[Quad; 2]) -> I32x8<S> {
     let of = |quad: &Quad| {
         let offset = usize::from(quad.offset);
         THRESHOLDS[offset / QUAD_ROW_BYTES as usize % QUADS][offset / QUAD_BYTES as usize % QUADS]

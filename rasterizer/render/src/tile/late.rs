@@ -4,7 +4,7 @@
 use std::mem::offset_of;
 use std::ptr;
 
-use swrast_simd::{F32x8, I32x8, Mask8, dispatch};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, dispatch};
 use swrast_stages::fragment::FragmentInfo;
 use swrast_state::fragment::{
     Coverage, Linear, PLANE_BYTES, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, ROW_BYTES, TILE_SIZE,
@@ -35,7 +35,7 @@ dispatch! {
     ///
     /// # Safety
     /// `outputs` must hold the shader's results for the quads, and the planes that the plan uses must be resident.
-    pub(super) unsafe fn finish<A>(context: &Context, info: &FragmentInfo, outputs: *mut u8, quads: &mut [Quad]) -> u64 {
+    pub(super) unsafe fn finish<S>(context: &Context, info: &FragmentInfo, outputs: *mut u8, quads: &mut [Quad]) -> u64 {
         let (plan, late) = (context.plan, context.plan.late.unwrap_or_default());
         let extras = Extras {
             samples: plan.samples.count,
@@ -47,8 +47,8 @@ dispatch! {
         // SAFETY: the caller's contract.
         unsafe {
             match extras {
-                Extras::NONE => finish_with::<A>(context, *info, Extras::NONE, outputs, quads),
-                _ => finish_with::<A>(context, *info, extras, outputs, quads),
+                Extras::NONE => finish_with::<S>(context, *info, Extras::NONE, outputs, quads),
+                _ => finish_with::<S>(context, *info, extras, outputs, quads),
             }
         }
     }
@@ -71,7 +71,7 @@ impl Extras {
 }
 
 #[inline(always)]
-unsafe fn finish_with<const A: bool>(
+unsafe fn finish_with<S: Simd>(
     context: &Context,
     info: FragmentInfo,
     extras: Extras,
@@ -86,7 +86,7 @@ unsafe fn finish_with<const A: bool>(
     let [low, high] = context.plan.depth_range(0, format.largest.is_none());
     let mut tests = LateTests {
         state: late,
-        depth: DepthTest::<A>::new(&late, format, [F32x8::splat(low), F32x8::splat(high)]),
+        depth: DepthTest::<S>::new(&late, format, [F32x8::splat(low), F32x8::splat(high)]),
         stencil: [StencilTest::new(&late, false), StencilTest::new(&late, true)],
         planes: context.planes.depth_stencil(),
     };
@@ -96,7 +96,7 @@ unsafe fn finish_with<const A: bool>(
         let rows = outputs.wrapping_add(index * usize::from(info.outputs.stride));
         let batch = Batch { context, info: &info, extras, rows, quads: pair };
         // SAFETY: the caller's contract.
-        let mut coverage = unsafe { batch.mask::<A>() };
+        let mut coverage = unsafe { batch.mask::<S>() };
         if tested && coverage != 0 {
             if extras.ranges_vary {
                 let range = |primitive: &Primitive| {
@@ -116,22 +116,22 @@ unsafe fn finish_with<const A: bool>(
 }
 
 /// A draw's late tests, ready for many batches.
-struct LateTests<'t, const A: bool> {
+struct LateTests<'t, S: Simd> {
     state: Tests<'t>,
-    depth: DepthTest<A>,
+    depth: DepthTest<S>,
     /// For the back and the front.
-    stencil: [Option<StencilTest<A>>; 2],
+    stencil: [Option<StencilTest<S>>; 2],
     planes: TestPlanes,
 }
 
 /// One word of each half, in every lane of that half.
 #[inline(always)]
-fn broadcast<const A: bool>(words: I32x8<A>, word: usize) -> I32x8<A> {
+fn broadcast<S: Simd>(words: I32x8<S>, word: usize) -> I32x8<S> {
     words.permute((I32x8::INDEX & 4) + word as i32)
 }
 
 #[inline(always)]
-fn halves<const A: bool>(low: f32, high: f32) -> F32x8<A> {
+fn halves<S: Simd>(low: f32, high: f32) -> F32x8<S> {
     F32x8::from_array([low, low, low, low, high, high, high, high])
 }
 
@@ -139,17 +139,17 @@ fn halves<const A: bool>(low: f32, high: f32) -> F32x8<A> {
 impl Batch<'_> {
     /// The coverage of both quads before the late tests, one in each half.
     #[inline(always)]
-    unsafe fn mask<const A: bool>(&self) -> u64 {
+    unsafe fn mask<S: Simd>(&self) -> u64 {
         let (extras, outputs) = (self.extras, &self.info.outputs);
         let mut coverage = u64::from(self.quads[0].coverage) | u64::from(self.quads[1].coverage) << 32;
         // SAFETY: the caller's contract.
         unsafe {
             if extras.smooth {
-                self.antialias::<A>();
+                self.antialias::<S>();
             }
-            let mut mask = self.row::<A>(outputs.mask);
+            let mut mask = self.row::<S>(outputs.mask);
             if let (true, Some(color)) = (extras.alpha_to_coverage, outputs.float_color(0)) {
-                let alpha = F32x8::<A>::load(self.rows.add(usize::from(color + ALPHA)));
+                let alpha = F32x8::<S>::load(self.rows.add(usize::from(color + ALPHA)));
                 let kept = dither::coverage(alpha, extras.samples, self.quads);
                 mask = Some(kept & mask.unwrap_or(I32x8::splat(-1)));
             }
@@ -165,7 +165,7 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    unsafe fn row<const A: bool>(&self, offset: Option<u16>) -> Option<I32x8<A>> {
+    unsafe fn row<S: Simd>(&self, offset: Option<u16>) -> Option<I32x8<S>> {
         // SAFETY: the caller's contract.
         Some(unsafe { I32x8::load(self.rows.add(offset?.into())) })
     }
@@ -183,8 +183,8 @@ impl Batch<'_> {
 
     /// Each pixel's centre, relative to its primitive's anchor.
     #[inline(always)]
-    fn centers<const A: bool>(&self) -> (F32x8<A>, F32x8<A>) {
-        let offsets = broadcast(I32x8::<A>::from_array(bytemuck::cast(*self.quads)), 0);
+    fn centers<S: Simd>(&self) -> (F32x8<S>, F32x8<S>) {
+        let offsets = broadcast(I32x8::<S>::from_array(bytemuck::cast(*self.quads)), 0);
         let x = offsets >> (QUAD_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX & 1;
         let y = offsets >> (QUAD_ROW_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX >> 1 & 1;
         let anchor = offset_of!(Primitive, anchor);
@@ -193,7 +193,7 @@ impl Batch<'_> {
 
     /// One of the four floats at an offset of each lane's primitive.
     #[inline(always)]
-    fn field<const A: bool>(&self, offset: usize, index: usize) -> F32x8<A> {
+    fn field<S: Simd>(&self, offset: usize, index: usize) -> F32x8<S> {
         let [low, high] = self.primitives();
         debug_assert!(offset + 16 <= size_of::<Primitive>());
         // SAFETY: the 16 bytes lie within each primitive.
@@ -205,15 +205,15 @@ impl Batch<'_> {
     /// Scales alpha by how much of each pixel an antialiased line covers. Its rectangle is half a pixel too large on
     /// every side, so that is the distance to the nearest sides, up to one.
     #[inline(always)]
-    unsafe fn antialias<const A: bool>(&self) {
+    unsafe fn antialias<S: Simd>(&self) {
         let rectangles = &self.context.primitives.rectangles;
         let (low, high) = (rectangles[self.primitive_index(0)], rectangles[self.primitive_index(1)]);
-        let (x, y) = self.centers::<A>();
+        let (x, y) = self.centers::<S>();
         let (x, y) = (x - halves(low.corner[0], high.corner[0]), y - halves(low.corner[1], high.corner[1]));
-        let mut covered = F32x8::<A>::ONE;
+        let mut covered = F32x8::<S>::ONE;
         for (low, high) in low.sides.into_iter().zip(high.sides) {
-            let side_x = halves::<A>(low[0] as f32, high[0] as f32) / PIXEL as f32;
-            let side_y = halves::<A>(low[1] as f32, high[1] as f32) / PIXEL as f32;
+            let side_x = halves::<S>(low[0] as f32, high[0] as f32) / PIXEL as f32;
+            let side_y = halves::<S>(low[1] as f32, high[1] as f32) / PIXEL as f32;
             let length = (side_x * side_x + side_y * side_y).sqrt();
             let along = (x * side_x + y * side_y) / length;
             covered *= along.min(length - along).min(length - 1.0).clamp(F32x8::ZERO, F32x8::ONE);
@@ -231,11 +231,11 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    unsafe fn test<const A: bool>(&self, tests: &LateTests<A>, coverage: u64) -> u64 {
+    unsafe fn test<S: Simd>(&self, tests: &LateTests<S>, coverage: u64) -> u64 {
         let plan = self.context.plan;
         // SAFETY: the caller's contract.
         let (written, reference) =
-            unsafe { (self.row::<A>(self.info.outputs.depth), self.row(self.info.outputs.stencil)) };
+            unsafe { (self.row::<S>(self.info.outputs.depth), self.row(self.info.outputs.stencil)) };
         let mut front_lanes = 0;
         if tests.state.stencil.is_some() {
             let [low, high] = self.primitives();
@@ -248,7 +248,7 @@ impl Batch<'_> {
             let depth = match written {
                 Some(written) => written.bitcast(),
                 None => {
-                    let ((x, y), [across, down]) = (self.centers::<A>(), &plan.samples.offsets);
+                    let ((x, y), [across, down]) = (self.centers::<S>(), &plan.samples.offsets);
                     let origin = self.field(offset_of!(Primitive, origin), DEPTH);
                     let row = (y + down[sample]).mul_add(self.field(offset_of!(Primitive, ddy), DEPTH), origin);
                     (x + across[sample]).mul_add(self.field(offset_of!(Primitive, ddx), DEPTH), row)

@@ -20,7 +20,7 @@ mod spans;
 use std::sync::atomic::Ordering::Relaxed;
 
 use swrast_settings::Optimization;
-use swrast_simd::{dispatch, prefetch};
+use swrast_simd::{Simd, dispatch, prefetch};
 use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::FrontFace;
 
@@ -138,12 +138,12 @@ impl Work<'_, '_> {
 
 dispatch! {
     /// Rasterises entries of any shape and size, one at a time.
-    fn draw_each<A>(work: Work) {
+    fn draw_each<S>(work: Work) {
         if work.entries.len() > 1 {
             work.prefetch();
         }
         for &index in work.entries {
-            work.tile.draw::<A>(work.job, &work.job.output.entries[index as usize]);
+            work.tile.draw::<S>(work.job, &work.job.output.entries[index as usize]);
         }
     }
 }
@@ -235,12 +235,12 @@ impl<'t> Tile<'t> {
 
     /// Rasterises one entry.
     #[inline(always)]
-    fn draw<const A: bool>(&mut self, job: &'t Job<'t>, entry: &Entry) {
+    fn draw<S: Simd>(&mut self, job: &'t Job<'t>, entry: &Entry) {
         let group = &job.output.groups[entry.group as usize];
         let plan = &job.plans[group.plan as usize];
         let outline = Outline::new(&job.output, group, entry);
         let bounds = entry.bounds.intersection(self.place.area);
-        let Some(edges) = Edges::new::<A>(&outline, bounds, &plan.samples) else { return };
+        let Some(edges) = Edges::new::<S>(&outline, bounds, &plan.samples) else { return };
         self.enter(plan);
 
         let raster = plan.render.raster;
@@ -291,7 +291,7 @@ impl<'t> Tile<'t> {
             self.planes.forget_colors();
             self.queue.forget_removable();
         }
-        let depth_test = DepthTest::<A>::early(plan, self.framebuffer.depth_format, entry.viewport);
+        let depth_test = DepthTest::<S>::early(plan, self.framebuffer.depth_format, entry.viewport);
         let start = self.queue.end();
         // SAFETY: the queue has room for a whole tile, and the planes that the plan tests are resident.
         let quads =

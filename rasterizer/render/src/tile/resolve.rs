@@ -2,7 +2,7 @@
 
 use swrast_format::{Format, Numeric};
 use swrast_image::Codec;
-use swrast_simd::{F32x8, I32x8, Mask8, dispatch};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, dispatch};
 use swrast_state::fragment::{PLANE_BYTES, QUAD_BYTES, QUAD_ROW_BYTES};
 
 use crate::ResolveMode;
@@ -23,7 +23,7 @@ dispatch! {
     ///
     /// # Safety
     /// Both sets of planes must exist.
-    pub(super) unsafe fn resolve<A>(
+    pub(super) unsafe fn resolve<S>(
         planes: *const u8,
         format: Format,
         samples: u32,
@@ -47,16 +47,16 @@ dispatch! {
                 unsafe {
                     let block = Block { address: planes.add(offset), words, samples: samples as usize };
                     let out = out.add(offset);
-                    if mode == ResolveMode::SampleZero || block.is_uniform::<A>() {
+                    if mode == ResolveMode::SampleZero || block.is_uniform::<S>() {
                         for word in 0..words {
-                            block.word::<A>(0, word).store(out.add(word * PLANE));
+                            block.word::<S>(0, word).store(out.add(word * PLANE));
                         }
                     } else if matches!(mode, ResolveMode::Min | ResolveMode::Max) {
-                        block.extreme::<A>(mode == ResolveMode::Max).store(out);
+                        block.extreme::<S>(mode == ResolveMode::Max).store(out);
                     } else if bytes {
-                        block.average_bytes::<A>().store(out);
+                        block.average_bytes::<S>().store(out);
                     } else {
-                        for (word, value) in block.average::<A>(&codec).into_iter().enumerate().take(words) {
+                        for (word, value) in block.average::<S>(&codec).into_iter().enumerate().take(words) {
                             value.store(out.add(word * PLANE));
                         }
                     }
@@ -69,15 +69,15 @@ dispatch! {
 /// The methods need the block to lie in planes with that many samples and words.
 impl Block {
     #[inline(always)]
-    unsafe fn word<const A: bool>(self, sample: usize, word: usize) -> I32x8<A> {
+    unsafe fn word<S: Simd>(self, sample: usize, word: usize) -> I32x8<S> {
         // SAFETY: the caller's contract.
         unsafe { I32x8::load(self.address.add((sample * self.words + word) * PLANE)) }
     }
 
     /// For each pixel, whether its samples are all the same.
     #[inline(always)]
-    unsafe fn same<const A: bool>(self) -> Mask8<A> {
-        let mut same = Mask8::<A>::ALL;
+    unsafe fn same<S: Simd>(self) -> Mask8<S> {
+        let mut same = Mask8::<S>::ALL;
         for word in 0..self.words {
             for sample in 1..self.samples {
                 // SAFETY: the caller's contract.
@@ -88,19 +88,19 @@ impl Block {
     }
 
     #[inline(always)]
-    unsafe fn is_uniform<const A: bool>(self) -> bool {
+    unsafe fn is_uniform<S: Simd>(self) -> bool {
         // SAFETY: the caller's contract.
-        unsafe { self.same::<A>().all() }
+        unsafe { self.same::<S>().all() }
     }
 
     /// The largest or smallest depth or stencil value. Both are in order as floats.
     #[inline(always)]
-    unsafe fn extreme<const A: bool>(self, largest: bool) -> F32x8<A> {
+    unsafe fn extreme<S: Simd>(self, largest: bool) -> F32x8<S> {
         // SAFETY: the caller's contract.
         unsafe {
-            let mut best = self.word::<A>(0, 0).bitcast();
+            let mut best = self.word::<S>(0, 0).bitcast();
             for sample in 1..self.samples {
-                let value = self.word::<A>(sample, 0).bitcast();
+                let value = self.word::<S>(sample, 0).bitcast();
                 best = if largest { best.max(value) } else { best.min(value) };
             }
             best
@@ -109,13 +109,13 @@ impl Block {
 
     /// The rounded mean of each byte of a one-word texel.
     #[inline(always)]
-    unsafe fn average_bytes<const A: bool>(self) -> I32x8<A> {
+    unsafe fn average_bytes<S: Simd>(self) -> I32x8<S> {
         const EVEN: i32 = 0x00ff_00ff;
-        let mut even = I32x8::<A>::splat(self.samples as i32 / 2 * 0x1_0001);
+        let mut even = I32x8::<S>::splat(self.samples as i32 / 2 * 0x1_0001);
         let mut odd = even;
         for sample in 0..self.samples {
             // SAFETY: the caller's contract.
-            let value = unsafe { self.word::<A>(sample, 0) };
+            let value = unsafe { self.word::<S>(sample, 0) };
             even += value & EVEN;
             odd += value >> 8 & EVEN;
         }
@@ -125,9 +125,9 @@ impl Block {
 
     /// The mean of the decoded channels. A pixel with equal samples keeps their bits, whatever its neighbours hold.
     #[inline(always)]
-    unsafe fn average<const A: bool>(self, codec: &Codec) -> [I32x8<A>; 4] {
-        let mut sums = [F32x8::<A>::ZERO; 4];
-        let mut texel = [I32x8::<A>::ZERO; 4];
+    unsafe fn average<S: Simd>(self, codec: &Codec) -> [I32x8<S>; 4] {
+        let mut sums = [F32x8::<S>::ZERO; 4];
+        let mut texel = [I32x8::<S>::ZERO; 4];
         for sample in (0..self.samples).rev() {
             for (word, value) in texel.iter_mut().enumerate().take(self.words) {
                 // SAFETY: the caller's contract.
@@ -137,13 +137,13 @@ impl Block {
                 *sum += channel.bitcast() * (1.0 / self.samples as f32);
             }
         }
-        let mut channels = [I32x8::<A>::ZERO; 4];
+        let mut channels = [I32x8::<S>::ZERO; 4];
         for (channel, sum) in channels.iter_mut().zip(sums) {
             *channel = sum.with_plain_nans().bitcast();
         }
         let mut words = codec.encode(channels);
         // SAFETY: the caller's contract.
-        let same = unsafe { self.same::<A>() };
+        let same = unsafe { self.same::<S>() };
         for (word, first) in words.iter_mut().zip(texel) {
             *word = same.select_int(first, *word);
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use swrast_simd::{CACHE_LINE, I32x8, dispatch, prefetch_distant};
+use swrast_simd::{CACHE_LINE, I32x8, Simd, dispatch, prefetch_distant};
 use swrast_state::fragment::{PLANE_BYTES, QUAD_BYTES, QUAD_ROW_BYTES};
 
 use crate::bounds::Bounds;
@@ -74,7 +74,7 @@ impl Window {
 
     /// Moves the whole blocks of `SIZE`-byte texels into the planes or out of them, and says which those were.
     #[inline(always)]
-    unsafe fn move_blocks<const A: bool, const SIZE: usize, const LOAD: bool>(
+    unsafe fn move_blocks<S: Simd, const SIZE: usize, const LOAD: bool>(
         self,
         planes: *mut u8,
         kept: u32,
@@ -89,9 +89,9 @@ impl Window {
                 unsafe {
                     let (top, quads) = (top.add(block * 4 * SIZE), quads.add(block * 2 * QUAD_BYTES as usize));
                     if LOAD {
-                        load_block::<A, SIZE>([top, top.add(self.row_pitch)], quads, kept);
+                        load_block::<S, SIZE>([top, top.add(self.row_pitch)], quads, kept);
                     } else {
-                        store_block::<A, SIZE>([top, top.add(self.row_pitch)], quads);
+                        store_block::<S, SIZE>([top, top.add(self.row_pitch)], quads);
                     }
                 }
             }
@@ -100,15 +100,15 @@ impl Window {
     }
 
     #[inline(always)]
-    unsafe fn move_any_blocks<const A: bool, const LOAD: bool>(self, planes: *mut u8, kept: u32) -> [Range<usize>; 2] {
+    unsafe fn move_any_blocks<S: Simd, const LOAD: bool>(self, planes: *mut u8, kept: u32) -> [Range<usize>; 2] {
         // SAFETY: the caller's contract.
         unsafe {
             match self.texel_size {
-                1 => self.move_blocks::<A, 1, LOAD>(planes, kept),
-                2 => self.move_blocks::<A, 2, LOAD>(planes, kept),
-                4 => self.move_blocks::<A, 4, LOAD>(planes, kept),
-                8 => self.move_blocks::<A, 8, LOAD>(planes, kept),
-                16 => self.move_blocks::<A, 16, LOAD>(planes, kept),
+                1 => self.move_blocks::<S, 1, LOAD>(planes, kept),
+                2 => self.move_blocks::<S, 2, LOAD>(planes, kept),
+                4 => self.move_blocks::<S, 4, LOAD>(planes, kept),
+                8 => self.move_blocks::<S, 8, LOAD>(planes, kept),
+                16 => self.move_blocks::<S, 16, LOAD>(planes, kept),
                 _ => [0..0, 0..0],
             }
         }
@@ -121,7 +121,7 @@ impl Window {
 }
 
 #[inline(always)]
-unsafe fn load_block<const A: bool, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8, kept: u32) {
+unsafe fn load_block<S: Simd, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8, kept: u32) {
     // SAFETY: four texels are at each row address, and two quads in each plane.
     unsafe {
         match SIZE {
@@ -131,19 +131,19 @@ unsafe fn load_block<const A: bool, const SIZE: usize>([top, bottom]: [*mut u8; 
                     let texel = [top, bottom][lane / 4].add(lane % 4 * SIZE);
                     *value = if SIZE == 1 { texel.read().into() } else { texel.cast::<u16>().read_unaligned().into() };
                 }
-                I32x8::<A>::from_array(lanes).permute(I32x8::from_array(QUAD_ORDER)).store(quads);
+                I32x8::<S>::from_array(lanes).permute(I32x8::from_array(QUAD_ORDER)).store(quads);
             }
             4 => {
-                (I32x8::<A>::load_halves(top, bottom).permute(I32x8::from_array(QUAD_ORDER)) & kept as i32).store(quads)
+                (I32x8::<S>::load_halves(top, bottom).permute(I32x8::from_array(QUAD_ORDER)) & kept as i32).store(quads)
             }
             8 => {
-                let (top, bottom) = (I32x8::<A>::load(top), I32x8::<A>::load(bottom));
+                let (top, bottom) = (I32x8::<S>::load(top), I32x8::<S>::load(bottom));
                 let (left, right) = (top.interleave_low(bottom), top.interleave_high(bottom));
                 left.interleave_low(right).store(quads);
                 left.interleave_high(right).store(quads.add(PLANE));
             }
             _ => {
-                let mut pixels = [I32x8::<A>::ZERO; 4];
+                let mut pixels = [I32x8::<S>::ZERO; 4];
                 for (pixel, words) in pixels.iter_mut().enumerate() {
                     let texel = [top, bottom][pixel / 2].add(pixel % 2 * SIZE);
                     *words = I32x8::load_halves(texel, texel.add(2 * SIZE));
@@ -157,10 +157,10 @@ unsafe fn load_block<const A: bool, const SIZE: usize>([top, bottom]: [*mut u8; 
 }
 
 #[inline(always)]
-unsafe fn store_block<const A: bool, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8) {
+unsafe fn store_block<S: Simd, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8) {
     // SAFETY: four texels are at each row address, and two quads in each plane.
     unsafe {
-        let first = I32x8::<A>::load(quads);
+        let first = I32x8::<S>::load(quads);
         match SIZE {
             1 | 2 => {
                 let bytes = if SIZE == 1 { [0x0c08_0400, 0] } else { [0x0504_0100, 0x0d0c_0908] };
@@ -197,10 +197,10 @@ dispatch! {
     ///
     /// # Safety
     /// The window must be readable, and there must be a plane for each word of a texel.
-    pub(super) unsafe fn load<A>(window: &Window, planes: *mut u8, kept: u32) {
+    pub(super) unsafe fn load<S>(window: &Window, planes: *mut u8, kept: u32) {
         // SAFETY: the caller's contract.
         unsafe {
-            let done = window.move_any_blocks::<A, true>(planes, kept);
+            let done = window.move_any_blocks::<S, true>(planes, kept);
             for_each_other_pixel(window.bounds, &done, |x, y| {
                 for (word, size) in window.word_sizes() {
                     let mut bytes = [0; 4];
@@ -217,10 +217,10 @@ dispatch! {
     ///
     /// # Safety
     /// The window must be writable, and there must be a plane for each word of a texel.
-    pub(super) unsafe fn store<A>(window: &Window, planes: *mut u8) {
+    pub(super) unsafe fn store<S>(window: &Window, planes: *mut u8) {
         // SAFETY: the caller's contract.
         unsafe {
-            let done = window.move_any_blocks::<A, false>(planes, u32::MAX);
+            let done = window.move_any_blocks::<S, false>(planes, u32::MAX);
             for_each_other_pixel(window.bounds, &done, |x, y| {
                 for (word, size) in window.word_sizes() {
                     let source = planes.add(word * PLANE + plane_offset(x, y));
@@ -236,14 +236,14 @@ dispatch! {
     ///
     /// # Safety
     /// `plane` must be one.
-    pub(super) unsafe fn fill_plane<A>(plane: *mut u8, bounds: Bounds, value: u32) {
+    pub(super) unsafe fn fill_plane<S>(plane: *mut u8, bounds: Bounds, value: u32) {
         let done = whole_blocks(bounds);
         // SAFETY: the caller's contract.
         unsafe {
             for y in done[1].clone().step_by(2) {
                 let quads = plane.add(plane_offset(done[0].start, y));
                 for block in 0..done[0].len() / 4 {
-                    I32x8::<A>::splat(value as i32).store(quads.add(block * 2 * QUAD_BYTES as usize));
+                    I32x8::<S>::splat(value as i32).store(quads.add(block * 2 * QUAD_BYTES as usize));
                 }
             }
             for_each_other_pixel(bounds, &done, |x, y| plane.add(plane_offset(x, y)).cast::<u32>().write(value));

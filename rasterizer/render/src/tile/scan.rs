@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use swrast_simd::{F32x8, I32x8, LANES, Mask8};
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd};
 use swrast_state::fragment::{
     Coverage, FIRST_PIXEL, Linear, PLANE_BYTES, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, TILE_SIZE,
 };
@@ -50,23 +50,23 @@ impl Scan<'_> {
     /// # Safety
     /// There must be room for a tile of quads and a burst, and the planes that the early tests use must be resident.
     #[inline(always)]
-    pub(super) unsafe fn run<const A: bool>(&self, depth_test: &DepthTest<A>, out: *mut Quad) -> *mut Quad {
+    pub(super) unsafe fn run<S: Simd>(&self, depth_test: &DepthTest<S>, out: *mut Quad) -> *mut Quad {
         // SAFETY: the caller's contract.
         unsafe {
             match (self.plan.samples.is_single(), self.plan.early.is_depth_only()) {
-                _ if self.is_solid() => self.fill::<A>(out),
-                (true, true) if !depth_test.enabled => self.untested_spans::<A>(out),
-                (true, true) => self.tested_spans::<A, false>(depth_test, out),
-                (true, false) => self.tested_spans::<A, true>(depth_test, out),
-                (false, true) => self.blocks::<A, true, false, EDGES>(depth_test, out),
-                (false, false) => self.blocks::<A, true, true, EDGES>(depth_test, out),
+                _ if self.is_solid() => self.fill::<S>(out),
+                (true, true) if !depth_test.enabled => self.untested_spans::<S>(out),
+                (true, true) => self.tested_spans::<S, false>(depth_test, out),
+                (true, false) => self.tested_spans::<S, true>(depth_test, out),
+                (false, true) => self.blocks::<S, true, false, EDGES>(depth_test, out),
+                (false, false) => self.blocks::<S, true, true, EDGES>(depth_test, out),
             }
         }
     }
 
     /// Writes every quad within the bounds.
     #[inline(always)]
-    unsafe fn fill<const A: bool>(&self, mut out: *mut Quad) -> *mut Quad {
+    unsafe fn fill<S: Simd>(&self, mut out: *mut Quad) -> *mut Quad {
         let Bounds { min, max } = self.bounds;
         let (first, last) = ([min[0] / 2, min[1] / 2], [(max[0] - 1) / 2, (max[1] - 1) / 2]);
         let all = Coverage::MAX >> (Coverage::BITS - 4 * u32::from(self.plan.samples.count));
@@ -79,7 +79,7 @@ impl Scan<'_> {
             let quad = Quad { offset, sample: 0, primitive: self.number, coverage, rasterized: coverage };
             // SAFETY: the contract of `run`.
             unsafe {
-                let mut pair = I32x8::<A>::from_array(bytemuck::cast([quad; 2])) + offset_steps([0, 1]);
+                let mut pair = I32x8::<S>::from_array(bytemuck::cast([quad; 2])) + offset_steps([0, 1]);
                 for column in (0..columns).step_by(2) {
                     pair.store(out.add(column));
                     pair += offset_steps([2, 2]);
@@ -98,12 +98,12 @@ impl Scan<'_> {
 
     /// For each row of quads, the columns outside which nothing is covered. They count from the first quad.
     #[inline(always)]
-    fn narrowed_rows<const A: bool>(&self, rows: usize, width: i32) -> [[i32; ROWS]; 2] {
+    fn narrowed_rows<S: Simd>(&self, rows: usize, width: i32) -> [[i32; ROWS]; 2] {
         let edges = self.edges;
         let mut spans = [[0; ROWS]; 2];
         for first in (0..rows.min(ROWS)).step_by(LANES) {
-            let line = (I32x8::<A>::INDEX + first as i32) << 1;
-            let (mut start, mut end) = (F32x8::<A>::ZERO, F32x8::<A>::splat(width as f32));
+            let line = (I32x8::<S>::INDEX + first as i32) << 1;
+            let (mut start, mut end) = (F32x8::<S>::ZERO, F32x8::<S>::splat(width as f32));
             for edge in 0..EDGES {
                 let (a, b) = (edges.per_column[edge], edges.per_row[edge]);
                 let highest = edges.start_range(edge, self.plan.samples.count.into())[1] + b.max(0);
@@ -126,9 +126,9 @@ impl Scan<'_> {
     /// # Safety
     /// As for [`Scan::run`].
     #[inline(always)]
-    pub(super) unsafe fn blocks<const A: bool, const MULTI: bool, const GENERAL: bool, const N: usize>(
+    pub(super) unsafe fn blocks<S: Simd, const MULTI: bool, const GENERAL: bool, const N: usize>(
         &self,
-        depth_test: &DepthTest<A>,
+        depth_test: &DepthTest<S>,
         mut out: *mut Quad,
     ) -> *mut Quad {
         let Self { edges, primitive, bounds: Bounds { min, max }, .. } = *self;
@@ -136,14 +136,14 @@ impl Scan<'_> {
         let (width, rows) = (i32::from(max[0]) - left, (i32::from(max[1]) - top + 1) as usize / 2);
         let narrowed;
         let spans = if N == EDGES && width > NARROWED_WIDTH && !edges.covers_all {
-            narrowed = self.narrowed_rows::<A>(rows, width);
+            narrowed = self.narrowed_rows::<S>(rows, width);
             Some(&narrowed)
         } else {
             None
         };
 
-        let (columns, lines) = (I32x8::<A>::from_array(COLUMNS), I32x8::<A>::from_array(LINES));
-        let mut row_values = [I32x8::<A>::ZERO; N];
+        let (columns, lines) = (I32x8::<S>::from_array(COLUMNS), I32x8::<S>::from_array(LINES));
+        let mut row_values = [I32x8::<S>::ZERO; N];
         for (edge, value) in row_values.iter_mut().enumerate() {
             let start = if MULTI { 0 } else { edges.start[0][edge] };
             *value = columns * edges.per_column[edge] + (-lines & edges.per_row[edge]) + start;
@@ -176,7 +176,7 @@ impl Scan<'_> {
                     stencil: stencil.as_ref(),
                 };
                 // SAFETY: the caller's contract.
-                out = unsafe { self.block::<A, MULTI, GENERAL, N>(&block, depth_test, out) };
+                out = unsafe { self.block::<S, MULTI, GENERAL, N>(&block, depth_test, out) };
                 for (value, step) in values.iter_mut().zip(edges.per_column) {
                     *value += I32x8::splat(4 * step);
                 }
@@ -192,21 +192,21 @@ impl Scan<'_> {
 
     /// Writes both quads of a block, and moves past those that are not empty.
     #[inline(always)]
-    unsafe fn block<const A: bool, const MULTI: bool, const GENERAL: bool, const N: usize>(
+    unsafe fn block<S: Simd, const MULTI: bool, const GENERAL: bool, const N: usize>(
         &self,
-        block: &Block<A, N>,
-        depth_test: &DepthTest<A>,
+        block: &Block<S, N>,
+        depth_test: &DepthTest<S>,
         out: *mut Quad,
     ) -> *mut Quad {
         let samples = &self.plan.samples;
         // For each quad, the live samples in the low half and the covered ones in the high half.
         let masks: [u64; 2] = if MULTI {
-            let (mut covered, mut alive) = (I32x8::<A>::ZERO, I32x8::<A>::ZERO);
-            let mut bit = I32x8::<A>::from_array([1, 2, 4, 8, 1, 2, 4, 8]);
+            let (mut covered, mut alive) = (I32x8::<S>::ZERO, I32x8::<S>::ZERO);
+            let mut bit = I32x8::<S>::from_array([1, 2, 4, 8, 1, 2, 4, 8]);
             for sample in 0..usize::from(samples.count).min(MAX_SAMPLES) {
                 if samples.enabled >> sample & 1 != 0 {
                     // SAFETY: the contract of `run`.
-                    let (inside, passed) = unsafe { self.sample::<A, MULTI, GENERAL, N>(block, sample, depth_test) };
+                    let (inside, passed) = unsafe { self.sample::<S, MULTI, GENERAL, N>(block, sample, depth_test) };
                     covered |= inside.to_int() & bit;
                     alive |= passed.to_int() & bit;
                 }
@@ -217,7 +217,7 @@ impl Scan<'_> {
             [first, second]
         } else {
             // SAFETY: the contract of `run`.
-            let (inside, passed) = unsafe { self.sample::<A, MULTI, GENERAL, N>(block, 0, depth_test) };
+            let (inside, passed) = unsafe { self.sample::<S, MULTI, GENERAL, N>(block, 0, depth_test) };
             let lanes = u64::from(passed.bits()) | u64::from(inside.bits()) << 32;
             [lanes & spread(0xff), lanes >> 4 & spread(0xff)]
         };
@@ -233,12 +233,12 @@ impl Scan<'_> {
 
     /// The lanes of a block in which a sample is covered, and those in which it also passes the early tests.
     #[inline(always)]
-    unsafe fn sample<const A: bool, const MULTI: bool, const GENERAL: bool, const N: usize>(
+    unsafe fn sample<S: Simd, const MULTI: bool, const GENERAL: bool, const N: usize>(
         &self,
-        block: &Block<A, N>,
+        block: &Block<S, N>,
         sample: usize,
-        depth_test: &DepthTest<A>,
-    ) -> (Mask8<A>, Mask8<A>) {
+        depth_test: &DepthTest<S>,
+    ) -> (Mask8<S>, Mask8<S>) {
         let Self { plan, edges, primitive, planes, .. } = *self;
         let mut outside = block.off_bounds;
         for edge in 0..N {
@@ -270,17 +270,17 @@ impl Scan<'_> {
 }
 
 /// Two adjacent quads.
-struct Block<'b, const A: bool, const N: usize> {
+struct Block<'b, S: Simd, const N: usize> {
     /// The edge functions. With several samples, each sample's start value is still to be added.
-    values: [I32x8<A>; N],
+    values: [I32x8<S>; N],
     /// Negative in the pixels outside the bounds.
-    off_bounds: I32x8<A>,
+    off_bounds: I32x8<S>,
     /// The pixel centres relative to the primitive's anchor.
-    center: [F32x8<A>; 2],
+    center: [F32x8<S>; 2],
     /// The offset in a plane.
     offset: usize,
     /// The stencil test of the primitive's face.
-    stencil: Option<&'b StencilTest<A>>,
+    stencil: Option<&'b StencilTest<S>>,
 }
 
 const _: () = assert!(
@@ -290,7 +290,7 @@ const _: () = assert!(
 
 /// What moves each of two quads right by a number of quads.
 #[inline(always)]
-pub(super) fn offset_steps<const A: bool>([first, second]: [i32; 2]) -> I32x8<A> {
+pub(super) fn offset_steps<S: Simd>([first, second]: [i32; 2]) -> I32x8<S> {
     I32x8::from_array([first * QUAD_BYTES as i32, 0, 0, 0, second * QUAD_BYTES as i32, 0, 0, 0])
 }
 

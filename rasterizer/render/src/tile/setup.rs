@@ -1,6 +1,6 @@
 //! Works out a primitive's edge functions and interpolation planes.
 
-use swrast_simd::{F32x8, I32x8, each};
+use swrast_simd::{F32x8, I32x8, Simd, each};
 use swrast_state::fragment::Linear;
 use swrast_state::raster::{BiasRepresentation, DepthBias, MAX_SAMPLES, SUBPIXEL_BITS};
 
@@ -99,7 +99,7 @@ impl Edges {
     ///
     /// Each half of a vector holds the four edges, for one sample.
     #[inline(always)]
-    pub(super) fn new<const A: bool>(outline: &Outline, bounds: Bounds, samples: &Samples) -> Option<Self> {
+    pub(super) fn new<S: Simd>(outline: &Outline, bounds: Bounds, samples: &Samples) -> Option<Self> {
         let [first, second, third] = each!(corner in 3 => outline.corners[corner].position);
         let mut edges = Self::blank(3 + usize::from(outline.parallelogram));
         // The bounds of an upright rectangle are the very pixels that it covers.
@@ -109,7 +109,7 @@ impl Edges {
         let [from, to] = &CLOCKWISE[usize::from(outline.parallelogram)][usize::from(outline.area < 0)];
         let [[from_x, to_x], [from_y, to_y]] = each!(axis in 2 => {
             let fourth = second[axis] + third[axis] - first[axis];
-            let corners = I32x8::<A>::from_array([first[axis], second[axis], third[axis], fourth, 0, 0, 0, 0]);
+            let corners = I32x8::<S>::from_array([first[axis], second[axis], third[axis], fourth, 0, 0, 0, 0]);
             let corners = corners - i32::from(bounds.min[axis] & !1) * PIXEL;
             each!(end in 2 => corners.permute(I32x8::from_array(bytemuck::cast([*[from, to][end]; 2]))))
         });
@@ -120,11 +120,11 @@ impl Edges {
         let excluded = (a >> 31) | (a.eq(I32x8::ZERO).to_int() & (b >> 31));
 
         let count = usize::from(samples.count).min(MAX_SAMPLES);
-        let (mut lowest, mut highest) = (I32x8::<A>::splat(i32::MAX), I32x8::<A>::splat(i32::MIN));
+        let (mut lowest, mut highest) = (I32x8::<S>::splat(i32::MAX), I32x8::<S>::splat(i32::MIN));
         for sample in (0..count).step_by(2) {
             let pair = [samples.positions[sample], samples.positions[(sample + 1).min(count - 1)]];
             let [x, y] = each!(axis in 2 => {
-                I32x8::<A>::splat(pair[0][axis].into()).low_halves(I32x8::splat(pair[1][axis].into()))
+                I32x8::<S>::splat(pair[0][axis].into()).low_halves(I32x8::splat(pair[1][axis].into()))
             });
             let start = evaluate([a, b], [x - from_x, y - from_y], excluded);
             edges.start[sample..sample + 2].as_flattened_mut().copy_from_slice(&start.to_array());
@@ -156,7 +156,7 @@ impl Edges {
 ///
 /// The products need 48 bits. Floats tell whether the result is far, and if not, arithmetic that wraps gives it exactly.
 #[inline(always)]
-fn evaluate<const A: bool>([a, b]: [I32x8<A>; 2], [x, y]: [I32x8<A>; 2], bias: I32x8<A>) -> I32x8<A> {
+fn evaluate<S: Simd>([a, b]: [I32x8<S>; 2], [x, y]: [I32x8<S>; 2], bias: I32x8<S>) -> I32x8<S> {
     let [[a_high, a_low], [b_high, b_low], [x_high, x_low], [y_high, y_low]] =
         each!(index in 4 => [[a, b, x, y][index] >> SUBPIXEL_BITS, [a, b, x, y][index] & (PIXEL - 1)]);
     let fraction = (a_low | b_low << 16).to_shorts().dot_pairs((x_low | y_low << 16).to_shorts()) + bias;
@@ -212,15 +212,17 @@ mod tests {
 
     #[test]
     fn an_edge_function_is_exact_wherever_it_is_near_zero() {
-        let sizes = [0, 1, -1, 255, -256, 4097, -70_001, 1_234_567, -6_300_000, 6_299_999];
-        let pairs = || sizes.into_iter().flat_map(|first| sizes.map(|second| [first, second]));
-        for ([a, b], [x, y]) in pairs().flat_map(|edge| pairs().map(move |point| (edge, point))) {
-            for bias in [0, -1] {
-                let sum = i64::from(a) * i64::from(x) + i64::from(b) * i64::from(y) + i64::from(bias);
-                let expected = (sum >> SUBPIXEL_BITS).clamp((-FAR).into(), FAR.into());
-                let found = evaluate::<false>([a, b].map(I32x8::splat), [x, y].map(I32x8::splat), I32x8::splat(bias));
-                assert_eq!(i64::from(found.to_array()[0]), expected, "{a} * {x} + {b} * {y}");
+        swrast_simd::in_every_form!(S => {
+            let sizes = [0, 1, -1, 255, -256, 4097, -70_001, 1_234_567, -6_300_000, 6_299_999];
+            let pairs = || sizes.into_iter().flat_map(|first| sizes.map(|second| [first, second]));
+            for ([a, b], [x, y]) in pairs().flat_map(|edge| pairs().map(move |point| (edge, point))) {
+                for bias in [0, -1] {
+                    let sum = i64::from(a) * i64::from(x) + i64::from(b) * i64::from(y) + i64::from(bias);
+                    let expected = (sum >> SUBPIXEL_BITS).clamp((-FAR).into(), FAR.into());
+                    let found = evaluate::<S>([a, b].map(I32x8::splat), [x, y].map(I32x8::splat), I32x8::splat(bias));
+                    assert_eq!(i64::from(found.to_array()[0]), expected, "{a} * {x} + {b} * {y}");
+                }
             }
-        }
+        });
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The edges and planes are bit for bit those that [`setup`](super::setup) gives.
 
-use swrast_simd::{F32x8, I32x8, LANES, dispatch};
+use swrast_simd::{F32x8, I32x8, LANES, Simd, dispatch};
 use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::{FrontFace, MAX_SAMPLES, SUBPIXEL_BITS};
 
@@ -34,13 +34,13 @@ pub(super) fn suits(plan: &Plan) -> bool {
 
 dispatch! {
     /// Rasterises small triangles of one group, whose draw [`suits`].
-    pub(super) fn draw<A>(work: Work) {
+    pub(super) fn draw<S>(work: Work) {
         let Work { tile, job, entries } = work;
         let group = &job.output.groups[job.output.entries[entries[0] as usize].group as usize];
         let plan = &job.plans[group.plan as usize];
-        let depth_test = DepthTest::<A>::early(plan, tile.framebuffer.depth_format, 0);
+        let depth_test = DepthTest::<S>::early(plan, tile.framebuffer.depth_format, 0);
         for indices in entries.chunks(LANES) {
-            match Batch::<A>::new(tile, job, group, indices) {
+            match Batch::<S>::new(tile, job, group, indices) {
                 Some(batch) if plan.samples.is_single() => batch.draw::<false>(tile, plan, group, &depth_test),
                 Some(batch) => batch.draw::<true>(tile, plan, group, &depth_test),
                 None => draw_each(Work { tile, job, entries: indices }),
@@ -51,21 +51,21 @@ dispatch! {
 
 /// One corner of eight triangles.
 #[derive(Clone, Copy)]
-struct Corners<const A: bool> {
+struct Corners<S: Simd> {
     /// Subpixels from the first quad of each triangle's bounds.
-    x: I32x8<A>,
-    y: I32x8<A>,
-    inverse_w: F32x8<A>,
-    depth: F32x8<A>,
+    x: I32x8<S>,
+    y: I32x8<S>,
+    inverse_w: F32x8<S>,
+    depth: F32x8<S>,
 }
 
 /// Up to eight triangles, one in each lane. Spare lanes repeat the last.
-struct Batch<'b, const A: bool> {
+struct Batch<'b, S: Simd> {
     entries: [&'b Entry; LANES],
     count: usize,
     /// The `min` and `max` of each triangle's bounds, counted from the tile's first pixel.
     bounds: [[i32; LANES]; 2],
-    corners: [Corners<A>; 3],
+    corners: [Corners<S>; 3],
 }
 
 /// The [`Edges`] of eight triangles.
@@ -80,7 +80,7 @@ struct BatchEdges {
 /// # Safety
 /// They must be readable.
 #[inline(always)]
-unsafe fn gather<const A: bool, T>(addresses: [*const T; LANES]) -> [I32x8<A>; 4] {
+unsafe fn gather<S: Simd, T>(addresses: [*const T; LANES]) -> [I32x8<S>; 4] {
     let mut rows = [I32x8::ZERO; 4];
     for (lane, row) in rows.iter_mut().enumerate() {
         // SAFETY: the caller's contract.
@@ -91,12 +91,12 @@ unsafe fn gather<const A: bool, T>(addresses: [*const T; LANES]) -> [I32x8<A>; 4
 
 /// The four values of each lane, with lane `i` at `[i % 4][i / 4]`.
 #[inline(always)]
-fn by_lane<const A: bool>(values: [F32x8<A>; 4]) -> [[[f32; 4]; 2]; 4] {
+fn by_lane<S: Simd>(values: [F32x8<S>; 4]) -> [[[f32; 4]; 2]; 4] {
     let [a, b, c, d] = F32x8::transpose4(values);
     bytemuck::cast([a.to_array(), b.to_array(), c.to_array(), d.to_array()])
 }
 
-impl<'b, const A: bool> Batch<'b, A> {
+impl<'b, S: Simd> Batch<'b, S> {
     /// Gives nothing if a triangle reaches too far.
     #[inline(always)]
     fn new(tile: &Tile, job: &'b Job, group: &Group, indices: &[u32]) -> Option<Self> {
@@ -109,7 +109,7 @@ impl<'b, const A: bool> Batch<'b, A> {
         for (lane, entry) in entries.iter().enumerate() {
             (min[lane], max[lane]) = (bytemuck::cast(entry.bounds.min), bytemuck::cast(entry.bounds.max));
         }
-        let (min, max) = (I32x8::<A>::from_array(min), I32x8::<A>::from_array(max));
+        let (min, max) = (I32x8::<S>::from_array(min), I32x8::<S>::from_array(max));
         let area = tile.place.area;
         let left = (min & 0xffff).max(I32x8::splat(area.min[0].into()));
         let top = (min >> 16).max(I32x8::splat(area.min[1].into()));
@@ -120,14 +120,14 @@ impl<'b, const A: bool> Batch<'b, A> {
 
         let vertices = job.output.projected[group.projected as usize..].as_ptr();
         let mut corners = [Corners { x: left, y: top, inverse_w: F32x8::ZERO, depth: F32x8::ZERO }; 3];
-        let mut farthest = I32x8::<A>::ZERO;
+        let mut farthest = I32x8::<S>::ZERO;
         for (index, corner) in corners.iter_mut().enumerate() {
             let mut addresses = [vertices; LANES];
             for (address, entry) in addresses.iter_mut().zip(entries) {
                 *address = vertices.wrapping_add(entry.corners[index] as usize);
             }
             // SAFETY: the corners of a whole triangle are projected vertices of its group.
-            let [x, y, inverse_w, depth] = unsafe { gather::<A, Projected>(addresses) };
+            let [x, y, inverse_w, depth] = unsafe { gather::<S, Projected>(addresses) };
             let (x, y) = (x - ((left & !1) << SUBPIXEL_BITS), y - ((top & !1) << SUBPIXEL_BITS));
             farthest |= x.abs() | y.abs();
             *corner = Corners { x, y, inverse_w: inverse_w.bitcast(), depth: depth.bitcast() };
@@ -137,7 +137,7 @@ impl<'b, const A: bool> Batch<'b, A> {
 
     /// `area` is twice each triangle's signed area.
     #[inline(always)]
-    fn edges<const MULTI: bool>(&self, area: I32x8<A>, samples: &Samples) -> BatchEdges {
+    fn edges<const MULTI: bool>(&self, area: I32x8<S>, samples: &Samples) -> BatchEdges {
         let mut edges =
             BatchEdges { per_column: [[0; LANES]; 3], per_row: [[0; LANES]; 3], start: [[[0; LANES]; 3]; MAX_SAMPLES] };
         let reversed = area >> 31;
@@ -157,12 +157,12 @@ impl<'b, const A: bool> Batch<'b, A> {
 
     /// The origin and the two gradients of each triangle's planes, [`by_lane`].
     #[inline(always)]
-    fn planes(&self, area: I32x8<A>) -> [[[[f32; 4]; 2]; 4]; 3] {
+    fn planes(&self, area: I32x8<S>) -> [[[[f32; 4]; 2]; 4]; 3] {
         let [first, second, third] = self.corners;
         let scale = F32x8::splat(PIXEL as f32) / area.to_float();
         let (x1, y1) = ((second.x - first.x).to_float() * scale, (second.y - first.y).to_float() * scale);
         let (x2, y2) = ((third.x - first.x).to_float() * scale, (third.y - first.y).to_float() * scale);
-        let zero = F32x8::<A>::ZERO;
+        let zero = F32x8::<S>::ZERO;
         let rises1 = [second.inverse_w, zero, second.inverse_w - first.inverse_w, second.depth - first.depth];
         let rises2 = [zero, third.inverse_w, third.inverse_w - first.inverse_w, third.depth - first.depth];
         let (mut ddx, mut ddy) = ([zero; 4], [zero; 4]);
@@ -179,7 +179,7 @@ impl<'b, const A: bool> Batch<'b, A> {
         tile: &mut Tile<'t>,
         plan: &'t Plan<'t>,
         group: &Group,
-        depth_test: &DepthTest<A>,
+        depth_test: &DepthTest<S>,
     ) {
         let [first, second, third] = self.corners;
         let area = (second.x - first.x) * (third.y - first.y) - (third.x - first.x) * (second.y - first.y);
@@ -187,7 +187,7 @@ impl<'b, const A: bool> Batch<'b, A> {
         let [origins, ddx, ddy] = self.planes(area);
         let raster = plan.render.raster;
         let front = area.sign_bits() ^ if raster.front_face == FrontFace::Clockwise { 0xff } else { 0 };
-        let min = I32x8::<A>::from_array(self.bounds[0]);
+        let min = I32x8::<S>::from_array(self.bounds[0]);
         let anchor_x = (first.x + ((min & 0xfffe) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
         let anchor_y = (first.y + ((min >> 16 & !1) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
         let (anchor_x, anchor_y) = (anchor_x.to_array(), anchor_y.to_array());
@@ -238,9 +238,9 @@ impl<'b, const A: bool> Batch<'b, A> {
             // SAFETY: the queue has room for all the triangles, and the planes that the plan tests are resident.
             end = unsafe {
                 match (MULTI || bounds.area() < SPAN_AREA, depth_test.enabled) {
-                    (true, _) => scan.blocks::<A, MULTI, false, 3>(depth_test, end),
-                    (false, true) => scan.tested_spans::<A, false>(depth_test, end),
-                    (false, false) => scan.untested_spans::<A>(end),
+                    (true, _) => scan.blocks::<S, MULTI, false, 3>(depth_test, end),
+                    (false, true) => scan.tested_spans::<S, false>(depth_test, end),
+                    (false, false) => scan.untested_spans::<S>(end),
                 }
             };
             if end != before && plan.shader.is_some() {

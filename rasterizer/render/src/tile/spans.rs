@@ -1,7 +1,7 @@
 //! Scans a primitive with one sample to a pixel. It solves the edge functions for each row's first and last pixel, so
 //! the work on a pixel is its tests alone.
 
-use swrast_simd::{F32x8, I32x8, LANES, Mask8};
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd};
 use swrast_state::fragment::{Linear, QUAD_BYTES, QUAD_ROW_BYTES, Quad, TILE_SIZE};
 
 use super::depth_stencil::{DepthTest, Sample, StencilTest};
@@ -44,15 +44,15 @@ struct Spans {
 
 impl Spans {
     #[inline(always)]
-    fn new<const A: bool>(scan: &Scan) -> Self {
+    fn new<S: Simd>(scan: &Scan) -> Self {
         let (edges, Bounds { min, max }) = (scan.edges, scan.bounds);
         let (left, top) = (i32::from(min[0] & !1), i32::from(min[1] & !1));
         let mut spans = Self { starts: [[0; ROWS]; 2], ends: [[0; ROWS]; 2], rows: 0, top: top as usize };
         let (lines, count) = (i32::from(max[1]) - top, if edges.covers_all { 0 } else { edges.count });
         for first in (0..(lines as usize).div_ceil(2).min(ROWS)).step_by(LANES) {
-            let upper = (I32x8::<A>::INDEX + first as i32) << 1;
-            let mut starts = [I32x8::<A>::splat(i32::from(min[0]) - left); 2];
-            let mut ends = [I32x8::<A>::splat(i32::from(max[0]) - left); 2];
+            let upper = (I32x8::<S>::INDEX + first as i32) << 1;
+            let mut starts = [I32x8::<S>::splat(i32::from(min[0]) - left); 2];
+            let mut ends = [I32x8::<S>::splat(i32::from(max[0]) - left); 2];
             for edge in 0..count {
                 let (a, b) = (edges.per_column[edge], edges.per_row[edge]);
                 let (scale, falls, value) = (-1.0 / a as f32, a >> 31, upper * b + edges.start[0][edge]);
@@ -103,7 +103,7 @@ impl Spans {
 impl Scan<'_> {
     /// Two quads of the primitive at an offset, with no coverage.
     #[inline(always)]
-    fn blank_quads<const A: bool>(&self, offset: usize) -> I32x8<A> {
+    fn blank_quads<S: Simd>(&self, offset: usize) -> I32x8<S> {
         let number = self.number as i32;
         I32x8::from_array([0, number, 0, 0, 0, number, 0, 0])
             | I32x8::splat(offset as i32) & I32x8::from_array([-1, 0, 0, 0, -1, 0, 0, 0])
@@ -114,9 +114,9 @@ impl Scan<'_> {
     /// # Safety
     /// As for [`Scan::run`].
     #[inline(always)]
-    pub(super) unsafe fn untested_spans<const A: bool>(&self, mut out: *mut Quad) -> *mut Quad {
+    pub(super) unsafe fn untested_spans<S: Simd>(&self, mut out: *mut Quad) -> *mut Quad {
         const EVEN: u64 = u64::MAX / 3;
-        let mut spans = Spans::new::<A>(self);
+        let mut spans = Spans::new::<S>(self);
         while let Some(row) = spans.next_row() {
             let (upper, lower) = (spans.pixels(row, 0), spans.pixels(row, 1));
             // Both bits of each covered quad. The two lines of a sliver may lie far apart.
@@ -125,8 +125,8 @@ impl Scan<'_> {
                 let column = left.trailing_zeros();
                 let width = (!(left >> column) | 1 << (2 * BURST)).trailing_zeros();
                 left &= !(((1 << width) - 1) << column);
-                let lines = I32x8::<A>::splat((upper >> column & 0xffff | lower >> column << 16) as i32);
-                let blank = self.blank_quads::<A>(spans.offset(row, column as usize));
+                let lines = I32x8::<S>::splat((upper >> column & 0xffff | lower >> column << 16) as i32);
+                let blank = self.blank_quads::<S>(spans.offset(row, column as usize));
                 for first in (0..BURST as i32).step_by(2) {
                     let (low, high) = (2 * first, 2 * first + 2);
                     let bits = lines.shr_logical_by(I32x8::from_array([32, 32, low, low, 32, 32, high, high]));
@@ -146,18 +146,18 @@ impl Scan<'_> {
     /// # Safety
     /// As for [`Scan::run`].
     #[inline(always)]
-    pub(super) unsafe fn tested_spans<const A: bool, const GENERAL: bool>(
+    pub(super) unsafe fn tested_spans<S: Simd, const GENERAL: bool>(
         &self,
-        depth_test: &DepthTest<A>,
+        depth_test: &DepthTest<S>,
         mut out: *mut Quad,
     ) -> *mut Quad {
         let Self { plan, primitive, planes, .. } = *self;
-        let (columns, lines) = (I32x8::<A>::from_array(COLUMNS), I32x8::<A>::from_array(LINES));
-        let is_lower: Mask8<A> = lines.gt(I32x8::ZERO);
+        let (columns, lines) = (I32x8::<S>::from_array(COLUMNS), I32x8::<S>::from_array(LINES));
+        let is_lower: Mask8<S> = lines.gt(I32x8::ZERO);
         let stencil = if GENERAL { StencilTest::new(&plan.early, primitive.front_facing != 0) } else { None };
         let (tests, depth_test) = (plan.early, *depth_test);
         let (anchor, ddx) = (F32x8::splat(primitive.anchor[0]), F32x8::splat(primitive.ddx[DEPTH]));
-        let mut spans = Spans::new::<A>(self);
+        let mut spans = Spans::new::<S>(self);
         while let Some(row) = spans.next_row() {
             let (starts, ends) =
                 ([spans.starts[0][row], spans.starts[1][row]], [spans.ends[0][row], spans.ends[1][row]]);
@@ -167,7 +167,7 @@ impl Scan<'_> {
             let at_anchor = y.mul_add(F32x8::splat(primitive.ddy[DEPTH]), F32x8::splat(primitive.origin[DEPTH]));
             let (first, last) = (starts[0].min(starts[1]) & !1, ends[0].max(ends[1]) - 1);
             let (mut offset, last) = (spans.offset(row, first as usize), spans.offset(row, last as usize));
-            let (mut x, mut blank) = ((columns + first).to_float(), self.blank_quads::<A>(offset));
+            let (mut x, mut blank) = ((columns + first).to_float(), self.blank_quads::<S>(offset));
             loop {
                 let (alive, depth) = (x.ge(start) & x.lt(end), (x - anchor).mul_add(ddx, at_anchor));
                 // SAFETY: the caller's contract. A block that overhangs the tile ends in the next row or the padding,

@@ -1,7 +1,7 @@
 //! Blits between formats of 8-bit normalised channels, in fixed point with 8-bit weights.
 
 use swrast_format::Format;
-use swrast_simd::{I16x16, I32x8, LANES, dispatch};
+use swrast_simd::{I16x16, I32x8, LANES, Simd, dispatch};
 
 use super::{Band, Plan};
 use crate::resolve::has_linear_bytes;
@@ -74,8 +74,8 @@ impl Kernel {
 }
 
 dispatch! {
-    fn swap_red_and_blue<A>(row: &mut [u8]) {
-        let order = I32x8::<A>::INDEX * 0x0404_0404 + 0x0300_0102;
+    fn swap_red_and_blue<S>(row: &mut [u8]) {
+        let order = I32x8::<S>::INDEX * 0x0404_0404 + 0x0300_0102;
         let (vectors, rest) = row.as_chunks_mut::<32>();
         for vector in vectors {
             *vector = bytemuck::cast(I32x8::from_array(bytemuck::cast(*vector)).shuffle_bytes(order).to_array());
@@ -96,15 +96,15 @@ dispatch! {
 const ROUNDING: i32 = BIAS as i32 * ONE + ONE * ONE / 2;
 
 dispatch! {
-    fn mix_columns<A>(size: usize, columns: &[(u32, [i16; 2])], mixed: &[i16], output: &mut [u8]) {
+    fn mix_columns<S>(size: usize, columns: &[(u32, [i16; 2])], mixed: &[i16], output: &mut [u8]) {
         let mut done = 0;
         if size == 4 {
             for (output, columns) in output.as_chunks_mut::<32>().0.iter_mut().zip(columns.as_chunks::<LANES>().0) {
                 let [red, green, blue, alpha] = I32x8::transpose4([
-                    mix_two::<A>(mixed, columns[0], columns[4]),
-                    mix_two::<A>(mixed, columns[1], columns[5]),
-                    mix_two::<A>(mixed, columns[2], columns[6]),
-                    mix_two::<A>(mixed, columns[3], columns[7]),
+                    mix_two::<S>(mixed, columns[0], columns[4]),
+                    mix_two::<S>(mixed, columns[1], columns[5]),
+                    mix_two::<S>(mixed, columns[2], columns[6]),
+                    mix_two::<S>(mixed, columns[3], columns[7]),
                 ]);
                 *output = bytemuck::cast((red | green << 8 | blue << 16 | alpha << 24).to_array());
                 done += LANES;
@@ -116,7 +116,7 @@ dispatch! {
                     pairs[lane].copy_from_slice(&mixed[first as usize..][..2]);
                     weights[lane] = shares;
                 }
-                let sums = I16x16::<A>::from_array(bytemuck::cast(pairs)).dot_pairs(I16x16::from_array(bytemuck::cast(weights)));
+                let sums = I16x16::<S>::from_array(bytemuck::cast(pairs)).dot_pairs(I16x16::from_array(bytemuck::cast(weights)));
                 *output = ((sums + ROUNDING) >> 16).to_array().map(|value| value as u8);
                 done += LANES;
             }
@@ -132,17 +132,17 @@ dispatch! {
 
 /// The four channels of one target texel in each half.
 #[inline(always)]
-fn mix_two<const A: bool>(mixed: &[i16], low: (u32, [i16; 2]), high: (u32, [i16; 2])) -> I32x8<A> {
+fn mix_two<S: Simd>(mixed: &[i16], low: (u32, [i16; 2]), high: (u32, [i16; 2])) -> I32x8<S> {
     let (low_texels, high_texels) = (&mixed[low.0 as usize..][..8], &mixed[high.0 as usize..][..8]);
     // SAFETY: each slice has 16 bytes.
-    let texels = unsafe { I32x8::<A>::load_halves(low_texels.as_ptr(), high_texels.as_ptr()) };
+    let texels = unsafe { I32x8::<S>::load_halves(low_texels.as_ptr(), high_texels.as_ptr()) };
     let pairs = texels.shuffle_bytes(const { pairing(8, 2) }).to_shorts();
     let weights = I32x8::splat(bytemuck::cast(low.1)).low_halves(I32x8::splat(bytemuck::cast(high.1)));
     (pairs.dot_pairs(weights.to_shorts()) + ROUNDING) >> 16
 }
 
 /// The byte shuffle that puts each channel of an even texel beside the same channel of the next texel.
-const fn pairing<const A: bool>(texel_size: usize, channel_size: usize) -> I32x8<A> {
+const fn pairing<S: Simd>(texel_size: usize, channel_size: usize) -> I32x8<S> {
     let (mut words, mut byte) = ([0; LANES], 0);
     while byte < 32 {
         let (pair, channel) = (byte % 16 / (2 * texel_size), byte % (2 * texel_size) / (2 * channel_size));
@@ -155,11 +155,11 @@ const fn pairing<const A: bool>(texel_size: usize, channel_size: usize) -> I32x8
 }
 
 dispatch! {
-    fn halve<A>(size: usize, upper: &[u8], lower: &[u8], output: &mut [u8]) {
+    fn halve<S>(size: usize, upper: &[u8], lower: &[u8], output: &mut [u8]) {
         let pairing = match size {
-            1 => const { pairing::<A>(1, 1) },
-            2 => const { pairing::<A>(2, 1) },
-            _ => const { pairing::<A>(4, 1) },
+            1 => const { pairing::<S>(1, 1) },
+            2 => const { pairing::<S>(2, 1) },
+            _ => const { pairing::<S>(4, 1) },
         };
         let (whole, rest) = output.as_chunks_mut::<32>();
         let done = whole.len() * 64;
@@ -178,14 +178,14 @@ dispatch! {
 
 /// The means of the 2x2 blocks in 32 bytes of two rows, in the low eight bytes of each half.
 #[inline(always)]
-fn mean<const A: bool>(pairing: I32x8<A>, upper: &[u8], lower: &[u8]) -> I32x8<A> {
+fn mean<S: Simd>(pairing: I32x8<S>, upper: &[u8], lower: &[u8]) -> I32x8<S> {
     let sums = pair_sums(pairing, upper) + pair_sums(pairing, lower) + 2;
     let even_bytes = I32x8::from_array([0x0604_0200, 0x0e0c_0a08, 0, 0, 0x0604_0200, 0x0e0c_0a08, 0, 0]);
     sums.shr_logical(2).to_ints().shuffle_bytes(even_bytes)
 }
 
 #[inline(always)]
-fn pair_sums<const A: bool>(pairing: I32x8<A>, row: &[u8]) -> I16x16<A> {
+fn pair_sums<S: Simd>(pairing: I32x8<S>, row: &[u8]) -> I16x16<S> {
     let pairs = I32x8::from_array(bytemuck::pod_read_unaligned(row)).shuffle_bytes(pairing);
     (pairs & 0x00ff_00ff).to_shorts() + pairs.to_shorts().shr_logical(8)
 }

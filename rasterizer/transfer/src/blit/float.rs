@@ -1,7 +1,7 @@
 //! Blits between any two formats: rows are decoded, mixed in floating point and encoded.
 
 use swrast_image::{Codec, Texels};
-use swrast_simd::{F32x8, I32x8, LANES, dispatch};
+use swrast_simd::{F32x8, I32x8, LANES, Simd, dispatch};
 
 use super::{Band, Plan};
 
@@ -120,28 +120,28 @@ impl Kernel {
 }
 
 #[inline(always)]
-fn floats<const A: bool>(bits: [u32; LANES]) -> F32x8<A> {
+fn floats<S: Simd>(bits: [u32; LANES]) -> F32x8<S> {
     F32x8::from_array(bytemuck::cast(bits))
 }
 
 #[inline(always)]
-pub(super) fn mix<const A: bool>(first: F32x8<A>, second: F32x8<A>, weight: F32x8<A>) -> F32x8<A> {
+pub(super) fn mix<S: Simd>(first: F32x8<S>, second: F32x8<S>, weight: F32x8<S>) -> F32x8<S> {
     // Which of two NaNs a sum keeps depends on the order that the compiler gives its operands.
     (first * (F32x8::ONE - weight) + second * weight).with_plain_nans()
 }
 
 dispatch! {
-    fn mix_rows<A>(first: &[Texels], second: &[Texels], weight: f32, mixed: &mut [Texels]) {
+    fn mix_rows<S>(first: &[Texels], second: &[Texels], weight: f32, mixed: &mut [Texels]) {
         let inputs = first.as_flattened().iter().zip(second.as_flattened());
         for (mixed, (&first, &second)) in mixed.as_flattened_mut().iter_mut().zip(inputs) {
-            *mixed = bytemuck::cast(mix::<A>(floats(first), floats(second), F32x8::splat(weight)).to_array());
+            *mixed = bytemuck::cast(mix::<S>(floats(first), floats(second), F32x8::splat(weight)).to_array());
         }
     }
 }
 
 dispatch! {
-    fn halve_columns<A>(row: &[Texels], result: &mut [Texels]) {
-        let evens_first = I32x8::<A>::from_array([0, 2, 4, 6, 1, 3, 5, 7]);
+    fn halve_columns<S>(row: &[Texels], result: &mut [Texels]) {
+        let evens_first = I32x8::<S>::from_array([0, 2, 4, 6, 1, 3, 5, 7]);
         for (result, [first, second]) in result.iter_mut().zip(row.as_chunks().0) {
             for (channel, result) in result.iter_mut().enumerate() {
                 let first = floats(first[channel]).bitcast().permute(evens_first);
@@ -156,9 +156,9 @@ dispatch! {
 dispatch! {
     /// # Safety
     /// The taps lie in the row.
-    unsafe fn mix_columns<A>(row: &[Texels], taps: &[Taps], channels: usize, result: &mut [Texels]) {
+    unsafe fn mix_columns<S>(row: &[Texels], taps: &[Taps], channels: usize, result: &mut [Texels]) {
         for (result, taps) in result.iter_mut().zip(taps) {
-            let weights = F32x8::<A>::from_array(taps.weights);
+            let weights = F32x8::<S>::from_array(taps.weights);
             let mixed = weights.gt(F32x8::ZERO);
             let (left, right) = (I32x8::from_array(taps.left), I32x8::from_array(taps.right));
             for (channel, result) in result.iter_mut().enumerate().take(channels) {
@@ -181,7 +181,7 @@ dispatch! {
 /// # Safety
 /// The positions lie in the row.
 #[inline(always)]
-unsafe fn fetch<const A: bool>(row: &[Texels], channel: usize, window: Option<usize>, positions: I32x8<A>) -> F32x8<A> {
+unsafe fn fetch<S: Simd>(row: &[Texels], channel: usize, window: Option<usize>, positions: I32x8<S>) -> F32x8<S> {
     let Some(first) = window else {
         let base = row.as_ptr().cast::<[u32; LANES]>().wrapping_add(channel).cast();
         // SAFETY: the caller's contract.

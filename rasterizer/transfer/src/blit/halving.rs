@@ -1,9 +1,7 @@
 //! Makes a mip level of a float format without taking its texels apart. The sums are those of the general kernel.
 
-use std::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtph_ps, _mm256_cvtps_ph};
-
 use swrast_format::Numeric;
-use swrast_simd::{F32x8, I32x8, LANES, dispatch};
+use swrast_simd::{F32x8, I32x8, LANES, Simd, dispatch};
 
 use super::float::mix;
 use super::{Band, Plan, in_chunks};
@@ -36,8 +34,8 @@ impl Kernel {
 }
 
 dispatch! {
-    fn halve<A>(kernel: &Kernel, upper: &[u8], lower: &[u8], output: &mut [u8]) {
-        let order = I32x8::<A>::from_array(kernel.order);
+    fn halve<S>(kernel: &Kernel, upper: &[u8], lower: &[u8], output: &mut [u8]) {
+        let order = I32x8::<S>::from_array(kernel.order);
         if kernel.half {
             in_chunks::<32, 16>(upper, lower, output, #[inline(always)] |upper, lower| {
                 narrow(mean(order, [widen(&upper[..16]), widen(&upper[16..])], [widen(&lower[..16]), widen(&lower[16..])]))
@@ -52,7 +50,7 @@ dispatch! {
 }
 
 #[inline(always)]
-fn mean<const A: bool>(order: I32x8<A>, upper: [F32x8<A>; 2], lower: [F32x8<A>; 2]) -> F32x8<A> {
+fn mean<S: Simd>(order: I32x8<S>, upper: [F32x8<S>; 2], lower: [F32x8<S>; 2]) -> F32x8<S> {
     let half = F32x8::splat(0.5);
     let first = mix(upper[0], lower[0], half).bitcast().permute(order);
     let second = mix(upper[1], lower[1], half).bitcast().permute(order);
@@ -60,26 +58,16 @@ fn mean<const A: bool>(order: I32x8<A>, upper: [F32x8<A>; 2], lower: [F32x8<A>; 
 }
 
 #[inline(always)]
-fn load<const A: bool>(bytes: &[u8]) -> F32x8<A> {
+fn load<S: Simd>(bytes: &[u8]) -> F32x8<S> {
     F32x8::from_array(bytemuck::pod_read_unaligned(bytes))
 }
 
 #[inline(always)]
-fn widen<const A: bool>(bytes: &[u8]) -> F32x8<A> {
-    if A {
-        // SAFETY: the flag is true only below `dispatch!`, which has checked the CPU.
-        F32x8::from_raw(unsafe { _mm256_cvtph_ps(bytemuck::pod_read_unaligned(bytes)) })
-    } else {
-        F32x8::from_half_bits(I32x8::from_array(bytemuck::pod_read_unaligned::<[u16; LANES]>(bytes).map(i32::from)))
-    }
+fn widen<S: Simd>(bytes: &[u8]) -> F32x8<S> {
+    F32x8::from_halves(bytemuck::pod_read_unaligned(bytes))
 }
 
 #[inline(always)]
-fn narrow<const A: bool>(values: F32x8<A>) -> [u8; 16] {
-    if A {
-        // SAFETY: the flag is true only below `dispatch!`, which has checked the CPU.
-        bytemuck::cast(unsafe { _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values.raw()) })
-    } else {
-        bytemuck::cast(values.to_half_bits().to_array().map(|bits| bits as u16))
-    }
+fn narrow<S: Simd>(values: F32x8<S>) -> [u8; 16] {
+    bytemuck::cast(values.to_halves())
 }

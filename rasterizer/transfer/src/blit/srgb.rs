@@ -3,7 +3,7 @@
 use once_cell::race::OnceBox;
 use swrast_format::Format;
 use swrast_image::{Codec, Texels, srgb_decode_fixed};
-use swrast_simd::{I16x16, I32x8, LANES, dispatch};
+use swrast_simd::{I16x16, I32x8, LANES, Simd, dispatch};
 
 use super::{Band, Plan, in_chunks};
 
@@ -28,7 +28,7 @@ fn encode_every_value() -> Vec<u8> {
 }
 
 /// Eight linear texels: the first and third channel in the halves of one word, green and alpha in another.
-type Linear<const A: bool> = [I16x16<A>; 2];
+type Linear<S> = [I16x16<S>; 2];
 
 /// For eight target texels, the left source texel and the share of the right one.
 type Columns = ([i32; LANES], [[i16; 2]; LANES]);
@@ -78,15 +78,15 @@ impl Kernel {
 }
 
 #[inline(always)]
-fn decode<const A: bool>(bytes: &[u8]) -> Linear<A> {
-    let texels = I32x8::<A>::from_array(bytemuck::pod_read_unaligned(bytes));
+fn decode<S: Simd>(bytes: &[u8]) -> Linear<S> {
+    let texels = I32x8::<S>::from_array(bytemuck::pod_read_unaligned(bytes));
     let (outer, inner) = ((texels << 7) & 0x7f80_7f80, texels.shr_logical(1) & 0x7f80_7f80);
     let green = srgb_decode_fixed(inner.to_shorts()).to_ints() & 0xffff;
     [srgb_decode_fixed(outer.to_shorts()), (green | inner & !0xffff).to_shorts()]
 }
 
 #[inline(always)]
-fn encode<const A: bool>(codes: &[u8], [outer, inner]: Linear<A>) -> [u8; 32] {
+fn encode<S: Simd>(codes: &[u8], [outer, inner]: Linear<S>) -> [u8; 32] {
     const MASK: i32 = (1 << INDEX_BITS) - 1;
     let (outer, inner, shift) = (outer.to_ints(), inner.to_ints(), 15 - INDEX_BITS);
     let table = codes[..MASK as usize + 4].as_ptr();
@@ -103,13 +103,13 @@ fn encode<const A: bool>(codes: &[u8], [outer, inner]: Linear<A>) -> [u8; 32] {
 }
 
 #[inline(always)]
-fn mix<const A: bool>(from: Linear<A>, to: Linear<A>, weight: I16x16<A>) -> Linear<A> {
+fn mix<S: Simd>(from: Linear<S>, to: Linear<S>, weight: I16x16<S>) -> Linear<S> {
     [from[0] + (to[0] - from[0]).mul_fraction(weight), from[1] + (to[1] - from[1]).mul_fraction(weight)]
 }
 
 dispatch! {
-    fn halve<A>(upper: &[u8], lower: &[u8], output: &mut [u8]) {
-        let (codes, half) = (codes(), I16x16::<A>::splat(HALF));
+    fn halve<S>(upper: &[u8], lower: &[u8], output: &mut [u8]) {
+        let (codes, half) = (codes(), I16x16::<S>::splat(HALF));
         in_chunks::<64, 32>(upper, lower, output, #[inline(always)] |upper, lower| {
             let first = mix(decode(&upper[..32]), decode(&lower[..32]), half);
             let second = mix(decode(&upper[32..]), decode(&lower[32..]), half);
@@ -122,17 +122,17 @@ dispatch! {
 
 /// The even and the odd words of two vectors.
 #[inline(always)]
-fn deinterleave<const A: bool>(first: I16x16<A>, second: I16x16<A>) -> [I16x16<A>; 2] {
+fn deinterleave<S: Simd>(first: I16x16<S>, second: I16x16<S>) -> [I16x16<S>; 2] {
     let evens_first = I32x8::from_array([0, 2, 4, 6, 1, 3, 5, 7]);
     let (first, second) = (first.to_ints().permute(evens_first), second.to_ints().permute(evens_first));
     [first.low_halves(second).to_shorts(), first.high_halves(second).to_shorts()]
 }
 
 dispatch! {
-    fn mix_rows<A>(upper: &[u8], lower: &[u8], weight: i16, mixed: &mut [[[i32; LANES]; 2]]) {
+    fn mix_rows<S>(upper: &[u8], lower: &[u8], weight: i16, mixed: &mut [[[i32; LANES]; 2]]) {
         for (index, mixed) in mixed.iter_mut().enumerate() {
             let (upper, lower) = (padded(&upper[index * 32..]), padded(&lower[index * 32..]));
-            let [outer, inner] = mix::<A>(decode(&upper), decode(&lower), I16x16::splat(weight));
+            let [outer, inner] = mix::<S>(decode(&upper), decode(&lower), I16x16::splat(weight));
             *mixed = [outer.to_ints().to_array(), inner.to_ints().to_array()];
         }
     }
@@ -150,7 +150,7 @@ fn padded(bytes: &[u8]) -> [u8; 32] {
 /// # Safety
 /// The texels lie in the row.
 #[inline(always)]
-unsafe fn gather<const A: bool>(row: &[[[i32; LANES]; 2]], texels: I32x8<A>) -> Linear<A> {
+unsafe fn gather<S: Simd>(row: &[[[i32; LANES]; 2]], texels: I32x8<S>) -> Linear<S> {
     let (base, words) = (row.as_ptr().cast(), texels + (texels & !(LANES as i32 - 1)));
     // SAFETY: the caller's contract.
     unsafe { [I32x8::gather::<4>(base, words).to_shorts(), I32x8::gather::<4>(base, words + LANES as i32).to_shorts()] }
@@ -159,10 +159,10 @@ unsafe fn gather<const A: bool>(row: &[[[i32; LANES]; 2]], texels: I32x8<A>) -> 
 dispatch! {
     /// # Safety
     /// Each column's texel, and the one after it, lie in the row.
-    unsafe fn mix_columns<A>(columns: &[Columns], row: &[[[i32; LANES]; 2]], output: &mut [u8]) {
+    unsafe fn mix_columns<S>(columns: &[Columns], row: &[[[i32; LANES]; 2]], output: &mut [u8]) {
         let codes = codes();
         for (output, &(left, weights)) in output.chunks_mut(32).zip(columns) {
-            let (left, weights) = (I32x8::<A>::from_array(left), I16x16::from_array(bytemuck::cast(weights)));
+            let (left, weights) = (I32x8::<S>::from_array(left), I16x16::from_array(bytemuck::cast(weights)));
             // SAFETY: the caller's contract.
             let texels = encode(codes, unsafe { mix(gather(row, left), gather(row, left + 1), weights) });
             match output.first_chunk_mut() {

@@ -1,6 +1,6 @@
 //! Formats with 8-bit normalised channels, filtered in fixed point.
 
-use swrast_simd::{F32x8, I16x16, I32x8};
+use swrast_simd::{F32x8, I16x16, I32x8, Simd};
 
 use super::{Call, Color, FULL_WEIGHT, Kernel, Taps, Weights, load_narrow, point_addresses};
 use crate::srgb;
@@ -14,12 +14,12 @@ pub(in crate::sample) struct Srgb8;
 const LARGEST: i32 = u8::MAX as i32;
 
 #[inline(always)]
-fn byte_to_float<const A: bool>(word: I32x8<A>, byte: usize) -> F32x8<A> {
+fn byte_to_float<S: Simd>(word: I32x8<S>, byte: usize) -> F32x8<S> {
     (word.shr_logical(byte as u32 * 8) & LARGEST).to_float() * (1.0 / LARGEST as f32)
 }
 
 #[inline(always)]
-fn red_first<const A: bool>(call: Call, [first, green, third, alpha]: Color<A>) -> Color<A> {
+fn red_first<S: Simd>(call: Call, [first, green, third, alpha]: Color<S>) -> Color<S> {
     if call.plane.blue_first { [third, green, first, alpha] } else { [first, green, third, alpha] }
 }
 
@@ -27,16 +27,16 @@ fn red_first<const A: bool>(call: Call, [first, green, third, alpha]: Color<A>) 
 const WEIGHT_SUM: i32 = FULL_WEIGHT * FULL_WEIGHT / 4;
 
 /// Four texels, arranged so that one multiply-add weighs the left and right texel of a row.
-struct Pairs<const A: bool> {
+struct Pairs<S: Simd> {
     /// For each row and each half of a texel: that half of the left texel, then of the right one.
-    halves: [[I32x8<A>; 2]; 2],
+    halves: [[I32x8<S>; 2]; 2],
     /// For each row, the weights of the left and right texel.
-    weights: [I16x16<A>; 2],
+    weights: [I16x16<S>; 2],
 }
 
-impl<const A: bool> Pairs<A> {
+impl<S: Simd> Pairs<S> {
     #[inline(always)]
-    unsafe fn load(call: Call, taps: &Taps<A>, texel_size: i32, Weights([x, y]): &Weights<A>) -> Self {
+    unsafe fn load(call: Call, taps: &Taps<S>, texel_size: i32, Weights([x, y]): &Weights<S>) -> Self {
         let halves = if let Some(rows) = if texel_size == 4 { taps.rows(call) } else { None } {
             // SAFETY: the caller's contract.
             each!(row in 2 => unsafe { rows.get(row).load_two_shuffled([[0, 1, 4, 5], [2, 3, 6, 7]]) })
@@ -58,20 +58,20 @@ impl<const A: bool> Pairs<A> {
 
     /// One byte of the left and right texel of a row.
     #[inline(always)]
-    fn pair(&self, row: usize, byte: usize) -> I16x16<A> {
+    fn pair(&self, row: usize, byte: usize) -> I16x16<S> {
         let half = self.halves[row][byte / 2];
         if byte.is_multiple_of(2) { (half & 0x00ff_00ff).to_shorts() } else { half.to_shorts().shr_logical(8) }
     }
 
     /// The weighted sum of the two rows' pairs, as a share of `one`.
     #[inline(always)]
-    fn sum(&self, pairs: [I16x16<A>; 2], one: i32) -> F32x8<A> {
+    fn sum(&self, pairs: [I16x16<S>; 2], one: i32) -> F32x8<S> {
         let sum = pairs[0].dot_pairs(self.weights[0]) + pairs[1].dot_pairs(self.weights[1]);
         sum.to_float() * (1.0 / (one * WEIGHT_SUM) as f32)
     }
 
     #[inline(always)]
-    fn linear_channel(&self, byte: usize) -> F32x8<A> {
+    fn linear_channel(&self, byte: usize) -> F32x8<S> {
         self.sum(each!(row in 2 => self.pair(row, byte)), LARGEST)
     }
 }
@@ -80,6 +80,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
     const CHANNELS: usize = N;
     const EXACT_AT_CENTRES: bool = true;
     const FINITE: bool = true;
+    const IS_COMMON: bool = N != 2;
 
     #[inline(always)]
     fn texel_size(_: Call) -> i32 {
@@ -87,15 +88,15 @@ impl<const N: usize> Kernel for Unorm8<N> {
     }
 
     #[inline(always)]
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
         // SAFETY: the caller's contract.
-        let word = unsafe { load_narrow(&point_addresses::<A, Self>(call, offsets), N as i32) };
+        let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), N as i32) };
         let color = each!(byte in 4 => if byte < N { byte_to_float(word, byte) } else { F32x8::ZERO });
         if N == 4 { red_first(call, color) } else { color }
     }
 
     #[inline(always)]
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
         // SAFETY: the caller's contract.
         let pairs = unsafe { Pairs::load(call, taps, N as i32, weights) };
         let color = each!(byte in 4 => if byte < N { pairs.linear_channel(byte) } else { F32x8::ZERO });
@@ -105,6 +106,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
 
 impl Kernel for Srgb8 {
     const FINITE: bool = true;
+    const IS_COMMON: bool = true;
 
     #[inline(always)]
     fn texel_size(_: Call) -> i32 {
@@ -112,15 +114,15 @@ impl Kernel for Srgb8 {
     }
 
     #[inline(always)]
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
         // SAFETY: the caller's contract.
-        let word = unsafe { load_narrow(&point_addresses::<A, Self>(call, offsets), 4) };
+        let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), 4) };
         let [first, green, third] = each!(byte in 3 => srgb::decode(word.shr_logical(byte as u32 * 8)));
         red_first(call, [first, green, third, byte_to_float(word, 3)])
     }
 
     #[inline(always)]
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
         // SAFETY: the caller's contract.
         let pairs = unsafe { Pairs::load(call, taps, 4, weights) };
         let [first, green, third] = each!(byte in 3 => {

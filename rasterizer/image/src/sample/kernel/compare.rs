@@ -1,7 +1,7 @@
 //! Depth comparison: each texel becomes one or zero before it is filtered.
 
 use swrast_format::Format;
-use swrast_simd::{F32x8, I32x8, Mask8};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd};
 use swrast_state::depth_stencil::CompareOp;
 use swrast_state::image::TexelClass;
 use swrast_state::image_call::Operands;
@@ -13,13 +13,13 @@ pub(in crate::sample) struct Compare;
 
 /// The depth reference, clamped to the range of a normalised format.
 #[inline(always)]
-fn reference<const A: bool>(call: Call) -> F32x8<A> {
+fn reference<S: Simd>(call: Call) -> F32x8<S> {
     let reference = call.float(Operands::DREF, 0);
     if call.plane.class == TexelClass::Word { reference } else { reference.clamp(F32x8::ZERO, F32x8::ONE) }
 }
 
 #[inline(always)]
-fn depths<const A: bool, const N: usize>(call: Call, words: [I32x8<A>; N]) -> [F32x8<A>; N] {
+fn depths<S: Simd, const N: usize>(call: Call, words: [I32x8<S>; N]) -> [F32x8<S>; N] {
     let mut depths = [F32x8::ZERO; N];
     if call.plane.class == TexelClass::Word {
         for (depth, &word) in depths.iter_mut().zip(&words) {
@@ -38,8 +38,8 @@ fn depths<const A: bool, const N: usize>(call: Call, words: [I32x8<A>; N]) -> [F
 }
 
 #[inline(always)]
-fn compare<const A: bool, const N: usize>(call: Call, depths: [F32x8<A>; N]) -> [Mask8<A>; N] {
-    let reference = reference::<A>(call);
+fn compare<S: Simd, const N: usize>(call: Call, depths: [F32x8<S>; N]) -> [Mask8<S>; N] {
+    let reference = reference::<S>(call);
     let mut passes = [Mask8::NONE; N];
     macro_rules! all {
         ($method:ident) => {
@@ -62,19 +62,19 @@ fn compare<const A: bool, const N: usize>(call: Call, depths: [F32x8<A>; N]) -> 
 }
 
 #[inline(always)]
-fn where_passing<const A: bool>(passes: Mask8<A>, value: F32x8<A>) -> F32x8<A> {
+fn where_passing<S: Simd>(passes: Mask8<S>, value: F32x8<S>) -> F32x8<S> {
     (passes.to_int() & value.bitcast()).bitcast()
 }
 
 #[inline(always)]
-fn as_red<const A: bool>(value: F32x8<A>) -> Color<A> {
+fn as_red<S: Simd>(value: F32x8<S>) -> Color<S> {
     [value, F32x8::ZERO, F32x8::ZERO, F32x8::ZERO]
 }
 
 impl Compare {
     /// The result for each of four texels.
     #[inline(always)]
-    pub fn results<const A: bool>(call: Call, words: [I32x8<A>; 4]) -> [F32x8<A>; 4] {
+    pub fn results<S: Simd>(call: Call, words: [I32x8<S>; 4]) -> [F32x8<S>; 4] {
         let passes = compare(call, depths(call, words));
         each!(corner in 4 => where_passing(passes[corner], F32x8::ONE))
     }
@@ -83,22 +83,23 @@ impl Compare {
 impl Kernel for Compare {
     const CHANNELS: usize = 1;
     const FINITE: bool = true;
+    const IS_COMMON: bool = true;
     const OPERANDS: Operands = Operands::DREF;
 
     #[inline(always)]
-    fn border<const A: bool>(call: Call) -> Color<A> {
+    fn border<S: Simd>(call: Call) -> Color<S> {
         as_red(where_passing(compare(call, [F32x8::splat(call.border_color()[0])])[0], F32x8::ONE))
     }
 
     #[inline(always)]
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
         // SAFETY: the caller's contract. Only images are compared, and they have slack at their end.
         let word = unsafe { load_narrow(&addresses(call, offsets), 4) };
         as_red(where_passing(compare(call, depths(call, [word]))[0], F32x8::ONE))
     }
 
     #[inline(always)]
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
         // SAFETY: the caller's contract. Whatever the size of a texel, the reads end within the slack.
         let words =
             unsafe { if call.plane.texel_size == 2 { taps.load_narrow(call, 2) } else { taps.load_narrow(call, 4) } };

@@ -6,7 +6,7 @@ mod packed;
 mod wide;
 
 use swrast_format::Format;
-use swrast_simd::{Addresses, F32x8, I32x8, outline};
+use swrast_simd::{Addresses, F32x8, I32x8, Simd, outline};
 use swrast_state::image::TexelClass;
 use swrast_state::image_call::Operands;
 
@@ -29,17 +29,17 @@ pub(super) type Half = Packed<{ Format::R16_SFLOAT.raw() }>;
 pub(super) type Half2 = Packed<{ Format::R16G16_SFLOAT.raw() }>;
 
 /// The four texels under a linear filter, as bytes from the plane's base.
-pub(super) enum Taps<const A: bool> {
+pub(super) enum Taps<S: Simd> {
     /// The left texels of the two rows. The right ones follow them in memory, so one load fetches both.
-    Adjacent([I32x8<A>; 2]),
+    Adjacent([I32x8<S>; 2]),
     /// Like `Adjacent`, where each quad reads one level: one set of offsets, and for each row the two quads' bases.
-    Quads(I32x8<A>, [[*const u8; 2]; 2]),
+    Quads(I32x8<S>, [[*const u8; 2]; 2]),
     /// Top left, top right, bottom left, bottom right.
-    Scattered([I32x8<A>; 4]),
+    Scattered([I32x8<S>; 4]),
 }
 
 /// For each axis, the weights of its first and second texel, out of [`FULL_WEIGHT`].
-pub(super) struct Weights<const A: bool>(pub [[I32x8<A>; 2]; 2]);
+pub(super) struct Weights<S: Simd>(pub [[I32x8<S>; 2]; 2]);
 
 /// Reads texels of some formats. Channels that the format lacks may hold anything: the swizzle replaces them.
 pub(super) trait Kernel {
@@ -49,6 +49,8 @@ pub(super) trait Kernel {
     const FINITE: bool = false;
     /// Whether filtering with all the weight on one texel gives the bits that [`Kernel::point`] does.
     const EXACT_AT_CENTRES: bool = false;
+    /// Whether its formats are used enough to get every routine of their own.
+    const IS_COMMON: bool = false;
     /// The operands that it needs. With a depth reference, a texel stands for its comparison with that.
     const OPERANDS: Operands = Operands::empty();
 
@@ -60,7 +62,7 @@ pub(super) trait Kernel {
 
     /// What stands for a border texel.
     #[inline(always)]
-    fn border<const A: bool>(call: Call) -> Color<A> {
+    fn border<S: Simd>(call: Call) -> Color<S> {
         border(call)
     }
 
@@ -68,13 +70,13 @@ pub(super) trait Kernel {
     ///
     /// # Safety
     /// Each offset is that of a texel of the call's plane, whose class is the kernel's.
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A>;
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S>;
 
     /// The weighted sum of four texels.
     ///
     /// # Safety
     /// As for [`Kernel::point`], and the plane is part of an image, which has slack at its end.
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A>;
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S>;
 }
 
 /// [`Kernel::filter`]. In the general routine a texel without a weight counts for nothing, even if it is not finite.
@@ -82,13 +84,13 @@ pub(super) trait Kernel {
 /// # Safety
 /// As for [`Kernel::filter`].
 #[inline(always)]
-pub(super) unsafe fn filter<const A: bool, K: Kernel>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+pub(super) unsafe fn filter<S: Simd, K: Kernel>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
     // SAFETY: the contract is the same.
     let color = unsafe { K::filter(call, taps, weights) };
     if call.plain || K::FINITE || is_finite(color, K::CHANNELS) {
         return color;
     }
-    outline::<A, _>(
+    outline::<S, _>(
         #[inline(always)]
         move || {
             let (offsets, weights) = (taps.offsets(call, K::texel_size(call)), weights.corners());
@@ -103,19 +105,19 @@ pub(super) unsafe fn filter<const A: bool, K: Kernel>(call: Call, taps: &Taps<A>
 }
 
 #[inline(always)]
-fn border<const A: bool>(call: Call) -> Color<A> {
+fn border<S: Simd>(call: Call) -> Color<S> {
     let color = call.border_color();
     each!(index in 4 => F32x8::splat(color[index]))
 }
 
 #[inline(always)]
-fn addresses<const A: bool>(call: Call, offsets: I32x8<A>) -> Addresses {
+fn addresses<S: Simd>(call: Call, offsets: I32x8<S>) -> Addresses {
     Addresses::new(call.plane.base as *const u8, offsets)
 }
 
 /// The addresses of single texels. The next row of quads is likely to need those two and three rows below.
 #[inline(always)]
-fn point_addresses<const A: bool, K: Kernel>(call: Call, offsets: I32x8<A>) -> Addresses {
+fn point_addresses<S: Simd, K: Kernel>(call: Call, offsets: I32x8<S>) -> Addresses {
     let (addresses, pitch) =
         (addresses(call, offsets), (call.plane.row_texels[0] as usize) * K::texel_size(call) as usize);
     if call.view.levels == 1 {
@@ -127,21 +129,21 @@ fn point_addresses<const A: bool, K: Kernel>(call: Call, offsets: I32x8<A>) -> A
 
 /// Loads exactly the `size` bytes, 1, 2 or 4, of each lane's texel.
 #[inline(always)]
-unsafe fn load_narrow<const A: bool>(addresses: &Addresses, size: i32) -> I32x8<A> {
+unsafe fn load_narrow<S: Simd>(addresses: &Addresses, size: i32) -> I32x8<S> {
     // SAFETY: the caller's contract.
     unsafe {
         match size {
-            1 => addresses.load::<A, u8>(),
-            2 => addresses.load::<A, u16>(),
-            _ => addresses.load::<A, i32>(),
+            1 => addresses.load::<S, u8>(),
+            2 => addresses.load::<S, u16>(),
+            _ => addresses.load::<S, i32>(),
         }
     }
 }
 
-impl<const A: bool> Taps<A> {
+impl<S: Simd> Taps<S> {
     /// For each row the addresses of its left texels, if the right ones follow them.
     #[inline(always)]
-    fn rows(&self, call: Call) -> Option<Rows<'_, A>> {
+    fn rows(&self, call: Call) -> Option<Rows<'_, S>> {
         match self {
             Self::Adjacent(rows) => Some(Rows::Separate(call.plane.base as *const u8, rows)),
             Self::Quads(offsets, bases) => {
@@ -157,7 +159,7 @@ impl<const A: bool> Taps<A> {
 
     /// Bytes from the plane's base to each corner.
     #[inline(always)]
-    fn offsets(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+    fn offsets(&self, call: Call, texel_size: i32) -> [I32x8<S>; 4] {
         let [top, bottom] = match *self {
             Self::Adjacent(rows) => rows,
             Self::Quads(offsets, bases) => each!(row in 2 => {
@@ -171,23 +173,23 @@ impl<const A: bool> Taps<A> {
 
     /// Loads one word of texels of any size.
     #[inline(always)]
-    pub unsafe fn load_word(&self, call: Call, texel_size: i32, word: u32) -> [I32x8<A>; 4] {
+    pub unsafe fn load_word(&self, call: Call, texel_size: i32, word: u32) -> [I32x8<S>; 4] {
         if texel_size <= 4 {
             // SAFETY: the caller's contract.
             return unsafe { self.load_narrow(call, texel_size) };
         }
         let offsets = self.offsets(call, texel_size);
         // SAFETY: the caller's contract, and the word is part of the texel.
-        each!(corner in 4 => unsafe { addresses(call, offsets[corner]).advance(word as usize * 4).load::<A, i32>() })
+        each!(corner in 4 => unsafe { addresses(call, offsets[corner]).advance(word as usize * 4).load::<S, i32>() })
     }
 
     /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
     #[inline(always)]
-    unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<A>; 4] {
+    unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<S>; 4] {
         let Some(rows) = self.rows(call) else {
             let offsets = self.offsets(call, texel_size);
             // SAFETY: what a word holds beyond its texel is in the image or its slack.
-            return each!(corner in 4 => unsafe { addresses(call, offsets[corner]).load::<A, i32>() });
+            return each!(corner in 4 => unsafe { addresses(call, offsets[corner]).load::<S, i32>() });
         };
         let [[a, b], [c, d]] = each!(row in 2 => {
             if texel_size == 4 {
@@ -195,7 +197,7 @@ impl<const A: bool> Taps<A> {
                 unsafe { rows.get(row).load_two() }
             } else {
                 // SAFETY: what the word holds beyond the two texels is in the image or its slack.
-                let word = unsafe { rows.get(row).load::<A, i32>() };
+                let word = unsafe { rows.get(row).load::<S, i32>() };
                 [word, word.shr_logical(texel_size as u32 * 8)]
             }
         });
@@ -204,12 +206,12 @@ impl<const A: bool> Taps<A> {
 }
 
 /// The addresses of two rows of pairs. They are made one row at a time, for they fill half the registers.
-enum Rows<'a, const A: bool> {
-    Separate(*const u8, &'a [I32x8<A>; 2]),
+enum Rows<'a, S: Simd> {
+    Separate(*const u8, &'a [I32x8<S>; 2]),
     Shared(Addresses, &'a [[*const u8; 2]; 2]),
 }
 
-impl<const A: bool> Rows<'_, A> {
+impl<S: Simd> Rows<'_, S> {
     #[inline(always)]
     fn get(&self, row: usize) -> Addresses {
         match self {
@@ -219,16 +221,16 @@ impl<const A: bool> Rows<'_, A> {
     }
 }
 
-impl<const A: bool> Weights<A> {
+impl<S: Simd> Weights<S> {
     /// From the weight of the second texel along each axis.
     #[inline(always)]
-    pub fn new(second: [I32x8<A>; 2]) -> Self {
+    pub fn new(second: [I32x8<S>; 2]) -> Self {
         Self(each!(axis in 2 => [I32x8::splat(FULL_WEIGHT) - second[axis], second[axis]]))
     }
 
     /// The weight of each corner, out of one. The products are exact.
     #[inline(always)]
-    fn corners(&self) -> [F32x8<A>; 4] {
+    fn corners(&self) -> [F32x8<S>; 4] {
         let x = each!(step in 2 => self.0[0][step].to_float());
         let y = each!(step in 2 => self.0[1][step].to_float() * (1.0 / (FULL_WEIGHT * FULL_WEIGHT) as f32));
         each!(corner in 4 => x[corner % 2] * y[corner / 2])
@@ -236,7 +238,7 @@ impl<const A: bool> Weights<A> {
 }
 
 #[inline(always)]
-fn weighted_sum<const A: bool>(values: [F32x8<A>; 4], weights: [F32x8<A>; 4]) -> F32x8<A> {
+fn weighted_sum<S: Simd>(values: [F32x8<S>; 4], weights: [F32x8<S>; 4]) -> F32x8<S> {
     values[1].mul_add(weights[1], values[0] * weights[0]) + values[3].mul_add(weights[3], values[2] * weights[2])
 }
 
@@ -252,8 +254,8 @@ macro_rules! with_kernel {
             TexelClass::Unorm8x2 => Unorm8<2>,
             TexelClass::Unorm8x4 => Unorm8<4>,
             TexelClass::Srgb8x4 => Srgb8,
-            // The kernels below give the same bits as this one, so the portable form does without them.
-            _ if !A => AnyFormat,
+            // The kernels below give the same bits as this one, so a fallback form does without them.
+            _ if S::IS_FALLBACK => AnyFormat,
             TexelClass::Null | TexelClass::Other | TexelClass::Blocks => AnyFormat,
             TexelClass::Unorm16 => Unorm16,
             TexelClass::Unorm16x2 => Unorm16x2,
@@ -279,23 +281,23 @@ macro_rules! with_kernel {
 
 impl Kernel for Dynamic {
     #[inline(always)]
-    fn border<const A: bool>(call: Call) -> Color<A> {
+    fn border<S: Simd>(call: Call) -> Color<S> {
         if call.has(Operands::DREF) { Compare::border(call) } else { border(call) }
     }
 
     #[inline(always)]
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
         // SAFETY: the caller's contract, and the kernel suits the class.
-        outline::<A, _>(
+        outline::<S, _>(
             #[inline(always)]
             || unsafe { with_kernel!(call, K => K::point(call, offsets)) },
         )
     }
 
     #[inline(always)]
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
         // SAFETY: the caller's contract, and the kernel suits the class.
-        outline::<A, _>(
+        outline::<S, _>(
             #[inline(always)]
             || unsafe { with_kernel!(call, K => K::filter(call, taps, weights)) },
         )

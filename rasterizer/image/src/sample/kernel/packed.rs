@@ -1,7 +1,7 @@
 //! Formats that a [`Codec`] decodes, filtered in floating point.
 
 use swrast_format::{Channel, Format, Numeric};
-use swrast_simd::{Addresses, F32x8, I32x8, outline};
+use swrast_simd::{Addresses, F32x8, I32x8, Simd, outline};
 
 use super::{Call, Color, Kernel, Taps, Weights, addresses, load_narrow, point_addresses, weighted_sum};
 use crate::Codec;
@@ -14,7 +14,7 @@ impl<const FORMAT: i32> Packed<FORMAT> {
     const SIZE: i32 = Self::CODEC.info.block_size as i32;
 
     #[inline(always)]
-    fn decode<const A: bool>(word: I32x8<A>, channel: usize) -> F32x8<A> {
+    fn decode<S: Simd>(word: I32x8<S>, channel: usize) -> F32x8<S> {
         match &Self::CODEC.info.channels[channel] {
             Some(channel) => Self::CODEC.decode_channel(channel, word).bitcast(),
             None => F32x8::ZERO,
@@ -25,6 +25,7 @@ impl<const FORMAT: i32> Packed<FORMAT> {
 impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     const CHANNELS: usize = if Self::CODEC.info.channels[1].is_some() { 4 } else { 1 };
     const FINITE: bool = matches!(Self::CODEC.info.channels[0], Some(Channel { numeric: Numeric::Unorm, .. }));
+    const IS_COMMON: bool = FORMAT == Format::R32_SFLOAT.raw();
 
     #[inline(always)]
     fn texel_size(_: Call) -> i32 {
@@ -32,14 +33,14 @@ impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     }
 
     #[inline(always)]
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
         // SAFETY: the caller's contract.
-        let word = unsafe { load_narrow(&point_addresses::<A, Self>(call, offsets), Self::SIZE) };
+        let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), Self::SIZE) };
         each!(channel in 4 => Self::decode(word, channel))
     }
 
     #[inline(always)]
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
         // SAFETY: the caller's contract.
         let (words, weights) = (unsafe { taps.load_narrow(call, Self::SIZE) }, weights.corners());
         each!(channel in 4 => match Self::CODEC.info.channels[channel] {
@@ -54,7 +55,7 @@ pub(super) struct AnyFormat;
 
 /// Loads exactly the `size` bytes of each lane's texel.
 #[inline(always)]
-unsafe fn load_words<const A: bool>(addresses: &Addresses, size: usize) -> [I32x8<A>; 4] {
+unsafe fn load_words<S: Simd>(addresses: &Addresses, size: usize) -> [I32x8<S>; 4] {
     let mut words = [I32x8::ZERO; 4];
     for (index, word) in words.iter_mut().enumerate().take(size.div_ceil(4)) {
         let (addresses, rest) = (addresses.advance(index * 4), size - index * 4);
@@ -62,7 +63,7 @@ unsafe fn load_words<const A: bool>(addresses: &Addresses, size: usize) -> [I32x
         unsafe {
             *word = load_narrow(&addresses, if rest == 3 { 2 } else { rest as i32 });
             if rest == 3 {
-                *word |= addresses.advance(2).load::<A, u8>() << 16;
+                *word |= addresses.advance(2).load::<S, u8>() << 16;
             }
         }
     }
@@ -71,13 +72,13 @@ unsafe fn load_words<const A: bool>(addresses: &Addresses, size: usize) -> [I32x
 
 impl Kernel for AnyFormat {
     #[inline(always)]
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
-        outline::<A, _>(
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+        outline::<S, _>(
             #[inline(always)]
             || {
                 let plane = call.plane;
                 // SAFETY: the caller's contract.
-                let words = unsafe { load_words::<A>(&addresses(call, offsets), plane.texel_size as usize) };
+                let words = unsafe { load_words::<S>(&addresses(call, offsets), plane.texel_size as usize) };
                 let channels = Codec { format: plane.format, info: plane.info }.decode(words);
                 each!(index in 4 => channels[index].bitcast())
             },
@@ -85,8 +86,8 @@ impl Kernel for AnyFormat {
     }
 
     #[inline(always)]
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
-        outline::<A, _>(
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
+        outline::<S, _>(
             #[inline(always)]
             || {
                 let (plane, size, weights) = (call.plane, Self::texel_size(call), weights.corners());

@@ -1,6 +1,6 @@
 //! Formats with four float channels. A texel fills half a vector, so texels are weighted whole and transposed once.
 
-use swrast_simd::{Addresses, F32x8, I32x8};
+use swrast_simd::{Addresses, F32x8, I32x8, Simd};
 
 use super::{Call, Color, Kernel, Taps, Weights, addresses, point_addresses};
 
@@ -13,27 +13,29 @@ pub(in crate::sample) type Float4 = Wide<16>;
 impl<const SIZE: i32> Wide<SIZE> {
     /// The texels of lanes `lane` and `lane + 4`.
     #[inline(always)]
-    unsafe fn load<const A: bool>(addresses: &Addresses, lane: usize) -> F32x8<A> {
+    unsafe fn load<S: Simd>(addresses: &Addresses, lane: usize) -> F32x8<S> {
         // SAFETY: the caller's contract.
         unsafe { if SIZE == 8 { addresses.load_half_quads(lane) } else { addresses.load_word_quads(lane).bitcast() } }
     }
 }
 
 impl<const SIZE: i32> Kernel for Wide<SIZE> {
+    const IS_COMMON: bool = SIZE == 8;
+
     #[inline(always)]
     fn texel_size(_: Call) -> i32 {
         SIZE
     }
 
     #[inline(always)]
-    unsafe fn point<const A: bool>(call: Call, offsets: I32x8<A>) -> Color<A> {
-        let addresses = point_addresses::<A, Self>(call, offsets);
+    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+        let addresses = point_addresses::<S, Self>(call, offsets);
         // SAFETY: the caller's contract.
         F32x8::transpose4(each!(lane in 4 => unsafe { Self::load(&addresses, lane) }))
     }
 
     #[inline(always)]
-    unsafe fn filter<const A: bool>(call: Call, taps: &Taps<A>, weights: &Weights<A>) -> Color<A> {
+    unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
         let (rows, weights) = (taps.rows(call), weights.corners());
         // The sums are those of `weighted_sum`, in its order.
         let [top, bottom] = each!(row in 2 => {

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use swrast_compression::MAX_DECODED_BLOCK;
 use swrast_format::Aspect;
+use swrast_platform::FloatMode;
 
 use super::*;
 use crate::DecodedCopy;
@@ -35,13 +36,9 @@ const SHAPES: [(ViewType, [u32; 3], u32); 3] =
 
 /// Runs `body` with denormals flushed, as shaders have them, or kept.
 fn with_denormals(flushed: bool, body: impl FnOnce()) {
-    const KEEPING: u32 = 0x1f80;
-    const FLUSHING: u32 = KEEPING | 0x8040;
-    // SAFETY: the modes differ in denormals alone, and the routines are meant to run in both.
-    let set = |mode: u32| unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack)) };
-    set(if flushed { FLUSHING } else { KEEPING });
-    body();
-    set(KEEPING);
+    let mode = if flushed { FloatMode::FlushDenormals } else { FloatMode::KeepDenormals };
+    // SAFETY: the routines are meant to run in both modes, and force every coordinate into the image as an integer.
+    unsafe { mode.run(body) }
 }
 
 fn bits(colors: [[f32; 4]; 8]) -> [[u32; 4]; 8] {

@@ -11,7 +11,8 @@ use swrast_state::sampler::{
     AddressMode, ChromaLocation, Filter, Reduction, SamplerRecord, SamplerState, YcbcrConversion, YcbcrModel,
 };
 
-use super::{AVX2, PORTABLE, Row};
+use super::Row;
+use super::table::{Table, general_table, table};
 use crate::{BoundImage, ImageDescription, ImageLayout, Surface, ViewDescription, pack, texel_buffer_view, unpack};
 
 const MODES: [AddressMode; 5] = [
@@ -168,10 +169,15 @@ fn run(
     struct Block([Row; 32]);
     let sampler = SamplerRecord::new(state);
     let class = (view.planes[0].class as u32 & sampler.class_mask) as usize;
-    let mut helpers = vec![PORTABLE[routine as usize][class]];
-    if swrast_simd::use_avx2() {
-        helpers.extend([AVX2[routine as usize][class], AVX2[routine as usize][0]]);
+    // In every form: the general routine, the one for the class, and the one for samplers that are not plain.
+    let tables =
+        swrast_simd::in_every_form!(S -> &'static [Table; 2] => const { &[general_table::<S>(), table::<S>()] });
+    let mut helpers = Vec::new();
+    for [general, chosen] in tables {
+        let row = routine as usize;
+        helpers.extend([general[row][class], chosen[row][class], chosen[row][0]]);
     }
+    helpers.dedup_by_key(|helper| *helper as usize);
     let results: Vec<[[f32; 4]; 8]> = helpers
         .iter()
         .map(|helper| {
