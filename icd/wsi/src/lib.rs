@@ -75,7 +75,7 @@ impl Surface {
     /// # Safety
     /// `connection` is an `xcb_connection_t` that stays open while the surface or a presenter of it is in use.
     pub unsafe fn xcb(connection: *mut c_void, window: u32) -> Result<Self, Error> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the connection stays open while the surface or a presenter is in use, and only they hold the window.
         Ok(Self(Platform::X11(Arc::new(unsafe { x11::Window::new(connection, window) }?))))
     }
 
@@ -93,7 +93,7 @@ impl Surface {
     /// # Safety
     /// `display` is a `wl_display` and `surface` one of its `wl_surface`s, and both outlive every presenter.
     pub unsafe fn wayland(display: *mut c_void, surface: *mut c_void) -> Self {
-        // SAFETY: passed on from the caller.
+        // SAFETY: both objects outlive every presenter, and only presenters follow the pointers.
         Self(Platform::Wayland(unsafe { wayland::Target::new(display, surface) }))
     }
 
@@ -146,7 +146,7 @@ impl Surface {
 /// # Safety
 /// `connection` is an open `xcb_connection_t`.
 pub unsafe fn xcb_supports_visual(connection: *mut c_void, visual: u32) -> bool {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the connection is open, and is used only during the call.
     unsafe { x11::supports_visual(connection, visual) }
 }
 

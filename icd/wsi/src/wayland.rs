@@ -34,7 +34,7 @@ pub(crate) struct Target {
 
 // SAFETY: libwayland's objects may be used from any thread.
 unsafe impl Send for Target {}
-// SAFETY: as above.
+// SAFETY: a shared target only gives out copies of the two pointers.
 unsafe impl Sync for Target {}
 
 impl Target {

@@ -30,7 +30,7 @@ unsafe fn borrow_connection(connection: *mut c_void) -> Result<XCBConnection, Er
     if connection.is_null() {
         return Err(Error::lost("the X connection is null"));
     }
-    // SAFETY: passed on from the caller, who also keeps ownership.
+    // SAFETY: the pointer is to a connection that outlives the result, which is told not to close it.
     unsafe { XCBConnection::from_raw_xcb_connection(connection, false) }
         .map_err(|_| Error::lost("the X connection has failed"))
 }
@@ -38,7 +38,7 @@ unsafe fn borrow_connection(connection: *mut c_void) -> Result<XCBConnection, Er
 /// # Safety
 /// `connection` is an open `xcb_connection_t`.
 pub(crate) unsafe fn supports_visual(connection: *mut c_void, visual: u32) -> bool {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the connection is open, and the borrowed one is dropped before this returns.
     unsafe { borrow_connection(connection) }.is_ok_and(|connection| visual_layout(connection.setup(), visual).is_some())
 }
 
@@ -64,7 +64,7 @@ impl Window {
     /// # Safety
     /// `connection` is an `xcb_connection_t` that stays open while the window is in use.
     pub unsafe fn new(connection: *mut c_void, id: u32) -> Result<Self, Error> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the connection stays open while the window, which alone holds the borrowed one, is in use.
         Ok(Self { connection: unsafe { borrow_connection(connection) }?, id })
     }
 

@@ -57,7 +57,7 @@ impl<T> FromAbi<*mut T> for &mut T {
 /// Otherwise the items are valid for `'a`.
 pub(crate) unsafe fn slice<'a, T>(items: *const T, count: impl TryInto<usize>) -> &'a [T] {
     match count.try_into() {
-        // SAFETY: the caller vouches for the items.
+        // SAFETY: the pointer is not null, so it is to `count` items that stay valid for `'a`.
         Ok(count) if count > 0 && !items.is_null() => unsafe { std::slice::from_raw_parts(items, count) },
         _ => &[],
     }
@@ -69,7 +69,7 @@ pub(crate) unsafe fn slice<'a, T>(items: *const T, count: impl TryInto<usize>) -
 /// Otherwise the items are valid and not otherwise used for `'a`.
 pub(crate) unsafe fn slice_mut<'a, T>(items: *mut T, count: impl TryInto<usize>) -> &'a mut [T] {
     match count.try_into() {
-        // SAFETY: the caller vouches for the items.
+        // SAFETY: the pointer is not null, so it is to `count` items that nothing else uses for `'a`.
         Ok(count) if count > 0 && !items.is_null() => unsafe { std::slice::from_raw_parts_mut(items, count) },
         _ => &mut [],
     }
@@ -80,7 +80,7 @@ pub(crate) unsafe fn slice_mut<'a, T>(items: *mut T, count: impl TryInto<usize>)
 /// # Safety
 /// Otherwise the string is terminated and valid for `'a`.
 pub(crate) unsafe fn string<'a>(text: *const c_char) -> std::borrow::Cow<'a, str> {
-    // SAFETY: the caller vouches for the string.
+    // SAFETY: the pointer is not null, so it is to a terminated string that stays valid for `'a`.
     if text.is_null() { "".into() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy() }
 }
 
@@ -101,7 +101,7 @@ impl<T> Enumeration<'_, T> {
     /// # Safety
     /// `items` is null or points to `count` writable items that outlive the result.
     pub unsafe fn new(count: &mut u32, items: *mut T) -> Enumeration<'_, T> {
-        // SAFETY: the caller vouches for the items.
+        // SAFETY: the pointer is not null, so it is to `count` writable items that outlive the result.
         let items = (!items.is_null()).then(|| unsafe { slice_mut(items, *count) });
         Enumeration { count, items }
     }

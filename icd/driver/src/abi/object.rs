@@ -133,7 +133,7 @@ pub(crate) trait Object: Sized {
     /// # Safety
     /// The handle is alive for `'a`.
     unsafe fn get<'a>(handle: Self::Handle) -> &'a Self {
-        // SAFETY: the same contract.
+        // SAFETY: the handle is alive for `'a`, and a null one panics before any use.
         unsafe { Self::optional(handle) }.expect("a required handle is null")
     }
 
@@ -159,7 +159,7 @@ pub(crate) trait Object: Sized {
     /// # Safety
     /// The handle is alive.
     unsafe fn share(handle: Self::Handle) -> Shared<Self> {
-        // SAFETY: the same contract.
+        // SAFETY: the handle is alive, so its allocation has an owner while this one is added.
         unsafe { Self::share_optional(handle) }.expect("a required handle is null")
     }
 

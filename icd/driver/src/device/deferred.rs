@@ -39,6 +39,7 @@ impl<I: Send + Sync + 'static> Deferred<I> {
 
     #[inline]
     pub fn wait(&self, backlog: &Backlog) -> Result<&Routine<I>> {
+        // Compile it here if nobody has started to. If somebody has, compile others until it is done.
         while !self.is_done() && (self.try_run() || backlog.jobs.run_one()) {}
         self.outcome.wait().as_deref().map_err(Error::clone)
     }

@@ -94,7 +94,7 @@ fn guard<Raw, R: IntoAbi<Raw>>(command: &str, body: &mut dyn FnMut() -> R) -> Ra
 /// # Safety
 /// `name` is null or a C string.
 unsafe fn look_up(name: *const c_char, wanted: impl Fn(&Command) -> bool) -> vk::PFN_vkVoidFunction {
-    // SAFETY: the caller vouches for the string.
+    // SAFETY: the pointer is not null, so it is to a terminated string.
     let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) })?.to_bytes();
     let command = &COMMANDS[COMMANDS.binary_search_by(|command| command.name.as_bytes().cmp(name)).ok()?];
     // SAFETY: the pointer is to a function, which the application casts back to its own type.
@@ -103,7 +103,8 @@ unsafe fn look_up(name: *const c_char, wanted: impl Fn(&Command) -> bool) -> vk:
 }
 
 pub(crate) unsafe fn vk_get_instance_proc_addr(instance: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
-    // SAFETY: valid usage covers the string.
+    // SAFETY: valid usage makes the name a C string. The two addresses are of functions, which the loader casts back to
+    // their own types.
     unsafe {
         match string(name).as_ref() {
             // From version 7 of its interface, the loader may ask for the exported symbols here.
@@ -122,7 +123,7 @@ pub(crate) unsafe fn vk_get_instance_proc_addr(instance: vk::Instance, name: *co
 pub(crate) unsafe fn vk_get_device_proc_addr(device: Option<&Device>, name: *const c_char) -> vk::PFN_vkVoidFunction {
     let device = device?;
     let minor = vk::api_version_minor(device.api_version);
-    // SAFETY: valid usage covers the string.
+    // SAFETY: valid usage makes the name a C string.
     unsafe { look_up(name, |command| command.level == Level::Device && (command.enabled)(minor, &device.extensions)) }
 }
 

@@ -23,12 +23,10 @@ impl Arena {
     }
 
     #[inline]
-    #[expect(clippy::mut_from_ref, reason = "each call gives new memory")]
     pub fn slice<T: Copy>(&self, items: impl ExactSizeIterator<Item = T>) -> &mut [T] {
         self.with_room::<T>(items.len()).alloc_slice_fill_iter(items)
     }
 
-    #[expect(clippy::mut_from_ref, reason = "each call gives new memory")]
     pub fn copy<T: Copy>(&self, items: &[T]) -> &mut [T] {
         self.with_room::<T>(items.len()).alloc_slice_copy(items)
     }

@@ -59,7 +59,7 @@ pub(crate) unsafe fn vk_get_buffer_memory_requirements2(
     info: &vk::BufferMemoryRequirementsInfo2,
     out: &mut vk::MemoryRequirements2,
 ) {
-    // SAFETY: valid usage covers the handle and the chain.
+    // SAFETY: valid usage makes the buffer alive, and the output's chain valid and writable.
     unsafe { memory::write_requirements(Buffer::get(info.buffer).size, out) }
 }
 
@@ -68,12 +68,12 @@ pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
     info: &vk::DeviceBufferMemoryRequirements,
     out: &mut vk::MemoryRequirements2,
 ) {
-    // SAFETY: valid usage covers the pointer and the chain.
+    // SAFETY: valid usage makes the create info readable, and the output's chain valid and writable.
     unsafe { memory::write_requirements((*info.p_create_info).size, out) }
 }
 
 pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the buffer a live handle, and forbids destroying it during the command.
     let buffer = unsafe { Buffer::get(info.buffer) };
     swrast_checks::add_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64, buffer.size);
     buffer.address(0) as u64
@@ -95,7 +95,7 @@ pub(crate) unsafe fn vk_create_buffer_view(
     info: &vk::BufferViewCreateInfo,
     out: &mut vk::BufferView,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the buffer a live handle, and forbids destroying it during the command.
     let buffer = unsafe { Buffer::get(info.buffer) };
     let (size, format) = (buffer.range(info.offset, info.range), format::require(info.format)?);
     *out =

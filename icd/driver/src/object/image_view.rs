@@ -42,7 +42,7 @@ pub(crate) unsafe fn vk_create_image_view(
     info: &vk::ImageViewCreateInfo,
     out: &mut vk::ImageView,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the handle and the chain.
+    // SAFETY: valid usage makes the image alive and the chain well formed. The view takes a reference of its own.
     let (image, min_lod, sliced) = unsafe {
         (
             Image::share(info.image),
@@ -56,6 +56,8 @@ pub(crate) unsafe fn vk_create_image_view(
         vk::ImageViewType::CUBE | vk::ImageViewType::CUBE_ARRAY => ViewType::Cube,
         _ => ViewType::D2,
     };
+
+    // Resolve the counts that mean "all the rest". In a 2D view of a 3D image, the layers are the level's slices.
     let range = info.subresource_range;
     let levels = image.levels(range.base_mip_level, range.level_count);
     let depth = image.layout.level_extent(levels.start)[2];

@@ -34,7 +34,7 @@ pub(crate) fn vk_enumerate_instance_extension_properties(
 
 pub(crate) unsafe fn vk_create_instance(info: &vk::InstanceCreateInfo, out: &mut vk::Instance) -> Result<()> {
     let mut extensions = Extensions::default();
-    // SAFETY: valid usage covers the names and the pointer.
+    // SAFETY: valid usage makes the names C strings, and the application info null or readable.
     let application = unsafe {
         extensions.enable(Scope::Instance, slice(info.pp_enabled_extension_names, info.enabled_extension_count))?;
         info.p_application_info.as_ref()

@@ -69,7 +69,7 @@ pub(crate) fn requirements(size: u64) -> vk::MemoryRequirements {
 /// The chain of `out` is valid.
 pub(crate) unsafe fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
     out.memory_requirements = requirements(size);
-    // SAFETY: the caller vouches for the chain.
+    // SAFETY: the chain is valid and belongs to `out`, which is borrowed exclusively.
     if let Some(dedicated) = unsafe { find_mut::<vk::MemoryDedicatedRequirements>(out.p_next) } {
         dedicated.prefers_dedicated_allocation = vk::FALSE;
         dedicated.requires_dedicated_allocation = vk::FALSE;
@@ -81,7 +81,7 @@ pub(crate) unsafe fn vk_allocate_memory(
     info: &vk::MemoryAllocateInfo,
     out: &mut vk::DeviceMemory,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let (file, host, export) = unsafe {
         (
             find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|import| !import.handle_type.is_empty()),
@@ -119,7 +119,7 @@ pub(crate) fn vk_map_memory(
 }
 
 pub(crate) unsafe fn vk_map_memory2(device: &Device, info: &vk::MemoryMapInfo, out: &mut *mut c_void) -> Result<()> {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the memory a live handle, and forbids destroying it during the command.
     vk_map_memory(device, unsafe { DeviceMemory::get(info.memory) }, info.offset, info.size, info.flags, out)
 }
 
@@ -166,7 +166,7 @@ pub(crate) fn vk_get_device_group_peer_memory_features(
 }
 
 pub(crate) unsafe fn vk_get_memory_fd_khr(_: &Device, info: &vk::MemoryGetFdInfoKHR, out: &mut c_int) -> Result<()> {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the memory a live handle, and forbids destroying it during the command.
     *out = unsafe { DeviceMemory::get(info.memory) }.pages.export().map_err(export_error)?;
     Ok(())
 }

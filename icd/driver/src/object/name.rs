@@ -18,7 +18,8 @@ unsafe fn set_name(object_type: vk::ObjectType, handle: u64, name: *const c_char
         vk::ObjectType::DEBUG_UTILS_MESSENGER_EXT,
     ];
     if handle != 0 && !loaders.contains(&object_type) {
-        // SAFETY: the caller vouches for both.
+        // SAFETY: the handle is of none of the loader's types, so it is a live object of ours. The name is null or a C
+        // string.
         let (header, name) = unsafe { (Header::from_raw(handle), string(name)) };
         crate::host::ensure_room(name.len())?;
         header.annotate(|annotations| annotations.name = (!name.is_empty()).then(|| name.into_owned()));
@@ -30,7 +31,7 @@ pub(crate) unsafe fn vk_set_debug_utils_object_name_ext(
     _: &Device,
     info: &vk::DebugUtilsObjectNameInfoEXT,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the handle and the name.
+    // SAFETY: valid usage makes the handle a live object of that type, and the name null or a C string.
     unsafe { set_name(info.object_type, info.object_handle, info.p_object_name) }
 }
 
@@ -40,7 +41,7 @@ pub(crate) unsafe fn vk_debug_marker_set_object_name_ext(
 ) -> Result<()> {
     // The two enums agree on the types of Vulkan 1.0, and the driver shows the names of no others.
     if info.object_type.as_raw() <= vk::ObjectType::COMMAND_POOL.as_raw() {
-        // SAFETY: valid usage covers the handle and the name.
+        // SAFETY: valid usage makes the handle a live object of that type, and the name a C string.
         unsafe { set_name(vk::ObjectType::from_raw(info.object_type.as_raw()), info.object, info.p_object_name) }?;
     }
     Ok(())

@@ -49,7 +49,7 @@ fn border_color(color: vk::BorderColor, custom: Option<&vk::SamplerCustomBorderC
 }
 
 pub(crate) unsafe fn vk_create_sampler(_: &Device, info: &vk::SamplerCreateInfo, out: &mut vk::Sampler) -> Result<()> {
-    // SAFETY: valid usage covers the chain and the handle in it.
+    // SAFETY: valid usage makes the chain well formed, and a conversion in it alive. Only values are kept.
     let (custom_border, reduction, conversion) = unsafe {
         (
             find(info.p_next),

@@ -61,7 +61,7 @@ impl Extensions {
     /// The names are C strings.
     pub(crate) unsafe fn enable(&mut self, scope: Scope, names: &[*const c_char]) -> Result<()> {
         for &name in names {
-            // SAFETY: the caller vouches for the string.
+            // SAFETY: each name is a C string, and is not kept.
             let name = unsafe { string(name) };
             match EXTENSIONS.binary_search_by(|extension| extension.name.cmp(&name)) {
                 Ok(index) if EXTENSIONS[index].scope == scope => self.flags_mut()[index] = true,
@@ -92,7 +92,7 @@ fn core(features: *mut vk::PhysicalDeviceFeatures) -> impl Iterator<Item = (usiz
 /// # Safety
 /// The pointers and the chain of `info` are valid.
 pub(crate) unsafe fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
-    // SAFETY: the caller vouches for the pointer and the chain, which is only read.
+    // SAFETY: the core features are null or readable, and the chain is valid. Nothing is written through it.
     let (core_features, chain) = unsafe {
         let in_chain = find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|it| &it.features);
         (in_chain.or(info.p_enabled_features.as_ref()), chain_mut(info.p_next.cast_mut()))

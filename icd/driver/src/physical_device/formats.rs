@@ -81,11 +81,11 @@ pub(crate) unsafe fn vk_get_physical_device_format_properties2(
     out: &mut vk::FormatProperties2,
 ) {
     vk_get_physical_device_format_properties(device, format, &mut out.format_properties);
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
     if let Some(out) = unsafe { find_mut::<vk::FormatProperties3>(out.p_next) } {
         [out.linear_tiling_features, out.optimal_tiling_features, out.buffer_features] = features(format);
     }
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
     if let Some(resolve) = unsafe { find_mut::<vk::SubpassResolvePerformanceQueryEXT>(out.p_next) } {
         resolve.optimal = vk::TRUE;
     }
@@ -190,7 +190,7 @@ pub(crate) unsafe fn vk_get_physical_device_image_format_properties2(
     out: &mut vk::ImageFormatProperties2,
 ) -> Result<()> {
     out.image_format_properties = Default::default();
-    // SAFETY: valid usage covers the chains.
+    // SAFETY: valid usage makes both chains well formed, and the output's writable.
     unsafe {
         let stencil = find::<vk::ImageStencilUsageCreateInfo>(info.p_next).map_or(info.usage, |it| it.stencil_usage);
         let properties = image_properties(&info.usage(info.usage | stencil)).ok_or_else(unsupported)?;

@@ -20,7 +20,7 @@ pub(crate) unsafe fn vk_get_physical_device_memory_properties2(
     out: &mut vk::PhysicalDeviceMemoryProperties2,
 ) {
     vk_get_physical_device_memory_properties(physical_device, &mut out.memory_properties);
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
     if let Some(budget) = unsafe { find_mut::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>(out.p_next) } {
         let usage = heap::usage();
         (budget.heap_usage, budget.heap_budget) = Default::default();

@@ -78,13 +78,13 @@ pub(crate) unsafe fn vk_get_physical_device_queue_family_properties2(
 ) {
     let _ = out.fill_with([queue_family()], |out, family| {
         out.queue_family_properties = family;
-        // SAFETY: valid usage covers the chain.
+        // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
         if let Some(global) = unsafe { find_mut::<vk::QueueFamilyGlobalPriorityProperties>(out.p_next) } {
             use vk::QueueGlobalPriority as Priority;
             let all = [Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME];
             *global = global.priorities(&all);
         }
-        // SAFETY: valid usage covers the chain.
+        // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
         if let Some(transfer) = unsafe { find_mut::<vk::QueueFamilyOwnershipTransferPropertiesKHR>(out.p_next) } {
             transfer.optimal_image_transfer_to_queue_families = 1;
         }

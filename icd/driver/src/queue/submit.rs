@@ -19,7 +19,7 @@ impl Queue {
     ) -> Result<()> {
         let size = Size { submissions: 1, items: wait_semaphores.len() + signals.len() };
         let submission = || Submission {
-            // SAFETY: the caller vouches for the handles.
+            // SAFETY: the semaphores are alive, and `push` runs this closure before it returns.
             waits: unsafe { points(wait_semaphores, &[], Semaphore::wait_point) },
             work: Work::Present(job),
             signals: signals.into(),
@@ -43,7 +43,7 @@ impl Queue {
 unsafe fn points(semaphores: &[vk::Semaphore], values: &[u64], point: fn(&Semaphore, u64) -> Point) -> Points {
     // Binary semaphores need no values.
     let values = values.iter().copied().chain(std::iter::repeat(0));
-    // SAFETY: the caller vouches for the handles.
+    // SAFETY: each semaphore is alive now, and a point does not refer to it.
     semaphores
         .iter()
         .zip(values)

@@ -78,6 +78,8 @@ impl<'a> Graphics<'a> {
     }
 
     pub fn bind_pipeline(&mut self, pipeline: &'a GraphicsPipeline) {
+        // Binding sets the static fields and leaves the dynamic ones. Of those, only the fields can differ that the
+        // previous pipeline did not set to the same value, or that a command has set since.
         let mut candidates = pipeline.fixed;
         if let Some(previous) = self.pipeline.replace(pipeline) {
             let addresses = [previous, pipeline].map(|pipeline| std::ptr::from_ref(pipeline).addr());
@@ -86,6 +88,8 @@ impl<'a> Graphics<'a> {
         }
         self.overridden = Fields::NONE;
         self.changed |= self.state.overwrite(&pipeline.state, candidates);
+
+        // A pipeline also unbinds the stages that it lacks.
         for (stage, program) in pipeline.pre_raster.iter().enumerate() {
             self.bind_pre_raster(stage, program.as_deref());
         }
@@ -169,6 +173,8 @@ impl<'a> Baker<'a, '_> {
         if let Some(geometry) = kept(Fields::ATTRIBUTES | Fields::VERTEX_BINDINGS | assembly) {
             return Ok(geometry);
         }
+
+        // The routines, of which the vertex shader's has the attributes compiled in. This may wait for the compiler.
         let routine = |stage: Stage| {
             graphics.pre_raster[stage as usize]
                 .map(|program| program.routine(&state.attributes, compilation)?.wait(&compilation.device.backlog))
@@ -189,6 +195,8 @@ impl<'a> Baker<'a, '_> {
         if let Some(geometry) = kept(Fields::VERTEX_BINDINGS | assembly).filter(|kept| kept.shaders == shaders) {
             return Ok(geometry);
         }
+
+        // The vertex buffers. A binding without one has size zero, so every fetch from it is out of bounds.
         let vertex_buffer = |(binding, &divisor): (usize, &u32)| {
             let (address, size) = graphics.vertex_buffers.get(binding).copied().unwrap_or_default();
             VertexBuffer { address, size, stride: state.strides.get(binding).copied().unwrap_or(0), divisor }
@@ -197,6 +205,7 @@ impl<'a> Baker<'a, '_> {
             Some(kept) => kept.vertex_buffers,
             None => self.arena.slice(state.divisors.iter().enumerate().map(vertex_buffer)),
         };
+        // Feedback and statistics are known only when the draw runs.
         let assembly = state.assembly();
         Ok(self.arena.value(GeometryState { shaders, vertex_buffers, assembly, feedback: None, statistics: None }))
     }
@@ -207,6 +216,8 @@ impl<'a> Baker<'a, '_> {
         if let Some(render) = graphics.kept(graphics.render, !geometry_fields) {
             return Ok(render);
         }
+
+        // The block is new, but each part whose fields are unchanged is shared with the previous one.
         let colors = match graphics.kept(graphics.render, Fields::BLEND | Fields::ATTACHMENTS) {
             Some(kept) => kept.colors,
             None => self.bake_colors()?,
@@ -249,6 +260,7 @@ impl<'a> Baker<'a, '_> {
         let (graphics, device) = (&*self.graphics, &self.device.state);
         let mut targets = SmallVec::<[_; MAX_COLOR_ATTACHMENTS]>::new();
         for (index, attachment) in graphics.colors.iter().enumerate() {
+            // An attachment gets no target if no output feeds it, or if nothing of it would be written.
             let Some(ColorAttachment { format, location: Some(location) }) = *attachment else { continue };
             let Some(key) = graphics.state.blend_key(index, format) else { continue };
             let blender = match self.blenders.get(&key) {

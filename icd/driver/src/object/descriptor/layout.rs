@@ -64,15 +64,17 @@ impl DescriptorSetLayout {
     /// `info` is valid.
     unsafe fn new(info: &vk::DescriptorSetLayoutCreateInfo) -> Result<Self> {
         crate::host::ensure_room(info.binding_count as usize * size_of::<LayoutBinding>())?;
-        // SAFETY: `info` is valid.
+        // SAFETY: `info` is valid, and the references into it end with this function.
         let mut declared: Vec<_> = unsafe { declared_bindings(info) }.collect();
         if descriptor_total(declared.iter().map(|(binding, _)| *binding)) > MAX_SET_DESCRIPTORS.into() {
             let cause = format!("a descriptor set can hold at most {MAX_SET_DESCRIPTORS} descriptors");
             return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause));
         }
+        // The application may list bindings in any order, and one without descriptors only reserves its number.
         declared.retain(|(binding, _)| binding.descriptor_count > 0);
         declared.sort_unstable_by_key(|(binding, _)| binding.binding);
 
+        // Dynamic buffers have a table of their own, which is copied at binding to add the offsets. The rest follow it.
         let dynamic =
             declared.iter().filter(|(binding, _)| storage(binding.descriptor_type) == BindingStorage::DynamicBuffers);
         let dynamic_buffers: usize = dynamic.map(|(binding, _)| binding.descriptor_count as usize).sum();
@@ -84,6 +86,7 @@ impl DescriptorSetLayout {
             let storage = storage(descriptor_type);
             let end = if storage == BindingStorage::DynamicBuffers { &mut dynamic_end } else { &mut set_end };
             let variable_count = flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT);
+            // Such a descriptor has to be valid only if an invocation really uses it.
             let may_be_stale = variable_count
                 || flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND)
                 || descriptor_type == vk::DescriptorType::MUTABLE_EXT;
@@ -166,7 +169,7 @@ fn descriptor_total<'a>(bindings: impl Iterator<Item = &'a vk::DescriptorSetLayo
 unsafe fn declared_bindings<'a>(
     info: &'a vk::DescriptorSetLayoutCreateInfo,
 ) -> impl Iterator<Item = (&'a vk::DescriptorSetLayoutBinding<'a>, vk::DescriptorBindingFlags)> + Clone {
-    // SAFETY: `info` is valid.
+    // SAFETY: in a valid info the chain is well formed, and both arrays are as long as their counts.
     let (bindings, flags) = unsafe {
         let flags = find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next);
         let flags = flags.map_or(&[][..], |flags| slice(flags.p_binding_flags, flags.binding_count));
@@ -180,7 +183,7 @@ pub(crate) unsafe fn vk_create_descriptor_set_layout(
     info: &vk::DescriptorSetLayoutCreateInfo,
     out: &mut vk::DescriptorSetLayout,
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the info's chain and arrays readable, and its immutable samplers alive.
     *out = unsafe { DescriptorSetLayout::new(info) }?.into_handle();
     Ok(())
 }
@@ -192,7 +195,7 @@ pub(crate) unsafe fn vk_get_descriptor_set_layout_support(
     info: &vk::DescriptorSetLayoutCreateInfo,
     support: &mut vk::DescriptorSetLayoutSupport,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the info's chain and arrays readable, and the output's chain writable.
     let (bindings, variable_support) = unsafe {
         (declared_bindings(info), find_mut::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>(support.p_next))
     };

@@ -90,6 +90,7 @@ pub(crate) unsafe fn vk_allocate_descriptor_sets(
             match pool.allocate(DescriptorSetLayout::share(layout), variable_count) {
                 Ok(set) => out[index] = set,
                 Err(error) => {
+                    // The spec wants all or nothing: after a failure, every handle is null.
                     pool.free(&out[..index]);
                     out.fill(vk::DescriptorSet::null());
                     return Err(error);
@@ -105,7 +106,7 @@ pub(crate) unsafe fn vk_free_descriptor_sets(
     pool: &mut DescriptorPool,
     sets: &[vk::DescriptorSet],
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each handle null or a live set of this pool, and forbids using a freed set.
     unsafe { pool.free(sets) };
     Ok(())
 }

@@ -20,7 +20,8 @@ impl DescriptorUpdateTemplate {
     /// The template matches the set, `data` holds what it describes, and nothing else uses those descriptors.
     pub unsafe fn apply(&self, set: SetMemory, data: *const c_void) {
         for entry in &self.entries {
-            // SAFETY: the same contract.
+            // SAFETY: each entry of a template that matches the set lies within its layout, and finds its part in
+            // `data`.
             unsafe { set.write_entry(entry, data.cast()) };
         }
     }
@@ -31,7 +32,7 @@ pub(crate) unsafe fn vk_create_descriptor_update_template(
     info: &vk::DescriptorUpdateTemplateCreateInfo,
     out: &mut vk::DescriptorUpdateTemplate,
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the entries an array of their count.
     let entries = unsafe { slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count) };
     crate::host::ensure_room(size_of_val(entries))?;
     *out = DescriptorUpdateTemplate { entries: entries.to_vec(), bind_point: info.pipeline_bind_point }.into_handle();
@@ -46,6 +47,7 @@ pub(crate) unsafe fn vk_update_descriptor_set_with_template(
     template: &DescriptorUpdateTemplate,
     data: *const c_void,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the template match the set, `data` hold what it describes, and those descriptors
+    // unused.
     unsafe { template.apply(set.memory(), data) }
 }

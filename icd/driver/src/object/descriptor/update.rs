@@ -80,7 +80,8 @@ impl<'a> SetMemory<'a> {
     pub unsafe fn write_entry(self, entry: &vk::DescriptorUpdateTemplateEntry, data: *const u8) {
         let elements = self.elements(entry.dst_binding, entry.dst_array_element).take(entry.descriptor_count as usize);
         for (index, element) in elements.enumerate() {
-            // SAFETY: the caller vouches for the data, and `elements` stays inside the set.
+            // SAFETY: `data` has an item at each of the entry's strides, `elements` stays inside the set, and nothing
+            // else uses these descriptors.
             unsafe {
                 if entry.descriptor_type == vk::DescriptorType::INLINE_UNIFORM_BLOCK {
                     *element.address = *data.add(entry.offset + index);
@@ -100,7 +101,7 @@ impl<'a> SetMemory<'a> {
             Source::Buffer => (write.p_buffer_info.cast(), size_of::<vk::DescriptorBufferInfo>()),
             Source::TexelBuffer => (write.p_texel_buffer_view.cast(), size_of::<vk::BufferView>()),
             Source::Bytes => {
-                // SAFETY: `write` is valid.
+                // SAFETY: the chain of a valid write is well formed.
                 let block = unsafe { find::<vk::WriteDescriptorSetInlineUniformBlock>(write.p_next) };
                 (block.expect("an inline uniform block write has no data").p_data.cast(), 1)
             }
@@ -166,7 +167,8 @@ impl Source {
 unsafe fn descriptor(descriptor_type: vk::DescriptorType, source: *const u8, binding: &LayoutBinding) -> Slot {
     use vk::DescriptorType as Type;
     let mut image = null_image();
-    // SAFETY: the caller vouches for the structure. Handles that the type ignores are not looked at.
+    // SAFETY: `source` points to the structure that the type selects, which is read without alignment. Handles that the
+    // type ignores may be anything, and are not looked at.
     unsafe {
         match Source::of(descriptor_type) {
             Source::Buffer => {

@@ -10,7 +10,7 @@ use crate::abi::*;
 use crate::device::Device;
 
 pub(crate) unsafe fn vk_copy_memory_to_image(_: &Device, info: &vk::CopyMemoryToImageInfo) -> Result<()> {
-    // SAFETY: valid usage covers the handle and the regions.
+    // SAFETY: valid usage makes the image alive, and the regions an array of their count.
     let (image, regions) = unsafe { (Image::get(info.dst_image), slice(info.p_regions, info.region_count)) };
     for region in regions {
         let (subresource, address) = (&region.image_subresource, region.p_host_pointer.cast_mut().cast());
@@ -24,7 +24,7 @@ pub(crate) unsafe fn vk_copy_memory_to_image(_: &Device, info: &vk::CopyMemoryTo
 }
 
 pub(crate) unsafe fn vk_copy_image_to_memory(_: &Device, info: &vk::CopyImageToMemoryInfo) -> Result<()> {
-    // SAFETY: valid usage covers the handle and the regions.
+    // SAFETY: valid usage makes the image alive, and the regions an array of their count.
     let (image, regions) = unsafe { (Image::get(info.src_image), slice(info.p_regions, info.region_count)) };
     for region in regions {
         let (subresource, address) = (&region.image_subresource, region.p_host_pointer.cast());
@@ -38,7 +38,7 @@ pub(crate) unsafe fn vk_copy_image_to_memory(_: &Device, info: &vk::CopyImageToM
 }
 
 pub(crate) unsafe fn vk_copy_image_to_image(_: &Device, info: &vk::CopyImageToImageInfo) -> Result<()> {
-    // SAFETY: valid usage covers the handles and the regions.
+    // SAFETY: valid usage makes both images alive, and the regions an array of their count.
     let (source, target, regions) =
         unsafe { (Image::get(info.src_image), Image::get(info.dst_image), slice(info.p_regions, info.region_count)) };
     for region in regions {

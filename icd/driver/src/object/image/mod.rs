@@ -47,7 +47,7 @@ impl Image {
             let cause = format_args!("an image of {width}x{height}x{depth} texels is empty or exceeds maxResourceSize");
             Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause)
         })?;
-        // SAFETY: the caller vouches for the chain.
+        // SAFETY: the chain is valid, and only a value is taken from it.
         let stencil = unsafe { find::<vk::ImageStencilUsageCreateInfo>(info.p_next) };
         let usage = stencil.map_or(info.usage, |stencil| info.usage | stencil.stencil_usage);
         Ok(Self {
@@ -122,7 +122,7 @@ impl Image {
         let layers = self.layers(range.base_array_layer, range.layer_count);
         let slices = if self.image_type == vk::ImageType::TYPE_3D { 0..u32::MAX } else { layers };
         for level in self.levels(range.base_mip_level, range.level_count) {
-            // SAFETY: the same contract.
+            // SAFETY: the image is bound, the level is one of its own, and nothing else uses these slices.
             unsafe { swrast_transfer::refresh_decoded(&self.bound(), level, slices.clone()) };
         }
     }
@@ -173,7 +173,7 @@ impl Image {
 }
 
 pub(crate) unsafe fn vk_create_image(_: &Device, info: &vk::ImageCreateInfo, out: &mut vk::Image) -> Result<()> {
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let (mut image, external) = unsafe { (Image::new(info)?, find::<vk::ExternalMemoryImageCreateInfo>(info.p_next)) };
     if decoded::suits(info, external) {
         image.decoded = Decoded::new(&image.layout);
@@ -193,7 +193,7 @@ pub(crate) unsafe fn vk_get_image_memory_requirements2(
     info: &vk::ImageMemoryRequirementsInfo2,
     out: &mut vk::MemoryRequirements2,
 ) {
-    // SAFETY: valid usage covers the handle and the chains.
+    // SAFETY: valid usage makes the image alive, both chains well formed, and the output's writable.
     unsafe {
         let aspect = find::<vk::ImagePlaneMemoryRequirementsInfo>(info.p_next).map(|plane| plane.plane_aspect);
         memory::write_requirements(Image::get(info.image).size_of(aspect), out);
@@ -205,7 +205,7 @@ pub(crate) unsafe fn vk_get_device_image_memory_requirements(
     info: &vk::DeviceImageMemoryRequirements,
     out: &mut vk::MemoryRequirements2,
 ) {
-    // SAFETY: valid usage covers the pointer and the chains.
+    // SAFETY: valid usage makes the create info readable, both chains well formed, and the output's writable.
     unsafe {
         // An image that cannot be created asks for more than can be allocated.
         let size = Image::new(&*info.p_create_info).map_or(u64::MAX, |image| image.size_of(Some(info.plane_aspect)));
@@ -253,7 +253,7 @@ pub(crate) unsafe fn vk_get_image_subresource_layout2(
     out: &mut vk::SubresourceLayout2,
 ) {
     out.subresource_layout = image.subresource_layout(&subresource.image_subresource);
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
     if let Some(host_copy) = unsafe { find_mut::<vk::SubresourceHostMemcpySize>(out.p_next) } {
         host_copy.size = out.subresource_layout.size;
     }
@@ -264,7 +264,7 @@ pub(crate) unsafe fn vk_get_device_image_subresource_layout(
     info: &vk::DeviceImageSubresourceInfo,
     out: &mut vk::SubresourceLayout2,
 ) {
-    // SAFETY: valid usage covers the pointers and the chains.
+    // SAFETY: valid usage makes the create info and the subresource readable, and the output's chain writable.
     unsafe {
         if let Ok(image) = Image::new(&*info.p_create_info) {
             vk_get_image_subresource_layout2(device, &image, &*info.p_subresource, out);

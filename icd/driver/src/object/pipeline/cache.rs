@@ -56,7 +56,7 @@ pub(crate) unsafe fn vk_create_pipeline_cache(
     info: &vk::PipelineCacheCreateInfo,
     out: &mut vk::PipelineCache,
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes that many bytes readable. What they hold is checked before it is used.
     let data = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
     let entries = data.strip_prefix(&*header()).unwrap_or_default();
     ensure_room(entries.len())?;
@@ -94,7 +94,7 @@ pub(crate) unsafe fn vk_merge_pipeline_caches(
     sources: &[vk::PipelineCache],
 ) -> Result<()> {
     for &source in sources {
-        // SAFETY: valid usage.
+        // SAFETY: valid usage makes each source a live handle, and forbids destroying it during the command.
         target.code.merge(unsafe { PipelineCache::get(source) }.finished(device));
     }
     Ok(())

@@ -17,16 +17,16 @@ pub(crate) unsafe fn vk_create_compute_pipelines(
     out: &mut [vk::Pipeline],
 ) -> Result<vk::Result> {
     let device = &device.state;
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let flags = |index: usize| unsafe { creation::flags(infos[index].flags, infos[index].p_next) };
     creation::create_all(out, &flags, &|index| {
         let (info, start) = (&infos[index], Instant::now());
-        // SAFETY: valid usage.
+        // SAFETY: valid usage makes the stage's pointers readable, and its module and the layout alive.
         let shader = unsafe { pipeline_shader(&info.stage, info.layout, flags(index)) }?;
         let compilation = Compilation::for_pipeline(device, cache, flags(index));
         let routine = compute_routine(&shader, &compilation)?;
         let feedback = compilation.feedback(start);
-        // SAFETY: valid usage.
+        // SAFETY: valid usage makes the feedback that the chain points to writable.
         unsafe { feedback.write(info.p_next, [feedback]) };
         Ok(Pipeline::Compute(routine))
     })

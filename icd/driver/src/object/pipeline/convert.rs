@@ -120,7 +120,7 @@ pub(crate) fn rect(rect: &vk::Rect2D) -> Rect {
 /// # Safety
 /// `info` is valid.
 pub(crate) unsafe fn sample_locations(info: &vk::SampleLocationsInfoEXT) -> [[f32; 2]; MAX_SAMPLES] {
-    // SAFETY: `info` is valid.
+    // SAFETY: in a valid info the locations are an array of their count.
     let locations = unsafe { slice(info.p_sample_locations, info.sample_locations_count) };
     std::array::from_fn(|sample| locations.get(sample).map_or([0.5; 2], |location| [location.x, location.y]))
 }

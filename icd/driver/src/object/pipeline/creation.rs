@@ -59,6 +59,9 @@ impl<'a> Compilation<'a> {
     ) -> Result<Arc<Deferred<I>>> {
         let DeviceState { compiler, backlog, .. } = self.device;
         let (key, name) = (routine_key(shader, state)?, shader.stage.name());
+
+        // Share a routine that is being compiled, or take one from a cache, or else translate the shader now and leave
+        // the rest to the backlog.
         let routine = if let Some(routine) = backlog.find(&key) {
             routine
         } else if let Some(routine) = compiler.find(name, &key) {
@@ -82,6 +85,8 @@ impl<'a> Compilation<'a> {
             };
             if may_be_refused { Deferred::ready(compile()?) } else { backlog.defer(key, early_info, Box::new(compile)) }
         };
+
+        // For creation feedback, only the application's own cache makes a hit.
         self.count(self.cache.is_some_and(|cache| !cache.insert(key, routine.clone(), backlog)));
         Ok(routine)
     }
@@ -168,7 +173,7 @@ pub(super) unsafe fn flags(
     flags: vk::PipelineCreateFlags,
     next: *const std::ffi::c_void,
 ) -> vk::PipelineCreateFlags2KHR {
-    // SAFETY: the chain is valid.
+    // SAFETY: the chain is valid, and only a value is taken from it.
     let wide = unsafe { find::<vk::PipelineCreateFlags2CreateInfoKHR>(next) };
     wide.map_or(vk::PipelineCreateFlags2KHR::from_raw(flags.as_raw().into()), |wide| wide.flags)
 }

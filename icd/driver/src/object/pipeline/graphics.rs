@@ -54,8 +54,10 @@ impl GraphicsPipeline {
         let mut pipeline = Box::<Self>::default();
         libraries.iter().for_each(|library| pipeline.link(library));
 
-        // SAFETY: `info` is valid, and only its own parts are read from it.
+        // SAFETY: `info` is valid for the parts that it describes. The pointers of other parts may be anything, and are
+        // not followed.
         let (parts, stages, formats) = unsafe {
+            // Without a list of parts, a library or a pipeline of libraries describes none itself, and any other all.
             let whole = libraries.is_empty() && !flags.contains(vk::PipelineCreateFlags2KHR::LIBRARY);
             let parts = find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next)
                 .map_or(if whole { !Parts::empty() } else { Parts::empty() }, |info| info.flags);
@@ -74,6 +76,7 @@ impl GraphicsPipeline {
         let is_open = flags.contains(vk::PipelineCreateFlags2KHR::LIBRARY) && !parts.contains(Parts::FRAGMENT_SHADER);
         let without_fragment = if is_open { Components::ALL } else { Components::NONE };
 
+        // Translate the stages and make the blenders, in parallel.
         let jobs = pipeline.jobs(&formats);
         let new_compilation = || Compilation::for_pipeline(device, cache, flags);
         let feedback = swrast_pool::map(jobs.len(), |index| match jobs[index] {
@@ -86,6 +89,8 @@ impl GraphicsPipeline {
                 Ok(vec![(None, compilation.feedback(start))])
             }
         });
+
+        // Creation feedback has one entry for the pipeline, and one for each stage in the order of the create info.
         let feedback = feedback.into_iter().collect::<Result<Vec<_>>>()?.concat();
         let total = Feedback {
             duration: start.elapsed(),
@@ -93,7 +98,7 @@ impl GraphicsPipeline {
             misses: feedback.iter().map(|(_, part)| part.misses).sum(),
         };
         let of_stage = |&stage| feedback.iter().find(|(found, _)| *found == Some(stage)).map(|&(_, part)| part);
-        // SAFETY: `info` is valid.
+        // SAFETY: in a valid info, the feedback that the chain points to is writable.
         unsafe { total.write(info.p_next, stages.iter().map(|stage| of_stage(stage).unwrap_or_default())) };
         Ok(pipeline)
     }
@@ -117,15 +122,18 @@ impl GraphicsPipeline {
         parts: Parts,
         stages: &[vk::PipelineShaderStageCreateInfo],
     ) -> AttachmentFormats {
-        // SAFETY: the same contract.
+        // SAFETY: `info` is valid, so its dynamic states are readable.
         let mut reader = unsafe { Reader::new(info, &mut self.state, &mut self.fixed) };
         if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
-            reader.vertex_input();
+            // SAFETY: the info describes this part.
+            unsafe { reader.vertex_input() };
         }
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
-            reader
-                .pre_rasterization(stages.iter().any(|info| info.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL));
+            let tessellated = stages.iter().any(|info| info.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
+            // SAFETY: the info describes this part, and these are its stages.
+            unsafe { reader.pre_rasterization(tessellated) };
         }
+        // With static rasteriser discard, the spec ignores all state of the last two parts.
         let has_output = parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE);
         if reader.discards() || !(has_output || parts.contains(Parts::FRAGMENT_SHADER)) {
             return AttachmentFormats::default();
@@ -142,11 +150,14 @@ impl GraphicsPipeline {
             }
         };
         if parts.contains(Parts::FRAGMENT_SHADER) {
-            reader.fragment_shader(formats.is_none_or(|formats| formats.depth || formats.stencil));
+            // SAFETY: the info describes this part and does not discard. A library that cannot know its attachments
+            // must have a null or valid depth and stencil state.
+            unsafe { reader.fragment_shader(formats.is_none_or(|formats| formats.depth || formats.stencil)) };
         }
         let Some(formats) = formats.filter(|_| has_output) else { return AttachmentFormats::default() };
         let colors = formats.colors.iter().rev().fold(0, |mask, format| mask << 1 | u8::from(format.is_some()));
-        reader.fragment_output(UsedAttachments { colors, depth: formats.depth, stencil: formats.stencil });
+        // SAFETY: the info describes this part and does not discard, and the attachments are those of its formats.
+        unsafe { reader.fragment_output(UsedAttachments { colors, depth: formats.depth, stencil: formats.stencil }) };
         formats
     }
 
@@ -165,7 +176,7 @@ impl GraphicsPipeline {
             vk::ShaderStageFlags::FRAGMENT => parts.contains(Parts::FRAGMENT_SHADER) && !discards,
             _ => parts.contains(Parts::PRE_RASTERIZATION_SHADERS),
         };
-        // SAFETY: `info` is valid.
+        // SAFETY: the stages of a valid info are valid, and its layout is null or alive.
         let shaders = stages.iter().filter(is_used).map(|stage| unsafe { pipeline_shader(stage, info.layout, flags) });
         let shaders = shaders.collect::<Result<Vec<_>>>()?;
         for shader in shaders {

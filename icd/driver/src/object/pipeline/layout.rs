@@ -22,7 +22,7 @@ impl PipelineLayout {
             let cause = format!("a layout has {} descriptor sets, and the limit is {MAX_SETS}", sets.len());
             return Err(Error::new(vk::Result::ERROR_UNKNOWN, cause));
         }
-        // SAFETY: the caller vouches for the handles.
+        // SAFETY: each handle is null or alive, and the layout takes references of its own.
         Ok(Self { sets: sets.iter().map(|&set| unsafe { DescriptorSetLayout::share_optional(set) }).collect() })
     }
 
@@ -38,7 +38,7 @@ pub(crate) unsafe fn vk_create_pipeline_layout(
     info: &vk::PipelineLayoutCreateInfo,
     out: &mut vk::PipelineLayout,
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the set layouts an array of their count, each null or alive.
     *out = unsafe { PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count)) }?.into_handle();
     Ok(())
 }

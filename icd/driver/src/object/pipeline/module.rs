@@ -37,7 +37,7 @@ pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<Stage> {
 /// # Safety
 /// `info` is null or valid.
 pub(crate) unsafe fn specialization(info: *const vk::SpecializationInfo) -> Result<Specialization> {
-    // SAFETY: `info` is null or valid.
+    // SAFETY: the pointer is null or to a valid info, whose entries and data are as long as it says.
     let (entries, data) = unsafe {
         let Some(info) = info.as_ref() else { return Ok(Specialization::default()) };
         (slice(info.p_map_entries, info.map_entry_count), slice(info.p_data.cast::<u8>(), info.data_size))
@@ -53,7 +53,7 @@ pub(crate) unsafe fn specialization(info: *const vk::SpecializationInfo) -> Resu
 /// # Safety
 /// `info` is valid.
 unsafe fn module_code(info: &vk::ShaderModuleCreateInfo) -> Result<Code> {
-    // SAFETY: `info` is valid.
+    // SAFETY: in a valid info the code has `code_size` bytes.
     code(unsafe { slice(info.p_code.cast(), info.code_size) })
 }
 
@@ -66,7 +66,8 @@ pub(crate) unsafe fn pipeline_shader(
     layout: vk::PipelineLayout,
     flags: vk::PipelineCreateFlags2KHR,
 ) -> Result<Shader> {
-    // SAFETY: the caller vouches for both.
+    // SAFETY: a valid stage has a live module or a create info in its chain, a C string for a name, and a null or valid
+    // specialisation. The layout is null or alive.
     unsafe {
         let code = match (ShaderModule::optional(info.module), find(info.p_next)) {
             (Some(module), _) => module.0.clone(),
@@ -90,7 +91,7 @@ pub(crate) unsafe fn vk_create_shader_module(
     info: &vk::ShaderModuleCreateInfo,
     out: &mut vk::ShaderModule,
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the code as long as the info says.
     *out = ShaderModule(unsafe { module_code(info) }?).into_handle();
     Ok(())
 }

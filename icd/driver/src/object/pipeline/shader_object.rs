@@ -34,7 +34,8 @@ impl ShaderObject {
         info: &vk::ShaderCreateInfoEXT,
         wanted: Components,
     ) -> Result<(Self, Components)> {
-        // SAFETY: `info` is valid.
+        // SAFETY: a valid info has code of its size, a C string for a name, a null or valid specialisation, and live
+        // set layouts.
         let shader = unsafe {
             let bytes = slice(info.p_code.cast(), info.code_size);
             Shader {

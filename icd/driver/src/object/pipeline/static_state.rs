@@ -91,13 +91,13 @@ fn enabled(value: vk::Bool32) -> bool {
 
 impl<'a> Reader<'a> {
     /// # Safety
-    /// `info` is valid, and the reader is asked only for the parts that it describes.
+    /// `info` is valid.
     pub unsafe fn new(
         info: &'a vk::GraphicsPipelineCreateInfo,
         state: &'a mut GraphicsState,
         fixed: &'a mut Fields,
     ) -> Self {
-        // SAFETY: `info` is valid.
+        // SAFETY: in a valid info the dynamic state is null or has an array of its count.
         let states = unsafe {
             info.p_dynamic_state.as_ref().map_or(&[][..], |info| slice(info.p_dynamic_states, info.dynamic_state_count))
         };
@@ -116,7 +116,9 @@ impl<'a> Reader<'a> {
         self.fixed.intersects(Field::discard.bit()) && self.state.discard
     }
 
-    pub fn vertex_input(&mut self) {
+    /// # Safety
+    /// The info describes the vertex input interface.
+    pub unsafe fn vertex_input(&mut self) {
         // SAFETY: this part's pointers are null or valid, and the vertex input's is not followed if it is dynamic.
         unsafe {
             if let Some(assembly) = self.info.p_input_assembly_state.as_ref() {
@@ -148,7 +150,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn pre_rasterization(&mut self, tessellated: bool) {
+    /// # Safety
+    /// The info describes the pre-rasterisation shaders. `tessellated` holds only if it has their stages.
+    pub unsafe fn pre_rasterization(&mut self, tessellated: bool) {
         // SAFETY: the tessellation state is followed only with its shaders, and the viewport state only if primitives
         // may be rasterised. The other pointers of this part are null or valid.
         unsafe {
@@ -180,7 +184,7 @@ impl<'a> Reader<'a> {
     /// # Safety
     /// The chain of `info` is valid.
     unsafe fn rasterization(&mut self, info: &vk::PipelineRasterizationStateCreateInfo) {
-        // SAFETY: the chain is valid.
+        // SAFETY: the chain is valid, and is only read during this call.
         let (line, provoking, stream, clip, representation) = unsafe {
             (
                 find::<vk::PipelineRasterizationLineStateCreateInfoKHR>(info.p_next).copied().unwrap_or_default(),
@@ -216,7 +220,10 @@ impl<'a> Reader<'a> {
     }
 
     /// `depth_stencil` says whether there may be such an attachment.
-    pub fn fragment_shader(&mut self, depth_stencil: bool) {
+    ///
+    /// # Safety
+    /// The info describes the fragment shader, and primitives may be rasterised. `depth_stencil` is right.
+    pub unsafe fn fragment_shader(&mut self, depth_stencil: bool) {
         // SAFETY: this part's pointers are null or valid, the depth and stencil state's only with an attachment.
         let (multisample, info) = unsafe {
             let info = if depth_stencil { self.info.p_depth_stencil_state.as_ref() } else { None };
@@ -247,7 +254,9 @@ impl<'a> Reader<'a> {
         );
     }
 
-    pub fn fragment_output(&mut self, attachments: UsedAttachments) {
+    /// # Safety
+    /// The info describes the fragment output interface, and primitives may be rasterised. `attachments` is right.
+    pub unsafe fn fragment_output(&mut self, attachments: UsedAttachments) {
         read!(self, used_attachments = attachments, ordered_color_access = false);
         // SAFETY: this part's pointers are null or valid, the blend state's only with a colour attachment.
         unsafe {

@@ -46,7 +46,8 @@ pub(crate) unsafe fn vk_create_render_pass(
     info: &vk::RenderPassCreateInfo,
     out: &mut vk::RenderPass,
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the chain well formed, and each array null or as long as its count. Only values are
+    // kept.
     unsafe {
         let mut render_pass = render_pass!(info, vk::AttachmentReference);
         if let Some(multiview) = find::<vk::RenderPassMultiviewCreateInfo>(info.p_next) {
@@ -63,7 +64,8 @@ pub(crate) unsafe fn vk_create_render_pass2(
     info: &vk::RenderPassCreateInfo2,
     out: &mut vk::RenderPass,
 ) -> Result<()> {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the chains well formed, and each array null or as long as its count. Only values are
+    // kept.
     unsafe {
         let mut render_pass = render_pass!(info, vk::AttachmentReference2);
         for (subpass, info) in render_pass.subpasses.iter_mut().zip(slice(info.p_subpasses, info.subpass_count)) {

@@ -35,8 +35,11 @@ impl PassPlan {
 }
 
 /// One aspect's part of a clear value.
-pub(crate) fn clear_value(value: &vk::ClearValue, aspect: Aspect) -> ClearValue {
-    // SAFETY: every member of the union is plain numbers, and the aspect says which one the application filled.
+///
+/// # Safety
+/// The union's member for that aspect has been filled in. The other may be shorter.
+pub(crate) unsafe fn clear_value(value: &vk::ClearValue, aspect: Aspect) -> ClearValue {
+    // SAFETY: only the member for the aspect is read, which is filled in and is plain numbers.
     unsafe {
         match aspect {
             Aspect::Depth => [value.depth_stencil.depth.to_bits(), 0, 0, 0],
@@ -51,7 +54,7 @@ pub(crate) fn clear_value(value: &vk::ClearValue, aspect: Aspect) -> ClearValue 
 /// # Safety
 /// `next` is a valid chain.
 pub(super) unsafe fn render_to_single_sampled(next: *const std::ffi::c_void) -> u32 {
-    // SAFETY: the chain is valid.
+    // SAFETY: the chain is valid, and only values are taken from it.
     unsafe { find::<vk::MultisampledRenderToSingleSampledInfoEXT>(next) }
         .filter(|info| info.multisampled_render_to_single_sampled_enable != vk::FALSE)
         .map_or(0, |info| info.rasterization_samples.as_raw())
@@ -97,7 +100,8 @@ pub(crate) unsafe fn dynamic_pass(info: &vk::RenderingInfo) -> PassPlan {
     plan.info.area = convert::rect(&info.render_area);
     plan.info.layers = info.layer_count;
     plan.info.view_mask = info.view_mask;
-    // SAFETY: `info` is valid. A resolve view is looked at only if there is a resolve mode.
+    // SAFETY: a valid info has well-formed chains, readable attachments, live views, and a clear value for each aspect
+    // that is cleared. A resolve view is looked at only if there is a resolve mode.
     unsafe {
         plan.info.samples = render_to_single_sampled(info.p_next);
         plan.stays_open = info.flags.contains(vk::RenderingFlags::SUSPENDING) && plan.info.samples != 0;
@@ -129,12 +133,24 @@ pub(crate) unsafe fn dynamic_pass(info: &vk::RenderingInfo) -> PassPlan {
     plan
 }
 
+/// The clear values of a render pass instance, by attachment.
+#[derive(Clone, Copy)]
+pub(crate) struct ClearValues<'a>(&'a [vk::ClearValue]);
+
+impl<'a> ClearValues<'a> {
+    /// # Safety
+    /// In the instance that gets them, each value is filled in for the aspects of its attachment that are cleared.
+    pub unsafe fn new(values: &'a [vk::ClearValue]) -> Self {
+        Self(values)
+    }
+}
+
 /// A render pass with its images, at one of its subpasses.
 #[derive(Clone, Copy)]
 pub(crate) struct Instance<'a> {
     pub render_pass: &'a RenderPass,
     pub views: &'a [&'a ImageView],
-    pub clear_values: &'a [vk::ClearValue],
+    pub clear_values: ClearValues<'a>,
     pub area: Rect,
     pub layers: u32,
     pub subpass: usize,
@@ -148,6 +164,7 @@ impl<'a> Instance<'a> {
         plan.info.samples = subpass.samples;
         let mut attach = |aspect, index, source: Reference, target: Option<Reference>, mode| {
             let Some(mut attachment) = self.attachment(source.attachment, aspect) else { return };
+            // A load operation applies to each view's first use. Where that is not all of them, `clear_passes` does it.
             if self.first_used_views(source.attachment) != subpass.view_mask.max(1) {
                 attachment.load = LoadOp::Load;
             }
@@ -159,6 +176,7 @@ impl<'a> Instance<'a> {
         };
         for (index, color) in subpass.colors.iter().enumerate() {
             let Some(color) = *color else { continue };
+            // A render pass resolves integer colours by taking one sample, and all others by averaging.
             let integer = self.render_pass.attachments[color.attachment].format.is_some_and(|f| f.is_integer());
             let mode = if integer { vk::ResolveModeFlags::SAMPLE_ZERO } else { vk::ResolveModeFlags::AVERAGE };
             attach(Aspect::Color, index, color, subpass.resolves.get(index).copied().flatten(), mode);
@@ -181,6 +199,7 @@ impl<'a> Instance<'a> {
             let mut rendered = subpass.colors.iter().chain([&subpass.depth_stencil]).flatten();
             let is_rendered = rendered.any(|reference| reference.attachment == index);
             let mut resolves = subpass.colors.iter().zip(&subpass.resolves);
+            // A resolve writes the whole render area, so a clear before it could not be seen.
             let is_overwritten = resolves
                 .any(|(source, target)| source.is_some() && target.is_some_and(|target| target.attachment == index));
             if views == 0 || is_overwritten || (is_rendered && views == subpass.view_mask.max(1)) {
@@ -214,13 +233,14 @@ impl<'a> Instance<'a> {
         let description = &self.render_pass.attachments[index];
         let Operations { load, store } =
             if aspect == Aspect::Stencil { description.stencil_operations } else { description.operations };
-        let clear = self.clear_values.get(index).filter(|_| load == vk::AttachmentLoadOp::CLEAR);
+        let clear = self.clear_values.0.get(index).filter(|_| load == vk::AttachmentLoadOp::CLEAR);
         let mut later = self.render_pass.subpasses[self.subpass + 1..].iter();
         // Another attachment may be the same memory, and be used later.
         let aliased = description.flags.contains(vk::AttachmentDescriptionFlags::MAY_ALIAS);
         Some(Attachment {
             surface: surface(self.views[index], aspect)?,
-            load: clear.map_or(LoadOp::Load, |value| LoadOp::Clear(clear_value(value, aspect))),
+            // SAFETY: the attachment has this aspect and clears it, so `ClearValues::new` was promised the value.
+            load: clear.map_or(LoadOp::Load, |value| LoadOp::Clear(unsafe { clear_value(value, aspect) })),
             store: store != vk::AttachmentStoreOp::DONT_CARE || aliased || later.any(|subpass| subpass.uses(index)),
             resolve: None,
             resolve_mode: ResolveMode::SampleZero,

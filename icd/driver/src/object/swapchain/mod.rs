@@ -189,7 +189,7 @@ pub(crate) unsafe fn vk_create_swapchain_khr(
     info: &vk::SwapchainCreateInfoKHR,
     out: &mut vk::SwapchainKHR,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the surface a live handle, and forbids destroying it during the command.
     *out = Swapchain(Arc::new(Images::new(info, unsafe { Surface::get(info.surface) })?)).into_handle();
     Ok(())
 }
@@ -225,6 +225,8 @@ pub(crate) fn vk_acquire_next_image_khr(
     let Some(free) = images.rotation.lock().free.pop_front() else {
         return Ok(if timeout.is_zero() { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
     };
+
+    // The queue may still have to show the image. The spec allows that, if the semaphore and the fence wait for it.
     let shown = images.rotation.lock().shown[free as usize].clone();
     Patience::to_acquire(timeout).wait(device, &shown)?;
     for point in semaphore.map(Semaphore::binary_point).into_iter().chain(fence.map(Fence::point)) {
@@ -239,7 +241,7 @@ pub(crate) unsafe fn vk_acquire_next_image2_khr(
     info: &vk::AcquireNextImageInfoKHR,
     index: &mut u32,
 ) -> Result<vk::Result> {
-    // SAFETY: valid usage covers the handles.
+    // SAFETY: valid usage makes the swapchain alive, and the semaphore and the fence null or alive.
     let (swapchain, semaphore, fence) =
         unsafe { (Swapchain::get(info.swapchain), Semaphore::optional(info.semaphore), Fence::optional(info.fence)) };
     vk_acquire_next_image_khr(device, swapchain, info.timeout, semaphore, fence, index)
@@ -249,7 +251,7 @@ pub(crate) unsafe fn vk_release_swapchain_images_khr(
     _: &Device,
     info: &vk::ReleaseSwapchainImagesInfoEXT,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the handle and the array.
+    // SAFETY: valid usage makes the swapchain alive, and the indices an array of their count.
     let (swapchain, indices) =
         unsafe { (Swapchain::get(info.swapchain), slice(info.p_image_indices, info.image_index_count)) };
     indices.iter().for_each(|&index| swapchain.0.release(index));

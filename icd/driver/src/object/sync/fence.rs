@@ -27,7 +27,7 @@ impl Fence {
 }
 
 pub(crate) unsafe fn vk_create_fence(_: &Device, info: &vk::FenceCreateInfo, out: &mut vk::Fence) -> Result<()> {
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let export = unsafe { find::<vk::ExportFenceCreateInfo>(info.p_next) };
     let value = if info.flags.contains(vk::FenceCreateFlags::SIGNALED) { SIGNALED } else { 0 };
     *out = Fence(Payloads::new(value, export.is_some_and(|it| it.handle_types.contains(HandleType::OPAQUE_FD)))?)
@@ -39,7 +39,7 @@ pub(crate) fn vk_destroy_fence(_: &Device, _: Destroyed<Fence>) {}
 
 pub(crate) unsafe fn vk_reset_fences(_: &Device, fences: &[vk::Fence]) -> Result<()> {
     for &fence in fences {
-        // SAFETY: valid usage covers the handles.
+        // SAFETY: valid usage makes each fence a live handle, and forbids destroying it during the command.
         unsafe { Fence::get(fence) }.0.reset();
     }
     Ok(())
@@ -59,19 +59,19 @@ pub(crate) unsafe fn vk_wait_for_fences(
     timeout: u64,
 ) -> Result<vk::Result> {
     crate::host::ensure_room_for_copy::<Point>(fences.len())?;
-    // SAFETY: valid usage covers the handles.
+    // SAFETY: valid usage makes each fence a live handle, and forbids destroying it during the command.
     let points: SmallVec<[Point; 4]> = fences.iter().map(|&fence| unsafe { Fence::get(fence) }.point()).collect();
     device.wait_for(&points, all, timeout)
 }
 
 pub(crate) unsafe fn vk_get_fence_fd_khr(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the fence a live handle, and forbids destroying it during the command.
     *out = unsafe { Fence::get(info.fence) }.0.export(device, file_kind(info.handle_type))?;
     Ok(())
 }
 
 pub(crate) unsafe fn vk_import_fence_fd_khr(_: &Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
-    // SAFETY: valid usage covers the handle, and an import transfers the descriptor.
+    // SAFETY: valid usage makes the fence alive, and a successful import transfers the descriptor to the driver.
     unsafe {
         Fence::get(info.fence).0.import(
             info.fd,

@@ -44,7 +44,7 @@ pub(crate) unsafe fn vk_create_semaphore(
     info: &vk::SemaphoreCreateInfo,
     out: &mut vk::Semaphore,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let (kind, export) = unsafe {
         (find::<vk::SemaphoreTypeCreateInfo>(info.p_next), find::<vk::ExportSemaphoreCreateInfo>(info.p_next))
     };
@@ -63,7 +63,7 @@ pub(crate) fn vk_get_semaphore_counter_value(device: &Device, semaphore: &Semaph
 }
 
 pub(crate) unsafe fn vk_signal_semaphore(_: &Device, info: &vk::SemaphoreSignalInfo) -> Result<()> {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the semaphore a live handle, and forbids destroying it during the command.
     unsafe { Semaphore::get(info.semaphore) }.signal_point(info.value).signal();
     Ok(())
 }
@@ -74,7 +74,7 @@ pub(crate) unsafe fn vk_wait_semaphores(
     timeout: u64,
 ) -> Result<vk::Result> {
     crate::host::ensure_room_for_copy::<Point>(info.semaphore_count as usize)?;
-    // SAFETY: valid usage covers the arrays and the handles.
+    // SAFETY: valid usage gives both arrays an item for each semaphore, and makes the semaphores alive.
     let points: SmallVec<[Point; 4]> = unsafe {
         let waits =
             slice(info.p_semaphores, info.semaphore_count).iter().zip(slice(info.p_values, info.semaphore_count));
@@ -88,14 +88,14 @@ pub(crate) unsafe fn vk_get_semaphore_fd_khr(
     info: &vk::SemaphoreGetFdInfoKHR,
     out: &mut c_int,
 ) -> Result<()> {
-    // SAFETY: valid usage covers the handle.
+    // SAFETY: valid usage makes the semaphore a live handle, and forbids destroying it during the command.
     *out = unsafe { Semaphore::get(info.semaphore) }.payloads.export(device, file_kind(info.handle_type))?;
     Ok(())
 }
 
 pub(crate) unsafe fn vk_import_semaphore_fd_khr(_: &Device, info: &vk::ImportSemaphoreFdInfoKHR) -> Result<()> {
     let temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
-    // SAFETY: valid usage covers the handle, and an import transfers the descriptor.
+    // SAFETY: valid usage makes the semaphore alive, and a successful import transfers the descriptor to the driver.
     unsafe { Semaphore::get(info.semaphore).payloads.import(info.fd, file_kind(info.handle_type), temporary) }
 }
 
@@ -105,7 +105,7 @@ pub(crate) unsafe fn vk_get_physical_device_external_semaphore_properties(
     out: &mut vk::ExternalSemaphoreProperties,
 ) {
     use vk::ExternalSemaphoreFeatureFlags as Flags;
-    // SAFETY: valid usage covers the chain.
+    // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let kind = unsafe { find::<vk::SemaphoreTypeCreateInfo>(info.p_next) };
     let types = match kind.map(|kind| kind.semaphore_type) {
         Some(vk::SemaphoreType::TIMELINE) => info.handle_type & HandleType::OPAQUE_FD,

@@ -17,7 +17,7 @@ fn names_are_reported() -> bool {
 
 pub(crate) unsafe fn vk_cmd_bind_pipeline(cb: &mut Recorder, point: vk::PipelineBindPoint, handle: vk::Pipeline) {
     if names_are_reported() {
-        // SAFETY: valid usage.
+        // SAFETY: valid usage makes the pipeline a live handle, and forbids destroying it during the command.
         cb.name_pipeline(super::descriptors::stages_of(point), unsafe { Pipeline::share(handle) }.debug_name());
     }
     // SAFETY: valid usage keeps the pipeline alive for as long as the commands are.
@@ -39,7 +39,8 @@ pub(crate) unsafe fn vk_cmd_bind_shaders_ext(
         }
         // Stages that the device lacks may be unbound.
         let Ok(stage) = module::stage(stage) else { continue };
-        // SAFETY: valid usage.
+        // SAFETY: valid usage makes the shader null or alive now. Destroying it makes the command buffer invalid, so
+        // the reference is not used after that.
         let shader = shaders.get(index).and_then(|&shader| unsafe { ShaderObject::optional(shader) });
         let graphics = &mut cb.recording.graphics;
         match (shader, stage) {
@@ -66,7 +67,7 @@ pub(crate) unsafe fn vk_cmd_bind_vertex_buffers(
     buffers: &[vk::Buffer],
     offsets: &[vk::DeviceSize],
 ) {
-    // SAFETY: the same rules.
+    // SAFETY: this command's valid usage includes the other's, whose sizes and strides are optional.
     unsafe { vk_cmd_bind_vertex_buffers2(cb, first, buffers, offsets, &[], &[]) }
 }
 
@@ -80,7 +81,7 @@ pub(crate) unsafe fn vk_cmd_bind_vertex_buffers2(
 ) {
     let graphics = &mut cb.recording.graphics;
     for (index, binding) in (first as usize..MAX_VERTEX_INPUTS).take(buffers.len()).enumerate() {
-        // SAFETY: valid usage.
+        // SAFETY: valid usage makes the buffer null or alive. Only its address is kept.
         let buffer = unsafe { Buffer::optional(buffers[index]) };
         let range = bound_range(buffer, offsets[index], sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE));
         let new_stride =

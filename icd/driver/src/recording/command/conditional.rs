@@ -9,7 +9,7 @@ pub(crate) unsafe fn vk_cmd_begin_conditional_rendering_ext(
     cb: &mut Recorder,
     info: &vk::ConditionalRenderingBeginInfoEXT,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the buffer alive. Only its address is kept.
     let predicate = Indirect::new(unsafe { Buffer::get(info.buffer) }, info.offset);
     let inverted = info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED);
     cb.record(move |executor| {

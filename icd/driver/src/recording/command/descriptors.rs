@@ -93,12 +93,13 @@ pub(crate) unsafe fn vk_cmd_bind_descriptor_sets(
     sets: &[vk::DescriptorSet],
     dynamic_offsets: &[u32],
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each set null or alive, and forbids updating its dynamic buffers meanwhile.
     unsafe { cb.bind_sets(stages_of(bind_point), first, sets, dynamic_offsets) }
 }
 
 pub(crate) unsafe fn vk_cmd_bind_descriptor_sets2(cb: &mut Recorder, info: &vk::BindDescriptorSetsInfoKHR) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the arrays as long as their counts and each set null or alive, and forbids updating its
+    // dynamic buffers meanwhile.
     unsafe {
         let sets = slice(info.p_descriptor_sets, info.descriptor_set_count);
         cb.bind_sets(info.stage_flags, info.first_set, sets, slice(info.p_dynamic_offsets, info.dynamic_offset_count));
@@ -118,7 +119,7 @@ pub(crate) fn vk_cmd_push_constants(
 }
 
 pub(crate) unsafe fn vk_cmd_push_constants2(cb: &mut Recorder, info: &vk::PushConstantsInfoKHR) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the values `size` bytes long.
     let values = unsafe { slice(info.p_values.cast(), info.size) };
     vk_cmd_push_constants(cb, info.layout, info.stage_flags, info.offset, values);
 }
@@ -130,12 +131,13 @@ pub(crate) unsafe fn vk_cmd_push_descriptor_set(
     set: u32,
     writes: &[vk::WriteDescriptorSet],
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each write valid for the set's layout, and the set is a new copy that nothing else has.
     cb.push_set(stages_of(bind_point), layout, set, &|set| writes.iter().for_each(|write| unsafe { set.write(write) }));
 }
 
 pub(crate) unsafe fn vk_cmd_push_descriptor_set2(cb: &mut Recorder, info: &vk::PushDescriptorSetInfoKHR) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the layout alive and each write valid for it, and the set is a new copy that nothing
+    // else has.
     unsafe {
         let (layout, writes) =
             (PipelineLayout::get(info.layout), slice(info.p_descriptor_writes, info.descriptor_write_count));
@@ -150,7 +152,8 @@ pub(crate) unsafe fn vk_cmd_push_descriptor_set_with_template(
     set: u32,
     data: *const c_void,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the template match the layout and `data`, and the set is a new copy that nothing else
+    // has.
     cb.push_set(stages_of(template.bind_point), layout, set, &|set| unsafe { template.apply(set, data) });
 }
 
@@ -158,7 +161,7 @@ pub(crate) unsafe fn vk_cmd_push_descriptor_set_with_template2(
     cb: &mut Recorder,
     info: &vk::PushDescriptorSetWithTemplateInfoKHR,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the template and the layout alive, and makes them match the data.
     unsafe {
         let template = DescriptorUpdateTemplate::get(info.descriptor_update_template);
         vk_cmd_push_descriptor_set_with_template(cb, template, PipelineLayout::get(info.layout), info.set, info.p_data);

@@ -36,12 +36,12 @@ impl<'a> Recorder<'a> {
         let Some(state) = self.draw_state() else { return };
         let indices = indexed.then_some(self.recording.index_buffer);
         self.record(move |executor| {
-            // SAFETY: the caller vouches for the count.
+            // SAFETY: when commands run, the count's buffer is bound and has a word there.
             let count = series.count.map_or(u32::MAX, |count| unsafe { count.read(0) });
             for draw_index in 0..count.min(series.max_count) {
                 executor.check_cancellation()?;
                 let offset = draw_index as usize * series.stride as usize;
-                // SAFETY: the caller vouches for the parameters.
+                // SAFETY: when commands run, the buffer is bound and has parameters for each draw below both counts.
                 let draw = unsafe {
                     if indexed { indexed_draw(parameters.read(offset)) } else { plain_draw(parameters.read(offset)) }
                 };
@@ -88,7 +88,7 @@ pub(crate) unsafe fn vk_cmd_draw_multi_ext(
     stride: u32,
 ) {
     for draw_index in 0..draw_count {
-        // SAFETY: valid usage.
+        // SAFETY: valid usage puts `draw_count` items there, `stride` bytes apart.
         let info = unsafe { infos.byte_add(draw_index as usize * stride as usize).read_unaligned() };
         let (first, count) = (info.first_vertex, info.vertex_count);
         cb.draw(Draw { first, count, first_instance, instance_count, draw_index, ..Draw::default() });
@@ -106,7 +106,8 @@ pub(crate) unsafe fn vk_cmd_draw_multi_indexed_ext(
 ) {
     let indices = Some(cb.recording.index_buffer);
     for draw_index in 0..draw_count {
-        // SAFETY: valid usage. With a common offset the items may be packed so that they lack their own.
+        // SAFETY: valid usage puts `draw_count` items there, `stride` bytes apart and aligned to words. With a common
+        // offset they may be packed so that they lack their own, which is then not read.
         let (first, count, vertex_offset) = unsafe {
             let info = infos.byte_add(draw_index as usize * stride as usize);
             ((*info).first_index, (*info).index_count, common_offset.copied().unwrap_or_else(|| (*info).vertex_offset))
@@ -122,7 +123,7 @@ pub(crate) unsafe fn vk_cmd_draw_indirect(
     max_count: u32,
     stride: u32,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage keeps the buffer bound, with room for `max_count` sets of parameters.
     unsafe { cb.draw_indirect(false, Indirect::new(buffer, offset), Series { count: None, max_count, stride }) }
 }
 
@@ -133,7 +134,7 @@ pub(crate) unsafe fn vk_cmd_draw_indexed_indirect(
     max_count: u32,
     stride: u32,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage keeps the buffer bound, with room for `max_count` sets of parameters.
     unsafe { cb.draw_indirect(true, Indirect::new(buffer, offset), Series { count: None, max_count, stride }) }
 }
 
@@ -147,7 +148,8 @@ pub(crate) unsafe fn vk_cmd_draw_indirect_count(
     stride: u32,
 ) {
     let series = Series { count: Some(Indirect::new(count_buffer, count_offset)), max_count, stride };
-    // SAFETY: valid usage.
+    // SAFETY: valid usage keeps both buffers bound, with a word for the count and room for that many sets of
+    // parameters.
     unsafe { cb.draw_indirect(false, Indirect::new(buffer, offset), series) }
 }
 
@@ -161,7 +163,8 @@ pub(crate) unsafe fn vk_cmd_draw_indexed_indirect_count(
     stride: u32,
 ) {
     let series = Series { count: Some(Indirect::new(count_buffer, count_offset)), max_count, stride };
-    // SAFETY: valid usage.
+    // SAFETY: valid usage keeps both buffers bound, with a word for the count and room for that many sets of
+    // parameters.
     unsafe { cb.draw_indirect(true, Indirect::new(buffer, offset), series) }
 }
 
@@ -177,7 +180,7 @@ pub(crate) unsafe fn vk_cmd_draw_indirect_byte_count_ext(
     let Some(state) = cb.draw_state() else { return };
     let counter = Indirect::new(counter_buffer, counter_buffer_offset);
     cb.record(move |executor| {
-        // SAFETY: valid usage.
+        // SAFETY: when commands run, the counter's buffer is bound, and valid usage puts a word there.
         let bytes = unsafe { counter.read::<u32>(0) }.saturating_sub(counter_offset);
         let count = bytes.checked_div(vertex_stride).unwrap_or(0);
         executor.draw(&state.call(Draw { count, first_instance, instance_count, ..Draw::default() }));

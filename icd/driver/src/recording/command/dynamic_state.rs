@@ -217,7 +217,7 @@ pub(crate) fn vk_cmd_set_depth_bias(cb: &mut Recorder, constant: f32, clamp: f32
 }
 
 pub(crate) unsafe fn vk_cmd_set_depth_bias2_ext(cb: &mut Recorder, info: &vk::DepthBiasInfoEXT) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let unit = convert::bias_unit(unsafe { find(info.p_next) });
     let (constant, clamp, slope) =
         (info.depth_bias_constant_factor, info.depth_bias_clamp, info.depth_bias_slope_factor);
@@ -225,7 +225,7 @@ pub(crate) unsafe fn vk_cmd_set_depth_bias2_ext(cb: &mut Recorder, info: &vk::De
 }
 
 pub(crate) unsafe fn vk_cmd_set_sample_locations_ext(cb: &mut Recorder, info: &vk::SampleLocationsInfoEXT) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the locations an array of their count.
     let locations = unsafe { convert::sample_locations(info) };
     set!(cb, sample_locations = locations);
 }

@@ -34,7 +34,7 @@ pub(crate) unsafe fn vk_cmd_bind_transform_feedback_buffers_ext(
     sizes: &[vk::DeviceSize],
 ) {
     for (index, binding) in cb.recording.feedback_buffers[first as usize..][..buffers.len()].iter_mut().enumerate() {
-        // SAFETY: valid usage.
+        // SAFETY: valid usage makes the buffer alive. Only its address is kept.
         let buffer = unsafe { Buffer::optional(buffers[index]) };
         *binding = bound_range(buffer, offsets[index], sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE));
     }
@@ -46,7 +46,7 @@ pub(crate) unsafe fn vk_cmd_begin_transform_feedback_ext(
     counter_buffers: &[vk::Buffer],
     counter_offsets: &[vk::DeviceSize],
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each counter buffer null or alive.
     let counters = unsafe { counters(first, counter_buffers, counter_offsets) };
     let bindings = cb.recording.feedback_buffers;
     cb.record(move |executor| {
@@ -67,7 +67,7 @@ pub(crate) unsafe fn vk_cmd_end_transform_feedback_ext(
     counter_buffers: &[vk::Buffer],
     counter_offsets: &[vk::DeviceSize],
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each counter buffer null or alive.
     let counters = unsafe { counters(first, counter_buffers, counter_offsets) };
     cb.record(move |executor| {
         let offsets = executor.end_feedback();

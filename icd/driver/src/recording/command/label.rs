@@ -11,7 +11,7 @@ impl<'a> Recorder<'a> {
     /// `name` is null or a C string.
     unsafe fn label(&mut self, name: *const c_char, event: fn(&Labels, &str)) {
         if trace::enabled() {
-            // SAFETY: the same contract.
+            // SAFETY: the name is null or a C string, and the arena gets a copy.
             let name = self.arena.text(&unsafe { string(name) });
             let labels = &self.device.state.command_labels;
             self.run(move || event(labels, name));
@@ -27,7 +27,7 @@ impl<'a> Recorder<'a> {
 }
 
 pub(crate) unsafe fn vk_cmd_begin_debug_utils_label_ext(cb: &mut Recorder, info: &vk::DebugUtilsLabelEXT) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the name a C string, which is copied.
     unsafe { cb.label(info.p_label_name, Labels::begin) }
 }
 
@@ -36,12 +36,12 @@ pub(crate) fn vk_cmd_end_debug_utils_label_ext(cb: &mut Recorder) {
 }
 
 pub(crate) unsafe fn vk_cmd_insert_debug_utils_label_ext(cb: &mut Recorder, info: &vk::DebugUtilsLabelEXT) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the name a C string, which is copied.
     unsafe { cb.label(info.p_label_name, Labels::insert) }
 }
 
 pub(crate) unsafe fn vk_cmd_debug_marker_begin_ext(cb: &mut Recorder, info: &vk::DebugMarkerMarkerInfoEXT) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the name a C string, which is copied.
     unsafe { cb.label(info.p_marker_name, Labels::begin) }
 }
 
@@ -50,6 +50,6 @@ pub(crate) fn vk_cmd_debug_marker_end_ext(cb: &mut Recorder) {
 }
 
 pub(crate) unsafe fn vk_cmd_debug_marker_insert_ext(cb: &mut Recorder, info: &vk::DebugMarkerMarkerInfoEXT) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the name a C string, which is copied.
     unsafe { cb.label(info.p_marker_name, Labels::insert) }
 }

@@ -8,7 +8,7 @@ use crate::abi::*;
 use crate::object::image_view::ImageView;
 use crate::object::pipeline::convert;
 use crate::object::render_pass::framebuffer::Framebuffer;
-use crate::object::render_pass::instance::{Instance, PassPlan, clear_value, dynamic_pass};
+use crate::object::render_pass::instance::{ClearValues, Instance, PassPlan, clear_value, dynamic_pass};
 use crate::object::render_pass::{AttachmentFormats, RenderPass};
 use crate::recording::bake::ColorAttachment;
 use crate::recording::recorder::Recorder;
@@ -24,7 +24,8 @@ impl<'a> Recorder<'a> {
     /// # Safety
     /// `info` is valid for a command buffer that continues a render pass.
     pub(in crate::recording) unsafe fn inherit_pass(&mut self, info: &vk::CommandBufferInheritanceInfo) {
-        // SAFETY: `info` is valid.
+        // SAFETY: a valid info has a null or live render pass and a well-formed chain, whose arrays are as long as
+        // their counts.
         unsafe {
             if let Some(render_pass) = RenderPass::optional(info.render_pass) {
                 let subpass = info.subpass as usize;
@@ -72,7 +73,8 @@ pub(crate) unsafe fn vk_cmd_begin_render_pass(
     info: &vk::RenderPassBeginInfo,
     _: vk::SubpassContents,
 ) {
-    // SAFETY: valid usage, which also keeps the render pass and the views alive.
+    // SAFETY: valid usage makes the arrays readable, fills each clear value for the aspects that it clears, and makes
+    // the framebuffer, the render pass and the views alive. Destroying one makes the command buffer invalid.
     let instance = unsafe {
         let framebuffer = Framebuffer::get(info.framebuffer);
         let views = framebuffer.attachments.as_deref().unwrap_or_else(|| {
@@ -82,7 +84,7 @@ pub(crate) unsafe fn vk_cmd_begin_render_pass(
         Instance {
             render_pass: RenderPass::get(info.render_pass),
             views: cb.arena.slice(views.iter().map(|&view| ImageView::get(view))),
-            clear_values: cb.keep(RenderPass::get(info.render_pass).used_clear_values(info)),
+            clear_values: ClearValues::new(cb.keep(RenderPass::get(info.render_pass).used_clear_values(info))),
             area: convert::rect(&info.render_area),
             layers: framebuffer.layers,
             subpass: 0,
@@ -96,7 +98,7 @@ pub(crate) unsafe fn vk_cmd_begin_render_pass2(
     info: &vk::RenderPassBeginInfo,
     begin: &vk::SubpassBeginInfo,
 ) {
-    // SAFETY: the same rules.
+    // SAFETY: this command's valid usage is the same as the other's.
     unsafe { vk_cmd_begin_render_pass(cb, info, begin.contents) }
 }
 
@@ -122,7 +124,7 @@ pub(crate) fn vk_cmd_end_render_pass2(cb: &mut Recorder, _: &vk::SubpassEndInfo)
 }
 
 pub(crate) unsafe fn vk_cmd_begin_rendering(cb: &mut Recorder, info: &vk::RenderingInfo) {
-    // SAFETY: valid usage, which also keeps the views alive.
+    // SAFETY: valid usage makes the info valid. Only values and addresses are kept.
     cb.begin_pass(unsafe { dynamic_pass(info) });
 }
 
@@ -138,7 +140,7 @@ pub(crate) unsafe fn vk_cmd_set_rendering_attachment_locations(
     cb: &mut Recorder,
     info: &vk::RenderingAttachmentLocationInfoKHR,
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the locations null or an array of their count.
     let locations = unsafe { slice(info.p_color_attachment_locations, info.color_attachment_count) };
     for (index, attachment) in cb.recording.graphics.colors_mut().iter_mut().enumerate() {
         let Some(attachment) = attachment else { continue };
@@ -154,7 +156,7 @@ pub(crate) fn vk_cmd_set_rendering_input_attachment_indices(
 ) {
 }
 
-pub(crate) fn vk_cmd_clear_attachments(
+pub(crate) unsafe fn vk_cmd_clear_attachments(
     cb: &mut Recorder,
     attachments: &[vk::ClearAttachment],
     rects: &[vk::ClearRect],
@@ -162,7 +164,9 @@ pub(crate) fn vk_cmd_clear_attachments(
     let (attachments, rects) = (cb.keep(attachments), cb.keep(rects));
     cb.record(move |executor| {
         // Each aspect of each attachment is cleared in every rectangle.
-        executor.clear(attachments.iter().flat_map(cleared_aspects).flat_map(|(slot, value)| {
+        // SAFETY: valid usage fills each value in for the aspects in its mask.
+        let aspects = attachments.iter().flat_map(|attachment| unsafe { cleared_aspects(attachment) });
+        executor.clear(aspects.flat_map(|(slot, value)| {
             rects.iter().map(move |&vk::ClearRect { rect, base_array_layer, layer_count }| Clear {
                 slot,
                 value,
@@ -175,7 +179,9 @@ pub(crate) fn vk_cmd_clear_attachments(
     });
 }
 
-fn cleared_aspects(attachment: &vk::ClearAttachment) -> impl Iterator<Item = (Slot, swrast_render::ClearValue)> {
+/// # Safety
+/// The clear value is filled in for the aspects in the mask.
+unsafe fn cleared_aspects(attachment: &vk::ClearAttachment) -> impl Iterator<Item = (Slot, swrast_render::ClearValue)> {
     let index = attachment.color_attachment;
     let color = (index < MAX_COLOR_ATTACHMENTS as u32).then_some(Slot::Color(index as u8));
     let aspects = [
@@ -184,5 +190,6 @@ fn cleared_aspects(attachment: &vk::ClearAttachment) -> impl Iterator<Item = (Sl
         (vk::ImageAspectFlags::STENCIL, Aspect::Stencil, Some(Slot::Stencil)),
     ];
     let cleared = aspects.into_iter().filter(|&(flag, ..)| attachment.aspect_mask.contains(flag));
-    cleared.filter_map(|(_, aspect, slot)| Some((slot?, clear_value(&attachment.clear_value, aspect))))
+    // SAFETY: only aspects in the mask are left.
+    cleared.filter_map(|(_, aspect, slot)| Some((slot?, unsafe { clear_value(&attachment.clear_value, aspect) })))
 }

@@ -20,7 +20,7 @@ impl<'a> Recorder<'a> {
     /// The image is alive for as long as the command buffer is executable.
     unsafe fn leave_layout(&mut self, image: vk::Image, old: vk::ImageLayout, range: vk::ImageSubresourceRange) {
         if old == vk::ImageLayout::ZERO_INITIALIZED_EXT {
-            // SAFETY: the caller vouches for the image.
+            // SAFETY: the image is alive for as long as the command buffer can run.
             let image = unsafe { Image::get(image) };
             // SAFETY: the image is bound, and a transition excludes all other accesses to the range.
             self.run(move || unsafe { image.decode(&range) });
@@ -31,7 +31,7 @@ impl<'a> Recorder<'a> {
     /// The barriers are valid.
     unsafe fn transitions(&mut self, barriers: &[vk::ImageMemoryBarrier]) {
         for barrier in barriers {
-            // SAFETY: the same contract.
+            // SAFETY: a valid barrier names a live image, and destroying that makes the command buffer invalid.
             unsafe { self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range) };
         }
     }
@@ -39,7 +39,8 @@ impl<'a> Recorder<'a> {
     /// # Safety
     /// `info` is valid.
     unsafe fn transitions_of(&mut self, info: &vk::DependencyInfo) {
-        // SAFETY: the same contract.
+        // SAFETY: a valid info has an array of barriers that name live images, and destroying one makes the command
+        // buffer invalid.
         unsafe {
             for barrier in slice(info.p_image_memory_barriers, info.image_memory_barrier_count) {
                 self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range);
@@ -51,7 +52,7 @@ impl<'a> Recorder<'a> {
     /// The events are alive for as long as the command buffer is executable.
     unsafe fn wait(&mut self, events: &[vk::Event]) {
         for &event in events {
-            // SAFETY: the caller vouches for the event.
+            // SAFETY: the event is alive for as long as the command buffer can run.
             let event = unsafe { Event::get(event) };
             self.record(move |executor| event.wait(executor.device));
         }
@@ -69,13 +70,13 @@ pub(crate) unsafe fn vk_cmd_pipeline_barrier(
     images: &[vk::ImageMemoryBarrier],
 ) {
     cb.barrier();
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes each barrier name a live image.
     unsafe { cb.transitions(images) }
 }
 
 pub(crate) unsafe fn vk_cmd_pipeline_barrier2(cb: &mut Recorder, info: &vk::DependencyInfo) {
     cb.barrier();
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the barriers an array of their count, each naming a live image.
     unsafe { cb.transitions_of(info) }
 }
 
@@ -104,7 +105,8 @@ pub(crate) unsafe fn vk_cmd_wait_events(
     _: &[vk::BufferMemoryBarrier],
     images: &[vk::ImageMemoryBarrier],
 ) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the events and the barriers' images alive, and destroying one makes the command buffer
+    // invalid.
     unsafe {
         cb.wait(events);
         cb.transitions(images);
@@ -112,7 +114,8 @@ pub(crate) unsafe fn vk_cmd_wait_events(
 }
 
 pub(crate) unsafe fn vk_cmd_wait_events2(cb: &mut Recorder, events: &[vk::Event], infos: &[vk::DependencyInfo]) {
-    // SAFETY: valid usage.
+    // SAFETY: valid usage makes the infos valid and the events alive, and destroying one makes the command buffer
+    // invalid.
     unsafe {
         cb.wait(events);
         infos.iter().for_each(|info| cb.transitions_of(info));

@@ -1,7 +1,7 @@
 //! Records copies, blits, resolves, fills and clears outside render passes.
 //!
-//! Each region becomes one call of `swrast_transfer`. Valid usage gives what that asks for: the resources are bound
-//! and alive while the command buffer runs, regions lie inside them, and barriers order the accesses.
+//! Each region becomes one call of `swrast_transfer`. The calls are made only by `execute`, whose caller promises that
+//! the resources are still bound and that barriers order the accesses to them.
 
 use swrast_format::Aspect;
 use swrast_image::Texel;
@@ -22,14 +22,15 @@ macro_rules! original {
 
 pub(crate) fn vk_cmd_fill_buffer(cb: &mut Recorder, buffer: &Buffer, offset: u64, size: u64, data: u32) {
     let (target, size) = (buffer.address(offset), buffer.range(offset, size) as usize);
-    // SAFETY: see the module.
+    // SAFETY: when commands run, the buffer is bound, and the range has been cut to it.
     cb.run(move || unsafe { transfer::fill_buffer(target, size, data) });
 }
 
 pub(crate) fn vk_cmd_update_buffer(cb: &mut Recorder, buffer: &Buffer, offset: u64, data: &[u8]) {
     let (data, target) = (cb.keep(data), buffer.address(offset));
     let size = buffer.range(offset, data.len() as u64) as usize;
-    // SAFETY: see the module.
+    // SAFETY: when commands run, the buffer is bound, and the range has been cut to it and to the arena's copy of the
+    // data.
     cb.run(move || unsafe { transfer::copy_buffer(data.as_ptr(), target, size) });
 }
 
@@ -37,13 +38,14 @@ pub(crate) fn vk_cmd_copy_buffer(cb: &mut Recorder, source: &Buffer, target: &Bu
     for region in regions {
         let size = target.range(region.dst_offset, source.range(region.src_offset, region.size)) as usize;
         let (source, target) = (source.address(region.src_offset), target.address(region.dst_offset));
-        // SAFETY: see the module.
+        // SAFETY: when commands run, both buffers are bound. The range has been cut to both, and valid usage forbids
+        // overlap.
         cb.run(move || unsafe { transfer::copy_buffer(source, target, size) });
     }
 }
 
 pub(crate) unsafe fn vk_cmd_copy_buffer2(cb: &mut Recorder, info: &vk::CopyBufferInfo2) {
-    // SAFETY: valid usage covers the handles and the array.
+    // SAFETY: valid usage makes both buffers alive, and the regions an array of their count.
     unsafe {
         for region in original!(info, BufferCopy { src_offset, dst_offset, size }) {
             vk_cmd_copy_buffer(cb, Buffer::get(info.src_buffer), Buffer::get(info.dst_buffer), &[region]);
@@ -70,7 +72,7 @@ pub(crate) fn vk_cmd_copy_buffer_to_image<'a>(
     regions: &[vk::BufferImageCopy],
 ) {
     for (memory, place, extent) in regions.iter().map(|region| buffer_image_region(buffer, image, region)) {
-        // SAFETY: see the module.
+        // SAFETY: when commands run, the buffer and the image are bound, and valid usage puts the region inside both.
         cb.run(move || unsafe { transfer::copy_memory_to_image(&memory, &place, extent) });
     }
 }
@@ -83,7 +85,7 @@ pub(crate) fn vk_cmd_copy_image_to_buffer<'a>(
     regions: &[vk::BufferImageCopy],
 ) {
     for (memory, place, extent) in regions.iter().map(|region| buffer_image_region(buffer, image, region)) {
-        // SAFETY: see the module.
+        // SAFETY: when commands run, the image and the buffer are bound, and valid usage puts the region inside both.
         cb.run(move || unsafe { transfer::copy_image_to_memory(&place, &memory, extent) });
     }
 }
@@ -100,7 +102,8 @@ fn original_buffer_image_copy(region: &vk::BufferImageCopy2) -> vk::BufferImageC
 }
 
 pub(crate) unsafe fn vk_cmd_copy_buffer_to_image2(cb: &mut Recorder, info: &vk::CopyBufferToImageInfo2) {
-    // SAFETY: valid usage covers the handles and the array.
+    // SAFETY: valid usage makes the regions an array of their count and the handles alive. Destroying an image later
+    // makes the command buffer invalid.
     unsafe {
         let (buffer, image) = (Buffer::get(info.src_buffer), Image::get(info.dst_image));
         for region in slice(info.p_regions, info.region_count).iter().map(original_buffer_image_copy) {
@@ -110,7 +113,8 @@ pub(crate) unsafe fn vk_cmd_copy_buffer_to_image2(cb: &mut Recorder, info: &vk::
 }
 
 pub(crate) unsafe fn vk_cmd_copy_image_to_buffer2(cb: &mut Recorder, info: &vk::CopyImageToBufferInfo2) {
-    // SAFETY: valid usage covers the handles and the array.
+    // SAFETY: valid usage makes the regions an array of their count and the handles alive. Destroying an image later
+    // makes the command buffer invalid.
     unsafe {
         let (image, buffer) = (Image::get(info.src_image), Buffer::get(info.dst_buffer));
         for region in slice(info.p_regions, info.region_count).iter().map(original_buffer_image_copy) {
@@ -133,14 +137,16 @@ pub(crate) fn vk_cmd_copy_image<'a>(
         for (from_aspect, to_aspect) in aspects(from.aspect_mask).zip(aspects(to.aspect_mask)) {
             let source = source.place(from_aspect, from, region.src_offset);
             let target = target.place(to_aspect, to, region.dst_offset);
-            // SAFETY: see the module.
+            // SAFETY: when commands run, both images are bound, and valid usage puts the region inside both, without
+            // overlap.
             cb.run(move || unsafe { transfer::copy_image(&source, &target, extent) });
         }
     }
 }
 
 pub(crate) unsafe fn vk_cmd_copy_image2(cb: &mut Recorder, info: &vk::CopyImageInfo2) {
-    // SAFETY: valid usage covers the handles and the array.
+    // SAFETY: valid usage makes the regions an array of their count and the handles alive. Destroying an image later
+    // makes the command buffer invalid.
     unsafe {
         let (source, target) = (Image::get(info.src_image), Image::get(info.dst_image));
         for region in original!(info, ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent }) {
@@ -177,14 +183,16 @@ pub(crate) fn vk_cmd_blit_image<'a>(
         for aspect in aspects(region.src_subresource.aspect_mask) {
             let source = blit_region(source, aspect, &region.src_subresource, region.src_offsets);
             let target = blit_region(target, aspect, &region.dst_subresource, region.dst_offsets);
-            // SAFETY: see the module.
+            // SAFETY: when commands run, both images are bound, and valid usage puts each region inside its image,
+            // without overlap.
             cb.run(move || unsafe { transfer::blit(&source, &target, filter) });
         }
     }
 }
 
 pub(crate) unsafe fn vk_cmd_blit_image2(cb: &mut Recorder, info: &vk::BlitImageInfo2) {
-    // SAFETY: valid usage covers the handles and the array.
+    // SAFETY: valid usage makes the regions an array of their count and the handles alive. Destroying an image later
+    // makes the command buffer invalid.
     unsafe {
         let (source, target) = (Image::get(info.src_image), Image::get(info.dst_image));
         for region in original!(info, ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets }) {
@@ -215,7 +223,7 @@ fn resolve<'a>(
         let source = source.place(aspect, &region.src_subresource, region.src_offset);
         let target = target.place(aspect, &region.dst_subresource, region.dst_offset);
         let mode = resolve_mode(modes, aspect);
-        // SAFETY: see the module.
+        // SAFETY: when commands run, both images are bound, and valid usage puts the region inside both.
         cb.run(move || unsafe { transfer::resolve(&source, &target, extent, mode) });
     }
 }
@@ -232,7 +240,8 @@ pub(crate) fn vk_cmd_resolve_image<'a>(
 }
 
 pub(crate) unsafe fn vk_cmd_resolve_image2(cb: &mut Recorder, info: &vk::ResolveImageInfo2) {
-    // SAFETY: valid usage covers the handles, the chain and the array.
+    // SAFETY: valid usage makes the chain well formed, the regions an array of their count and the images alive.
+    // Destroying one later makes the command buffer invalid.
     unsafe {
         let images = [Image::get(info.src_image), Image::get(info.dst_image)];
         for region in original!(info, ImageResolve { src_subresource, src_offset, dst_subresource, dst_offset, extent })
@@ -254,7 +263,7 @@ fn clear(cb: &mut Recorder, image: &Image, ranges: &[vk::ImageSubresourceRange],
             for (target, value) in
                 aspects(range.aspect_mask).map(|aspect| (image.surface(aspect, &layers), value(aspect)))
             {
-                // SAFETY: see the module.
+                // SAFETY: when commands run, the image is bound, and the levels and layers have been cut to it.
                 cb.run(move || unsafe { transfer::clear(&target, value) });
             }
         }
