@@ -8,10 +8,10 @@ use crate::{Gpu, Object, Pass, Recorder};
 
 /// A recorded command buffer, which keeps alive all that it uses.
 pub struct Commands {
-    pub(crate) pool: Object<vk::CommandPool>,
+    pool: Object<vk::CommandPool>,
     handle: vk::CommandBuffer,
     fence: Object<vk::Fence>,
-    pub(crate) objects: Vec<Keep>,
+    objects: Vec<Keep>,
 }
 
 /// A submission that may still be running. Dropping it waits.
@@ -132,6 +132,13 @@ impl Commands {
             gpu.device().queue_submit(*gpu.queue(), &[info], self.fence.handle()).context("vkQueueSubmit")?;
         }
         Ok(Pending(self))
+    }
+}
+
+impl Recorder {
+    /// Runs a secondary command buffer.
+    pub fn execute(&mut self, secondary: &Commands) -> &mut Self {
+        self.execute_handle(secondary.handle, &secondary.pool, &secondary.objects)
     }
 }
 

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, ensure};
 use ash::vk;
 
+use crate::Driver;
 use crate::validation::{self, Messages};
-use crate::{Driver, Object};
 
 /// A feature struct of any type, with its `sType` set.
 trait FeatureStruct {
@@ -243,21 +243,7 @@ impl Gpu {
         self.0.device_addresses
     }
 
-    /// Allocates coherent host-visible memory.
-    pub fn allocate(&self, requirements: vk::MemoryRequirements) -> Result<Object<vk::DeviceMemory>> {
-        let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        let (index, _) = (0..)
-            .zip(self.0.memory.memory_types_as_slice())
-            .find(|(index, kind)| {
-                requirements.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted)
-            })
-            .context("no coherent host-visible memory type")?;
-        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let mut info = vk::MemoryAllocateInfo::default().allocation_size(requirements.size).memory_type_index(index);
-        if self.has_device_addresses() {
-            info = info.push_next(&mut flags);
-        }
-        // SAFETY: the memory is new and belongs to this device.
-        Ok(unsafe { self.own(self.device().allocate_memory(&info, None).context("vkAllocateMemory")?) })
+    pub(crate) fn memory_types(&self) -> &[vk::MemoryType] {
+        self.0.memory.memory_types_as_slice()
     }
 }

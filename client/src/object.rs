@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
 use ash::vk;
 
 use crate::Gpu;
@@ -98,5 +99,23 @@ impl Gpu {
     /// As [`Gpu::own`], with the same requirements, for an object that needs `parents`.
     pub(crate) unsafe fn own_with<H: Destroy>(&self, handle: H, parents: Vec<Keep>) -> Object<H> {
         Object(Arc::new(Owner { handle, _parents: parents, gpu: self.clone() }))
+    }
+
+    /// Allocates coherent host-visible memory.
+    pub fn allocate(&self, requirements: vk::MemoryRequirements) -> Result<Object<vk::DeviceMemory>> {
+        let wanted = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let (index, _) = (0..)
+            .zip(self.memory_types())
+            .find(|(index, kind)| {
+                requirements.memory_type_bits >> index & 1 == 1 && kind.property_flags.contains(wanted)
+            })
+            .context("no coherent host-visible memory type")?;
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut info = vk::MemoryAllocateInfo::default().allocation_size(requirements.size).memory_type_index(index);
+        if self.has_device_addresses() {
+            info = info.push_next(&mut flags);
+        }
+        // SAFETY: the memory is new and belongs to this device.
+        Ok(unsafe { self.own(self.device().allocate_memory(&info, None).context("vkAllocateMemory")?) })
     }
 }

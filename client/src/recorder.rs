@@ -6,7 +6,7 @@ use ash::vk;
 use bytemuck::NoUninit;
 
 use crate::object::Keep;
-use crate::{Buffer, Commands, DescriptorSet, Destroy, Gpu, Image, Object, Pass, Pipeline, QueryPool};
+use crate::{Buffer, DescriptorSet, Destroy, Gpu, Image, Object, Pass, Pipeline, QueryPool};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 const ALL_COMMANDS: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMANDS;
@@ -100,10 +100,15 @@ impl Recorder {
         record!(self, [event], cmd_wait_events(&[event.handle()], stages, ALL_COMMANDS, &[all_memory()], &[], &[]))
     }
 
-    /// Runs a secondary command buffer.
-    pub fn execute(&mut self, secondary: &Commands) -> &mut Self {
-        self.objects.extend_from_slice(&secondary.objects);
-        record!(self, [secondary.pool], cmd_execute_commands(&[secondary.handle()]))
+    /// Runs a secondary command buffer from `pool`, which uses `objects`.
+    pub(crate) fn execute_handle(
+        &mut self,
+        secondary: vk::CommandBuffer,
+        pool: &Object<vk::CommandPool>,
+        objects: &[Keep],
+    ) -> &mut Self {
+        self.objects.extend_from_slice(objects);
+        record!(self, [pool], cmd_execute_commands(&[secondary]))
     }
 }
 

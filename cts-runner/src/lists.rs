@@ -7,10 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use deqp_runner::RunnerStatus;
 
+pub use crate::rows::ROOT;
 use crate::rows::{self, Row};
-
-/// The root of every case name.
-pub const ROOT: &str = "dEQP-VK.";
 
 /// The status of each case.
 pub type Results = BTreeMap<String, RunnerStatus>;

@@ -5,7 +5,8 @@
 
 use anyhow::{Result, ensure};
 
-use crate::lists::ROOT;
+/// The root of every case name.
+pub const ROOT: &str = "dEQP-VK.";
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 

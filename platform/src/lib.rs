@@ -14,6 +14,8 @@ pub mod thread;
 mod cpu;
 mod float;
 mod fork;
+mod library;
+mod limits;
 mod lock;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 mod system;
@@ -21,7 +23,7 @@ mod system;
 pub use cpu::InstructionSet;
 pub use float::{FloatGuard, FloatMode};
 pub use fork::{PerProcess, without_fork};
+pub use library::library_identity;
 pub use lock::Mutex;
-pub use system::library::library_identity;
 pub use system::signals::grow_file;
 pub use thread::{spawn, with_stack};

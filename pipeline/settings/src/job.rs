@@ -3,8 +3,7 @@
 //! Test runners such as tox give their children only the variables on a list. A process that reaches the driver has
 //! been given the manifest's path, so it finds the rest here and is still checked.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::Path;
 
 /// The variables that show new and old loaders one manifest alone.
@@ -14,7 +13,7 @@ const EXTENSION: &str = "env";
 
 /// Keeps `variables` for the processes that use `manifest`.
 pub fn save(manifest: &Path, variables: &[(&str, OsString)]) -> std::io::Result<()> {
-    let entries = variables.iter().flat_map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes(), b"\0"]);
+    let entries = variables.iter().flat_map(|(name, value)| [name.as_bytes(), b"=", value.as_encoded_bytes(), b"\0"]);
     std::fs::write(manifest.with_added_extension(EXTENSION), entries.collect::<Vec<_>>().concat())
 }
 
@@ -26,7 +25,7 @@ pub fn lookup() -> impl Fn(&str) -> Option<OsString> {
         std::env::var_os(name).or_else(|| {
             let mut entries = saved.as_ref()?.split(|&byte| byte == 0);
             let value = entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
-            Some(OsStr::from_bytes(value).to_owned())
+            Some(swrast_platform::process::os_string_from_bytes(value))
         })
     }
 }

@@ -9,10 +9,7 @@ mod optimization;
 mod parse;
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::Write;
 use std::num::{NonZeroU64, NonZeroUsize};
-use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -125,11 +122,6 @@ fn read() -> &'static Settings {
 /// Writes one line on stderr.
 pub fn report(message: impl Display) {
     let line = format!("swrast: {message}").replace(char::is_control, " ") + "\n";
-    // A copy of the descriptor needs no lock, which a forked child could inherit while it is held.
-    let copy = std::io::stderr().as_fd().try_clone_to_owned();
     // There is nobody to tell if stderr is closed.
-    let _ = match copy {
-        Ok(copy) => File::from(copy).write_all(line.as_bytes()),
-        Err(_) => std::io::stderr().write_all(line.as_bytes()),
-    };
+    let _ = swrast_platform::process::write_to_stderr(line.as_bytes());
 }

@@ -110,6 +110,13 @@ impl From<NoRoom> for Error {
     }
 }
 
+impl Limit {
+    /// Fails if `amount` is over the limit.
+    pub(crate) fn check(self, amount: u64) -> Result<()> {
+        if amount > self.maximum() { Err(self.into()) } else { Ok(()) }
+    }
+}
+
 impl From<Limit> for Error {
     #[cold]
     fn from(limit: Limit) -> Self {

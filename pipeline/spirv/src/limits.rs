@@ -1,7 +1,5 @@
 //! Bounds on the work and memory that one module can ask for. They lie well above real shaders.
 
-use crate::error::Result;
-
 /// What reading and analysing a module may allocate for each of its words.
 pub(crate) const BYTES_PER_WORD: usize = 64;
 /// What the builder may allocate for each value that it has or gets, when its tables move to larger ones.
@@ -47,10 +45,6 @@ impl Limit {
             Self::WorkgroupBytes => 1 << 20,
             Self::InterfaceLocations => 32,
         }
-    }
-
-    pub(crate) fn check(self, amount: u64) -> Result<()> {
-        if amount > self.maximum() { Err(self.into()) } else { Ok(()) }
     }
 }
 

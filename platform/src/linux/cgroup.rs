@@ -8,7 +8,7 @@ use std::fs::{File, read_to_string};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use crate::memory::Limits;
+use crate::limits::Limits;
 
 /// The names in one version of the hierarchy.
 struct Version {

@@ -1,4 +1,4 @@
-//! The loaded file that holds the driver.
+//! Finds the driver's own ELF file among the loaded ones.
 
 use std::ffi::{c_int, c_void};
 
@@ -7,12 +7,11 @@ use libc::{Elf64_Phdr, PT_LOAD, PT_NOTE, dl_phdr_info};
 /// The type and the owner's name of the note in which the linker leaves a hash of its output.
 const BUILD_ID_NOTE: &[u8] = b"\x03\0\0\0GNU\0";
 
-/// Bytes that differ between any two builds of the driver: the linker's build id, or the code if there is none.
-pub fn library_identity() -> &'static [u8] {
+/// The linker's build id, or the code if there is none.
+pub fn identity() -> &'static [u8] {
     let mut identity: &'static [u8] = &[];
-    // The C library holds a lock meanwhile, which it does not open in a forked child.
     // SAFETY: the callback expects a pointer to such a slice, which outlives the call.
-    crate::without_fork(|| unsafe { libc::dl_iterate_phdr(Some(find_own_file), (&raw mut identity).cast()) });
+    unsafe { libc::dl_iterate_phdr(Some(find_own_file), (&raw mut identity).cast()) };
     identity
 }
 
@@ -34,7 +33,7 @@ unsafe extern "C" fn find_own_file(file: *mut dl_phdr_info, _: usize, identity: 
     };
     let mut notes = segments.iter().filter(|segment| segment.p_type == PT_NOTE).map(bytes);
     let build_id = notes.find(|note| note.windows(BUILD_ID_NOTE.len()).any(|window| window == BUILD_ID_NOTE));
-    // SAFETY: `library_identity` passes a pointer to its own slice.
+    // SAFETY: `identity` passes a pointer to its own slice.
     unsafe { identity.cast::<&'static [u8]>().write(build_id.unwrap_or_else(|| bytes(code))) };
     1
 }

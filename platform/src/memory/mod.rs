@@ -1,9 +1,8 @@
 //! Pages of memory, and how many more the process can have.
 
-mod limits;
 mod pages;
 
-pub use limits::Limits;
 pub use pages::Pages;
 
+pub use crate::limits::Limits;
 pub use crate::system::memory::{available, is_exhaustion, limits, page_size, total, untouched_bytes};

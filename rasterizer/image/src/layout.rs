@@ -6,8 +6,6 @@
 use swrast_format::Format;
 use swrast_state::image::{LEVEL_TABLE_LENGTH, MAX_DIMENSION, MAX_RESOURCE_SIZE};
 
-use crate::Surface;
-
 /// The alignment of planes and levels within an image, and the alignment to ask of its memory.
 pub const IMAGE_ALIGNMENT: u64 = 64;
 
@@ -95,22 +93,6 @@ impl PlaneLayout {
         }
         let size = (size + READ_SLACK).next_multiple_of(IMAGE_ALIGNMENT);
         Some(Self { format, offset, size, samples: image.samples, levels })
-    }
-
-    /// All slices of a level, given the address of the plane.
-    pub fn surface(&self, plane_address: *mut u8, level: u32) -> Surface {
-        let level = &self.levels[level as usize];
-        Surface {
-            address: plane_address.wrapping_add(level.offset as usize),
-            format: self.format,
-            width: level.extent[0],
-            height: level.extent[1],
-            slices: level.slices,
-            samples: self.samples,
-            row_pitch: level.row_pitch as usize,
-            sample_pitch: level.sample_pitch as usize,
-            slice_pitch: level.slice_pitch as usize,
-        }
     }
 }
 

@@ -32,6 +32,24 @@ unsafe impl Send for Surface {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Surface {}
 
+impl PlaneLayout {
+    /// All slices of a level, given the address of the plane.
+    pub fn surface(&self, plane_address: *mut u8, level: u32) -> Surface {
+        let level = &self.levels[level as usize];
+        Surface {
+            address: plane_address.wrapping_add(level.offset as usize),
+            format: self.format,
+            width: level.extent[0],
+            height: level.extent[1],
+            slices: level.slices,
+            samples: self.samples,
+            row_pitch: level.row_pitch as usize,
+            sample_pitch: level.sample_pitch as usize,
+            slice_pitch: level.slice_pitch as usize,
+        }
+    }
+}
+
 impl Surface {
     /// The address of a texel block. `x` and `y` count blocks.
     #[inline]

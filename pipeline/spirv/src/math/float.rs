@@ -4,8 +4,7 @@ use half::f16;
 use rspirv::spirv::FPRoundingMode;
 use swrast_ir::{Builder, Type, Value};
 
-/// The bits of a double's significand that a single lacks.
-pub const F64_EXTRA_BITS: u64 = (1 << 29) - 1;
+use crate::module::constants::F64_EXTRA_BITS;
 
 /// The fields of an IR float type.
 struct Encoding {

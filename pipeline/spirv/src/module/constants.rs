@@ -9,7 +9,9 @@ use swrast_state::shader::Specialization;
 use super::types::{Scalar, TypeKind};
 use super::{Id, Instruction, Meaning, Module};
 use crate::error::{Error, Result};
-use crate::math::float::F64_EXTRA_BITS;
+
+/// The bits of a double's significand that a single lacks.
+pub const F64_EXTRA_BITS: u64 = (1 << 29) - 1;
 
 /// The value of a constant.
 #[derive(Clone, Copy, Debug)]
