@@ -54,6 +54,7 @@ impl Event {
 
     /// Adds a line to the log, if there is one. The first error is also reported on stderr.
     pub fn log(self, text: impl Display) -> io::Result<()> {
+        // Relaxed: it only saves doing this again, and publishes nothing.
         static REPORTED: AtomicBool = AtomicBool::new(false);
         let Some(path) = &crate::get().log else { return Ok(()) };
         let line = format!("{} {text}", self.word()).replace(char::is_control, " ") + "\n";
@@ -68,6 +69,7 @@ impl Event {
 /// From its first line to its end, a process holds a shared lock on the file. So a reader that gets the exclusive
 /// lock knows that no more is to come from those that have written.
 fn append(path: &Path, line: &str) -> io::Result<()> {
+    // Relaxed: it only saves doing this again, and publishes nothing.
     static LOCKED: AtomicBool = AtomicBool::new(false);
     // The file is opened for each line, since programs close descriptors that are not theirs.
     let mut file = File::options().read(true).create(true).append(true).open(path)?;

@@ -33,6 +33,7 @@ pub fn log_device() {
 
 /// The hooks for commands that have no named pipeline bound. Each command buffer starts with them.
 pub fn hooks() -> CheckHooks {
+    // Relaxed: it only saves doing this again, and publishes nothing.
     static LOGGED: AtomicBool = AtomicBool::new(false);
     if !enabled().any() {
         return CheckHooks::default();

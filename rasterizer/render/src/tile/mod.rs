@@ -229,6 +229,7 @@ impl<'t> Tile<'t> {
 
     fn report_passed(&mut self) {
         if let Some(counter) = self.current.and_then(|plan| plan.occlusion).filter(|_| self.passed != 0) {
+            // Relaxed: the end of the tiles' loop publishes the sum.
             counter.fetch_add(std::mem::take(&mut self.passed), Relaxed);
         }
     }

@@ -131,6 +131,7 @@ impl Shading {
             // SAFETY: the routine has just written the outputs of these quads.
             let passed = unsafe { late::finish(context, info, arguments.outputs as *mut u8, quads) };
             if let Some(counter) = plan.occlusion.filter(|_| plan.late.is_some()) {
+                // Relaxed: the end of the tiles' loop publishes the sum.
                 counter.fetch_add(passed, Relaxed);
             }
         }
