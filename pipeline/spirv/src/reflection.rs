@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use swrast_state::layout::{DescriptorPlace, MemoryPath};
+use swrast_state::vertex::VertexLayout;
 
 /// The facts about one specialised entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -293,6 +294,10 @@ pub enum BuiltIn {
     GlobalInvocationId,
     LocalInvocationIndex,
     SubgroupId,
+    /// The driver's own, under the check for undefined values: a bit for each word of the locations and of the position,
+    /// which says that the vertex has it set. A fragment shader that asks for an interpolated word of it gets the bits
+    /// that all vertices have.
+    SetWords,
 }
 
 impl BuiltIn {
@@ -301,6 +306,7 @@ impl BuiltIn {
         use BuiltIn::*;
         match self {
             ClipDistance | CullDistance => 8,
+            SetWords => VertexLayout::SET_WORDS,
             Position | FragCoord | TessLevelOuter => 4,
             TessCoord | NumWorkgroups | WorkgroupId | LocalInvocationId | GlobalInvocationId => 3,
             TessLevelInner | PointCoord | SamplePosition => 2,

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use swrast_ir::{Builder, Effect, Type, Value};
-use swrast_settings::finding::{Finding, Kind, Location};
+use swrast_settings::finding::{Check, Finding, Kind, Location};
 use swrast_state::checks::{Blank, CheckHelper};
 use swrast_state::descriptor::Resources;
 use swrast_state::shader::Shader;
@@ -44,6 +44,13 @@ impl Report {
         report
     }
 
+    /// Appends the zero-terminated text at an address, which must have no control characters.
+    pub(crate) fn text_at(mut self, b: &Builder, address: Value) -> Self {
+        self.finding.message += &Blank::Text.to_string();
+        self.numbers.extend([b.low(address), b.high(address)]);
+        self
+    }
+
     /// Appends the stage and the pipeline.
     pub fn stage(self, shader: &Shader) -> Self {
         let mut report = self.text(format_args!("; {} shader of ", shader.stage.name()));
@@ -69,15 +76,26 @@ impl Report {
     pub fn emit(mut self, b: &Builder, shader: &Shader, resources: Value, condition: Value) {
         self.finding.message += &Blank::End.to_string();
         self.finding.message.extend(shader.code.digest[..8].iter().map(|byte| format!("{byte:02x}")));
-        let mut bytes = format!("{}\0", self.finding).into_bytes();
-        bytes.resize(bytes.len().next_multiple_of(4), 0);
-        let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         b.if_then(condition, || {
             let name = b.field(Type::I64, resources, offset_of!(Resources, checks.pipeline_name));
             let report = check_helper(b, resources, CheckHelper::Report);
-            b.call(report, &[b.table(&words).base, name], &self.numbers, &[], Effect::Writes);
+            b.call(report, &[text_table(b, &self.finding.to_string()), name], &self.numbers, &[], Effect::Writes);
         });
     }
+}
+
+/// Emits the notice that a check leaves something out. The driver prints each reason once.
+pub(crate) fn stop_checking(b: &Builder, resources: Value, check: Check, reason: &str) {
+    let helper = check_helper(b, resources, CheckHelper::StopChecking);
+    b.call(helper, &[b.u32(check as u32), text_table(b, reason)], &[], &[], Effect::Writes);
+}
+
+/// The address of some text, with a zero after it, that is kept with the code.
+pub(crate) fn text_table(b: &Builder, text: &str) -> Value {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
+    let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    b.table(&words).base
 }
 
 /// The address of a helper function of the checks.

@@ -76,6 +76,26 @@ pub struct Equation {
     pub op: BlendOp,
 }
 
+impl Equation {
+    /// The components of the two sources that go into the channels in `written`.
+    fn used_components(self, written: u8) -> [u8; 2] {
+        use BlendFactor::*;
+        if matches!(self.op, BlendOp::Min | BlendOp::Max) {
+            return [written, 0];
+        }
+        let alpha = if written == 0 { 0 } else { 8 };
+        let of_factor = |factor| match factor {
+            SrcColor | OneMinusSrcColor => [written, 0],
+            SrcAlpha | OneMinusSrcAlpha | SrcAlphaSaturate => [alpha, 0],
+            Src1Color | OneMinusSrc1Color => [0, written],
+            Src1Alpha | OneMinusSrc1Alpha => [0, alpha],
+            _ => [0, 0],
+        };
+        let (src, dst) = (of_factor(self.src), of_factor(self.dst));
+        [if self.src == Zero { 0 } else { written } | src[0] | dst[0], src[1] | dst[1]]
+    }
+}
+
 /// An advanced blend operation with its parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct AdvancedBlend {
@@ -148,6 +168,22 @@ impl BlendKey {
     /// Whether a covered sample's new value is independent of its old one.
     pub fn overwrites(self) -> bool {
         self.blend == Blend::Replace && self.write_mask == self.format_channels()
+    }
+
+    /// The components of the fragment's two colours on which the result may depend, as in `write_mask`.
+    pub fn used_components(self) -> [u8; 2] {
+        const ALPHA: u8 = 8;
+        let written = self.write_mask;
+        let used = match self.blend {
+            Blend::Logic(LogicOp::Clear | LogicOp::Set | LogicOp::NoOp | LogicOp::Invert) => [0, 0],
+            Blend::Replace | Blend::Logic(_) => [written, 0],
+            Blend::Advanced(_) => [0xf, 0],
+            Blend::Factors { color, alpha } => {
+                let (color, alpha) = (color.used_components(written & !ALPHA), alpha.used_components(written & ALPHA));
+                [color[0] | alpha[0], color[1] | alpha[1]]
+            }
+        };
+        used.map(|components| if self.alpha_to_one { components & !ALPHA } else { components })
     }
 
     fn format_channels(self) -> u8 {

@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
 
+use crate::shader::Stage;
+
 /// The checks that are compiled into a shader.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Checks {
@@ -29,6 +31,46 @@ pub struct CheckHooks {
     pub helpers: u64,
     /// The address of the bound pipeline's zero-terminated debug name, or 0.
     pub pipeline_name: u64,
+    /// The outputs that the draw uses.
+    pub used_outputs: UsedOutputs,
+}
+
+/// A set of outputs whose values decide something in a draw. Only those may not be undefined.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct UsedOutputs(u64);
+
+impl UsedOutputs {
+    /// `FragDepth`.
+    pub const DEPTH: Self = Self(1 << 36);
+    /// `FragStencilRef`.
+    pub const STENCIL: Self = Self(1 << 37);
+
+    /// The components of a fragment shader's location that have a bit in `components`.
+    pub fn color(location: u32, components: u8) -> Self {
+        Self(u32::from(components).unbounded_shl(4 * location).into())
+    }
+
+    /// Likewise for the second source of dual-source blending.
+    pub fn second_source(components: u8) -> Self {
+        Self(u64::from(components) << 32)
+    }
+
+    /// The other built-in outputs of a stage.
+    pub fn built_ins(stage: Stage) -> Self {
+        Self(1 << (38 + stage as u32))
+    }
+
+    /// The set as shaders test it.
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+}
+
+impl std::ops::BitOrAssign for UsedOutputs {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
 }
 
 /// A helper function that checked shaders call.
@@ -40,6 +82,9 @@ pub enum CheckHelper {
     /// Says whether a range lies in a buffer. Its uniform argument is the range's size, and its rows are the low and
     /// high words of the address. It sets the first row to 1 or 0.
     FindBuffer,
+    /// Says once that a check leaves something out. Its uniform arguments are the check's number, and the address of
+    /// the zero-terminated reason.
+    StopChecking,
 }
 
 /// A control character that stands for something in the message of a report.
@@ -50,6 +95,8 @@ pub enum Blank {
     Number = 1,
     /// Two rows, low one first, in hexadecimal.
     Address,
+    /// Two rows with the address of zero-terminated text.
+    Text,
     /// The pipeline's name.
     Pipeline,
     /// The end of what is printed. The rest tells the message from others with the same text.
@@ -59,7 +106,7 @@ pub enum Blank {
 impl Blank {
     /// The blank that a character stands for.
     pub fn from_char(character: char) -> Option<Self> {
-        [Self::Number, Self::Address, Self::Pipeline, Self::End]
+        [Self::Number, Self::Address, Self::Text, Self::Pipeline, Self::End]
             .into_iter()
             .find(|&blank| blank as u32 == character as u32)
     }

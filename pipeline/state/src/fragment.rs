@@ -107,6 +107,8 @@ pub struct FragmentArguments {
     pub cull: Distances,
     /// Where vertex records keep each location.
     pub locations: LocationPlaces,
+    /// Where they keep the bits that say which outputs are set, under the check for undefined values.
+    pub set_words: u32,
 }
 
 /// The arguments of a blend routine.

@@ -25,6 +25,11 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// Whether its outputs are vertices.
+    pub fn precedes_rasterization(self) -> bool {
+        self < Self::Fragment
+    }
+
     /// The stage's name in messages.
     pub fn name(self) -> &'static str {
         match self {

@@ -222,11 +222,15 @@ pub struct VertexLayout {
     pub cull: Distances,
     /// The locations.
     pub locations: LocationPlaces,
+    /// The offset of the [`Self::SET_WORDS`] that say which outputs are set, under the check for undefined values.
+    pub set_words: u32,
 }
 
 impl VertexLayout {
     /// The bytes that can be read from the start of any record, so that a stage may read an output nobody wrote.
     pub const READABLE: u32 = 1024;
+    /// The words that have a bit for each word of the locations and of the position.
+    pub const SET_WORDS: u32 = (4 * MAX_LOCATIONS + 4).div_ceil(u32::BITS);
 }
 
 /// For each location, its offset in a vertex record in units of [`Self::BYTES`].

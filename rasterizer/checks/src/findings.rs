@@ -69,10 +69,25 @@ pub(crate) unsafe extern "C" fn report(block: *mut Row, mask: u32, template: u64
     let lane = mask.trailing_zeros() as usize % LANES;
     // SAFETY: the routine passes a row for each number in the message.
     let numbers = (0..).map(|row| unsafe { (*block.add(row))[lane] });
-    publish(&Finding { message: fill_blanks(&finding.message, text(pipeline_name), numbers), ..finding });
+    // SAFETY: for each blank that stands for text, the routine passes the address of some in its tables.
+    let message = unsafe { fill_blanks(&finding.message, text(pipeline_name), numbers) };
+    publish(&Finding { message, ..finding });
 }
 
-fn fill_blanks(message: &str, pipeline_name: Option<&CStr>, mut numbers: impl Iterator<Item = u32>) -> String {
+/// See [`CheckHelper::StopChecking`](swrast_state::checks::CheckHelper::StopChecking).
+pub(crate) unsafe extern "C" fn stop_checking(_: *mut Row, _: u32, check: u64, reason: u64, _: u64, _: u64) {
+    // SAFETY: the reason is in the routine's tables.
+    let reason = unsafe { CStr::from_ptr(reason as *const _) };
+    let mut reported = REPORTED.get().lock();
+    if let Some(&check) = Check::ALL.get(check as usize).filter(|_| !reported.contains(reason)) {
+        reported.insert(reason.to_owned());
+        stopped_checking(check, reason.to_string_lossy());
+    }
+}
+
+/// # Safety
+/// The numbers for each [`Blank::Text`] are the address of zero-terminated text.
+unsafe fn fill_blanks(message: &str, pipeline_name: Option<&CStr>, mut numbers: impl Iterator<Item = u32>) -> String {
     let mut line = String::new();
     let mut next = || numbers.next().unwrap_or(0);
     for character in message.chars() {
@@ -81,6 +96,11 @@ fn fill_blanks(message: &str, pipeline_name: Option<&CStr>, mut numbers: impl It
             (None, _) => line.write_char(character),
             (Some(Blank::Number), _) => write!(line, "{}", next() as i32),
             (Some(Blank::Address), _) => write!(line, "{:#x}", u64::from(next()) | u64::from(next()) << 32),
+            (Some(Blank::Text), _) => {
+                let address = u64::from(next()) | u64::from(next()) << 32;
+                // SAFETY: the caller vouches for the address.
+                line.write_str(&unsafe { CStr::from_ptr(address as *const _) }.to_string_lossy())
+            }
             (Some(Blank::Pipeline), Some(name)) => write!(line, "pipeline {:?}", name.to_string_lossy()),
             (Some(Blank::Pipeline), None) => line.write_str("an unnamed pipeline"),
             (Some(Blank::End), _) => break,

@@ -16,7 +16,7 @@ pub use buffers::{add_buffer, forget_buffer};
 type Row = [u32; LANES];
 
 /// In the order of [`CheckHelper`](swrast_state::checks::CheckHelper).
-static HELPERS: &[Helper] = &[findings::report, buffers::find_buffer];
+static HELPERS: &[Helper] = &[findings::report, buffers::find_buffer, findings::stop_checking];
 
 /// The checks that the settings ask for.
 #[inline]
@@ -41,7 +41,7 @@ pub fn hooks() -> CheckHooks {
     if !LOGGED.swap(true, Ordering::Relaxed) {
         findings::log(Event::Commands, "");
     }
-    CheckHooks { helpers: HELPERS.as_ptr() as u64, pipeline_name: 0 }
+    CheckHooks { helpers: HELPERS.as_ptr() as u64, ..CheckHooks::default() }
 }
 
 /// The lanes that have a bit in `mask`, lowest first.

@@ -6,6 +6,7 @@ use swrast_format::Format;
 use swrast_geometry::{GeometryState, Shaders};
 use swrast_render::{Blender, ColorTarget, DrawCall, FragmentRoutine, RenderState};
 use swrast_state::blend::{BlendKey, MAX_COLOR_ATTACHMENTS};
+use swrast_state::checks::UsedOutputs;
 use swrast_state::descriptor::Resources;
 use swrast_state::raster::MAX_VIEWPORTS;
 use swrast_state::shader::Stage;
@@ -123,6 +124,13 @@ impl<'a> Graphics<'a> {
     #[inline]
     pub fn draw_state(&self, resources: &'a Resources) -> Option<DrawState<'a>> {
         Some(DrawState { geometry: self.geometry?, render: self.render?, resources })
+    }
+
+    /// The outputs that a draw with this state uses.
+    #[cold]
+    pub fn used_outputs(&self) -> UsedOutputs {
+        let last = self.pre_raster.iter().flatten().last().map_or(Stage::Vertex, |program| program.shader.stage);
+        super::used_outputs::used_outputs(&self.state, last, &self.colors)
     }
 
     /// The previous draw's block, if none of `fields` has changed since.

@@ -37,6 +37,12 @@ impl<'a> Bindings<'a> {
         self.recorded.get_or_insert_with(|| arena.value(self.current))
     }
 
+    /// Whether shaders make any check.
+    #[inline]
+    pub fn has_checks(&self) -> bool {
+        self.current.checks.helpers != 0
+    }
+
     /// The record, for a change that the next draw or dispatch has to see.
     pub fn change(&mut self) -> &mut Resources {
         self.recorded = None;

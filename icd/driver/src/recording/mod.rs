@@ -15,5 +15,6 @@ pub(crate) mod buffer;
 pub(crate) mod command;
 pub(crate) mod pool;
 mod recorder;
+mod used_outputs;
 
 pub(crate) use buffer::CommandBuffer;

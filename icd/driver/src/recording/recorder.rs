@@ -85,6 +85,9 @@ impl<'a> Recorder<'a> {
 
     fn bake(&mut self) -> Result<()> {
         let Recording { graphics, graphics_bindings, .. } = &mut self.recording;
+        if graphics_bindings.has_checks() {
+            graphics_bindings.change().checks.used_outputs = graphics.used_outputs();
+        }
         let baker = Baker { graphics, device: self.device, arena: self.arena, blenders: &mut self.blenders };
         baker.bake(graphics_bindings.pipeline_name)
     }

@@ -3,6 +3,7 @@
 use rspirv::spirv::{self, StorageClass};
 use rustc_hash::FxHashSet;
 use swrast_state::shader::{Shader, Stage};
+use swrast_state::vertex::MAX_LOCATIONS;
 
 use super::{Analysis, Usage, innermost_element};
 use crate::error::{Error, Result};
@@ -130,7 +131,28 @@ pub fn invocation_words(stage: Stage) -> Vec<(&'static str, Vec<InterfaceWord>)>
         Stage::Fragment => &[("pixel", BuiltIn::FragCoord, 2)],
         Stage::Compute => &[("invocation", BuiltIn::GlobalInvocationId, 3)],
     };
-    let word = |built_in, element| InterfaceWord {
+    built_ins
+        .iter()
+        .map(|&(label, built_in, count)| (label, (0..count).map(|element| built_in_word(built_in, element)).collect()))
+        .collect()
+}
+
+/// One word of [`BuiltIn::SetWords`].
+pub fn set_words(element: u32, per_vertex: bool) -> InterfaceWord {
+    InterfaceWord { per_vertex, ..built_in_word(BuiltIn::SetWords, element) }
+}
+
+/// The bit of [`BuiltIn::SetWords`] that stands for an output, if any does.
+pub fn set_word_bit(slot: Slot) -> Option<u32> {
+    match slot {
+        Slot::Location { location, component } => Some(4 * location + component),
+        Slot::BuiltIn { built_in: BuiltIn::Position, element } => Some(4 * MAX_LOCATIONS + element),
+        Slot::BuiltIn { .. } => None,
+    }
+}
+
+fn built_in_word(built_in: BuiltIn, element: u32) -> InterfaceWord {
+    InterfaceWord {
         slot: Slot::BuiltIn { built_in, element },
         kind: if built_in == BuiltIn::FragCoord { WordKind::Float } else { WordKind::Signed },
         bits: 32,
@@ -141,11 +163,7 @@ pub fn invocation_words(stage: Stage) -> Vec<(&'static str, Vec<InterfaceWord>)>
         index: 0,
         stream: 0,
         capture: None,
-    };
-    built_ins
-        .iter()
-        .map(|&(label, built_in, count)| (label, (0..count).map(|element| word(built_in, element)).collect()))
-        .collect()
+    }
 }
 
 fn runs_per_sample(decorations: &Decorations) -> bool {

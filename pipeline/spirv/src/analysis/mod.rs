@@ -26,7 +26,7 @@ use crate::module::layout::Placed;
 use crate::module::types::{TypeId, TypeKind};
 use crate::module::{Global, Id, Instruction, Meaning, Module};
 use crate::policy::Storage;
-use crate::reflection::Reflection;
+use crate::reflection::{BuiltIn, Reflection};
 
 /// Workgroup variables start on a whole vector of lanes.
 const WORKGROUP_ALIGNMENT: u32 = 32;
@@ -46,6 +46,8 @@ pub struct Analysis {
     pub workgroup_ranges: FxHashMap<Id, std::ops::Range<u32>>,
     /// The row of the storage policy for Workgroup variables, which are either all blocks or none.
     pub workgroup_storage: Storage,
+    /// The bytes that the Workgroup variables take together.
+    pub workgroup_variables_size: u32,
     /// Present if the shader makes any check.
     pub debug_info: Option<DebugInfo>,
 }
@@ -86,6 +88,7 @@ impl Analysis {
             interface: Vec::new(),
             workgroup_ranges: FxHashMap::default(),
             workgroup_storage: Storage::Workgroup,
+            workgroup_variables_size: 0,
             debug_info: shader.checks.any().then(|| DebugInfo::read(module)).transpose()?,
         };
         analysis.read_interface(module, shader, entry_point.ids(interface_start)).map_err(blame)?;
@@ -96,7 +99,19 @@ impl Analysis {
             let words = interface::invocation_words(shader.stage).into_iter().flat_map(|(_, words)| words);
             analysis.reflection.inputs.extend(words);
         }
+        if shader.checks.undefined {
+            analysis.make_room_for_shadows(shader.stage);
+        }
         Ok(analysis)
+    }
+
+    /// Asks the stage for what the check for undefined values keeps outside the invocation.
+    fn make_room_for_shadows(&mut self, stage: Stage) {
+        self.reflection.workgroup_memory_size += 2 * self.workgroup_variables_size;
+        if stage.precedes_rasterization() {
+            let word = |element| interface::set_words(element, stage == Stage::TessellationControl);
+            self.reflection.outputs.extend((0..BuiltIn::SetWords.maximum_words()).map(word));
+        }
     }
 
     fn place_workgroup_variables(&mut self, module: &Module) -> Result<()> {
@@ -121,6 +136,7 @@ impl Analysis {
             self.reflection.zero_workgroup_memory |= global.initializer.is_some();
             self.workgroup_ranges.insert(id, start..end);
         }
+        self.workgroup_variables_size = *total;
         Ok(())
     }
 }

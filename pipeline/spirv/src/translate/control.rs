@@ -92,6 +92,10 @@ impl<'a> Frame<'a> {
         self.function
     }
 
+    pub fn flow(&self) -> &'a Flow {
+        self.flow
+    }
+
     pub fn is_dominated_by(&self, block: BlockIndex) -> bool {
         self.flow.dominates(block, self.block)
     }
@@ -176,7 +180,7 @@ impl<'a> Translator<'a> {
                 Op::FunctionCall => return self.begin_call(&instruction).map_err(blame),
                 Op::Load if let Some(next) = self.copy_through(&instruction).map_err(blame)? => position = next,
                 _ => {
-                    self.instruction(&instruction).map_err(blame)?;
+                    self.tracked_instruction(&instruction).map_err(blame)?;
                     position = instruction.end;
                 }
             }
@@ -197,6 +201,7 @@ impl<'a> Translator<'a> {
             Op::Branch => (Vec::new(), target(0)?),
             Op::BranchConditional => {
                 let (condition, yes, no) = (self.word(instruction.id(0)?, Class::Bool)?, target(1)?, target(2)?);
+                let condition = self.check_branch(instruction, condition)?;
                 // A conditional break or continue becomes the arm, so that what follows it is not nested.
                 let block = &function.blocks[from];
                 let is_selection = block.merge.is_some() && block.continue_target.is_none();
@@ -212,8 +217,9 @@ impl<'a> Translator<'a> {
         self.next_arm(Branch { from, terminator: instruction.place(), arms, otherwise })
     }
 
-    fn switch_arms(&self, switch: &Instruction, default: BlockIndex) -> Result<Vec<(Condition, BlockIndex)>> {
+    fn switch_arms(&mut self, switch: &Instruction, default: BlockIndex) -> Result<Vec<(Condition, BlockIndex)>> {
         let (_, selector) = self.operand(switch.id(0)?, Class::Unsigned)?;
+        let selector = self.check_branch(switch, selector[0])?;
         let mut cases = Vec::new();
         for (literal, label) in switch_cases(self.module, switch)? {
             cases.push((block_index(self.module, self.frame.function, label)?, literal));
@@ -222,7 +228,7 @@ impl<'a> Translator<'a> {
         cases.retain(|&(target, _)| target != default);
         cases.sort_unstable();
         let arm = |cases: &[(BlockIndex, u64)]| {
-            (Condition::Selects(selector[0], cases.iter().map(|&(_, literal)| literal).collect()), cases[0].0)
+            (Condition::Selects(selector, cases.iter().map(|&(_, literal)| literal).collect()), cases[0].0)
         };
         Ok(cases.chunk_by(|a, b| a.0 == b.0).rev().map(arm).collect())
     }
@@ -293,6 +299,7 @@ impl<'a> Translator<'a> {
             self.b.store_local(slot, index, value);
             index + self.b.ty(value).words()
         });
+        self.track_carried(slot, &values);
         Ok(())
     }
 
@@ -301,7 +308,7 @@ impl<'a> Translator<'a> {
         let mut index = 0;
         let load = |scalar: Scalar| {
             let value =
-                slot.map_or_else(|| scalar.constant(self.b, 0), |slot| self.b.load_local(scalar.ir(), slot, index));
+                slot.map_or_else(|| scalar.constant(self.b, 0), |slot| self.load_tracked(scalar.ir(), slot, index));
             index += scalar.ir().words();
             value
         };
@@ -317,7 +324,7 @@ impl<'a> Translator<'a> {
         let (mut values, mut index) = (self.values(edit.original)?, 0);
         for &position in &edit.changed {
             let ty = self.b.ty(values[position]);
-            values[position] = self.b.load_local(ty, slot, index);
+            values[position] = self.load_tracked(ty, slot, index);
             index += ty.words();
         }
         self.define_unchecked(phi.result, Object::Scalars(values));

@@ -33,6 +33,7 @@ impl Translator<'_> {
             return self.io.end_primitive(self.b, stream as u32);
         }
         self.module.spend(self.analysis.interface.iter().map(|variable| variable.words.len().max(1)).sum())?;
+        self.check_emitted_outputs(stream as u32);
         self.hand_over_outputs(stream as u32);
         self.io.emit_vertex(self.b, stream as u32)
     }

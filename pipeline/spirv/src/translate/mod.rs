@@ -13,6 +13,7 @@ mod invocation;
 mod memory;
 mod products;
 mod subgroup;
+mod undefined;
 mod values;
 
 use rspirv::spirv::Op;
@@ -22,6 +23,7 @@ use swrast_state::shader::Shader;
 
 use control::{Frame, Task};
 use memory::Overlap;
+use undefined::Tracking;
 use values::Entry;
 
 use crate::EntryPoint;
@@ -54,6 +56,7 @@ pub struct Translator<'a> {
     /// The addresses of the view and sampler records that are alive whether or not the shader uses them.
     live_records: FxHashSet<Value>,
     overlap: Overlap,
+    tracking: Tracking,
     /// Present exactly when the shader makes a check.
     debug_info: Option<&'a DebugInfo>,
     /// The instruction being translated.
@@ -79,6 +82,7 @@ impl<'a> Translator<'a> {
             tables: FxHashMap::default(),
             live_records: FxHashSet::default(),
             overlap: Overlap::new(b),
+            tracking: Tracking::default(),
             debug_info: analysis.debug_info.as_ref(),
             place: Place { opcode: Op::Variable as u16, word: 0 },
         }
@@ -86,10 +90,11 @@ impl<'a> Translator<'a> {
 
     pub fn run(mut self) -> Result<()> {
         self.b.set_denormals(self.analysis.float_rules.denormals());
-        let body = self.declare_globals().and_then(|()| self.walk());
+        let body = self.begin_tracking().and_then(|()| self.declare_globals()).and_then(|()| self.walk());
         self.close_open_constructs();
         body?;
         self.settle_loads();
+        self.check_final_outputs()?;
         self.finish_outputs();
         Ok(())
     }

@@ -33,7 +33,7 @@ impl Translator<'_> {
     }
 
     /// The number of rows of a matrix; a vector is one column.
-    fn rows(&self, id: Id) -> Result<usize> {
+    pub(super) fn rows(&self, id: Id) -> Result<usize> {
         let ty = self.module.type_of(id)?;
         match self.module.ty(ty).kind {
             TypeKind::Matrix { rows, .. } => Ok(rows as usize),

@@ -24,18 +24,7 @@ enum Identity {
 impl Translator<'_> {
     pub(super) fn subgroup(&mut self, instruction: &Instruction) -> Result<()> {
         use Op::*;
-        let has_scope = !matches!(
-            instruction.op,
-            SubgroupBallotKHR
-                | SubgroupFirstInvocationKHR
-                | SubgroupReadInvocationKHR
-                | SubgroupAllKHR
-                | SubgroupAnyKHR
-                | SubgroupAllEqualKHR
-                | GroupNonUniformQuadAllKHR
-                | GroupNonUniformQuadAnyKHR
-        );
-        let operands = &instruction.skip(has_scope.into());
+        let operands = &without_scope(instruction);
         let (b, lane) = (self.b, self.b.lane_index());
         let condition = || self.word(operands.id(0)?, Class::Bool);
         let number = |index| self.word(operands.id(index)?, Class::Unsigned);
@@ -44,7 +33,6 @@ impl Translator<'_> {
             let (scalar, values) = self.numeric(operands.id(0)?)?;
             Ok::<Values, Error>(values.into_iter().map(|value| apply(self.settle(scalar, value))).collect())
         };
-        let from = |source: Value| each(&|value| b.shuffle(value, source));
         let in_quad = |condition| b.ine(b.and(b.lshr(b.ballot(condition), b.and(lane, 4)), 0xf), 0);
         let one = |value| Values::from_slice(&[value]);
         let results = match instruction.op {
@@ -76,22 +64,41 @@ impl Translator<'_> {
                 return self.define_count(instruction, b.highest_bit(b.and(ballot(0)?, ALL_LANES)));
             }
             GroupNonUniformBroadcastFirst | SubgroupFirstInvocationKHR => each(&|value| b.first_active(value))?,
-            GroupNonUniformBroadcast | GroupNonUniformShuffle | SubgroupReadInvocationKHR => from(number(1)?)?,
-            GroupNonUniformShuffleXor => from(b.xor(lane, number(1)?))?,
-            GroupNonUniformShuffleUp => from(b.isub(lane, number(1)?))?,
-            GroupNonUniformShuffleDown => from(b.iadd(lane, number(1)?))?,
-            GroupNonUniformRotateKHR => {
-                let within = self.cluster_size(operands, 2)? - 1;
-                from(b.or(b.and(b.iadd(lane, number(1)?), within), b.and(lane, !within)))?
-            }
-            GroupNonUniformQuadBroadcast => from(b.or(b.and(lane, 4), b.and(number(1)?, 3)))?,
             GroupNonUniformQuadSwap => {
-                let distance = (self.module.constant_integer(operands.id(1)?)? % 3) as u32 + 1;
+                let distance = self.swap_distance(operands)?;
                 each(&|value| exchange(b, value, distance))?
             }
-            _ => return self.group_arithmetic(operands),
+            _ => match self.source_lane(operands)? {
+                Some(source) => each(&|value| b.shuffle(value, source))?,
+                None => return self.group_arithmetic(operands),
+            },
         };
         self.define(instruction, &results)
+    }
+
+    /// The lane whose value an instruction takes, if its second operand chooses one. It may be out of range.
+    pub(super) fn source_lane(&self, operands: &Instruction) -> Result<Option<Value>> {
+        use Op::*;
+        let (b, lane) = (self.b, self.b.lane_index());
+        let number = || self.word(operands.id(1)?, Class::Unsigned);
+        Ok(Some(match operands.op {
+            GroupNonUniformBroadcast | GroupNonUniformShuffle | SubgroupReadInvocationKHR => number()?,
+            GroupNonUniformShuffleXor => b.xor(lane, number()?),
+            GroupNonUniformShuffleUp => b.isub(lane, number()?),
+            GroupNonUniformShuffleDown => b.iadd(lane, number()?),
+            GroupNonUniformRotateKHR => {
+                let within = self.cluster_size(operands, 2)? - 1;
+                b.or(b.and(b.iadd(lane, number()?), within), b.and(lane, !within))
+            }
+            GroupNonUniformQuadBroadcast => b.or(b.and(lane, 4), b.and(number()?, 3)),
+            GroupNonUniformQuadSwap => b.xor(lane, self.swap_distance(operands)?),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The bits in which the lanes of a quad swap differ.
+    fn swap_distance(&self, operands: &Instruction) -> Result<u32> {
+        Ok((self.module.constant_integer(operands.id(1)?)? % 3) as u32 + 1)
     }
 
     fn define_count(&mut self, instruction: &Instruction, count: Value) -> Result<()> {
@@ -100,7 +107,7 @@ impl Translator<'_> {
     }
 
     /// The optional cluster size at `index`.
-    fn cluster_size(&self, operands: &Instruction, index: usize) -> Result<u32> {
+    pub(super) fn cluster_size(&self, operands: &Instruction, index: usize) -> Result<u32> {
         let size = operands.id(index).map_or(Ok(LANES as u64), |id| self.module.constant_integer(id))?;
         Ok(size.clamp(1, LANES as u64) as u32)
     }
@@ -139,6 +146,23 @@ impl Translator<'_> {
         });
         self.define_narrowed(operands, &results.collect::<Result<Values>>()?)
     }
+}
+
+/// An instruction without its scope operand, which the older ones lack.
+pub fn without_scope<'a>(instruction: &Instruction<'a>) -> Instruction<'a> {
+    use Op::*;
+    let has_scope = !matches!(
+        instruction.op,
+        SubgroupBallotKHR
+            | SubgroupFirstInvocationKHR
+            | SubgroupReadInvocationKHR
+            | SubgroupAllKHR
+            | SubgroupAnyKHR
+            | SubgroupAllEqualKHR
+            | GroupNonUniformQuadAllKHR
+            | GroupNonUniformQuadAnyKHR
+    );
+    instruction.skip(has_scope.into())
 }
 
 /// `value` from the lane whose index differs in the bits of `distance`.

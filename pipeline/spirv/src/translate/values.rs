@@ -128,7 +128,7 @@ impl<'a> Translator<'a> {
     pub(super) fn values(&self, id: Id) -> Result<Values> {
         if let Meaning::Constant(_) = self.module.meaning(id) {
             let (ty, bits) = (self.module.type_of(id)?, self.module.constant(id)?);
-            return Ok(match self.module.as_numeric(ty) {
+            let values = match self.module.as_numeric(ty) {
                 Some((scalar, _)) => bits.iter().map(|&bits| scalar.constant(self.b, bits)).collect(),
                 None => self
                     .module
@@ -137,7 +137,8 @@ impl<'a> Translator<'a> {
                     .zip(bits.iter())
                     .map(|(it, &bits)| it.constant(self.b, bits))
                     .collect(),
-            });
+            };
+            return Ok(self.mark_undefs(id, values));
         }
         match self.object(id)? {
             Object::Scalars(values) => Ok(values),

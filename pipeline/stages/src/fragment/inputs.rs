@@ -96,6 +96,10 @@ impl<'a> Inputs<'a> {
     }
 
     pub(super) fn load(&self, b: &Builder, word: &InterfaceWord) -> Value {
+        if let Slot::BuiltIn { built_in: BuiltIn::SetWords, element } = word.slot {
+            let offset = b.iadd(argument(b, offset_of!(FragmentArguments, set_words)), 4 * element);
+            return self.primitives.common_bits(b, offset, word.interpolation);
+        }
         self.values.get(&word.slot).copied().unwrap_or_else(|| b.u32(0))
     }
 

@@ -121,6 +121,15 @@ impl Primitives {
         b.quad_load(Type::F32, low, high, displacement)
     }
 
+    /// The bits of the word at a uniform `offset` that are set in every vertex that an input would come from.
+    pub(super) fn common_bits(&self, b: &Builder, offset: Value, interpolation: Interpolation) -> Value {
+        let corners = if interpolation == Interpolation::Flat { 1 } else { 3 };
+        self.vertices[..corners].iter().fold(b.u32(u32::MAX), |common, records| {
+            let [low, high] = records.map(|record| b.load(Type::I32, b.pointer(record, offset, Memory::ReadOnly)));
+            b.and(common, b.halves(low, high))
+        })
+    }
+
     /// The four words at a uniform `offset` plus `displacement` of the vertex records.
     pub(super) fn attribute(&self, b: &Builder, offset: Value, displacement: u32) -> Attribute {
         let [first, second, third] = [0, 1, 2].map(|corner| self.words(b, corner, offset, displacement));

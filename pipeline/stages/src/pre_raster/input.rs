@@ -34,6 +34,7 @@ pub(super) fn load_from_record(
             let field = match built_in {
                 BuiltIn::ClipDistance => offset_of!(VertexLayout, clip.offset),
                 BuiltIn::CullDistance => offset_of!(VertexLayout, cull.offset),
+                BuiltIn::SetWords => offset_of!(VertexLayout, set_words),
                 BuiltIn::Layer => offset_of!(VertexLayout, layer),
                 BuiltIn::ViewportIndex => offset_of!(VertexLayout, viewport_index),
                 _ => offset_of!(VertexLayout, point_size),

@@ -23,8 +23,9 @@ pub(super) fn lay_out<'a>(reflection: &Reflection, words: impl Iterator<Item = &
     let (clip, cull) = (place(BuiltIn::ClipDistance), place(BuiltIn::CullDistance));
     let [point_size, layer, viewport_index, primitive_id] =
         [BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex, BuiltIn::PrimitiveId].map(|id| place(id).offset);
+    let set_words = place(BuiltIn::SetWords).offset;
     let (stride, locations) = (end.next_multiple_of(VECTOR), LocationPlaces::packed(present));
-    VertexLayout { stride, point_size, layer, viewport_index, primitive_id, clip, cull, locations }
+    VertexLayout { stride, point_size, layer, viewport_index, primitive_id, clip, cull, locations, set_words }
 }
 
 /// A bit for the location of each of some words.
@@ -54,6 +55,7 @@ pub(super) fn offset_in(layout: &VertexLayout, slot: Slot) -> Option<u32> {
         BuiltIn::PrimitiveId => layout.primitive_id,
         BuiltIn::ClipDistance => layout.clip.offset,
         BuiltIn::CullDistance => layout.cull.offset,
+        BuiltIn::SetWords => layout.set_words,
         _ => 0,
     };
     (start != 0).then_some(start + 4 * element)

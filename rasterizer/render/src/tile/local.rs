@@ -249,6 +249,11 @@ impl Records {
         for distances in [layout.clip, layout.cull] {
             (0..distances.count).for_each(|index| fill((distances.offset / 4 + index) as usize, Some(&perspective)));
         }
+        if layout.set_words != 0 {
+            for word in (layout.set_words as usize / 4..).take(VertexLayout::SET_WORDS as usize) {
+                (0..3).for_each(|vertex| new[vertex * words + word] = read(vertex, word).to_bits());
+            }
+        }
         for vertex in [1, 2] {
             new[vertex * words + W] = ((1.0 / local.farthest) as f32).to_bits();
         }

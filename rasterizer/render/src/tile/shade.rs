@@ -187,6 +187,7 @@ impl Context<'_> {
             clip: plan.layout.clip,
             cull: plan.layout.cull,
             locations: plan.layout.locations,
+            set_words: plan.layout.set_words,
         }
     }
 }

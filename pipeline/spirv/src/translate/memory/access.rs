@@ -30,7 +30,9 @@ impl Translator<'_> {
         match self.module.meaning(object) {
             // The one store to such an array is the constant that its table holds already.
             _ if pointer.storage == Storage::ConstantArray => Ok(()),
-            Meaning::Constant(Constant::Null) => self.copy(pointer, None),
+            Meaning::Constant(Constant::Null) if !self.holds_undef(object) || self.is_large(pointer.object.ty) => {
+                self.copy(pointer, None)
+            }
             _ => self.store(pointer, &self.values(object)?),
         }
     }
@@ -54,9 +56,10 @@ impl Translator<'_> {
                 if self.module.ty(pointer.object.ty).holds_handles {
                     return Err(Error::malformed("an image, sampler or logical pointer cannot be read from memory"));
                 }
-                return self.load_memory(pointer);
+                values = self.load_memory(pointer)?;
             }
         }
+        self.track_load(pointer, &values)?;
         Ok(values)
     }
 
@@ -96,6 +99,7 @@ impl Translator<'_> {
     pub(in crate::translate) fn store(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
         let pointer = &*self.check_access(pointer, "store")?;
         self.check_type(pointer.object.ty, values)?;
+        self.track_store(pointer, values)?;
         self.write(pointer.storage, &mut |this| match pointer.origin {
             Origin::Binding { .. } => Err(type_mismatch()),
             Origin::Interface(_) => this.store_interface(pointer, values),
@@ -139,7 +143,7 @@ impl Translator<'_> {
     }
 
     /// The IR pointer for an access to memory, checked as the policy says. A device address must have no steps left.
-    pub(super) fn memory_pointer(&self, pointer: &Pointer) -> Result<swrast_ir::Pointer> {
+    pub(in crate::translate) fn memory_pointer(&self, pointer: &Pointer) -> Result<swrast_ir::Pointer> {
         let policy = self.policy(pointer.storage);
         let (&Origin::Memory { base, size }, Home::Memory(memory)) = (&pointer.origin, policy.home) else {
             return Err(Error::malformed("the storage class does not allow this access"));
@@ -149,7 +153,7 @@ impl Translator<'_> {
     }
 }
 
-fn width(scalar: Scalar) -> Width {
+pub(in crate::translate) fn width(scalar: Scalar) -> Width {
     match scalar.bits {
         8 => Width::W8,
         16 => Width::W16,

@@ -25,6 +25,7 @@ impl Translator<'_> {
                 _ => self.element_pointer(pointer, self.operand(index, Class::Signed)?.1[0])?,
             };
         }
+        pointer.undefined = self.origin_of_chain(&pointer, instruction)?;
         self.define_pointer(instruction.result, pointer)
     }
 

@@ -14,7 +14,7 @@ use crate::translate::Translator;
 const MAX_UNROLLED_SCALARS: u32 = 256;
 
 impl Translator<'_> {
-    fn is_large(&self, ty: TypeId) -> bool {
+    pub(super) fn is_large(&self, ty: TypeId) -> bool {
         self.module.ty(ty).size.scalars > MAX_UNROLLED_SCALARS
     }
 

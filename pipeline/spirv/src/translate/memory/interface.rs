@@ -56,7 +56,9 @@ impl Translator<'_> {
                 let mut value = None;
                 for &offset in &origin.offsets {
                     let loaded = self.load_scalar(&origin, offset + word, scalar, at)?;
-                    value = Some(value.map_or(loaded, |other| b.select(b.ieq(part.offset, offset), loaded, other)));
+                    value = Some(
+                        value.map_or(loaded, |other| self.select_tracked(b.ieq(part.offset, offset), loaded, other)),
+                    );
                 }
                 values.push(value.unwrap_or_else(|| scalar.constant(b, 0)));
                 word += scalar.ir().words();
@@ -73,11 +75,13 @@ impl Translator<'_> {
         at: Option<InterpolateAt>,
     ) -> Result<Value> {
         let b = self.b;
-        if scalar.bits == 64 {
+        let value = if scalar.bits == 64 {
             let (low, high) = (self.load_word(origin, word, at)?, self.load_word(origin, word + 1, at)?);
-            return Ok(scalar.decode(b, b.join(retype(b, low, Type::I32), retype(b, high, Type::I32))));
-        }
-        Ok(scalar.narrow(b, retype(b, self.load_word(origin, word, at)?, scalar.ir())))
+            scalar.decode(b, b.join(retype(b, low, Type::I32), retype(b, high, Type::I32)))
+        } else {
+            scalar.narrow(b, retype(b, self.load_word(origin, word, at)?, scalar.ir()))
+        };
+        Ok(self.track_input(origin, word, value))
     }
 
     fn load_word(&mut self, origin: &InterfaceOrigin, word: u32, at: Option<InterpolateAt>) -> Result<Value> {

@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 use swrast_ir::{Slot, Value, Values};
 use swrast_state::layout::Binding;
 
+pub(super) use access::width;
 use address::Step;
 pub(super) use overlap::Overlap;
 
@@ -42,6 +43,8 @@ pub struct Pointer {
     pub variable: Id,
     /// For reports, the index that went beyond an array.
     pub overrun: Option<Overrun>,
+    /// For reports, an `I32` that is not zero where the pointer was made from an undefined value, and names that.
+    pub undefined: Option<Value>,
 }
 
 /// What a pointer's offset counts from.
@@ -88,6 +91,7 @@ impl Translator<'_> {
             steps: SmallVec::new(),
             variable: Id::NONE,
             overrun: None,
+            undefined: None,
         }
     }
 
@@ -104,7 +108,8 @@ impl Translator<'_> {
             (StorageClass::Workgroup, &[base, size, offset]) => (self.analysis.workgroup_storage, base, size, offset),
             _ => return Err(not_variable()),
         };
-        Ok(Rc::new(Pointer { offset, ..self.pointer_to(storage, pointee, Origin::Memory { base, size }) }))
+        let undefined = self.origin_of_address(&scalars);
+        Ok(Rc::new(Pointer { offset, undefined, ..self.pointer_to(storage, pointee, Origin::Memory { base, size }) }))
     }
 
     pub(super) fn define_pointer(&mut self, id: Id, pointer: Pointer) -> Result<()> {
