@@ -31,6 +31,8 @@ pub struct CheckHooks {
     pub helpers: u64,
     /// The address of the bound pipeline's zero-terminated debug name, or 0.
     pub pipeline_name: u64,
+    /// The address of the table of [lifelines](crate::lifeline), if bounds are checked.
+    pub lifelines: u64,
     /// The outputs that the draw uses.
     pub used_outputs: UsedOutputs,
 }

@@ -6,6 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::checks::CheckHooks;
+use crate::lifeline::Token;
 
 /// `maxBoundDescriptorSets`.
 pub const MAX_SETS: usize = 8;
@@ -51,13 +52,14 @@ pub struct BufferDescriptor {
     pub address: u64,
     /// The size of the bound range in bytes.
     pub size: u32,
-    /// Zero.
-    pub padding: u32,
+    /// Under the bounds check, what says whether the buffer still exists.
+    pub token: Token,
 }
 
 /// A sampler, an image, both together, an input attachment or a texel buffer.
 ///
-/// Neither address is ever 0: a null or unwritten descriptor points to an empty view and a default sampler.
+/// Neither address is ever 0: a null or unwritten descriptor points to an empty view and a default sampler. Under
+/// the bounds check, each is a [`Token`] instead.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct ImageDescriptor {

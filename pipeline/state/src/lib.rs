@@ -9,6 +9,7 @@ pub mod fragment;
 pub mod image;
 pub mod image_call;
 pub mod layout;
+pub mod lifeline;
 pub mod pre_raster;
 pub mod raster;
 pub mod sampler;

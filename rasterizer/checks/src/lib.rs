@@ -2,6 +2,7 @@
 
 mod buffers;
 pub mod findings;
+mod lifelines;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,6 +12,7 @@ use swrast_settings::log::Event;
 use swrast_state::checks::{CheckHooks, Checks};
 
 pub use buffers::{add_buffer, forget_buffer};
+pub use lifelines::{Lifeline, TooManyObjects};
 
 /// One row of a helper's block: a word for each lane.
 type Row = [u32; LANES];
@@ -41,7 +43,8 @@ pub fn hooks() -> CheckHooks {
     if !LOGGED.swap(true, Ordering::Relaxed) {
         findings::log(Event::Commands, "");
     }
-    CheckHooks { helpers: HELPERS.as_ptr() as u64, ..CheckHooks::default() }
+    let lifelines = if enabled().bounds { lifelines::table_address() } else { 0 };
+    CheckHooks { helpers: HELPERS.as_ptr() as u64, lifelines, ..CheckHooks::default() }
 }
 
 /// The lanes that have a bit in `mask`, lowest first.

@@ -40,6 +40,12 @@ impl Error {
     }
 }
 
+impl From<swrast_checks::TooManyObjects> for Error {
+    fn from(error: swrast_checks::TooManyObjects) -> Self {
+        Self::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, error)
+    }
+}
+
 impl From<vk::Result> for Error {
     fn from(code: vk::Result) -> Self {
         Self { code, cause: None }

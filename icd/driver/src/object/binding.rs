@@ -62,7 +62,7 @@ unsafe fn bind_image(info: &vk::BindImageMemoryInfo) -> Result<()> {
         if let Some(source) = find::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next)
             && let Some(swapchain) = Swapchain::optional(source.swapchain)
         {
-            image.bind(swapchain.image_address(source.image_index));
+            swapchain.bind_alias(image, source.image_index);
             return Ok(());
         }
         let aspect = find::<vk::BindImagePlaneMemoryInfo>(info.p_next).map(|plane| plane.plane_aspect);

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use swrast_checks::Lifeline;
 use swrast_state::image::ViewRecord;
+use swrast_state::lifeline::Fate;
 
 use crate::abi::*;
 use crate::device::Device;
@@ -14,6 +16,7 @@ pub(crate) struct Buffer {
     pub size: u64,
     /// Relaxed: the application orders binding before every use.
     address: AtomicPtr<u8>,
+    pub lifeline: Lifeline,
 }
 object!(Buffer, vk::Buffer);
 
@@ -26,6 +29,7 @@ impl Buffer {
     /// Gives the buffer its bytes.
     pub(super) fn bind(&self, memory: &DeviceMemory, offset: u64) -> Result<()> {
         self.address.store(memory.range(offset, self.size)?, Ordering::Relaxed);
+        self.lifeline.depend_on(&memory.lifeline);
         Ok(())
     }
 
@@ -40,7 +44,8 @@ pub(crate) fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, out: &mu
         let cause = format_args!("{} bytes exceed maxBufferSize", info.size);
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause));
     }
-    *out = Buffer { size: info.size, address: AtomicPtr::default() }.into_handle();
+    let lifeline = Lifeline::new(Fate::BufferDestroyed)?;
+    *out = Buffer { size: info.size, address: AtomicPtr::default(), lifeline }.into_handle();
     Ok(())
 }
 
@@ -87,6 +92,7 @@ pub(crate) fn vk_get_buffer_opaque_capture_address(_: &Device, _: &vk::BufferDev
 /// A `VkBufferView`.
 pub(crate) struct BufferView {
     pub record: ViewRecord,
+    pub lifeline: Lifeline,
 }
 object!(BufferView, vk::BufferView);
 
@@ -98,8 +104,10 @@ pub(crate) unsafe fn vk_create_buffer_view(
     // SAFETY: valid usage makes the buffer a live handle, and forbids destroying it during the command.
     let buffer = unsafe { Buffer::get(info.buffer) };
     let (size, format) = (buffer.range(info.offset, info.range), format::require(info.format)?);
-    *out =
-        BufferView { record: swrast_image::texel_buffer_view(buffer.address(info.offset), size, format) }.into_handle();
+    let record = swrast_image::texel_buffer_view(buffer.address(info.offset), size, format);
+    let lifeline = Lifeline::new(Fate::ViewDestroyed)?;
+    lifeline.depend_on(&buffer.lifeline);
+    *out = BufferView { record, lifeline }.into_handle();
     Ok(())
 }
 

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use swrast_checks::Lifeline;
 use swrast_format::{Aspect, Format};
 use swrast_image::{Surface, ViewDescription};
 use swrast_state::image::{ViewRecord, ViewType};
+use swrast_state::lifeline::Fate;
 
 use crate::abi::*;
 use crate::device::Device;
@@ -14,6 +16,7 @@ use crate::object::image::Image;
 pub(crate) struct ImageView {
     /// What descriptors point to.
     pub record: ViewRecord,
+    pub lifeline: Lifeline,
     pub image: Shared<Image>,
     pub format: Format,
     pub aspects: vk::ImageAspectFlags,
@@ -80,7 +83,10 @@ pub(crate) unsafe fn vk_create_image_view(
         min_lod: min_lod.map_or(0.0, |clamp| clamp.min_lod),
         storage_slices: sliced.map(|sliced| slices(sliced.slice_offset, sliced.slice_count)),
     });
-    *out = ImageView { record, image, format, aspects: range.aspect_mask, levels, layers, volume }.into_handle();
+    let lifeline = Lifeline::new(Fate::ViewDestroyed)?;
+    lifeline.depend_on(&image.lifeline);
+    *out =
+        ImageView { record, lifeline, image, format, aspects: range.aspect_mask, levels, layers, volume }.into_handle();
     Ok(())
 }
 

@@ -4,9 +4,13 @@ use std::ffi::{c_int, c_void};
 
 use swrast_platform::memory::Pages;
 
+use swrast_checks::Lifeline;
+use swrast_state::lifeline::Fate;
+
 use crate::abi::*;
 use crate::device::Device;
 use crate::host::heap::Reservation;
+use crate::object::pattern::Filled;
 use crate::physical_device::limits::{MAX_ALLOCATION_SIZE, MEMORY_ALIGNMENT};
 
 /// The mask of the one memory type.
@@ -15,8 +19,10 @@ const TYPE_BITS: u32 = 1;
 /// Bytes after an allocation, so that a whole vector can be loaded at any address inside it.
 const READ_SLACK: usize = 64;
 
-/// A `VkDeviceMemory`. It starts as zeros and is always mapped.
+/// A `VkDeviceMemory`. It is always mapped, and starts as zeros unless it gets the pattern for undefined contents.
 pub(crate) struct DeviceMemory {
+    pub lifeline: Lifeline,
+    _filled: Filled,
     /// It ends before the pages, whose address another allocation may then get.
     _reservation: Option<Reservation>,
     pages: Pages,
@@ -26,7 +32,7 @@ object!(DeviceMemory, vk::DeviceMemory);
 
 impl DeviceMemory {
     /// Allocates memory from the heap.
-    fn allocate(size: u64, exportable: bool) -> Result<Self> {
+    fn allocate(size: u64, exportable: bool, zeroed: bool) -> Result<Self> {
         let failure = |cause: &dyn std::fmt::Display| {
             Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, format_args!("cannot allocate {size} bytes: {cause}"))
         };
@@ -36,7 +42,14 @@ impl DeviceMemory {
         let allocate = if exportable { Pages::shareable } else { Pages::private };
         let (reservation, pages) =
             Reservation::new(size, || allocate(size as usize + READ_SLACK)).map_err(|error| failure(&error))?;
-        Ok(Self { pages, size, _reservation: Some(reservation) })
+        // SAFETY: the pages are new, and have room for the size and some slack.
+        let filled = if zeroed { Filled::default() } else { unsafe { Filled::new(pages.address(), size) } };
+        Ok(Self { _filled: filled, _reservation: Some(reservation), ..Self::from_pages(pages, size)? })
+    }
+
+    fn from_pages(pages: Pages, size: u64) -> Result<Self> {
+        let lifeline = Lifeline::new(Fate::MemoryFreed)?;
+        Ok(Self { lifeline, _filled: Filled::default(), _reservation: None, pages, size })
     }
 
     /// The address of `size` bytes at `offset`, if the memory has them.
@@ -82,23 +95,25 @@ pub(crate) unsafe fn vk_allocate_memory(
     out: &mut vk::DeviceMemory,
 ) -> Result<()> {
     // SAFETY: valid usage makes each link of the chain the structure that its tag names.
-    let (file, host, export) = unsafe {
+    let (file, host, export, flags) = unsafe {
         (
             find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|import| !import.handle_type.is_empty()),
             find::<vk::ImportMemoryHostPointerInfoEXT>(info.p_next).filter(|import| !import.handle_type.is_empty()),
             find::<vk::ExportMemoryAllocateInfo>(info.p_next),
+            find::<vk::MemoryAllocateFlagsInfo>(info.p_next).map_or(Default::default(), |info| info.flags),
         )
     };
     let size = info.allocation_size;
-    let imported = |pages| DeviceMemory { pages, size, _reservation: None };
+    let imported = |pages| DeviceMemory::from_pages(pages, size);
     let memory = if let Some(file) = file {
         // SAFETY: an import transfers the descriptor.
-        imported(unsafe { Pages::import(file.fd, (size as usize).saturating_add(READ_SLACK)) }.map_err(import_error)?)
+        imported(unsafe { Pages::import(file.fd, (size as usize).saturating_add(READ_SLACK)) }.map_err(import_error)?)?
     } else if let Some(host) = host {
-        imported(Pages::borrowed(host.p_host_pointer.cast()))
+        imported(Pages::borrowed(host.p_host_pointer.cast()))?
     } else {
         let by_file = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
-        DeviceMemory::allocate(size, export.is_some_and(|export| export.handle_types.contains(by_file)))?
+        let exportable = export.is_some_and(|export| export.handle_types.contains(by_file));
+        DeviceMemory::allocate(size, exportable, flags.contains(vk::MemoryAllocateFlags::ZERO_INITIALIZE_EXT))?
     };
     *out = memory.into_handle();
     Ok(())

@@ -9,6 +9,7 @@ pub(crate) mod instance;
 pub(crate) mod memory;
 mod messenger;
 pub(crate) mod name;
+pub(crate) mod pattern;
 pub(crate) mod pipeline;
 pub(crate) mod private_data;
 pub(crate) mod query;

@@ -1,6 +1,8 @@
 //! Samplers and sampler YCbCr conversions.
 
+use swrast_checks::Lifeline;
 use swrast_state::depth_stencil::CompareOp;
+use swrast_state::lifeline::Fate;
 use swrast_state::sampler::{
     self, AddressMode, ChromaLocation, Filter, Reduction, SamplerRecord, SamplerState, YcbcrModel,
 };
@@ -12,6 +14,8 @@ use crate::device::Device;
 pub(crate) struct Sampler {
     /// What descriptors point to.
     pub record: SamplerRecord,
+    /// It lasts while a set layout has the sampler as an immutable one.
+    pub lifeline: Lifeline,
 }
 object!(Sampler, vk::Sampler);
 
@@ -77,7 +81,8 @@ pub(crate) unsafe fn vk_create_sampler(_: &Device, info: &vk::SamplerCreateInfo,
         seamless_cube_map: !info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
         ycbcr: conversion.map(|conversion| conversion.0),
     };
-    *out = Sampler { record: SamplerRecord::new(&state) }.into_handle();
+    *out =
+        Sampler { record: SamplerRecord::new(&state), lifeline: Lifeline::new(Fate::SamplerDestroyed)? }.into_handle();
     Ok(())
 }
 

@@ -7,6 +7,7 @@ use super::bindings::Bindings;
 use crate::abi::*;
 use crate::device::Device;
 use crate::execution::{Arena, Command, Executor};
+use crate::object::pattern::Discard;
 use crate::object::pipeline::program::ComputeRoutine;
 use crate::object::render_pass::instance::Instance;
 
@@ -26,6 +27,8 @@ pub(super) struct Recording<'a> {
     pub instance: Option<Instance<'a>>,
     /// Whether its pass outlasts it, to be resumed.
     pub pass_stays_open: bool,
+    /// What a dynamic one leaves undefined when it ends, if that gets the pattern.
+    pub discards: &'a [Discard],
     /// The first failure, which ending the command buffer reports.
     error: Option<Error>,
 }

@@ -67,7 +67,8 @@ impl Analysis {
         usage.uses.communication |= module.decorations.any_writable_by_others();
         let (modes, float_rules) = modes::read(module, entry_point.id(1)?, shader.stage).map_err(blame)?;
         let sums = match shader.stage {
-            Stage::Compute if usage.adds && Optimization::Summing.is_enabled() => {
+            // The driver would follow the descriptors of the sums without asking whether they are valid.
+            Stage::Compute if usage.adds && !shader.checks.bounds && Optimization::Summing.is_enabled() => {
                 Sums::find(module, shader, &usage, &reachable)?
             }
             _ => Sums::default(),

@@ -45,6 +45,7 @@ impl Translator<'_> {
     /// Reports an access through `pointer` where it is out of bounds, and gives a pointer with which it is harmless.
     pub(super) fn check_access<'p>(&mut self, pointer: &'p Pointer, access: &str) -> Result<Cow<'p, Pointer>> {
         self.check_address(pointer);
+        self.check_buffer_descriptor(pointer, access);
         if !self.shader.checks.bounds {
             return Ok(Cow::Borrowed(pointer));
         }

@@ -79,17 +79,20 @@ impl Handle {
 }
 
 impl Translator<'_> {
-    fn handle(&self, id: Id) -> Result<Handle> {
-        self.handle_from(self.module.type_of(id)?, &self.values(id)?)
+    /// The first operand of an instruction.
+    fn handle(&mut self, instruction: &Instruction) -> Result<Handle> {
+        let id = instruction.id(0)?;
+        self.handle_from(instruction, self.module.type_of(id)?, &self.values(id)?)
     }
 
-    fn handle_from(&self, ty: TypeId, values: &[Value]) -> Result<Handle> {
+    fn handle_from(&mut self, instruction: &Instruction, ty: TypeId, values: &[Value]) -> Result<Handle> {
         let (TypeKind::Image(declared) | TypeKind::SampledImage(declared)) = self.module.ty(ty).kind else {
             return Err(Error::bad_id(self.module.ty(ty).id.0, "an image type"));
         };
         if values.iter().any(|&address| self.b.as_const(address).is_some()) {
             return Err(Error::malformed("the image or sampler does not come from a descriptor"));
         }
+        self.check_image_descriptor(instruction, values)?;
         let dim = match declared.dim {
             spirv::Dim::Dim1D => Dim::D1,
             spirv::Dim::Dim2D | spirv::Dim::DimSubpassData => Dim::D2,
@@ -153,7 +156,7 @@ impl Translator<'_> {
                 | ImageSampleProjDrefImplicitLod
                 | ImageSampleProjDrefExplicitLod
         );
-        let handle = self.handle(instruction.id(0)?)?;
+        let handle = self.handle(instruction)?;
         let extras = Extras::read(instruction, 2 + usize::from(compares))?;
         let count = handle.axes() + usize::from(handle.image.arrayed) + usize::from(projective);
         let gradient = |id| self.leading(id, Class::Float, handle.axes());
@@ -181,7 +184,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn gather(&mut self, instruction: &Instruction) -> Result<()> {
-        let (handle, extras) = (self.handle(instruction.id(0)?)?, Extras::read(instruction, 3)?);
+        let (handle, extras) = (self.handle(instruction)?, Extras::read(instruction, 3)?);
         if extras.lod.or(extras.bias).is_some() || !matches!(handle.image.dim, Dim::D2 | Dim::Cube) {
             return Err(Error::unsupported("this kind of gather"));
         }
@@ -220,11 +223,11 @@ impl Translator<'_> {
         let (handle, extras) = if op == Op::ImageTexelPointer {
             let pointer = self.pointer(instruction.id(0)?)?;
             let values = self.load(&pointer)?;
-            let handle = self.handle_from(pointer.object.ty, &values)?;
+            let handle = self.handle_from(instruction, pointer.object.ty, &values)?;
             let sample = Some(instruction.id(2)?).filter(|_| handle.declared.multisampled);
             (handle, Extras { sample, ..Extras::default() })
         } else {
-            (self.handle(instruction.id(0)?)?, Extras::read(instruction, if op == Op::ImageWrite { 3 } else { 2 })?)
+            (self.handle(instruction)?, Extras::read(instruction, if op == Op::ImageWrite { 3 } else { 2 })?)
         };
         let coordinate = if handle.declared.dim == spirv::Dim::DimSubpassData {
             let (offset, [x, y, layer]) =
@@ -280,7 +283,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn query_image(&mut self, instruction: &Instruction) -> Result<()> {
-        let (b, handle) = (self.b, self.handle(instruction.id(0)?)?);
+        let (b, handle) = (self.b, self.handle(instruction)?);
         let results = match instruction.op {
             Op::ImageQueryLod => {
                 let coordinate = self.leading(instruction.id(1)?, Class::Float, handle.axes())?;

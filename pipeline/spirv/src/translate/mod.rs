@@ -10,6 +10,7 @@ mod glsl;
 mod half;
 mod image;
 mod invocation;
+mod lifelines;
 mod memory;
 mod products;
 mod subgroup;

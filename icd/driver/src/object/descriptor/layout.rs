@@ -5,7 +5,7 @@ use std::ops::Range;
 use swrast_state::descriptor::{DESCRIPTOR_SIZE, ImageDescriptor, SetHeader};
 use swrast_state::layout::{Binding, BindingStorage, SetLayout};
 
-use super::slot::{Slot, address_of, null_image};
+use super::slot::{Slot, null_image};
 use crate::abi::*;
 use crate::device::Device;
 use crate::object::sampler::Sampler;
@@ -19,6 +19,8 @@ pub(crate) struct LayoutBinding {
     pub place: Binding,
     descriptor_type: vk::DescriptorType,
     pub immutable_samplers: Vec<Shared<Sampler>>,
+    /// Whether its descriptors hold [tokens](swrast_state::lifeline), as they do under the bounds check.
+    pub has_tokens: bool,
 }
 
 impl LayoutBinding {
@@ -101,7 +103,12 @@ impl DescriptorSetLayout {
                 },
                 _ => Vec::new(),
             };
-            bindings.push(LayoutBinding { place, descriptor_type, immutable_samplers });
+            bindings.push(LayoutBinding {
+                place,
+                descriptor_type,
+                immutable_samplers,
+                has_tokens: swrast_checks::enabled().bounds,
+            });
         }
         Ok(Self { bindings, dynamic_buffers })
     }
@@ -123,11 +130,11 @@ impl DescriptorSetLayout {
         last.map_or(self.dynamic_slots().end, |binding| binding.slots(variable_count).end)
     }
 
-    /// Makes zeroed slots into a set of null descriptors.
+    /// Makes zeroed slots into a set of null descriptors. Zeros that are tokens stay, and mean "never written".
     pub fn initialize(&self, slots: &mut [Slot], variable_count: u32) {
         slots[0] = bytemuck::cast(SetHeader { variable_count, ..SetHeader::default() });
-        for binding in self.bindings.iter().filter(|binding| binding.may_hold_images()) {
-            slots[binding.slots(variable_count)].fill(bytemuck::cast(null_image()));
+        for binding in self.bindings.iter().filter(|binding| binding.may_hold_images() && !binding.has_tokens) {
+            slots[binding.slots(variable_count)].fill(bytemuck::cast(null_image(false)));
         }
         self.write_immutable_samplers(slots, variable_count);
     }
@@ -136,7 +143,7 @@ impl DescriptorSetLayout {
     pub fn write_immutable_samplers(&self, slots: &mut [Slot], variable_count: u32) {
         for binding in self.bindings.iter().filter(|binding| !binding.immutable_samplers.is_empty()) {
             for (slot, sampler) in slots[binding.slots(variable_count)].iter_mut().zip(&binding.immutable_samplers) {
-                bytemuck::cast_mut::<_, ImageDescriptor>(slot).sampler = address_of(&sampler.record);
+                bytemuck::cast_mut::<_, ImageDescriptor>(slot).sampler = sampler.lifeline.reference(&sampler.record);
             }
         }
     }

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use swrast_state::descriptor::{DESCRIPTOR_SIZE, ImageDescriptor};
 use swrast_state::image::EMPTY_VIEW;
+use swrast_state::lifeline::Token;
 use swrast_state::sampler::DEFAULT_SAMPLER;
 
 /// The room for one descriptor of any type.
@@ -11,11 +12,14 @@ use swrast_state::sampler::DEFAULT_SAMPLER;
 pub(crate) struct Slot([u8; DESCRIPTOR_SIZE as usize]);
 
 /// The address of a record, as descriptors hold it.
-pub(super) fn address_of<T>(record: &T) -> u64 {
+fn address_of<T>(record: &T) -> u64 {
     std::ptr::from_ref(record) as u64
 }
 
 /// An image descriptor that reads as zero.
-pub(super) fn null_image() -> ImageDescriptor {
+pub(super) fn null_image(has_tokens: bool) -> ImageDescriptor {
+    if has_tokens {
+        return ImageDescriptor { view: Token::NULL.0.into(), sampler: Token::NULL_SAMPLER.0.into() };
+    }
     ImageDescriptor { view: address_of(&EMPTY_VIEW), sampler: address_of(&DEFAULT_SAMPLER) }
 }

@@ -3,9 +3,10 @@
 use std::cell::UnsafeCell;
 
 use swrast_state::descriptor::{BufferDescriptor, ImageDescriptor};
+use swrast_state::lifeline::Token;
 
 use super::layout::{DescriptorSetLayout, LayoutBinding};
-use super::slot::{Slot, address_of, null_image};
+use super::slot::{Slot, null_image};
 use crate::abi::*;
 use crate::object::buffer::{Buffer, BufferView};
 use crate::object::image_view::ImageView;
@@ -166,21 +167,27 @@ impl Source {
 /// `source` points to the structure that goes with the type. The handles that the type uses are null or alive.
 unsafe fn descriptor(descriptor_type: vk::DescriptorType, source: *const u8, binding: &LayoutBinding) -> Slot {
     use vk::DescriptorType as Type;
-    let mut image = null_image();
+    let mut image = null_image(binding.has_tokens);
     // SAFETY: `source` points to the structure that the type selects, which is read without alignment. Handles that the
     // type ignores may be anything, and are not looked at.
     unsafe {
         match Source::of(descriptor_type) {
             Source::Buffer => {
                 let info = source.cast::<vk::DescriptorBufferInfo>().read_unaligned();
-                let Some(buffer) = Buffer::optional(info.buffer) else { return Slot::default() };
+                let Some(buffer) = Buffer::optional(info.buffer) else {
+                    return bytemuck::cast(BufferDescriptor { token: Token::NULL, ..BufferDescriptor::default() });
+                };
                 let (address, size) = (buffer.address(info.offset), buffer.range(info.offset, info.range));
                 let size = size.min(u32::MAX.into()) as u32;
-                return bytemuck::cast(BufferDescriptor { address: address as u64, size, padding: 0 });
+                return bytemuck::cast(BufferDescriptor {
+                    address: address as u64,
+                    size,
+                    token: buffer.lifeline.token(),
+                });
             }
             Source::TexelBuffer => {
                 if let Some(view) = BufferView::optional(source.cast::<vk::BufferView>().read_unaligned()) {
-                    image.view = address_of(&view.record);
+                    image.view = view.lifeline.reference(&view.record);
                 }
             }
             Source::Image | Source::Bytes => {
@@ -188,13 +195,13 @@ unsafe fn descriptor(descriptor_type: vk::DescriptorType, source: *const u8, bin
                 if descriptor_type != Type::SAMPLER
                     && let Some(view) = ImageView::optional(info.image_view)
                 {
-                    image.view = address_of(&view.record);
+                    image.view = view.lifeline.reference(&view.record);
                 }
                 if matches!(descriptor_type, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER)
                     && binding.immutable_samplers.is_empty()
                     && let Some(sampler) = Sampler::optional(info.sampler)
                 {
-                    image.sampler = address_of(&sampler.record);
+                    image.sampler = sampler.lifeline.reference(&sampler.record);
                 }
             }
         }

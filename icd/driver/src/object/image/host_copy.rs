@@ -53,15 +53,3 @@ pub(crate) unsafe fn vk_copy_image_to_image(_: &Device, info: &vk::CopyImageToIm
     }
     Ok(())
 }
-
-/// All layouts are the same in memory, but blocks of zeros do not decode to zeros.
-pub(crate) unsafe fn vk_transition_image_layout(
-    _: &Device,
-    transitions: &[vk::HostImageLayoutTransitionInfo],
-) -> Result<()> {
-    for transition in transitions.iter().filter(|it| it.old_layout == vk::ImageLayout::ZERO_INITIALIZED_EXT) {
-        // SAFETY: valid usage makes the image bound and idle.
-        unsafe { Image::get(transition.image).decode(&transition.subresource_range) };
-    }
-    Ok(())
-}

@@ -2,12 +2,15 @@
 
 mod decoded;
 pub(crate) mod host_copy;
+pub(crate) mod transition;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use swrast_checks::Lifeline;
 use swrast_format::{Aspect, Format};
 use swrast_image::{BoundImage, ImageDescription, ImageLayout, Surface};
+use swrast_state::lifeline::Fate;
 use swrast_transfer::Place;
 
 use crate::abi::*;
@@ -23,6 +26,9 @@ pub(crate) struct Image {
     /// The usage of all aspects together.
     pub usage: vk::ImageUsageFlags,
     /// Relaxed: the application orders binding before every use.
+    /// Whether its memory may be shared with another API or process.
+    pub is_external: bool,
+    pub lifeline: Lifeline,
     planes: [AtomicPtr<u8>; 3],
     decoded: Option<Decoded>,
 }
@@ -55,6 +61,8 @@ impl Image {
             image_type: info.image_type,
             flags: info.flags,
             usage,
+            is_external: false,
+            lifeline: Lifeline::new(Fate::ImageDestroyed)?,
             planes: Default::default(),
             decoded: None,
         })
@@ -90,6 +98,7 @@ impl Image {
         offset: u64,
     ) -> Result<()> {
         let address = memory.range(offset, self.size_of(aspect))?;
+        self.lifeline.depend_on(&memory.lifeline);
         match self.disjoint_plane(aspect) {
             Some(plane) => self.planes[plane].store(address, Ordering::Relaxed),
             // SAFETY: `range` has checked that the whole image fits, and the caller keeps the memory.
@@ -175,6 +184,7 @@ impl Image {
 pub(crate) unsafe fn vk_create_image(_: &Device, info: &vk::ImageCreateInfo, out: &mut vk::Image) -> Result<()> {
     // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let (mut image, external) = unsafe { (Image::new(info)?, find::<vk::ExternalMemoryImageCreateInfo>(info.p_next)) };
+    image.is_external = external.is_some_and(|external| !external.handle_types.is_empty());
     if decoded::suits(info, external) {
         image.decoded = Decoded::new(&image.layout);
     }
@@ -182,7 +192,10 @@ pub(crate) unsafe fn vk_create_image(_: &Device, info: &vk::ImageCreateInfo, out
     Ok(())
 }
 
-pub(crate) fn vk_destroy_image(_: &Device, _: Destroyed<Image>) {}
+pub(crate) fn vk_destroy_image(_: &Device, image: Destroyed<Image>) {
+    // Its views keep the object, but not the right to use it.
+    image.0.inspect(|image| image.lifeline.end(Fate::ImageDestroyed));
+}
 
 pub(crate) fn vk_get_image_memory_requirements(_: &Device, image: &Image, out: &mut vk::MemoryRequirements) {
     *out = memory::requirements(image.size());

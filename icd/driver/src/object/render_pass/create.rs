@@ -18,8 +18,16 @@ macro_rules! render_pass {
         let attachments = slice($info.p_attachments, $info.attachment_count).iter().map(|info| AttachmentDescription {
             flags: info.flags,
             format: format::from_vk(info.format),
-            operations: Operations { load: info.load_op, store: info.store_op },
-            stencil_operations: Operations { load: info.stencil_load_op, store: info.stencil_store_op },
+            operations: Operations {
+                load: info.load_op,
+                store: info.store_op,
+                starts_undefined: is_undefined(info.initial_layout),
+            },
+            stencil_operations: Operations {
+                load: info.stencil_load_op,
+                store: info.stencil_store_op,
+                starts_undefined: is_undefined(info.initial_layout),
+            },
         });
         let subpasses = slice($info.p_subpasses, $info.subpass_count).iter().map(|info| {
             let references = |first: *const $reference, count: u32| -> Vec<_> {
@@ -35,6 +43,10 @@ macro_rules! render_pass {
         });
         RenderPass { attachments: attachments.collect(), subpasses: subpasses.collect() }
     }};
+}
+
+fn is_undefined(layout: vk::ImageLayout) -> bool {
+    layout == vk::ImageLayout::UNDEFINED
 }
 
 fn reference(attachment: u32, layout: vk::ImageLayout) -> Option<Reference> {
@@ -68,6 +80,13 @@ pub(crate) unsafe fn vk_create_render_pass2(
     // kept.
     unsafe {
         let mut render_pass = render_pass!(info, vk::AttachmentReference2);
+        for (attachment, info) in
+            render_pass.attachments.iter_mut().zip(slice(info.p_attachments, info.attachment_count))
+        {
+            if let Some(stencil) = find::<vk::AttachmentDescriptionStencilLayout>(info.p_next) {
+                attachment.stencil_operations.starts_undefined = is_undefined(stencil.stencil_initial_layout);
+            }
+        }
         for (subpass, info) in render_pass.subpasses.iter_mut().zip(slice(info.p_subpasses, info.subpass_count)) {
             subpass.view_mask = info.view_mask;
             subpass.samples = super::instance::render_to_single_sampled(info.p_next);

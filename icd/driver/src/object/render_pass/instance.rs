@@ -71,7 +71,7 @@ fn resolve_mode(mode: vk::ResolveModeFlags, skip_transfer_function: bool) -> Res
 }
 
 /// An aspect of a view, if its format has it.
-fn surface(view: &ImageView, aspect: Aspect) -> Option<Surface> {
+pub(super) fn surface(view: &ImageView, aspect: Aspect) -> Option<Surface> {
     let present = match aspect {
         Aspect::Depth => view.format.has_depth(),
         Aspect::Stencil => view.format.has_stencil(),
@@ -87,6 +87,23 @@ fn is_readable(view: &ImageView, layout: vk::ImageLayout) -> bool {
     let exclusive =
         [Layout::COLOR_ATTACHMENT_OPTIMAL, Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL, Layout::ATTACHMENT_OPTIMAL];
     view.image.usage.intersects(usage) && !exclusive.contains(&layout)
+}
+
+/// The attachments of a dynamic render pass instance, each with its aspect and its index among those of that aspect.
+///
+/// # Safety
+/// `info` is valid.
+pub(super) unsafe fn dynamic_attachments<'a>(
+    info: &'a vk::RenderingInfo,
+) -> impl Iterator<Item = (Aspect, usize, &'a vk::RenderingAttachmentInfo<'a>)> {
+    // SAFETY: in a valid info, each pointer is null or leads to as many attachments as it should.
+    unsafe {
+        let colors = slice(info.p_color_attachments, info.color_attachment_count);
+        let colors = colors.iter().enumerate().map(|(index, info)| (Aspect::Color, index, info));
+        let depth = info.p_depth_attachment.as_ref().map(|info| (Aspect::Depth, 0, info));
+        let stencil = info.p_stencil_attachment.as_ref().map(|info| (Aspect::Stencil, 0, info));
+        colors.chain(depth).chain(stencil)
+    }
 }
 
 /// The pass of a dynamic render pass instance. A suspended instance stores everything, and a resumed one loads it.
@@ -106,11 +123,7 @@ pub(crate) unsafe fn dynamic_pass(info: &vk::RenderingInfo) -> PassPlan {
         plan.info.samples = render_to_single_sampled(info.p_next);
         plan.stays_open = info.flags.contains(vk::RenderingFlags::SUSPENDING) && plan.info.samples != 0;
         let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING) && !plan.stays_open;
-        let colors = slice(info.p_color_attachments, info.color_attachment_count);
-        let colors = colors.iter().enumerate().map(|(index, info)| (Aspect::Color, index, info));
-        let depth = info.p_depth_attachment.as_ref().map(|info| (Aspect::Depth, 0, info));
-        let stencil = info.p_stencil_attachment.as_ref().map(|info| (Aspect::Stencil, 0, info));
-        for (aspect, index, info) in colors.chain(depth).chain(stencil) {
+        for (aspect, index, info) in dynamic_attachments(info) {
             let Some(view) = ImageView::optional(info.image_view) else { continue };
             let Some(rendered) = surface(view, aspect) else { continue };
             let resolves = info.resolve_mode != vk::ResolveModeFlags::NONE && !suspending;
@@ -222,7 +235,7 @@ impl<'a> Instance<'a> {
     }
 
     /// The views of an attachment that no earlier subpass has used. Without multiview, bit 0 stands for all layers.
-    fn first_used_views(&self, attachment: usize) -> u32 {
+    pub(super) fn first_used_views(&self, attachment: usize) -> u32 {
         let subpasses = &self.render_pass.subpasses;
         let earlier = subpasses[..self.subpass].iter().filter(|subpass| subpass.uses(attachment));
         earlier.fold(subpasses[self.subpass].view_mask.max(1), |views, subpass| views & !subpass.view_mask.max(1))
@@ -231,7 +244,7 @@ impl<'a> Instance<'a> {
     /// One aspect of an attachment, as it would be on its first use.
     fn attachment(&self, index: usize, aspect: Aspect) -> Option<Attachment> {
         let description = &self.render_pass.attachments[index];
-        let Operations { load, store } =
+        let Operations { load, store, .. } =
             if aspect == Aspect::Stencil { description.stencil_operations } else { description.operations };
         let clear = self.clear_values.0.get(index).filter(|_| load == vk::AttachmentLoadOp::CLEAR);
         let mut later = self.render_pass.subpasses[self.subpass + 1..].iter();

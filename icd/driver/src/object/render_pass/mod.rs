@@ -1,6 +1,7 @@
 //! `VkRenderPass` and `VkFramebuffer`. Each subpass runs as a pass of its own, so dependencies need no record.
 
 pub(crate) mod create;
+pub(crate) mod discards;
 pub(crate) mod framebuffer;
 pub(crate) mod instance;
 
@@ -28,11 +29,13 @@ impl AttachmentFormats {
     }
 }
 
-/// The load and store operations of one aspect.
+/// What happens to one aspect as a render pass begins and ends.
 #[derive(Clone, Copy)]
 struct Operations {
     load: vk::AttachmentLoadOp,
     store: vk::AttachmentStoreOp,
+    /// Whether its initial layout is `UNDEFINED`.
+    starts_undefined: bool,
 }
 
 struct AttachmentDescription {

@@ -11,12 +11,14 @@ use patience::Patience;
 use swrast_format::Aspect;
 use swrast_platform::Mutex;
 use swrast_platform::memory::Pages;
+use swrast_state::lifeline::Fate;
 use swrast_wsi::{Alpha, ChannelOrder, Extent, Frame, Pacing, Presenter};
 
 use crate::abi::*;
 use crate::device::Device;
 use crate::host::{Point, monitor};
 use crate::object::image::Image;
+use crate::object::pattern::{self, Discard};
 use crate::object::surface::{FORMATS, Surface};
 use crate::object::sync::{Fence, Semaphore};
 
@@ -83,6 +85,10 @@ fn create_image(info: &vk::SwapchainCreateInfoKHR) -> Result<(Shared<Image>, Pag
     })?;
     // SAFETY: the pages are large enough, and live as long as the swapchain.
     unsafe { image.bind(pages.address()) };
+    if pattern::enabled() {
+        // SAFETY: the image is bound, and nothing else knows of it yet.
+        unsafe { Discard { surface: image.bound().surface(Aspect::Color, 0), aspect: Aspect::Color }.fill() };
+    }
     Ok((Shared::new(image), pages))
 }
 
@@ -143,9 +149,15 @@ pub(crate) struct Presentation {
 }
 
 impl Swapchain {
-    /// The memory of one of its images.
-    pub(super) fn image_address(&self, index: u32) -> *mut u8 {
-        self.0.images[index as usize].1.address()
+    /// Binds `alias` to the memory of one of the swapchain's images.
+    ///
+    /// # Safety
+    /// It is no larger than they are, and is not used after the swapchain is destroyed.
+    pub(super) unsafe fn bind_alias(&self, alias: &Image, index: u32) {
+        let (image, pages) = &self.0.images[index as usize];
+        alias.lifeline.depend_on(&image.lifeline);
+        // SAFETY: the pages hold one of the swapchain's images for as long as it lives.
+        unsafe { alias.bind(pages.address()) };
     }
 
     /// The presentation of an image. A `mode` also holds for the presentations that follow.
@@ -199,6 +211,7 @@ pub(crate) fn vk_destroy_swapchain_khr(device: &Device, swapchain: Destroyed<Swa
         // Frames that were presented are still shown. A lost device shows none, so there is nothing to wait for.
         let _ = device.wait_until(Duration::MAX, || swapchain.0.rotation.lock().shown.iter().all(Point::is_reached));
         swapchain.0.presenter.lock().take();
+        swapchain.0.images.iter().for_each(|(image, _)| image.lifeline.end(Fate::SwapchainDestroyed));
     }
 }
 

@@ -6,7 +6,9 @@ use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
 
 use crate::abi::*;
 use crate::object::image_view::ImageView;
+use crate::object::pattern::{self, Discard};
 use crate::object::pipeline::convert;
+use crate::object::render_pass::discards::dynamic_discards;
 use crate::object::render_pass::framebuffer::Framebuffer;
 use crate::object::render_pass::instance::{ClearValues, Instance, PassPlan, clear_value, dynamic_pass};
 use crate::object::render_pass::{AttachmentFormats, RenderPass};
@@ -54,11 +56,24 @@ impl<'a> Recorder<'a> {
         if !self.recording.pass_stays_open {
             self.record(|executor| executor.end_pass());
         }
+        let discards = std::mem::take(&mut self.recording.discards);
+        self.discard(discards);
+    }
+
+    /// Fills texels with the pattern for undefined contents. No pass may be open.
+    fn discard(&mut self, discards: &[Discard]) {
+        for &discard in discards {
+            // SAFETY: the texels are an attachment's, which is bound and which the application keeps others away from.
+            self.run(move || unsafe { discard.fill() });
+        }
     }
 
     /// The barrier here and that after the last subpass stand for all subpass dependencies.
     fn begin_subpass(&mut self, instance: Instance<'a>) {
         self.barrier();
+        if pattern::enabled() {
+            self.discard(&instance.discards_before());
+        }
         for plan in instance.clear_passes() {
             self.begin_pass(plan);
             self.end_pass();
@@ -116,6 +131,9 @@ pub(crate) fn vk_cmd_next_subpass2(cb: &mut Recorder, begin: &vk::SubpassBeginIn
 pub(crate) fn vk_cmd_end_render_pass(cb: &mut Recorder) {
     cb.end_pass();
     cb.barrier();
+    if let Some(instance) = cb.recording.instance.as_ref().filter(|_| pattern::enabled()) {
+        cb.discard(&instance.discards_after());
+    }
     cb.recording.instance = None;
 }
 
@@ -124,6 +142,12 @@ pub(crate) fn vk_cmd_end_render_pass2(cb: &mut Recorder, _: &vk::SubpassEndInfo)
 }
 
 pub(crate) unsafe fn vk_cmd_begin_rendering(cb: &mut Recorder, info: &vk::RenderingInfo) {
+    if pattern::enabled() {
+        // SAFETY: valid usage makes the info and its views valid.
+        let [before, after] = unsafe { dynamic_discards(info) };
+        cb.discard(&before);
+        cb.recording.discards = cb.keep(&after);
+    }
     // SAFETY: valid usage makes the info valid. Only values and addresses are kept.
     cb.begin_pass(unsafe { dynamic_pass(info) });
 }

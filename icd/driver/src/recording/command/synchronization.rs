@@ -1,10 +1,11 @@
 //! Barriers and events.
 //!
-//! Commands finish in order and images have one layout, so a barrier has only two jobs: to flush a pass, and to decode
-//! compressed blocks that start as zeros.
+//! Commands finish in order and images have one layout, so a barrier has only two jobs: to flush a pass, and to run the
+//! rare [`Transition`] that changes texels.
 
 use crate::abi::*;
 use crate::object::image::Image;
+use crate::object::image::transition::Transition;
 use crate::object::sync::Event;
 use crate::recording::recorder::Recorder;
 
@@ -18,12 +19,16 @@ impl<'a> Recorder<'a> {
 
     /// # Safety
     /// The image is alive for as long as the command buffer is executable.
-    unsafe fn leave_layout(&mut self, image: vk::Image, old: vk::ImageLayout, range: vk::ImageSubresourceRange) {
-        if old == vk::ImageLayout::ZERO_INITIALIZED_EXT {
-            // SAFETY: the image is alive for as long as the command buffer can run.
-            let image = unsafe { Image::get(image) };
+    unsafe fn change_layout(
+        &mut self,
+        image: vk::Image,
+        layouts: [vk::ImageLayout; 2],
+        range: vk::ImageSubresourceRange,
+    ) {
+        // SAFETY: the image is alive for as long as the command buffer can run.
+        if let Some(transition) = Transition::new(self.device, unsafe { Image::get(image) }, layouts, range) {
             // SAFETY: the image is bound, and a transition excludes all other accesses to the range.
-            self.run(move || unsafe { image.decode(&range) });
+            self.run(move || unsafe { transition.run() });
         }
     }
 
@@ -32,7 +37,9 @@ impl<'a> Recorder<'a> {
     unsafe fn transitions(&mut self, barriers: &[vk::ImageMemoryBarrier]) {
         for barrier in barriers {
             // SAFETY: a valid barrier names a live image, and destroying that makes the command buffer invalid.
-            unsafe { self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range) };
+            unsafe {
+                self.change_layout(barrier.image, [barrier.old_layout, barrier.new_layout], barrier.subresource_range)
+            };
         }
     }
 
@@ -43,7 +50,7 @@ impl<'a> Recorder<'a> {
         // buffer invalid.
         unsafe {
             for barrier in slice(info.p_image_memory_barriers, info.image_memory_barrier_count) {
-                self.leave_layout(barrier.image, barrier.old_layout, barrier.subresource_range);
+                self.change_layout(barrier.image, [barrier.old_layout, barrier.new_layout], barrier.subresource_range);
             }
         }
     }

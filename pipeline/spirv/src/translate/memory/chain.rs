@@ -112,6 +112,7 @@ impl Translator<'_> {
         let b = self.b;
         let array =
             self.member_pointer(Pointer::clone(&*self.pointer(instruction.id(0)?)?), instruction.word(1)?.into())?;
+        self.check_buffer_descriptor(&array, "query");
         let Origin::Memory { size, .. } = array.origin else { return Err(type_mismatch()) };
         let (_, stride, _) = self.module.place_elements(array.object)?;
         let length = b.udiv(b.isub(b.umax(size, array.offset), array.offset), stride);

@@ -13,6 +13,7 @@ use crate::module::Id;
 use crate::module::types::{TypeId, TypeKind};
 use crate::policy::Storage;
 use crate::translate::Translator;
+use crate::translate::lifelines::Record;
 
 impl Translator<'_> {
     /// A pointer to a variable that a descriptor set backs.
@@ -60,10 +61,18 @@ impl Translator<'_> {
             }
             Some(binding) => {
                 let field = |ty, field| self.descriptor_field(set, &binding, pointer.offset, ty, field);
-                (
-                    field(Type::I64, offset_of!(BufferDescriptor, address)),
-                    field(Type::I32, offset_of!(BufferDescriptor, size)),
-                )
+                let address = field(Type::I64, offset_of!(BufferDescriptor, address));
+                let size = field(Type::I32, offset_of!(BufferDescriptor, size));
+                if self.shader.checks.bounds {
+                    self.checked_buffer(
+                        address,
+                        size,
+                        field(Type::I32, offset_of!(BufferDescriptor, token)),
+                        pointer.offset,
+                    )
+                } else {
+                    (address, size)
+                }
             }
         };
         Pointer { origin: Origin::Memory { base, size }, offset: b.u32(0), ..pointer }
@@ -74,8 +83,9 @@ impl Translator<'_> {
         let usable = binding.filter(|binding| binding.storage == BindingStorage::Descriptors);
         let binding =
             usable.ok_or_else(|| Error::malformed("the pipeline layout has no such image or sampler binding"))?;
-        let (view, sampler) = (offset_of!(ImageDescriptor, view), offset_of!(ImageDescriptor, sampler));
-        let fields: &[usize] = match self.module.ty(innermost_element(self.module, pointer.object.ty)).kind {
+        let view = (Record::View, offset_of!(ImageDescriptor, view));
+        let sampler = (Record::Sampler, offset_of!(ImageDescriptor, sampler));
+        let fields: &[_] = match self.module.ty(innermost_element(self.module, pointer.object.ty)).kind {
             TypeKind::Image(_) => &[view],
             TypeKind::Sampler => &[sampler],
             TypeKind::SampledImage(_) => &[view, sampler],
@@ -83,7 +93,9 @@ impl Translator<'_> {
         };
         let load = |index: usize| {
             let descriptor = self.b.iadd(pointer.offset, index / fields.len());
-            self.descriptor_field(set, &binding, descriptor, Type::I64, fields[index % fields.len()])
+            let (record, field) = fields[index % fields.len()];
+            let held = self.descriptor_field(set, &binding, descriptor, Type::I64, field);
+            if self.shader.checks.bounds { self.checked_record(record, held) } else { held }
         };
         let handles: Values = (0..self.module.scalar_count(pointer.object.ty)?).map(load).collect();
         if binding.is_always_valid() {
@@ -108,7 +120,7 @@ impl Translator<'_> {
 
     pub(in crate::translate) fn binding_count(&self, set: u32, binding: &Binding) -> Value {
         match binding.variable_count {
-            true => self.b.field(Type::I32, self.binding_table(set, binding), offset_of!(SetHeader, variable_count)),
+            true => self.table_field(set, binding, Type::I32, self.b.u32(offset_of!(SetHeader, variable_count) as u32)),
             false => self.b.u32(binding.count),
         }
     }
@@ -118,6 +130,13 @@ impl Translator<'_> {
         let b = self.b;
         let index = b.umin(index, b.isub(b.umax(self.binding_count(set, binding), 1), 1));
         let offset = b.iadd(b.imul(index, DESCRIPTOR_SIZE), binding.offset as usize + field);
-        b.field(ty, self.binding_table(set, binding), offset)
+        self.table_field(set, binding, ty, offset)
+    }
+
+    /// Reads from the table of a binding. Under the bounds check, a set that is not bound reads as never written.
+    fn table_field(&self, set: u32, binding: &Binding, ty: Type, offset: Value) -> Value {
+        let (b, table) = (self.b, self.binding_table(set, binding));
+        let limit = self.shader.checks.bounds.then(|| b.select(b.ieq(table, 0), 0u32, u32::MAX));
+        b.load(ty, swrast_ir::Pointer { limit, ..b.pointer(table, offset, Memory::Constant) })
     }
 }
