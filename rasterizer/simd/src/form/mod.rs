@@ -68,8 +68,8 @@ pub trait Sealed {}
 ///
 /// - Which NaN arithmetic gives, `min` and `max` included. It must go through [`F32x8::with_plain_nans`] before its
 ///   bits are seen. Selects, shuffles, loads and stores keep all bits.
-/// - In flush mode, whether a product or quotient that rounds up to 2⁻¹²⁶ is flushed. Where that can be seen, use
-///   [`Simd::mul_tiny`] and [`Simd::mul_add_tiny`].
+/// - In flush mode, whether a product or multiply-add that rounds up to 2⁻¹²⁶ is flushed. Where that can be seen, use
+///   [`Simd::mul_tiny`] and [`Simd::mul_add_tiny`]. No sum or quotient lies that close below it.
 pub trait Simd: Sealed + Copy + Debug + Default + PartialEq + Send + Sync + 'static {
     /// Which form this is.
     const FORM: crate::Form;

@@ -130,7 +130,6 @@ fn products_are_rounded_once() {
     }
     check_floats!([float_operands(), tiny_products(), near_ties()].concat(), is_right, |a, b, c|
         (a * b).bitcast() => |scale| (a * scale) * b;
-        (a / b).bitcast() => |scale| (a * scale) / b;
         a.mul_add(b, c).bitcast() => |scale| f32::mul_add(a * scale, b, c * scale);
     );
 }
@@ -149,6 +148,7 @@ fn tiny_products_are_flushed_only_if_they_round_to_below_the_least_normal() {
         is_same(found, rounded(mode, scaled))
     }
     check_floats!([float_operands(), tiny_products()].concat(), is_right, |a, b, c|
+        (a / b).bitcast() => |scale| (a * scale) / b;
         a.mul_tiny(b).bitcast() => |scale| (a * scale) * b;
         a.mul_add_tiny(b, c).bitcast() => |scale| f32::mul_add(a * scale, b, c * scale);
     );

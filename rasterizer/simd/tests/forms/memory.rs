@@ -38,7 +38,7 @@ fn each_lane_loads_from_its_own_address() {
             assert_eq!(addresses.load_two_shuffled([[0, 1, 4, 5], [2, 3, 6, 7]]), expected);
             for lane in 0..4 {
                 let element = |index: usize, size: usize| place(lane + index / 4 * 4) + index % 4 * size;
-                assert_eq!(addresses.load_word_quads::<S>(lane).to_array(), from_fn(|i| read(element(i, 4))));
+                assert_eq!(addresses.load_word_quads::<S>(lane).to_array(), from_fn(|i| read::<i32>(element(i, 4))));
                 let widened = |at: usize| f16::from_bits(read(at)).to_f32_const().to_bits() as i32;
                 let halves = |skip: usize| I32x8::<S>::from_array(from_fn(|i| widened(element(i, 2) + skip)));
                 assert_eq!(addresses.load_half_quads(lane).bitcast(), halves(0));
@@ -54,7 +54,7 @@ fn a_gather_scales_signed_offsets() {
         let bytes = bytes();
         // SAFETY: the places lie between bytes 3 and 203.
         let found = unsafe { I32x8::gather::<2>(bytes.as_ptr().add(101), I32x8::<S>::from_array(OFFSETS) - 50) };
-        assert_eq!(found.to_array(), OFFSETS.map(|offset| read(1 + 2 * offset as usize)));
+        assert_eq!(found.to_array(), OFFSETS.map(|offset| read::<i32>(1 + 2 * offset as usize)));
     });
 }
 
