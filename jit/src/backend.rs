@@ -3,14 +3,14 @@
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
-use swrast_ir::{Function, room};
+use swrast_ir::{Function, Pass, room};
+use swrast_platform::{FloatMode, InstructionSet};
 use swrast_settings::Dumps;
 
 use crate::code::Image;
 use crate::lower::{self, Settings};
 use crate::scratch::MAX_BYTES;
-use crate::target::{Cpu, Registers};
-use crate::{Error, debug, widen};
+use crate::{Error, debug, target};
 
 /// Nesting that the passes, which recurse, can take on an application's small stack.
 const SHALLOW: usize = 24;
@@ -21,7 +21,12 @@ const BASE_STACK: usize = 1 << 20;
 // shapes takes.
 const OPTIMIZER_BYTES_PER_VALUE: usize = 500;
 const CRANELIFT_BYTES_PER_INSTRUCTION: usize = 1500;
+#[cfg(target_arch = "x86_64")]
 const WIDENING_BYTES_PER_BYTE: usize = 100;
+
+/// Whether this build is for tests. It verifies the IR after each pass and Cranelift's too, and makes do with no
+/// lesser code where the best is refused.
+const IS_STRICT: bool = cfg!(any(test, debug_assertions));
 
 pub(crate) struct Backend {
     isa: OwnedTargetIsa,
@@ -30,9 +35,9 @@ pub(crate) struct Backend {
 }
 
 impl Backend {
-    pub fn new(cpu: Cpu, interruptible: bool, dumps: Dumps) -> Result<Backend, Error> {
-        let settings = Settings { registers: cpu.registers(), has_fma: cpu.fma, interruptible };
-        Ok(Backend { isa: cpu.isa(dumps.passes || cfg!(test))?, settings, dumps })
+    pub fn new(instructions: InstructionSet, interruptible: bool, dumps: Dumps) -> Result<Backend, Error> {
+        let isa = target::isa(instructions, IS_STRICT || dumps.passes)?;
+        Ok(Backend { isa, settings: Settings { instructions, interruptible }, dumps })
     }
 
     pub fn compile(&self, name: &str, function: Function) -> Result<Image, Error> {
@@ -44,38 +49,39 @@ impl Backend {
     }
 
     fn compile_here(&self, name: &str, function: Function) -> Result<Image, Error> {
-        let claim = room::claim(function.value_count(), OPTIMIZER_BYTES_PER_VALUE)?;
-        let function = swrast_ir::optimize(function, |pass, function| {
-            if self.dumps.passes {
-                let verdict = swrast_ir::verify(function).err().map(|rule| format!(", INVALID: {rule}"));
-                debug::dump(name, format_args!("IR after {pass:?}{}", verdict.unwrap_or_default()), function);
-            }
-        });
-        drop(claim);
+        let function = self.optimize(name, function)?;
         if self.dumps.ir {
             debug::dump(name, "IR", &function);
         }
-        let mut image = self.generate(name, &function, self.settings)?;
-        if self.settings.registers == Registers::Wide {
-            let _claim = room::claim(image.bytes.len(), WIDENING_BYTES_PER_BYTE)?;
-            match widen::widen(&image.bytes) {
-                Ok(wide) => {
-                    (image.bytes, image.entry, image.stack_bytes) = (wide.bytes, wide.entry, image.stack_bytes * 2)
-                }
-                Err(refusal) if cfg!(test) => return Err(Error::Internal(refusal.to_string())),
-                Err(refusal) => {
-                    if self.dumps != Dumps::default() {
-                        debug::dump(name, "stays at 128 bits", refusal);
-                    }
-                    image =
-                        self.generate(name, &function, Settings { registers: Registers::Narrow, ..self.settings })?;
-                }
+        match self.generate(name, &function, self.settings) {
+            // Narrow code gives the same results, so the program can go on.
+            Err(error @ Error::Widening(_)) if !IS_STRICT => {
+                swrast_settings::report(format_args!("{name} runs at half speed: {error}"));
+                let instructions = self.settings.instructions.narrow();
+                self.generate(name, &function, Settings { instructions, ..self.settings })
             }
+            result => result,
         }
-        if self.dumps.asm {
-            debug::dump(name, "machine code", debug::disassemble(&image.bytes, image.entry));
+    }
+
+    fn optimize(&self, name: &str, function: Function) -> Result<Function, Error> {
+        let _claim = room::claim(function.value_count(), OPTIMIZER_BYTES_PER_VALUE)?;
+        let mut first_fault = None;
+        let mut observe = |pass: Pass, function: &Function| {
+            if self.dumps.passes {
+                debug::dump(name, format_args!("IR after {pass:?}"), function);
+            }
+            if (IS_STRICT || self.dumps.passes) && first_fault.is_none() {
+                let verify = if pass == Pass::Split { swrast_ir::verify_split } else { swrast_ir::verify };
+                first_fault = verify(function).err().map(|rule| format!("after {pass:?}, {rule}"));
+            }
+        };
+        let mut function = swrast_ir::optimize(function, &mut observe);
+        for pass in FloatMode::FLUSHES_BEFORE_ROUNDING.then_some(Pass::Underflow).into_iter().chain([Pass::Split]) {
+            pass.run(&mut function);
+            observe(pass, &function);
         }
-        Ok(image)
+        first_fault.map_or(Ok(function), |fault| Err(Error::Internal(fault)))
     }
 
     fn generate(&self, name: &str, function: &Function, settings: Settings) -> Result<Image, Error> {
@@ -86,20 +92,38 @@ impl Backend {
         if self.dumps.clif {
             debug::dump(name, "Cranelift IR", &lowered.function);
         }
-        let _claim = room::claim(lowered.function.dfg.num_insts(), CRANELIFT_BYTES_PER_INSTRUCTION)?;
+
+        let claim = room::claim(lowered.function.dfg.num_insts(), CRANELIFT_BYTES_PER_INSTRUCTION)?;
         let mut context = Context::for_function(lowered.function);
-        let compiled =
-            context.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| Error::internal(error.inner))?;
+        context.set_disasm(self.dumps.asm);
+        context.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| Error::internal(error.inner))?;
+        let compiled = context.take_compiled_code().expect("the function has been compiled");
+        drop(claim);
+        // Code that holds an address could not be stored in a cache.
         if let Some(relocation) = compiled.buffer.relocs().first() {
             return Err(Error::internal(relocation));
         }
-        Ok(Image {
+
+        let image = Image {
             bytes: compiled.code_buffer().to_vec(),
             entry: 0,
             table: lowered.table,
             flushes: function.flushing() == swrast_ir::Flushing::ByCpu,
             scratch_bytes: lowered.scratch_bytes as usize,
             stack_bytes: compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize),
-        })
+        };
+        #[cfg(target_arch = "x86_64")]
+        if settings.instructions == InstructionSet::Avx2 {
+            let _claim = room::claim(image.bytes.len(), WIDENING_BYTES_PER_BYTE)?;
+            let wide = crate::widen::widen(&context.func, &compiled).map_err(|why| Error::Widening(why.to_string()))?;
+            if self.dumps.asm {
+                debug::dump(name, "machine code", crate::widen::disassemble(&wide.bytes, wide.entry));
+            }
+            return Ok(Image { bytes: wide.bytes, entry: wide.entry, stack_bytes: 2 * image.stack_bytes, ..image });
+        }
+        if let Some(listing) = &compiled.vcode {
+            debug::dump(name, "machine code", listing);
+        }
+        Ok(image)
     }
 }

@@ -8,13 +8,13 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use swrast_ir::{Function, PARAMS};
+use swrast_platform::InstructionSet;
 use swrast_settings::Dumps;
 
 use crate::backend::Backend;
 use crate::cache::{Disk, Entry, Resident};
 use crate::code::Interrupt;
-use crate::target::Cpu;
-use crate::{Code, CodeSet, Error, Key, Scratch, build_id, debug};
+use crate::{Code, CodeSet, Error, Key, Scratch, build_id, debug, target};
 
 /// Compiled code with the facts that its builder noted.
 pub struct Routine<I> {
@@ -59,7 +59,7 @@ pub struct Options {
 
 /// Makes routines, each once. Any number of threads may use it.
 pub struct Compiler {
-    cpu: Cpu,
+    instructions: InstructionSet,
     dumps: Dumps,
     backend: OnceLock<Backend>,
     resident: Resident,
@@ -90,7 +90,7 @@ impl Compiler {
     /// A compiler that ignores the environment.
     pub fn with_options(options: Options) -> Compiler {
         Compiler {
-            cpu: Cpu::detect(!options.narrow),
+            instructions: target::instruction_set(options.narrow),
             dumps: options.dumps,
             backend: OnceLock::new(),
             resident: Resident::default(),
@@ -152,7 +152,8 @@ impl Compiler {
     }
 
     fn key<K: Serialize + ?Sized>(&self, name: &str, key: &K) -> Result<Key, Error> {
-        let everything = (build_id(), self.cpu, self.interrupt.is_some(), swrast_settings::get().optimize, name, key);
+        let everything =
+            (build_id(), self.instructions as u8, self.interrupt.is_some(), swrast_settings::get().optimize, name, key);
         Ok(blake3::hash(&postcard::to_stdvec(&everything).map_err(Error::internal)?).into())
     }
 
@@ -165,7 +166,7 @@ impl Compiler {
         let backend = match self.backend.get() {
             Some(backend) => backend,
             None => {
-                let backend = Backend::new(self.cpu, self.interrupt.is_some(), self.dumps)?;
+                let backend = Backend::new(self.instructions, self.interrupt.is_some(), self.dumps)?;
                 self.backend.get_or_init(|| backend)
             }
         };

@@ -1,29 +1,11 @@
 //! What `SWRAST_DEBUG` shows.
 
-use std::fmt::{Display, Write as _};
-use std::io::Write as _;
-
-use iced_x86::{Decoder, DecoderOptions, FastFormatter, Instruction};
+use std::fmt::Display;
+use std::io::Write;
 
 /// One write for each dump, so that those of parallel compiles do not mix. Failures to write are of no concern.
 pub(crate) fn dump(name: &str, stage: impl Display, text: impl Display) {
     let _ = std::io::stderr().write_all(format!("swrast: {name}: {stage}\n{text}\n").as_bytes());
-}
-
-pub(crate) fn format(instruction: &Instruction) -> String {
-    let mut text = String::new();
-    // iced fills its tables on first use, under a lock.
-    swrast_platform::without_fork(|| FastFormatter::new().format(instruction, &mut text));
-    text
-}
-
-pub(crate) fn disassemble(bytes: &[u8], entry: usize) -> String {
-    let decoder =
-        swrast_platform::without_fork(|| Decoder::with_ip(64, &bytes[entry..], entry as u64, DecoderOptions::NONE));
-    decoder.into_iter().fold(String::new(), |mut text, instruction| {
-        let _ = writeln!(text, "{:6X}  {}", instruction.ip(), format(&instruction));
-        text
-    })
 }
 
 /// Tells `perf` the name of the code at an address, in the file where it looks for that.

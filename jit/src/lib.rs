@@ -1,6 +1,6 @@
 //! Turns IR functions into machine code, and keeps that code.
 //!
-//! `lower` maps lanes, masks and memory accesses onto the eight-lane vectors of `simd`, which is the only place
+//! `lower` maps lanes, masks and memory accesses onto the eight-lane vectors of `vector`, which is the only place
 //! that knows the size of a register. Cranelift compiles the result, and on AVX2 `widen` doubles its registers.
 
 mod backend;
@@ -10,10 +10,11 @@ mod compiler;
 mod debug;
 mod lower;
 mod scratch;
-mod simd;
 mod target;
 #[cfg(test)]
 mod tests;
+mod vector;
+#[cfg(target_arch = "x86_64")]
 mod widen;
 
 pub use cache::CodeSet;
@@ -40,6 +41,9 @@ pub enum Error {
     /// The system refused memory for a routine's variables. A running routine unwinds with this as the payload.
     #[error("no memory for the {0} bytes of a shader's variables")]
     Scratch(usize),
+    /// Cranelift's code was not as expected, so it could not be given 256-bit registers.
+    #[error("internal error in the shader compiler: {0}")]
+    Widening(String),
     /// The compiler failed on its own account.
     #[error("internal error in the shader compiler: {0}")]
     Internal(String),

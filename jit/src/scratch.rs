@@ -21,7 +21,7 @@ pub(crate) struct Header {
     pub interrupt: *const AtomicBool,
     /// A function that calls `helper` in the CPU's flush mode, for a routine that runs without it.
     pub flushing_call: *const (),
-    helper: *const (),
+    pub helper: *const (),
     /// Rows for reading and writing vectors a lane at a time.
     staging: Rows<16>,
     /// The block that helpers get.

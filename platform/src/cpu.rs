@@ -48,3 +48,11 @@ impl InstructionSet {
         !matches!(self, Self::Sse42 | Self::Avx)
     }
 }
+
+/// Whether this is an ARM64 CPU that does an atomic addition or exchange in one instruction, and not in a loop.
+pub fn has_large_system_extensions() -> bool {
+    #[cfg(target_arch = "aarch64")]
+    return std::arch::is_aarch64_feature_detected!("lse");
+    #[cfg(not(target_arch = "aarch64"))]
+    false
+}

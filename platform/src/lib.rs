@@ -11,6 +11,7 @@ pub mod memory;
 pub mod process;
 pub mod thread;
 
+mod call;
 mod cpu;
 mod float;
 mod fork;
@@ -20,7 +21,8 @@ mod lock;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 mod system;
 
-pub use cpu::InstructionSet;
+pub use call::call;
+pub use cpu::{InstructionSet, has_large_system_extensions};
 pub use float::{FloatGuard, FloatMode};
 pub use fork::{PerProcess, without_fork};
 pub use library::library_identity;

@@ -1,5 +1,6 @@
 //! Atomics, as if by one lane after another. Only memory that other threads see needs the processor's atomic
-//! instructions, and lanes that share an address share one of those.
+//! instructions, and lanes that share an address share one of those. Cranelift's atomics acquire and release on every
+//! target.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
@@ -7,11 +8,10 @@ use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder};
 use swrast_ir::{Access, Atomic, Binary, LANES, Memory, Type, Value};
 
 use super::Lowerer;
+use super::addresses::Place;
 use super::lanes::{Source, Staged, Staging};
-use super::memory::Place;
-use super::transfer::Words;
-use super::values::{Parts, Planes, scalar_type};
-use crate::simd::UNTRAPPED;
+use super::values::{Planes, scalar_type};
+use crate::vector::{Kind, Parts, UNTRAPPED, Words};
 
 impl Lowerer<'_> {
     pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) {
@@ -27,9 +27,9 @@ impl Lowerer<'_> {
         let addresses = self.valid_addresses(place, false, &mut slow);
         match op {
             Atomic::Apply(op) if inst.ty == Type::I32 && addresses.is_packed(4) => {
-                let (old, operand) = (self.gather(addresses, access.width, 1)[0], self.vector(data[0]));
-                let new = self.short_binary(op, inst.ty, old, operand);
-                self.scatter(addresses, access.width, &[new]);
+                let (old, operand) = (self.simd.gather(addresses, access.width, 1)[0], self.vector(data[0]));
+                let new = self.simd.binary(op, Kind::Int, old, operand);
+                self.simd.scatter(addresses, access.width, &[new]);
             }
             _ => {
                 let data = self.stage_all(&mut Staging::default(), data);
@@ -140,13 +140,13 @@ impl Lowerer<'_> {
         let bits = ty.as_int();
         let words: Parts = data.iter().map(|&datum| self.simd.cast(datum, bits)).collect();
         let old = match (memory, op) {
-            (Memory::Shared, Atomic::Apply(Binary::IAdd)) => {
+            (Memory::Shared | Memory::Atomic, Atomic::Apply(Binary::IAdd)) => {
                 self.simd.ins().atomic_rmw(bits, UNTRAPPED, AtomicRmwOp::Add, address, words[0])
             }
-            (Memory::Shared, Atomic::Exchange) => {
+            (Memory::Shared | Memory::Atomic, Atomic::Exchange) => {
                 self.simd.ins().atomic_rmw(bits, UNTRAPPED, AtomicRmwOp::Xchg, address, words[0])
             }
-            (Memory::Shared, Atomic::CompareExchange) => {
+            (Memory::Shared | Memory::Atomic, Atomic::CompareExchange) => {
                 self.simd.ins().atomic_cas(UNTRAPPED, address, words[1], words[0])
             }
             _ => self.update(memory, ty, address, |lowerer, old| lowerer.modify(op, old, data)),
@@ -171,7 +171,8 @@ impl Lowerer<'_> {
         }
         let (bits, retry, done) = (ty.as_int(), self.new_block(), self.new_block());
         let expected = self.simd.builder.append_block_param(retry, bits);
-        let first = self.simd.ins().load(bits, UNTRAPPED, address, 0);
+        // This load may be all that happens, so it has to acquire.
+        let first = self.simd.load_acquire(bits, address);
         self.jump_with(retry, &[first]);
         self.simd.builder.switch_to_block(retry);
         let old = self.simd.cast(expected, ty);

@@ -1,15 +1,18 @@
-//! Subgroup loops. At a barrier a subgroup notes where it is, and the loop moves on to the next one.
+//! Subgroup loops, which run the continuations that the IR has been split into.
 //!
-//! Each subgroup has a frame in scratch memory for its place, its slots and the values that live across barriers.
+//! Each subgroup has a frame in scratch memory for its place, its slots and what it saves. At a barrier it notes where
+//! it is, and the loop moves on to the next one. When a round over all subgroups ends with some at a barrier, another
+//! round resumes each where it stopped.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I32X4, I64};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, Block, InstBuilder};
-use swrast_ir::{Region, Value};
+use swrast_ir::{Region, Value, divergence};
 
 use super::Lowerer;
+use super::values::Form;
 use crate::scratch::{MAX_BYTES, ROW};
-use crate::simd::UNTRAPPED;
+use crate::vector::{Kind, UNTRAPPED};
 
 /// The place of a subgroup that has ended. The others are numbered from 1.
 const ENDED: i64 = 0;
@@ -27,10 +30,8 @@ pub(super) struct Workgroup {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn subgroups(&mut self, count: u32, index: Value, body: Region) {
-        if count > 1 && self.liveness.has_barrier(body) {
-            return self.subgroups_in_turns(count, index, body);
-        }
+    /// Without barriers, each subgroup runs to its end.
+    pub(super) fn subgroups_in_order(&mut self, count: u32, index: Value, body: Region) {
         let (header, done) = (self.block_for(&[index]), self.new_block());
         let zero = self.simd.ins().iconst(I32, 0);
         self.jump_with(header, &[zero]);
@@ -46,8 +47,9 @@ impl Lowerer<'_> {
         self.enter(done);
     }
 
-    fn subgroups_in_turns(&mut self, count: u32, index: Value, body: Region) {
+    pub(super) fn subgroups_in_turns(&mut self, count: u32, index: Value, body: Region) {
         let [dispatch, start, resume, next, round_over, done] = [(); 6].map(|()| self.new_block());
+        // A turn knows whether this is the first round, and whether a subgroup has stopped at a barrier in it so far.
         let [frame, current, starting, waiting] =
             [I64, I32, I32, I32].map(|ty| self.simd.builder.append_block_param(dispatch, ty));
         let now_waiting = self.simd.builder.append_block_param(next, I32);
@@ -63,6 +65,7 @@ impl Lowerer<'_> {
         self.define_scalar(index, current);
         self.simd.ins().brif(starting, start, &[], resume, &[]);
 
+        // In the first round, a subgroup starts from the top. The size of a frame is known once the body is written.
         self.enter(start);
         self.cells.forget_spare_rows();
         self.workgroup = Some(Workgroup { frame, frame_bytes: ROW as u64, next, resumes: Vec::new() });
@@ -74,6 +77,7 @@ impl Lowerer<'_> {
         self.cells.forget_spare_rows();
         self.scratch_bytes += workgroup.frame_bytes * u64::from(count);
 
+        // In later rounds it goes on after its barrier, unless it has ended.
         self.enter(resume);
         let place = self.simd.ins().load(I32, UNTRAPPED, frame, PLACE);
         let places: Vec<_> = (1..).zip(workgroup.resumes).collect();
@@ -82,6 +86,7 @@ impl Lowerer<'_> {
         self.enter(running);
         self.switch(place, &places);
 
+        // Then comes the next subgroup, or the next round, or the end.
         self.enter(next);
         let following = self.simd.ins().iadd_imm_u(current, 1);
         let its_frame = self.simd.ins().iadd_imm_u(frame, workgroup.frame_bytes.min(MAX_BYTES) as i64);
@@ -122,22 +127,38 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn barrier(&mut self) {
-        let Some(workgroup) = &mut self.workgroup else { return };
-        let resume = self.simd.builder.create_block();
+        let resume = self.new_block();
+        let workgroup = self.workgroup.as_mut().expect("splitting leaves barriers only in subgroup loops");
         workgroup.resumes.push(resume);
         let (frame, place) = (workgroup.frame, workgroup.resumes.len() as i64);
-        let cells = self.live_cells();
-        let saved: Vec<_> = cells.iter().map(|&cell| self.get(cell)).collect();
+
+        // The IR has saved its own values. What is left are the masks and values of the lanes that are waiting.
+        let cells: Vec<_> = self.cells.in_registers().chain(self.mask().map(|_| self.running)).collect();
+        let contents: Vec<_> = cells.iter().map(|&cell| self.read_cell(cell)).collect();
         let offset = self.allocate(cells.len() as u32);
-        self.store_planes(&saved, frame, offset);
+        self.store_planes(&contents, frame, offset);
         let waiting = self.simd.ins().iconst(I32, 1);
         self.stop_at(place, waiting);
+
         self.simd.builder.switch_to_block(resume);
         self.forget_fetched();
         for (cell, row) in cells.into_iter().zip(0..) {
-            let vector = self.simd.load(I32X4, frame, offset + row * ROW);
-            self.set(cell, vector);
+            let vector = self.simd.load(Kind::Int, frame, offset + row * ROW);
+            self.write_cell(cell, vector);
         }
-        self.reread_mask();
+        divergence::reread_running(self);
+    }
+
+    pub(super) fn save(&mut self, place: Value) {
+        let rows = if self.is_scalar(place) { 1 } else { self.function.ty(place).words() };
+        let offset = self.allocate(rows);
+        self.store_as(place, self.function.inst(place).args[0], (self.private_memory(), offset));
+        self.forms[place.index()] = Some(Form::InFrame(offset));
+    }
+
+    pub(super) fn restore(&mut self, value: Value) {
+        let place = self.function.inst(value).args[0];
+        let Some(Form::InFrame(offset)) = self.forms[place.index()] else { unreachable!("it has been saved") };
+        self.define_by_load(value, (self.private_memory(), offset));
     }
 }

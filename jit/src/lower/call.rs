@@ -1,16 +1,14 @@
 //! Calls to helpers, repeated where lanes disagree on the arguments that go in registers.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I32X4, I64};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder};
 use swrast_ir::{Flushing, Type, Value};
 
 use super::Lowerer;
 use super::lanes::Staging;
-use super::transfer::Words;
-use super::values::Parts;
 use crate::scratch::{CALL, FLUSHING_CALL, HELPER, ROW};
-use crate::simd::UNTRAPPED;
+use crate::vector::{Kind, Parts, UNTRAPPED, Words};
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, value: Value, uniforms: usize) {
@@ -45,23 +43,27 @@ impl Lowerer<'_> {
         let mut args = vec![self.simd.ins().iadd_imm_u(scratch, i64::from(CALL)), bits];
         args.extend_from_slice(&shared[1..]);
         let mut callee = shared[0];
+        // Such a routine runs outside the flush mode, which its helpers need.
         if self.function.flushing() == Flushing::ByCode {
             self.simd.ins().store(UNTRAPPED, callee, scratch, HELPER);
             callee = self.simd.ins().load(I64, UNTRAPPED, scratch, FLUSHING_CALL);
         }
         self.simd.ins().call_indirect(signature, callee, &args);
-        wanted.iter().map(|&n| self.simd.load(I32X4, scratch, CALL + n as i32 * ROW)).collect()
+        wanted.iter().map(|&n| self.simd.load(Kind::Int, scratch, CALL + n as i32 * ROW)).collect()
     }
 
     /// Each round serves the lanes that agree with the lowest one left.
     fn call_for_each_set(&mut self, shared: &[Value], inputs: &[Value], wanted: &[usize]) -> Words {
         let (again, done) = (self.new_block(), self.new_block());
         let mask = self.mask_or_ones();
-        let start = self.flatten(&vec![mask; 1 + wanted.len()], I32X4);
-        let params: Parts = start.iter().map(|_| self.simd.builder.append_block_param(again, I32X4)).collect();
+        // The loop carries the lanes that are left, and then the results so far, which may start as anything.
+        let start = self.simd.arguments(&vec![mask; 1 + wanted.len()], Kind::Int);
+        self.simd.append_params(again, Kind::Int, 1 + wanted.len());
         self.jump_with(again, &start);
         self.simd.builder.switch_to_block(again);
-        let mut state = self.unflatten(&params);
+        let mut state = self.simd.params(again);
+
+        // Take the arguments of the lowest lane, and find the lanes that have the same.
         let bits = self.simd.bits(state[0]);
         let lowest = self.simd.ins().ctz(bits);
         let lane = self.lane(lowest);
@@ -78,12 +80,13 @@ impl Lowerer<'_> {
                 }
             }
         }
+
         let bits = self.simd.bits(agreeing);
         for (result, kept) in self.call_once(&scalars, inputs, bits, wanted).into_iter().zip(&mut state[1..]) {
-            *kept = self.simd.blend(agreeing, result, *kept);
+            *kept = self.simd.select(agreeing, result, *kept);
         }
         state[0] = self.simd.and_not(state[0], agreeing);
-        let (left, next) = (self.simd.bits(state[0]), self.flatten(&state, I32X4));
+        let (left, next) = (self.simd.any(state[0]), self.simd.arguments(&state, Kind::Int));
         let next: Vec<ir::BlockArg> = next.into_iter().map(Into::into).collect();
         self.simd.ins().brif(left, again, &next, done, &[]);
         self.simd.builder.seal_block(again);

@@ -4,42 +4,28 @@
 //! Where that would add up, it is a row of memory instead. Each look-up in another block also clears a set of all
 //! blocks, so a cell that cannot change is a plain value.
 
-use cranelift_codegen::ir::{self, types::I32X4};
-use cranelift_frontend::Variable;
 use swrast_ir::Region;
 
 use super::Lowerer;
-use crate::simd::{Simd, Vector};
+use crate::vector::{Kind, Vector, VectorVariable};
 
 /// The most cells that are variables at one time. The SSA builder has a table of all blocks for each.
 const MOST_VARIABLES: usize = 128;
 
 /// A vector that changes along the way, or must survive barriers.
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
-    home: Home,
-    ty: ir::Type,
-}
-
-#[derive(Clone, Copy)]
-enum Home {
+pub(super) enum Cell {
     Fixed(Vector),
-    Variables([Variable; 2]),
+    Variable(VectorVariable),
     /// An offset in the running subgroup's memory.
-    Row(i32),
-}
-
-impl Cell {
-    pub fn new(simd: &mut Simd, ty: ir::Type) -> Cell {
-        Cell { home: Home::Variables([simd.builder.declare_var(ty), simd.builder.declare_var(ty)]), ty }
-    }
+    Row(i32, Kind),
 }
 
 #[derive(Default)]
 pub(super) struct Cells {
     /// The variables that hold something now, and those to use again.
-    held: Vec<Cell>,
-    spare: Vec<Cell>,
+    held: Vec<VectorVariable>,
+    spare: Vec<VectorVariable>,
     /// The same for rows.
     held_rows: Vec<i32>,
     spare_rows: Vec<i32>,
@@ -53,8 +39,8 @@ pub(super) struct Mark {
 
 impl Cells {
     /// The cells that a barrier must save. Rows belong to the subgroup already.
-    pub fn in_registers(&self) -> &[Cell] {
-        &self.held
+    pub fn in_registers(&self) -> impl Iterator<Item = Cell> {
+        self.held.iter().copied().map(Cell::Variable)
     }
 
     pub fn mark(&self) -> Mark {
@@ -73,50 +59,45 @@ impl Cells {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn get(&mut self, cell: Cell) -> Vector {
-        match cell.home {
-            Home::Fixed(vector) => vector,
-            Home::Variables(parts) => Vector([0, self.simd.parts() - 1].map(|n| self.simd.builder.use_var(parts[n]))),
-            Home::Row(offset) => self.simd.load(cell.ty, self.private_memory(), offset),
+    pub(super) fn read_cell(&mut self, cell: Cell) -> Vector {
+        match cell {
+            Cell::Fixed(vector) => vector,
+            Cell::Variable(variable) => self.simd.read_variable(variable),
+            Cell::Row(offset, kind) => self.simd.load(kind, self.private_memory(), offset),
         }
     }
 
-    pub(super) fn set(&mut self, cell: Cell, vector: Vector) {
-        match cell.home {
-            Home::Fixed(_) => unreachable!("only a barrier sets a kept mask, and then it is not fixed"),
-            Home::Variables(parts) => {
-                for (variable, part) in parts.into_iter().zip(self.flatten(&[vector], cell.ty)) {
-                    self.simd.builder.def_var(variable, part);
-                }
-            }
-            Home::Row(offset) => self.simd.store(vector, self.private_memory(), offset),
+    pub(super) fn write_cell(&mut self, cell: Cell, vector: Vector) {
+        match cell {
+            Cell::Fixed(_) => unreachable!("only a barrier sets a kept mask, and then it is not fixed"),
+            Cell::Variable(variable) => self.simd.write_variable(variable, vector),
+            Cell::Row(offset, _) => self.simd.store(vector, self.private_memory(), offset),
         }
     }
 
     /// A cell for a mask that is needed, unchanged, after the region `during`.
-    pub(super) fn keep(&mut self, mask: Vector, during: Region) -> Cell {
-        if self.pressure.keeps_cells_in_memory(during) || self.liveness.has_barrier(during) {
-            return self.hold(I32X4, mask, during);
+    pub(super) fn unchanging_cell(&mut self, mask: Vector, during: Region) -> Cell {
+        if self.pressure.keeps_cells_in_memory(during) || self.barriers.any_in(during) {
+            return self.changing_cell(Kind::Int, mask, during);
         }
-        let parts = self.flatten(&[mask], I32X4);
-        Cell { home: Home::Fixed(self.unflatten(&parts)[0]), ty: I32X4 }
+        Cell::Fixed(self.simd.with_kind(mask, Kind::Int))
     }
 
     /// A cell that starts as `vector`, and may change while the region `during` runs.
-    pub(super) fn hold(&mut self, ty: ir::Type, vector: Vector, during: Region) -> Cell {
+    pub(super) fn changing_cell(&mut self, kind: Kind, vector: Vector, during: Region) -> Cell {
         let cell = if self.pressure.keeps_cells_in_memory(during) || self.cells.held.len() >= MOST_VARIABLES {
             let offset = self.cells.spare_rows.pop().unwrap_or_else(|| self.allocate(1));
             self.cells.held_rows.push(offset);
-            Cell { home: Home::Row(offset), ty }
+            Cell::Row(offset, kind)
         } else {
-            let cell = match self.cells.spare.iter().rposition(|cell| cell.ty == ty) {
+            let variable = match self.cells.spare.iter().rposition(|variable| variable.kind == kind) {
                 Some(position) => self.cells.spare.swap_remove(position),
-                None => Cell::new(&mut self.simd, ty),
+                None => self.simd.declare_variable(kind),
             };
-            self.cells.held.push(cell);
-            cell
+            self.cells.held.push(variable);
+            Cell::Variable(variable)
         };
-        self.set(cell, vector);
+        self.write_cell(cell, vector);
         cell
     }
 }

@@ -5,9 +5,9 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use swrast_ir::{Half, LANES, Op, Type, Value};
 
 use super::Lowerer;
-use super::values::{Parts, Planes, vector_type};
+use super::values::{Planes, word_type};
 use crate::scratch::{ROW, STAGING};
-use crate::simd::UNTRAPPED;
+use crate::vector::{Parts, UNTRAPPED};
 
 pub(super) const ALL_LANES: i64 = (1 << LANES) - 1;
 
@@ -79,8 +79,7 @@ impl Lowerer<'_> {
         match source {
             Source::Uniform(scalar) => scalar,
             Source::Rows(Staged { offset, ty }) => {
-                let word =
-                    |n: i32| self.simd.ins().load(vector_type(ty).lane_type(), UNTRAPPED, lane.0, offset + n * ROW);
+                let word = |n: i32| self.simd.ins().load(word_type(ty), UNTRAPPED, lane.0, offset + n * ROW);
                 let words: Parts = (0..ty.words() as i32).map(word).collect();
                 self.unsplit(&words, ty)
             }
@@ -112,7 +111,7 @@ impl Lowerer<'_> {
     }
 
     fn inherit_coldness(&mut self, block: ir::Block) {
-        if self.control.cold {
+        if self.is_cold {
             self.simd.builder.set_cold_block(block);
         }
     }
@@ -138,7 +137,7 @@ impl Lowerer<'_> {
                 self.planes(a).into_iter().map(|plane| self.simd.permute(plane, indices)).collect()
             }
             (Op::QuadSwizzle(pattern), &[a]) => {
-                self.planes(a).into_iter().map(|plane| self.simd.pick(plane, plane, pattern)).collect()
+                self.planes(a).into_iter().map(|plane| self.simd.swizzle_quads(plane, pattern)).collect()
             }
             (Op::Halves, &[low, high]) => {
                 let (low, high) = (self.planes(low), self.planes(high));
@@ -158,24 +157,16 @@ impl Lowerer<'_> {
 
     pub(super) fn quad_load(&mut self, value: Value, displacement: u32) {
         let args = &self.function.inst(value).args;
-        let [low, high] = [(args[0], Half::Low), (args[1], Half::High)].map(|(address, half)| {
-            let address = self.quad_address(address, half);
-            self.simd.load_quad(address, displacement as i32)
-        });
-        let vector = self.simd.join(low, high);
+        let addresses =
+            [(args[0], Half::Low), (args[1], Half::High)].map(|(address, half)| self.quad_address(address, half));
+        let vector = self.simd.load_quads(addresses, displacement as i32);
         self.define_vector(value, vector);
     }
 
     pub(super) fn quad_store(&mut self, value: Value, half: Half, displacement: u32) {
         let args = &self.function.inst(value).args;
         let (address, data) = (self.quad_address(args[0], half), self.vector(args[1]));
-        let mut quad = self.simd.quad(data, half);
-        if self.function.as_const(args[2]) != Some(1) {
-            let mask = self.vector(args[2]);
-            let parts = [self.simd.quad(mask, half), quad, self.simd.load_quad(address, displacement as i32)];
-            let [mask, new, old] = parts.map(|part| crate::simd::Vector([part; 2]));
-            quad = self.simd.blend(mask, new, old).0[0];
-        }
-        self.simd.store_quad(quad, address, displacement as i32);
+        let mask = (self.function.as_const(args[2]) != Some(1)).then(|| self.vector(args[2]));
+        self.simd.store_half(data, half, mask, address, displacement as i32);
     }
 }

@@ -1,15 +1,13 @@
-//! Where values are used: at all, across barriers, and as vectors inside loops.
+//! Where values are used: at all, for the last time, and as vectors inside loops.
 
+use swrast_ir::divergence::without_negation;
 use swrast_ir::{Class, Function, Node, Op, Region, Type, Unary, Uniformity, Value};
 
 #[derive(Clone, Copy, Default)]
 struct Life {
-    defined_at: u32,
     /// The number of loops around the definition.
     depth: usize,
-    in_turns: bool,
     used: bool,
-    crosses_barrier: bool,
     spread_in_loop: bool,
     /// The instruction after which it is never needed.
     last_user: Option<Value>,
@@ -17,19 +15,14 @@ struct Life {
 
 pub(super) struct Liveness {
     lives: Vec<Life>,
-    has_barrier: Vec<bool>,
 }
 
 struct Walk<'a> {
     function: &'a Function,
     uniformity: &'a Uniformity,
-    result: Liveness,
-    position: u32,
-    last_barrier: u32,
-    /// The bodies of the enclosing loops.
-    loops: Vec<Region>,
-    /// Whether the enclosing subgroup loop switches subgroups at barriers.
-    in_turns: bool,
+    lives: Vec<Life>,
+    /// The number of enclosing loops.
+    depth: usize,
 }
 
 /// A factor of a multiply-add without its negation, and whether it had one.
@@ -40,36 +33,13 @@ pub(super) fn factor(function: &Function, value: Value) -> (Value, bool) {
 
 impl Liveness {
     pub fn new(function: &Function, uniformity: &Uniformity) -> Liveness {
-        let mut result = Liveness {
-            lives: vec![Life::default(); function.value_count()],
-            has_barrier: vec![false; function.region_count()],
-        };
-        result.find_barriers(function, Function::BODY);
-        let mut walk =
-            Walk { function, uniformity, result, position: 0, last_barrier: 0, loops: Vec::new(), in_turns: false };
+        let mut walk = Walk { function, uniformity, lives: vec![Life::default(); function.value_count()], depth: 0 };
         walk.region(Function::BODY);
-        walk.result
-    }
-
-    fn find_barriers(&mut self, function: &Function, region: Region) -> bool {
-        for node in function.nodes(region) {
-            let is_barrier = matches!(node, Node::Inst(value) if function.inst(*value).op == Op::Barrier);
-            let found = is_barrier || node.body().is_some_and(|body| self.find_barriers(function, body));
-            self.has_barrier[region.index()] |= found;
-        }
-        self.has_barrier(region)
-    }
-
-    pub fn has_barrier(&self, region: Region) -> bool {
-        self.has_barrier[region.index()]
+        Liveness { lives: walk.lives }
     }
 
     pub fn is_used(&self, value: Value) -> bool {
         self.lives[value.index()].used
-    }
-
-    pub fn crosses_barrier(&self, value: Value) -> bool {
-        self.lives[value.index()].crosses_barrier
     }
 
     /// Whether nothing needs `value` after the instruction `user`.
@@ -85,29 +55,27 @@ impl Liveness {
 
 impl Walk<'_> {
     fn define(&mut self, values: &[Value]) {
-        for value in values {
-            let life = &mut self.result.lives[value.index()];
-            (life.defined_at, life.depth, life.in_turns) = (self.position, self.loops.len(), self.in_turns);
-        }
+        values.iter().for_each(|value| self.lives[value.index()].depth = self.depth);
     }
 
-    fn note_use(&mut self, value: Value, as_vector: bool) {
-        let life = &mut self.result.lives[value.index()];
-        let loop_since = self.loops.get(life.depth);
-        let barrier_in_loop = loop_since.is_some_and(|body| self.result.has_barrier[body.index()]);
-        (life.used, life.last_user) = (true, None);
-        life.crosses_barrier |= life.in_turns && (self.last_barrier > life.defined_at || barrier_in_loop);
-        life.spread_in_loop |= as_vector && loop_since.is_some();
+    fn note_use(&mut self, value: Value, user: Option<Value>, as_vector: bool) {
+        let life = &mut self.lives[value.index()];
+        // A use in a loop that the definition is not in comes again, so it is never the last.
+        let is_repeated = self.depth > life.depth;
+        life.used = true;
+        life.last_user = user.filter(|_| !is_repeated);
+        life.spread_in_loop |= as_vector && is_repeated;
     }
 
     fn note_carried(&mut self, params: &[Value], args: &[Value]) {
         for (&param, &arg) in params.iter().zip(args) {
-            self.note_use(arg, self.uniformity.class(param) == Class::Varying);
+            self.note_use(arg, None, self.uniformity.class(param) == Class::Varying);
         }
     }
 
     fn instruction(&mut self, value: Value) {
         let inst = self.function.inst(value);
+        // The arguments from this one on are needed in all lanes.
         let first_vector = match inst.op {
             Op::Store(access) => access.data(),
             Op::Call { uniforms, .. } => 1 + usize::from(uniforms),
@@ -117,45 +85,34 @@ impl Walk<'_> {
         };
         for (n, &arg) in inst.args.iter().enumerate() {
             let arg = if inst.op == Op::Fma && n < 2 { factor(self.function, arg).0 } else { arg };
-            self.note_use(arg, n >= first_vector);
-            let life = &mut self.result.lives[arg.index()];
-            life.last_user = (life.depth == self.loops.len()).then_some(value);
+            self.note_use(arg, Some(value), n >= first_vector);
         }
-        if inst.op == Op::Barrier {
-            self.last_barrier = self.position;
-        }
+    }
+
+    fn repeat(&mut self, body: Region, params: &[Value], nexts: &[Value]) {
+        self.depth += 1;
+        self.define(params);
+        self.region(body);
+        self.note_carried(params, nexts);
+        self.depth -= 1;
     }
 
     fn region(&mut self, region: Region) {
         let function = self.function;
         for node in function.nodes(region) {
-            self.position += 1;
             match *node {
                 Node::Inst(value) => self.instruction(value),
                 Node::Block { body, .. } => self.region(body),
                 Node::If { condition, body } => {
-                    // A branch looks through a negation.
-                    let inst = function.inst(condition);
-                    self.note_use(if inst.op == Op::Unary(Unary::Not) { inst.args[0] } else { condition }, false);
+                    self.note_use(without_negation(function, condition).0, None, false);
                     self.region(body);
                 }
                 Node::Jump { label, edge } => self.note_carried(function.params(label), function.args(edge)),
                 Node::Loop(ref inner) => {
                     self.note_carried(&inner.params, &inner.inits);
-                    self.loops.push(inner.body);
-                    self.define(&inner.params);
-                    self.region(inner.body);
-                    self.note_carried(&inner.params, &inner.nexts);
-                    self.loops.pop();
+                    self.repeat(inner.body, &inner.params, &inner.nexts);
                 }
-                Node::Subgroups { count, index, body } => {
-                    self.loops.push(body);
-                    self.define(&[index]);
-                    self.in_turns = count > 1 && self.result.has_barrier(body);
-                    self.region(body);
-                    self.in_turns = false;
-                    self.loops.pop();
-                }
+                Node::Subgroups { index, body, .. } => self.repeat(body, &[index], &[]),
             }
             self.define(&function.definitions(node));
         }

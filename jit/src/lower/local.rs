@@ -5,10 +5,9 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use swrast_ir::{Slot, Type, Value, Width};
 
 use super::Lowerer;
-use super::transfer::Addresses;
 use super::values::Planes;
 use crate::scratch::{MAX_BYTES, ROW};
-use crate::simd::Shift;
+use crate::vector::{Addresses, Shift};
 
 impl Lowerer<'_> {
     /// The addresses of each word of a value of type `ty` in a slot.
@@ -44,8 +43,15 @@ impl Lowerer<'_> {
 
     pub(super) fn load_local(&mut self, value: Value, slot: Slot) {
         let inst = self.function.inst(value);
-        let planes: Planes =
-            self.local_addresses(slot, inst.ty, inst.args[0]).map(|word| self.gather(word, Width::W32, 1)[0]).collect();
+        let mut planes: Planes = self
+            .local_addresses(slot, inst.ty, inst.args[0])
+            .map(|word| self.simd.gather(word, Width::W32, 1)[0])
+            .collect();
+        // A word that was never set, or set as another type, must still make a mask: a select that mixed the bits of its
+        // operands would break the bounds that have been proven for it.
+        if inst.ty == Type::Bool {
+            planes[0] = self.simd.shift_by(Shift::Arithmetic, planes[0], 31);
+        }
         self.define_planes(value, planes);
     }
 
@@ -54,10 +60,10 @@ impl Lowerer<'_> {
         let (words, mask) = (self.local_addresses(slot, self.function.ty(args[1]), args[0]), self.mask());
         for (word, mut plane) in words.zip(self.planes(args[1])) {
             if let Some(mask) = mask {
-                let old = self.gather(word, Width::W32, 1)[0];
-                plane = self.simd.blend(mask, plane, old);
+                let old = self.simd.gather(word, Width::W32, 1)[0];
+                plane = self.simd.select(mask, plane, old);
             }
-            self.scatter(word, Width::W32, &[plane]);
+            self.simd.scatter(word, Width::W32, &[plane]);
         }
     }
 }

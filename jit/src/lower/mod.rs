@@ -1,23 +1,24 @@
-//! Lane lowering: an optimised IR function becomes a Cranelift function that runs eight invocations at once.
+//! Lane lowering: an optimised and split IR function becomes a Cranelift function that runs eight invocations at once.
 //!
 //! Uniform and affine integers stay scalars that hold lane 0. Everything else, and every `F32`, is one vector for
 //! each 32-bit word of its type.
 
+mod addresses;
 mod arithmetic;
 mod atomic;
 mod barriers;
 mod call;
+mod carried;
 mod cells;
 mod control;
-mod frames;
 mod funnel;
 mod lanes;
 mod liveness;
 mod local;
+mod long;
 mod memory;
 mod pressure;
 mod scalar;
-mod transfer;
 mod values;
 
 use std::collections::VecDeque;
@@ -27,18 +28,18 @@ use cranelift_codegen::ir::{self, AbiParam, Block, InstBuilder, SigRef, Signatur
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use rustc_hash::FxHashMap;
+use swrast_ir::divergence::State;
 use swrast_ir::room::{self, NoRoom};
-use swrast_ir::{Function, Op, PARAMS, Slot, Uniformity, Value};
+use swrast_ir::{Barriers, Function, Op, PARAMS, Slot, Uniformity, Value};
+use swrast_platform::InstructionSet;
 
 use self::barriers::Workgroup;
-use self::cells::Cells;
-use self::control::Control;
+use self::cells::{Cell, Cells};
 use self::liveness::Liveness;
 use self::pressure::Pressure;
-use self::values::{Form, Saved};
+use self::values::Form;
 use crate::scratch::{Header, MAX_BYTES, ROW};
-use crate::simd::{Simd, Vector};
-use crate::target::Registers;
+use crate::vector::{Doubles, Kind, Simd};
 
 /// What lowering may allocate for each unit of a function's [length](Pressure::length).
 const BYTES_PER_LENGTH: usize = 2500;
@@ -46,8 +47,7 @@ const BYTES_PER_LENGTH: usize = 2500;
 /// The choices that shape the code.
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
-    pub registers: Registers,
-    pub has_fma: bool,
+    pub instructions: InstructionSet,
     /// Whether loops watch the interrupt flag.
     pub interruptible: bool,
 }
@@ -63,15 +63,20 @@ struct Lowerer<'a> {
     simd: Simd<'a>,
     function: &'a Function,
     uniformity: Uniformity,
+    barriers: Barriers,
     liveness: Liveness,
     pressure: Pressure,
     params: [ir::Value; PARAMS],
     forms: Vec<Option<Form>>,
     /// The results of operations on doubles, before they were split into planes.
-    doubles: FxHashMap<Value, [Vector; 2]>,
-    /// The saved values that are in registers too, oldest first.
-    fetched: VecDeque<(Value, Saved)>,
-    control: Control,
+    doubles: FxHashMap<Value, Doubles>,
+    /// The values that wait in rows and are in registers too, oldest first, each with its row.
+    fetched: VecDeque<(Value, u32)>,
+    state: State<Self>,
+    /// The cell for the active lanes.
+    running: Cell,
+    /// Whether the code being written seldom runs.
+    is_cold: bool,
     cells: Cells,
     /// A variable of each type, for use within one instruction.
     temporaries: FxHashMap<ir::Type, Variable>,
@@ -100,13 +105,16 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
     builder.seal_block(entry);
     let args = builder.block_params(entry).to_vec();
     let interrupted = settings.interruptible.then(|| builder.create_block());
-    let mut simd = Simd::new(builder, settings.registers, settings.has_fma, [args[0], args[1]], function.tables());
+    let mut simd = Simd::new(builder, settings.instructions, [args[0], args[1]], function.tables());
     let mut lowerer = Lowerer {
-        control: Control::new(&mut simd, function),
+        state: State::new(function),
+        running: Cell::Variable(simd.declare_variable(Kind::Int)),
+        is_cold: false,
         cells: Cells::default(),
         temporaries: FxHashMap::default(),
         simd,
         function,
+        barriers: Barriers::new(function),
         liveness: Liveness::new(function, &uniformity),
         uniformity,
         params: std::array::from_fn(|n| args[2 + n]),
@@ -128,7 +136,7 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
         lowerer.enter(block);
         lowerer.simd.ins().return_(&[]);
     }
-    let Lowerer { simd: Simd { mut builder, table, .. }, scratch_bytes, .. } = lowerer;
+    let ((mut builder, table), scratch_bytes) = (lowerer.simd.finish(), lowerer.scratch_bytes);
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     funnel::limit_predecessors(&mut output);
@@ -150,9 +158,13 @@ impl Lowerer<'_> {
             Op::LoadLocal(slot) => self.load_local(value, slot),
             Op::StoreLocal(slot) => self.store_local(value, slot),
             Op::Call { uniforms, .. } => self.call(value, uniforms.into()),
+            Op::Fence(fence) if fence.reaches_other_threads() => self.simd.fence(),
             Op::Barrier => self.barrier(),
-            Op::Forget(_) | Op::Const(_) | Op::Param(_) | Op::Tables | Op::LaneIndex | Op::Incoming | Op::Result(_) => {
-            }
+            Op::Save => self.save(value),
+            Op::Restore => self.restore(value),
+            Op::Fence(_) | Op::Forget(_) => {}
+            // These stand in no region.
+            Op::Const(_) | Op::Param(_) | Op::Tables | Op::LaneIndex | Op::Incoming | Op::Result(_) => {}
         }
     }
 

@@ -99,10 +99,6 @@ impl Pressure {
         self.length
     }
 
-    pub fn is_crowded(&self) -> bool {
-        self.is_crowded
-    }
-
     /// The rows of scratch memory that [`Pressure::home`] and carried values count in.
     pub fn rows(&self) -> u32 {
         self.rows
@@ -172,7 +168,8 @@ impl Walk<'_> {
 
     /// A value that is used in a loop, and defined outside it, lives to the loop's end.
     fn note_uses(&mut self, values: &[Value]) {
-        for &value in values.iter().filter(|&&value| !self.function.inst(value).op.is_global()) {
+        let holds_register = |op: Op| !op.is_global() && op != Op::Save;
+        for &value in values.iter().filter(|&&value| holds_register(self.function.inst(value).op)) {
             let life = &mut self.lives[value.index()];
             life.end = life.end.max(self.loops.get(life.depth).copied().unwrap_or(self.position));
             life.uses += 1;

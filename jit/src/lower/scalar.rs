@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, InstructionData, Value};
-use swrast_ir::{Binary, Flushing, Op, Type, Unary};
+use swrast_ir::{Binary, Denormals, Op, Type, Unary};
 
 use super::Lowerer;
 use super::values::scalar_type;
@@ -14,7 +14,7 @@ impl Lowerer<'_> {
         match (op, args) {
             (Op::Unary(op), &[a]) => self.scalar_unary(op, to, a),
             (Op::Binary(op), &[a, b]) => self.scalar_binary(op, a, b),
-            (Op::Fma, &[a, b, c]) => self.simd.multiply_add(a, b, c),
+            (Op::Fma, &[a, b, c]) => self.simd.multiply_add_instruction(a, b, c),
             (Op::Select, &[condition, a, b]) => self.simd.ins().select(condition, a, b),
             _ => unreachable!("{op:?} is no arithmetic"),
         }
@@ -48,23 +48,7 @@ impl Lowerer<'_> {
             Unary::UnsignedToFloat => ins.fcvt_from_uint(ty, a),
             Unary::FloatToFloat if ty == F64 => ins.fpromote(ty, a),
             Unary::FloatToFloat => ins.fdemote(ty, a),
-            _ => self.float_unary(op, a),
-        }
-    }
-
-    /// For scalars and for parts of vectors alike.
-    pub(super) fn float_unary(&mut self, op: Unary, a: Value) -> Value {
-        let ins = self.simd.ins();
-        match op {
-            Unary::FNeg => ins.fneg(a),
-            Unary::FAbs => ins.fabs(a),
-            Unary::IsNan => ins.fcmp(FloatCC::Unordered, a, a),
-            Unary::Sqrt => ins.sqrt(a),
-            Unary::Floor => ins.floor(a),
-            Unary::Ceil => ins.ceil(a),
-            Unary::Trunc => ins.trunc(a),
-            Unary::RoundEven => ins.nearest(a),
-            _ => unreachable!("{op:?} is no operation on floats"),
+            _ => self.simd.float_instruction(op, a),
         }
     }
 
@@ -72,7 +56,8 @@ impl Lowerer<'_> {
     /// for other arithmetic, but cannot reach into an atomic.
     pub(super) fn exact_float_binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         let ty = self.simd.type_of(a);
-        let flushes = ty == F32 && self.function.flushing() == Flushing::ByCode;
+        // Even in the flush mode, not every CPU has a minimum that flushes.
+        let flushes = ty == F32 && self.function.denormals() == Denormals::Flushed;
         let [a, b] = [a, b].map(|operand| if flushes { self.flush_single(operand) } else { operand });
         let result = self.scalar_binary(op, a, b);
         let result = if flushes { self.flush_single(result) } else { result };
@@ -92,42 +77,18 @@ impl Lowerer<'_> {
         self.simd.cast(flushed, F32)
     }
 
-    /// For scalars and, bar division, high products and joins, for parts of vectors.
     pub(super) fn scalar_binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        let ins = self.simd.ins();
         match op {
-            Binary::IAdd => ins.iadd(a, b),
-            Binary::ISub => ins.isub(a, b),
-            Binary::IMul => ins.imul(a, b),
-            Binary::UMulHigh => ins.umulhi(a, b),
+            Binary::UMulHigh => self.simd.ins().umulhi(a, b),
             Binary::UDiv => {
+                // A divisor of zero counts as one.
                 let ty = self.simd.type_of(b);
                 let one = self.simd.ins().iconst(ty, 1);
                 let divisor = self.simd.ins().umax(b, one);
                 self.simd.ins().udiv(a, divisor)
             }
-            Binary::And => ins.band(a, b),
-            Binary::Or => ins.bor(a, b),
-            Binary::Xor => ins.bxor(a, b),
-            Binary::Shl => ins.ishl(a, b),
-            Binary::LShr => ins.ushr(a, b),
-            Binary::AShr => ins.sshr(a, b),
-            Binary::UMin => ins.umin(a, b),
-            Binary::UMax => ins.umax(a, b),
-            Binary::SMin => ins.smin(a, b),
-            Binary::SMax => ins.smax(a, b),
-            Binary::FAdd => ins.fadd(a, b),
-            Binary::FSub => ins.fsub(a, b),
-            Binary::FMul => ins.fmul(a, b),
-            Binary::FDiv => ins.fdiv(a, b),
-            Binary::FMin | Binary::FMax => self.simd.float_bound(op == Binary::FMin, a, b),
-            Binary::IEq => ins.icmp(IntCC::Equal, a, b),
-            Binary::ULt => ins.icmp(IntCC::UnsignedLessThan, a, b),
-            Binary::SLt => ins.icmp(IntCC::SignedLessThan, a, b),
-            Binary::FEq => ins.fcmp(FloatCC::Equal, a, b),
-            Binary::FLt => ins.fcmp(FloatCC::LessThan, a, b),
-            Binary::FLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
             Binary::Join => self.unsplit(&[a, b], Type::I64),
+            _ => self.simd.binary_instruction(op, a, b),
         }
     }
 }

@@ -1,21 +1,19 @@
 //! How IR values are held, and how they change form.
 
-use cranelift_codegen::ir::types::{F32, F32X4, F64, I8, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::{SmallVec, smallvec};
 use swrast_ir::{Class, Op, Type, Value};
 
 use super::Lowerer;
 use crate::scratch::{Header, MAX_BYTES, ROW};
-use crate::simd::{UNTRAPPED, Vector};
+use crate::vector::{Kind, Parts, UNTRAPPED, Vector};
 
-/// The most saved values that a crowded function keeps in registers too.
+/// The most values that a crowded function keeps in registers as well as in their rows.
 const MOST_FETCHED: usize = 12;
 
 /// One vector for each 32-bit word of a type, the lowest first. True is all ones.
 pub(super) type Planes = SmallVec<[Vector; 2]>;
-/// The Cranelift values of one or more IR values, as block parameters take them.
-pub(super) type Parts = SmallVec<[ir::Value; 4]>;
 
 #[derive(Clone)]
 pub(super) enum Form {
@@ -24,16 +22,10 @@ pub(super) enum Form {
     /// An affine value whose lane 0 is this constant.
     Ramp(u32),
     Vectors(Planes),
-    Saved(Saved),
-}
-
-/// Where a value waits in memory.
-#[derive(Clone, Copy)]
-pub(super) enum Saved {
-    /// At this offset in the subgroup's frame, because it lives across a barrier.
-    InFrame(i32),
-    /// In this of the rows that follow the header of scratch memory, because the function is crowded.
+    /// It waits in this of the rows that follow the header of scratch memory, because the function is crowded.
     InRow(u32),
+    /// The result of an [`Op::Save`]: an offset in the subgroup's frame.
+    InFrame(i32),
 }
 
 pub(super) fn scalar_type(ty: Type) -> ir::Type {
@@ -46,8 +38,13 @@ pub(super) fn scalar_type(ty: Type) -> ir::Type {
     }
 }
 
-pub(super) fn vector_type(ty: Type) -> ir::Type {
-    if ty == Type::F32 { F32X4 } else { I32X4 }
+pub(super) fn kind(ty: Type) -> Kind {
+    if ty == Type::F32 { Kind::Float } else { Kind::Int }
+}
+
+/// The type of one lane of one plane.
+pub(super) fn word_type(ty: Type) -> ir::Type {
+    if ty == Type::F32 { F32 } else { I32 }
 }
 
 impl Lowerer<'_> {
@@ -69,10 +66,10 @@ impl Lowerer<'_> {
             let planes = self.spread(scalar, self.function.ty(value), 0);
             return self.define_planes(value, planes);
         }
-        let form = if let Some(saved) = self.make_room(value, 1) {
-            let (address, offset) = self.address(saved);
+        let form = if let Some(row) = self.pressure.home(value) {
+            let (address, offset) = self.row_address(row);
             self.simd.ins().store(UNTRAPPED, scalar, address, offset);
-            self.note_fetched(value, saved);
+            self.note_fetched(value, row);
             Form::Scalar(scalar, None)
         } else {
             let stride = self.class(value).stride().unwrap_or(0);
@@ -91,48 +88,53 @@ impl Lowerer<'_> {
             let scalar = self.first_lane(&planes, self.function.ty(value));
             return self.define_scalar(value, scalar);
         }
-        if let Some(saved) = self.make_room(value, planes.len() as u32) {
-            let (address, offset) = self.address(saved);
+        if let Some(row) = self.pressure.home(value) {
+            let (address, offset) = self.row_address(row);
             self.store_planes(&planes, address, offset);
-            self.note_fetched(value, saved);
+            self.note_fetched(value, row);
         }
         self.forms[value.index()] = Some(Form::Vectors(planes));
     }
 
-    /// Whether a value waits for its uses in memory.
-    pub(super) fn is_saved(&self, value: Value) -> bool {
-        self.liveness.crosses_barrier(value) || self.pressure.home(value).is_some()
+    pub(super) fn row_address(&self, row: u32) -> (ir::Value, i32) {
+        // A routine that outgrows the limit never runs.
+        let offset = size_of::<Header>() as u64 + u64::from(row) * ROW as u64;
+        (self.simd.scratch, offset.min(MAX_BYTES) as i32)
     }
 
-    /// The place for a value of so many rows that is being defined, if it is saved.
-    fn make_room(&mut self, value: Value, rows: u32) -> Option<Saved> {
-        if self.liveness.crosses_barrier(value) {
-            return Some(Saved::InFrame(self.allocate(rows)));
-        }
-        self.pressure.home(value).map(Saved::InRow)
-    }
-
-    fn address(&self, saved: Saved) -> (ir::Value, i32) {
-        match saved {
-            Saved::InFrame(offset) => (self.private_memory(), offset),
-            Saved::InRow(row) => {
-                // A routine that outgrows the limit never runs.
-                let offset = size_of::<Header>() as u64 + u64::from(row) * ROW as u64;
-                (self.simd.scratch, offset.min(MAX_BYTES) as i32)
-            }
+    /// Writes `value` to memory, in the form that `like` has.
+    pub(super) fn store_as(&mut self, like: Value, value: Value, (address, offset): (ir::Value, i32)) {
+        if self.is_scalar(like) {
+            let scalar = self.scalar(value);
+            self.simd.ins().store(UNTRAPPED, scalar, address, offset);
+        } else {
+            let planes = self.planes(value);
+            self.store_planes(&planes, address, offset);
         }
     }
 
-    fn note_fetched(&mut self, value: Value, saved: Saved) {
-        if self.pressure.is_crowded() && self.fetched.len() >= MOST_FETCHED {
+    /// Defines `value` as what [`Lowerer::store_as`] has written for it.
+    pub(super) fn define_by_load(&mut self, value: Value, (address, offset): (ir::Value, i32)) {
+        let ty = self.function.ty(value);
+        if self.is_scalar(value) {
+            let scalar = self.simd.ins().load(scalar_type(ty), UNTRAPPED, address, offset);
+            self.define_scalar(value, scalar);
+        } else {
+            let planes = self.load_planes(ty, address, offset);
+            self.define_planes(value, planes);
+        }
+    }
+
+    fn note_fetched(&mut self, value: Value, row: u32) {
+        if self.fetched.len() >= MOST_FETCHED {
             self.forget_oldest_fetched();
         }
-        self.fetched.push_back((value, saved));
+        self.fetched.push_back((value, row));
     }
 
     fn forget_oldest_fetched(&mut self) {
-        if let Some((value, saved)) = self.fetched.pop_front() {
-            self.forms[value.index()] = Some(Form::Saved(saved));
+        if let Some((value, row)) = self.fetched.pop_front() {
+            self.forms[value.index()] = Some(Form::InRow(row));
         }
     }
 
@@ -143,7 +145,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn load_planes(&mut self, ty: Type, address: ir::Value, offset: i32) -> Planes {
-        (0..ty.words() as i32).map(|n| self.simd.load(vector_type(ty), address, offset + n * ROW)).collect()
+        (0..ty.words() as i32).map(|n| self.simd.load(kind(ty), address, offset + n * ROW)).collect()
     }
 
     /// Lane 0 of an `I32`, if that is a constant.
@@ -156,17 +158,17 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Brings the saved arguments of an instruction into registers, where they may stay until [`Lowerer::forget_fetched`].
+    /// Brings the arguments of an instruction that wait in rows into registers, until [`Lowerer::forget_fetched`].
     pub(super) fn fetch(&mut self, args: &[Value]) {
         for &arg in args {
-            let Some(Form::Saved(saved)) = self.forms[arg.index()] else { continue };
+            let Some(Form::InRow(row)) = self.forms[arg.index()] else { continue };
             let form = if self.is_scalar(arg) {
                 Form::Scalar(self.scalar(arg), None)
             } else {
                 Form::Vectors(self.planes(arg))
             };
             self.forms[arg.index()] = Some(form);
-            self.note_fetched(arg, saved);
+            self.note_fetched(arg, row);
         }
     }
 
@@ -190,8 +192,8 @@ impl Lowerer<'_> {
             (Op::LaneIndex, _) => self.simd.ins().iconst(ty, 0),
             (_, &Some(Form::Ramp(first))) => self.simd.ins().iconst(ty, i64::from(first)),
             (_, &Some(Form::Scalar(scalar, _))) => scalar,
-            (_, &Some(Form::Saved(saved))) if self.is_scalar(value) => {
-                let (address, offset) = self.address(saved);
+            (_, &Some(Form::InRow(row))) if self.is_scalar(value) => {
+                let (address, offset) = self.row_address(row);
                 self.simd.ins().load(ty, UNTRAPPED, address, offset)
             }
             _ => {
@@ -212,14 +214,14 @@ impl Lowerer<'_> {
         match (inst.op, &self.forms[value.index()]) {
             (Op::Const(bits), _) => {
                 let bits = if inst.ty == Type::Bool { bits.wrapping_neg() } else { bits };
-                let word = |n: u32| self.simd.splat_constant(vector_type(inst.ty), (bits >> (32 * n)) as u32);
+                let word = |n: u32| self.simd.splat_constant(kind(inst.ty), (bits >> (32 * n)) as u32);
                 (0..inst.ty.words()).map(word).collect()
             }
             (Op::LaneIndex, _) => smallvec![self.simd.ramp(0, 1)],
             (_, &Some(Form::Ramp(first))) => smallvec![self.simd.ramp(first, self.class(value).stride().unwrap_or(0))],
             (_, Some(Form::Vectors(planes) | Form::Scalar(_, Some(planes)))) => planes.clone(),
-            (_, &Some(Form::Saved(saved))) if !self.is_scalar(value) => {
-                let (address, offset) = self.address(saved);
+            (_, &Some(Form::InRow(row))) if !self.is_scalar(value) => {
+                let (address, offset) = self.row_address(row);
                 self.load_planes(inst.ty, address, offset)
             }
             (op, form) => {
@@ -272,106 +274,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn first_lane(&mut self, planes: &[Vector], ty: Type) -> ir::Value {
-        let words: Parts =
-            planes.iter().map(|&plane| self.simd.first_lane(plane, vector_type(ty).lane_type())).collect();
+        let words: Parts = planes.iter().map(|&plane| self.simd.first_lane(plane, word_type(ty))).collect();
         self.unsplit(&words, ty)
-    }
-
-    /// The types of the Cranelift values that hold a parameter.
-    pub(super) fn part_types(&self, param: Value) -> impl Iterator<Item = ir::Type> + use<> {
-        let ty = self.function.ty(param);
-        match self.is_scalar(param) {
-            true => std::iter::repeat_n(scalar_type(ty), 1),
-            false => std::iter::repeat_n(vector_type(ty), ty.words() as usize * self.simd.parts()),
-        }
-    }
-
-    pub(super) fn flatten(&mut self, planes: &[Vector], ty: ir::Type) -> Parts {
-        let count = self.simd.parts();
-        planes.iter().flat_map(|plane| &plane.0[..count]).map(|&part| self.simd.cast(part, ty)).collect()
-    }
-
-    pub(super) fn unflatten(&self, parts: &[ir::Value]) -> Planes {
-        parts.chunks(self.simd.parts()).map(|plane| Vector([plane[0], plane[plane.len() - 1]])).collect()
-    }
-
-    /// The addresses through which values travel to `params`, if they are too many for registers. They are read at
-    /// once after the jump, so all jumps share them.
-    fn carriers(&self, params: &[Value]) -> Option<Vec<(ir::Value, i32)>> {
-        let mut next_row = 0;
-        let place = |&param: &Value| {
-            let row = next_row;
-            next_row += self.function.ty(param).words();
-            self.address(Saved::InRow(row))
-        };
-        self.pressure.carries_in_memory(params).then(|| params.iter().map(place).collect())
-    }
-
-    /// `args` in the forms of `params`.
-    pub(super) fn outgoing(&mut self, params: &[Value], args: &[Value]) -> Parts {
-        let mut parts = Parts::new();
-        if let Some(carriers) = self.carriers(params) {
-            for ((&param, &arg), (address, offset)) in params.iter().zip(args).zip(carriers) {
-                if self.is_scalar(param) {
-                    let scalar = self.scalar(arg);
-                    self.simd.ins().store(UNTRAPPED, scalar, address, offset);
-                } else {
-                    let planes = self.planes(arg);
-                    self.store_planes(&planes, address, offset);
-                }
-            }
-            return parts;
-        }
-        for (&param, &arg) in params.iter().zip(args) {
-            if self.is_scalar(param) {
-                parts.push(self.scalar(arg));
-            } else {
-                let planes = self.planes(arg);
-                parts.extend(self.flatten(&planes, vector_type(self.function.ty(param))));
-            }
-        }
-        parts
-    }
-
-    /// A block that receives `params`.
-    pub(super) fn block_for(&mut self, params: &[Value]) -> ir::Block {
-        let block = self.new_block();
-        if self.pressure.carries_in_memory(params) {
-            return block;
-        }
-        for &param in params {
-            for ty in self.part_types(param) {
-                self.simd.builder.append_block_param(block, ty);
-            }
-        }
-        block
-    }
-
-    /// Defines `params` as what the current block, made by [`Lowerer::block_for`], receives.
-    pub(super) fn incoming(&mut self, params: &[Value], block: ir::Block) {
-        if let Some(carriers) = self.carriers(params) {
-            for (&param, (address, offset)) in params.iter().zip(carriers) {
-                let ty = self.function.ty(param);
-                if self.is_scalar(param) {
-                    let scalar = self.simd.ins().load(scalar_type(ty), UNTRAPPED, address, offset);
-                    self.define_scalar(param, scalar);
-                } else {
-                    let planes = self.load_planes(ty, address, offset);
-                    self.define_planes(param, planes);
-                }
-            }
-            return;
-        }
-        let parts = self.simd.builder.block_params(block).to_vec();
-        let mut rest = &parts[..];
-        for &param in params {
-            let own;
-            (own, rest) = rest.split_at(self.part_types(param).count());
-            if self.is_scalar(param) {
-                self.define_scalar(param, own[0])
-            } else {
-                self.define_planes(param, self.unflatten(own))
-            }
-        }
     }
 }

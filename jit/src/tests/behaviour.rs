@@ -1,6 +1,7 @@
 //! Single behaviours, against values worked out in Rust.
 
-use swrast_ir::{Builder, Function, Memory, Type, Value};
+use strum::IntoEnumIterator;
+use swrast_ir::{Builder, Function, Memory, Packed, Type, Value};
 
 use super::{assert_agreement, compiled};
 use crate::{CodeSet, Compiler, Error, Options, Scratch};
@@ -56,6 +57,41 @@ fn float_conversions_round_and_saturate() {
     assert_maps(&words, mapping(|b, x| b.unsigned_to_float(x, Type::F32)), |x| (x as f32).to_bits());
     let to_unsigned = mapping(|b, x| b.float_to_unsigned(b.unsigned_to_float(x, Type::F32), Type::I32));
     assert_maps(&words, to_unsigned, |x| x as f32 as u32);
+    // Rust's casts saturate, and give zero for NaN.
+    let edges =
+        [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 2147483648.0, 2147483520.0, -2147483904.0, -0.9];
+    let singles = [&words[..], &edges.map(f32::to_bits), &edges.map(|edge| (2.0 * edge).to_bits())].concat();
+    let single = |b: &Builder, x| b.bitcast(x, Type::F32);
+    assert_maps(&singles, mapping(|b, x| b.float_to_signed(single(b, x), Type::I32)), |x| {
+        f32::from_bits(x) as i32 as u32
+    });
+    assert_maps(&singles, mapping(|b, x| b.float_to_unsigned(single(b, x), Type::I32)), |x| f32::from_bits(x) as u32);
+}
+
+#[test]
+fn packed_arithmetic_agrees_with_the_interpreter_at_the_ends_of_each_range() {
+    const HALVES: [u32; 8] = [0, 1, 0x00ff, 0x7f7f, 0x7fff, 0x8000, 0x8080, 0xffff];
+    let words: Vec<u32> =
+        HALVES.iter().flat_map(|low| HALVES.map(|high| high << 16 | low)).chain(awkward_words()).collect();
+    for op in Packed::iter() {
+        // Each word meets each of its row.
+        for distance in 0..8 {
+            let function = mapping(|b, x| {
+                let other = b.shuffle(x, b.iadd(b.lane_index(), distance));
+                b.packed(op, x, if op.is_shift() { b.u32(2 * distance + 1) } else { other })
+            });
+            assert_agreement(&format!("{op:?}"), &function, bytemuck::cast_slice(&words));
+        }
+    }
+}
+
+#[test]
+fn a_store_that_starts_before_its_memory_writes_the_lanes_that_are_in_it() {
+    let b = Builder::new();
+    let offset = b.iadd(b.shl(b.lane_index(), 2), b.isub(b.low(b.param(1)), 44));
+    b.store(b.pointer(b.address(b.param(0), 16), offset, Memory::Shared).within(b.u32(12)), b.lane_index());
+    let memory = assert_agreement("store", &b.finish(), &[0; 32]);
+    assert_eq!(bytemuck::pod_collect_to_vec::<u8, u32>(&memory), [0, 0, 0, 0, 3, 4, 5, 0]);
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn every_operation_on_awkward_singles_agrees_with_the_interpreter() {
             let double = b.bitcast(b.join(b.bitcast(y, Type::I32), b.bitcast(x, Type::I32)), Type::F64);
             b.float_to_float(double, Type::F32)
         });
-        if is_x86_feature_detected!("fma") {
+        if super::has_fma() {
             results(method, &triples, |b, [x, y, z]| b.fma(x, y, b.fneg(z)));
         }
     }
@@ -130,6 +130,20 @@ fn a_result_is_flushed_if_it_is_below_the_least_normal_number_at_full_precision(
     assert_eq!(results(Flushing::None, &inputs, product), [SIGN | LEAST_NORMAL, LEAST_NORMAL, 0x3e91_a2b0]);
     for method in [Flushing::ByCpu, Flushing::ByCode] {
         assert_eq!(results(method, &inputs, product), [SIGN, LEAST_NORMAL, 0]);
+        // The same two results from a multiply-add and from a conversion, where no other operand hides them.
+        if super::has_fma() {
+            assert_eq!(results(method, &inputs[..2], |b, [x, y, z]| b.fma(x, y, z)), [SIGN, LEAST_NORMAL]);
+        }
+        let doubles =
+            [-1.0 + 0.5f64.powi(24), 1.0 - 0.5f64.powi(25)].map(|x| (x * f64::from(f32::MIN_POSITIVE)).to_bits());
+        let converted =
+            results(method, &doubles.map(|bits| [bits as u32, (bits >> 32) as u32, 0]), |b, [low, high, _]| {
+                b.float_to_float(
+                    b.bitcast(b.join(b.bitcast(low, Type::I32), b.bitcast(high, Type::I32)), Type::F64),
+                    Type::F32,
+                )
+            });
+        assert_eq!(converted, [SIGN, LEAST_NORMAL]);
         let folded = |b: &Builder, _| b.fmul(b.f32(f32::from_bits(BELOW_ONE)), -f32::MIN_POSITIVE);
         assert_eq!(results(method, &inputs[..1], folded), [SIGN]);
     }

@@ -2,12 +2,12 @@
 
 use cranelift_codegen::entity::SecondaryMap;
 use cranelift_codegen::ir;
-use swrast_ir::{Builder, Class, Function, Memory, Node, Op, Pointer, Type, Uniformity, Value, Var};
+use swrast_ir::{Builder, Class, Function, Memory, Node, Op, Pass, Pointer, Type, Uniformity, Value, Var};
 
 use super::random::{self, Order};
 use super::{assert_agreement, compiled};
 use crate::lower::{self, Settings};
-use crate::target::{Cpu, Registers};
+use crate::target;
 
 const SUBGROUPS: u32 = 2;
 const MEMORY_BYTES: usize = 4096;
@@ -139,11 +139,12 @@ fn with_large_stack(test: impl FnOnce() + Send) {
 
 /// The quantities that the time and memory of compilation follow.
 fn sizes(function: Function) -> [(&'static str, usize); 4] {
-    let function = swrast_ir::optimize(function, |_, _| {});
+    let mut function = swrast_ir::optimize(function, |_, _| {});
+    Pass::Split.run(&mut function);
     let mut operands = 0;
     function.walk(Function::BODY, &mut |node| operands += 1 + function.uses(node).len());
-    let settings = Settings { registers: Registers::Narrow, has_fma: false, interruptible: false };
-    let isa = Cpu::detect(false).isa(false).unwrap();
+    let settings = Settings { instructions: target::instruction_set(true), interruptible: false };
+    let isa = target::isa(settings.instructions, false).unwrap();
     let mut lowered = lower::lower(&function, &*isa, settings).unwrap().function;
     lowered.dfg.resolve_all_aliases();
     [

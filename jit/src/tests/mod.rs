@@ -1,15 +1,24 @@
-//! Compiled code, for both register sizes, against the interpreter running the unoptimised function.
+//! Compiled code, in each form that the CPU runs, against the interpreter running the unoptimised function.
 
 mod behaviour;
 mod floats;
 mod growth;
+mod instructions;
 mod random;
+#[cfg(target_arch = "x86_64")]
+mod widening;
 
 use swrast_ir::interpret::Machine;
 use swrast_ir::{Function, Helper, LANES};
+use swrast_platform::InstructionSet;
 
 use self::random::Order;
 use crate::{Compiler, Error, Options, Scratch};
+
+/// Without it a multiply-add rounds twice, which the interpreter does not.
+fn has_fma() -> bool {
+    crate::target::instruction_set(false).has_fma()
+}
 
 /// Adds the uniform argument to row 0 and puts the mask in row 1.
 fn helper_body(block: &mut [[u32; LANES]], mask: u32, uniform: u64) {
@@ -52,7 +61,11 @@ fn assert_agreement(name: &str, function: &Function, memory: &[u8]) -> Vec<u8> {
         assert_eq!(swrast_ir::verify(function), Ok(()), "{name} after {pass:?}:\n{function}");
     });
     assert_eq!(first_difference(&expected, &interpreted(&optimized, memory)), None, "{name} optimised:\n{optimized}");
-    for narrow in [true, false] {
+    let reread: Function = optimized.to_string().parse().unwrap_or_else(|error| panic!("{name}: {error}\n{optimized}"));
+    assert_eq!(reread.to_string(), optimized.to_string(), "{name} as text");
+    // The two forms differ only where there is AVX2.
+    let best = crate::target::instruction_set(false);
+    for narrow in [false].into_iter().chain((best == InstructionSet::Avx2).then_some(true)) {
         let actual = compiled(function, narrow, memory);
         assert_eq!(first_difference(&expected, &actual), None, "{name}, narrow: {narrow}\n{optimized}");
     }

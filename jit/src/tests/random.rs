@@ -1,9 +1,10 @@
 //! Seeded random programs with divergent control flow, all types, and every kind of memory access.
 
 use fastrand::Rng;
+use strum::IntoEnumIterator;
 use swrast_ir::{
-    Atomic, Binary, Builder, Denormals, Effect, Function, Half, Label, Memory, Pointer, Slot, Type, Unary, Value, Var,
-    Width,
+    Atomic, Binary, Builder, Denormals, Effect, Fence, Function, Half, Label, Memory, Ordering, Packed, Pointer, Scope,
+    Slot, StorageClasses, Type, Unary, Value, Var, Width,
 };
 
 use super::floats::AWKWARD;
@@ -143,7 +144,7 @@ impl Generator<'_> {
     fn pointer(&mut self, heap: Value) -> Pointer {
         let (b, index) = (self.b, self.expression(Type::I32, 1));
         let stride = self.pick(&[2, 4, 4, 8, 12, 16]);
-        let affine = b.iadd(b.imul(self.invocation, stride), self.pick(&[0, 4, 100, 600]));
+        let affine = b.iadd(b.imul(self.invocation, stride), self.pick(&[0, 4, 100, 600, -12]));
         let memory = self.pick(&[Memory::Shared, Memory::Exclusive]);
         let limit = self.pick(&[
             b.u32(HEAP),
@@ -158,6 +159,13 @@ impl Generator<'_> {
             4 => b.pointer(heap, index, memory).within(limit),
             _ => b.pointer(heap, b.and(index, self.pick(&[511, 1023])), memory).within(limit),
         }
+    }
+
+    fn aligned_pointer(&mut self, ty: Type, memory: Memory) -> Pointer {
+        let (b, scattered) = (self.b, self.b.and(self.leaf(Type::I32), 0x4f8));
+        let one = b.first_active(scattered);
+        let offset = self.pick(&[scattered, one, b.iadd(one, b.imul(b.lane_index(), 4 * ty.words()))]);
+        b.pointer(self.heap, offset, memory).within(b.u32(HEAP))
     }
 
     fn width(&mut self, ty: Type) -> Width {
@@ -195,13 +203,17 @@ impl Generator<'_> {
                 use Unary::*;
                 b.unary(self.pick(&[FNeg, FAbs, Sqrt, Floor, Ceil, Trunc, RoundEven]), ty, x)
             }
-            7 if ty.is_float() && is_x86_feature_detected!("fma") => {
+            7 if ty.is_float() && super::has_fma() => {
                 let factor = self.pick(&[x, b.unary(Unary::FNeg, ty, x)]);
                 b.fma(factor, y, self.leaf(ty))
             }
             _ if ty.is_float() => {
                 use Binary::*;
                 b.binary(self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]), x, y)
+            }
+            7 | 8 if ty == Type::I32 => {
+                let op = self.pick(&Packed::iter().collect::<Vec<_>>());
+                b.packed(op, x, if op.is_shift() { b.u32(self.rng.u32(..16)) } else { y })
             }
             5 | 6 => self.pick(&[b.shl(x, y), b.lshr(x, y), b.ashr(x, y), b.not(x)]),
             _ => {
@@ -225,7 +237,7 @@ impl Generator<'_> {
             (true, Type::Bool) => self.pick(&[b.feq(x, y), b.flt(x, y), b.fle(x, y)]),
             (false, Type::Bool) => self.pick(&[b.ieq(x, y), b.ult(x, y), b.slt(x, y)]),
             (true, Type::I32) if from == Type::F32 && self.rng.bool() => {
-                self.pick(&[b.float_to_half(x), b.narrow_half(x)])
+                self.pick(&[b.float_to_half(x), b.narrow_half(x), b.bounded_to_signed(b.fclamp(x, -2e9, 2e9))])
             }
             (true, Type::I32 | Type::I64) => self.pick(&[b.float_to_signed(x, to), b.float_to_unsigned(x, to)]),
             (true, Type::F32) if from == to => {
@@ -273,7 +285,7 @@ impl Generator<'_> {
             return self.control(depth);
         }
         let (b, ty) = (self.b, self.pick_type(&[Type::I32, Type::I32, Type::I64, Type::F32, Type::F32, Type::F64]));
-        match self.rng.u32(..16) {
+        match self.rng.u32(..18) {
             0 | 1 => {
                 let values: Vec<_> = (0..self.rng.u32(1..=4)).map(|_| self.leaf(ty)).collect();
                 b.store_vector(self.width(ty), self.pointer(self.heap), &values);
@@ -284,15 +296,16 @@ impl Generator<'_> {
                     if ty.is_float() { [FAdd, FMin, FMax] } else { [IAdd, ISub, SMin] }.map(Atomic::Apply);
                 let op = self.pick(&[first, second, third, Atomic::Exchange, Atomic::CompareExchange]);
                 let data = [self.leaf(ty), self.leaf(ty)];
-                let scattered = b.and(self.leaf(Type::I32), 0x4f8);
-                let one = b.first_active(scattered);
-                let offset = self.pick(&[scattered, one, b.iadd(one, b.imul(b.lane_index(), 4 * ty.words()))]);
-                let aligned = b.pointer(self.heap, offset, self.pick(&[Memory::Shared, Memory::Exclusive]));
-                self.assign(b.atomic(
-                    op,
-                    aligned.within(b.u32(HEAP)),
-                    &data[..1 + usize::from(op == Atomic::CompareExchange)],
-                ));
+                let memory = self.pick(&[Memory::Shared, Memory::Exclusive]);
+                let pointer = self.aligned_pointer(ty, memory);
+                self.assign(b.atomic(op, pointer, &data[..1 + usize::from(op == Atomic::CompareExchange)]));
+            }
+            7 => {
+                let loaded = b.load(ty, self.aligned_pointer(ty, Memory::Atomic));
+                self.assign(loaded);
+                let scope = self.pick(&[Scope::Workgroup, Scope::Device]);
+                b.fence(Fence { ordering: Ordering::AcquireRelease, scope, storage: StorageClasses::BUFFER });
+                b.store(self.aligned_pointer(ty, Memory::Atomic), self.leaf(ty));
             }
             3 => b.store_local(self.array, b.urem(self.leaf(Type::I32), ARRAY_WORDS), self.word()),
             4 => b.barrier(),

@@ -6,6 +6,7 @@
 use iced_x86::{Code, Instruction, Mnemonic, OpKind, Register};
 
 use super::flow::{Flow, falls_through};
+use super::registers::{copy_memory_operand, number};
 
 /// How far a load may move down to its user.
 const WINDOW: usize = 6;
@@ -14,8 +15,7 @@ const WINDOW: usize = 6;
 type Set = u16;
 
 fn bit(register: Register) -> Set {
-    let first = if register.is_ymm() { Register::YMM0 } else { Register::XMM0 };
-    if register.is_ymm() || register.is_xmm() { 1 << (register as u32 - first as u32) } else { 0 }
+    number(register).map_or(0, |number| 1 << number)
 }
 
 /// Mnemonics are in alphabetical order, and of those that occur here only the AVX ones start with a V.
@@ -115,13 +115,7 @@ fn fused(load: &Instruction, mut user: Instruction) -> Option<Instruction> {
     } else if bit(user.op_register(last)) != loaded {
         return None;
     }
-    user.set_op_kind(last, OpKind::Memory);
-    user.set_op_register(last, Register::None);
-    user.set_memory_base(load.memory_base());
-    user.set_memory_index(load.memory_index());
-    user.set_memory_index_scale(load.memory_index_scale());
-    user.set_memory_displacement64(load.memory_displacement64());
-    user.set_memory_displ_size(load.memory_displ_size());
+    copy_memory_operand(load, &mut user, last);
     Some(user)
 }
 
@@ -135,7 +129,7 @@ pub(super) fn fuse_loads(code: &mut Vec<Instruction>) {
         if gone[n] || loaded == 0 || load.op1_kind() != OpKind::Memory {
             continue;
         }
-        // What only writes a vector register changes neither the address nor the memory.
+        // What only writes a vector register changes neither the address nor the memory, and is no fence.
         let passable =
             (n + 1..code.len()).take(WINDOW).take_while(|&m| !is_target[m] && bit(code[m].op0_register()) != 0);
         let touches = |&m: &usize| {

@@ -5,17 +5,12 @@
 
 use iced_x86::{Code, Instruction, Mnemonic, OpKind, Register};
 
-use super::WIDE_BYTES;
 use super::flow::{Flow, falls_through};
+use super::registers::{WIDE_BYTES, number};
 
 /// For each vector register, the offset of a spill slot that holds the same.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Copies([Option<u32>; 16]);
-
-fn number(register: Register) -> Option<usize> {
-    let first = if register.is_ymm() { Register::YMM0 } else { Register::XMM0 };
-    (register.is_ymm() || register.is_xmm()).then(|| register as usize - first as usize)
-}
 
 impl Copies {
     fn meet(self, other: Copies) -> Copies {
@@ -25,7 +20,7 @@ impl Copies {
     /// Moves past an instruction, and says whether it changes nothing.
     fn step(&mut self, instruction: &Instruction) -> bool {
         let slot = (instruction.memory_base() == Register::RSP).then(|| instruction.memory_displacement32());
-        let (first, second) = (number(instruction.op0_register()), number(instruction.op1_register()));
+        let [first, second] = [0, 1].map(|n| number(instruction.op_register(n)).map(|number| number as usize));
         match (instruction.code(), first, second) {
             (Code::VEX_Vmovups_ymm_ymmm256, Some(to), _) => {
                 let source = second.map_or(slot, |from| self.0[from]);

@@ -87,8 +87,7 @@ fn unary(op: Unary, from: Type, to: Type, a: u64) -> u64 {
         Unary::SignExtend => signed(from, a) as u64,
         Unary::High => a >> 32,
         Unary::FloatToSigned if to == Type::I64 => x as i64 as u64,
-        Unary::FloatToSigned if from == Type::F32 && !(-2147483648.0..2147483648.0).contains(&x) => 1 << 31,
-        Unary::FloatToSigned => x as i32 as u64,
+        Unary::FloatToSigned | Unary::BoundedToSigned => x as i32 as u64,
         Unary::FloatToUnsigned if to == Type::I64 => x as u64,
         Unary::FloatToUnsigned => (x as u32).into(),
         Unary::SignedToFloat if to == Type::F32 => (signed(from, a) as f32).to_bits().into(),
@@ -137,5 +136,6 @@ fn binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
         Binary::FLt => (x < y).into(),
         Binary::FLe => (x <= y).into(),
         Binary::Join => a | (b << 32),
+        Binary::Packed(op) => op.evaluate(a as u32, b as u32).into(),
     }
 }

@@ -4,10 +4,12 @@
 //! [`Type::canonical_nan`], and it treats denormals as the function's [`Denormals`] say. Everything else, sign
 //! operations included, *moves* bits and keeps them all.
 
+use strum::EnumString;
+
 use crate::{Binary, Function, Inst, Op, Type, Unary, Value};
 
 /// What arithmetic does with `F32` denormals. Those of `F64` are always kept.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString)]
 pub enum Denormals {
     /// As IEEE 754 says.
     #[default]
@@ -18,7 +20,7 @@ pub enum Denormals {
 }
 
 /// How the code of an optimised function comes to flush denormals.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString)]
 pub enum Flushing {
     /// It keeps them, or has nothing that could meet one.
     #[default]

@@ -1,6 +1,9 @@
 //! Types, values and operations.
 
 use smallvec::SmallVec;
+use strum::EnumString;
+
+use crate::{Fence, Packed};
 
 /// The number of invocations that run together, which is also the subgroup size.
 pub const LANES: usize = 8;
@@ -11,8 +14,8 @@ pub const CALL_UNIFORMS: usize = 4;
 /// The most inputs or outputs of a [`Op::Call`].
 pub const CALL_SLOTS: usize = 32;
 
-/// The type of a value. Narrower integers live in `I32` and half floats in `F32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// The type of a value. Narrower integers live in `I32`, alone or [packed](Packed), and half floats in `F32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Type {
     /// True or false.
     Bool,
@@ -90,7 +93,7 @@ impl Value {
 pub type Values = SmallVec<[Value; 4]>;
 
 /// An operation on one value. The result type is the instruction's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Unary {
     /// Inverts every bit.
     Not,
@@ -122,10 +125,13 @@ pub enum Unary {
     Low,
     /// The high half of an `I64`.
     High,
-    /// Float to signed integer, towards zero. Out of range, `F32` to `I32` gives `i32::MIN`; the others saturate.
+    /// Float to signed integer, towards zero. Out of range it gives the nearest integer, and NaN gives zero.
     FloatToSigned,
-    /// Float to unsigned integer, towards zero, saturating.
+    /// Float to unsigned integer, likewise.
     FloatToUnsigned,
+    /// A faster [`Unary::FloatToSigned`] from `F32` to `I32`, for a number that is known to be in range. Anything else
+    /// gives any integer, which must not decide a result.
+    BoundedToSigned,
     /// Signed integer to the nearest float.
     SignedToFloat,
     /// Unsigned integer to the nearest float.
@@ -144,7 +150,7 @@ pub enum Unary {
 }
 
 /// An operation on two values. None traps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Binary {
     /// Wrapping sum.
     IAdd,
@@ -202,10 +208,31 @@ pub enum Binary {
     FLe,
     /// An `I64` from its low and high halves.
     Join,
+    /// Arithmetic on the parts of two `I32`.
+    #[strum(disabled)]
+    Packed(Packed),
+}
+
+impl Binary {
+    /// The type of the result, if the operation takes operands of these types.
+    pub(crate) fn result_type(self, left: Type, right: Type) -> Option<Type> {
+        use Binary::*;
+        let fits = match self {
+            Shl | LShr | AShr => !left.is_float() && right == Type::I32,
+            Join | Packed(_) => left == Type::I32 && right == Type::I32,
+            FAdd | FSub | FMul | FDiv | FMin | FMax | FEq | FLt | FLe => left.is_float() && right == left,
+            _ => !left.is_float() && right == left,
+        };
+        fits.then_some(match self {
+            IEq | ULt | SLt | FEq | FLt | FLe => Type::Bool,
+            Join => Type::I64,
+            _ => left,
+        })
+    }
 }
 
 /// What may happen to memory while a routine runs, which decides what the optimiser may do with an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Memory {
     /// Never changes, and may be read even where the program would not have: loads are shared and hoisted freely.
     Constant,
@@ -213,12 +240,15 @@ pub enum Memory {
     ReadOnly,
     /// Changes, but only by this thread: workgroup memory, tiles, vertex records. Atomics need no lock.
     Exclusive,
-    /// Other threads use it too: every access happens as written.
+    /// Other threads use it too: every access happens as written, though they may see them in another order.
     Shared,
+    /// The same, but each component is read or written in one piece, so it must be aligned, and of 32 or 64 bits.
+    /// A load acquires, and a store releases.
+    Atomic,
 }
 
 /// The size in memory of one component. Loads of 8 and 16 bits extend with zeros to `I32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Width {
     /// 8 bits.
     W8 = 1,
@@ -285,7 +315,7 @@ pub enum Atomic {
 }
 
 /// One of the two quads of a batch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Half {
     /// Lanes 0 to 3.
     Low,
@@ -294,7 +324,7 @@ pub enum Half {
 }
 
 /// Whether a call may be dropped when nothing uses its results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Effect {
     /// It only reads.
     Reads,
@@ -341,6 +371,8 @@ pub enum Op {
     Store(Access),
     /// Changes memory atomically.
     Atomic(Atomic, Access),
+    /// Orders this invocation's accesses for others.
+    Fence(Fence),
     /// Four words from each of two uniform addresses plus a displacement, whichever lanes are active.
     QuadLoad(u32),
     /// Writes one quad of the second argument to a uniform address plus a displacement, where the third is true.
@@ -362,6 +394,10 @@ pub enum Op {
     },
     /// Waits for the other subgroups of the enclosing subgroup loop.
     Barrier,
+    /// Puts its argument into the subgroup's frame. The result is that place, and only for [`Op::Restore`].
+    Save,
+    /// What a [`Op::Save`] has put away, in all lanes.
+    Restore,
 }
 
 impl Op {
@@ -370,7 +406,7 @@ impl Op {
         match self {
             Op::Load(access) => access.count.into(),
             Op::Call { outputs, .. } => outputs.into(),
-            Op::Store(_) | Op::QuadStore(..) | Op::StoreLocal(_) | Op::Forget(_) | Op::Barrier => 0,
+            Op::Store(_) | Op::QuadStore(..) | Op::StoreLocal(_) | Op::Forget(_) | Op::Fence(_) | Op::Barrier => 0,
             _ => 1,
         }
     }
@@ -389,7 +425,7 @@ impl Op {
     /// Whether the instruction must run even if nothing uses its results.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | Atomic(..) | QuadStore(..) | Barrier | Call { effect: Effect::Writes, .. })
+        matches!(self, Store(_) | Atomic(..) | QuadStore(..) | Fence(_) | Barrier | Call { effect: Effect::Writes, .. })
     }
 }
 

@@ -29,6 +29,7 @@ fn cost(function: &Function, value: Value) -> (Time, Time) {
     let inst = function.inst(value);
     match inst.op {
         Op::Unary(Unary::Bitcast | Unary::NumberBits) | Op::LoadLocal(_) | Op::StoreLocal(_) | Op::Forget(_) => (0, 0),
+        Op::Fence(_) => (0, 0),
         Op::Unary(Unary::Sqrt) | Op::Binary(FDiv) => (48, 8),
         Op::Binary(IMul | UMulHigh) | Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven) => {
             (32, 4)

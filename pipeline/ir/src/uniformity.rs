@@ -321,6 +321,7 @@ impl Analysis<'_> {
             Op::Unary(Unary::Not) if inst.ty == Type::I32 => {
                 Fact { class: Class::from_stride(arg(0).class.stride().map(i32::wrapping_neg)), zeros: 0 }
             }
+            Op::Save | Op::Restore => arg(0),
             Op::Select if arg(0).class == Class::Uniform => arg(1).join(arg(2)),
             Op::Ballot | Op::Shuffle if self.across_subgroups && !all_uniform => VARYING,
             Op::Ballot => UNIFORM,

@@ -13,14 +13,16 @@ use self::state::State;
 pub enum FloatMode {
     /// The environment of a [`FloatGuard`], in which the driver's own code runs.
     KeepDenormals,
-    /// Denormal operands and results of singles and doubles are zero. x86-64 judges a result after rounding it, and
-    /// ARM64 before.
+    /// Denormal operands and results of singles and doubles are zero.
     FlushDenormals,
 }
 
 impl FloatMode {
+    /// Whether this CPU flushes a result that is below the least normal number even if it would be rounded up to it.
+    pub const FLUSHES_BEFORE_ROUNDING: bool = cfg!(target_arch = "aarch64");
+
     /// The value of the CPU's control register.
-    pub const fn bits(self) -> u32 {
+    const fn bits(self) -> u32 {
         match self {
             FloatMode::KeepDenormals => state::KEEP_DENORMALS,
             FloatMode::FlushDenormals => state::FLUSH_DENORMALS,

@@ -64,7 +64,7 @@ impl From<swrast_jit::Error> for Error {
         let code = match error {
             Memory(_) | NoRoom(_) | Scratch(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
             TooLarge => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
-            Refused(_) | Internal(_) => vk::Result::ERROR_UNKNOWN,
+            Refused(_) | Widening(_) | Internal(_) => vk::Result::ERROR_UNKNOWN,
         };
         Self::new(code, error)
     }

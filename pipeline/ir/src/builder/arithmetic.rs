@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and conversions, some of them spelled out in simpler operations.
 
 use super::{Builder, Operand};
-use crate::{Binary, Denormals, Op, Type, Unary, Value};
+use crate::{Binary, Denormals, Op, Packed, Type, Unary, Value};
 
 macro_rules! binary {
     ($($name:ident => $op:ident),* $(,)?) => {$(
@@ -56,6 +56,11 @@ impl Builder {
     /// Any operation on two values.
     pub fn binary(&self, op: Binary, a: Value, b: Value) -> Value {
         self.emitter.borrow_mut().binary(op, a, b)
+    }
+
+    /// Arithmetic on the bytes or halves of two `I32`.
+    pub fn packed(&self, op: Packed, a: Value, b: impl Operand) -> Value {
+        self.binary(Binary::Packed(op), a, b.with_type(self, Type::I32))
     }
 
     unary!(not => Not, fneg => FNeg, fabs => FAbs, sqrt => Sqrt);
@@ -199,17 +204,14 @@ impl Builder {
         self.unary(Unary::FloatToSigned, ty, a)
     }
 
-    /// See [`Unary::FloatToUnsigned`]. [`Builder::float_to_signed`] is faster for values below 2^31.
+    /// See [`Unary::FloatToUnsigned`].
     pub fn float_to_unsigned(&self, a: Value, ty: Type) -> Value {
-        if (self.ty(a), ty) != (Type::F32, Type::I32) {
-            return self.unary(Unary::FloatToUnsigned, ty, a);
-        }
-        // A signed conversion that overflows gives the top bit alone, which is what the upper range needs.
-        let a = self.fmax(a, 0.0);
-        let small = self.float_to_signed(a, ty);
-        let large = self.float_to_signed(self.fsub(a, 2147483648.0), ty);
-        let large = self.or(large, self.sign_mask(large));
-        self.or(small, self.and(large, self.sign_mask(small)))
+        self.unary(Unary::FloatToUnsigned, ty, a)
+    }
+
+    /// See [`Unary::BoundedToSigned`].
+    pub fn bounded_to_signed(&self, a: Value) -> Value {
+        self.unary(Unary::BoundedToSigned, Type::I32, a)
     }
 
     /// See [`Unary::SignedToFloat`].

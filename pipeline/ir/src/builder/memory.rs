@@ -2,7 +2,7 @@
 
 use super::{Builder, Operand};
 use crate::{
-    Access, Atomic, CALL_SLOTS, CALL_UNIFORMS, Effect, Half, LANES, Memory, Op, Slot, Type, Value, Values, Width,
+    Access, Atomic, CALL_SLOTS, CALL_UNIFORMS, Effect, Fence, Half, LANES, Memory, Op, Slot, Type, Value, Values, Width,
 };
 
 /// A place in memory. Keep `base` uniform and put what differs between lanes in `offset` wherever possible.
@@ -13,6 +13,7 @@ pub struct Pointer {
     /// Unsigned bytes from the base: `I32`. No alignment is needed.
     pub offset: Value,
     /// The bytes that exist at the base: `I32`. An access that does not lie wholly within them loads zero or is dropped.
+    /// The last 32 bytes below 4 GiB need not count as within them.
     pub limit: Option<Value>,
     /// What else may touch the memory.
     pub memory: Memory,
@@ -103,6 +104,11 @@ impl Builder {
         let (access, mut args) = self.access(pointer, Width::of(ty), 1);
         args.extend_from_slice(data);
         self.emit(Op::Atomic(op, access), ty, &args)
+    }
+
+    /// Orders the invocation's accesses for others.
+    pub fn fence(&self, fence: Fence) {
+        self.emit(Op::Fence(fence), Type::Bool, &[]);
     }
 
     fn access(&self, pointer: Pointer, width: Width, count: usize) -> (Access, Values) {

@@ -86,16 +86,11 @@ impl Emitter {
     }
 
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
-        use Binary::*;
         let (left, right) = (self.function.ty(a), self.function.ty(b));
-        let expected = if matches!(op, Shl | LShr | AShr) { Type::I32 } else { left };
-        let float = matches!(op, FAdd | FSub | FMul | FDiv | FMin | FMax | FEq | FLt | FLe);
-        assert!(right == expected && float == left.is_float(), "{op:?} of {left:?} and {right:?}");
-        let ty = match op {
-            IEq | ULt | SLt | FEq | FLt | FLe => Type::Bool,
-            Join => Type::I64,
-            _ => left,
-        };
+        let ty = op.result_type(left, right).unwrap_or_else(|| panic!("{op:?} of {left:?} and {right:?}"));
+        if matches!(op, Binary::Packed(op) if op.is_shift()) {
+            assert!(self.function.as_const(b).is_some_and(|amount| amount < 16), "the amount of {op:?}");
+        }
         self.emit(Op::Binary(op), ty, &[a, b])
     }
 

@@ -3,7 +3,7 @@
 use super::Emitter;
 use crate::{Access, Binary, Inst, LANES, Op, Type, Unary, Value, Width};
 
-/// The largest displacement that an x86 address holds, with room for the lanes and components that follow.
+/// The largest displacement that an address takes, with room for the lanes and components that follow.
 const MAX_DISPLACEMENT: u32 = 1 << 30;
 
 /// All bits up to the highest one of `bound`.

@@ -70,7 +70,9 @@ impl Subgroup<'_> {
                     }
                 }
             }
-            Op::Forget(_) => {}
+            // There is only one thread here, and each subgroup has values of its own.
+            Op::Forget(_) | Op::Fence(_) => {}
+            Op::Save | Op::Restore => results[0] = args[0],
             Op::Call { uniforms, .. } => self.call(machine, inst, uniforms.into(), &args, &mut results),
             op => {
                 let from = self.function.ty(inst.args[0]);

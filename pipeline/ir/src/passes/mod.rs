@@ -5,50 +5,81 @@ mod floats;
 mod pairs;
 mod rebuild;
 pub(crate) mod scope;
+mod split;
 mod trip_count;
 mod variables;
 
+use strum::{EnumIter, EnumString};
+
 use crate::Function;
 
-/// A step of [`optimize`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A rewriting of a function that changes none of its results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, EnumIter)]
 pub enum Pass {
-    /// Values that are used outside their regions travel through slots.
+    /// Values that are used outside their regions travel through slots. The other passes rely on it.
     Scope,
-    /// Slots become values; constants fold; common values are shared and hoisted; short branches become selects.
+    /// Slots become values; constants fold; common values are shared and hoisted; short branches become selects; and
+    /// dead code goes.
     Promote,
     /// The same, and short counted loops are unrolled.
     Unroll,
-    /// Subgroups run two at a time, if the function asks for it.
+    /// Subgroups run two at a time.
     Pair,
-    /// What the rules for NaNs and denormals need beyond a CPU's own arithmetic is spelled out.
+    /// What the rules for NaNs and denormals need beyond a CPU's own arithmetic is spelled out. The passes above would
+    /// take that for needless, so none of them may follow.
     Floats,
+    /// The same for a CPU whose flush mode judges a result before rounding it.
+    Underflow,
+    /// No value lives across a barrier. It is the last pass, since no other understands what it adds.
+    Split,
 }
 
-/// Optimises a function as it comes from the builder. `observe` sees it after each step.
+impl Pass {
+    /// Rewrites a function.
+    pub fn run(self, function: &mut Function) {
+        match self {
+            Pass::Scope => scope::repair(function),
+            Pass::Promote | Pass::Unroll => _ = rebuild(function, self == Pass::Unroll),
+            Pass::Pair => {
+                *function = pairs::pair(function);
+                scope::repair(function);
+                rebuild(function, false);
+            }
+            Pass::Floats => floats::spell_out(function),
+            Pass::Underflow => floats::underflow::correct(function),
+            Pass::Split => split::split(function),
+        }
+    }
+}
+
+/// Gives whether a loop was unrolled.
+fn rebuild(function: &mut Function, unroll: bool) -> bool {
+    let rebuilt = rebuild::rebuild(function, unroll);
+    *function = rebuilt.function;
+    dead_code::remove(function);
+    rebuilt.unrolled
+}
+
+/// Takes a function as it comes from the builder through the passes up to [`Pass::Floats`]. Those after it are for the
+/// code generator to run. `observe` sees the function after each step.
 pub fn optimize(mut function: Function, mut observe: impl FnMut(Pass, &Function)) -> Function {
     let pairs_subgroups = function.pairs_subgroups;
-    scope::repair(&mut function);
-    observe(Pass::Scope, &function);
-    let mut step = |function: &mut Function, pass: Pass| {
-        let rebuilt = rebuild::rebuild(function, pass == Pass::Unroll);
-        *function = rebuilt.function;
-        dead_code::remove(function);
-        observe(pass, function);
-        rebuilt.unrolled
-    };
-    // Promotion shows the trip counts, and unrolling makes the indices of more slots constant.
-    step(&mut function, Pass::Promote);
-    if step(&mut function, Pass::Unroll) {
-        step(&mut function, Pass::Promote);
+    let mut passes = Vec::new();
+    for pass in [Pass::Scope, Pass::Promote] {
+        pass.run(&mut function);
+        observe(pass, &function);
     }
+    // Promotion has shown the trip counts. Unrolling in turn makes the indices of more slots constant.
+    if rebuild(&mut function, true) {
+        passes.push(Pass::Promote);
+    }
+    observe(Pass::Unroll, &function);
     if pairs_subgroups {
-        function = pairs::pair(&function);
-        scope::repair(&mut function);
-        step(&mut function, Pass::Pair);
-        step(&mut function, Pass::Promote);
+        passes.extend([Pass::Pair, Pass::Promote]);
     }
-    floats::spell_out(&mut function);
-    observe(Pass::Floats, &function);
+    for pass in passes.into_iter().chain([Pass::Floats]) {
+        pass.run(&mut function);
+        observe(pass, &function);
+    }
     function
 }

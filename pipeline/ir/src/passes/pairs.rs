@@ -1,11 +1,12 @@
 //! Runs subgroups two at a time, so that the CPU works on one while the other waits for a result.
 //!
-//! The two share their control flow. All lanes stay active in the new function and every branch is uniform: which
-//! lanes of either subgroup are running becomes a value, and so does which of them wait at the end of each block.
+//! The two share their control flow, as if they were one subgroup of sixteen lanes. All lanes stay active in the new
+//! function: which lanes of either subgroup are running becomes a value, by the scheme of [`divergence`].
 
 use rustc_hash::FxHashMap;
 use swrast_settings::Optimization;
 
+use crate::divergence::{self, State, Writer};
 use crate::{
     Builder, Class, Function, Inst, Label, Loop, Memory, Node, Op, Region, Slot, Type, Uniformity, Value, Values, Var,
 };
@@ -17,23 +18,6 @@ const TURN: usize = 12;
 /// Something for each subgroup of a pair. Both are the same where the subgroups cannot differ.
 type Pair<T> = [T; 2];
 
-enum Frame {
-    /// The arm of a divergent branch. The other lanes wait at `resume`.
-    Arm {
-        resume: Label,
-    },
-    Block(Target),
-}
-
-struct Target {
-    old: Label,
-    new: Label,
-    params: Vec<Pair<Var>>,
-    /// The lanes that have reached a divergent label.
-    arrived: Option<Pair<Var>>,
-    leaks: bool,
-}
-
 struct Pairer<'a> {
     old: &'a Function,
     b: &'a Builder,
@@ -42,12 +26,13 @@ struct Pairer<'a> {
     /// What is the same in both.
     across: Uniformity,
     values: Vec<Option<Pair<Value>>>,
+    /// For each old parameter of a block or loop, the variables that carry it.
+    carriers: FxHashMap<Value, Pair<Var>>,
     slots: FxHashMap<(Slot, usize), Slot>,
-    frames: Vec<Frame>,
-    /// The running lanes, inside a subgroup loop that is being paired.
-    running: Option<Pair<Var>>,
-    /// Whether that is certain to be all of them.
-    full: bool,
+    state: State<Self>,
+    running: Pair<Var>,
+    /// Whether the code stands in a subgroup loop that is being paired. Elsewhere it is copied as it is.
+    is_paired: bool,
 }
 
 /// Pairs the subgroups of each subgroup loop that has an even number of them. The result needs optimising.
@@ -60,12 +45,13 @@ pub(super) fn pair(old: &Function) -> Function {
         within: Uniformity::new(old),
         across: Uniformity::across_subgroups(old),
         values: vec![None; old.value_count()],
+        carriers: FxHashMap::default(),
         slots: FxHashMap::default(),
-        frames: Vec::new(),
-        running: None,
-        full: true,
+        state: State::new(old),
+        running: [b.var(Type::Bool); 2],
+        is_paired: false,
     };
-    pairer.region(Function::BODY);
+    divergence::write_region(&mut pairer, old, Function::BODY);
     b.finish()
 }
 
@@ -79,79 +65,45 @@ impl Pairer<'_> {
 
     /// Whether one value serves both subgroups.
     fn is_shared(&self, value: Value) -> bool {
-        self.running.is_none() || self.across.class(value) == Class::Uniform
+        !self.is_paired || self.across.class(value) == Class::Uniform
     }
 
-    fn declare(&self, param: Value) -> Pair<Var> {
-        let declare = || self.b.var_with(self.b.constant(self.old.ty(param), 0));
-        if self.is_shared(param) { [declare(); 2] } else { [declare(), declare()] }
+    fn variables(&self, values: Pair<Value>) -> Pair<Var> {
+        values.map(|value| self.b.var_with(value))
     }
 
-    fn get(&self, vars: Pair<Var>) -> Pair<Value> {
-        vars.map(|var| self.b.get(var))
+    fn declare(&mut self, params: &[Value]) -> Vec<Pair<Var>> {
+        let declare = |&param: &Value| {
+            let zero = self.b.constant(self.old.ty(param), 0);
+            let vars = if self.is_shared(param) { [self.b.var_with(zero); 2] } else { self.variables([zero; 2]) };
+            self.carriers.insert(param, vars);
+            vars
+        };
+        params.iter().map(declare).collect()
     }
 
-    fn set(&self, vars: Pair<Var>, values: Pair<Value>) {
-        vars.into_iter().zip(values).for_each(|(var, value)| self.b.set(var, value));
-    }
-
-    fn pass(&self, vars: &[Pair<Var>], args: &[Value]) {
-        vars.iter().zip(args).for_each(|(&vars, &arg)| self.set(vars, self.value(arg)));
-    }
-
-    fn receive(&mut self, params: &[Value], vars: &[Pair<Var>]) {
-        for (param, &vars) in params.iter().zip(vars) {
-            self.values[param.index()] = Some(self.get(vars));
+    fn pass(&mut self, params: &[Value], args: &[Value]) {
+        for (param, &arg) in params.iter().zip(args) {
+            self.set(self.carriers[param], self.value(arg));
         }
     }
 
-    fn mask(&self) -> Pair<Value> {
-        self.running.filter(|_| !self.full).map_or([self.b.bool(true); 2], |vars| self.get(vars))
+    fn define(&mut self, params: &[Value]) {
+        for param in params {
+            self.values[param.index()] = Some(self.get(self.carriers[param]));
+        }
     }
 
-    fn set_mask(&mut self, mask: Pair<Value>) {
-        self.running.into_iter().for_each(|vars| self.set(vars, mask));
-        self.full = mask.iter().all(|&lanes| self.b.as_const(lanes) == Some(1));
+    fn is_full(&self) -> bool {
+        self.state.running().is_none()
+    }
+
+    fn running(&self) -> Pair<Value> {
+        self.state.running().unwrap_or_else(|| [self.b.bool(true); 2])
     }
 
     fn is_empty(&self, lanes: Value) -> Value {
         self.b.ieq(self.b.emit(Op::Ballot, Type::I32, &[lanes]), 0)
-    }
-
-    fn jump_if_empty(&self, [first, second]: Pair<Value>, label: Label) {
-        self.b.jump_if(self.is_empty(self.b.or(first, second)), label);
-    }
-
-    /// Goes on to the innermost place where lanes may be waiting, if none is running.
-    fn leave_if_empty(&self, mask: Pair<Value>) {
-        let waiting = self.frames.iter().rev().find_map(|frame| match frame {
-            Frame::Arm { resume } => Some(*resume),
-            Frame::Block(target) => target.arrived.map(|_| target.new),
-        });
-        waiting.into_iter().for_each(|label| self.jump_if_empty(mask, label));
-    }
-
-    fn region(&mut self, region: Region) {
-        let mut rest = self.old.nodes(region);
-        while !rest.is_empty() {
-            let nodes;
-            (nodes, rest) = rest.split_at(self.turn_length(rest).max(1));
-            match nodes[0] {
-                Node::Inst(_) => self.take_turns(nodes),
-                Node::Block { label, body } => self.block(label, body),
-                Node::If { condition, body } if self.is_shared(condition) => {
-                    let full = self.full;
-                    self.b.begin_arm(self.value(condition)[0]);
-                    self.region(body);
-                    self.b.end_arm();
-                    self.full = full;
-                }
-                Node::If { condition, body } => self.divergent_branch(condition, body),
-                Node::Loop(ref inner) => self.repeat(inner),
-                Node::Subgroups { count, index, body } => self.subgroups(count, index, body),
-                Node::Jump { label, edge } => self.jump(label, self.old.args(edge)),
-            }
-        }
     }
 
     /// How many of these nodes the first subgroup may run before the second runs them.
@@ -164,14 +116,15 @@ impl Pairer<'_> {
             let Node::Inst(value) = **node else { return false };
             let op = self.old.inst(value).op;
             let is_too_early = has_written && matches!(op, Op::Load(_)) && self.is_shared(value);
-            has_written |= op.has_effect();
+            has_written |= op.has_effect() && !matches!(op, Op::Fence(_));
             op != Op::Barrier && !is_too_early
         };
         nodes.iter().take(TURN).take_while(fits).count()
     }
 
+    /// Writes instructions for the first subgroup, and then for the second those that cannot serve both.
     fn take_turns(&mut self, nodes: &[Node]) {
-        for subgroup in 0..if self.running.is_some() { 2 } else { 1 } {
+        for subgroup in 0..if self.is_paired { 2 } else { 1 } {
             for node in nodes {
                 let Node::Inst(value) = *node else { continue };
                 let op = self.old.inst(value).op;
@@ -196,16 +149,16 @@ impl Pairer<'_> {
         match inst.op {
             Op::Load(access) if access.checked => self.is_shared(inst.args[0]) && self.is_shared(inst.args[2]),
             Op::Load(access) => (access.memory == Memory::Constant || access.proven) && self.is_shared(inst.args[0]),
-            op => op.is_pure() || matches!(op, Op::LoadLocal(_) | Op::Barrier),
+            op => op.is_pure() || matches!(op, Op::LoadLocal(_) | Op::Fence(_) | Op::Barrier),
         }
     }
 
     fn instruction(&mut self, value: Value, subgroup: usize) -> Values {
         let (b, inst) = (self.b, self.old.inst(value));
         let op = match inst.op {
-            Op::Active if self.running.is_some() => return Values::from_slice(&[self.mask()[subgroup]]),
+            Op::Active if self.is_paired => return Values::from_slice(&[self.running()[subgroup]]),
             // The other lanes may still need the contents.
-            Op::Forget(_) if !self.full => return Values::new(),
+            Op::Forget(_) if !self.is_full() => return Values::new(),
             Op::Forget(slot) => Op::Forget(self.slot(slot, subgroup)),
             Op::LoadLocal(slot) => Op::LoadLocal(self.slot(slot, subgroup)),
             Op::StoreLocal(slot) => Op::StoreLocal(self.slot(slot, subgroup)),
@@ -216,10 +169,11 @@ impl Pairer<'_> {
             let first = b.emit(op, inst.ty, &args);
             (0..op.results()).map(|n| first.result(n)).collect::<Values>()
         };
-        if self.full || self.is_harmless(inst) || (op.results() > 0 && self.is_shared(value)) {
+        if self.is_full() || self.is_harmless(inst) || (op.results() > 0 && self.is_shared(value)) {
             return emit();
         }
-        let mut condition = self.mask()[subgroup];
+        // The instruction gets a branch of its own. One that ignores the mask runs in all lanes if it runs in any.
+        let mut condition = self.running()[subgroup];
         let is_uniform = op.results() > 0 && self.within.class(value) == Class::Uniform;
         if is_uniform || matches!(op, Op::QuadLoad(_) | Op::QuadStore(..)) {
             condition = b.not(self.is_empty(condition));
@@ -228,91 +182,155 @@ impl Pairer<'_> {
         b.if_then(condition, || results.iter().zip(emit()).for_each(|(&var, result)| b.set(var, result)));
         results.into_iter().map(|var| b.get(var)).collect()
     }
+}
+
+impl Writer for Pairer<'_> {
+    type Mask = Pair<Value>;
+    type Cell = Pair<Var>;
+    type Arguments = Vec<Pair<Var>>;
+    type Mark = ();
+    type Place = Label;
+    type Arm = ();
+    type Header = ();
+
+    fn state(&mut self) -> &mut State<Self> {
+        &mut self.state
+    }
+
+    fn uniformity(&self) -> Option<&Uniformity> {
+        self.is_paired.then_some(&self.across)
+    }
+
+    fn instructions(&mut self, nodes: &[Node]) -> usize {
+        let length = self.turn_length(nodes).max(1);
+        self.take_turns(&nodes[..length]);
+        length
+    }
 
     fn subgroups(&mut self, count: u32, index: Value, body: Region) {
-        let (b, paired) = (self.b, count.is_multiple_of(2));
+        let (b, old, paired) = (self.b, self.old, count.is_multiple_of(2));
         if paired {
             Optimization::Pairing.note();
         }
         b.subgroups(if paired { count / 2 } else { count }, |new| {
             self.values[index.index()] = Some([0, 1].map(|n| if paired { b.iadd(b.shl(new, 1), n) } else { new }));
-            self.running = paired.then(|| [(); 2].map(|()| b.var_with(b.bool(true))));
-            self.region(body);
-            (self.running, self.full) = (None, true);
-        });
-    }
-
-    fn divergent_branch(&mut self, condition: Value, body: Region) {
-        let (b, mask, condition) = (self.b, self.mask(), self.value(condition));
-        let taken = [0, 1].map(|n| b.and(mask[n], condition[n]));
-        let others = [0, 1].map(|n| b.and(mask[n], b.not(condition[n])));
-        b.block(|after| {
-            self.jump_if_empty(taken, after);
-            b.block(|resume| {
-                self.set_mask(taken);
-                self.frames.push(Frame::Arm { resume });
-                self.region(body);
-                self.frames.pop();
-            });
-            self.leave_if_empty(others);
-        });
-        self.set_mask(others);
-    }
-
-    fn block(&mut self, old: Label, body: Region) {
-        let (b, entered, is_paired) = (self.b, self.mask(), self.running.is_some());
-        let params: Vec<_> = self.old.params(old).iter().map(|&param| self.declare(param)).collect();
-        let leaks = is_paired && self.across.leaks(body);
-        let arrived = (is_paired && self.across.is_divergent(old)).then(|| [(); 2].map(|()| b.var_with(b.bool(false))));
-        b.block(|new| {
-            self.frames.push(Frame::Block(Target { old, new, params: params.clone(), arrived, leaks }));
-            self.region(body);
-            self.frames.pop();
-        });
-        match arrived {
-            _ if !leaks => self.set_mask(entered),
-            Some(arrived) => {
-                let mask = self.get(arrived);
-                self.set_mask(mask);
-                self.leave_if_empty(mask);
+            self.is_paired = paired;
+            if paired {
+                self.running = self.variables([b.bool(true); 2]);
             }
-            None => self.full = false,
-        }
-        self.receive(self.old.params(old), &params);
-    }
-
-    fn jump(&mut self, label: Label, args: &[Value]) {
-        let is_target = |frame: &Frame| matches!(frame, Frame::Block(target) if target.old == label);
-        let position = self.frames.iter().rposition(is_target).expect("a jump goes to an enclosing block");
-        let Some((Frame::Block(target), inside)) = self.frames[position..].split_first() else { return };
-        let Some(arrived) = target.arrived else {
-            self.pass(&target.params, args);
-            return self.b.jump(target.new);
-        };
-        let (b, mask) = (self.b, self.mask());
-        for (&vars, &arg) in target.params.iter().zip(args) {
-            let (earlier, own) = (self.get(vars), self.value(arg));
-            self.set(vars, [0, 1].map(|n| b.select(mask[n], own[n], earlier[n])));
-        }
-        let earlier = self.get(arrived);
-        self.set(arrived, [0, 1].map(|n| b.or(earlier[n], mask[n])));
-        let waiting = inside.iter().rev().find_map(|frame| match frame {
-            Frame::Arm { resume } => Some(*resume),
-            Frame::Block(inner) => (inner.arrived.is_some() && inner.leaks).then_some(inner.new),
+            divergence::write_region(self, old, body);
+            self.is_paired = false;
         });
-        b.jump(waiting.unwrap_or(target.new));
     }
 
-    fn repeat(&mut self, inner: &Loop) {
-        let vars: Vec<_> = inner.params.iter().map(|&param| self.declare(param)).collect();
-        self.pass(&vars, &inner.inits);
-        self.full &= self.running.is_none() || !self.across.leaks(inner.body);
+    fn begin_place(&mut self, params: &[Value]) -> Label {
+        self.declare(params);
+        self.b.begin_block()
+    }
+
+    fn end_place(&mut self, _: Label, params: &[Value]) {
+        self.b.end_block();
+        self.define(params);
+    }
+
+    fn jump(&mut self, place: Label, params: &[Value], args: &[Value]) {
+        self.pass(params, args);
+        self.b.jump(place);
+    }
+
+    fn leave_if_none(&mut self, [first, second]: Pair<Value>, place: Label) {
+        self.b.jump_if(self.is_empty(self.b.or(first, second)), place);
+    }
+
+    fn branch_on_any(&mut self, mask: Pair<Value>, if_any: Label, if_none: Label) {
+        self.leave_if_none(mask, if_none);
+        self.b.jump(if_any);
+    }
+
+    fn begin_arm(&mut self, condition: Value, _: bool) {
+        self.b.begin_arm(self.value(condition)[0]);
+    }
+
+    fn end_arm(&mut self, (): ()) {
+        self.b.end_arm();
+    }
+
+    fn begin_loop(&mut self, inner: &Loop) {
+        self.declare(&inner.params);
+        self.pass(&inner.params, &inner.inits);
         self.b.begin_loop();
-        self.receive(&inner.params, &vars);
-        self.region(inner.body);
-        if inner.repeats {
-            self.pass(&vars, &inner.nexts);
+        self.define(&inner.params);
+    }
+
+    fn end_loop(&mut self, inner: &Loop, (): (), repeats: bool) {
+        if repeats {
+            self.pass(&inner.params, &inner.nexts);
         }
         self.b.end_loop();
     }
+
+    fn mask_of(&mut self, condition: Value) -> Pair<Value> {
+        self.value(condition)
+    }
+
+    fn constant_mask(&mut self, all: bool) -> Pair<Value> {
+        [self.b.bool(all); 2]
+    }
+
+    fn and(&mut self, a: Pair<Value>, b: Pair<Value>) -> Pair<Value> {
+        [0, 1].map(|n| self.b.and(a[n], b[n]))
+    }
+
+    fn and_not(&mut self, a: Pair<Value>, b: Pair<Value>) -> Pair<Value> {
+        [0, 1].map(|n| self.b.and(a[n], self.b.not(b[n])))
+    }
+
+    fn or(&mut self, a: Pair<Value>, b: Pair<Value>) -> Pair<Value> {
+        [0, 1].map(|n| self.b.or(a[n], b[n]))
+    }
+
+    fn not(&mut self, a: Pair<Value>) -> Pair<Value> {
+        a.map(|lanes| self.b.not(lanes))
+    }
+
+    fn running_cell(&self) -> Pair<Var> {
+        self.running
+    }
+
+    fn keep(&mut self, mask: Pair<Value>, _: Region) -> Pair<Var> {
+        self.variables(mask)
+    }
+
+    fn hold_no_lanes(&mut self, _: Region) -> Pair<Var> {
+        self.variables([self.b.bool(false); 2])
+    }
+
+    fn get(&mut self, vars: Pair<Var>) -> Pair<Value> {
+        vars.map(|var| self.b.get(var))
+    }
+
+    fn set(&mut self, vars: Pair<Var>, values: Pair<Value>) {
+        vars.into_iter().zip(values).for_each(|(var, value)| self.b.set(var, value));
+    }
+
+    fn hold_arguments(&mut self, params: &[Value], _: Region) -> Vec<Pair<Var>> {
+        self.declare(params)
+    }
+
+    fn deliver(&mut self, arguments: &Vec<Pair<Var>>, args: &[Value], only: Option<Pair<Value>>) {
+        for (&vars, &arg) in arguments.iter().zip(args) {
+            let (earlier, own) = (self.get(vars), self.value(arg));
+            let merged = only.map_or(own, |mask| [0, 1].map(|n| self.b.select(mask[n], own[n], earlier[n])));
+            self.set(vars, merged);
+        }
+    }
+
+    fn receive(&mut self, params: &[Value], _: &Vec<Pair<Var>>) {
+        self.define(params);
+    }
+
+    // Promotion finds the lives of variables by itself.
+    fn mark_cells(&self) {}
+
+    fn release_cells(&mut self, (): ()) {}
 }

@@ -47,6 +47,7 @@ pub(super) fn weigh(function: &Function, inner: &Loop, limit: usize) -> Weight {
                     weight.indexes_arrays |= selections >= ARRAY_SELECTIONS;
                     1
                 }
+                Op::Fence(_) => 0,
                 Op::Load(_) => 3,
                 op if op.is_pure() => 1,
                 _ => 16,

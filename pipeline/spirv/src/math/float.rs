@@ -79,16 +79,12 @@ pub fn saturate(b: &Builder, x: Value, low: f32, high: f32) -> Value {
 /// signed result is extended with its sign.
 pub fn to_integer(b: &Builder, x: Value, bits: u8, signed: bool) -> Value {
     let ty = if bits == 64 { Type::I64 } else { Type::I32 };
+    let from_bounded = |x| if b.ty(x) == Type::F32 { b.bounded_to_signed(x) } else { b.float_to_signed(x, ty) };
     match (bits, signed) {
-        (..32, false) => b.float_to_signed(saturate(b, x, 0.0, ((1 << bits) - 1) as f32), ty),
+        (..32, false) => from_bounded(saturate(b, x, 0.0, ((1 << bits) - 1) as f32)),
         (..32, true) => {
             let limit = (1 << (bits - 1)) as f32;
-            b.float_to_signed(saturate(b, x, -limit, limit - 1.0), ty)
-        }
-        (32, true) if b.ty(x) == Type::F32 => {
-            // The IR gives the least integer for all that is out of range, and the greatest is its complement.
-            let too_large = b.select(b.fge(x, -(i32::MIN as f32)), -1, 0);
-            b.select(b.is_nan(x), 0, b.xor(b.float_to_signed(x, ty), too_large))
+            from_bounded(saturate(b, x, -limit, limit - 1.0))
         }
         (_, true) => b.float_to_signed(x, ty),
         (_, false) => b.float_to_unsigned(x, ty),

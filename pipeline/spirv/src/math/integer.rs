@@ -1,6 +1,6 @@
 //! Integers of every width. One narrower than 32 bits lives in an `I32`, extended with zeros.
 
-use swrast_ir::{Builder, Value};
+use swrast_ir::{Builder, Packed, Value};
 
 use crate::module::types::Scalar;
 
@@ -41,6 +41,20 @@ pub fn multiply_extended(b: &Builder, scalar: Scalar, signed: bool, x: Value, y:
         (_, false) => b.umul_high(x, y),
     };
     [product, high]
+}
+
+/// The sum of the products of the four bytes of two words, each read as `signed` says.
+pub fn dot_of_bytes(b: &Builder, words: [Value; 2], signed: [bool; 2]) -> Value {
+    // The even bytes and the odd ones are widened to halves, where no sum of two products saturates.
+    let [x, y] = [0, 1].map(|side| {
+        let word = words[side];
+        if signed[side] {
+            [b.packed(Packed::Shl16, word, 8), word].map(|high_bytes| b.packed(Packed::AShr16, high_bytes, 8))
+        } else {
+            [b.and(word, 0x00ff_00ff), b.packed(Packed::LShr16, word, 8)]
+        }
+    });
+    b.iadd(b.packed(Packed::Dot16, x[0], y[0]), b.packed(Packed::Dot16, x[1], y[1]))
 }
 
 /// The low `count` bits set, in the type of `like`.

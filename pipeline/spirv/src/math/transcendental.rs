@@ -49,7 +49,8 @@ pub fn exp2(b: &Builder, x: Value) -> Value {
     // The ends of the range give the exponent fields of zero and of infinity.
     let x = confine(b, x, -127.0, 128.0);
     let whole = b.floor(x);
-    let scale = b.shl(b.iadd(b.float_to_signed(whole, Type::I32), 127), MANTISSA_BITS);
+    // A NaN gives any scale, and makes the polynomial NaN.
+    let scale = b.shl(b.iadd(b.bounded_to_signed(whole), 127), MANTISSA_BITS);
     b.fmul(polynomial(b, b.fsub(x, whole), &EXP2), b.bitcast(scale, Type::F32))
 }
 

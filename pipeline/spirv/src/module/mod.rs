@@ -8,6 +8,7 @@ pub mod debug;
 pub mod decorations;
 pub mod functions;
 pub mod layout;
+mod semantics;
 pub mod types;
 
 use std::cell::Cell;

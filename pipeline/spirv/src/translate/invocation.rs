@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use rspirv::spirv::{Op, Scope};
-use swrast_ir::{Effect, Type};
+use rspirv::spirv::Op;
+use swrast_ir::{Effect, Scope, Type};
 use swrast_state::descriptor::Resources;
 
 use super::Translator;
@@ -13,12 +13,21 @@ use crate::error::{Error, Result};
 use crate::module::Instruction;
 
 impl Translator<'_> {
-    /// Only a control barrier between subgroups needs code. Lanes run in step; accesses to shared memory stay in
-    /// program order, which on x86-64 makes each an acquire or a release; and overlapping fragments never run together.
     pub(super) fn synchronize(&mut self, instruction: &Instruction) -> Result<()> {
-        if instruction.op == Op::ControlBarrier
-            && self.module.constant_integer(instruction.id(0)?)? != Scope::Subgroup as u64
+        // An interlock needs no code: the fragments of a pixel run on one thread, one after the other.
+        let (execution, memory_operands) = match instruction.op {
+            Op::ControlBarrier => (self.module.scope(instruction.id(0)?)?, 1),
+            Op::MemoryBarrier => (Scope::Invocation, 0),
+            _ => return Ok(()),
+        };
+        // One fence before a barrier is enough. The subgroups share a thread, and each passes it before any goes on.
+        if let Some(fence) =
+            self.module.fence(instruction.id(memory_operands)?, instruction.id(memory_operands + 1)?)?
         {
+            self.b.fence(fence);
+        }
+        // The lanes of a subgroup run in step.
+        if execution > Scope::Subgroup {
             self.b.barrier();
         }
         Ok(())

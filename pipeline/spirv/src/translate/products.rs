@@ -4,11 +4,10 @@ use rspirv::spirv::Op;
 use swrast_ir::Values;
 
 use super::Translator;
-use super::conversion::regroup;
 use super::values::{Class, type_mismatch};
 use crate::error::Result;
 use crate::math::integer;
-use crate::module::types::{Scalar, TypeKind};
+use crate::module::types::TypeKind;
 use crate::module::{Id, Instruction};
 
 impl Translator<'_> {
@@ -44,17 +43,18 @@ impl Translator<'_> {
     pub(super) fn integer_dot(&mut self, instruction: &Instruction) -> Result<()> {
         let (b, op, (result, _)) = (self.b, instruction.op, self.result_shape(instruction)?);
         let signed = [!matches!(op, Op::UDot | Op::UDotAccSat), matches!(op, Op::SDot | Op::SDotAccSat)];
-        let (mut scalar, mut vectors) = self.operands::<2>(instruction, Class::Unsigned)?;
-        if vectors[0].len() == 1 {
-            vectors = vectors.map(|packed| regroup(b, &packed, scalar.bits, 8));
-            scalar = Scalar::unsigned(8);
-        }
+        let (scalar, vectors) = self.operands::<2>(instruction, Class::Unsigned)?;
         let extend = |side: usize, index: usize| match (signed[side], vectors[side][index]) {
             (true, value) => b.resize_signed(integer::sign_extend(b, scalar, value), result.ir_bits()),
             (false, value) => b.resize_unsigned(value, result.ir_bits()),
         };
-        let products = (0..vectors[0].len()).map(|index| b.imul(extend(0, index), extend(1, index)));
-        let mut sum = products.reduce(|x, y| b.iadd(x, y)).ok_or_else(type_mismatch)?;
+        let mut sum = if let ([x], [y], 32) = (&vectors[0][..], &vectors[1][..], scalar.bits) {
+            // A scalar operand holds four bytes. Their sum of products fits a signed word, whatever their signs.
+            b.resize_signed(integer::dot_of_bytes(b, [*x, *y], signed), result.ir_bits())
+        } else {
+            let products = (0..vectors[0].len()).map(|index| b.imul(extend(0, index), extend(1, index)));
+            products.reduce(|x, y| b.iadd(x, y)).ok_or_else(type_mismatch)?
+        };
         if matches!(op, Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat) {
             let class = if signed[0] { Class::Signed } else { Class::Unsigned };
             let (accumulator_type, accumulator) = self.operand(instruction.id(2)?, class)?;

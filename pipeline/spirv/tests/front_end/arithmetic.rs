@@ -162,3 +162,21 @@ fn mix_keeps_an_infinity_when_special_values_are_preserved() {
     let infinities = [f32::INFINITY.to_bits(); 8];
     assert_eq!(run(&assembly(modes, "%half = OpConstant %float 0.5", main), &infinities), infinities);
 }
+
+#[test]
+fn dot_products_of_packed_bytes_read_each_operand_with_its_own_sign() {
+    let words = [0x8080_8080, 0xffff_ffff, 0x7f80_01ff, 0, 0x7f7f_7f7f, 0x0102_0304, 0x80ff_007f, 0xfe01_8081];
+    let bytes =
+        |word: u32, signed: bool| word.to_le_bytes().map(|it| if signed { i32::from(it as i8) } else { it.into() });
+    for (op, signed) in [("OpSDot", [true, true]), ("OpUDot", [false, false]), ("OpSUDot", [true, false])] {
+        let main = format!(
+            "%x = OpLoad %uint %own\n%y = OpShiftLeftLogical %uint %x %i
+            %dot = {op} %uint %x %y PackedVectorFormat4x8Bit\nOpStore %own %dot\nOpReturn"
+        );
+        let dot = |i: u32| {
+            let (x, y) = (bytes(words[i as usize], signed[0]), bytes(words[i as usize] << i, signed[1]));
+            (0..4).map(|n| x[n] * y[n]).sum::<i32>() as u32
+        };
+        assert_eq!(run(&assembly("", "", &main), &words), lanes(dot), "{op}");
+    }
+}

@@ -14,3 +14,4 @@ mod policy;
 mod precision;
 mod refusal;
 mod subgroup;
+mod synchronization;

@@ -133,7 +133,7 @@ fn encode_channel(b: &Builder, channel: Channel, value: Value) -> Value {
     let cut = |value| if low + bits == 32 { value } else { b.and(value, largest) };
     let round = |value, scale: u32| {
         if bits > ROUNDER_BITS {
-            return b.float_to_signed(b.round_even(b.fmul(value, scale)), Type::I32);
+            return b.bounded_to_signed(b.round_even(b.fmul(value, scale)));
         }
         let sum = b.number_bits(b.fma(value, scale, ROUNDER));
         // Without a sign, only the rounder's own bits are above the channel, and a long enough shift drops them.

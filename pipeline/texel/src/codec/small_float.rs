@@ -43,6 +43,6 @@ pub(super) fn encode_shared(b: &Builder, channels: [Value; 3]) -> Value {
     let exponent = b.smax(b.isub(biased, BIAS - SMALL_BIAS - 1), 0);
     let scale = b.bitcast(b.shl(b.isub(BIAS + SMALL_BIAS + SHARED_MANTISSA, exponent), MANTISSA), Type::F32);
     (0..).zip(channels).fold(b.shl(exponent, 3 * SHARED_MANTISSA), |word, (index, value): (u32, Value)| {
-        b.or(word, b.shl(b.float_to_signed(b.fma(value, scale, 0.5), Type::I32), index * SHARED_MANTISSA))
+        b.or(word, b.shl(b.bounded_to_signed(b.fma(value, scale, 0.5)), index * SHARED_MANTISSA))
     })
 }

@@ -29,16 +29,20 @@ pub(super) fn method(function: &Function) -> Flushing {
     }
 }
 
-pub(super) fn flush_by_code(function: &mut Function) {
-    let may_be_denormal = Moves::new(function).spread(|value| {
+/// For each value, whether it may be a denormal single, though arithmetic gives none.
+pub(super) fn possible_denormals(function: &Function) -> Vec<bool> {
+    Moves::new(function).spread(|value| {
         let inst = function.inst(value);
         match inst.op {
             _ if inst.ty != Type::F32 || !is_origin(function, value) => false,
             Op::Const(bits) => f32::from_bits(bits as u32).is_subnormal(),
             op => !(op.is_float_arithmetic() || op.converts_integer() || takes_half(op)),
         }
-    });
-    rewrite(function, Function::BODY, &may_be_denormal);
+    })
+}
+
+pub(super) fn flush_by_code(function: &mut Function) {
+    rewrite(function, Function::BODY, &possible_denormals(function));
 }
 
 fn rewrite(function: &mut Function, region: Region, may_be_denormal: &[bool]) {

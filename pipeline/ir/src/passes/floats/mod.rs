@@ -1,4 +1,4 @@
-//! The last step of the optimiser: makes up for what a CPU does otherwise than [the IR's rules](crate::float) say.
+//! Makes up for what a CPU does otherwise than [the IR's rules](crate::float) say.
 //!
 //! It changes no result. It edits the function in place, since the emitter would see that what it adds does nothing.
 
@@ -6,6 +6,7 @@ mod denormals;
 mod halves;
 mod moves;
 mod nans;
+pub(super) mod underflow;
 
 use self::moves::Moves;
 use crate::{Binary, Flushing, Function, Inst, Node, Op, Type, Unary, Value};

@@ -37,7 +37,7 @@ impl Translator<'_> {
                     PackHalf2x16 => b.float_to_half(x),
                     _ => {
                         let steps = b.round_even(b.fmul(float::saturate(b, x, lowest, 1.0), scale));
-                        field.narrow(b, b.float_to_signed(steps, Type::I32))
+                        field.narrow(b, b.bounded_to_signed(steps))
                     }
                 };
                 regroup(b, &self.words(operand, Class::Float)?.into_iter().map(encode).collect::<Values>(), bits, 32)

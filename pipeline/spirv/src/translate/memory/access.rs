@@ -1,7 +1,7 @@
 //! Loads and stores.
 
 use rspirv::spirv::Op;
-use swrast_ir::{Slot, Type, Value, Values, Width};
+use swrast_ir::{Memory, Slot, Type, Value, Values, Width};
 
 use super::{Origin, Pointer};
 use crate::error::{Error, Result};
@@ -149,6 +149,7 @@ impl Translator<'_> {
             return Err(Error::malformed("the storage class does not allow this access"));
         };
         let limit = (policy.out_of_bounds == OutOfBounds::Discarded).then_some(size);
+        let memory = if pointer.is_atomic && memory == Memory::Shared { Memory::Atomic } else { memory };
         Ok(swrast_ir::Pointer { base, offset: pointer.offset, limit, memory })
     }
 }

@@ -1,4 +1,4 @@
-//! Atomic instructions. Scopes and semantics need no code: a locked instruction orders everything.
+//! Atomic instructions. Those of the IR acquire and release for the whole device, which covers any scope and semantics.
 
 use rspirv::spirv::Op;
 use swrast_ir::{Atomic, Binary, Type, Values};
@@ -18,13 +18,13 @@ impl Translator<'_> {
         if scalar.bits < 32 {
             return Err(Error::unsupported(format!("a {}-bit atomic", scalar.bits)));
         }
-        // An aligned load or store of one scalar is atomic as it is.
+        let atomic_pointer = || Pointer { is_atomic: true, ..Pointer::clone(&pointer) };
         let (operation, class) = match op {
             Op::AtomicLoad => {
-                let values = self.load(&pointer)?;
+                let values = self.load(&atomic_pointer())?;
                 return self.define(instruction, &values);
             }
-            Op::AtomicStore => return self.store_object(&pointer, instruction.id(3)?),
+            Op::AtomicStore => return self.store_object(&atomic_pointer(), instruction.id(3)?),
             Op::AtomicExchange if scalar.is_float() => (Atomic::Exchange, Class::Float),
             Op::AtomicExchange => (Atomic::Exchange, Class::Unsigned),
             Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => (Atomic::CompareExchange, Class::Unsigned),

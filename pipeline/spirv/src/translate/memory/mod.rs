@@ -41,6 +41,8 @@ pub struct Pointer {
     pub steps: SmallVec<[Step; 2]>,
     /// The variable that it points into, or [`Id::NONE`].
     pub variable: Id,
+    /// Whether an atomic load or store goes through it.
+    pub is_atomic: bool,
     /// For reports, the index that went beyond an array.
     pub overrun: Option<Overrun>,
     /// For reports, an `I32` that is not zero where the pointer was made from an undefined value, and names that.
@@ -90,6 +92,7 @@ impl Translator<'_> {
             offset: self.b.u32(0),
             steps: SmallVec::new(),
             variable: Id::NONE,
+            is_atomic: false,
             overrun: None,
             undefined: None,
         }

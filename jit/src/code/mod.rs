@@ -1,18 +1,17 @@
 //! Machine code: as bytes that can be stored, and mapped so that it can run.
 
+pub(crate) mod memory;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use memmap2::{Mmap, MmapMut};
 use serde::{Deserialize, Serialize};
-use swrast_ir::PARAMS;
+use swrast_ir::{LANES, PARAMS};
 use swrast_platform::FloatMode;
 
-use crate::scratch::{CALL, HELPER, Header};
+use self::memory::{ALIGNMENT, Executable};
+use crate::scratch::{CALL, Header};
 use crate::{Error, Scratch};
-
-const FLUSH_DENORMALS: u32 = FloatMode::FlushDenormals.bits();
-const KEEP_DENORMALS: u32 = FloatMode::KeepDenormals.bits();
 
 /// Names a routine: a hash of the build, the CPU and everything that the routine was made from.
 pub type Key = [u8; 32];
@@ -45,7 +44,7 @@ pub(crate) struct Interrupt {
 pub struct Code {
     key: Key,
     /// The table, then the code.
-    memory: Mmap,
+    memory: Executable,
     table_words: usize,
     code: std::ops::Range<usize>,
     entry: usize,
@@ -64,25 +63,15 @@ impl Code {
         interrupt: Option<Arc<Interrupt>>,
     ) -> Result<Code, Error> {
         let table: &[u8] = bytemuck::cast_slice(&image.table);
-        let start = table.len().next_multiple_of(64);
+        let start = table.len().next_multiple_of(ALIGNMENT);
         let code = start..start + image.bytes.len();
-        let mut memory = MmapMut::map_anon(code.end)?;
-        memory[..table.len()].copy_from_slice(table);
-        memory[code.clone()].copy_from_slice(&image.bytes);
+        let memory = Executable::new(code.end, |memory| {
+            memory[..table.len()].copy_from_slice(table);
+            memory[code.clone()].copy_from_slice(&image.bytes);
+        })?;
         let &Image { entry, scratch_bytes, stack_bytes, flushes, .. } = image;
         let table_words = image.table.len();
-        Ok(Code {
-            key,
-            memory: memory.make_exec()?,
-            table_words,
-            code,
-            entry,
-            scratch_bytes,
-            stack_bytes,
-            flushes,
-            info,
-            interrupt,
-        })
+        Ok(Code { key, memory, table_words, code, entry, scratch_bytes, stack_bytes, flushes, info, interrupt })
     }
 
     /// The routine's name in the caches.
@@ -96,7 +85,7 @@ impl Code {
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
-        &self.memory[self.code.clone()]
+        &self.memory.bytes()[self.code.clone()]
     }
 
     pub(crate) fn info(&self) -> &[u8] {
@@ -104,7 +93,7 @@ impl Code {
     }
 
     pub(crate) fn image(&self) -> Image {
-        let table = bytemuck::cast_slice(&self.memory[..self.table_words * 4]).to_vec();
+        let table = bytemuck::cast_slice(&self.memory.bytes()[..self.table_words * 4]).to_vec();
         Image {
             bytes: self.bytes().to_vec(),
             entry: self.entry,
@@ -128,39 +117,14 @@ impl Code {
             // SAFETY: scratch memory starts with a header.
             unsafe { (*header).interrupt = &interrupt.requested };
         }
-        let stack = if own_stack > 0 { header.addr() + size } else { 0 };
-        let modes: *const [u32; 2] = if self.flushes { &[FLUSH_DENORMALS, KEEP_DENORMALS] } else { std::ptr::null() };
-        // SAFETY: the code follows the System V convention, and the caller vouches for its parameters. A frame that
-        // is too large for an application's thread goes on a stack at the end of the scratch memory. The flush
-        // mode ends within the block, so the code around it has the environment that Rust assumes.
-        unsafe {
-            std::arch::asm!(
-                "test r13, r13",
-                "jz 2f",
-                "ldmxcsr [r13]",
-                "2:",
-                "mov r12, rsp",
-                "test r10, r10",
-                "cmovnz rsp, r10",
-                "call rax",
-                "mov rsp, r12",
-                "test r13, r13",
-                "jz 3f",
-                "ldmxcsr [r13 + 4]",
-                "3:",
-                in("r13") modes,
-                in("rax") self.memory.as_ptr().add(self.code.start + self.entry),
-                in("r10") stack,
-                in("rdi") header,
-                in("rsi") self.memory.as_ptr(),
-                in("rdx") params[0],
-                in("rcx") params[1],
-                in("r8") params[2],
-                in("r9") params[3],
-                out("r12") _,
-                clobber_abi("sysv64"),
-            );
-        }
+        // A frame that is too large for an application's thread goes on a stack at the end of the scratch memory.
+        let stack = if own_stack > 0 { header.cast::<u8>().wrapping_add(size) } else { std::ptr::null_mut() };
+        let mode = if self.flushes { FloatMode::FlushDenormals } else { FloatMode::KeepDenormals };
+        let (entry, table) = (self.bytes()[self.entry..].as_ptr(), self.memory.bytes().as_ptr());
+        let arguments = [header as u64, table as u64, params[0], params[1], params[2], params[3]];
+        // SAFETY: the code is a C function of these arguments, and the caller vouches for the last four. The scratch
+        // memory is borrowed for the call, and its aligned end has room for the frame and for helpers.
+        unsafe { swrast_platform::call(entry.cast(), arguments, mode, stack) };
         if let Some(interrupt) = self.interrupt.as_ref().filter(|interrupt| interrupt.requested.load(Ordering::Relaxed))
         {
             interrupt.first.get_or_init(|| self.key);
@@ -173,19 +137,12 @@ impl Code {
 ///
 /// # Safety
 /// Only for routines: the first argument must be the block in their scratch header, and the others the helper's.
-#[unsafe(naked)]
-unsafe extern "C" fn call_helper_flushing() {
-    // The one word on the stack also aligns it for the call.
-    std::arch::naked_asm!(
-        "push {flush}",
-        "ldmxcsr [rsp]",
-        "call [rdi + {helper}]",
-        "mov dword ptr [rsp], {keep}",
-        "ldmxcsr [rsp]",
-        "pop rax",
-        "ret",
-        flush = const FLUSH_DENORMALS,
-        keep = const KEEP_DENORMALS,
-        helper = const HELPER - CALL,
-    );
+unsafe extern "C" fn call_helper_flushing(block: *mut [u32; LANES], mask: u32, a: u64, b: u64, c: u64, d: u64) {
+    // SAFETY: the block is a field of the header, and the routine has just stored a helper that takes these arguments.
+    // A routine that calls this runs with denormals kept.
+    unsafe {
+        let helper = (*block.byte_sub(CALL as usize).cast::<Header>()).helper;
+        let arguments = [block as u64, mask.into(), a, b, c, d];
+        swrast_platform::call(helper, arguments, FloatMode::FlushDenormals, std::ptr::null_mut());
+    }
 }

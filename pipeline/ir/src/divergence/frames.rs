@@ -2,71 +2,70 @@
 //!
 //! Each entry sums up those below it, so that a jump takes the same time however deep it is.
 
-use cranelift_codegen::ir::Block;
-use swrast_ir::{Function, Label};
+use super::Writer;
+use crate::{Function, Label};
 
-use super::cells::Cell;
-
-pub(super) enum Frame {
+pub(super) enum Frame<W: Writer> {
     /// The arm of a divergent branch. The other lanes wait at `resume`.
     Arm {
-        resume: Block,
+        resume: W::Place,
     },
-    Block(Target),
+    Block(Target<W>),
     Loop,
 }
 
-pub(super) struct Target {
+pub(super) struct Target<W: Writer> {
     pub label: Label,
-    pub end: Block,
+    pub end: W::Place,
     /// What the lanes that have arrived brought along, for a divergent label.
-    pub arrived: Option<Arrivals>,
+    pub arrived: Option<Arrivals<W>>,
     pub leaks: bool,
 }
 
-pub(super) struct Arrivals {
+pub(super) struct Arrivals<W: Writer> {
     /// Which lanes they are, if not all that entered will come.
-    pub mask: Option<Cell>,
-    pub planes: Vec<Cell>,
+    pub lanes: Option<W::Cell>,
+    pub values: W::Arguments,
+    /// Whether a jump to the label has been written yet.
     pub any_so_far: bool,
-    /// Known once the block has been popped.
+    /// Whether all lanes may have left for outer blocks. It is known once the block has been popped.
     pub may_be_none: bool,
 }
 
 /// The innermost frames of some kinds, at or around one frame.
-#[derive(Clone, Copy, Default)]
-struct Innermost {
+#[derive(Clone, Copy)]
+struct Innermost<Place> {
     /// The position of a loop.
     repeating: Option<usize>,
     /// A place where lanes may be waiting.
-    waiting: Option<Block>,
+    waiting: Option<Place>,
     /// The same, with its position, but only one that some lanes leave for an outer block.
-    stop: Option<(usize, Block)>,
+    stop: Option<(usize, Place)>,
 }
 
-struct Entry {
-    frame: Frame,
-    innermost: Innermost,
+struct Entry<W: Writer> {
+    frame: Frame<W>,
+    innermost: Innermost<W::Place>,
     /// The position of the outermost divergent block that lanes have gone to from in here.
     left_for: usize,
 }
 
-pub(super) struct Frames {
-    entries: Vec<Entry>,
+pub(super) struct Frames<W: Writer> {
+    entries: Vec<Entry<W>>,
     /// For each open label, the position of its block.
     positions: Vec<usize>,
 }
 
-impl Frames {
-    pub fn new(function: &Function) -> Frames {
+impl<W: Writer> Frames<W> {
+    pub fn new(function: &Function) -> Self {
         Frames { entries: Vec::new(), positions: vec![0; function.label_count()] }
     }
 
-    fn innermost(&self) -> Innermost {
-        self.entries.last().map(|entry| entry.innermost).unwrap_or_default()
+    fn innermost(&self) -> Innermost<W::Place> {
+        self.entries.last().map_or(Innermost { repeating: None, waiting: None, stop: None }, |entry| entry.innermost)
     }
 
-    pub fn push(&mut self, frame: Frame) {
+    pub fn push(&mut self, frame: Frame<W>) {
         let (mut innermost, position) = (self.innermost(), self.entries.len());
         match frame {
             Frame::Arm { resume } => (innermost.waiting, innermost.stop) = (Some(resume), Some((position, resume))),
@@ -83,7 +82,7 @@ impl Frames {
         self.entries.push(Entry { frame, innermost, left_for: usize::MAX });
     }
 
-    pub fn pop(&mut self) -> Frame {
+    pub fn pop(&mut self) -> Frame<W> {
         let Some(Entry { mut frame, left_for, .. }) = self.entries.pop() else { unreachable!("frames nest") };
         if let Frame::Block(Target { arrived: Some(arrived), leaks: true, .. }) = &mut frame {
             arrived.may_be_none = left_for < self.entries.len();
@@ -98,7 +97,7 @@ impl Frames {
         }
     }
 
-    pub fn target(&mut self, label: Label) -> &mut Target {
+    pub fn target(&mut self, label: Label) -> &mut Target<W> {
         match &mut self.entries[self.positions[label.index()]].frame {
             Frame::Block(target) if target.label == label => target,
             _ => unreachable!("a jump goes to an enclosing block"),
@@ -111,16 +110,16 @@ impl Frames {
     }
 
     /// The innermost place where lanes may be waiting: where to go when none is active.
-    pub fn next_waiting(&self) -> Option<Block> {
+    pub fn next_waiting(&self) -> Option<W::Place> {
         self.innermost().waiting
     }
 
     /// Notes that the active lanes go to a divergent label, and gives the place where the others go on.
-    pub fn leave_for(&mut self, label: Label) -> Block {
+    pub fn leave_for(&mut self, label: Label) -> W::Place {
         let position = self.positions[label.index()];
         self.note_exit(position);
         match self.innermost().stop {
-            Some((inside, block)) if inside > position => block,
+            Some((inside, place)) if inside > position => place,
             _ => self.target(label).end,
         }
     }

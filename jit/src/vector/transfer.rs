@@ -5,14 +5,11 @@ use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 use swrast_ir::{Half, LANES, Width};
 
-use super::Lowerer;
-use crate::simd::{Shift, UNTRAPPED, Vector};
-
-pub(super) type Words = SmallVec<[Vector; 8]>;
+use super::{Kind, Shift, Simd, UNTRAPPED, Vector, Words};
 
 /// Where each lane's data starts.
 #[derive(Clone, Copy)]
-pub(super) enum Addresses {
+pub(crate) enum Addresses {
     Strided { first: ir::Value, displacement: i32, stride: i32 },
     Scattered { each: [ir::Value; LANES], displacement: i32 },
 }
@@ -32,7 +29,7 @@ impl Addresses {
     }
 }
 
-pub(super) fn narrow_type(width: Width) -> ir::Type {
+pub(crate) fn narrow_type(width: Width) -> ir::Type {
     if width == Width::W8 { I8 } else { I16 }
 }
 
@@ -41,9 +38,9 @@ fn run_length(remaining: usize) -> usize {
     1 << remaining.min(4).ilog2()
 }
 
-impl Lowerer<'_> {
+impl Simd<'_> {
     /// `count` components of `width`, as one vector for each word or narrower component.
-    pub(super) fn gather(&mut self, addresses: Addresses, width: Width, count: usize) -> Words {
+    pub fn gather(&mut self, addresses: Addresses, width: Width, count: usize) -> Words {
         let (size, total) = (width.bytes() as usize, width.bytes() as usize * count);
         if total % 4 != 0 {
             return (0..count).map(|n| self.gather_narrow(addresses, width, n * size)).collect();
@@ -55,9 +52,10 @@ impl Lowerer<'_> {
         if size >= 4 {
             return words;
         }
+        // Narrow components that fill whole words have been read as those, and are now taken apart.
         let component = |n: usize| {
-            let shifted = self.simd.shift_by(Shift::Logical, words[n * size / 4], (n * size % 4 * 8) as u32);
-            self.simd.and_word(shifted, (1 << (8 * size)) - 1)
+            let shifted = self.shift_by(Shift::Logical, words[n * size / 4], (n * size % 4 * 8) as u32);
+            self.and_word(shifted, (1 << (8 * size)) - 1)
         };
         (0..count).map(component).collect()
     }
@@ -66,50 +64,51 @@ impl Lowerer<'_> {
         if width == Width::W16 && addresses.is_packed(2) {
             let [low, high] = [0, 4].map(|lane| {
                 let (address, offset) = addresses.of(lane, offset);
-                self.simd.ins().uload16x4(UNTRAPPED, address, offset)
+                self.ins().uload16x4(UNTRAPPED, address, offset)
             });
-            return self.simd.join(low, high);
+            return self.target.join(self, low, high);
         }
-        self.simd.assemble(4, |simd, lane| {
+        self.assemble(4, |simd, lane| {
             let (address, offset) = addresses.of(lane, offset);
             simd.load_narrow(width, address, offset)
         })
     }
 
+    /// Appends the next 1, 2 or 4 words of each lane. Each lane's run is read in one piece, and then transposed.
     fn gather_run(&mut self, addresses: Addresses, length: usize, words: &mut Words) {
         let start = words.len() * 4;
-        let load = |simd: &mut crate::simd::Simd, ty: ir::Type, lane: usize| {
+        let load = |simd: &mut Simd, ty: ir::Type, lane: usize| {
             let (address, offset) = addresses.of(lane, start);
             if ty == I32X4 { simd.load_quad(address, offset) } else { simd.ins().load(ty, UNTRAPPED, address, offset) }
         };
         match length {
             1 if start == 0 && addresses.is_packed(4) => {
                 let (address, offset) = addresses.of(0, 0);
-                words.push(self.simd.load(I32X4, address, offset));
+                words.push(self.load(Kind::Int, address, offset));
             }
-            1 => words.push(self.simd.load_words(|lane| addresses.of(lane, start))),
+            1 => words.push(self.target.load_words(self, &|lane| addresses.of(lane, start))),
             2 => {
                 let [first, second] = [0, 2].map(|pair| {
                     if !addresses.is_packed(8) {
-                        return self.simd.assemble(2, |simd, n| load(simd, I64, pair + n % 2 + n / 2 * 4));
+                        return self.assemble(2, |simd, n| load(simd, I64, pair + n % 2 + n / 2 * 4));
                     }
-                    let [low, high] = [pair, pair + 4].map(|lane| load(&mut self.simd, I32X4, lane));
-                    self.simd.join(low, high)
+                    let [low, high] = [pair, pair + 4].map(|lane| load(self, I32X4, lane));
+                    self.target.join(self, low, high)
                 });
-                words.extend(self.simd.deinterleave(first, second));
+                words.extend(self.deinterleave(first, second));
             }
             _ => {
                 let rows = [0, 1, 2, 3].map(|lane| {
-                    let [low, high] = [lane, lane + 4].map(|lane| load(&mut self.simd, I32X4, lane));
-                    self.simd.join(low, high)
+                    let [low, high] = [lane, lane + 4].map(|lane| load(self, I32X4, lane));
+                    self.target.join(self, low, high)
                 });
-                words.extend(self.simd.transpose(rows));
+                words.extend(self.transpose(rows));
             }
         }
     }
 
-    /// The inverse of [`Lowerer::gather`]. Lanes are written in order.
-    pub(super) fn scatter(&mut self, addresses: Addresses, width: Width, components: &[Vector]) {
+    /// The inverse of [`Simd::gather`]. Lanes are written in order.
+    pub fn scatter(&mut self, addresses: Addresses, width: Width, components: &[Vector]) {
         let size = width.bytes() as usize;
         if size < 4 && !(size * components.len()).is_multiple_of(4) {
             return self.scatter_narrow(addresses, width, components);
@@ -117,22 +116,26 @@ impl Lowerer<'_> {
         let words: Words = components.chunks((4 / size).max(1)).map(|parts| self.pack_word(parts, size)).collect();
         if words.len() == 1 && addresses.is_packed(4) {
             let (address, offset) = addresses.of(0, 0);
-            return self.simd.store(words[0], address, offset);
+            return self.store(words[0], address, offset);
         }
+        // Transpose each run of words, so that a lane's share of it lies together.
         let mut runs = SmallVec::<[(usize, Words); 2]>::new();
         let mut done = 0;
         while done < words.len() {
             let run: Words = match words[done..done + run_length(words.len() - done)] {
-                [a, b, c, d] => Words::from_slice(&self.simd.transpose([a, b, c, d])),
-                [a, b] => Words::from_slice(&self.simd.interleave(a, b)),
+                [a, b, c, d] => Words::from_slice(&self.transpose([a, b, c, d])),
+                [a, b] => Words::from_slice(&self.interleave(a, b)),
                 ref single => single.into(),
             };
             let next = done + run.len();
             runs.push((std::mem::replace(&mut done, next), run));
         }
+        // Where lanes overlap the highest must win, so each is written whole before the next.
         for (half, first_lane) in [(Half::Low, 0), (Half::High, 4)] {
-            let quads: SmallVec<[SmallVec<[ir::Value; 4]>; 2]> =
-                runs.iter().map(|(_, run)| run.iter().map(|&vector| self.simd.quad(vector, half)).collect()).collect();
+            let quads: SmallVec<[SmallVec<[ir::Value; 4]>; 2]> = runs
+                .iter()
+                .map(|(_, run)| run.iter().map(|&vector| self.target.quad(self, vector, half)).collect())
+                .collect();
             for lane in 0..4 {
                 for ((start, _), quads) in runs.iter().zip(&quads) {
                     self.store_lane(quads, lane, addresses.of(first_lane + lane, start * 4));
@@ -146,32 +149,31 @@ impl Lowerer<'_> {
         let (quad, ty, index) = match quads.len() {
             1 => (quads[0], I32X4, lane),
             2 => (quads[lane / 2], I64X2, lane % 2),
-            _ => return self.simd.store_quad(quads[lane], address, offset),
+            _ => return self.store_quad(quads[lane], address, offset),
         };
-        let quad = self.simd.cast(quad, ty);
-        let piece = self.simd.ins().extractlane(quad, index as u8);
-        self.simd.ins().store(UNTRAPPED, piece, address, offset);
+        let quad = self.cast(quad, ty);
+        let piece = self.ins().extractlane(quad, index as u8);
+        self.ins().store(UNTRAPPED, piece, address, offset);
     }
 
+    /// A word from components of `size` bytes, the lowest first.
     fn pack_word(&mut self, parts: &[Vector], size: usize) -> Vector {
         let mut word = parts[parts.len() - 1];
         for &part in parts.iter().rev().skip(1) {
-            let (high, low) = (
-                self.simd.shift_by(Shift::Left, word, 8 * size as u32),
-                self.simd.and_word(part, (1 << (8 * size)) - 1),
-            );
-            word = self.simd.or(high, low);
+            let (high, low) =
+                (self.shift_by(Shift::Left, word, 8 * size as u32), self.and_word(part, (1 << (8 * size)) - 1));
+            word = self.or(high, low);
         }
         word
     }
 
     fn scatter_narrow(&mut self, addresses: Addresses, width: Width, components: &[Vector]) {
-        let rows: Vec<_> = components.iter().zip(4..).map(|(&vector, row)| self.simd.lanes(vector, row)).collect();
+        let rows: Vec<_> = components.iter().zip(4..).map(|(&vector, row)| self.lanes(vector, row)).collect();
         for lane in 0..LANES {
             for (n, row) in rows.iter().enumerate() {
                 let (address, offset) = addresses.of(lane, n * width.bytes() as usize);
-                let narrow = self.simd.ins().ireduce(narrow_type(width), row[lane]);
-                self.simd.ins().store(UNTRAPPED, narrow, address, offset);
+                let narrow = self.ins().ireduce(narrow_type(width), row[lane]);
+                self.ins().store(UNTRAPPED, narrow, address, offset);
             }
         }
     }

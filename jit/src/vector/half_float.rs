@@ -1,11 +1,10 @@
-//! Conversions between half and single floats: F16C, or integer arithmetic that gives the same bits.
+//! Conversions between half and single floats where Cranelift or the CPU has none: integer arithmetic that gives the
+//! same bits.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I32X4;
-use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
+use swrast_ir::Binary;
 
-use super::{Shift, Simd, Vector};
-use crate::widen::StandIn;
+use super::{Kind, Shift, Simd, Vector};
 
 const INFINITY: u32 = 0xff << 23;
 /// The difference between the two exponent biases, in a single's exponent field.
@@ -22,35 +21,12 @@ impl Simd<'_> {
         self.or(a, bits)
     }
 
-    /// The singles that `halves` was just converted from, if it was.
-    fn singles_behind(&self, halves: Value) -> Option<Value> {
-        let graph = &self.builder.func.dfg;
-        let inst = graph.value_def(halves).inst()?;
-        match (self.type_of(halves), graph.insts[inst].opcode()) {
-            (_, Opcode::Bitcast) => self.singles_behind(graph.inst_args(inst)[0]),
-            carrier => (carrier == StandIn::FloatToHalf.cranelift()).then(|| graph.inst_args(inst)[0]),
-        }
+    fn fadd(&mut self, a: Vector, b: Vector) -> Vector {
+        self.binary(Binary::FAdd, Kind::Float, a, b)
     }
 
-    /// The half float in a scalar, as a single in every lane.
-    pub fn spread_half(&mut self, scalar: Value) -> Vector {
-        if self.is_wide() {
-            let half = self.ins().scalar_to_vector(I32X4, scalar);
-            return self.stand_in(StandIn::SpreadHalf, half, half);
-        }
-        let halves = self.splat(scalar);
-        self.half_to_float(halves)
-    }
-
-    pub fn half_to_float(&mut self, a: Vector) -> Vector {
-        if self.is_wide() {
-            // Every 16-bit operation ends in this round trip, which need not unpack and pack the halves.
-            if let Some(singles) = self.singles_behind(a.0[0]) {
-                return self.stand_in(StandIn::RoundToHalf, singles, singles);
-            }
-            let a = self.and_word(a, 0xffff);
-            return self.stand_in(StandIn::HalfToFloat, a.0[0], a.0[0]);
-        }
+    pub(super) fn half_to_float_by_integers(&mut self, a: Vector) -> Vector {
+        // A normal half only needs its fields moved, and its exponent biased anew.
         let magnitude = self.and_word(a, 0x7fff);
         let shifted = self.shift_by(Shift::Left, magnitude, 13);
         let rebias = self.word(REBIAS);
@@ -61,7 +37,8 @@ impl Simd<'_> {
         let sum = self.or(magnitude, one_half);
         let subnormal = self.fadd(sum, minus_one_half);
         let is_normal = self.exceeds(magnitude, 0x3ff);
-        let finite = self.blend(is_normal, normal, subnormal);
+        let finite = self.select(is_normal, normal, subnormal);
+        // Infinity and NaN have the highest exponent, and a NaN becomes quiet.
         let (special, nan) = (self.exceeds(magnitude, 0x7bff), self.exceeds(magnitude, 0x7c00));
         let result = self.or_where(finite, special, INFINITY);
         let result = self.or_where(result, nan, 1 << 22);
@@ -69,15 +46,13 @@ impl Simd<'_> {
         self.or_where(result, sign, 1 << 31)
     }
 
-    pub fn float_to_half(&mut self, a: Vector) -> Vector {
-        if self.is_wide() {
-            return self.stand_in(StandIn::FloatToHalf, a.0[0], a.0[0]);
-        }
+    pub(super) fn float_to_half_by_integers(&mut self, a: Vector) -> Vector {
         let magnitude = self.and_word(a, !(1 << 31));
         // Adding one half lines a subnormal result up with the last bits of the sum, rounded by the addition.
         let one_half = self.word(0.5f32.to_bits());
         let sum = self.fadd(magnitude, one_half);
         let subnormal = self.sub(sum, one_half);
+        // A normal result is rounded to even by adding just under half a unit, and one more if it is odd.
         let truncated = self.shift_by(Shift::Logical, magnitude, 13);
         let odd = self.and_word(truncated, 1);
         let bias = self.word(0xfffu32.wrapping_sub(REBIAS));
@@ -87,7 +62,8 @@ impl Simd<'_> {
         let infinity = self.word(0x7c00);
         let normal = self.umin(rounded, infinity);
         let is_normal = self.exceeds(magnitude, REBIAS + (1 << 23) - 1);
-        let result = self.blend(is_normal, normal, subnormal);
+        let result = self.select(is_normal, normal, subnormal);
+        // A NaN keeps the top of its payload, and becomes quiet.
         let nan = self.exceeds(magnitude, INFINITY);
         let payload = self.and(nan, truncated);
         let result = self.or_where(result, payload, 0x3ff);
