@@ -10,7 +10,7 @@ use swrast_settings::Dumps;
 use crate::code::Image;
 use crate::lower::{self, Settings};
 use crate::scratch::MAX_BYTES;
-use crate::{Error, debug, target};
+use crate::{Error, debug, target, vector};
 
 /// Nesting that the passes, which recurse, can take on an application's small stack.
 const SHALLOW: usize = 24;
@@ -21,8 +21,6 @@ const BASE_STACK: usize = 1 << 20;
 // shapes takes.
 const OPTIMIZER_BYTES_PER_VALUE: usize = 500;
 const CRANELIFT_BYTES_PER_INSTRUCTION: usize = 1500;
-#[cfg(target_arch = "x86_64")]
-const WIDENING_BYTES_PER_BYTE: usize = 100;
 
 /// Whether this build is for tests. It verifies the IR after each pass and Cranelift's too, and makes do with no
 /// lesser code where the best is refused.
@@ -104,26 +102,17 @@ impl Backend {
             return Err(Error::internal(relocation));
         }
 
-        let image = Image {
-            bytes: compiled.code_buffer().to_vec(),
-            entry: 0,
+        let code = vector::machine_code(settings.instructions, &context.func, &compiled)?;
+        if let Some(listing) = code.listing {
+            debug::dump(name, "machine code", listing);
+        }
+        Ok(Image {
+            bytes: code.bytes,
+            entry: code.entry,
             table: lowered.table,
             flushes: function.flushing() == swrast_ir::Flushing::ByCpu,
             scratch_bytes: lowered.scratch_bytes as usize,
-            stack_bytes: compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize),
-        };
-        #[cfg(target_arch = "x86_64")]
-        if settings.instructions == InstructionSet::Avx2 {
-            let _claim = room::claim(image.bytes.len(), WIDENING_BYTES_PER_BYTE)?;
-            let wide = crate::widen::widen(&context.func, &compiled).map_err(|why| Error::Widening(why.to_string()))?;
-            if self.dumps.asm {
-                debug::dump(name, "machine code", crate::widen::disassemble(&wide.bytes, wide.entry));
-            }
-            return Ok(Image { bytes: wide.bytes, entry: wide.entry, stack_bytes: 2 * image.stack_bytes, ..image });
-        }
-        if let Some(listing) = &compiled.vcode {
-            debug::dump(name, "machine code", listing);
-        }
-        Ok(image)
+            stack_bytes: code.stack_bytes,
+        })
     }
 }

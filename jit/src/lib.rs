@@ -14,7 +14,6 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod vector;
-#[cfg(target_arch = "x86_64")]
 mod widen;
 
 pub use cache::CodeSet;

@@ -25,6 +25,7 @@ use swrast_platform::InstructionSet;
 pub(crate) use self::arithmetic::{Overwritten, Shift};
 pub(crate) use self::doubles::Doubles;
 use self::target::Target;
+pub(crate) use self::target::machine_code;
 pub(crate) use self::transfer::{Addresses, narrow_type};
 pub(crate) use self::variables::{Parts, VectorVariable};
 

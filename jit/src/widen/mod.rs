@@ -6,6 +6,8 @@
 //!
 //! This relies on Cranelift's exact output, so its version is pinned, and whatever is not on the lists is refused.
 
+#![cfg(target_arch = "x86_64")]
+
 mod accepted;
 mod carriers;
 mod flow;
@@ -27,7 +29,9 @@ use self::carriers::Ranges;
 pub(crate) use self::carriers::{carry, operand_of};
 use self::flow::{Flow, falls_through};
 pub(crate) use self::listing::disassemble;
-pub(crate) use self::operations::{Carrier, Operation};
+#[cfg(test)]
+pub(crate) use self::operations::Carrier;
+pub(crate) use self::operations::Operation;
 use self::registers::{WIDE_BYTES, ymm};
 
 /// Where the old code is decoded: far from the new, so that no new address is taken for an old instruction's.

@@ -27,12 +27,6 @@ impl Barriers {
     }
 }
 
-impl Function {
-    pub(crate) fn is_barrier(&self, node: &Node) -> bool {
-        matches!(node, Node::Inst(value) if self.inst(*value).op == Op::Barrier)
-    }
-}
-
 /// For each value, whether it belongs to one subgroup and a barrier may come between its definition and a use.
 /// The result of a `Save` does not count, since it is a place in the frame.
 pub(crate) fn outliving_values(function: &Function, barriers: &Barriers) -> Vec<bool> {

@@ -6,7 +6,7 @@
 
 use strum::EnumString;
 
-use crate::{Binary, Function, Inst, Op, Type, Unary, Value};
+use crate::{Binary, Inst, Op, Type, Unary};
 
 /// What arithmetic does with `F32` denormals. Those of `F64` are always kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString)]
@@ -31,9 +31,6 @@ pub enum Flushing {
     /// it. Atomics and helpers are left to the lowering.
     ByCode,
 }
-
-/// How far [`Function::is_never_nan`] looks back.
-const SEARCH_DEPTH: usize = 4;
 
 impl Type {
     /// The bits of the one NaN that arithmetic gives: positive, quiet, and with no payload.
@@ -81,33 +78,5 @@ impl Inst {
             (Op::Const(bits), Type::F64) => Some(f64::from_bits(bits)),
             _ => None,
         }
-    }
-}
-
-impl Function {
-    /// What its arithmetic does with denormals.
-    pub fn denormals(&self) -> Denormals {
-        self.denormals
-    }
-
-    /// What its code needs for that, once it is optimised.
-    pub fn flushing(&self) -> Flushing {
-        self.flushing
-    }
-
-    /// Whether a short look shows that a float is a number in every lane.
-    pub(crate) fn is_never_nan(&self, mut value: Value) -> bool {
-        for _ in 0..SEARCH_DEPTH {
-            let inst = self.inst(value);
-            value = match inst.op {
-                // These give NaN only if that one operand is NaN.
-                Op::Binary(Binary::FMin | Binary::FMax) => inst.args[1],
-                Op::Unary(Unary::FNeg | Unary::FAbs | Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven) => {
-                    inst.args[0]
-                }
-                op => return op.converts_integer() || inst.as_float().is_some_and(|number| !number.is_nan()),
-            };
-        }
-        false
     }
 }

@@ -2,7 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Denormals, Flushing, Inst, Label, Op, Region, Slot, Type, Value, Values};
+use crate::{Binary, Denormals, Flushing, Inst, Label, Op, Region, Slot, Type, Unary, Value, Values};
+
+/// How far [`Function::is_never_nan`] looks back.
+const SEARCH_DEPTH: usize = 4;
 
 /// The values that one jump carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -198,6 +201,36 @@ impl Function {
                 self.walk(body, visit);
             }
         }
+    }
+
+    /// What its arithmetic does with denormals.
+    pub fn denormals(&self) -> Denormals {
+        self.denormals
+    }
+
+    /// What its code needs for that, once it is optimised.
+    pub fn flushing(&self) -> Flushing {
+        self.flushing
+    }
+
+    /// Whether a short look shows that a float is a number in every lane.
+    pub(crate) fn is_never_nan(&self, mut value: Value) -> bool {
+        for _ in 0..SEARCH_DEPTH {
+            let inst = self.inst(value);
+            value = match inst.op {
+                // These give NaN only if that one operand is NaN.
+                Op::Binary(Binary::FMin | Binary::FMax) => inst.args[1],
+                Op::Unary(Unary::FNeg | Unary::FAbs | Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundEven) => {
+                    inst.args[0]
+                }
+                op => return op.converts_integer() || inst.as_float().is_some_and(|number| !number.is_nan()),
+            };
+        }
+        false
+    }
+
+    pub(crate) fn is_barrier(&self, node: &Node) -> bool {
+        matches!(node, Node::Inst(value) if self.inst(*value).op == Op::Barrier)
     }
 
     pub(crate) fn add_inst(&mut self, inst: Inst) -> Value {

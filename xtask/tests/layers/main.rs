@@ -28,10 +28,10 @@ const DRIVER_LAYERS: [&str; 10] =
     ["abi", "host", "diagnostics", "physical_device", "device", "object", "execution", "recording", "queue", "entry"];
 
 /// The crates whose top-level modules may use each other in a circle. Take a crate off the list once it is untangled.
-const TANGLED: &[&str] = &["cli/compare", "pipeline/ir", "rasterizer/geometry", "rasterizer/render", "rasterizer/simd"];
+const TANGLED: &[&str] = &["cli/compare", "rasterizer/geometry", "rasterizer/render", "rasterizer/simd"];
 
 /// Where code may know the CPU.
-const KNOW_THE_CPU: &[&str] = &["platform", "jit/src/simd", "jit/src/widen", "rasterizer/simd"];
+const KNOW_THE_CPU: &[&str] = &["platform", "jit/src/vector/target", "jit/src/widen", "rasterizer/simd"];
 
 /// Where the driver's code may know the operating system. X11 and Wayland talk through Unix sockets.
 const KNOW_THE_SYSTEM: &[&str] = &["platform", "icd/wsi/src/wayland.rs", "icd/wsi/src/x11.rs"];

@@ -3,14 +3,19 @@
 //! So SSE's form of an operation serves wherever it stays within each 128 bits. The others are carried past Cranelift,
 //! as an [`Operation`].
 
+use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::types::{F32, I32, I32X4};
-use cranelift_codegen::ir::{InstBuilder, Value};
-use swrast_ir::Half;
+use cranelift_codegen::ir::{Function, InstBuilder, Value};
+use swrast_ir::{Half, room};
 
 use super::sse::{self, Sse};
-use super::{MaskedStore, Target};
+use super::{MachineCode, MaskedStore, Target, frame_bytes};
+use crate::Error;
 use crate::vector::{Shift, Simd, UNTRAPPED, Vector};
 use crate::widen::{self, Operation};
+
+/// What widening may allocate for each byte of its input.
+const WIDENING_BYTES_PER_BYTE: usize = 100;
 
 pub(super) struct Avx2;
 
@@ -29,6 +34,13 @@ macro_rules! as_on_sse {
 impl Target for Avx2 {
     fn parts(&self) -> usize {
         1
+    }
+
+    fn machine_code(&self, function: &Function, compiled: &CompiledCode) -> Result<MachineCode, Error> {
+        let _claim = room::claim(compiled.code_buffer().len(), WIDENING_BYTES_PER_BYTE)?;
+        let wide = widen::widen(function, compiled).map_err(|refusal| Error::Widening(refusal.to_string()))?;
+        let listing = compiled.vcode.is_some().then(|| widen::disassemble(&wide.bytes, wide.entry));
+        Ok(MachineCode { bytes: wide.bytes, entry: wide.entry, stack_bytes: 2 * frame_bytes(compiled), listing })
     }
 
     as_on_sse! {

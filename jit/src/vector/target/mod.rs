@@ -9,15 +9,39 @@ mod neon;
 #[cfg(target_arch = "x86_64")]
 mod sse;
 
+use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::types::{I8X16, I32, I32X4};
-use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
+use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
 use swrast_ir::{Half, Packed};
 use swrast_platform::InstructionSet;
 
 use super::{Overwritten, Shift, Simd, UNTRAPPED, Vector};
+use crate::Error;
 
 /// Writes a vector's lanes under a mask, to an address.
 type MaskedStore = fn(&mut Simd, Vector, Vector, Value);
+
+/// A function as it runs.
+pub(crate) struct MachineCode {
+    pub bytes: Vec<u8>,
+    pub entry: usize,
+    pub stack_bytes: usize,
+    /// The instructions as text, if Cranelift was asked for that.
+    pub listing: Option<String>,
+}
+
+/// Finishes what Cranelift has made of a function that was written through [`Simd`].
+pub(crate) fn machine_code(
+    instructions: InstructionSet,
+    function: &Function,
+    compiled: &CompiledCode,
+) -> Result<MachineCode, Error> {
+    of(instructions).machine_code(function, compiled)
+}
+
+fn frame_bytes(compiled: &CompiledCode) -> usize {
+    compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize)
+}
 
 pub(super) fn of(instructions: InstructionSet) -> &'static dyn Target {
     match instructions {
@@ -36,6 +60,11 @@ pub(super) trait Target: Sync {
     /// The number of Cranelift values that a vector needs in general.
     fn parts(&self) -> usize {
         2
+    }
+
+    fn machine_code(&self, _: &Function, compiled: &CompiledCode) -> Result<MachineCode, Error> {
+        let (bytes, listing) = (compiled.code_buffer().to_vec(), compiled.vcode.clone());
+        Ok(MachineCode { bytes, entry: 0, stack_bytes: frame_bytes(compiled), listing })
     }
 
     // Masks.
