@@ -286,6 +286,7 @@ fn the_doctor_names_a_cache_that_the_driver_would_not_trust() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn the_doctor_names_a_cpu_that_is_too_old() {
     let mut command = Command::new("qemu-x86_64");
     command.args(["-cpu", "qemu64", env!("CARGO_BIN_EXE_swrast"), "doctor"]).env("SWRAST_CACHE", "off");

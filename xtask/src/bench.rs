@@ -4,8 +4,8 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::shell::{self, built};
-use crate::{build, install, peers};
+use crate::build::{self, built};
+use crate::{install, peers, shell};
 
 /// Passes `arguments` on to `bench compare`.
 pub fn run(arguments: &[String]) -> Result<()> {

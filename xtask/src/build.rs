@@ -1,4 +1,4 @@
-//! Builds the driver, and the tasks that need nothing else: the demo and the tests.
+//! Builds the driver, and renders the demo with it.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,29 +6,18 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::install;
-use crate::shell::{self, built, cargo};
+use crate::shell;
+use crate::target::Build;
 
 /// The name of the driver's shared library.
 pub const LIBRARY: &str = "libvulkan_swrast.so";
 /// The name of its manifest.
 pub const MANIFEST: &str = "swrast_icd.json";
 
-/// What the tests run or load.
-const TEST_PACKAGES: &[&str] = &[
-    "binutils",
-    "chromium",
-    "glslang-tools",
-    "libvulkan1",
-    "qemu-user",
-    "spirv-tools",
-    "vulkan-tools",
-    "vulkan-validationlayers",
-    "weston",
-    "x11-apps",
-    "xauth",
-    "xvfb",
-];
+/// A product of this machine's release build.
+pub fn built(name: &str) -> PathBuf {
+    Build::RELEASE.product(name)
+}
 
 /// The text of a manifest for the library in `folder`, which ends with a slash.
 pub fn manifest_for(folder: &str) -> Result<String> {
@@ -37,7 +26,11 @@ pub fn manifest_for(folder: &str) -> Result<String> {
 
 /// Builds the driver along with `packages`, and returns a manifest for it that holds wherever Cargo's output goes.
 pub fn driver(packages: &[&str]) -> Result<PathBuf> {
-    shell::run(cargo("build").args(["swrast-icd"].iter().chain(packages).flat_map(|package| ["--package", package])))?;
+    shell::run(
+        Build::RELEASE
+            .cargo("build")?
+            .args(["swrast-icd"].iter().chain(packages).flat_map(|package| ["--package", package])),
+    )?;
     fs::write(built(MANIFEST), manifest_for("./")?)?;
     Ok(built(MANIFEST))
 }
@@ -46,12 +39,4 @@ pub fn driver(packages: &[&str]) -> Result<PathBuf> {
 pub fn demo() -> Result<()> {
     driver(&["swrast-demo"])?;
     shell::run(Command::new(built("demo")).arg(built(LIBRARY)).arg("demo.png"))
-}
-
-/// Runs every test.
-pub fn test(arguments: &[String]) -> Result<()> {
-    install::debian(TEST_PACKAGES)?;
-    // With the tests among the targets, the dependencies get the same features here as in the next command.
-    shell::run(cargo("build").args(["--workspace", "--lib", "--bins", "--tests"]))?;
-    shell::run(cargo("test").args(["--workspace", "--no-fail-fast"]).args(arguments))
 }

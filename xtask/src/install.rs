@@ -8,6 +8,14 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::shell::{self, on_path};
+use crate::target::Architecture;
+
+fn as_root(words: &[&str]) -> Command {
+    let is_root = fs::metadata("/proc/self").is_ok_and(|process| process.uid() == 0);
+    let mut command = Command::new(if is_root { "env" } else { "sudo" });
+    command.args(words);
+    command
+}
 
 /// Installs those of `packages` that are missing. On a system without APT, only names them.
 pub fn debian(packages: &[&str]) -> Result<()> {
@@ -24,17 +32,35 @@ pub fn debian(packages: &[&str]) -> Result<()> {
         return Ok(());
     }
     eprintln!("xtask: installing the missing Debian packages {}", missing.join(" "));
-    let is_root = fs::metadata("/proc/self")?.uid() == 0;
-    let apt = || {
-        let mut command = Command::new(if is_root { "env" } else { "sudo" });
-        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
-        command
-    };
+    let apt = || as_root(&["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
     // One unreachable source fails the update, while the others may well have the packages.
     if let Err(error) = shell::run(apt().arg("update")) {
         eprintln!("xtask: going on with the package lists as they are: {error}");
     }
     shell::run(apt().args(["install", "--yes", "--no-install-recommends"]).args(missing))
+}
+
+/// The same for libraries of some architecture, beside those of this machine.
+pub fn debian_for(architecture: Architecture, libraries: &[&str]) -> Result<()> {
+    if architecture.is_foreign() && on_path("dpkg") {
+        let known = Command::new("dpkg").arg("--print-foreign-architectures").output()?.stdout;
+        if !String::from_utf8(known)?.lines().any(|name| name == architecture.debian()) {
+            eprintln!("xtask: letting dpkg install packages for {}", architecture.debian());
+            shell::run(&mut as_root(&["dpkg", "--add-architecture", architecture.debian()]))?;
+        }
+    }
+    let names: Vec<_> = libraries.iter().map(|library| format!("{library}:{}", architecture.debian())).collect();
+    debian(&names.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+/// A folder with the files of a Debian package that cannot be installed, since this machine's own has their names.
+pub fn unpacked(architecture: Architecture, package: &str) -> Result<PathBuf> {
+    let name = format!("{package}:{}", architecture.debian());
+    folder_with(&name.replace(':', "-"), &[&name], |folder, _| {
+        fs::create_dir_all(folder)?;
+        let script = r#"apt-get -qq download "$0" && dpkg-deb --extract ./*.deb . && rm ./*.deb"#;
+        shell::run(Command::new("sh").args(["-c", script, &name]).current_dir(folder))
+    })
 }
 
 /// The folder `name`, after `install` has been run for those of `packages` that it does not have yet.

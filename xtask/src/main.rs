@@ -9,6 +9,8 @@ mod install;
 mod package;
 mod peers;
 mod shell;
+mod target;
+mod test;
 
 use anyhow::{Result, bail};
 
@@ -16,9 +18,10 @@ const USAGE: &str = "\
 usage: cargo xtask TASK [ARGUMENT...]
 
   demo                      renders demo.png
-  test [ARGUMENT...]        runs every test; the arguments go to `cargo test`
+  test [--target TRIPLE] [ARGUMENT...]
+                            runs every test, under qemu for another target; the arguments go to `cargo test`
   bench [ARGUMENT...]       compares the driver with lavapipe and SwiftShader; see `bench --help`
-  package                   makes a tarball and a Debian package in target/packages
+  package [--target TRIPLE] makes a tarball and a Debian package in target/packages
   clients [--quick] [--time] [--manifest FILE] [NAME...]
                             runs real programs on the driver and checks their output, or times them";
 
@@ -28,10 +31,10 @@ fn main() -> Result<()> {
     std::env::set_current_dir(shell::root())?;
     match task.as_str() {
         "demo" => build::demo(),
-        "test" => build::test(arguments),
+        "test" => test::run(arguments),
         "bench" => bench::run(arguments),
         "clients" => clients::run(arguments),
-        "package" => package::run(),
+        "package" => package::run(arguments),
         _ => bail!(USAGE),
     }
 }

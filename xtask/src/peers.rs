@@ -1,5 +1,6 @@
 //! The manifests of the drivers that swrast is measured against.
 
+use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -17,7 +18,7 @@ fn manifest(variable: &str, install: impl FnOnce() -> Result<PathBuf>) -> Result
 /// lavapipe from conda-forge, because Debian's is years older.
 pub fn lavapipe() -> Result<PathBuf> {
     manifest("LAVAPIPE_MANIFEST", || {
-        Ok(install::conda("lavapipe", "mesa-lavapipe=26")?.join("share/vulkan/icd.d/lvp_icd.x86_64.json"))
+        Ok(install::conda("lavapipe", "mesa-lavapipe=26")?.join(format!("share/vulkan/icd.d/lvp_icd.{ARCH}.json")))
     })
 }
 

@@ -16,18 +16,6 @@ pub fn target() -> PathBuf {
     root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
-/// A product of a release build.
-pub fn built(name: &str) -> PathBuf {
-    target().join("release").join(name)
-}
-
-/// A Cargo command, such as `build`, in the release profile. No task uses another, so Cranelift is compiled once.
-pub fn cargo(command: &str) -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args([command, "--release"]);
-    cargo
-}
-
 /// Whether `PATH` has a program.
 pub fn on_path(program: &str) -> bool {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())

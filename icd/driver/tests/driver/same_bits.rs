@@ -57,9 +57,23 @@ fn any_number_of_threads_gives_the_same_bits() -> Result<()> {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn the_paths_without_avx2_give_the_same_bits() -> Result<()> {
+    use swrast_platform::InstructionSet;
+
     let mut process = own_process(|| print_digests(workloads_and_neighbours()));
-    assert_usual(|| Ok(process.env("SWRAST_AVX2", "off").run()?.stdout))
+    process.env("SWRAST_DEBUG", "asm");
+    // The listings show that the two runs do differ: every routine has 256-bit registers, or none has.
+    let has_avx2 = InstructionSet::detect() == Some(InstructionSet::Avx2);
+    for (setting, is_wide) in [("on", has_avx2), ("off", false)] {
+        let printed = process.env("SWRAST_AVX2", setting).run()?;
+        let listings: Vec<_> = printed.stderr.split("machine code\n").skip(1).collect();
+        assert!(listings.len() > WORKLOADS.len());
+        assert!(listings.iter().all(|listing| listing.contains("vzeroupper") == is_wide));
+        assert_eq!(printed.stderr.contains("ymm"), is_wide);
+        assert_usual(|| Ok(printed.stdout))?;
+    }
+    Ok(())
 }
 
 #[test]
@@ -71,13 +85,32 @@ fn a_cold_and_a_warm_cache_give_the_same_bits() -> Result<()> {
     assert_usual(|| Ok(process.run()?.stdout))
 }
 
+/// The ARM64 model has no single-instruction atomics.
 #[test]
 fn another_cpu_model_gives_the_same_bits() -> Result<()> {
     let mut process = own_process(|| print_digests(workloads()));
-    assert_usual(|| Ok(process.under("qemu-x86_64", &["-cpu", "EPYC"]).run()?.stdout))
+    let model = if cfg!(target_arch = "aarch64") { "cortex-a57" } else { "EPYC" };
+    assert_usual(|| Ok(process.emulated(&["-cpu", model]).run()?.stdout))
+}
+
+/// Robustness changes no code, since every access is checked anyway. Reporting the accesses that fail does.
+#[test]
+fn code_that_reports_accesses_out_of_bounds_gives_the_same_bits() -> Result<()> {
+    let mut process = own_process(|| print_digests(workloads()));
+    process.env("SWRAST_DEBUG", "ir");
+    let mut calls = Vec::new();
+    for setting in ["off", "on"] {
+        let printed = process.env("SWRAST_CHECK_BOUNDS", setting).run()?;
+        calls.push(printed.stderr.matches("Call[").count());
+        assert_usual(|| Ok(printed.stdout))?;
+    }
+    assert!(calls[0] < calls[1], "no report was compiled: {calls:?}");
+    Ok(())
 }
 
 #[test]
-fn robust_buffer_access_gives_the_same_bits() -> Result<()> {
-    assert_usual(|| digests(options().validation(false).robust(true), workloads_and_neighbours()))
+#[ignore = "`cargo xtask test --target` runs it on two architectures, and compares the files"]
+fn write_digests() -> Result<()> {
+    let scenes = digests(options().validation(false), workloads_and_neighbours())?;
+    Ok(std::fs::write(std::env::var("DIGESTS")?, scenes + &crate::generated::digests()?)?)
 }

@@ -48,6 +48,17 @@ impl Program {
         }
     }
 
+    /// Runs it, and hashes what it leaves.
+    fn digest(self, gpu: &Gpu, poison: &Poison) -> Result<String> {
+        let words = match self {
+            Self::Compute(program) => program.run(gpu, poison)?,
+            Self::Graphics(program) => program.run(gpu, poison)?,
+        };
+        let mut digest = DefaultHasher::new();
+        words.hash(&mut digest);
+        Ok(format!("{:016x}", digest.finish()))
+    }
+
     fn text(&self) -> String {
         let shaders = match self {
             Self::Compute(program) => std::slice::from_ref(&program.shader),
@@ -64,15 +75,16 @@ fn run_programs() -> Result<()> {
     let poison = Poison::new(&gpu)?;
     for seed in seeds() {
         eprintln!("program {seed}");
-        let words = match Program::new(seed) {
-            Program::Compute(program) => program.run(&gpu, &poison)?,
-            Program::Graphics(program) => program.run(&gpu, &poison)?,
-        };
-        let mut digest = DefaultHasher::new();
-        words.hash(&mut digest);
-        println!("{:016x}", digest.finish());
+        println!("{}", Program::new(seed).digest(&gpu, &poison)?);
     }
     Ok(())
+}
+
+/// A line for each program, with its seed and its digest.
+pub fn digests() -> Result<String> {
+    let gpu = options().validation(false).open()?;
+    let poison = Poison::new(&gpu)?;
+    seeds().map(|seed| Ok(format!("program {seed} {}\n", Program::new(seed).digest(&gpu, &poison)?))).collect()
 }
 
 #[test]

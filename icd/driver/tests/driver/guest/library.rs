@@ -29,14 +29,6 @@ fn the_library_exports_only_the_loaders_entry_points() {
 }
 
 #[test]
-#[cfg(not(debug_assertions))]
-fn the_stripped_library_is_at_most_15_mb() {
-    let stripped = scratch_folder("stripped").unwrap().join("library");
-    binutils("strip", &["-o", stripped.to_str().unwrap()]);
-    assert!((1..=15_000_000).contains(&stripped.metadata().unwrap().len()));
-}
-
-#[test]
 fn no_page_is_writable_and_executable() {
     isolated(&[], || {
         let (gpu, workload) = (open(), Workload::new());

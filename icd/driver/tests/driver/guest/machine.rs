@@ -36,7 +36,7 @@ fn the_thread_count_follows_the_cgroup_quota() -> Result<()> {
     fs::create_dir_all(root.join("proc/self"))?;
     fs::write(root.join("proc/self/cgroup"), format!("0::/../../..{}\n", root.display()))?;
     fs::write(root.join("cgroup.controllers"), "cpu\n")?;
-    process.under("qemu-x86_64", &["-L", root.to_str().unwrap()]).env("SWRAST_THREADS", "");
+    process.emulated(&["-L", root.to_str().unwrap()]).env("SWRAST_THREADS", "");
     for (quota, cpus) in [(100_000, 1), (250_000, 2)] {
         fs::write(root.join("cpu.max"), format!("{quota} 100000\n"))?;
         assert_eq!(process.run()?.stdout, cpus.min(allowed_cpus()).to_string());
@@ -55,6 +55,7 @@ fn allowed_cpus() -> i32 {
 
 /// Nothing fails and nothing is printed, so the loader simply goes on to the next driver.
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn a_cpu_without_sse4_gets_an_instance_with_no_device() -> Result<()> {
     let mut process = own_process(|| {
         let entry = Driver::Library(library()).entry()?;
@@ -74,7 +75,7 @@ fn a_cpu_without_sse4_gets_an_instance_with_no_device() -> Result<()> {
         Ok(())
     });
     assert_eq!(process.run()?.stdout, "1 1");
-    let printed = process.under("qemu-x86_64", &["-cpu", "qemu64"]).run()?;
+    let printed = process.emulated(&["-cpu", "qemu64"]).run()?;
     assert!(printed.stdout == "0 0" && !printed.stderr.contains("swrast"), "{}\n{}", printed.stdout, printed.stderr);
     Ok(())
 }

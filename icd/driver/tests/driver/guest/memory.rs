@@ -251,7 +251,7 @@ fn the_cgroups_memory_limit_bounds_the_heap_the_budget_and_allocations() -> Resu
         ("0::/jobs/one", "sys/fs/cgroup/jobs", ["memory.max", "memory.current"]),
         ("4:memory:/jobs/one", "sys/fs/cgroup/memory/jobs", ["memory.limit_in_bytes", "memory.usage_in_bytes"]),
     ];
-    process.under("qemu-x86_64", &["-L", scratch_path("memory-limit").to_str().unwrap()]);
+    process.emulated(&["-L", scratch_path("memory-limit").to_str().unwrap()]);
     for (membership, parent, [limit, usage]) in versions {
         let root = scratch_folder("memory-limit")?;
         fs::create_dir_all(root.join("proc/self"))?;

@@ -47,6 +47,11 @@ impl Process {
         self
     }
 
+    /// Starts the process under qemu, with these options for it.
+    pub fn emulated(&mut self, options: &[&str]) -> &mut Self {
+        self.under(&format!("qemu-{}", env::consts::ARCH), options)
+    }
+
     /// Runs the body, which must succeed, and returns what it printed.
     pub fn run(&mut self) -> Result<Printed> {
         let Output { status, stdout, stderr } = self.0.output()?;

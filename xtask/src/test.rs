@@ -1,0 +1,107 @@
+//! Runs the tests, on this machine or under emulation.
+
+use std::env;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::build::{MANIFEST, manifest_for};
+use crate::target::{Architecture, Build, Profile};
+use crate::{install, shell};
+
+/// What the tests run.
+const PROGRAMS: &[&str] = &[
+    "binutils",
+    "chromium",
+    "glslang-tools",
+    "qemu-user",
+    "spirv-tools",
+    "vulkan-tools",
+    "weston",
+    "x11-apps",
+    "xauth",
+    "xvfb",
+];
+/// What they load, which has to be of their own architecture.
+const LIBRARIES: &[&str] = &["libvulkan1", "libwayland-client0", "libx11-xcb1", "vulkan-validationlayers"];
+/// The tools that only ever run on the machine that builds.
+const HOST_TOOLS: [&str; 4] = ["--exclude", "xtask", "--exclude", "cts-runner"];
+
+/// Registers qemu, `$2`, for the programs that start with the bytes `$1`, and runs the other arguments.
+const REGISTER_EMULATOR: &str = r#"
+mount -t binfmt_misc binfmt_misc /proc/sys/fs/binfmt_misc
+printf '%s' ":swrast:M:16:$1:\xfe\xff\xff\xff:$(command -v "$2"):" > /proc/sys/fs/binfmt_misc/register
+shift 2
+exec "$@"
+"#;
+
+/// Runs every test, or those that `arguments` choose.
+pub fn run(arguments: &[String]) -> Result<()> {
+    let (architecture, arguments) = Architecture::from_arguments(arguments)?;
+    let build = Build { architecture, profile: Profile::Checked };
+    prepare(build)?;
+    shell::run(cargo_test(build)?.arg("--no-fail-fast").args(&arguments))?;
+    if architecture.is_foreign() && arguments.is_empty() {
+        compare_with_host(build)?;
+    }
+    Ok(())
+}
+
+fn packages(build: Build) -> Vec<&'static str> {
+    ["--workspace"].into_iter().chain(HOST_TOOLS.into_iter().filter(|_| build.architecture.is_foreign())).collect()
+}
+
+/// Installs what the tests need, and builds the libraries and programs that they run.
+fn prepare(build: Build) -> Result<()> {
+    install::debian(PROGRAMS)?;
+    install::debian_for(build.architecture, LIBRARIES)?;
+    // With the tests among the targets, the dependencies get the same features here as in `cargo test`.
+    shell::run(build.cargo("build")?.args(packages(build)).args(["--lib", "--bins", "--tests"]))?;
+    Ok(fs::write(build.product(MANIFEST), manifest_for("./")?)?)
+}
+
+fn cargo_test(build: Build) -> Result<Command> {
+    let mut cargo = build.cargo("test")?;
+    cargo.args(packages(build));
+    if build.architecture.is_foreign() { emulated(build.architecture, &cargo) } else { Ok(cargo) }
+}
+
+/// A command in whose processes the programs of another architecture run as if they were this machine's.
+///
+/// Tests start themselves, the `swrast` command and shell scripts that do so, so a runner for Cargo is not enough. The
+/// kernel has to know the emulator. It is told in a namespace of the command's own, which takes Linux 6.7.
+fn emulated(architecture: Architecture, command: &Command) -> Result<Command> {
+    // At this offset an ELF file says that it is an executable or a shared object, and for which machine.
+    let header = format!(r"\x02\x00\x{:02x}\x00", architecture.elf_machine());
+    let mut wrapped = Command::new("unshare");
+    wrapped.args(["--map-root-user", "--mount", "sh", "-ec", REGISTER_EMULATOR, "sh", &header]);
+    wrapped.arg(format!("qemu-{}", architecture.name())).arg(command.get_program()).args(command.get_args());
+    wrapped.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+
+    // This machine's vkcube and vulkaninfo could not load the driver.
+    let tools = install::unpacked(architecture, "vulkan-tools")?.join("usr/bin");
+    let path = env::var_os("PATH").unwrap_or_default();
+    wrapped.env("PATH", env::join_paths([tools].into_iter().chain(env::split_paths(&path)))?);
+    Ok(wrapped)
+}
+
+/// Checks that the benchmark's scenes and the random programs give the same bytes there as on this machine.
+fn compare_with_host(foreign: Build) -> Result<()> {
+    let host = Build { architecture: Architecture::HOST, ..foreign };
+    prepare(host)?;
+    let digests = |build: Build| -> Result<String> {
+        let file = build.product("digests.txt");
+        let only_that_test = ["--test", "driver", "--", "--ignored", "--exact", "same_bits::write_digests"];
+        fs::write(&file, "")?;
+        shell::run(cargo_test(build)?.args(only_that_test).env("DIGESTS", &file))?;
+        Ok(fs::read_to_string(file)?)
+    };
+    let (here, there) = (digests(host)?, digests(foreign)?);
+    let count = here.lines().count();
+    ensure!(count > 0 && count == there.lines().count(), "the two builds did not run the same cases");
+    let differing: Vec<_> = here.lines().zip(there.lines()).filter(|(here, there)| here != there).collect();
+    ensure!(differing.is_empty(), "these give other bytes on {}: {differing:#?}", foreign.architecture.name());
+    println!("{count} scenes and programs give the same bytes on both architectures.");
+    Ok(())
+}
