@@ -29,9 +29,7 @@ use self::carriers::Ranges;
 pub(crate) use self::carriers::{carry, operand_of};
 use self::flow::{Flow, falls_through};
 pub(crate) use self::listing::disassemble;
-#[cfg(test)]
-pub(crate) use self::operations::Carrier;
-pub(crate) use self::operations::Operation;
+pub(crate) use self::operations::{Carrier, Operation};
 use self::registers::{WIDE_BYTES, ymm};
 
 /// Where the old code is decoded: far from the new, so that no new address is taken for an old instruction's.
