@@ -209,7 +209,7 @@ fn a_blit_swaps_red_and_blue_between_channel_orders() {
 fn nearest_blits_mirror_and_keep_integers_exact() {
     let source = Image::with(Format::R32_UINT, [3, 1, 1], bytemuck::cast_slice(&[u32::MAX, 0x7f80_0001, 7]));
     let output = source.blit_to([[3, 0, 0], [0, 1, 1]], &blank(Format::R32G32_UINT, [3, 1, 1]), Filter::Nearest);
-    assert_eq!(output, bytemuck::cast_slice(&[7, 0, 0x7f80_0001, 0, u32::MAX, 0]));
+    assert_eq!(output, bytemuck::cast_slice::<u32, u8>(&[7, 0, 0x7f80_0001, 0, u32::MAX, 0]));
 }
 
 #[test]
