@@ -23,10 +23,10 @@ pub struct Options {
     /// How many pixels of a picture may be further off than that [default: 0]
     #[arg(long, value_name = "N")]
     max_pixels: Option<usize>,
-    /// The largest mean FLIP error, which says from 0 to 1 how visible the difference is. Try 0.05
+    /// The largest mean FLIP error, which says from 0 to 1 how visible the difference is. Try 0.02
     #[arg(long, value_name = "MEAN", value_parser = flip_error)]
     flip: Option<f64>,
-    /// The largest FLIP error of any pixel, which catches a small fault in a large picture
+    /// The largest FLIP error of any pixel, which catches a small fault in a large picture. Try 0.5
     #[arg(long, value_name = "ERROR", value_parser = flip_error)]
     flip_peak: Option<f64>,
     /// The lowest peak signal-to-noise ratio, in decibels. Try 40
@@ -46,7 +46,7 @@ pub struct Options {
 
 fn flip_error(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().parse().ok().filter(|error| (0.0..=1.0).contains(error));
-    number.ok_or("expected a number from 0 to 1, such as 0.05")
+    number.ok_or("expected a number from 0 to 1, such as 0.02")
 }
 
 fn decibels(text: &str) -> Result<f64, &'static str> {

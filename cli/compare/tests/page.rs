@@ -37,7 +37,7 @@ fn the_page_shows_names_as_text_and_its_heat_map_slider_and_zoom_work() {
     let expected = format!(
         "title: 2 of 3 pictures differ: {NAME}
 names: {NAME} | {NAME} | {NAME} | {NAME}
-pictures: expected actual difference expected actual actual
+pictures: expected actual expected actual difference actual
 heat: none < one level < 155 levels
 widths at 100%: 40 40 40 40 40
 widths at 800%: 320 320 320 320 320

@@ -52,7 +52,7 @@ function pixelValues(image, x, y) {
 // Makes all panes of one comparison show the same place at the same zoom.
 function animate(views) {
   const pictures = [...views.querySelectorAll(".expected img, .actual img")];
-  if (pictures.length === 2) views.append(wipeFigure(...pictures));
+  if (pictures.length === 2) views.querySelector(".actual").after(wipeFigure(...pictures));
   views.classList.add("live");
   const panes = [...views.querySelectorAll(".pane")];
   const size = ["naturalWidth", "naturalHeight"].map((side) => Math.max(...pictures.map((image) => image[side])));
