@@ -9,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use swrast_client::{Driver, Options, Stage, glsl};
+use swrast_client::{Driver, Options, Shader, Stage, glsl};
 
 fn swrast(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_swrast"));
@@ -51,20 +51,25 @@ fn vkcube_has_no_bounds_report_and_leaves_a_fresh_trace() {
     assert!(serde_json::from_str::<serde_json::Value>(&trace).unwrap().to_string().contains(r#""name":"draw""#));
 }
 
-/// Reads word `index` of a buffer that has two.
-fn dispatch_at(index: u32) -> swrast_client::Result<()> {
+const INDEXING: &str = "#version 460
+layout(binding = 0) buffer Data { uint data[]; };
+void main() {
+    data[1] = data[data[0]];
+}";
+
+/// Runs [`INDEXING`] so that it reads word `index` of a buffer that has two.
+fn dispatch_at(index: u32, shader: &Shader) -> swrast_client::Result<()> {
     let gpu = Options::new(Driver::Manifest(std::env::var_os("VK_DRIVER_FILES").unwrap().into())).open()?;
     let data = gpu.buffer(&[index, 0])?;
     let set = gpu.descriptors(&[data.storage()])?;
-    let source = "layout(binding = 0) buffer Data { uint data[]; }; void main() { data[1] = data[data[0]]; }";
-    let pipeline = gpu.compute(&glsl(Stage::Compute, source)?, &[&set])?;
+    let pipeline = gpu.compute(shader, &[&set])?;
     gpu.run(|cmd| cmd.bind(&pipeline).sets(&[&set]).dispatch([1; 3]))
 }
 
 #[test]
 fn a_bounds_report_is_printed_and_fails_the_job_whatever_the_program_does_to_its_processes() {
     if let Ok(index) = std::env::var("CLIENT_INDEX") {
-        return dispatch_at(index.parse().unwrap()).unwrap();
+        return dispatch_at(index.parse().unwrap(), &glsl(Stage::Compute, INDEXING).unwrap()).unwrap();
     }
     let folder = tempfile::tempdir().unwrap();
     let (program, test) = (std::env::current_exe().unwrap(), std::thread::current().name().unwrap().to_owned());
@@ -86,6 +91,53 @@ fn a_bounds_report_is_printed_and_fails_the_job_whatever_the_program_does_to_its
     expect(&mut shell(r#"client 2 "$COMMAND" run --no-xvfb; true"#), 1, report);
     expect(&mut shell(r#"client 2 & until test -s "$SWRAST_LOG"; do sleep 0.01; done"#), 1, report);
     expect(&mut shell("client 2 env SWRAST_CHECK_BOUNDS=off"), 1, "no shader was checked");
+}
+
+#[test]
+fn a_report_puts_a_finding_on_its_line_and_says_when_nothing_was_checked() {
+    if let Ok(index) = std::env::var("CLIENT_INDEX") {
+        let words = fs::read("build/a.spv").unwrap().as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        return dispatch_at(index.parse().unwrap(), &Shader::new(Stage::Compute, words)).unwrap();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    ["shaders", "build"].iter().for_each(|name| fs::create_dir(folder.join(name)).unwrap());
+    fs::write(folder.join("shaders/a.comp"), INDEXING).unwrap();
+    let mut compiler = Command::new("glslangValidator");
+    expect(compiler.args(["-V", "-g", "../shaders/a.comp", "-o", "a.spv"]).current_dir(folder.join("build")), 0, "");
+
+    let (program, test) = (std::env::current_exe().unwrap(), std::thread::current().name().unwrap().to_owned());
+    let report = |script: &str, status| {
+        let mut command = swrast(folder, &["run", "--no-xvfb", "--report", "out/r.sarif", "sh", "-c", script]);
+        expect(command.arg(&program).arg(&test), status, "");
+        let log: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("out/r.sarif")).unwrap()).unwrap();
+        let run = &log["runs"][0];
+        (run["results"].as_array().unwrap().clone(), run["invocations"][0]["executionSuccessful"] == true)
+    };
+    let (results, complete) = report(r#"CLIENT_INDEX=2 "$0" "$1"; CLIENT_INDEX=3 "$0" "$1""#, 1);
+    let place = &results[0]["locations"][0]["physicalLocation"];
+    assert!(complete && results.len() == 1 && results[0]["ruleId"] == "out-of-bounds", "{results:#?}");
+    assert!(place["artifactLocation"]["uri"] == "shaders/a.comp" && place["region"]["startLine"] == 4, "{place}");
+    assert_eq!(report(r#"CLIENT_INDEX=1 "$0" "$1""#, 0), (vec![], true));
+    assert_eq!(report("true", 1), (vec![], false));
+    expect(&mut swrast(folder, &["run", "--report", "out", "touch", "ran"]), 2, "cannot write out");
+    assert!(!folder.join("ran").exists());
+}
+
+#[test]
+fn each_check_has_an_option_and_one_option_has_them_all() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "echo [$SWRAST_CHECK_BOUNDS,$SWRAST_CHECK_RACES,$SWRAST_CHECK_UNDEFINED,$SWRAST_REPRODUCIBLE]";
+    for (options, status, variables) in [
+        (&["--check"][..], 1, "[on,on,on,]"),
+        (&["--check-races"], 1, "[,on,,]"),
+        (&["--check-undefined", "--report", "r.sarif"], 1, "[,,on,]"),
+        (&["--report", "r.sarif"], 1, "[on,on,on,]"),
+        (&["--reproducible"], 0, "[,,,on]"),
+    ] {
+        let arguments = [&["run", "--no-xvfb"], options, &["sh", "-c", script]].concat();
+        expect(&mut swrast(folder.path(), &arguments), status, variables);
+    }
 }
 
 #[test]
@@ -114,6 +166,25 @@ fn frames_that_do_not_arrive_or_cannot_be_written_fail_the_job() {
     expect(&mut shell("--capture", "out", "vulkaninfo --summary"), 1, "presented no frame");
     let blocked = format!("mkdir out/frame-000002.png; {CUBE} 3 2>/dev/null");
     expect(&mut shell("--capture", "out", &blocked), 1, "cannot capture frames to");
+}
+
+#[test]
+fn only_the_chosen_frames_are_captured_and_each_must_arrive() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |options: &str| {
+        let line = format!("run --capture out {options} -- {CUBE} 6");
+        swrast(folder.path(), &line.split(' ').collect::<Vec<_>>())
+    };
+    expect(&mut run("--skip-frames 1 --keep-frames 1-/2,4"), 0, "");
+    let mut names: Vec<_> =
+        fs::read_dir(folder.path().join("out")).unwrap().map(|it| it.unwrap().file_name()).collect();
+    names.sort();
+    assert_eq!(names, [3, 4, 5].map(|number| OsString::from(format!("frame-00000{number}.png"))));
+    expect(&mut run("--skip-frames 5 --frames 5"), 2, "frame 6 is to be captured, but --frames ends the program");
+    expect(&mut run("--keep-frames 3-2"), 2, "invalid --keep-frames");
+    assert!(folder.path().join("out/frame-000003.png").exists());
+    expect(&mut run("--keep-frames 2,9"), 1, "frame 9 was to be captured, but the program presented only 6");
+    expect(&mut swrast(folder.path(), &["run", "--skip-frames", "1", "true"]), 2, "need --capture");
 }
 
 #[test]

@@ -34,7 +34,8 @@ pub(crate) fn record(frame: &Frame) {
     let mut progress = PROGRESS.get().lock();
     progress.frames += 1;
     log(Event::Frame, progress.frames);
-    if let Some(folder) = &settings.capture {
+    let is_kept = settings.next_kept_frame(progress.frames) == Some(progress.frames);
+    if let Some(folder) = settings.capture.as_ref().filter(|_| is_kept) {
         match swrast_platform::grow_file(|| progress.capture(frame, folder)) {
             Ok(path) => log(Event::Capture, path.display()),
             Err(error) if !std::mem::replace(&mut progress.failed, true) => {

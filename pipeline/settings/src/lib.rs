@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod finding;
+mod frames;
 pub mod job;
 pub mod log;
 mod optimization;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use once_cell::race::OnceBox;
 
 use finding::Check;
+pub use frames::FrameList;
 pub use optimization::Optimization;
 
 /// Everything that the environment can change. `docs/settings.md` describes each variable.
@@ -37,6 +39,10 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// `SWRAST_CAPTURE`: the directory that receives each presented frame.
     pub capture: Option<PathBuf>,
+    /// `SWRAST_SKIP_FRAMES`: how many frames at the start are not captured.
+    pub skip_frames: u64,
+    /// `SWRAST_KEEP_FRAMES`: the frames to capture, if not all.
+    pub keep_frames: Option<FrameList>,
     /// `SWRAST_TRACE`: the file that trace events are added to.
     pub trace: Option<PathBuf>,
     /// `SWRAST_FRAMES`: the number of presented frames after which the program ends.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::finding::Check;
-use crate::{Dumps, Reports, Settings};
+use crate::{Dumps, FrameList, Reports, Settings};
 
 const MAX_THREADS: usize = 1024;
 
@@ -77,6 +77,14 @@ impl Settings {
                 .unwrap_or_default(),
             timeout: reader.value("SWRAST_TIMEOUT", "a number of seconds, or off", timeout).flatten(),
             capture: reader.path("SWRAST_CAPTURE"),
+            skip_frames: reader
+                .value("SWRAST_SKIP_FRAMES", "a number from 0 up", |text| text.parse().ok())
+                .unwrap_or(0),
+            keep_frames: reader.value(
+                "SWRAST_KEEP_FRAMES",
+                "frame numbers from 1 up, as in 1,10-12,100-/50",
+                FrameList::parse,
+            ),
             log: reader.path("SWRAST_LOG"),
             trace: reader.path("SWRAST_TRACE"),
             frames: reader.value("SWRAST_FRAMES", "a number from 1 up", |text| text.parse().ok()),
