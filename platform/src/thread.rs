@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
-use std::thread::{Builder, JoinHandle};
+use std::thread::{Builder, JoinHandle, Scope};
 
 use crate::FloatGuard;
 use crate::system::signals::BlockedSignals;
@@ -16,6 +16,16 @@ pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 's
     // A thread inherits its creator's mask, so there is no moment in which it could take a signal.
     let _blocked = BlockedSignals::asynchronous();
     Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn(with_float_state(body))
+}
+
+/// Starts such a thread in a scope, which waits for it.
+pub fn spawn_in<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    name: &str,
+    body: impl FnOnce() + Send + 'scope,
+) -> io::Result<()> {
+    let _blocked = BlockedSignals::asynchronous();
+    Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn_scoped(scope, with_float_state(body)).map(drop)
 }
 
 /// Runs `body` on such a thread with a stack of `bytes`, and waits for it. A panic in it reaches the caller.

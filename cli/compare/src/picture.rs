@@ -1,10 +1,6 @@
 //! A picture in memory.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
-
-use crate::png_file::PngFile;
 
 /// One 8-bit level in 16-bit ones.
 pub(crate) const LEVEL: u16 = 257;
@@ -70,11 +66,6 @@ impl Picture {
         let needed = u128::from(width) * u128::from(height) * channels as u128;
         ensure!(needed == bytes.len() as u128, "{width}x{height} pixels take {needed} bytes, not {}", bytes.len());
         Ok(Self { size: (width, height), layout: Layout { samples: channels, deep: false }, bytes })
-    }
-
-    /// Reads a PNG file of any kind.
-    pub fn load(path: &Path) -> Result<Self> {
-        PngFile::open(path)?.into_picture()
     }
 
     /// The width and the height.

@@ -36,6 +36,13 @@ fn invalid(path: &Path) -> String {
     format!("{} is not a valid PNG file", path.display())
 }
 
+impl Picture {
+    /// Reads a PNG file of any kind.
+    pub fn load(path: &Path) -> Result<Self> {
+        PngFile::open(path)?.into_picture()
+    }
+}
+
 impl PngFile {
     pub fn open(path: &Path) -> Result<Self> {
         let mut file = BufReader::new(File::open(path).with_context(|| cannot_read(path))?);

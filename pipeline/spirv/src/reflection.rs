@@ -1,6 +1,7 @@
 //! What a stage needs to know about an entry point: its modes, its interface and what its code does.
 
 use serde::{Deserialize, Serialize};
+use swrast_state::footprint::Footprint;
 use swrast_state::layout::{DescriptorPlace, MemoryPath};
 use swrast_state::vertex::VertexLayout;
 
@@ -23,6 +24,8 @@ pub struct Reflection {
     pub summed_buffers: Vec<DescriptorPlace>,
     /// If there are any, all the descriptors that could overlap them, their own included.
     pub memory_paths: Vec<MemoryPath>,
+    /// For a reproducible compute shader, where it reads and writes, unless that cannot be said.
+    pub footprint: Option<Footprint>,
 }
 
 impl Reflection {
@@ -162,6 +165,8 @@ pub struct Uses {
     pub barriers: bool,
     /// It takes derivatives, explicitly or to choose a level of detail.
     pub derivatives: bool,
+    /// It reads a clock.
+    pub clock: bool,
     /// It has a loop.
     pub loops: bool,
     /// It has subgroup operations or built-ins.

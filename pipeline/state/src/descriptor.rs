@@ -26,8 +26,8 @@ pub struct Resources {
     pub dynamic_buffers: [u64; MAX_SETS],
     /// The address of the table of helper functions.
     pub helpers: u64,
-    /// The address of a helper function that gives the low and high words of the device's time.
-    pub clock: u64,
+    /// The address of the device's [`Timing`](crate::timing::Timing).
+    pub timing: u64,
     /// What checked shaders report to.
     pub checks: CheckHooks,
     /// The push constants.

@@ -60,7 +60,7 @@ impl Binding {
 }
 
 /// The way from [`Resources`] to one descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DescriptorPlace {
     table: u32,
     offset: u32,
@@ -75,7 +75,7 @@ impl DescriptorPlace {
 }
 
 /// A descriptor through which a shader reaches memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MemoryPath {
     /// That of a uniform or storage buffer.
     Buffer(DescriptorPlace),

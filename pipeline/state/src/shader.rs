@@ -86,4 +86,6 @@ pub struct Shader {
     pub view_index_from_device_index: bool,
     /// What the shader reports about itself.
     pub checks: Checks,
+    /// Whether it is for a reproducible run.
+    pub reproducible: bool,
 }

@@ -23,6 +23,34 @@ pub fn prefer_huge_pages(mapping: &MmapRaw, offset: usize, length: usize) {
     let _ = mapping.advise_range(Advice::HugePage, offset, length);
 }
 
+/// Zeroed pages at an address of the caller's choice.
+pub struct PlacedMapping {
+    start: *mut libc::c_void,
+    length: usize,
+}
+
+impl PlacedMapping {
+    /// Maps `length` bytes at `wanted`, or elsewhere if that range is taken or out of reach.
+    pub fn new(wanted: usize, length: usize) -> io::Result<Self> {
+        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: without `MAP_FIXED` the address is a hint, and no mapping is replaced.
+        let start = unsafe { libc::mmap(std::ptr::without_provenance_mut(wanted), length, access, kind, -1, 0) };
+        if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(Self { start, length }) }
+    }
+
+    /// The first byte.
+    pub fn address(&self) -> *mut u8 {
+        self.start.cast()
+    }
+}
+
+impl Drop for PlacedMapping {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `new` made.
+        unsafe { libc::munmap(self.start, self.length) };
+    }
+}
+
 /// The bytes of the host's physical memory.
 pub fn total() -> u64 {
     // SAFETY: the call takes no pointer.

@@ -3,10 +3,11 @@
 use std::alloc::Layout;
 use std::fs::File;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use crate::system::memory::{huge_page_size, prefer_huge_pages};
+use crate::system::memory::{PlacedMapping, huge_page_size, prefer_huge_pages};
 use crate::system::shared_file::{self, RawHandle};
 
 /// From this size on, memory comes from the kernel, which commits each page when it is first touched.
@@ -21,6 +22,7 @@ pub struct Pages {
 enum Source {
     Heap(Layout),
     Mapping { _mapping: MmapRaw, file: Option<File> },
+    Placed { _mapping: PlacedMapping },
     Application,
 }
 
@@ -49,6 +51,19 @@ impl Pages {
         let offset = mapping.as_ptr().addr().next_multiple_of(huge_page) - mapping.as_ptr().addr();
         prefer_huge_pages(&mapping, offset, size - size % huge_page);
         Ok(Self::from_mapping(mapping, offset, None))
+    }
+
+    /// Memory for this process alone, whose address follows from the sizes of the earlier calls. Where the system will
+    /// not give that address, it gives another.
+    pub fn placed(size: usize) -> io::Result<Self> {
+        /// Addresses from 32 to 64 TiB, where neither programs, their heaps nor the system's own choices lie.
+        const REGION: usize = 1 << 45;
+        /// The largest page of any target, so that the addresses do not depend on the system.
+        const GRANULE: usize = 64 << 10;
+        static USED: AtomicUsize = AtomicUsize::new(0);
+        let offset = USED.fetch_add(size.next_multiple_of(GRANULE), Ordering::Relaxed);
+        let mapping = PlacedMapping::new(REGION + offset % REGION, size)?;
+        Ok(Self { address: mapping.address(), source: Source::Placed { _mapping: mapping } })
     }
 
     /// Memory that can be exported.
@@ -103,7 +118,7 @@ impl Pages {
 
     /// Whether each page is committed only when it is first touched. The address then starts a page.
     pub fn is_lazy(&self) -> bool {
-        matches!(self.source, Source::Mapping { .. })
+        matches!(self.source, Source::Mapping { .. } | Source::Placed { .. })
     }
 
     /// A new handle for the memory, which the caller owns.

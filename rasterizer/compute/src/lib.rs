@@ -1,8 +1,10 @@
 //! The compute dispatcher: splits a dispatch into runs of workgroups and shares them among the pool's threads.
 
+mod independence;
 mod runs;
 mod shares;
 mod sums;
+mod turns;
 
 use std::num::NonZero;
 use std::ptr;
@@ -18,6 +20,11 @@ use swrast_state::statistics::{Statistic, Statistics};
 use crate::runs::Runs;
 use crate::shares::Shares;
 use crate::sums::{Summed, Sums};
+pub use crate::turns::pause;
+
+/// The most workgroups that take turns, and the most scratch memory that they may hold together.
+const MAX_PAUSED: usize = 256;
+const PAUSED_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(128))]
@@ -80,7 +87,8 @@ impl Dispatcher {
         cancellation: &Cancellation,
     ) {
         let info = routine.info();
-        let runs = Runs::new(dispatch, info, swrast_pool::threads());
+        // SAFETY: the caller vouches for the descriptors.
+        let (runs, schedule) = unsafe { plan(info, resources, dispatch) };
         let invocations = runs.workgroups.wrapping_mul(info.invocations().into());
         if let Some(statistics) = statistics {
             statistics.add(Statistic::ComputeShaderInvocations, invocations);
@@ -88,28 +96,60 @@ impl Dispatcher {
         let Some(threads) = NonZero::new(runs.count().min(swrast_pool::threads()) as u64) else { return };
         // SAFETY: the caller vouches for the descriptors.
         let summed = unsafe { Summed::choose(info, resources, invocations / threads) };
-        let threads = threads.get() as usize;
-        let shares = Shares::new(runs.count(), if runs.are_blocked() { threads } else { 1 });
-        swrast_pool::for_each_with(
-            threads,
-            || Lease::take(self, info, &summed),
-            |Lease { worker, sums, .. }, thread| {
-                let memory = worker.workgroup_memory.as_mut_ptr();
-                for run in shares.take(thread).flat_map(|number| runs.get(number)) {
-                    let parameters = [
-                        ptr::from_ref(resources) as u64,
-                        ptr::from_ref(&run) as u64,
-                        memory as u64,
-                        sums.as_ptr() as u64,
-                    ];
-                    // SAFETY: the run is not empty, the memory has the size that the routine needs, and the caller vouches for
-                    // the descriptors.
-                    unsafe { routine.call(&mut worker.scratch, parameters) };
-                    if cancellation.is_requested() {
-                        return;
-                    }
+        let lease = || Lease::take(self, info, &summed);
+        let work = |Lease { worker, sums, .. }: &mut Lease, numbers: &mut dyn Iterator<Item = usize>| {
+            let memory = worker.workgroup_memory.as_mut_ptr();
+            for run in numbers.flat_map(|number| runs.get(number)) {
+                let parameters =
+                    [ptr::from_ref(resources) as u64, ptr::from_ref(&run) as u64, memory as u64, sums.as_ptr() as u64];
+                // SAFETY: the run is not empty, the memory has the size that the routine needs, and the caller vouches
+                // for the descriptors.
+                unsafe { routine.call(&mut worker.scratch, parameters) };
+                if cancellation.is_requested() {
+                    return;
                 }
-            },
-        );
+            }
+        };
+        match schedule {
+            Schedule::Parallel => {
+                let threads = threads.get() as usize;
+                let shares = Shares::new(runs.count(), if runs.are_blocked() { threads } else { 1 });
+                swrast_pool::for_each_with(threads, lease, |lease, thread| work(lease, &mut shares.take(thread)));
+            }
+            Schedule::InTurns => {
+                let most_at_once = MAX_PAUSED.min(PAUSED_BYTES / routine.code().scratch_bytes().max(1));
+                turns::take(runs.count(), most_at_once, &|numbers| work(&mut lease(), numbers));
+                self.idle.lock().unwrap_or_else(PoisonError::into_inner).truncate(swrast_pool::threads());
+            }
+        }
     }
+}
+
+/// How the runs of a dispatch get to threads.
+enum Schedule {
+    /// Each to whichever thread is free.
+    Parallel,
+    /// One at a time, in a fixed order.
+    InTurns,
+}
+
+/// Cuts a dispatch into runs, and says how they are to run.
+///
+/// # Safety
+/// The descriptors that the shader uses are valid in `resources`.
+unsafe fn plan(info: &ComputeInfo, resources: &Resources, dispatch: Dispatch) -> (Runs, Schedule) {
+    let settings = swrast_settings::get();
+    if !settings.reproducible {
+        return (Runs::new(dispatch, info, swrast_pool::threads()), Schedule::Parallel);
+    }
+    // SAFETY: the footprint names only descriptors that the shader uses, and earlier commands are complete.
+    let is_independent =
+        |footprint| unsafe { independence::holds(footprint, info.workgroup_size, dispatch, resources) };
+    if !info.footprint.as_ref().is_some_and(is_independent) {
+        return (Runs::in_order(dispatch, info), Schedule::InTurns);
+    }
+    if settings.debug.optimizations {
+        swrast_settings::report("optimization: independent workgroups");
+    }
+    (Runs::for_any_threads(dispatch, info), Schedule::Parallel)
 }

@@ -46,6 +46,20 @@ impl Runs {
         Self { dispatch, workgroups, length, block, parts: 1, slices: u32::MAX / SLICE_INVOCATIONS }
     }
 
+    /// The shortest runs that leave no lane idle, in the order of the identifiers.
+    pub(crate) fn in_order(dispatch: Dispatch, info: &ComputeInfo) -> Self {
+        let workgroups = dispatch.count.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        let (length, block) = (info.packing.into(), dispatch.count[0].into());
+        Self { dispatch, workgroups, length, block, parts: 1, slices: u32::MAX / SLICE_INVOCATIONS }
+    }
+
+    /// Runs that do not depend on the threads and never share a workgroup, whose invocations may race.
+    pub(crate) fn for_any_threads(dispatch: Dispatch, info: &ComputeInfo) -> Self {
+        const NOMINAL_THREADS: usize = 16;
+        let runs = Self::new(dispatch, info, NOMINAL_THREADS);
+        if runs.parts > 1 { Self::in_order(dispatch, info) } else { runs }
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.workgroups.div_ceil(self.length) as usize * self.parts as usize
     }

@@ -44,7 +44,7 @@ impl Summed {
 ///
 /// # Safety
 /// The descriptor's set, if it is bound, is alive, and so is the view that a [`MemoryPath::View`] names.
-unsafe fn reach(path: MemoryPath, resources: &Resources) -> Option<Range<u64>> {
+pub(crate) unsafe fn reach(path: MemoryPath, resources: &Resources) -> Option<Range<u64>> {
     match path {
         MemoryPath::Buffer(place) => {
             // SAFETY: the set is alive, and the place is within it.

@@ -24,6 +24,12 @@ pub struct Shaders<'a> {
 }
 
 impl Shaders<'_> {
+    /// Whether any of them writes to a buffer or an image.
+    pub fn have_side_effects(&self) -> bool {
+        let later = self.tessellation.into_iter().flatten().chain(self.geometry);
+        later.chain([self.vertex]).any(|routine| routine.info().side_effects)
+    }
+
     /// Whether a stage follows the vertex shader, and so may multiply its primitives.
     #[inline]
     pub(crate) fn amplify(&self) -> bool {

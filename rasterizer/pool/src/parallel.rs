@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use swrast_platform::Mutex;
 
-use crate::Observer;
 use crate::workers::{pool, threads};
+use crate::{InOrder, Observer};
 
 /// How long a caller that has run out of items spins for its helpers' last ones, before it sleeps.
 const SPIN: Duration = Duration::from_micros(100);
@@ -106,7 +106,7 @@ unsafe impl Sync for Loop {}
 
 fn run(count: usize, participant: Participant<'_>) {
     let indices = Indices { next: AtomicUsize::new(0), count };
-    let helpers = if count > 1 { count.min(threads()) - 1 } else { 0 };
+    let helpers = if count > 1 && !InOrder::is_active() { count.min(threads()) - 1 } else { 0 };
     let Some(pool) = (helpers > 0).then(pool).flatten() else { return participant(&indices) };
     let shared = Arc::new(Loop {
         indices,

@@ -28,7 +28,7 @@ const DRIVER_LAYERS: [&str; 10] =
     ["abi", "host", "diagnostics", "physical_device", "device", "object", "execution", "recording", "queue", "entry"];
 
 /// The crates whose top-level modules may use each other in a circle. Take a crate off the list once it is untangled.
-const TANGLED: &[&str] = &["cli/compare", "rasterizer/geometry", "rasterizer/render", "rasterizer/simd"];
+const TANGLED: &[&str] = &["rasterizer/geometry", "rasterizer/render", "rasterizer/simd"];
 
 /// Where code may know the CPU.
 const KNOW_THE_CPU: &[&str] = &["platform", "jit/src/vector/target", "jit/src/widen", "rasterizer/simd"];

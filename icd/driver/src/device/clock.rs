@@ -1,51 +1,55 @@
-//! The device's clock, which is the host's monotonic one, and calibrated timestamps.
+//! The device's clock, which is the host's monotonic one. In a reproducible run it counts the device's work instead.
 
-use swrast_platform::clock::{now, now_unadjusted};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::Device;
-use crate::abi::*;
-use crate::physical_device::PhysicalDevice;
+use swrast_ir::{Helper, LANES};
+use swrast_platform::clock::now;
+use swrast_state::timing::Timing;
 
-/// The [`swrast_ir::Helper`] behind `OpReadClockKHR`.
+/// The ticks, each of which passes for a nanosecond, that a command counts as. An invocation or a vertex is one.
+pub(crate) const COMMAND_TICKS: u64 = 1000;
+/// Those of a shader's reading, so that a shader which waits for the clock gets to its end.
+const READING_TICKS: u64 = 32;
+/// Where a counting clock starts. Programs take a timestamp of zero for one that was not written.
+const FIRST_TICK: u64 = 1_000_000_000;
+
+/// A device's clock. Its address is what shaders get.
+#[repr(transparent)]
+pub(crate) struct Clock(Timing);
+
+impl Default for Clock {
+    fn default() -> Self {
+        let address = |helper: Helper| helper as usize as u64;
+        let (read_clock, pause) = (address(shader_clock), address(swrast_compute::pause));
+        Self(Timing { read_clock, pause, ticks: AtomicU64::new(FIRST_TICK) })
+    }
+}
+
+impl Clock {
+    /// The value for `Resources::timing`.
+    pub fn address(&self) -> u64 {
+        std::ptr::from_ref(self) as u64
+    }
+
+    /// Counts work, and gives the count before it. Only a reproducible run reads the count, and there no two threads
+    /// work on it at once.
+    pub fn count(&self, ticks: u64) -> u64 {
+        self.0.ticks.fetch_add(ticks, Ordering::Relaxed)
+    }
+
+    /// The time in nanoseconds, for a reading that counts as `ticks` of work.
+    pub fn read(&self, ticks: u64) -> u64 {
+        if swrast_settings::get().reproducible { self.count(ticks) } else { now() }
+    }
+}
+
+/// See [`Timing::read_clock`].
 ///
 /// # Safety
-/// `block` has two rows.
-pub(crate) unsafe extern "C" fn shader_clock(
-    block: *mut [u32; swrast_ir::LANES],
-    _: u32,
-    _: u64,
-    _: u64,
-    _: u64,
-    _: u64,
-) {
-    let time = now();
+/// `block` has two rows, and `clock` is the address of a live [`Clock`].
+unsafe extern "C" fn shader_clock(block: *mut [u32; LANES], _: u32, clock: u64, _: u64, _: u64, _: u64) {
+    // SAFETY: a device outlives the work that it runs.
+    let time = unsafe { &*(clock as *const Clock) }.read(READING_TICKS);
     // SAFETY: the block has two rows, which are the low and the high words of each lane.
-    unsafe { block.cast::<[[u32; swrast_ir::LANES]; 2]>().write([[time as u32; _], [(time >> 32) as u32; _]]) };
-}
-
-pub(crate) fn vk_get_physical_device_calibrateable_time_domains_khr(
-    _: &PhysicalDevice,
-    out: Enumeration<vk::TimeDomainKHR>,
-) -> Result<vk::Result> {
-    Ok(out.fill([
-        vk::TimeDomainKHR::DEVICE,
-        vk::TimeDomainKHR::CLOCK_MONOTONIC,
-        vk::TimeDomainKHR::CLOCK_MONOTONIC_RAW,
-    ]))
-}
-
-pub(crate) fn vk_get_calibrated_timestamps_khr(
-    _: &Device,
-    infos: &[vk::CalibratedTimestampInfoKHR],
-    timestamps: &mut [u64],
-    max_deviation: &mut u64,
-) -> Result<()> {
-    let start = now();
-    for (info, timestamp) in infos.iter().zip(timestamps) {
-        let raw = info.time_domain == vk::TimeDomainKHR::CLOCK_MONOTONIC_RAW;
-        *timestamp = if raw { now_unadjusted() } else { now() };
-    }
-    // All were read within this interval, which is rounded up to a whole tick.
-    *max_deviation = now() - start + 1;
-    Ok(())
+    unsafe { block.cast::<[[u32; LANES]; 2]>().write([[time as u32; _], [(time >> 32) as u32; _]]) };
 }

@@ -1,6 +1,7 @@
 //! Logical devices: what is enabled, waiting on the host, and losing the device.
 
 mod blender;
+pub(crate) mod calibration;
 pub(crate) mod clock;
 pub(crate) mod deferred;
 mod state;
@@ -27,6 +28,9 @@ const EXTERNAL_POLL: Duration = Duration::from_millis(1);
 /// A timeout from which on the application means "for ever".
 const UNLIMITED: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// How long a reproducible run waits for the queue's work. A shader might be spinning until the host writes memory.
+const SETTLING: Duration = Duration::from_secs(10);
+
 /// What a device asks of its queue. The queue runs commands, which use the device, so it lives in a higher layer.
 pub(crate) trait DeviceQueue: Send + Sync {
     /// The handle that the application knows it by.
@@ -41,6 +45,9 @@ pub(crate) trait DeviceQueue: Send + Sync {
 
     /// Waits until nothing is pending or running.
     fn wait_idle(&self) -> Result<()>;
+
+    /// Whether nothing is pending or running.
+    fn is_idle(&self) -> bool;
 
     /// Joins the queue's threads. Submissions that have not begun are dropped.
     fn stop(&self);
@@ -168,6 +175,18 @@ impl Device {
             return Err(Error::new(vk::Result::ERROR_DEVICE_LOST, cause));
         }
         self.check()
+    }
+
+    /// In a reproducible run, waits until the queue has done all that it can. Each command that gives it work or lets
+    /// it go on ends with this, so what the host then polls or reads does not depend on how fast the queue is.
+    #[inline]
+    pub fn settle(&self) {
+        if swrast_settings::get().reproducible
+            && let Some(queue) = self.queue()
+        {
+            // A later command reports a lost device, as it does in any run.
+            let _ = self.wait_until(SETTLING, || queue.is_idle() || self.is_stalled());
+        }
     }
 
     /// Whether the queue needs a signal from outside to go on. All earlier work is done, so it cannot give it itself.

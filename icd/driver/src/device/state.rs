@@ -9,6 +9,7 @@ use swrast_render::Renderer;
 use swrast_state::cancellation::Cancellation;
 
 use super::blender::Blenders;
+use super::clock::Clock;
 use super::deferred::Backlog;
 use super::timeout::RoutineNames;
 use super::trimming::Trimmings;
@@ -24,6 +25,7 @@ pub(crate) struct DeviceState {
     pub backlog: Backlog,
     pub trimmings: Trimmings,
     pub cancellation: Cancellation,
+    pub clock: Clock,
     pub dispatcher: Dispatcher,
     /// Idle renderers, kept for their memory.
     pub renderers: Mutex<Vec<Renderer>>,

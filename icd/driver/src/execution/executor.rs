@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::atomic::AtomicU64;
 
 use swrast_geometry::{FeedbackBuffer, GeometryState, TransformFeedback};
+use swrast_pool::InOrder;
 use swrast_render::{Clear, DrawCall, Pass, Renderer, SmallDraw};
 use swrast_state::statistics::Statistics;
 use swrast_state::vertex::{Draw, MAX_FEEDBACK_BUFFERS};
@@ -13,6 +14,7 @@ use super::arena::Arena;
 use super::queries::Queries;
 use crate::abi::*;
 use crate::device::Device;
+use crate::device::clock::COMMAND_TICKS;
 use crate::diagnostics::trace::{self, Span, Text};
 use crate::object::query::{QueryKind, QueryPool};
 use crate::object::render_pass::instance::PassPlan;
@@ -45,6 +47,10 @@ pub(crate) struct Executor<'a> {
     /// The span of the pass, which exists only while tracing.
     pass_span: Option<Span>,
     pub traced_pipeline: Option<&'a str>,
+    /// Whether the run is to give the same bytes each time.
+    reproducible: bool,
+    /// In such a run, present while the pass holds a draw whose invocations could tell in which order they run.
+    order: Option<InOrder>,
 }
 
 impl<'a> Executor<'a> {
@@ -60,6 +66,8 @@ impl<'a> Executor<'a> {
             observed_state: None,
             pass_span: None,
             traced_pipeline: None,
+            reproducible: swrast_settings::get().reproducible,
+            order: None,
         }
     }
 
@@ -75,6 +83,9 @@ impl<'a> Executor<'a> {
 
     /// Runs the commands of one command buffer.
     pub fn run(&mut self, commands: &[Command<'a>]) -> Result<()> {
+        if self.reproducible {
+            return self.run_reproducibly(commands);
+        }
         for command in commands {
             match command {
                 Command::SmallDraw(draw) => self.draw_small(*draw),
@@ -83,6 +94,38 @@ impl<'a> Executor<'a> {
             self.check_cancellation()?;
         }
         Ok(())
+    }
+
+    /// Counts each command on the device's clock, and looks at each draw.
+    #[cold]
+    fn run_reproducibly(&mut self, commands: &[Command<'a>]) -> Result<()> {
+        for command in commands {
+            self.device.state.clock.count(COMMAND_TICKS);
+            match command {
+                Command::SmallDraw(draw) => self.draw(draw.call()),
+                Command::Call(command) => command(self)?,
+            }
+            self.check_cancellation()?;
+        }
+        Ok(())
+    }
+
+    /// In a reproducible run, counts as many invocations or vertices on the device's clock as the factors make.
+    #[inline]
+    pub fn count_work(&self, factors: impl IntoIterator<Item = u32>) {
+        if self.reproducible {
+            self.device.state.clock.count(factors.into_iter().map(u64::from).fold(1, u64::wrapping_mul));
+        }
+    }
+
+    /// Makes the pass run on one thread until its next flush, if the draw's shaders write to memory. Its geometry jobs
+    /// and then its tiles come in an order that depends on the commands alone.
+    #[cold]
+    fn keep_order(&mut self, call: &DrawCall) {
+        let fragment_writes = call.render.fragment.is_some_and(|routine| routine.info().side_effects);
+        if fragment_writes || call.geometry.shaders.have_side_effects() {
+            self.order.get_or_insert_with(InOrder::begin);
+        }
     }
 
     /// Fails if the batch is to be abandoned. Whoever asked for that reports why.
@@ -122,7 +165,8 @@ impl<'a> Executor<'a> {
             self.arena.reset();
         }
         self.pass_span = None;
-        self.queries.finish_pending();
+        self.order = None;
+        self.queries.finish_pending(&self.device.state.clock);
         self.device.check()
     }
 
@@ -131,7 +175,8 @@ impl<'a> Executor<'a> {
         if let Some(pass) = &mut self.pass {
             pass.flush();
         }
-        self.queries.finish_pending();
+        self.order = None;
+        self.queries.finish_pending(&self.device.state.clock);
     }
 
     /// Clears parts of the pass's attachments, in order with its draws. Conditional rendering applies.
@@ -170,7 +215,8 @@ impl<'a> Executor<'a> {
         }
         let too_many = self.queries.add_pending(pool, queries);
         // Outside a pass all earlier commands are complete, and no later flush need come.
-        if self.pass.is_none() || too_many {
+        // A clock that counts work is read at once, before later draws are counted.
+        if self.pass.is_none() || too_many || self.reproducible && matches!(pool.kind, QueryKind::Timestamp) {
             self.flush();
         }
     }
@@ -228,6 +274,10 @@ impl<'a> Executor<'a> {
     pub fn draw(&mut self, call: &DrawCall<'a>) {
         if self.discarding || call.draw.count == 0 || call.draw.instance_count == 0 {
             return;
+        }
+        if self.reproducible {
+            self.count_work([call.draw.count, call.draw.instance_count]);
+            self.keep_order(call);
         }
         let call = DrawCall { geometry: self.observed(call.geometry), occlusion: self.occlusion, ..*call };
         let Some(pass) = &mut self.pass else { return };

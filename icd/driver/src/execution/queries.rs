@@ -8,9 +8,9 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use swrast_platform::clock;
 use swrast_state::statistics::Statistics;
 
+use crate::device::clock::{COMMAND_TICKS, Clock};
 use crate::object::query::{QueryKind, QueryPool, Values};
 
 /// The most queries that wait for a flush. One more brings it about, which bounds their memory.
@@ -63,11 +63,11 @@ impl<'a> Queries<'a> {
     }
 
     /// Makes the waiting queries available. All earlier commands must be complete.
-    pub fn finish_pending(&mut self) {
+    pub fn finish_pending(&mut self, clock: &Clock) {
         for (pool, queries) in self.pending.drain(..) {
             // The spec lets a timestamp be written at any stage after the one that it names.
             if matches!(pool.kind, QueryKind::Timestamp) {
-                pool.values(queries.start)[0].store(clock::now(), Relaxed);
+                pool.values(queries.start)[0].store(clock.read(COMMAND_TICKS), Relaxed);
             }
             pool.finish(queries);
         }

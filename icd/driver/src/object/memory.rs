@@ -32,14 +32,13 @@ object!(DeviceMemory, vk::DeviceMemory);
 
 impl DeviceMemory {
     /// Allocates memory from the heap.
-    fn allocate(size: u64, exportable: bool, zeroed: bool) -> Result<Self> {
+    fn allocate(size: u64, allocate: fn(usize) -> std::io::Result<Pages>, zeroed: bool) -> Result<Self> {
         let failure = |cause: &dyn std::fmt::Display| {
             Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, format_args!("cannot allocate {size} bytes: {cause}"))
         };
         if size > MAX_ALLOCATION_SIZE {
             return Err(failure(&"that exceeds maxMemoryAllocationSize"));
         }
-        let allocate = if exportable { Pages::shareable } else { Pages::private };
         let (reservation, pages) =
             Reservation::new(size, || allocate(size as usize + READ_SLACK)).map_err(|error| failure(&error))?;
         // SAFETY: the pages are new, and have room for the size and some slack.
@@ -112,8 +111,14 @@ pub(crate) unsafe fn vk_allocate_memory(
         imported(Pages::borrowed(host.p_host_pointer.cast()))?
     } else {
         let by_file = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
-        let exportable = export.is_some_and(|export| export.handle_types.contains(by_file));
-        DeviceMemory::allocate(size, exportable, flags.contains(vk::MemoryAllocateFlags::ZERO_INITIALIZE_EXT))?
+        let allocate = if export.is_some_and(|export| export.handle_types.contains(by_file)) {
+            Pages::shareable
+        } else if swrast_settings::get().reproducible && flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS) {
+            Pages::placed
+        } else {
+            Pages::private
+        };
+        DeviceMemory::allocate(size, allocate, flags.contains(vk::MemoryAllocateFlags::ZERO_INITIALIZE_EXT))?
     };
     *out = memory.into_handle();
     Ok(())

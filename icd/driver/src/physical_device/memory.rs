@@ -25,7 +25,9 @@ pub(crate) unsafe fn vk_get_physical_device_memory_properties2(
         let usage = heap::usage();
         (budget.heap_usage, budget.heap_budget) = Default::default();
         budget.heap_usage[0] = usage;
+        // What is free depends on the machine's other processes.
+        let free = if swrast_settings::get().reproducible { heap::size() } else { heap::free() };
         // The spec wants a budget above zero, and no larger than the heap.
-        budget.heap_budget[0] = usage.saturating_add(heap::free()).min(heap::size()).max(1);
+        budget.heap_budget[0] = usage.saturating_add(free).min(heap::size()).max(1);
     }
 }

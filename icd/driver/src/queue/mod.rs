@@ -145,6 +145,7 @@ impl Queue {
         if asleep {
             self.wake_worker.notify_one();
         }
+        self.device.settle();
         Ok(())
     }
 
@@ -254,6 +255,10 @@ impl DeviceQueue for Shared<Queue> {
 
     fn wait_idle(&self) -> Result<()> {
         vk_queue_wait_idle(self)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.unfinished.load(Ordering::Acquire) == 0
     }
 
     fn stop(&self) {

@@ -19,13 +19,8 @@ pub(super) struct Bindings<'a> {
 
 impl Default for Bindings<'_> {
     fn default() -> Self {
-        let clock = crate::device::clock::shader_clock as swrast_ir::Helper as usize as u64;
-        let current = Resources {
-            helpers: swrast_image::helper_table(),
-            clock,
-            checks: swrast_checks::hooks(),
-            ..Resources::zeroed()
-        };
+        let current =
+            Resources { helpers: swrast_image::helper_table(), checks: swrast_checks::hooks(), ..Resources::zeroed() };
         Self { current, recorded: None, pushed: &[], pipeline_name: None }
     }
 }

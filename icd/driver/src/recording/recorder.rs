@@ -34,6 +34,14 @@ pub(super) struct Recording<'a> {
 }
 
 impl<'a> Recording<'a> {
+    fn new(device: &Device) -> Self {
+        let mut recording = Self::default();
+        for bindings in recording.bindings(vk::ShaderStageFlags::ALL) {
+            bindings.change().timing = device.state.clock.address();
+        }
+        recording
+    }
+
     /// The bind points that any of these stages belongs to.
     pub fn bindings(&mut self, stages: vk::ShaderStageFlags) -> impl Iterator<Item = &mut Bindings<'a>> {
         let graphics = stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS).then_some(&mut self.graphics_bindings);
@@ -56,7 +64,7 @@ impl<'a> Recorder<'a> {
             device,
             arena,
             commands: Vec::new(),
-            recording: Recording::default(),
+            recording: Recording::new(device),
             blenders: KnownBlenders::default(),
         }
     }
@@ -64,7 +72,7 @@ impl<'a> Recorder<'a> {
     /// Forgets all that refers to the arena's values or to the application's objects, and keeps the memory.
     pub(super) fn clear(&mut self) {
         self.commands.clear();
-        self.recording = Recording::default();
+        self.recording = Recording::new(self.device);
     }
 
     /// Gives the first failure of the recording.

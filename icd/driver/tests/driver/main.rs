@@ -37,6 +37,7 @@ mod primitives;
 mod queries;
 mod rasterization;
 mod recording;
+mod reproducible;
 mod same_bits;
 mod sampling;
 mod scene;

@@ -152,6 +152,7 @@ fn a_dropped_output_leaves_the_record_and_the_code_unless_it_is_captured() -> Re
         layout: Default::default(),
         view_index_from_device_index: false,
         checks: Default::default(),
+        reproducible: false,
     };
     let facts = |wanted| {
         let (function, info) = build(&shader, &StageKey { attributes: Vec::new(), wanted }).unwrap();

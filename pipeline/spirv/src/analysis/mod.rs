@@ -2,6 +2,7 @@
 
 pub mod edits;
 pub mod flow;
+mod footprint;
 pub mod interface;
 mod modes;
 mod paths;
@@ -94,6 +95,14 @@ impl Analysis {
         };
         analysis.read_interface(module, shader, entry_point.ids(interface_start)).map_err(blame)?;
         analysis.place_workgroup_variables(module).map_err(blame)?;
+        if shader.reproducible {
+            // Each reading advances a clock that counts work.
+            analysis.reflection.uses.side_effects |= analysis.usage.uses.clock;
+            // Which invocation a report names depends on the order, and checked descriptors may be invalid.
+            if shader.stage == Stage::Compute && !shader.checks.any() {
+                analysis.reflection.footprint = footprint::find(module, shader, &analysis, &reachable)?;
+            }
+        }
         if shader.checks.any() {
             // A report is a side effect, so the stage runs the real invocations and no others.
             analysis.reflection.uses.side_effects = true;

@@ -134,6 +134,7 @@ impl Usage {
                 }
             }
             ImageWrite => self.uses.side_effects = true,
+            ReadClockKHR => self.uses.clock = true,
             LoopMerge => self.uses.loops = true,
             ImageRead => {
                 let image = &module.ty(module.type_of(instruction.id(0)?)?).kind;

@@ -149,7 +149,7 @@ impl<'a> Translator<'a> {
             let merge = joins.iter().position(|&join| Some(self.frame.function.blocks[join].label) == block.merge);
             let (after_loop, in_loop) = joins.split_at(merge.map_or(0, |position| position + 1));
             self.open_joins(after_loop);
-            self.b.begin_loop();
+            self.begin_loop();
             self.frame.targets[index] = Target::Open(self.b.begin_block());
             self.tasks.push(Task::EndLoop(index));
             self.open_joins(in_loop);

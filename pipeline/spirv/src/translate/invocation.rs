@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use rspirv::spirv::Op;
 use swrast_ir::{Effect, Scope, Type};
 use swrast_state::descriptor::Resources;
+use swrast_state::timing::Timing;
 
 use super::Translator;
 use super::conversion::regroup;
@@ -49,9 +50,10 @@ impl Translator<'_> {
 
     pub(super) fn read_clock(&mut self, instruction: &Instruction) -> Result<()> {
         let (scalar, _) = self.result_shape(instruction)?;
-        let clock = self.b.field(Type::I64, self.environment.resources, offset_of!(Resources, clock));
+        let timing = self.b.field(Type::I64, self.environment.resources, offset_of!(Resources, timing));
+        let helper = self.b.field(Type::I64, timing, offset_of!(Timing, read_clock));
         // Counting it as a write keeps each reading in its place.
-        let words = self.b.call(clock, &[], &[], &[Type::I32; 2], Effect::Writes);
+        let words = self.b.call(helper, &[timing], &[], &[Type::I32; 2], Effect::Writes);
         self.define(instruction, &regroup(self.b, &words, 32, scalar.bits))
     }
 }

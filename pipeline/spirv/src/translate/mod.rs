@@ -13,6 +13,7 @@ mod invocation;
 mod lifelines;
 mod memory;
 mod products;
+mod reproducible;
 mod subgroup;
 mod undefined;
 mod values;

@@ -93,6 +93,7 @@ pub fn shader(stage: Stage, words: &[u32]) -> Shader {
         layout: PipelineLayout { sets: vec![SetLayout { bindings: (0..).zip(BINDING_COUNTS).map(binding).collect() }] },
         view_index_from_device_index: false,
         checks: Default::default(),
+        reproducible: false,
     }
 }
 

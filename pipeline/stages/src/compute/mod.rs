@@ -13,6 +13,7 @@ use swrast_ir::{Builder, Function, LANES, Memory, Type, Value};
 use swrast_settings::Optimization;
 use swrast_spirv::{BuiltIn, EntryPoint, Environment, Error, InterfaceWord, Reflection, Result, Slot, StageIo};
 use swrast_state::compute::{MAX_WORKGROUP_INVOCATIONS, SLICE_INVOCATIONS, WorkgroupRun};
+use swrast_state::footprint::Footprint;
 use swrast_state::layout::{DescriptorPlace, MemoryPath};
 use swrast_state::shader::Shader;
 
@@ -40,6 +41,8 @@ pub struct ComputeInfo {
     pub summed_buffers: Vec<DescriptorPlace>,
     /// The descriptors that could overlap those, their own included.
     pub memory_paths: Vec<MemoryPath>,
+    /// For a reproducible shader, where it reads and writes, unless that cannot be said.
+    pub footprint: Option<Footprint>,
 }
 
 impl ComputeInfo {
@@ -92,6 +95,7 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
         blocked: is_blocked(reflection),
         summed_buffers: reflection.summed_buffers.clone(),
         memory_paths: reflection.memory_paths.clone(),
+        footprint: reflection.footprint.clone(),
     };
     Ok((function, info))
 }

@@ -59,6 +59,10 @@ impl<'a> Compilation<'a> {
     ) -> Result<Arc<Deferred<I>>> {
         let DeviceState { compiler, backlog, .. } = self.device;
         let (key, name) = (routine_key(shader, state)?, shader.stage.name());
+        // What the caches hold depends on earlier runs and on other threads.
+        if self.cached_only && shader.reproducible {
+            return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
+        }
 
         // Share a routine that is being compiled, or take one from a cache, or else translate the shader now and leave
         // the rest to the backlog.
@@ -143,6 +147,10 @@ pub(super) struct Feedback {
 impl Feedback {
     fn to_vk(self) -> vk::PipelineCreationFeedback {
         let mut flags = vk::PipelineCreationFeedbackFlags::VALID;
+        // Which pipeline of a batch gets to a cache first is as much a matter of chance as the time.
+        if swrast_settings::get().reproducible {
+            return vk::PipelineCreationFeedback { flags, duration: 1 };
+        }
         if self.hits > 0 && self.misses == 0 {
             flags |= vk::PipelineCreationFeedbackFlags::APPLICATION_PIPELINE_CACHE_HIT;
         }

@@ -81,6 +81,7 @@ pub(crate) unsafe fn pipeline_shader(
             specialization: specialization(info.p_specialization_info)?,
             layout: PipelineLayout::optional(layout).map(PipelineLayout::places).unwrap_or_default(),
             checks: swrast_checks::enabled(),
+            reproducible: swrast_settings::get().reproducible,
             view_index_from_device_index: flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX),
         })
     }

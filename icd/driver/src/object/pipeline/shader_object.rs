@@ -49,6 +49,7 @@ impl ShaderObject {
                 layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
                 view_index_from_device_index: false,
                 checks: swrast_checks::enabled(),
+                reproducible: swrast_settings::get().reproducible,
             }
         };
         let compilation = Compilation::new(device);

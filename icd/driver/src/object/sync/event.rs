@@ -39,8 +39,9 @@ pub(crate) fn vk_get_event_status(device: &Device, event: &Event) -> Result<vk::
     Ok(if event.is_set() { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
 }
 
-pub(crate) fn vk_set_event(_: &Device, event: &Event) -> Result<()> {
+pub(crate) fn vk_set_event(device: &Device, event: &Event) -> Result<()> {
     event.set();
+    device.settle();
     Ok(())
 }
 

@@ -62,9 +62,10 @@ pub(crate) fn vk_get_semaphore_counter_value(device: &Device, semaphore: &Semaph
     device.check()
 }
 
-pub(crate) unsafe fn vk_signal_semaphore(_: &Device, info: &vk::SemaphoreSignalInfo) -> Result<()> {
+pub(crate) unsafe fn vk_signal_semaphore(device: &Device, info: &vk::SemaphoreSignalInfo) -> Result<()> {
     // SAFETY: valid usage makes the semaphore a live handle, and forbids destroying it during the command.
     unsafe { Semaphore::get(info.semaphore) }.signal_point(info.value).signal();
+    device.settle();
     Ok(())
 }
 

@@ -29,6 +29,7 @@ impl<'a> Recorder<'a> {
                 let _span = Span::new("dispatch", || {
                     format!(r#""pipeline":{},"workgroups":{:?}"#, Text(name.unwrap_or_default()), dispatch.count)
                 });
+                executor.count_work(dispatch.count.into_iter().chain(routine.info().workgroup_size));
                 let (state, statistics) = (&executor.device.state, executor.statistics());
                 // SAFETY: valid usage makes the bound descriptors match the shader, and keeps what they refer to.
                 unsafe { state.dispatcher.dispatch(routine, resources, dispatch, statistics, &state.cancellation) };

@@ -107,6 +107,7 @@ impl Translator<'_> {
             self.slots.insert(id, slot);
         }
         self.b.forget(slot);
+        self.clear_if_reproducible(slot, words);
         self.track_variable(id, slot, words);
         Ok(slot)
     }
