@@ -1,7 +1,9 @@
-//! The format table: what the registry says about each format, and what the driver can do with it.
+//! The format table: what the registry says about each format, what the driver can do with it, and how its texels
+//! convert.
 #![forbid(unsafe_code)]
 
 mod capabilities;
+pub mod codec;
 mod facts;
 
 pub use capabilities::Capabilities;

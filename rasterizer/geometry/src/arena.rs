@@ -100,6 +100,7 @@ impl VertexArena {
     pub(crate) fn allocate(&mut self, count: usize, layout: &VertexLayout) -> *mut u8 {
         let size = count * layout.stride as usize;
         let needed = padded_size(count, layout);
+        // Records must not move, so a block that is in use and too small is left for the next one.
         while self.blocks.get(self.current).is_some_and(|block| self.offset + needed > block.size()) && self.offset > 0
         {
             (self.current, self.offset) = (self.current + 1, 0);

@@ -104,7 +104,7 @@ impl GeometryStage {
         let most = input.len() * job.geometry_bytes();
         if output.has_room(most) {
             output.take_room(most);
-            // SAFETY: the caller's promise.
+            // SAFETY: `shade` has this function's contract, and the range is the whole list.
             return unsafe { self.shade(job, records, input, 0..input.len(), caller, output) };
         }
         let Records { start, count, layout } = records;
@@ -154,6 +154,7 @@ impl GeometryStage {
 
         let corners = &input.corners[range.start * input.corner_count..];
         for (ids, corners) in input.ids[range].chunks(per_call).zip(corners.chunks(per_call * input.corner_count)) {
+            // Each invocation emits into slots of its own, and so does each lane that pads the last batch.
             let items = ids.len() * invocations;
             let padded = items.next_multiple_of(LANES);
             if self.marks.len() < padded * slots {
@@ -176,11 +177,15 @@ impl GeometryStage {
             // SAFETY: the outputs have room for every lane, and the caller vouches for the inputs.
             unsafe { caller.call(routine, job, &run) }?;
 
+            // Only what was emitted goes to the arena.
             let emitted = &self.emitted[..items];
             let count = emitted.iter().sum::<u32>() as usize;
             let packed = output.arena.allocate(count, layout);
             // SAFETY: the invocations wrote these records, and `packed` has room for them all.
             unsafe { pack(run.output, emitted, slots, stride, packed) };
+
+            // The marks cut each stream into strips. The specification orders primitives by input primitive, then by
+            // invocation, then as they were emitted, which is the order of the records.
             let streams = &mut self.streams[..modes.stream_count as usize];
             streams.iter_mut().for_each(|list| list.reset(modes.output.vertices()));
             let mut strips = [Strip::default(); MAX_STREAMS];
@@ -216,7 +221,7 @@ unsafe fn pack(mut from: *const u8, emitted: &[u32], slots: usize, stride: usize
     // Invocations that fill their slots leave no gap, so they go in one copy with the next.
     for run in emitted.split_inclusive(|&count| (count as usize) < slots) {
         let size = ((run.len() - 1) * slots + run[run.len() - 1] as usize) * stride;
-        // SAFETY: the caller's promise.
+        // SAFETY: the run's records lie side by side within the slots, and count towards the room at `to`.
         unsafe { to.copy_from_nonoverlapping(from, size) };
         (from, to) = (from.wrapping_add(run.len() * slots * stride), to.wrapping_add(size));
     }

@@ -48,13 +48,16 @@ impl Output<'_, '_> {
             statistics.add_to_stream(stream, StreamCounter::Generated, count as u64);
         }
         if let Some(captured) = self.captured {
-            // SAFETY: the caller's promise.
+            // SAFETY: the capture was made for the last stage, whose records these are.
             unsafe { captured.append(stream, records, list) };
         }
+        // Every stream is counted and captured, and only one is rasterised.
         if stream != self.state.assembly.rasterization_stream as usize {
             return;
         }
 
+        // The rasteriser takes a list for each corner, in whole vectors. Rotating a triangle brings its provoking
+        // vertex to the front and keeps its winding.
         let padded = count.next_multiple_of(LANES);
         list.corners.resize(padded * list.corner_count, 0);
         list.ids.resize(padded, 0);
@@ -71,6 +74,7 @@ impl Output<'_, '_> {
         if kind == PrimitiveKind::Line {
             list.continues.resize(count, false);
         }
+        // A `PrimitiveId` that a geometry shader writes is a flat output, so it comes from the provoking vertex.
         if let offset @ 1.. = records.layout.primitive_id as usize {
             let provoking = corners[if kind == PrimitiveKind::Line { 2 } else { 0 }];
             for (id, &corner) in list.ids[..count].iter_mut().zip(provoking) {

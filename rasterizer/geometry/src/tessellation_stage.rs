@@ -107,6 +107,7 @@ impl TessellationStage {
         }
         job.count(Statistic::TessellationControlShaderPatches, input.len());
 
+        // The levels say how much each patch will become, and so whether there is room to go on.
         self.sizes.clear();
         self.sizes.extend((0..size).step_by(patch_layout.stride as usize).map(|offset| {
             // SAFETY: a patch record starts with its levels.
@@ -172,6 +173,7 @@ impl Evaluator {
             let patch = patches.start.wrapping_add(number * patch_layout.stride as usize);
             // SAFETY: a patch record starts with its levels.
             let levels = unsafe { patch.cast::<TessellationLevels>().read() };
+            // A patch with an outer level that is not positive is discarded.
             if let Some(pattern) = self.tessellator.tessellate(modes, job.state.assembly.domain_origin, &levels) {
                 assert!(pattern.points <= most_points, "a patch has more points than its size allows");
                 let run = EvaluationRun {
@@ -191,6 +193,7 @@ impl Evaluator {
                 self.list.ids.resize(self.list.corners.len() / self.list.corner_count, primitive_id);
                 count += pattern.points as usize;
             }
+            // Small patches are gathered, so that the next stage gets lists that are worth a call.
             if count >= PART_VERTICES || (count > 0 && number == patches.ids.len() - 1) {
                 job.count(Statistic::TessellationEvaluationShaderInvocations, count);
                 // SAFETY: the list's corners are among the `count` records evaluated.

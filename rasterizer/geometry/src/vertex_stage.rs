@@ -37,6 +37,7 @@ impl VertexStage {
     ) -> Result<Records<'a>, Cancelled> {
         let (routine, draw) = (job.state.shaders.vertex, job.draw);
         let info = routine.info();
+        // Without an index buffer the indices count from zero, and `firstVertex` is what `VertexIndex` adds to them.
         let base_vertex = if draw.indices.is_some() { draw.vertex_offset as u32 } else { draw.first };
         let reuses = shares_vertices && Optimization::VertexReuse.is_enabled();
         let corners = &mut list.corners[..];
@@ -47,6 +48,7 @@ impl VertexStage {
         }
         list.repeat(chunk.instances, count as u32);
 
+        // The routine reads each binding that it has an attribute in. Those that are not bound are null.
         let mut all_buffers;
         let mut buffers = job.state.vertex_buffers;
         if buffers.len() < info.binding_count as usize {

@@ -64,7 +64,7 @@ impl Caller {
     pub(crate) unsafe fn call<Run>(&mut self, routine: &StageRoutine, job: &Job, run: &Run) -> Result<(), Cancelled> {
         let addresses =
             [std::ptr::from_ref(job.resources).expose_provenance(), std::ptr::from_ref(run).expose_provenance()];
-        // SAFETY: the caller's promise.
+        // SAFETY: every stage's routine takes these two addresses, and reads nothing but what they lead to.
         unsafe { routine.call(&mut self.0, [addresses[0] as u64, addresses[1] as u64, 0, 0]) };
         if job.cancellation.is_requested() { Err(Cancelled) } else { Ok(()) }
     }
@@ -118,7 +118,8 @@ impl Workspace {
         }
         let output = &mut Output { state, arena, columns: &mut self.columns, captured, sink, room, pieces };
         let Stages { caller, tessellation, geometry, .. } = &mut self.stages;
-        // SAFETY: the caller's promise.
+        // A cancelled job just stops: its device is lost, so nobody looks at what it has made.
+        // SAFETY: the piece is this job's, so whatever it has saved was written by this job's stages.
         let (Ok(()) | Err(Cancelled)) = unsafe {
             match &piece.0 {
                 Work::Chunk(chunk) => self.stages.shade(job, chunk, output),
@@ -143,7 +144,9 @@ impl Stages {
     unsafe fn shade(&mut self, job: &Job, chunk: &Chunk, output: &mut Output) -> Result<(), Cancelled> {
         let Self { caller, window, list, intermediate, vertex, tessellation, geometry } = self;
         let shaders = job.state.shaders;
-        // SAFETY: the caller's promise.
+
+        // Assembly lists the indices of whole primitives. `PrimitiveId` counts them from the start of each instance.
+        // SAFETY: the index buffer is among the buffers that the draw names, which are valid until it ends.
         let strips = unsafe { Strips::new(job.state, job.draw) };
         chunk.assemble(&strips, window, list);
         let count = list.corners.len() / list.corner_count;
@@ -151,10 +154,12 @@ impl Stages {
             return Ok(());
         }
         list.ids.extend(chunk.first_id()..chunk.first_id() + count as u32);
+        // Without a geometry shader, the specification ignores the adjacent vertices.
         if let (None, Some(kept)) = (shaders.geometry, strips.walk.without_adjacency()) {
             list.keep_corners(kept);
         }
 
+        // The vertex stage. Its records outlive the chunk only if it is the last.
         let shares_vertices = job.draw.indices.is_some() || !strips.walk.is_list();
         let arena = if shaders.amplify() {
             output.take_room(job.chunk_bytes(chunk));
@@ -163,9 +168,10 @@ impl Stages {
         } else {
             &mut *output.arena
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the list holds this chunk's indices, and the job's vertex buffers and descriptors are valid.
         let records = unsafe { vertex.run(job, chunk, shares_vertices, list, arena, caller) }?;
         if job.state.statistics.is_some() {
+            // Strips share vertices between chunks, so an instance's first chunk counts them all.
             if chunk.first_id() == 0 {
                 job.count(Statistic::InputAssemblyVertices, strips.vertex_count() as usize * chunk.instances as usize);
             }

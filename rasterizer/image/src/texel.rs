@@ -1,9 +1,9 @@
 //! Conversion of single texels and of rows of texels.
 
-use swrast_format::Format;
+use swrast_format::{Channel, Format, Numeric};
 use swrast_simd::{I32x8, LANES, Simd, dispatch};
 
-use crate::Codec;
+use crate::{Codec, decode_unorm, srgb};
 
 /// The channels of one texel, as a [`Codec`] has them.
 pub type Texel = [u32; 4];
@@ -39,11 +39,11 @@ impl Codec {
 }
 
 /// Room for eight of the largest texels.
-type Group = [u8; LANES * size_of::<Texel>()];
+pub(crate) type Group = [u8; LANES * size_of::<Texel>()];
 
 /// Spreads the texels of a group over lanes.
 #[inline(always)]
-fn spread<S: Simd>(group: &Group, size: usize) -> [I32x8<S>; 4] {
+pub(crate) fn spread<S: Simd>(group: &Group, size: usize) -> [I32x8<S>; 4] {
     let mut words = [I32x8::ZERO; 4];
     match size {
         1 => words[0] = I32x8::from_array(each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => group[lane].into())),
@@ -66,7 +66,7 @@ fn spread<S: Simd>(group: &Group, size: usize) -> [I32x8<S>; 4] {
 
 /// The inverse of [`spread`].
 #[inline(always)]
-fn collect<S: Simd>(words: [I32x8<S>; 4], size: usize, group: &mut Group) {
+pub(crate) fn collect<S: Simd>(words: [I32x8<S>; 4], size: usize, group: &mut Group) {
     if size == 4 {
         return group[..4 * LANES].copy_from_slice(bytemuck::bytes_of(&words[0].to_array()));
     }
@@ -93,11 +93,17 @@ macro_rules! specialised {
     };
     ($row:ident::<$form:ident>($codec:ident, $from:ident, $to:ident) for $($format:ident)*) => {
         match $codec.format {
-            $(Format::$format if !$form::IS_FALLBACK => $row::<$form>(const { Codec::new(Format::$format) }, $from, $to),)*
+            // Each is a function of its own, so that no stack frame has room for them all.
+            $(Format::$format if !$form::IS_FALLBACK => swrast_simd::outline::<$form, _>(
+                #[inline(always)]
+                || $row::<$form>(const { Codec::new(Format::$format) }, $from, $to),
+            ),)*
             _ => $row::<$form>(*$codec, $from, $to),
         }
     };
 }
+
+pub(crate) use specialised;
 
 dispatch! {
     fn decode_row<S>(codec: &Codec, bytes: &[u8], texels: &mut [Texels]) {
@@ -121,7 +127,18 @@ fn decode_groups<S: Simd>(codec: Codec, bytes: &[u8], texels: &mut [Texels]) {
             last[..rest.len()].copy_from_slice(rest);
             &last
         });
-        let channels = codec.decode::<S>(spread(group, size));
+        let words = spread::<S>(group, size);
+        let channels = match codec.info.channels {
+            [Some(red @ Channel { numeric: Numeric::Srgb, .. }), Some(green), Some(blue), Some(alpha)] => {
+                // The codes lie in memory, from where they are quicker to look up.
+                let [red, green, blue] = each!(index in 3 => {
+                    let byte = [red, green, blue][index].offset as usize / 8 % 4;
+                    srgb::decode_bytes(each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => group[4 * lane + byte])).bitcast()
+                });
+                [red, green, blue, decode_unorm(words[0], alpha.offset, alpha.bits).bitcast()]
+            }
+            _ => codec.decode(words),
+        };
         *texels = bytemuck::cast(each!(index in 4 => channels[index].to_array()));
     }
 }

@@ -1,6 +1,6 @@
 //! The attachments of a pass, and what happens to them at its start and end.
 
-use swrast_image::Surface;
+use swrast_image::{ResolveMode, Surface};
 use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
 use swrast_state::raster::Rect;
 
@@ -14,21 +14,6 @@ pub enum LoadOp {
     Load,
     /// One value.
     Clear(ClearValue),
-}
-
-/// `VkResolveModeFlagBits`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ResolveMode {
-    /// The first sample.
-    SampleZero,
-    /// The mean, of linear values if the format is sRGB.
-    Average,
-    /// The mean of the stored values, with no sRGB transfer function.
-    AverageEncoded,
-    /// The smallest sample.
-    Min,
-    /// The largest sample.
-    Max,
 }
 
 /// One aspect of an attachment.

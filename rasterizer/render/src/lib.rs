@@ -16,7 +16,8 @@ mod spares;
 mod strips;
 mod tile;
 
-pub use attachment::{Attachment, Clear, ClearValue, LoadOp, PassInfo, ResolveMode, Slot};
+pub use attachment::{Attachment, Clear, ClearValue, LoadOp, PassInfo, Slot};
 pub use blender::Blender;
 pub use draw::{ColorTarget, DrawCall, FragmentRoutine, RenderState, SmallDraw};
 pub use pass::{Pass, Renderer};
+pub use swrast_image::ResolveMode;

@@ -9,10 +9,10 @@ use crate::region::BYTES_PER_ITEM;
 /// See the [crate's contract](crate#safety).
 pub unsafe fn copy_buffer(source: *const u8, target: *mut u8, size: usize) {
     if size <= BYTES_PER_ITEM || source.addr().abs_diff(target.addr()) < size {
-        // SAFETY: the caller's contract.
+        // SAFETY: both ranges are valid for `size` bytes, and this copy allows them to overlap.
         return unsafe { std::ptr::copy(source, target, size) };
     }
-    // SAFETY: the caller's contract, and the two do not overlap.
+    // SAFETY: both ranges are valid, nothing else writes to them, and they have been found not to overlap.
     let (source, target) =
         unsafe { (std::slice::from_raw_parts(source, size), std::slice::from_raw_parts_mut(target, size)) };
     let pieces = source.chunks(BYTES_PER_ITEM).zip(target.chunks_mut(BYTES_PER_ITEM));
@@ -25,7 +25,7 @@ pub unsafe fn copy_buffer(source: *const u8, target: *mut u8, size: usize) {
 /// See the [crate's contract](crate#safety).
 pub unsafe fn fill_buffer(target: *mut u8, size: usize, value: u32) {
     let pattern = Pattern::new(&value.to_le_bytes());
-    // SAFETY: the caller's contract.
+    // SAFETY: the slice is within the `size` bytes, which nothing else uses during the call.
     let target = unsafe { std::slice::from_raw_parts_mut(target, size - size % size_of::<u32>()) };
     swrast_pool::for_each_item(target.chunks_mut(BYTES_PER_ITEM), |piece| pattern.fill(piece));
 }

@@ -38,7 +38,7 @@ pub unsafe fn clear(target: &Surface, value: Texel) {
     let pattern = Pattern::new(&bytemuck::bytes_of(&words)[..target.format.block_size() as usize]);
     for_each_band(target, 1, &|slice, rows| {
         for sample in 0..target.samples {
-            // SAFETY: the caller's contract, and each row belongs to one band.
+            // SAFETY: the surface has this row, nothing else uses the surface, and each row belongs to one band.
             rows.clone().for_each(|y| pattern.fill(unsafe { row_mut(target, y, slice, sample) }));
         }
     });

@@ -43,7 +43,8 @@ impl Memory {
 /// See the [crate's contract](crate#safety).
 pub unsafe fn copy_memory_to_image(source: &Memory, target: &Place, extent: [u32; 3]) {
     let region = target.region(extent);
-    // SAFETY: the caller's contract.
+    // SAFETY: the memory holds the whole extent, the region is the part of it that the bound image has, and nothing
+    // else uses that.
     unsafe {
         copy_blocks(&source.surface(region.format, extent), &region);
         if region.format == Format::X8_D24_UNORM_PACK32 {
@@ -73,7 +74,7 @@ unsafe fn clear_unused_depth_bits(surface: &Surface) {
 /// See the [crate's contract](crate#safety).
 pub unsafe fn copy_image_to_memory(source: &Place, target: &Memory, extent: [u32; 3]) {
     let region = source.region(extent);
-    // SAFETY: the caller's contract.
+    // SAFETY: the region lies in a bound image, and the memory has room for the whole extent and no other user.
     unsafe { copy_blocks(&region, &target.surface(region.format, extent)) };
 }
 
@@ -83,9 +84,10 @@ pub unsafe fn copy_image_to_memory(source: &Place, target: &Memory, extent: [u32
 /// See the [crate's contract](crate#safety).
 pub unsafe fn copy_image(source: &Place, target: &Place, extent: [u32; 3]) {
     let source = source.region(extent);
+    // Between a compressed and an uncompressed format, each block is one texel of the other.
     let same_blocks = source.reinterpret(target.image.layout.description.format.aspect_format(target.aspect));
     let extent = [same_blocks.width, same_blocks.height, source.slices];
-    // SAFETY: the caller's contract.
+    // SAFETY: both regions are cut to bound images, and nothing else uses the target's.
     unsafe {
         copy_blocks(&source, &target.region(extent));
         decode_region(&target.image, target.level, target.origin, extent);
@@ -101,6 +103,7 @@ pub(crate) unsafe fn copy_blocks(source: &Surface, target: &Surface) {
     let unpadded = size == source.row_pitch && size == target.row_pitch;
     for_each_band(&target.slice_range(0, source.slices), 1, &|slice, rows| {
         let rows = rows.start..rows.end.min(source_rows);
+        // Rows that follow each other in both surfaces go in one copy.
         let run = if unpadded { rows.len().max(1) } else { 1 };
         for sample in 0..source.samples.min(target.samples) {
             for y in rows.clone().step_by(run) {

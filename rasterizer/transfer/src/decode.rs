@@ -17,7 +17,7 @@ const COST: usize = 64;
 /// # Safety
 /// See the [crate's contract](crate#safety).
 pub unsafe fn refresh_decoded(image: &BoundImage, level: u32, slices: Range<u32>) {
-    // SAFETY: the caller's contract.
+    // SAFETY: the image is bound and nothing else uses these slices. The extent is cut to the level.
     unsafe { decode_region(image, level, [0, 0, slices.start], [u32::MAX, u32::MAX, slices.len() as u32]) };
 }
 

@@ -21,4 +21,4 @@ pub use clear::clear;
 pub use copy::{Memory, copy_image, copy_image_to_memory, copy_memory_to_image};
 pub use decode::refresh_decoded;
 pub use region::Place;
-pub use resolve::{Resolve, resolve};
+pub use resolve::resolve;

@@ -50,7 +50,7 @@ pub(crate) fn row_size(surface: &Surface) -> usize {
 /// # Safety
 /// The surface has this row, and nothing writes to it during `'a`.
 pub(crate) unsafe fn row<'a>(surface: &Surface, y: u32, slice: u32, sample: u32) -> &'a [u8] {
-    // SAFETY: the caller's contract.
+    // SAFETY: a row that the surface has is `row_size` bytes of live memory, which stay as they are.
     unsafe { std::slice::from_raw_parts(surface.row(y, slice, sample), row_size(surface)) }
 }
 
@@ -59,7 +59,7 @@ pub(crate) unsafe fn row<'a>(surface: &Surface, y: u32, slice: u32, sample: u32)
 /// # Safety
 /// The surface has this row, and nothing else uses it during `'a`.
 pub(crate) unsafe fn row_mut<'a>(surface: &Surface, y: u32, slice: u32, sample: u32) -> &'a mut [u8] {
-    // SAFETY: the caller's contract.
+    // SAFETY: a row that the surface has is `row_size` bytes of live memory, which have no other user.
     unsafe { std::slice::from_raw_parts_mut(surface.row(y, slice, sample), row_size(surface)) }
 }
 

@@ -2,8 +2,8 @@
 
 use half::f16;
 use swrast_format::{Aspect, Format};
-use swrast_image::{BoundImage, DecodedCopy, ImageDescription, ImageLayout, Surface};
-use swrast_transfer::{self as transfer, BlitRegion, Filter, Memory, Place, Resolve};
+use swrast_image::{BoundImage, DecodedCopy, ImageDescription, ImageLayout, ResolveMode, Surface};
+use swrast_transfer::{self as transfer, BlitRegion, Filter, Memory, Place};
 
 /// An image that owns its memory.
 struct Image {
@@ -156,8 +156,8 @@ fn srgb_blits_filter_in_linear_light() {
         let output = source.blit_to(source.corners(), &blank(Format::B8G8R8A8_SRGB, to), Filter::Linear);
         let linear = filtered(&input.iter().enumerate().map(decode).collect::<Vec<_>>(), 4, from, to);
         let expected: Vec<_> = linear.into_iter().enumerate().map(encode).collect();
-        // Half a code for the result, and a tenth each for decoding, mixing and the table of codes.
-        assert_close(output.into_iter().map(f64::from), &expected, 0.8, &format!("{from:?}"));
+        // Half a code for the result, and a trace for mixing in single precision.
+        assert_close(output.into_iter().map(f64::from), &expected, 0.501, &format!("{from:?}"));
     }
 }
 
@@ -281,13 +281,13 @@ fn each_resolve_mode_combines_samples_its_own_way() {
         unsafe { transfer::resolve(&source.at([0; 3]), &target.at([0; 3]), [1; 3], mode) };
         bytes(target.surface())[0]
     };
-    assert_eq!(resolved(Format::R8_UNORM, Resolve::Average), 77);
-    assert_eq!(resolved(Format::R8G8B8A8_SRGB, Resolve::AverageEncoded), 77);
+    assert_eq!(resolved(Format::R8_UNORM, ResolveMode::Average), 77);
+    assert_eq!(resolved(Format::R8G8B8A8_SRGB, ResolveMode::AverageEncoded), 77);
     // The mean of 0.0331, 0, 1 and 0 is 0.2583.
-    assert_eq!(resolved(Format::R8G8B8A8_SRGB, Resolve::Average), 139);
-    assert_eq!(resolved(Format::R8_UINT, Resolve::Average), 51);
-    assert_eq!(resolved(Format::R8_UINT, Resolve::Max), 255);
-    assert_eq!(resolved(Format::R8_UNORM, Resolve::Min), 0);
+    assert_eq!(resolved(Format::R8G8B8A8_SRGB, ResolveMode::Average), 139);
+    assert_eq!(resolved(Format::R8_UINT, ResolveMode::Average), 51);
+    assert_eq!(resolved(Format::R8_UINT, ResolveMode::Max), 255);
+    assert_eq!(resolved(Format::R8_UNORM, ResolveMode::Min), 0);
 }
 
 #[test]

@@ -46,6 +46,7 @@ mod stages;
 mod stale;
 mod storage_images;
 mod synchronization;
+mod texels;
 mod trace;
 mod transfer;
 mod trimming;

@@ -43,17 +43,16 @@ pub(super) fn blend(
         constants,
     };
     let equation = |channel: usize| equations[usize::from(channel == ALPHA)];
-    if format.numeric() != Numeric::Unorm {
-        let combine =
-            |channel| operands.combine(equation(channel), channel, sources[0][channel], operands.dst[channel]);
-        return codec::encode(b, format, [0, 1, 2, 3].map(combine));
-    }
     let mut words = vec![b.u32(0); old.len()];
     for (index, channel) in format.channels().iter().enumerate() {
-        if let Some(channel) = *channel {
-            let word = channel.offset as usize / 32;
-            words[word] = b.or(words[word], operands.combine_unorm(equation(index), index, channel, old[word]));
-        }
+        let Some(channel) = *channel else { continue };
+        let word = channel.offset as usize / 32;
+        let bits = if channel.numeric == Numeric::Unorm {
+            operands.combine_unorm(equation(index), index, channel, old[word])
+        } else {
+            codec::encode_channel(b, &channel, operands.combine(equation(index), index, operands.dst[index], None))
+        };
+        words[word] = b.or(words[word], bits);
     }
     words
 }
@@ -65,7 +64,8 @@ impl Operands<'_> {
         let b = self.b;
         let (shift, largest) = (channel.offset % 32, (1u32 << channel.bits) - 1);
         let dst = b.signed_to_float(b.and(b.lshr(word, shift), largest), Type::F32);
-        let mut result = self.combine(equation, index, b.fmul(self.sources[0][index], largest as f32), dst);
+        let mut result = self.combine(equation, index, dst, Some(largest as f32));
+        // The operands are in range, so each operation can leave it at one end only.
         match equation.op {
             BlendOp::Add if !is_bounded(equation, index) => result = b.fmin(result, largest as f32),
             BlendOp::Subtract | BlendOp::ReverseSubtract => result = b.fmax(result, 0.0),
@@ -76,26 +76,42 @@ impl Operands<'_> {
         b.shl(if shift >= 8 { bits } else { b.and(bits, largest) }, shift)
     }
 
-    fn combine(&self, equation: Equation, channel: usize, src: Value, dst: Value) -> Value {
+    /// Applies an equation to one channel. With a `scale`, `dst` and the result are that many times their values.
+    fn combine(&self, equation: Equation, channel: usize, dst: Value, scale: Option<f32>) -> Value {
         let b = self.b;
-        let factor = |factor| self.factor(factor, channel);
-        let weigh = |value, which| match which {
-            BlendFactor::Zero => b.f32(0.0),
-            BlendFactor::One => value,
-            _ => b.fmul(value, factor(which)),
-        };
+        let src = |factor| self.weigh(self.sources[0][channel], factor, channel, scale);
+        let kept = |factor| self.weigh(dst, factor, channel, None);
         match (equation.op, equation.src, equation.dst) {
-            (BlendOp::Min, ..) => b.fmin(src, dst),
-            (BlendOp::Max, ..) => b.fmax(src, dst),
-            (BlendOp::Add, src_factor, BlendFactor::Zero) => weigh(src, src_factor),
-            (BlendOp::Add, BlendFactor::Zero, dst_factor) => weigh(dst, dst_factor),
-            (BlendOp::Add, src_factor, BlendFactor::One) => b.fadd(weigh(src, src_factor), dst),
-            (BlendOp::Add, src_factor, dst_factor) => b.fma(dst, factor(dst_factor), weigh(src, src_factor)),
-            (BlendOp::Subtract, src_factor, dst_factor) => b.fsub(weigh(src, src_factor), weigh(dst, dst_factor)),
-            (BlendOp::ReverseSubtract, src_factor, dst_factor) => {
-                b.fsub(weigh(dst, dst_factor), weigh(src, src_factor))
-            }
+            (BlendOp::Min, ..) => b.fmin(src(BlendFactor::One), dst),
+            (BlendOp::Max, ..) => b.fmax(src(BlendFactor::One), dst),
+            (BlendOp::Add, src_factor, BlendFactor::Zero) => src(src_factor),
+            (BlendOp::Add, BlendFactor::Zero, dst_factor) => kept(dst_factor),
+            (BlendOp::Add, src_factor, BlendFactor::One) => b.fadd(src(src_factor), dst),
+            (BlendOp::Add, src_factor, dst_factor) => b.fma(dst, self.factor(dst_factor, channel), src(src_factor)),
+            (BlendOp::Subtract, src_factor, dst_factor) => b.fsub(src(src_factor), kept(dst_factor)),
+            (BlendOp::ReverseSubtract, src_factor, dst_factor) => b.fsub(kept(dst_factor), src(src_factor)),
         }
+    }
+
+    /// A value times a factor, and times a `scale` if there is one.
+    ///
+    /// The scale goes into the factor, which the channels often share, and is rounded with it only once. The
+    /// rasteriser's writer for bytes does the same.
+    fn weigh(&self, value: Value, factor: BlendFactor, channel: usize, scale: Option<f32>) -> Value {
+        use BlendFactor::*;
+        let b = self.b;
+        let complement = |of, scale: f32| b.fma(self.factor(of, channel), -scale, scale);
+        let weight = match (factor, scale) {
+            (Zero, _) => return b.f32(0.0),
+            (One, None) => return value,
+            (_, None) => self.factor(factor, channel),
+            (OneMinusSrcColor, Some(scale)) => complement(SrcColor, scale),
+            (OneMinusDstColor, Some(scale)) => complement(DstColor, scale),
+            (OneMinusSrcAlpha, Some(scale)) => complement(SrcAlpha, scale),
+            (OneMinusDstAlpha, Some(scale)) => complement(DstAlpha, scale),
+            (_, Some(scale)) => b.fmul(self.factor(factor, channel), scale),
+        };
+        b.fmul(value, weight)
     }
 
     /// The specification clamps factors to the range of a fixed-point attachment. The operands are in it already, so

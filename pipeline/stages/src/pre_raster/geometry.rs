@@ -39,8 +39,11 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
         Some(OutputPrimitive::Points) | None => PrimitiveKind::Point,
     };
     let mut modes = GeometryModes { invocations, max_vertices, output, stream_count: 1 };
-    let outputs = Outputs::new(b, reflection, key.wanted);
-    let mut consumed = Components::NONE;
+    // The size of the records that go in and out decides how many primitives a call takes, and so which invocations
+    // share a subgroup. If the shader could tell, both records stay whole.
+    let (wanted, mut consumed) =
+        if reflection.uses.subgroups { (Components::ALL, Components::ALL) } else { (key.wanted, Components::NONE) };
+    let outputs = Outputs::new(b, reflection, wanted);
 
     let run = run_record(b);
     let count = b.imul(b.field(Type::I32, run, offset_of!(PrimitiveRun, count)), invocations);

@@ -1,6 +1,5 @@
 //! Reads and writes of single texels by their integer position, in whatever format the view has.
 
-use swrast_format::Channel;
 use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, outline};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MIPMAP_PRECISION_BITS;
@@ -91,13 +90,7 @@ pub(super) fn write<S: Simd>(call: Call, active: u32) {
     let plane = call.plane;
     let (offset, inside) = locate::<S>(call, plane.texel_size as i32);
     let codec = Codec { format: plane.format, info: plane.info };
-    let mut texel = each!(index in 4 => call.int::<S>(Operands::TEXEL, index));
-    for (value, channel) in texel.iter_mut().zip(&plane.info.channels) {
-        // Integers wrap, as they do in a store with a declared format.
-        if let Some(channel) = channel.filter(|channel| channel.numeric.is_integer()) {
-            *value = codec.decode_channel(&Channel { offset: 0, ..channel }, *value);
-        }
-    }
+    let texel = each!(index in 4 => call.int::<S>(Operands::TEXEL, index));
     let pairs = I32x8::transpose4(codec.encode(texel));
     let (offsets, lanes) = (offset.to_array(), inside.bits() & active);
     for lane in (0..LANES).filter(|lane| lanes >> lane & 1 != 0) {

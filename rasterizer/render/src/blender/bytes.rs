@@ -1,178 +1,132 @@
 //! Writes and blends four 8-bit UNORM or sRGB channels with no compiled routine, using saturating packs that the IR lacks.
+//!
+//! It gives the bits of the routine that `swrast_stages::blend` would build for the same key.
 
 use swrast_format::Numeric;
-use swrast_simd::{F32x8, I32x8, Mask8, Simd, dispatch};
-use swrast_state::blend::{Blend, BlendFactor, BlendKey, BlendOp, Equation};
-use swrast_state::fragment::{BlendArguments, PLANE_BYTES, Quad, ROW_BYTES};
+use swrast_simd::{F32x8, I32x8, Simd, dispatch, each};
+use swrast_state::blend::{Blend, BlendKey};
+use swrast_state::fragment::{BlendArguments, Quad, ROW_BYTES};
 
+use super::access::{Bytes, Target};
+use super::factor::Sum;
 use super::srgb;
 
+/// The code of one.
 const LARGEST: f32 = u8::MAX as f32;
 
-/// A blend factor of the form `slope * source alpha + constant`.
-#[derive(Clone, Copy)]
-struct Factor {
-    slope: f32,
-    constant: f32,
-}
-
-/// The state of an attachment whose last byte is alpha, and whose factors depend on the source alpha alone.
+/// The state of an attachment whose last byte is alpha, and which is overwritten or blended by a [`Sum`].
 #[derive(Clone, Copy)]
 pub(crate) struct ByteWriter {
-    /// The offset of the source row for each byte of a texel.
-    rows: [usize; 4],
-    /// The bits of a texel that the write mask lets change.
-    written: i32,
-    /// The source and destination factors for colour, and for alpha. The source's include the scale to bytes,
-    /// unless the channel is sRGB.
-    factors: Option<[[Factor; 2]; 2]>,
+    bytes: Bytes,
+    /// The equations of colour and of alpha. They work in units of codes, unless the channel is sRGB.
+    sums: Option<[Sum; 2]>,
     srgb: bool,
-}
-
-impl Factor {
-    fn new(factor: BlendFactor, scale: f32) -> Option<Self> {
-        let (slope, constant) = match factor {
-            BlendFactor::Zero => (0.0, 0.0),
-            BlendFactor::One => (0.0, scale),
-            BlendFactor::SrcAlpha => (scale, 0.0),
-            BlendFactor::OneMinusSrcAlpha => (-scale, scale),
-            _ => return None,
-        };
-        Some(Self { slope, constant })
-    }
-
-    #[inline(always)]
-    fn at<S: Simd>(self, alpha: F32x8<S>) -> F32x8<S> {
-        alpha.mul_add(F32x8::splat(self.slope), F32x8::splat(self.constant))
-    }
 }
 
 impl ByteWriter {
     /// The writer for a simplified key, if it is of this kind.
     pub(super) fn new(key: &BlendKey) -> Option<Self> {
-        let (mut rows, mut written) = ([0; 4], 0);
+        let mut bytes = Bytes { rows: [0; 4], written: 0 };
         for (index, channel) in key.format.channels().iter().enumerate() {
             let channel = channel
                 .filter(|channel| channel.bits == 8 && matches!(channel.numeric, Numeric::Unorm | Numeric::Srgb))?;
-            *rows.get_mut(channel.offset as usize / 8)? = index * ROW_BYTES as usize;
-            written |= (i32::from(key.write_mask >> index & 1) * 0xff) << channel.offset;
+            *bytes.rows.get_mut(channel.offset as usize / 8)? = index * ROW_BYTES as usize;
+            bytes.written |= (i32::from(key.write_mask >> index & 1) * 0xff) << channel.offset;
         }
         let srgb = key.format.is_srgb();
-        let sum = |Equation { src, dst, op }, scale| {
-            Some([Factor::new(src, scale)?, Factor::new(dst, 1.0)?]).filter(|_| op == BlendOp::Add)
-        };
-        let factors = match key.blend {
-            // Colours that are written once get the accurate conversion of the compiled routine.
-            Blend::Replace if !srgb => None,
+        let sums = match key.blend {
+            Blend::Replace => None,
             Blend::Factors { color, alpha } => {
-                Some([sum(color, if srgb { 1.0 } else { LARGEST })?, sum(alpha, LARGEST)?])
+                Some([Sum::new(color, if srgb { 1.0 } else { LARGEST })?, Sum::new(alpha, LARGEST)?])
             }
             _ => return None,
         };
-        (rows[3] == 3 * ROW_BYTES as usize && !key.alpha_to_one).then_some(Self { rows, written, factors, srgb })
+        // A compiled routine does other factors as fast, unless it has to look up sRGB values.
+        let gains = srgb || sums.iter().flatten().all(Sum::follows_source_alpha);
+        let ends_in_alpha = bytes.rows[3] == 3 * ROW_BYTES as usize;
+        (gains && ends_in_alpha && !key.alpha_to_one).then_some(Self { bytes, sums, srgb })
     }
 
     /// Does what a blend routine does.
     ///
     /// # Safety
-    /// The arguments must describe the sources of these quads, and resident planes.
+    /// The arguments must describe the sources of these quads, and resident planes that no other thread uses.
     pub(crate) unsafe fn write(&self, arguments: &BlendArguments, quads: &[Quad]) {
-        // SAFETY: the caller's contract.
-        unsafe { write(*self, *arguments, quads) }
-    }
-
-    #[inline(always)]
-    unsafe fn write_batches<S: Simd, const MULTI: bool, const SRGB: bool>(
-        &self,
-        factors: Option<[[Factor; 2]; 2]>,
-        arguments: BlendArguments,
-        quads: &[Quad],
-    ) {
-        let mut rows = arguments.sources[0] as *const u8;
-        for pair in quads.as_chunks::<2>().0 {
-            let mut source = [F32x8::<S>::ZERO; 4];
-            for (value, row) in source.iter_mut().zip(self.rows) {
-                // SAFETY: the contract of `write`.
-                let loaded = unsafe { F32x8::load(rows.add(row)) };
-                // Packing takes negative values and NaN to zero by itself.
-                *value = if factors.is_some() { loaded.clamp(F32x8::ZERO, F32x8::ONE) } else { F32x8::ONE.min(loaded) };
-            }
-            rows = rows.wrapping_add(arguments.stride as usize);
-            let Some([color, alpha]) = factors else {
-                let [a, b, c, d] = source;
-                let texels = pack([a * LARGEST, b * LARGEST, c * LARGEST, d * LARGEST]);
-                for sample in 0..if MULTI { arguments.samples } else { 1 } {
-                    // SAFETY: the contract of `write`.
-                    unsafe { self.store(addresses(&arguments, pair, sample), pair, sample, texels) };
-                }
-                continue;
-            };
-            let (scale, kept) = (color[0].at(source[3]), color[1].at(source[3]));
-            let added = [source[0] * scale, source[1] * scale, source[2] * scale, source[3] * alpha[0].at(source[3])];
-            let kept = [kept, kept, kept, alpha[1].at(source[3])];
-            for sample in 0..if MULTI { arguments.samples } else { 1 } {
-                let places = addresses(&arguments, pair, sample);
-                // SAFETY: the contract of `write`.
-                let old = unsafe { I32x8::<S>::load_halves(places[0], places[1]) };
-                let mut sums = added;
-                for (byte, sum) in sums.iter_mut().enumerate() {
-                    let old = (old.shr_logical(8 * byte as u32) & 0xff).to_float();
-                    *sum = if SRGB && byte < 3 {
-                        srgb::encode(srgb::decode(old).mul_add(kept[byte], *sum))
-                    } else {
-                        old.mul_add(kept[byte], *sum)
-                    };
-                }
-                // SAFETY: the contract of `write`.
-                unsafe { self.store(places, pair, sample, pack(sums)) };
-            }
-        }
-    }
-
-    /// Stores the covered pixels of one sample of two quads.
-    #[inline(always)]
-    unsafe fn store<S: Simd>(&self, [low, high]: [*mut u8; 2], pair: &[Quad; 2], sample: u32, texels: I32x8<S>) {
-        let (first, second) = (pair[0].coverage >> (4 * sample) & 0xf, pair[1].coverage >> (4 * sample) & 0xf);
-        // SAFETY: the contract of `write`.
+        let batches = quads.as_chunks().0;
+        // SAFETY: both functions have this one's contract.
         unsafe {
-            if first & second == 0xf && self.written == -1 {
-                return texels.store_halves(low, high);
+            if self.srgb {
+                srgb::write(self.bytes, self.sums, *arguments, batches);
+            } else {
+                write(self.bytes, self.sums, *arguments, batches);
             }
-            let changed = Mask8::<S>::from_bits(first | second << 4).to_int() & self.written;
-            let old = I32x8::load_halves(low, high);
-            let mut merged = old ^ (old ^ texels) & changed;
-            if low == high {
-                let earlier = merged.low_halves(merged);
-                merged = earlier ^ (earlier ^ texels) & changed;
-            }
-            merged.store_halves(low, high);
         }
     }
-}
-
-#[inline(always)]
-fn addresses(arguments: &BlendArguments, pair: &[Quad; 2], sample: u32) -> [*mut u8; 2] {
-    let plane = arguments.planes + (sample * PLANE_BYTES) as usize;
-    [(plane + usize::from(pair[0].offset)) as *mut u8, (plane + usize::from(pair[1].offset)) as *mut u8]
-}
-
-#[inline(always)]
-fn pack<S: Simd>([a, b, c, d]: [F32x8<S>; 4]) -> I32x8<S> {
-    I32x8::pack_bytes([a.round_int(), b.round_int(), c.round_int(), d.round_int()])
 }
 
 dispatch! {
-    unsafe fn write<S>(writer: ByteWriter, arguments: BlendArguments, quads: &[Quad]) {
-        // SAFETY: the contract of `ByteWriter::write`.
+    /// # Safety
+    /// As for [`ByteWriter::write`].
+    unsafe fn write<S>(bytes: Bytes, sums: Option<[Sum; 2]>, arguments: BlendArguments, batches: &[[Quad; 2]]) {
+        // The loops are much shorter where the compiler knows that there is one sample.
+        let single = BlendArguments { samples: 1, ..arguments };
+        // SAFETY: both functions have this one's contract.
         unsafe {
-            match (writer.factors, arguments.samples) {
-                (None, 1) => writer.write_batches::<S, false, false>(None, arguments, quads),
-                (None, _) => writer.write_batches::<S, true, false>(None, arguments, quads),
-                (Some(factors), 1) if writer.srgb => writer.write_batches::<S, false, true>(Some(factors), arguments, quads),
-                (Some(factors), _) if writer.srgb => writer.write_batches::<S, true, true>(Some(factors), arguments, quads),
-                (Some(factors), 1) => writer.write_batches::<S, false, false>(Some(factors), arguments, quads),
-                (Some(factors), _) => writer.write_batches::<S, true, false>(Some(factors), arguments, quads),
+            match (sums, arguments.samples) {
+                (None, 1) => replace::<S>(bytes, single, batches),
+                (None, _) => replace::<S>(bytes, arguments, batches),
+                (Some(sums), 1) => blend::<S>(bytes, sums, single, batches),
+                (Some(sums), _) => blend::<S>(bytes, sums, arguments, batches),
             }
         }
     }
+}
+
+/// # Safety
+/// As for [`ByteWriter::write`].
+#[inline(always)]
+unsafe fn replace<S: Simd>(bytes: Bytes, arguments: BlendArguments, batches: &[[Quad; 2]]) {
+    let mut rows = arguments.sources[0] as *const u8;
+    for pair in batches {
+        // SAFETY: the fragment routine has left four rows here for each batch.
+        let source = unsafe { bytes.load_source::<S>(rows) };
+        rows = rows.wrapping_add(arguments.stride as usize);
+        // Packing takes negative values and NaN to zero by itself, so only the top needs a limit.
+        let texels = pack(each!(byte in 4 => F32x8::ONE.min(source[byte]) * LARGEST));
+        for sample in 0..arguments.samples {
+            // SAFETY: the planes are resident and this thread's own, and have each of these samples.
+            unsafe { Target::new(&arguments, pair, sample) }.store(texels, bytes.written);
+        }
+    }
+}
+
+/// # Safety
+/// As for [`ByteWriter::write`].
+#[inline(always)]
+unsafe fn blend<S: Simd>(bytes: Bytes, [color, alpha]: [Sum; 2], arguments: BlendArguments, batches: &[[Quad; 2]]) {
+    let mut rows = arguments.sources[0] as *const u8;
+    for pair in batches {
+        // SAFETY: the fragment routine has left four rows here for each batch.
+        let source = unsafe { bytes.load_source::<S>(rows) };
+        rows = rows.wrapping_add(arguments.stride as usize);
+        // The specification clamps the source to the range of a fixed-point attachment before it blends.
+        let source = each!(byte in 4 => source[byte].clamp(F32x8::ZERO, F32x8::ONE));
+        // What the source adds, and the share of the destination that is kept, are the same for every sample.
+        let sums = [color, color, color, alpha];
+        let added = each!(byte in 4 => source[byte] * sums[byte].source.at(source[3]));
+        let kept = each!(byte in 4 => sums[byte].destination.at(source[3]));
+        for sample in 0..arguments.samples {
+            // SAFETY: the planes are resident and this thread's own, and have each of these samples.
+            let target = unsafe { Target::new(&arguments, pair, sample) };
+            let texels = target.load::<S>();
+            let old = each!(byte in 4 => (texels.shr_logical(8 * byte as u32) & 0xff).to_float());
+            target.store(pack(each!(byte in 4 => old[byte].mul_add(kept[byte], added[byte]))), bytes.written);
+        }
+    }
+}
+
+/// The texels whose bytes are nearest to these values.
+#[inline(always)]
+fn pack<S: Simd>(codes: [F32x8<S>; 4]) -> I32x8<S> {
+    I32x8::pack_bytes(each!(byte in 4 => codes[byte].round_int()))
 }

@@ -1,7 +1,11 @@
 //! The writer of one colour attachment.
 
+mod access;
 mod bytes;
+mod factor;
 mod srgb;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

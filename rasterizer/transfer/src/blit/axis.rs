@@ -38,6 +38,8 @@ impl Axis {
         let (source_length, length) =
             (f64::from(source_end) - f64::from(source_start), f64::from(end) - f64::from(start));
         let tap = |texel: u32| {
+            // As "Image Copies With Scaling" says, the texel's centre is scaled into the source's region, and the source
+            // is sampled there with `CLAMP_TO_EDGE`.
             let centre = (f64::from(texel) + 0.5 - f64::from(start)) * source_length / length + f64::from(source_start);
             let position = match filter {
                 Filter::Nearest => centre.floor(),

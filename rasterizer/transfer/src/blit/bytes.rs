@@ -1,10 +1,9 @@
 //! Blits between formats of 8-bit normalised channels, in fixed point with 8-bit weights.
 
-use swrast_format::Format;
+use swrast_format::{Format, Numeric};
 use swrast_simd::{I16x16, I32x8, LANES, Simd, dispatch};
 
 use super::{Band, Plan};
-use crate::resolve::has_linear_bytes;
 
 /// A weight of one.
 const ONE: i32 = 256;
@@ -21,6 +20,11 @@ pub(super) struct Kernel {
     columns: Vec<(u32, [i16; 2])>,
     /// Whether red and blue change places.
     swap: bool,
+}
+
+/// Whether each byte of a texel is a channel that can be mixed as it is stored.
+fn has_linear_bytes(format: Format) -> bool {
+    format.channels().iter().flatten().all(|channel| channel.bits == 8 && channel.numeric == Numeric::Unorm)
 }
 
 fn fixed(weight: f32) -> i32 {

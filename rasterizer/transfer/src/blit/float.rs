@@ -162,11 +162,11 @@ dispatch! {
             let mixed = weights.gt(F32x8::ZERO);
             let (left, right) = (I32x8::from_array(taps.left), I32x8::from_array(taps.right));
             for (channel, result) in result.iter_mut().enumerate().take(channels) {
-                // SAFETY: the caller's contract.
+                // SAFETY: the left taps lie in the row.
                 let mut value = unsafe { fetch(row, channel, taps.window, left) };
                 // A texel that stands alone keeps its bits: it may be an integer or infinite.
                 if mixed.any() {
-                    // SAFETY: the caller's contract.
+                    // SAFETY: so do the right ones.
                     let right = unsafe { fetch(row, channel, taps.window, right) };
                     value = mixed.select(mix(value, right, weights), value);
                 }
@@ -184,7 +184,7 @@ dispatch! {
 unsafe fn fetch<S: Simd>(row: &[Texels], channel: usize, window: Option<usize>, positions: I32x8<S>) -> F32x8<S> {
     let Some(first) = window else {
         let base = row.as_ptr().cast::<[u32; LANES]>().wrapping_add(channel).cast();
-        // SAFETY: the caller's contract.
+        // SAFETY: each position is that of a red value in the row, and the texel's other channels follow it.
         return unsafe { I32x8::gather::<4>(base, positions) }.bitcast();
     };
     let (vectors, start) = (&row[first..first + WINDOW], (first * WORDS) as i32);

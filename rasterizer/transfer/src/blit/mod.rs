@@ -60,29 +60,19 @@ impl BlitRegion<'_> {
 /// # Safety
 /// See the [crate's contract](crate#safety).
 pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
-    let axes = [0, 1, 2].map(|axis| Axis::new(source.bounds(axis), target.bounds(axis), filter));
-    if axes.iter().any(|axis| axis.taps.is_empty()) {
-        return;
+    // SAFETY: the crate's contract holds until this call returns, and the plan ends with it.
+    let Some(plan) = (unsafe { Plan::new(source, target, filter) }) else { return };
+    let (same_format, axes) = (plan.source.format == plan.target.format, [&plan.x, &plan.y, &plan.z]);
+    if same_format && plan.blocks.is_none() && axes.into_iter().all(Axis::is_identity) {
+        // SAFETY: the plan's surfaces are valid, and only this blit uses its target.
+        return unsafe { copy_blocks(&plan.source, &plan.target) };
     }
-    let region = |ranges: [&Range<u32>; 3]| (ranges.map(|range| range.start), ranges.map(|range| range.len() as u32));
-    let (origin, extent) = region(axes.each_ref().map(|axis| &axis.source));
-    let blocks = Blocks::new(source.surface(), origin, extent);
-    let source = blocks.as_ref().map_or_else(|| crop(source.surface(), origin, extent), Blocks::shape);
-    let (origin, extent) = region(axes.each_ref().map(|axis| &axis.target));
-    let target = crop(target.surface(), origin, extent);
-    let same_format = source.format == target.format;
-    if same_format && blocks.is_none() && axes.iter().all(Axis::is_identity) {
-        // SAFETY: the caller's contract.
-        return unsafe { copy_blocks(&source, &target) };
-    }
-    let [x, y, z] = axes;
-    let plan = Plan { source, blocks, target, x, y, z };
-    if same_format && [&plan.x, &plan.y, &plan.z].into_iter().all(Axis::is_unfiltered) {
+    if same_format && axes.into_iter().all(Axis::is_unfiltered) {
         plan.for_each_band(&|rows| rows.for_each(|(input, output)| pick(&plan, input.rows[0][0], output)));
     } else if let Some(kernel) = bytes::Kernel::new(&plan) {
         plan.for_each_band(&|rows| kernel.run(rows));
-    } else if let Some(kernel) = srgb::Kernel::new(&plan) {
-        plan.for_each_band(&|rows| kernel.run(rows));
+    } else if srgb::fits(&plan) {
+        plan.for_each_band(&srgb::run);
     } else if let Some(kernel) = halving::Kernel::new(&plan) {
         plan.for_each_band(&|rows| kernel.run(rows));
     } else {
@@ -91,7 +81,8 @@ pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
     }
 }
 
-/// A blit whose surfaces are cut to the texels that it uses. Only [`blit`] makes one, so they are valid.
+/// A blit whose surfaces are cut to the texels that it uses. They are valid while it lives, as [`Plan::new`]
+/// demands.
 struct Plan {
     /// With `blocks`, it gives only the format and the size of the decoded texels.
     source: Surface,
@@ -124,6 +115,27 @@ struct Band<'a> {
 }
 
 impl Plan {
+    /// The plan of a blit, unless it writes nothing.
+    ///
+    /// # Safety
+    /// The [crate's contract](crate#safety) must hold for as long as the plan lives.
+    unsafe fn new(source: &BlitRegion, target: &BlitRegion, filter: Filter) -> Option<Self> {
+        let axes = [0, 1, 2].map(|axis| Axis::new(source.bounds(axis), target.bounds(axis), filter));
+        if axes.iter().any(|axis| axis.taps.is_empty()) {
+            return None;
+        }
+        let region = |ranges: [&Range<u32>; 3]| (ranges.map(|it| it.start), ranges.map(|it| it.len() as u32));
+
+        // Taps count from the first texel that is read, so each surface is cut to the texels in use.
+        let (origin, extent) = region(axes.each_ref().map(|axis| &axis.source));
+        // SAFETY: the blocks live in the plan, and the source is readable and unchanged for that long.
+        let blocks = unsafe { Blocks::new(source.surface(), origin, extent) };
+        let source = blocks.as_ref().map_or_else(|| crop(source.surface(), origin, extent), Blocks::shape);
+        let (origin, extent) = region(axes.each_ref().map(|axis| &axis.target));
+        let [x, y, z] = axes;
+        Some(Self { source, blocks, target: crop(target.surface(), origin, extent), x, y, z })
+    }
+
     fn for_each_band(&self, work: &(dyn Fn(Band) + Sync)) {
         if let Some(blocks) = &self.blocks {
             return blocks.for_each_band(self, work);

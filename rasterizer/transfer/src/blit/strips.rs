@@ -31,7 +31,10 @@ fn packed(address: *mut u8, format: Format, extent: [u32; 3]) -> Surface {
 
 impl Blocks {
     /// The blocks around a box of a level's texels, if the level is compressed.
-    pub fn new(level: Surface, origin: [u32; 3], extent: [u32; 3]) -> Option<Self> {
+    ///
+    /// # Safety
+    /// The level must stay readable and unchanged while the result lives, since its methods read the blocks.
+    pub unsafe fn new(level: Surface, origin: [u32; 3], extent: [u32; 3]) -> Option<Self> {
         let (decoded, [width, height]) = (level.format.decoded()?, level.format.block_extent());
         let margin = [origin[0] % width, origin[1] % height, 0];
         let surface =

@@ -4,8 +4,8 @@
 //! the resources are still bound and that barriers order the accesses to them.
 
 use swrast_format::Aspect;
-use swrast_image::Texel;
-use swrast_transfer::{self as transfer, BlitRegion, Filter, Memory, Place, Resolve};
+use swrast_image::{ResolveMode, Texel};
+use swrast_transfer::{self as transfer, BlitRegion, Filter, Memory, Place};
 
 use crate::abi::format::{aspect, aspects};
 use crate::abi::*;
@@ -201,14 +201,14 @@ pub(crate) unsafe fn vk_cmd_blit_image2(cb: &mut Recorder, info: &vk::BlitImageI
     }
 }
 
-fn resolve_mode(info: Option<&vk::ResolveImageModeInfoKHR>, aspect: Aspect) -> Resolve {
-    let Some(info) = info else { return Resolve::Average };
+fn resolve_mode(info: Option<&vk::ResolveImageModeInfoKHR>, aspect: Aspect) -> ResolveMode {
+    let Some(info) = info else { return ResolveMode::Average };
     match if aspect == Aspect::Stencil { info.stencil_resolve_mode } else { info.resolve_mode } {
-        vk::ResolveModeFlags::SAMPLE_ZERO => Resolve::SampleZero,
-        vk::ResolveModeFlags::MIN => Resolve::Min,
-        vk::ResolveModeFlags::MAX => Resolve::Max,
-        _ if info.flags.contains(vk::ResolveImageFlagsKHR::SKIP_TRANSFER_FUNCTION) => Resolve::AverageEncoded,
-        _ => Resolve::Average,
+        vk::ResolveModeFlags::SAMPLE_ZERO => ResolveMode::SampleZero,
+        vk::ResolveModeFlags::MIN => ResolveMode::Min,
+        vk::ResolveModeFlags::MAX => ResolveMode::Max,
+        _ if info.flags.contains(vk::ResolveImageFlagsKHR::SKIP_TRANSFER_FUNCTION) => ResolveMode::AverageEncoded,
+        _ => ResolveMode::Average,
     }
 }
 

@@ -3,7 +3,7 @@
 use swrast_simd::{F32x8, I16x16, I32x8, Simd};
 
 use super::{Call, Color, FULL_WEIGHT, Kernel, Taps, Weights, load_narrow, point_addresses};
-use crate::srgb;
+use crate::{decode_unorm, srgb};
 
 /// `N` linear channels.
 pub(in crate::sample) struct Unorm8<const N: usize>;
@@ -15,7 +15,7 @@ const LARGEST: i32 = u8::MAX as i32;
 
 #[inline(always)]
 fn byte_to_float<S: Simd>(word: I32x8<S>, byte: usize) -> F32x8<S> {
-    (word.shr_logical(byte as u32 * 8) & LARGEST).to_float() * (1.0 / LARGEST as f32)
+    decode_unorm(word, byte as u32 * 8, 8)
 }
 
 #[inline(always)]
@@ -24,7 +24,12 @@ fn red_first<S: Simd>(call: Call, [first, green, third, alpha]: Color<S>) -> Col
 }
 
 /// The weights of the four texels add up to this.
-const WEIGHT_SUM: i32 = FULL_WEIGHT * FULL_WEIGHT / 4;
+///
+/// It has a factor of three because `3 c` times the float nearest to `1 / 765` is the correctly rounded `c / 255` for
+/// every code, while `c` times that nearest to `1 / 255` is not. So a filter over equal texels gives the codec's value.
+const WEIGHT_SUM: i32 = FULL_WEIGHT * FULL_WEIGHT * 3 / 8;
+/// What a row's weight is multiplied by, so that the upper half of its product with a column's is in those units.
+const ROW_SCALE: i16 = 3 << 6;
 
 /// Four texels, arranged so that one multiply-add weighs the left and right texel of a row.
 struct Pairs<S: Simd> {
@@ -51,8 +56,8 @@ impl<S: Simd> Pairs<S> {
         // The top row takes what the bottom row leaves, so that rounding never changes the sum.
         let columns = ((x[0] | x[1] << 16) << 7).to_shorts();
         let (both, bottom) = (y[0] + y[1], y[1]);
-        let both = columns.mul_high_unsigned(((both | both << 16) << 7).to_shorts());
-        let bottom = columns.mul_high_unsigned(((bottom | bottom << 16) << 7).to_shorts());
+        let both = columns.mul_high_unsigned((both | both << 16).to_shorts() * ROW_SCALE);
+        let bottom = columns.mul_high_unsigned((bottom | bottom << 16).to_shorts() * ROW_SCALE);
         Self { halves, weights: [both - bottom, bottom] }
     }
 

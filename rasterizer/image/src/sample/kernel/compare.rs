@@ -7,6 +7,7 @@ use swrast_state::image::TexelClass;
 use swrast_state::image_call::Operands;
 
 use super::{Call, Color, Kernel, Taps, Weights, addresses, load_narrow};
+use crate::decode_unorm;
 
 /// Any depth format.
 pub(in crate::sample) struct Compare;
@@ -25,13 +26,13 @@ fn depths<S: Simd, const N: usize>(call: Call, words: [I32x8<S>; N]) -> [F32x8<S
         for (depth, &word) in depths.iter_mut().zip(&words) {
             *depth = word.bitcast();
         }
-    } else {
-        let (largest, scale) = match call.plane.format {
-            Format::X8_D24_UNORM_PACK32 => (0xff_ffff, 1.0 / 16_777_215.0),
-            _ => (0xffff, 1.0 / 65535.0),
-        };
+    } else if call.plane.format == Format::X8_D24_UNORM_PACK32 {
         for (depth, &word) in depths.iter_mut().zip(&words) {
-            *depth = (word & largest).to_float() * scale;
+            *depth = decode_unorm(word, 0, 24);
+        }
+    } else {
+        for (depth, &word) in depths.iter_mut().zip(&words) {
+            *depth = decode_unorm(word, 0, 16);
         }
     }
     depths
