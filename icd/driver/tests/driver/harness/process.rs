@@ -56,8 +56,13 @@ impl Process {
     pub fn run(&mut self) -> Result<Printed> {
         let Output { status, stdout, stderr } = self.0.output()?;
         let (stdout, stderr) = (String::from_utf8(stdout)?, String::from_utf8(stderr)?);
-        let printed = stdout.split_once(STARTED).map(|(_, printed)| printed.to_owned());
+        let printed = stdout.split_once(STARTED).map(|(_, printed)| without_notices(printed));
         ensure!(status.success() && printed.is_some(), "the process ended with {status}:\n{stdout}\n{stderr}");
         Ok(Printed { stdout: printed.unwrap_or_default(), stderr })
     }
+}
+
+/// The test harness adds a line of its own to the output of a test that is slow, as on a busy or emulated machine.
+fn without_notices(printed: &str) -> String {
+    printed.split_inclusive('\n').filter(|line| !line.contains(" has been running for over ")).collect()
 }
