@@ -36,6 +36,7 @@ pub(crate) struct Image {
 /// Asks running routines to give up, and notes the first that did.
 #[derive(Default)]
 pub(crate) struct Interrupt {
+    /// Relaxed: it publishes nothing itself. The fences of `Cancellation` make it carry the request made before it.
     pub requested: AtomicBool,
     pub first: OnceLock<Key>,
 }

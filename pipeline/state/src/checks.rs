@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
 
-use crate::shader::Stage;
+use crate::stage::Stage;
 
 /// The checks that are compiled into a shader.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

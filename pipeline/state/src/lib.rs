@@ -15,6 +15,7 @@ pub mod pre_raster;
 pub mod raster;
 pub mod sampler;
 pub mod shader;
+mod stage;
 pub mod statistics;
 pub mod timing;
 pub mod vertex;

@@ -18,6 +18,7 @@ static DEFAULT_SAMPLERS: [SamplerRecord; Fate::ALL.len()] = [const { SamplerReco
 static TABLE: PerProcess<Table> = PerProcess::new();
 
 struct Table {
+    /// Relaxed: the registry's lock orders the driver's changes, and a submission carries them to shaders.
     entries: Box<[Entry]>,
     registry: Mutex<Registry>,
 }

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use swrast_format::Format;
 use swrast_geometry::{GeometryState, Shaders};
 use swrast_render::{Blender, ColorTarget, DrawCall, FragmentRoutine, RenderState};
 use swrast_state::blend::{BlendKey, MAX_COLOR_ATTACHMENTS};
@@ -12,6 +11,7 @@ use swrast_state::raster::MAX_VIEWPORTS;
 use swrast_state::shader::Stage;
 use swrast_state::vertex::{Draw, VertexBuffer};
 
+use super::attachment::ColorAttachment;
 use crate::abi::*;
 use crate::device::{Device, timeout};
 use crate::execution::Arena;
@@ -22,14 +22,6 @@ use crate::object::pipeline::state::{Field, Fields, GraphicsState};
 
 /// The blenders that a command buffer has used, so that it takes the device's lock once for each.
 pub(super) type KnownBlenders<'a> = FxHashMap<BlendKey, &'a Blender>;
-
-/// A colour attachment of the pass that is being recorded.
-#[derive(Clone, Copy)]
-pub(super) struct ColorAttachment {
-    pub format: Format,
-    /// The fragment output that feeds it.
-    pub location: Option<u8>,
-}
 
 /// All of a draw but its parameters.
 #[derive(Clone, Copy)]

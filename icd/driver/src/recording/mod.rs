@@ -9,6 +9,7 @@
 //! commands name: destroying one makes the command buffer invalid, so that it cannot be submitted. Recording code is
 //! generic over `'a`, and so cannot keep a reference for longer. Only [`CommandBuffer`] erases the lifetime.
 
+mod attachment;
 mod bake;
 mod bindings;
 pub(crate) mod buffer;

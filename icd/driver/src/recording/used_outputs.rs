@@ -3,7 +3,7 @@
 use swrast_state::checks::UsedOutputs;
 use swrast_state::shader::Stage;
 
-use super::bake::ColorAttachment;
+use super::attachment::ColorAttachment;
 use crate::object::pipeline::state::GraphicsState;
 
 /// `last_stage` is the one that feeds the rasteriser.

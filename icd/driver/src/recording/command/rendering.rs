@@ -12,7 +12,7 @@ use crate::object::render_pass::discards::dynamic_discards;
 use crate::object::render_pass::framebuffer::Framebuffer;
 use crate::object::render_pass::instance::{ClearValues, Instance, PassPlan, clear_value, dynamic_pass};
 use crate::object::render_pass::{AttachmentFormats, RenderPass};
-use crate::recording::bake::ColorAttachment;
+use crate::recording::attachment::ColorAttachment;
 use crate::recording::recorder::Recorder;
 
 impl<'a> Recorder<'a> {
