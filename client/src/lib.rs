@@ -56,5 +56,5 @@ pub use pass::{Load, Pass, PassInfo, Subpass};
 pub use picture::Picture;
 pub use pipeline::{Graphics, Pipeline, blend};
 pub use recorder::Recorder;
-pub use shader::{Shader, Stage, assemble, find_program, glsl, glsl_for};
+pub use shader::{Shader, Stage, assemble, find_program, glsl, glsl_for, glsl_with_lines};
 pub use sync::QueryPool;

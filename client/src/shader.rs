@@ -93,6 +93,12 @@ pub fn glsl_for(target: &str, stage: Stage, source: &str) -> Result<Shader> {
     Ok(Shader::new(stage, words?))
 }
 
+/// Compiles GLSL that names its version for Vulkan 1.2, with the line of each instruction.
+pub fn glsl_with_lines(stage: Stage, source: &str) -> Result<Shader> {
+    let arguments = ["-V", "-g", "--target-env", "vulkan1.2", "-S", stage.names().1];
+    Ok(Shader::new(stage, run_tool("glslangValidator", &arguments, source.as_bytes())?))
+}
+
 /// Assembles SPIR-V text, for Vulkan 1.1 unless its first line is a comment such as `; target: vulkan1.3`.
 pub fn assemble(stage: Stage, text: &str) -> Result<Shader> {
     let target = text.trim_start().lines().next().and_then(|line| line.strip_prefix("; target: "));

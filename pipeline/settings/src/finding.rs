@@ -86,7 +86,7 @@ pub struct Location {
     /// The line, counted from 1.
     pub line: u32,
     /// The column, counted from 1, if the compiler recorded it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub column: Option<u32>,
 }
 
@@ -133,7 +133,7 @@ mod tests {
         for kind in Kind::ALL {
             let location = Some(Location { file: "a \"b\"\n.comp".into(), line: 7, column: None });
             let finding = Finding { kind, message: "m".into(), location, related: None };
-            let rest = r#""message":"m","location":{"file":"a \"b\"\n.comp","line":7}}"#;
+            let rest = r#""message":"m","location":{"file":"a \"b\"\n.comp","line":7,"column":null}}"#;
             let text = format!(r#"{{"kind":"{}",{rest}"#, kind.name());
             assert_eq!((finding.to_string(), Finding::parse(&text)), (text, Some(finding)));
         }

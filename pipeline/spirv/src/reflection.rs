@@ -12,6 +12,10 @@ pub struct Reflection {
     pub modes: ExecutionModes,
     /// What the code reachable from the entry point does.
     pub uses: Uses,
+    /// Whether it writes to a buffer or an image. In [`Uses::side_effects`], the reports of a check count as well.
+    pub writes_memory: bool,
+    /// Whether it tells the race detector what it does. Its workgroups must then run one by one, as written.
+    pub is_checked_for_races: bool,
     /// Every word of the inputs that the code refers to.
     pub inputs: Vec<InterfaceWord>,
     /// Every word of the outputs that the code refers to, that has an initialiser or that is captured.

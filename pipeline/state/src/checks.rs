@@ -31,6 +31,8 @@ pub struct CheckHooks {
     pub helpers: u64,
     /// The address of the bound pipeline's zero-terminated debug name, or 0.
     pub pipeline_name: u64,
+    /// The address of the device's race detector, which starts with a [`Watched`](crate::races::Watched).
+    pub races: u64,
     /// The address of the table of [lifelines](crate::lifeline), if bounds are checked.
     pub lifelines: u64,
     /// The outputs that the draw uses.
@@ -87,6 +89,15 @@ pub enum CheckHelper {
     /// Says once that a check leaves something out. Its uniform arguments are the check's number, and the address of
     /// the zero-terminated reason.
     StopChecking,
+    /// Tells the race detector that a subgroup starts. Its uniform arguments are the detector, the table of a
+    /// [`Program`](crate::races::Program), the resources and the subgroup's number. Its two rows identify invocations.
+    BeginSubgroup,
+    /// Tells it of an access. Its uniform arguments are the detector, the table of an [`Access`](crate::races::Access),
+    /// a base address, and the size in the high half of the subgroup's number. Its rows are offsets and coordinates.
+    Access,
+    /// Tells it that a barrier has been passed. Its uniform arguments are the detector, the table of a
+    /// [`Barrier`](crate::races::Barrier), and the subgroup's number.
+    PassBarrier,
 }
 
 /// A control character that stands for something in the message of a report.

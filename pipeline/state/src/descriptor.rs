@@ -56,6 +56,13 @@ pub struct BufferDescriptor {
     pub token: Token,
 }
 
+impl BufferDescriptor {
+    /// The addresses of the bound range.
+    pub fn addresses(&self) -> std::ops::Range<u64> {
+        self.address..self.address.saturating_add(self.size.into())
+    }
+}
+
 /// A sampler, an image, both together, an input attachment or a texel buffer.
 ///
 /// Neither address is ever 0: a null or unwritten descriptor points to an empty view and a default sampler. Under

@@ -223,6 +223,21 @@ pub struct ViewRecord {
 }
 
 impl ViewRecord {
+    /// Addresses that include all that a shader can reach through the view, unless it is null.
+    pub fn addresses(&self) -> Option<std::ops::Range<u64>> {
+        let storage_slices = self.storage_first_slice + self.storage_slices;
+        let planes = self.planes.iter().filter(|plane| plane.base != 0).map(|plane| {
+            let level_end = |level: usize| {
+                let slices = u64::from(plane.sizes[2][level].max(storage_slices));
+                u64::from(plane.offsets[level]) + slices * u64::from(plane.slice_pitches[level])
+            };
+            // A texel buffer is one row, and has no pitch.
+            let row = u64::from(plane.extent(0)) * u64::from(plane.texel_size);
+            plane.base..plane.base + (0..plane.offsets.len()).map(level_end).fold(row, u64::max)
+        });
+        planes.reduce(|first, second| first.start.min(second.start)..first.end.max(second.end))
+    }
+
     /// A view with no texels.
     pub const EMPTY: Self = Self {
         levels: 0,

@@ -12,6 +12,7 @@ pub mod image_call;
 pub mod layout;
 pub mod lifeline;
 pub mod pre_raster;
+pub mod races;
 pub mod raster;
 pub mod sampler;
 pub mod shader;

@@ -58,8 +58,7 @@ pub(crate) fn log(event: Event, text: impl Display) {
 /// See [`CheckHelper::Report`](swrast_state::checks::CheckHelper::Report).
 pub(crate) unsafe extern "C" fn report(block: *mut Row, mask: u32, template: u64, pipeline_name: u64, _: u64, _: u64) {
     // SAFETY: the template is in the routine's tables, and the name in the arena of the running command buffer.
-    let text = |address: u64| (address != 0).then(|| unsafe { CStr::from_ptr(address as *const _) });
-    let template = text(template).unwrap_or_default();
+    let (template, pipeline_name) = unsafe { (text(template).unwrap_or_default(), text(pipeline_name)) };
     let mut reported = REPORTED.get().lock();
     if reported.contains(template) {
         return;
@@ -70,8 +69,21 @@ pub(crate) unsafe extern "C" fn report(block: *mut Row, mask: u32, template: u64
     // SAFETY: the routine passes a row for each number in the message.
     let numbers = (0..).map(|row| unsafe { (*block.add(row))[lane] });
     // SAFETY: for each blank that stands for text, the routine passes the address of some in its tables.
-    let message = unsafe { fill_blanks(&finding.message, text(pipeline_name), numbers) };
+    let message = unsafe { fill_blanks(&finding.message, pipeline_name, numbers) };
     publish(&Finding { message, ..finding });
+}
+
+/// The text at an address, unless that is 0.
+///
+/// # Safety
+/// Any other address is that of a zero-terminated text that lasts for `'a`.
+pub(crate) unsafe fn text<'a>(address: u64) -> Option<&'a CStr> {
+    // SAFETY: the caller vouches for the text.
+    (address != 0).then(|| unsafe { CStr::from_ptr(address as *const _) })
+}
+
+pub(crate) fn describe_pipeline(name: Option<&CStr>) -> String {
+    name.map_or("an unnamed pipeline".into(), |name| format!("pipeline {:?}", name.to_string_lossy()))
 }
 
 /// See [`CheckHelper::StopChecking`](swrast_state::checks::CheckHelper::StopChecking).
@@ -92,18 +104,17 @@ unsafe fn fill_blanks(message: &str, pipeline_name: Option<&CStr>, mut numbers: 
     let mut next = || numbers.next().unwrap_or(0);
     for character in message.chars() {
         // Writing to a string cannot fail.
-        let _ = match (Blank::from_char(character), pipeline_name) {
-            (None, _) => line.write_char(character),
-            (Some(Blank::Number), _) => write!(line, "{}", next() as i32),
-            (Some(Blank::Address), _) => write!(line, "{:#x}", u64::from(next()) | u64::from(next()) << 32),
-            (Some(Blank::Text), _) => {
+        let _ = match Blank::from_char(character) {
+            None => line.write_char(character),
+            Some(Blank::Number) => write!(line, "{}", next() as i32),
+            Some(Blank::Address) => write!(line, "{:#x}", u64::from(next()) | u64::from(next()) << 32),
+            Some(Blank::Text) => {
                 let address = u64::from(next()) | u64::from(next()) << 32;
                 // SAFETY: the caller vouches for the address.
                 line.write_str(&unsafe { CStr::from_ptr(address as *const _) }.to_string_lossy())
             }
-            (Some(Blank::Pipeline), Some(name)) => write!(line, "pipeline {:?}", name.to_string_lossy()),
-            (Some(Blank::Pipeline), None) => line.write_str("an unnamed pipeline"),
-            (Some(Blank::End), _) => break,
+            Some(Blank::Pipeline) => line.write_str(&describe_pipeline(pipeline_name)),
+            Some(Blank::End) => break,
         };
     }
     line

@@ -3,6 +3,7 @@
 mod buffers;
 pub mod findings;
 mod lifelines;
+mod races;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -13,12 +14,20 @@ use swrast_state::checks::{CheckHooks, Checks};
 
 pub use buffers::{add_buffer, forget_buffer};
 pub use lifelines::{Lifeline, TooManyObjects};
+pub use races::RaceDetector;
 
 /// One row of a helper's block: a word for each lane.
 type Row = [u32; LANES];
 
 /// In the order of [`CheckHelper`](swrast_state::checks::CheckHelper).
-static HELPERS: &[Helper] = &[findings::report, buffers::find_buffer, findings::stop_checking];
+static HELPERS: &[Helper] = &[
+    findings::report,
+    buffers::find_buffer,
+    findings::stop_checking,
+    races::begin_subgroup,
+    races::access,
+    races::pass_barrier,
+];
 
 /// The checks that the settings ask for.
 #[inline]
@@ -34,7 +43,7 @@ pub fn log_device() {
 }
 
 /// The hooks for commands that have no named pipeline bound. Each command buffer starts with them.
-pub fn hooks() -> CheckHooks {
+pub fn hooks(races: &RaceDetector) -> CheckHooks {
     // Relaxed: it only saves doing this again, and publishes nothing.
     static LOGGED: AtomicBool = AtomicBool::new(false);
     if !enabled().any() {
@@ -44,7 +53,7 @@ pub fn hooks() -> CheckHooks {
         findings::log(Event::Commands, "");
     }
     let lifelines = if enabled().bounds { lifelines::table_address() } else { 0 };
-    CheckHooks { helpers: HELPERS.as_ptr() as u64, lifelines, ..CheckHooks::default() }
+    CheckHooks { helpers: HELPERS.as_ptr() as u64, lifelines, races: races.address(), ..CheckHooks::default() }
 }
 
 /// The lanes that have a bit in `mask`, lowest first.

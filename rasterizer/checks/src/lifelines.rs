@@ -92,6 +92,16 @@ pub(crate) fn table_address() -> u64 {
     TABLE.get().entries.as_ptr() as u64
 }
 
+/// The address of the record that a descriptor's `reference` leads to, unless its object is known to be gone.
+pub(crate) fn follow(reference: u64) -> Option<u64> {
+    if !crate::enabled().bounds {
+        return Some(reference);
+    }
+    let entry = TABLE.get().entry(Token(reference as u32));
+    let is_alive = entry.token.load(Relaxed) == reference as u32 && entry.fate.load(Relaxed) == Fate::Alive as u32;
+    is_alive.then(|| entry.record.load(Relaxed))
+}
+
 /// So many objects exist that the table is full.
 #[derive(Debug)]
 pub struct TooManyObjects;

@@ -11,6 +11,7 @@ use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
 use swrast_jit::{Routine, Scratch};
+use swrast_settings::finding::Check;
 use swrast_stages::compute::{ComputeInfo, WORKGROUP_MEMORY_UNIT};
 use swrast_state::cancellation::Cancellation;
 use swrast_state::compute::{Dispatch, MAX_SUMMED_BUFFERS};
@@ -139,7 +140,8 @@ enum Schedule {
 /// The descriptors that the shader uses are valid in `resources`.
 unsafe fn plan(info: &ComputeInfo, resources: &Resources, dispatch: Dispatch) -> (Runs, Schedule) {
     let settings = swrast_settings::get();
-    if !settings.reproducible {
+    // The race detector follows one workgroup at a time, so none may pause. Its caller keeps them on one thread.
+    if !settings.reproducible || settings.is_checking(Check::Races) {
         return (Runs::new(dispatch, info, swrast_pool::threads()), Schedule::Parallel);
     }
     // SAFETY: the footprint names only descriptors that the shader uses, and earlier commands are complete.

@@ -49,7 +49,7 @@ pub(crate) unsafe fn reach(path: MemoryPath, resources: &Resources) -> Option<Ra
         MemoryPath::Buffer(place) => {
             // SAFETY: the set is alive, and the place is within it.
             let buffer = unsafe { (place.address(resources)? as *const BufferDescriptor).read() };
-            Some(buffer.address..buffer.address.saturating_add(buffer.size.into()))
+            Some(buffer.addresses())
         }
         MemoryPath::View(place) => {
             // SAFETY: as above, and the view is alive.
@@ -57,17 +57,7 @@ pub(crate) unsafe fn reach(path: MemoryPath, resources: &Resources) -> Option<Ra
                 let descriptor = (place.address(resources)? as *const ImageDescriptor).read();
                 (descriptor.view as *const ViewRecord).as_ref()?
             };
-            let storage_slices = view.storage_first_slice + view.storage_slices;
-            let planes = view.planes.iter().filter(|plane| plane.base != 0).map(|plane| {
-                let level_end = |level: usize| {
-                    let slices = u64::from(plane.sizes[2][level].max(storage_slices));
-                    u64::from(plane.offsets[level]) + slices * u64::from(plane.slice_pitches[level])
-                };
-                // A texel buffer is one row, and has no pitch.
-                let row = u64::from(plane.extent(0)) * u64::from(plane.texel_size);
-                plane.base..plane.base + (0..plane.offsets.len()).map(level_end).fold(row, u64::max)
-            });
-            planes.reduce(|first, second| first.start.min(second.start)..first.end.max(second.end))
+            view.addresses()
         }
     }
 }

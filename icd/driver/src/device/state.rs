@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use swrast_checks::RaceDetector;
 use swrast_compute::Dispatcher;
 use swrast_jit::Compiler;
 use swrast_platform::Mutex;
@@ -27,6 +28,7 @@ pub(crate) struct DeviceState {
     pub cancellation: Cancellation,
     pub clock: Clock,
     pub dispatcher: Dispatcher,
+    pub races: RaceDetector,
     /// Idle renderers, kept for their memory.
     pub renderers: Mutex<Vec<Renderer>>,
     pub routine_names: RoutineNames,

@@ -51,6 +51,8 @@ pub(crate) struct Executor<'a> {
     reproducible: bool,
     /// In such a run, present while the pass holds a draw whose invocations could tell in which order they run.
     order: Option<InOrder>,
+    /// Whether draws are looked at one by one, for a trace or for the race detector.
+    inspects_draws: bool,
 }
 
 impl<'a> Executor<'a> {
@@ -68,6 +70,7 @@ impl<'a> Executor<'a> {
             traced_pipeline: None,
             reproducible: swrast_settings::get().reproducible,
             order: None,
+            inspects_draws: false,
         }
     }
 
@@ -147,6 +150,9 @@ impl<'a> Executor<'a> {
         let area = plan.info.area;
         self.pass_span = Span::new("pass", || format!(r#""width":{},"height":{}"#, area.width, area.height));
         let state = &self.device.state;
+        self.inspects_draws = self.pass_span.is_some() || state.races.is_enabled();
+        // The dependencies of a render pass count as a barrier at either end, whatever they are.
+        state.races.barrier();
         let renderer = state.renderers.lock().pop().unwrap_or_else(|| Renderer::new(state.cancellation.clone()));
         // SAFETY: the caller keeps the attachments' memory for the pass.
         let pass = self.pass.insert(unsafe { Pass::begin(renderer, &plan.info) });
@@ -165,6 +171,7 @@ impl<'a> Executor<'a> {
             self.arena.reset();
         }
         self.pass_span = None;
+        self.device.state.races.barrier();
         self.order = None;
         self.queries.finish_pending(&self.device.state.clock);
         self.device.check()
@@ -177,6 +184,12 @@ impl<'a> Executor<'a> {
         }
         self.order = None;
         self.queries.finish_pending(&self.device.state.clock);
+    }
+
+    /// Orders all earlier commands before all later ones.
+    pub fn barrier(&mut self) {
+        self.flush();
+        self.device.state.races.barrier();
     }
 
     /// Clears parts of the pass's attachments, in order with its draws. Conditional rendering applies.
@@ -239,7 +252,7 @@ impl<'a> Executor<'a> {
         let observed = self.occlusion.is_some()
             || self.feedback.is_some()
             || self.queries.counters().is_some()
-            || self.pass_span.is_some();
+            || self.inspects_draws;
         match &mut self.pass {
             Some(pass) if !observed && !self.discarding => pass.draw_small(draw),
             _ => self.draw(draw.call()),
@@ -281,8 +294,25 @@ impl<'a> Executor<'a> {
         }
         let call = DrawCall { geometry: self.observed(call.geometry), occlusion: self.occlusion, ..*call };
         let Some(pass) = &mut self.pass else { return };
-        if self.pass_span.is_some() { traced_draw(pass, &call, self.traced_pipeline) } else { pass.draw(&call) }
+        let run = |pass: &mut Pass<'a>| {
+            if self.pass_span.is_some() { traced_draw(pass, &call, self.traced_pipeline) } else { pass.draw(&call) }
+        };
+        let is_checked = self.device.state.races.is_enabled() && call.writes_memory();
+        if is_checked { checked_draw(self.device, pass, run) } else { run(pass) }
     }
+}
+
+/// Finishes a draw on its own and on this thread, under the race detector.
+#[cold]
+fn checked_draw<'a>(device: &Device, pass: &mut Pass<'a>, draw: impl FnOnce(&mut Pass<'a>)) {
+    pass.flush();
+    let _order = InOrder::begin();
+    let run = || {
+        draw(pass);
+        pass.flush();
+    };
+    // SAFETY: the earlier draws have ended, and this one ends within the call.
+    unsafe { device.state.races.check(None, &device.state.cancellation, run) }
 }
 
 /// Finishes a draw on its own, so that its span holds its work.
@@ -307,6 +337,8 @@ pub(crate) unsafe fn execute<'a>(
     let commands = || buffers.clone().map(<[_]>::len).sum::<usize>();
     let span = Span::new("submit", || format!(r#""commands":{}"#, commands()));
     let result = Executor::new(device).run_batch(buffers);
+    // What orders one batch after another is not followed.
+    device.state.races.barrier();
     drop(span);
     trace::flush();
     result

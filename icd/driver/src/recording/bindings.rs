@@ -19,8 +19,7 @@ pub(super) struct Bindings<'a> {
 
 impl Default for Bindings<'_> {
     fn default() -> Self {
-        let current =
-            Resources { helpers: swrast_image::helper_table(), checks: swrast_checks::hooks(), ..Resources::zeroed() };
+        let current = Resources { helpers: swrast_image::helper_table(), ..Resources::zeroed() };
         Self { current, recorded: None, pushed: &[], pipeline_name: None }
     }
 }

@@ -38,6 +38,7 @@ impl<'a> Recording<'a> {
         let mut recording = Self::default();
         for bindings in recording.bindings(vk::ShaderStageFlags::ALL) {
             bindings.change().timing = device.state.clock.address();
+            bindings.change().checks = swrast_checks::hooks(&device.state.races);
         }
         recording
     }

@@ -31,6 +31,7 @@ mod overlap;
 mod paired;
 mod passes;
 mod pipelines;
+mod planted;
 mod pre_raster;
 mod presentation;
 mod primitives;

@@ -6,6 +6,7 @@ mod footprint;
 pub mod interface;
 mod modes;
 mod paths;
+pub mod races;
 mod sums;
 mod usage;
 
@@ -17,6 +18,7 @@ use swrast_state::shader::{Shader, Stage};
 use flow::Flow;
 use interface::InterfaceVariable;
 pub use modes::FloatRules;
+use races::RaceFacts;
 use sums::Sums;
 pub use usage::{Usage, is_atomic, is_subgroup_operation};
 
@@ -51,6 +53,8 @@ pub struct Analysis {
     pub workgroup_variables_size: u32,
     /// Present if the shader makes any check.
     pub debug_info: Option<DebugInfo>,
+    /// Present if the shader is checked for races.
+    pub races: Option<RaceFacts>,
 }
 
 impl Analysis {
@@ -68,16 +72,25 @@ impl Analysis {
         usage.uses.communication |= module.decorations.any_writable_by_others();
         let (modes, float_rules) = modes::read(module, entry_point.id(1)?, shader.stage).map_err(blame)?;
         let sums = match shader.stage {
-            // The driver would follow the descriptors of the sums without asking whether they are valid.
-            Stage::Compute if usage.adds && !shader.checks.bounds && Optimization::Summing.is_enabled() => {
+            // The driver would follow the descriptors of the sums without asking whether they are valid. The race
+            // detector has to see each addition where the shader makes it.
+            Stage::Compute
+                if usage.adds
+                    && !shader.checks.bounds
+                    && !shader.checks.races
+                    && Optimization::Summing.is_enabled() =>
+            {
                 Sums::find(module, shader, &usage, &reachable)?
             }
             _ => Sums::default(),
         };
+        let races = if shader.checks.races { RaceFacts::find(module, shader, &usage, &reachable)? } else { None };
         let mut analysis = Self {
             reflection: Reflection {
                 modes,
                 uses: usage.uses,
+                writes_memory: usage.uses.side_effects,
+                is_checked_for_races: races.is_some(),
                 summed_buffers: sums.buffers.clone(),
                 memory_paths: sums.paths.clone(),
                 ..Reflection::default()
@@ -87,6 +100,7 @@ impl Analysis {
             float_rules,
             usage,
             sums,
+            races,
             interface: Vec::new(),
             workgroup_ranges: FxHashMap::default(),
             workgroup_storage: Storage::Workgroup,

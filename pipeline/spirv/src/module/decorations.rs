@@ -51,6 +51,7 @@ decorations! {
     fast_math: u32,
     no_contraction: (),
     writable_by_others: (),
+    coherent: (),
     non_writable: (),
     restrict: (),
 }
@@ -59,6 +60,8 @@ decorations! {
 #[derive(Default)]
 pub struct DecorationTable {
     entries: FxHashMap<(Id, Option<u32>), Decorations>,
+    /// Whether anything is `Coherent` or `Volatile`.
+    pub has_coherent: bool,
 }
 
 impl DecorationTable {
@@ -126,7 +129,10 @@ impl DecorationTable {
             Decoration::FPRoundingMode => new.rounding = Some(operands.enumerant(1, FPRoundingMode::from_u32)?),
             Decoration::FPFastMathMode => new.fast_math = literal()?,
             Decoration::NoContraction => new.no_contraction = Some(()),
-            Decoration::Volatile | Decoration::Coherent | Decoration::Aliased => new.writable_by_others = Some(()),
+            Decoration::Volatile | Decoration::Coherent => {
+                (new.writable_by_others, new.coherent, self.has_coherent) = (Some(()), Some(()), true)
+            }
+            Decoration::Aliased => new.writable_by_others = Some(()),
             Decoration::NonWritable => new.non_writable = Some(()),
             Decoration::Restrict => new.restrict = Some(()),
             _ => return Ok(()),

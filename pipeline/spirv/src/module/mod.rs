@@ -76,6 +76,7 @@ pub struct Module<'a> {
     pub globals: Vec<Id>,
     /// The constant that is decorated `WorkgroupSize`.
     pub workgroup_size: Option<Id>,
+    pub has_vulkan_memory_model: bool,
     /// For each id, its index in `definitions`. The indirection keeps a module with a large bound cheap.
     indices: Vec<u32>,
     definitions: Vec<Definition>,
@@ -184,7 +185,9 @@ impl<'a> Module<'a> {
             Nop | Source | SourceContinued | SourceExtension | String | Name | MemberName | ModuleProcessed => {}
             Line | NoLine | DecorationGroup | DecorateId | DecorateString | MemberDecorateString => {}
             MemoryModel => match instruction.enumerant(0, AddressingModel::from_u32)? {
-                AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64 => {}
+                AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64 => {
+                    self.has_vulkan_memory_model = instruction.word(1)? == rspirv::spirv::MemoryModel::Vulkan as u32
+                }
                 model => return Err(Error::unsupported(format!("addressing model {model:?}"))),
             },
             ExtInstImport => {

@@ -254,6 +254,7 @@ impl Translator<'_> {
         match op {
             Op::ImageWrite => {
                 let texel = self.written_texel(instruction.id(2)?, handle.declared.sampled_type)?;
+                self.watch_texel(instruction.id(0)?, &handle.image, &position, Some(&texel))?;
                 self.write(Storage::Image, &mut |_| {
                     image::write(b, &handle.image, &position, &texel);
                     Ok(())
@@ -262,13 +263,17 @@ impl Translator<'_> {
             Op::ImageTexelPointer => {
                 let (_, pointee) = self.module.pointee(self.module.type_id(instruction.result_type)?)?;
                 let (base, in_bounds) = image::texel_pointer(b, &handle.image, &position);
+                self.note_texel_pointer(base, instruction.id(0)?, &position)?;
                 let size = b.select(in_bounds, handle.declared.sampled_type.bytes(), 0);
                 self.define_pointer(
                     instruction.result,
                     self.pointer_to(Storage::Image, pointee, Origin::Memory { base, size }),
                 )
             }
-            _ => self.define_texel(instruction, &image::read(b, &handle.image, &position)),
+            _ => {
+                self.watch_texel(instruction.id(0)?, &handle.image, &position, None)?;
+                self.define_texel(instruction, &image::read(b, &handle.image, &position))
+            }
         }
     }
 

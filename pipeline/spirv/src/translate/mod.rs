@@ -13,6 +13,7 @@ mod invocation;
 mod lifelines;
 mod memory;
 mod products;
+mod races;
 mod reproducible;
 mod subgroup;
 mod undefined;
@@ -25,6 +26,7 @@ use swrast_state::shader::Shader;
 
 use control::{Frame, Task};
 use memory::Overlap;
+use races::Races;
 use undefined::Tracking;
 use values::Entry;
 
@@ -59,6 +61,7 @@ pub struct Translator<'a> {
     live_records: FxHashSet<Value>,
     overlap: Overlap,
     tracking: Tracking,
+    races: Races<'a>,
     /// Present exactly when the shader makes a check.
     debug_info: Option<&'a DebugInfo>,
     /// The instruction being translated.
@@ -85,6 +88,7 @@ impl<'a> Translator<'a> {
             live_records: FxHashSet::default(),
             overlap: Overlap::new(b),
             tracking: Tracking::default(),
+            races: Races::default(),
             debug_info: analysis.debug_info.as_ref(),
             place: Place { opcode: Op::Variable as u16, word: 0 },
         }
@@ -92,6 +96,7 @@ impl<'a> Translator<'a> {
 
     pub fn run(mut self) -> Result<()> {
         self.b.set_denormals(self.analysis.float_rules.denormals());
+        self.begin_watching();
         let body = self.begin_tracking().and_then(|()| self.declare_globals()).and_then(|()| self.walk());
         self.close_open_constructs();
         body?;
@@ -161,7 +166,7 @@ impl<'a> Translator<'a> {
                 self.query_image(instruction)
             }
             ControlBarrier | MemoryBarrier | BeginInvocationInterlockEXT | EndInvocationInterlockEXT => {
-                self.synchronize(instruction)
+                self.synchronize(instruction).and_then(|()| self.watch_barrier(instruction))
             }
             EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.primitive(instruction),
             DemoteToHelperInvocation => self.io.discard(self.b),

@@ -81,7 +81,7 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
     let mut function = write(1)?;
     let cost = (function.value_count() as u32).saturating_mul(if reflection.uses.loops { LOOP_WEIGHT } else { 1 });
     // Of two subgroups in step, neither could wait for the other.
-    let may_pair = Optimization::Pairing.is_enabled() && reflection.uses.loops && !may_wait(reflection);
+    let may_pair = may_use(Optimization::Pairing, reflection) && reflection.uses.loops && !may_wait(reflection);
     if may_pair && function.waits_on_latency() {
         function = if by_rows { write(2)? } else { function }.with_paired_subgroups();
     }
@@ -103,6 +103,11 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
 /// How many times a shader with a loop is guessed to run through its code.
 const LOOP_WEIGHT: u32 = 64;
 
+/// The race detector follows one workgroup at a time, in order, with the subgroups that the program declares.
+fn may_use(optimization: Optimization, reflection: &Reflection) -> bool {
+    optimization.is_enabled() && !reflection.is_checked_for_races
+}
+
 /// Whether an invocation may wait in a loop for what an earlier one writes. Vulkan does not promise that the earlier one
 /// ever runs, but scans and locks rely on it. Workgroups must then start in order, and have their subgroups to themselves.
 fn may_wait(reflection: &Reflection) -> bool {
@@ -120,7 +125,10 @@ fn runs_by_rows(reflection: &Reflection) -> bool {
     let lanes = LANES as u32;
     let gains = y * z == 1 || x * y * z < lanes || x >= lanes / 2;
     let keeps_workgroups_apart = y * z == 1 && x.is_multiple_of(lanes);
-    Optimization::Packing.is_enabled() && gains && !cooperates && (keeps_workgroups_apart || !may_wait(reflection))
+    may_use(Optimization::Packing, reflection)
+        && gains
+        && !cooperates
+        && (keeps_workgroups_apart || !may_wait(reflection))
 }
 
 /// Whether threads may share a workgroup. Only one with a loop can be long enough for that to matter.
@@ -133,7 +141,7 @@ fn is_divisible(reflection: &Reflection) -> bool {
 fn is_blocked(reflection: &Reflection) -> bool {
     let uses = reflection.uses;
     let is_tiled = reflection.workgroup_memory_size > 0 && uses.barriers && uses.loops;
-    Optimization::Blocking.is_enabled() && is_tiled && !may_wait(reflection)
+    may_use(Optimization::Blocking, reflection) && is_tiled && !may_wait(reflection)
 }
 
 fn run_field(b: &Builder, array: usize, dimension: usize) -> Value {

@@ -69,8 +69,10 @@ pub struct FragmentInfo {
     pub per_sample: bool,
     /// `EarlyFragmentTests`.
     pub early_tests: bool,
-    /// Whether it writes to buffers or images.
+    /// Whether it writes to buffers or images, or may make a report.
     pub side_effects: bool,
+    /// Whether it writes to buffers or images.
+    pub writes_memory: bool,
     /// Whether invocations for one pixel must not share a batch.
     pub interlock: bool,
     /// Whether it reads input attachments.
@@ -203,6 +205,7 @@ fn describe(reflection: &Reflection, key: &FragmentKey) -> FragmentInfo {
         per_sample: key.sample_shading || uses.sample_shading,
         early_tests: modes.early_fragment_tests || modes.post_depth_coverage,
         side_effects: uses.side_effects,
+        writes_memory: reflection.writes_memory,
         interlock: modes.interlock,
         input_attachments: uses.input_attachments,
         subgroups: uses.subgroups,

@@ -14,8 +14,10 @@ pub struct StageInfo {
     pub layout: VertexLayout,
     /// The outputs of the stage before that its code loads.
     pub consumed: Components,
-    /// Whether it writes to buffers or images, so that extra invocations would show.
+    /// Whether it writes to buffers or images, makes reports or reads a counting clock.
     pub side_effects: bool,
+    /// Whether it writes to buffers or images.
+    pub writes_memory: bool,
     /// One more than the highest vertex buffer binding that it reads.
     pub binding_count: u32,
     /// The tessellation modes that it declares.

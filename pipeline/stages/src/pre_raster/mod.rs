@@ -49,6 +49,7 @@ pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
         Stage::Fragment | Stage::Compute => return Err(Error::malformed("the stage does not precede rasterisation")),
     };
     info.side_effects = entry_point.reflection().uses.side_effects;
+    info.writes_memory = entry_point.reflection().writes_memory;
     Ok((b.finish(), info))
 }
 

@@ -56,7 +56,7 @@ fn inline_format(image: &Image) -> Option<Format> {
 const NOWHERE: u32 = u32::MAX;
 
 /// Where a texel of `size` bytes lies in a storage image.
-fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: u32) -> Pointer {
+fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: Value) -> Pointer {
     let field = |offset| image.plane_field(b, Type::I32, offset);
     let [x, y, z] = coordinates(b, image, position);
     // A view whose texels have another size than the shader expects counts as empty.
@@ -83,7 +83,13 @@ fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: u32) -> Po
 
 /// A pointer to each lane's texel that reaches nothing where there is none.
 fn checked_pointer(b: &Builder, image: &Image, position: &TexelPosition, format: Format) -> Pointer {
-    locate(b, image, position, format.block_size()).within(b.u32(NOWHERE))
+    locate(b, image, position, b.u32(format.block_size())).within(b.u32(NOWHERE))
+}
+
+/// Such a pointer for a view of any format, and the size of its texels.
+pub fn texel_bytes(b: &Builder, image: &Image, position: &TexelPosition) -> (Pointer, Value) {
+    let size = image.plane_field(b, Type::I32, offset_of!(PlaneRecord, texel_size));
+    (locate(b, image, position, size).within(b.u32(NOWHERE)), size)
 }
 
 fn word_width(format: Format) -> Width {
@@ -156,6 +162,6 @@ fn write_any_format(b: &Builder, image: &Image, position: &TexelPosition, texel:
 /// `OpImageTexelPointer`: the address of a texel, and whether it may be used.
 pub fn texel_pointer(b: &Builder, image: &Image, position: &TexelPosition) -> (Value, Value) {
     let size = if image.sampled_type == SampledType::Int64 { size_of::<u64>() } else { size_of::<u32>() };
-    let pointer = locate(b, image, position, size as u32);
+    let pointer = locate(b, image, position, b.u32(size as u32));
     (b.address(pointer.base, pointer.offset), b.ine(pointer.offset, NOWHERE))
 }

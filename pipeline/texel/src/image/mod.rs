@@ -9,7 +9,7 @@ mod operands;
 mod query;
 mod sample;
 
-pub use access::{read, storage_format, texel_pointer, write};
+pub use access::{read, storage_format, texel_bytes, texel_pointer, write};
 pub use operands::{Dim, Gather, GatherSource, Image, Lod, Sample, SampledType, TexelPosition};
 pub use query::{query_levels, query_samples, query_size};
 pub use sample::{gather, query_lod, sample};

@@ -32,7 +32,16 @@ impl<'a> Recorder<'a> {
                 executor.count_work(dispatch.count.into_iter().chain(routine.info().workgroup_size));
                 let (state, statistics) = (&executor.device.state, executor.statistics());
                 // SAFETY: valid usage makes the bound descriptors match the shader, and keeps what they refer to.
-                unsafe { state.dispatcher.dispatch(routine, resources, dispatch, statistics, &state.cancellation) };
+                let run = || unsafe {
+                    state.dispatcher.dispatch(routine, resources, dispatch, statistics, &state.cancellation)
+                };
+                if state.races.is_enabled() {
+                    let _order = swrast_pool::InOrder::begin();
+                    // SAFETY: no pass is open, so nothing else runs. On one thread, workgroups run in order.
+                    unsafe { state.races.check(Some(dispatch), &state.cancellation, run) }
+                } else {
+                    run()
+                }
             }
             executor.device.check()
         });

@@ -12,7 +12,7 @@ use crate::recording::recorder::Recorder;
 impl<'a> Recorder<'a> {
     pub(super) fn barrier(&mut self) {
         self.record(|executor| {
-            executor.flush();
+            executor.barrier();
             Ok(())
         });
     }

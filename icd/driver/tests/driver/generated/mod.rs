@@ -122,3 +122,16 @@ fn no_program_can_tell_whether_the_optimizations_are_on() -> Result<()> {
     assert!(fired.values().all(|&programs| programs >= total / 100), "too few use some optimization: {fired:?}");
     Ok(())
 }
+
+#[test]
+fn the_check_for_races_reports_nothing_and_changes_nothing() -> Result<()> {
+    let mut process = own_process(run_programs);
+    let count = number("RANDOM_PROGRAMS", 60);
+    process.env("RANDOM_PROGRAMS", count.to_string());
+    let unchecked = process.run()?;
+    let checked = process.env("SWRAST_CHECK_RACES", "on").run()?;
+    assert!(!checked.stderr.contains("swrast:"), "{}", checked.stderr);
+    assert_eq!(checked.stdout.lines().count() as u64, count);
+    assert_eq!(checked.stdout, unchecked.stdout);
+    Ok(())
+}

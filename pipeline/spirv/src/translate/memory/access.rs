@@ -79,6 +79,7 @@ impl Translator<'_> {
             values
         })?;
         self.note_loads(pointer, freedom, &loads);
+        self.watch_load(pointer)?;
         Ok(values)
     }
 
@@ -100,6 +101,7 @@ impl Translator<'_> {
         let pointer = &*self.check_access(pointer, "store")?;
         self.check_type(pointer.object.ty, values)?;
         self.track_store(pointer, values)?;
+        self.watch_store(pointer, values)?;
         self.write(pointer.storage, &mut |this| match pointer.origin {
             Origin::Binding { .. } => Err(type_mismatch()),
             Origin::Interface(_) => this.store_interface(pointer, values),

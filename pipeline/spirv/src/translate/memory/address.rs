@@ -42,7 +42,7 @@ impl Translator<'_> {
     }
 
     /// Writes `access` for the memory that a pointer leads to, and gives its results. It may be written twice.
-    pub(super) fn through(
+    pub(in crate::translate) fn through(
         &self,
         pointer: &Pointer,
         mut access: impl FnMut(swrast_ir::Pointer) -> Values,

@@ -68,6 +68,7 @@ impl Translator<'_> {
             Values::new()
         };
         self.write(pointer.storage, &mut |this| this.through(&pointer, change).map(drop))?;
+        self.watch_update(&pointer, b.get(old), data.get(1).copied())?;
         self.define(instruction, &[b.get(old)])
     }
 
