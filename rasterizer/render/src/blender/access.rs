@@ -1,5 +1,6 @@
 //! Reads a fragment routine's colours, and reads and writes the quads of an attachment of four bytes to a texel.
 
+use swrast_image::srgb::decode_bytes;
 use swrast_simd::{F32x8, I32x8, Mask8, Simd, each};
 use swrast_state::fragment::{BlendArguments, PLANE_BYTES, Quad};
 
@@ -53,11 +54,13 @@ impl Target {
         unsafe { I32x8::load_halves(self.places[0], self.places[1]) }
     }
 
-    /// One byte of each of those texels, read by itself.
+    /// The linear values of the three sRGB bytes of those texels.
     #[inline(always)]
-    pub(super) fn load_bytes(&self, byte: usize) -> [u8; 8] {
-        // SAFETY: a quad has four texels of four bytes.
-        each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => unsafe { self.places[lane / 4].add(lane % 4 * 4 + byte % 4).read() })
+    pub(super) fn load_linear<S: Simd>(&self) -> [F32x8<S>; 3] {
+        // If the compiler saw that `load` reads the same place, it would pick the bytes out of that vector, slowly.
+        // SAFETY: a quad has four texels of four bytes, which nothing changes during this call.
+        let quads = each!(quad in 2 => unsafe { &*std::hint::black_box(self.places[quad]).cast::<[[u8; 4]; 4]>() });
+        each!(byte in 3 => decode_bytes(each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => quads[lane / 4][lane % 4][byte])))
     }
 
     /// Stores the `written` bits of the covered texels.

@@ -1,19 +1,19 @@
 //! The loop of a [`ByteWriter`](super::bytes::ByteWriter) for sRGB attachments.
 //!
 //! Decoding and encoding are look-ups, and the second depends on the first. Done batch by batch, the CPU would spend
-//! half of its time waiting along that chain. So the linear results of several batches are [`Staged`] first, and then
+//! much of its time waiting along that chain. So the linear results of several batches are [`Staged`] first, and then
 //! encoded and stored in their order. A batch that may read what an earlier one has staged ends such a run.
 
 use std::mem::MaybeUninit;
 
 use swrast_image::decode_unorm;
-use swrast_image::srgb::{Staged, decode_bytes};
+use swrast_image::srgb::Staged;
 use swrast_simd::{F32x8, I32x8, Simd, dispatch, each};
-use swrast_state::fragment::{BlendArguments, QUAD_BYTES, QUAD_ROW_BYTES, Quad};
+use swrast_state::fragment::{BlendArguments, QUAD_BYTES, Quad};
 use swrast_state::raster::MAX_SAMPLES;
 
 use super::access::{Bytes, Target};
-use super::factor::{Factor, Operand, Sum};
+use super::factor::{Factor, Sum};
 
 /// The most results that wait to be stored.
 const RUN: usize = 2 * MAX_SAMPLES;
@@ -69,10 +69,9 @@ dispatch! {
         unsafe {
             match sums {
                 None => replace::<S>(bytes, arguments, batches),
-                Some(sums) if arguments.samples == 1 && sums.iter().all(Sum::follows_source_alpha) => {
-                    blend::<S, true>(bytes, sums, single, batches)
-                }
-                Some(sums) => blend::<S, false>(bytes, sums, arguments, batches),
+                Some(sums) if !sums.iter().all(Sum::follows_source_alpha) => blend::<S, false>(bytes, sums, arguments, batches),
+                Some(sums) if arguments.samples == 1 => blend::<S, true>(bytes, sums, single, batches),
+                Some(sums) => blend::<S, true>(bytes, sums, arguments, batches),
             }
         }
     }
@@ -143,12 +142,10 @@ unsafe fn blend<S: Simd, const BY_SOURCE_ALPHA: bool>(
     }
 }
 
-/// A bit that stands for a quad's place. Distant quads share bits, which only ends a run early.
+/// A bit that stands for a quad's place. Quads that are two rows apart share one, which only ends a run early.
 #[inline(always)]
 fn mark(quad: &Quad) -> u64 {
-    let (number, row) = (u32::from(quad.offset) / QUAD_BYTES, u32::from(quad.offset) / QUAD_ROW_BYTES);
-    // Skewing the rows gives each quad of any 8x8 a bit of its own.
-    1 << ((number + 8 * row) % u64::BITS)
+    1 << (u32::from(quad.offset) / QUAD_BYTES % u64::BITS)
 }
 
 /// Blends a source with the texels that a target holds.
@@ -159,7 +156,7 @@ fn combine<S: Simd, const BY_SOURCE_ALPHA: bool>(
     target: &Target,
 ) -> Unencoded<S> {
     let texels = target.load::<S>();
-    let [first, second, third] = each!(byte in 3 => decode_bytes(target.load_bytes(byte)));
+    let [first, second, third] = target.load_linear();
     let operands = Operands { source, destination: [first, second, third, decode_unorm(texels, 24, 8)] };
     // Alpha is blended in units of its codes.
     let old = [first, second, third, texels.shr_logical(24).to_float()];
@@ -180,11 +177,8 @@ struct Operands<S: Simd> {
 impl<S: Simd> Operands<S> {
     #[inline(always)]
     fn factor<const BY_SOURCE_ALPHA: bool>(&self, factor: Factor, byte: usize) -> F32x8<S> {
-        factor.at(match if BY_SOURCE_ALPHA { Operand::SourceAlpha } else { factor.operand } {
-            Operand::SourceAlpha => self.source[ALPHA],
-            Operand::SourceColor => self.source[byte],
-            Operand::DestinationAlpha => self.destination[ALPHA],
-            Operand::DestinationColor => self.destination[byte],
-        })
+        // Picking from a list takes no branch. It is in the order of `Operand`.
+        let operands = [self.source[ALPHA], self.source[byte], self.destination[ALPHA], self.destination[byte]];
+        factor.at(operands[if BY_SOURCE_ALPHA { 0 } else { factor.operand as usize }])
     }
 }

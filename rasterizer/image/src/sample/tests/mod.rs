@@ -261,7 +261,7 @@ fn every_filterable_format_samples_as_the_formulas_say() {
                 };
                 let tolerance = match format.channels().iter().flatten().next().map(|red| (red.numeric, red.bits)) {
                     Some((Numeric::Srgb, _)) => 6e-4,
-                    // Fixed-point weights have 14 bits, and each column may lose one unit.
+                    // Fixed-point weights have over 14 bits, and each column may lose one unit.
                     Some((Numeric::Unorm, 8)) => 2.0 / 16384.0,
                     _ => 1e-6,
                 };
