@@ -66,8 +66,7 @@ impl<'a> Lease<'a> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        // SAFETY: a lease ends before its dispatch does.
-        unsafe { self.worker.sums.finish(self.summed) };
+        self.worker.sums.finish(self.summed);
         self.dispatcher.idle.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.worker));
     }
 }
@@ -95,7 +94,7 @@ impl Dispatcher {
             statistics.add(Statistic::ComputeShaderInvocations, invocations);
         }
         let Some(threads) = NonZero::new(runs.count().min(swrast_pool::threads()) as u64) else { return };
-        // SAFETY: the caller vouches for the descriptors.
+        // SAFETY: the caller vouches for the descriptors until the dispatch ends, and this goes before that.
         let summed = unsafe { Summed::choose(info, resources, invocations / threads) };
         let lease = || Lease::take(self, info, &summed);
         let work = |Lease { worker, sums, .. }: &mut Lease, numbers: &mut dyn Iterator<Item = usize>| {

@@ -22,7 +22,7 @@ impl Summed {
     /// Chooses the buffers that are small beside the `invocations` of one thread, and that no other descriptor shows.
     ///
     /// # Safety
-    /// The descriptors that the shader uses are valid in `resources`.
+    /// The descriptors that the shader uses are valid in `resources`, and their buffers outlive the result.
     pub(crate) unsafe fn choose(info: &ComputeInfo, resources: &Resources, invocations: u64) -> Self {
         let limit = invocations.saturating_mul(BYTES_PER_INVOCATION).min(MAX_BYTES.into());
         Self(std::array::from_fn(|index| {
@@ -77,15 +77,13 @@ impl Sums {
     }
 
     /// Adds the sums to their buffers.
-    ///
-    /// # Safety
-    /// The buffers are still there.
-    pub(crate) unsafe fn finish(&mut self, summed: &Summed) {
+    pub(crate) fn finish(&mut self, summed: &Summed) {
         for (sums, buffer) in self.0.iter_mut().zip(summed.0) {
             let Some(buffer) = buffer else { continue };
             let words = sums.iter_mut().take(buffer.size as usize / 4).enumerate();
             for (index, sum) in words.filter(|(_, sum)| **sum != 0) {
-                // SAFETY: the word is aligned and within the buffer, and others change it only atomically.
+                // SAFETY: the buffer outlives `summed`, the word is aligned and within it, and others change it only
+                // atomically.
                 let word = unsafe { AtomicU32::from_ptr((buffer.address as *mut u32).add(index)) };
                 // Relaxed: nothing reads the sum until the dispatch's loop has ended, which publishes it.
                 word.fetch_add(*sum, Ordering::Relaxed);

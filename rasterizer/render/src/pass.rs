@@ -122,8 +122,7 @@ impl<'a> Pass<'a> {
     /// Starts a pass.
     ///
     /// # Safety
-    /// The surfaces must be valid until the pass ends. So must the memory that its draws name, and their routines
-    /// must have been built for their state and for the formats of the attachments.
+    /// The surfaces must hold the render area and the layers, and be valid until the pass ends.
     pub unsafe fn begin(renderer: Renderer, info: &PassInfo) -> Self {
         let framebuffer = Framebuffer::new(info);
         // SAFETY: no list holds a reference, so the lifetime describes nothing yet.
@@ -134,10 +133,14 @@ impl<'a> Pass<'a> {
     }
 
     /// Records a draw. It reads the index buffer at once if the topology needs that.
-    pub fn draw(&mut self, call: &DrawCall<'a>) {
+    ///
+    /// # Safety
+    /// The memory that the draw names must be valid until the pass is flushed or ends. Its routines must have been built
+    /// for its state and for the formats of the attachments.
+    pub unsafe fn draw(&mut self, call: &DrawCall<'a>) {
         let weight = self.views * call.primitive_weight();
         let mut index = None;
-        // SAFETY: the contract of `begin`.
+        // SAFETY: the index buffer is among the memory that the caller vouches for.
         for chunk in unsafe { call.geometry.chunks(&call.draw) } {
             let draws = &mut self.memory.draws;
             let (number, draw) = *index.get_or_insert_with(|| {
@@ -157,8 +160,11 @@ impl<'a> Pass<'a> {
     }
 
     /// Records a draw that outlives the pass.
+    ///
+    /// # Safety
+    /// As for [`Pass::draw`].
     #[inline]
-    pub fn draw_small(&mut self, draw: SmallDraw<'a>) {
+    pub unsafe fn draw_small(&mut self, draw: SmallDraw<'a>) {
         let number = self.last_draw.advance();
         self.record(Command::Whole(number, draw.call), draw.cost * self.views);
     }
@@ -241,7 +247,7 @@ impl<'a> Pass<'a> {
         let source = Source { framebuffer: &self.framebuffer, cancellation };
         swrast_pool::for_each_item(jobs[wave.clone()].iter_mut().zip(groups.iter()), |(job, group)| {
             let room = group.cost.max(JOB_COST) as usize * ROOM_PER_COST;
-            // SAFETY: the contract of `begin`.
+            // SAFETY: `draw` has recorded each chunk with its own draw, whose memory is valid until the next flush ends.
             unsafe { job.run(&source, draws, &commands[group.commands.clone()], room, &mut threads.borrow()) };
         });
         self.binned_jobs += jobs[wave.clone()].iter().take_while(|job| job.is_finished()).count();
@@ -266,7 +272,7 @@ impl<'a> Pass<'a> {
                 claims.extend(job.captured.drain(..).map(Captured::claim));
                 self.add_to_bins(job);
             }
-            // SAFETY: the contract of `begin`.
+            // SAFETY: feedback buffers are among the memory of the draws, which is valid until the next flush ends.
             unsafe { write_claims(&mut claims) };
             self.memory.threads.trim(KEPT_IN_PASS.threads, ThreadMemory::footprint);
             if backlog.is_empty() {
@@ -280,7 +286,7 @@ impl<'a> Pass<'a> {
             let take_spare = || if first < jobs.len() { jobs.remove(first) } else { Job::default() };
             round = backlog.take_round(&source, take_spare);
             let busy: Vec<_> = round.iter_mut().filter(|job| job.has_leftovers()).collect();
-            // SAFETY: the contract of `begin`.
+            // SAFETY: jobs have left these pieces beside their own draws, whose memory is valid until the next flush ends.
             swrast_pool::for_each_item(busy, |job| unsafe { job.run_leftovers(&source, &mut threads.borrow()) });
         }
     }
@@ -330,7 +336,9 @@ impl<'a> Pass<'a> {
             }
             let (row, column) = (index as u32 / columns, index as u32 % columns);
             let position = [u32::from(grid.min[0]) + column, u32::from(grid.min[1]) + row % rows];
-            // SAFETY: the contract of `begin`; and tiles do not overlap.
+            // SAFETY: `begin` and `draw` were promised the surfaces and the memory of the draws. The bins have just been
+            // merged from these jobs, whose reach is within the render area. Each index comes up once, and no two tiles
+            // overlap.
             unsafe { flush.render_tile(memory, reach.layers.start + row / rows, position) };
         };
         if reach.work >= PARALLEL_WORK {
@@ -354,7 +362,7 @@ impl<'a> Pass<'a> {
 unsafe fn write_claims(claims: &mut Vec<Claim>) {
     let shares = claims.iter().map(Claim::bytes).sum::<usize>() / PARALLEL_CAPTURE + 1;
     swrast_pool::for_each_range(claims.len(), claims.len().div_ceil(shares), |share| {
-        // SAFETY: the caller's contract, and no two claims overlap.
+        // SAFETY: the caller vouches for the buffers, and no two claims overlap.
         claims[share].iter().for_each(|claim| unsafe { claim.write() });
     });
     claims.clear();

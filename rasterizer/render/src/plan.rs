@@ -203,10 +203,13 @@ impl<'a> Plan<'a> {
         let raster = self.render.raster;
         let [low, high] = if floating && raster.unrestricted_depth { [f32::MIN, f32::MAX] } else { [0.0, 1.0] };
         match self.render.viewports.get(viewport) {
-            Some(view) if raster.depth_clamp => [
-                view.min_depth.min(view.max_depth).clamp(low, high),
-                view.min_depth.max(view.max_depth).clamp(low, high),
-            ],
+            Some(view) if raster.depth_clamp => {
+                // Between zeros of both signs, `min` and `max` would pick one that depends on the CPU.
+                let (first, second) = (view.min_depth, view.max_depth);
+                let (near, far) =
+                    if first == second { (first, second) } else { (first.min(second), first.max(second)) };
+                [near.clamp(low, high), far.clamp(low, high)]
+            }
             _ => [low, high],
         }
     }

@@ -254,7 +254,8 @@ impl<'a> Executor<'a> {
             || self.queries.counters().is_some()
             || self.inspects_draws;
         match &mut self.pass {
-            Some(pass) if !observed && !self.discarding => pass.draw_small(draw),
+            // SAFETY: the draw was recorded for this pass, and Vulkan keeps what it uses alive while its buffer is pending.
+            Some(pass) if !observed && !self.discarding => unsafe { pass.draw_small(draw) },
             _ => self.draw(draw.call()),
         }
     }
@@ -295,7 +296,11 @@ impl<'a> Executor<'a> {
         let call = DrawCall { geometry: self.observed(call.geometry), occlusion: self.occlusion, ..*call };
         let Some(pass) = &mut self.pass else { return };
         let run = |pass: &mut Pass<'a>| {
-            if self.pass_span.is_some() { traced_draw(pass, &call, self.traced_pipeline) } else { pass.draw(&call) }
+            // SAFETY: the draw was recorded for this pass, and Vulkan keeps what it uses alive while its buffer is
+            // pending. What has been added to it changes only after a flush.
+            unsafe {
+                if self.pass_span.is_some() { traced_draw(pass, &call, self.traced_pipeline) } else { pass.draw(&call) }
+            }
         };
         let is_checked = self.device.state.races.is_enabled() && call.writes_memory();
         if is_checked { checked_draw(self.device, pass, run) } else { run(pass) }
@@ -316,12 +321,16 @@ fn checked_draw<'a>(device: &Device, pass: &mut Pass<'a>, draw: impl FnOnce(&mut
 }
 
 /// Finishes a draw on its own, so that its span holds its work.
+///
+/// # Safety
+/// As for [`Pass::draw`].
 #[cold]
-fn traced_draw<'a>(pass: &mut Pass<'a>, call: &DrawCall<'a>, pipeline: Option<&str>) {
+unsafe fn traced_draw<'a>(pass: &mut Pass<'a>, call: &DrawCall<'a>, pipeline: Option<&str>) {
     let (pipeline, Draw { count, instance_count, .. }) = (Text(pipeline.unwrap_or_default()), call.draw);
     let _span =
         Span::new("draw", || format!(r#""pipeline":{pipeline},"vertices":{count},"instances":{instance_count}"#));
-    pass.draw(call);
+    // SAFETY: the caller vouches for the draw, just as the pass asks.
+    unsafe { pass.draw(call) };
     pass.flush();
 }
 

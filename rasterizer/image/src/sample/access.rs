@@ -13,10 +13,12 @@ use crate::Codec;
 /// Each lane's place within the first sample, and whether the view has it.
 #[inline(always)]
 fn find<S: Simd>(call: Call) -> (Place<S>, Mask8<S>) {
-    let view = call.view;
+    let view = call.view();
+    // Every coordinate is compared as unsigned, which refuses negative ones too.
     let index = call.int::<S>(Operands::LOD, 0);
     let mut inside = index.lt_unsigned(I32x8::splat(view.levels as i32));
     if !call.has(Operands::STORAGE) {
+        // A fetch from a level below the view's least level of detail counts as out of bounds.
         inside &= !index.lt(I32x8::splat(view.min_lod >> MIPMAP_PRECISION_BITS));
     }
     let level = if call.has(Operands::LOD) { Level::new(index) } else { Level::FIRST };
@@ -30,7 +32,7 @@ fn find<S: Simd>(call: Call) -> (Place<S>, Mask8<S>) {
         inside &= slice.lt_unsigned(level.size(call, 2));
     }
     let slice = Slice::new(call, level, slice);
-    inside &= column.lt_unsigned(slice.size[0]) & row.lt_unsigned(slice.size[1]);
+    inside &= column.lt_unsigned(slice.size()[0]) & row.lt_unsigned(slice.size()[1]);
     (slice.place(column, row), inside)
 }
 
@@ -41,19 +43,23 @@ fn locate<S: Simd>(call: Call, texel_size: i32) -> (I32x8<S>, Mask8<S>) {
     let mut offset = place.offset(texel_size);
     if call.has(Operands::SAMPLE) {
         let sample = call.int(Operands::SAMPLE, 0);
-        inside &= sample.lt_unsigned(I32x8::splat(call.view.samples as i32));
-        offset += sample * call.plane.sample_pitch as i32;
+        inside &= sample.lt_unsigned(I32x8::splat(call.view().samples as i32));
+        offset += sample * call.plane().sample_pitch as i32;
     }
     (offset & inside.to_int(), inside)
 }
 
 /// A texel that is not there reads as zero, before the swizzle.
+///
+/// # Safety
+/// The kernel suits the call.
 #[inline(always)]
-pub(super) fn read<S: Simd, K: Kernel>(call: Call) {
+pub(super) unsafe fn read<S: Simd, K: Kernel>(call: Call) {
     let (offset, inside) = locate::<S>(call, K::texel_size(call));
     let mut color = [F32x8::ZERO; 4];
     if inside.any() {
         // SAFETY: each offset is that of a texel or zero, and since one lane has a texel the view has a first one.
+        // The caller vouches for the kernel.
         color = or_zero(unsafe { K::point(call, offset) }, inside);
     }
     call.finish_swizzled(color);
@@ -67,27 +73,37 @@ fn or_zero<S: Simd>(texel: Color<S>, inside: Mask8<S>) -> Color<S> {
 /// [`read`] for any view.
 #[inline(always)]
 pub(super) fn read_any<S: Simd>(call: Call) {
-    let Some(record) = call.view.blocks else { return read::<S, Dynamic>(call) };
+    // SAFETY: this kernel suits any plane that does not hold blocks.
+    let Some(record) = call.view().blocks else { return unsafe { read::<S, Dynamic>(call) } };
     let (place, inside) = find::<S>(call);
     // SAFETY: each place is that of a texel, since a view of blocks has a first one.
     call.finish_swizzled(or_zero(unsafe { blocks::point(call, record, place.or_first(inside)) }, inside));
 }
 
 /// [`read`], in a form that is shorter for the first level of a 2D image.
+///
+/// # Safety
+/// The kernel suits the call.
 #[inline(always)]
-pub(super) fn read_mostly_flat<S: Simd, K: Kernel>(call: Call) {
-    if call.operands - Operands::STORAGE == Operands::XY {
-        return read::<S, K>(call.assuming(Operands::empty(), Operands::STORAGE));
+pub(super) unsafe fn read_mostly_flat<S: Simd, K: Kernel>(call: Call) {
+    if call.operands() - Operands::STORAGE == Operands::XY {
+        // SAFETY: the caller vouches for the kernel, and no operand is assumed.
+        return unsafe { read::<S, K>(call.assuming(Operands::empty(), Operands::STORAGE)) };
     }
     outline::<S, _>(
         #[inline(always)]
-        move || read::<S, K>(call),
+        // SAFETY: the caller vouches for the kernel.
+        move || unsafe { read::<S, K>(call) },
     )
 }
 
+/// Stores the texels of the `active` lanes, from the lowest lane up. A texel that is not there is dropped.
+///
+/// # Safety
+/// The view's memory may be written, and holds texels and not compressed blocks.
 #[inline(always)]
-pub(super) fn write<S: Simd>(call: Call, active: u32) {
-    let plane = call.plane;
+pub(super) unsafe fn write<S: Simd>(call: Call, active: u32) {
+    let plane = call.plane();
     let (offset, inside) = locate::<S>(call, plane.texel_size as i32);
     let codec = Codec { format: plane.format, info: plane.info };
     let texel = each!(index in 4 => call.int::<S>(Operands::TEXEL, index));

@@ -4,6 +4,7 @@ use swrast_simd::{F32x8, I32x8, Mask8, Simd};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MAX_ANISOTROPY;
 
+use super::products::Products;
 use super::{Call, Color, lod};
 
 /// Ratios this little above a whole number take no further sample.
@@ -38,9 +39,9 @@ impl<S: Simd> Line<S> {
 
     /// Adds a sample in the lanes that take it. A sum starts as -0. A lane's only sample keeps its bits.
     #[inline(always)]
-    pub fn add(&self, sum: Color<S>, sample: Color<S>, takes: Mask8<S>) -> Color<S> {
+    pub fn add(&self, sum: Color<S>, sample: Color<S>, takes: Mask8<S>, products: Products) -> Color<S> {
         each!(index in 4 => {
-            let added = sample[index].mul_add(F32x8::splat(SHARE), sum[index]);
+            let added = products.mul_add(sample[index], F32x8::splat(SHARE), sum[index]);
             takes.select(self.several().select(added, sample[index]), sum[index])
         })
     }
@@ -61,6 +62,8 @@ pub(super) fn level_of_detail<S: Simd>(call: Call) -> (I32x8<S>, Option<Line<S>>
     }
     let gradients = lod::gradients::<S>(call);
     let [x, y] = lod::squared_scales(call, &gradients);
+    // The spec takes the level from the longer axis divided by the ratio of the axes, which the sampler limits
+    // ("Scale Factor Operation"). That is the shorter axis, stretched if need be. Both are still squared here.
     let major = x.max(y);
     // A footprint that is narrower than a texel gains nothing from samples that are closer than a texel.
     let minor = x.min(y).max(major * (1.0 / (limit * limit))).max(F32x8::ONE).min(major);
@@ -72,7 +75,8 @@ pub(super) fn level_of_detail<S: Simd>(call: Call) -> (I32x8<S>, Option<Line<S>>
     }
     let spacing = F32x8::ONE / count;
     let step = each!(axis in 3 => {
-        several.select(x.gt(y).select(gradients[0][axis], gradients[1][axis]) * spacing, F32x8::ZERO)
+        let along_major = x.gt(y).select(gradients[0][axis], gradients[1][axis]);
+        several.select(Products::of_derivatives(call).mul(along_major, spacing), F32x8::ZERO)
     });
     (lod, Some(Line { count, step }))
 }

@@ -41,7 +41,7 @@ pub(super) struct Wrapped<S: Simd> {
 /// Reduces a coordinate for filtering.
 #[inline(always)]
 pub(super) fn reduce_for_filter<S: Simd>(call: Call, coordinate: F32x8<S>, axis: usize) -> F32x8<S> {
-    reduce(coordinate, call.address_mode(axis), call.sampler.linear && !call.has(Operands::OFFSET))
+    reduce(coordinate, call.address_mode(axis), call.sampler().linear && !call.has(Operands::OFFSET))
 }
 
 /// One axis of a level, for one call.
@@ -59,12 +59,13 @@ impl<S: Simd> Axis<'_, S> {
         if self.call.is_unnormalized() { I32x8::splat(1) } else { self.size }
     }
 
+    /// Adds the instruction's texel offset.
     #[inline(always)]
     fn displace(self, index: I32x8<S>) -> I32x8<S> {
         match self.axis {
             _ if !self.call.has(Operands::OFFSET) => index,
             2 => index + self.call.int(Operands::OFFSET_Z, 0),
-            axis => index + self.call.int(Operands::OFFSET, axis),
+            axis => index + self.call.int(Operands::OFFSET, axis % 2),
         }
     }
 
@@ -85,6 +86,8 @@ impl<S: Simd> Axis<'_, S> {
     /// The index of the first of the two texels around a coordinate, and the weight of the second.
     #[inline(always)]
     pub fn linear(self, coordinate: F32x8<S>) -> (I32x8<S>, I32x8<S>) {
+        // The spec's floor(u - 0.5) and frac(u - 0.5) are the high and the low bits of one fixed-point number. A
+        // coordinate that is far too low needs no limit: it converts to the least integer, which is on the right side.
         let scale = (self.scale() << SUB_TEXEL_PRECISION_BITS).to_float();
         let fixed = coordinate.mul_add(scale, F32x8::splat((-FULL_WEIGHT / 2) as f32));
         let fixed = fixed.min(F32x8::splat(FAR_AWAY)).round_int();
@@ -98,7 +101,7 @@ impl<S: Simd> Axis<'_, S> {
         (linear.select_int(index, self.nearest(coordinate)), weight & linear.to_int())
     }
 
-    /// Applies the address mode to the index of a reduced coordinate.
+    /// Applies the address mode to the index of a reduced coordinate ("Wrapping Operation").
     #[inline(always)]
     pub fn wrap(self, index: I32x8<S>) -> Wrapped<S> {
         let (size, mode) = (self.size, self.call.address_mode(self.axis));
@@ -108,13 +111,17 @@ impl<S: Simd> Axis<'_, S> {
                 if index.lt_unsigned(size).all() {
                     return Wrapped { index, inside };
                 }
+                // The half keeps the quotient away from whole numbers, so that rounding cannot change its floor.
                 let period = if mode == AddressMode::Repeat { size } else { size + size };
                 let index = index - period * ((index.to_float() + 0.5) / period.to_float()).floor().trunc_int();
+                // Only a mirrored period has a second half, which runs backwards.
                 index.min(size + size - 1 - index)
             }
             AddressMode::ClampToEdge | AddressMode::ClampToBorder => index.max(I32x8::ZERO),
+            // Inverting the bits takes -1 to 0, -2 to 1, and so on.
             AddressMode::MirrorClampToEdge => index ^ (index >> 31),
         };
+        // This clamps at the far edge, and keeps any index in the level whatever has overflowed before.
         Wrapped { index: index.min_unsigned(size - 1), inside }
     }
 
@@ -123,6 +130,8 @@ impl<S: Simd> Axis<'_, S> {
     #[inline(always)]
     pub fn wrap_near(self, index: I32x8<S>) -> I32x8<S> {
         let (last, period) = (self.size - 1, self.size & self.call.repeats(self.axis));
-        (index + (period & (index >> 31)) - (period & index.gt(last).to_int())).clamp(I32x8::ZERO, last)
+        // One texel out, mirroring and clamping agree. A repeating axis first moves by its period.
+        let (is_before, is_after) = (index >> 31, index.gt(last).to_int());
+        (index + (period & is_before) - (period & is_after)).clamp(I32x8::ZERO, last)
     }
 }

@@ -33,7 +33,7 @@ impl<const N: usize> Fetched<N> {
     /// The places lie within the call's plane, which holds blocks.
     #[inline(always)]
     unsafe fn new<S: Simd>(call: Call, record: BlockRecord, places: &[Place<S>; N]) -> Self {
-        let (format, base) = (record.format, call.plane.base);
+        let (format, base) = (record.format, call.plane().base);
         let ([width, height], block_size) = (format.block_extent(), format.block_size() as i32);
         let [mut blocks, mut hashes, mut texels] = [[[0; LANES]; N]; 3];
         for (index, place) in places.iter().enumerate() {
@@ -42,7 +42,7 @@ impl<const N: usize> Fetched<N> {
             let slice_hash = ((place.slice_offset + base as i32) * 0x9e37_79b9_u32 as i32).shr_logical(20);
             blocks[index] = Place { column, row, ..*place }.offset(block_size).to_array();
             hashes[index] = (slice_hash + row * HASH_PITCH + column).to_array();
-            texels[index] = ((y * width as i32 + x) * call.plane.info.block_size as i32).to_array();
+            texels[index] = ((y * width as i32 + x) * call.plane().info.block_size as i32).to_array();
         }
         let (blocks, hashes, texels) = (blocks.as_flattened(), hashes.as_flattened(), texels.as_flattened());
         let mut fetched = Self([[[0; _]; _]; _]);
@@ -56,8 +56,8 @@ impl<const N: usize> Fetched<N> {
     /// A plane that holds these texels for as long as they stay where they are.
     #[inline(always)]
     fn plane(&self, call: Call, record: BlockRecord) -> PlaneRecord {
-        let texel_size = call.plane.info.block_size;
-        PlaneRecord { base: self.0.as_ptr() as u64, texel_size, class: record.class, ..*call.plane }
+        let texel_size = call.plane().info.block_size;
+        PlaneRecord { base: self.0.as_ptr() as u64, texel_size, class: record.class, ..*call.plane() }
     }
 }
 
@@ -104,11 +104,14 @@ pub(super) unsafe fn values<S: Simd>(
 }
 
 /// [`Slice::linear`], which takes these steps only if some lane is at an edge. They change nothing in the others.
+///
+/// # Safety
+/// The slice was made for the call's plane, which holds the blocks of `record`.
 #[inline(always)]
-fn linear<S: Simd>(call: Call, record: BlockRecord, slice: &Slice<S>, coordinate: [F32x8<S>; 2]) -> Color<S> {
+unsafe fn linear<S: Simd>(call: Call, record: BlockRecord, slice: &Slice<S>, coordinate: [F32x8<S>; 2]) -> Color<S> {
     let [(column, x), (row, y)] = each!(axis in 2 => slice.axis(call, axis).linear(coordinate[axis]));
     let (mut first, mut second_weight) = ([column, row], [x, y]);
-    if call.sampler.clamps_to_edge && !call.is_seamless() {
+    if call.sampler().clamps_to_edge && !call.is_seamless() {
         (first, second_weight) = slice.pull_inside(first, second_weight);
     }
     let mut weights = Weights::new(second_weight);
@@ -125,8 +128,11 @@ fn linear<S: Simd>(call: Call, record: BlockRecord, slice: &Slice<S>, coordinate
 }
 
 /// [`Slice::nearest`].
+///
+/// # Safety
+/// As for [`linear`].
 #[inline(always)]
-fn nearest<S: Simd>(call: Call, record: BlockRecord, slice: &Slice<S>, coordinate: [F32x8<S>; 2]) -> Color<S> {
+unsafe fn nearest<S: Simd>(call: Call, record: BlockRecord, slice: &Slice<S>, coordinate: [F32x8<S>; 2]) -> Color<S> {
     let [column, row] = each!(axis in 2 => {
         let along = slice.axis(call, axis);
         along.wrap(along.nearest(coordinate[axis]))
@@ -141,14 +147,16 @@ pub(super) struct BlockFilter;
 
 impl SliceFilter for BlockFilter {
     #[inline(always)]
-    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], lanes: &Mask8<S>) -> Color<S> {
+    unsafe fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], lanes: &Mask8<S>) -> Color<S> {
         let mut color = [F32x8::ZERO; 4];
-        let Some(record) = call.view.blocks else { return color };
+        let Some(record) = call.view().blocks else { return color };
         if lanes.any() {
-            color = linear(*call, record, slice, *coordinate);
+            // SAFETY: the caller vouches for the slice, and the record is the view's.
+            color = unsafe { linear(*call, record, slice, *coordinate) };
         }
         if !lanes.all() {
-            let nearest = nearest(*call, record, slice, *coordinate);
+            // SAFETY: as for the linear filter.
+            let nearest = unsafe { nearest(*call, record, slice, *coordinate) };
             color = each!(index in 4 => lanes.select(color[index], nearest[index]));
         }
         color

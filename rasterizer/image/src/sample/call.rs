@@ -12,27 +12,37 @@ use super::{Color, Helper, is_finite};
 /// One operand or result, for each lane.
 pub(super) type Row = [u32; LANES];
 
-/// One call. Having one means that its block and records are valid and that the view's memory is there.
+/// One call. Having one means that its block has the rows of its operands, that its records are valid and that the
+/// memory of its plane is there. The fields are private so that only an unsafe function can break that.
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
+    /// The operands in the order of their bits, one row for each. The results overwrite the first four rows.
     block: *mut Row,
-    pub view: &'a ViewRecord,
-    /// The plane that is being read.
-    pub plane: &'a PlaneRecord,
-    pub sampler: &'a SamplerRecord,
-    pub operands: Operands,
-    /// Whether this is a plain routine: coordinates are normalised, cubes are seamless, and rare cases are left to
-    /// the general routine.
-    pub plain: bool,
+    view: &'a ViewRecord,
+    plane: &'a PlaneRecord,
+    sampler: &'a SamplerRecord,
+    operands: Operands,
+    plain: bool,
+}
+
+/// How many rows an operand has. Anything but one whole operand has none.
+#[inline(always)]
+fn rows(operand: Operands) -> usize {
+    use Operands as O;
+    match operand {
+        O::Z | O::LAYER | O::DREF | O::LOD | O::BIAS | O::MIN_LOD | O::SAMPLE | O::OFFSET_Z => 1,
+        O::XY | O::OFFSET | O::GRAD | O::TEXEL => operand.bits().count_ones() as usize,
+        _ => 0,
+    }
 }
 
 impl<'a> Call<'a> {
     /// # Safety
-    /// `block` has a row for each operand and at least four. The addresses are those of records that outlive the
-    /// call, as does the memory of the view. Only for reads and writes may it be a texel buffer.
+    /// `block` has at least four rows, and one for each bit of the operands, which are whole and include `XY`. The
+    /// addresses are those of records that outlive the call, as does the memory of the view.
     #[inline(always)]
     pub unsafe fn new(block: *mut Row, view: u64, sampler: *const SamplerRecord, operands: u32) -> Self {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches that both records outlive the call, and nothing changes a record that is in use.
         let (view, sampler) = unsafe { (&*(view as *const ViewRecord), &*sampler) };
 
         Self {
@@ -45,17 +55,56 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The same call with a plain sampler, in a form that lets the compiler drop the code for absent operands.
     #[inline(always)]
-    pub fn assuming(self, present: Operands, optional: Operands) -> Self {
+    pub fn view(self) -> &'a ViewRecord {
+        self.view
+    }
+
+    /// The plane that is being read.
+    #[inline(always)]
+    pub fn plane(self) -> &'a PlaneRecord {
+        self.plane
+    }
+
+    #[inline(always)]
+    pub fn sampler(self) -> &'a SamplerRecord {
+        self.sampler
+    }
+
+    #[inline(always)]
+    pub fn operands(self) -> Operands {
+        self.operands
+    }
+
+    /// Whether this is a plain routine: coordinates are normalised, cubes are seamless, and rare cases are left to
+    /// the general routine.
+    #[inline(always)]
+    pub fn is_plain(self) -> bool {
+        self.plain
+    }
+
+    /// The same call with a plain sampler, in a form that lets the compiler drop the code for absent operands.
+    ///
+    /// Those that are neither `present` nor `optional` count as absent. That can only move rows towards the start of
+    /// the block.
+    ///
+    /// # Safety
+    /// The call has all the operands that are `present`.
+    #[inline(always)]
+    pub unsafe fn assuming(self, present: Operands, optional: Operands) -> Self {
+        debug_assert!(self.operands.contains(present | Operands::XY));
         Self { operands: (self.operands & optional) | present | Operands::XY, plain: true, ..self }
     }
 
-    /// Lets another sampling routine for the view's class serve the call.
+    /// Lets another sampling routine serve the call.
+    ///
+    /// # Safety
+    /// The helper samples, and the call meets the conditions of the routine behind it.
     #[inline(always)]
-    pub fn hand_over(self, helper: Helper) {
+    pub unsafe fn hand_over(self, helper: Helper) {
         let (view, sampler) = (std::ptr::from_ref(self.view) as u64, std::ptr::from_ref(self.sampler) as u64);
-        // SAFETY: these are the arguments that made the call. Sampling ignores the mask.
+        // SAFETY: these are the arguments that made the call, and the caller has picked a routine that fits them.
+        // Sampling ignores the mask and the component.
         unsafe { helper(self.block, 0, view, sampler, self.operands.bits().into(), 0) }
     }
 
@@ -65,9 +114,12 @@ impl<'a> Call<'a> {
         Self { plain: false, ..self }
     }
 
-    /// The same call, reading another of the view's planes.
+    /// The same call, reading another plane.
+    ///
+    /// # Safety
+    /// The plane's memory is there, as far as the call goes on to read it. That holds for each plane that the view has.
     #[inline(always)]
-    pub fn with_plane(self, plane: &'a PlaneRecord) -> Self {
+    pub unsafe fn with_plane(self, plane: &'a PlaneRecord) -> Self {
         Self { plane, ..self }
     }
 
@@ -84,10 +136,12 @@ impl<'a> Call<'a> {
     /// Component `index` of an integer operand, or zero if the call lacks it.
     #[inline(always)]
     pub fn int<S: Simd>(self, operand: Operands, index: usize) -> I32x8<S> {
+        // Callers pass constants, so this costs nothing.
+        assert!(index < rows(operand));
         if !self.has(operand) {
             return I32x8::ZERO;
         }
-        // SAFETY: the block has the rows of every operand that is present.
+        // SAFETY: the block has all the rows of an operand that is present, and the index is that of one of them.
         unsafe { I32x8::load(self.block.add(self.operands.row(operand) + index)) }
     }
 
@@ -118,6 +172,8 @@ impl<'a> Call<'a> {
         self.has(Operands::CUBE) && (self.plain || self.state().seamless_cube_map)
     }
 
+    /// A seamless cube ignores the sampler's modes: a nearest filter clamps to its face, and a linear one crosses over
+    /// ("Cube Map Edge Handling").
     #[inline(always)]
     pub fn address_mode(self, axis: usize) -> AddressMode {
         if self.is_seamless() { AddressMode::ClampToEdge } else { self.state().address_modes[axis] }

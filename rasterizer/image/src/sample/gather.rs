@@ -12,15 +12,20 @@ use super::slice::Slice;
 use super::{Call, axis, blocks, lod};
 use crate::Codec;
 
-/// The corner that each component of the result comes from.
+/// The corner that each component of the result comes from: anticlockwise from the bottom left ("Texel Gathering").
 const ORDER: [usize; 4] = [2, 3, 1, 0];
 
+/// Serves any gather.
+///
+/// # Safety
+/// The view is not a texel buffer.
 #[inline(always)]
-pub(super) fn gather<S: Simd>(call: Call, component: usize) {
-    let (view, plane) = (call.view, call.plane);
+pub(super) unsafe fn gather<S: Simd>(call: Call, component: usize) {
+    let (view, plane) = (call.view(), call.plane());
     if view.levels == 0 || view.min_lod >= lod::ONE {
         return call.finish([F32x8::<S>::ZERO; 4]);
     }
+    // The swizzle applies before the component is picked. A constant, or a channel that the format lacks, needs no texel.
     let source = view.components[component % 4] as usize;
     let Some(Some(channel)) = plane.info.channels.get(source) else {
         return call.finish([call.swizzle_sources([F32x8::<S>::ZERO; 4])[source]; 4]);
@@ -32,7 +37,7 @@ pub(super) fn gather<S: Simd>(call: Call, component: usize) {
     });
     let (mut values, inside) = if let Some(record) = view.blocks {
         let (places, inside) = slice.corner_places(call, first);
-        // SAFETY: the places are texels of the view.
+        // SAFETY: the places are wrapped into a slice of the plane.
         (unsafe { blocks::values(call, record, &places, channel) }, inside)
     } else {
         let size = plane.texel_size as i32;
@@ -43,7 +48,7 @@ pub(super) fn gather<S: Simd>(call: Call, component: usize) {
                 (Taps::Scattered(corners.offsets), corners.inside)
             }
         };
-        // SAFETY: the taps are texels of the view.
+        // SAFETY: the taps are wrapped into a slice of the plane, which is an image's, and the channel is its own.
         (unsafe { values(call, &taps, size, channel) }, inside)
     };
     if call.has_border() {
@@ -56,15 +61,15 @@ pub(super) fn gather<S: Simd>(call: Call, component: usize) {
 /// One channel of each corner, or its comparison with the reference.
 ///
 /// # Safety
-/// The taps are texels of the view, of this size.
+/// The taps are texels of the call's plane, of this size, with slack after the last. The channel is of its format.
 #[inline(always)]
 pub(super) unsafe fn values<S: Simd>(call: Call, taps: &Taps<S>, size: i32, channel: &Channel) -> [F32x8<S>; 4] {
-    // SAFETY: the caller's contract.
+    // SAFETY: the caller vouches for the taps, and a channel lies within its texel.
     let words = unsafe { taps.load_word(call, size, channel.offset / 32) };
     if call.has(Operands::DREF) {
         return Compare::results(call, words);
     }
-    let values = Codec { format: call.plane.format, info: call.plane.info }.decode_channels(channel, &words);
+    let values = Codec { format: call.plane().format, info: call.plane().info }.decode_channels(channel, &words);
     each!(corner in 4 => values[corner].bitcast())
 }
 

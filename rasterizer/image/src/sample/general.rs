@@ -1,4 +1,8 @@
 //! The routine that serves every sampling instruction, sampler and format.
+//!
+//! It is three loops around one [`SliceFilter`]: over two mip levels, over the samples of an anisotropic line, and
+//! over two slices of a volume. Each loop runs as often as the lane that needs most, and the other lanes keep what they
+//! have. Loops keep the code small, since the filter is then compiled once.
 
 use swrast_simd::{F32x8, I32x8, Mask8, Simd, outline};
 use swrast_state::image::TexelClass;
@@ -11,20 +15,27 @@ use super::blocks::BlockFilter;
 use super::kernel::{Dynamic, Kernel, Srgb8, Unorm8};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
+use super::products::Products;
 use super::slice::{Slice, or_border};
 use super::{Call, Color, is_finite, reduce, ycbcr};
 
+/// # Safety
+/// The view is not a texel buffer.
 #[inline(always)]
-pub(super) fn sample<S: Simd>(call: Call) {
+pub(super) unsafe fn sample<S: Simd>(call: Call) {
     outline::<S, _>(
         #[inline(always)]
-        move || sample_inline::<S>(call.general()),
+        // SAFETY: the caller vouches that the view is not a texel buffer.
+        move || unsafe { sample_inline::<S>(call.general()) },
     );
 }
 
+/// # Safety
+/// The view is not a texel buffer.
 #[inline(always)]
-fn sample_inline<S: Simd>(call: Call) {
-    if call.view.levels == 0 {
+unsafe fn sample_inline<S: Simd>(call: Call) {
+    // A null descriptor reads as zero. From here on the call is on an image.
+    if call.view().levels == 0 {
         return call.finish([F32x8::<S>::ZERO; 4]);
     }
     let (selection, line) = if lod::is_irrelevant(call) && call.state().max_anisotropy == 1.0 {
@@ -35,19 +46,23 @@ fn sample_inline<S: Simd>(call: Call) {
     };
     let (position, line) = (Position::unreduced(call), line.as_ref());
     if let Some(conversion) = &call.state().ycbcr {
-        return call.finish(ycbcr::sample(call, conversion, &position, selection.linear));
+        // SAFETY: the view is neither null nor a texel buffer, and no compressed format can have a conversion.
+        return call.finish(unsafe { ycbcr::sample(call, conversion, &position, selection.linear) });
     }
     let inlines = !call.has(Operands::DREF) && selection.linear.all();
-    let color = match call.plane.class {
-        _ if call.state().reduction != Reduction::WeightedAverage => reduce::sample(call, &selection, &position),
-        TexelClass::Blocks => average::<S, BlockFilter>(&call, &selection, &position, line),
-        TexelClass::Unorm8x4 if !S::IS_FALLBACK && inlines => {
-            average::<S, Linear<Unorm8<4>>>(&call, &selection, &position, line)
+    // SAFETY: the view is neither null nor a texel buffer, and each arm has the filter for its class.
+    let color = unsafe {
+        match call.plane().class {
+            _ if call.state().reduction != Reduction::WeightedAverage => reduce::sample(call, &selection, &position),
+            TexelClass::Blocks => average::<S, BlockFilter>(&call, &selection, &position, line),
+            TexelClass::Unorm8x4 if !S::IS_FALLBACK && inlines => {
+                average::<S, Linear<Unorm8<4>>>(&call, &selection, &position, line)
+            }
+            TexelClass::Srgb8x4 if !S::IS_FALLBACK && inlines => {
+                average::<S, Linear<Srgb8>>(&call, &selection, &position, line)
+            }
+            _ => average::<S, AnyFilter>(&call, &selection, &position, line),
         }
-        TexelClass::Srgb8x4 if !S::IS_FALLBACK && inlines => {
-            average::<S, Linear<Srgb8>>(&call, &selection, &position, line)
-        }
-        _ => average::<S, AnyFilter>(&call, &selection, &position, line),
     };
     if call.has(Operands::DREF) { call.finish_comparison(color) } else { call.finish_swizzled(color) }
 }
@@ -55,25 +70,36 @@ fn sample_inline<S: Simd>(call: Call) {
 /// The innermost step of the general routine.
 pub(super) trait SliceFilter {
     /// Filters within a slice: linearly in the lanes that `linear` names, and elsewhere by the nearest texel.
-    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], linear: &Mask8<S>) -> Color<S>;
+    ///
+    /// # Safety
+    /// The call is on an image whose plane the filter serves, and the slice was made for that plane.
+    unsafe fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], linear: &Mask8<S>)
+    -> Color<S>;
 }
 
-/// Serves any format and filter.
+/// Serves any filter, on any plane that does not hold compressed blocks.
 pub(super) struct AnyFilter;
 
 impl SliceFilter for AnyFilter {
     #[inline(always)]
-    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], linear: &Mask8<S>) -> Color<S> {
+    unsafe fn filter<S: Simd>(
+        call: &Call,
+        slice: &Slice<S>,
+        coordinate: &[F32x8<S>; 2],
+        linear: &Mask8<S>,
+    ) -> Color<S> {
         outline::<S, _>(
             #[inline(always)]
             || {
                 let call = call.general();
                 let mut color = [F32x8::ZERO; 4];
                 if linear.any() {
-                    color = slice.linear::<Dynamic>(call, *coordinate).unwrap_or(color);
+                    // SAFETY: the caller vouches for the image and the slice, and this kernel suits every class.
+                    color = unsafe { slice.linear::<Dynamic>(call, *coordinate) }.unwrap_or(color);
                 }
                 if !linear.all() {
-                    let nearest = slice.nearest::<Dynamic>(call, *coordinate).unwrap_or(color);
+                    // SAFETY: as for the linear filter.
+                    let nearest = unsafe { slice.nearest::<Dynamic>(call, *coordinate) }.unwrap_or(color);
                     color = each!(index in 4 => linear.select(color[index], nearest[index]));
                 }
                 color
@@ -87,14 +113,18 @@ struct Linear<K>(K);
 
 impl<K: Kernel> SliceFilter for Linear<K> {
     #[inline(always)]
-    fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], _: &Mask8<S>) -> Color<S> {
-        slice.linear::<K>(*call, *coordinate).unwrap_or([F32x8::ZERO; 4])
+    unsafe fn filter<S: Simd>(call: &Call, slice: &Slice<S>, coordinate: &[F32x8<S>; 2], _: &Mask8<S>) -> Color<S> {
+        // SAFETY: the caller vouches for the image and the slice, and this filter serves only what its kernel suits.
+        unsafe { slice.linear::<K>(*call, *coordinate) }.unwrap_or([F32x8::ZERO; 4])
     }
 }
 
 /// The weighted average over one or two levels, the samples of a line, and one or two slices.
+///
+/// # Safety
+/// The call is on an image whose plane the filter serves.
 #[inline(always)]
-fn average<S: Simd, F: SliceFilter>(
+unsafe fn average<S: Simd, F: SliceFilter>(
     call: &Call,
     selection: &Selection<S>,
     centre: &Position<S>,
@@ -114,12 +144,13 @@ fn average<S: Simd, F: SliceFilter>(
                 let (mut point, mut taken) = (start, F32x8::ZERO);
                 let mut sum = [F32x8::splat(-0.0); 4];
                 loop {
-                    let sample = filter_level::<S, F>(call, &mut slice, point, &selection.linear);
+                    // SAFETY: the slice is of this call, and the caller vouches for the image and the filter.
+                    let sample = unsafe { filter_level::<S, F>(call, &mut slice, point, &selection.linear) };
                     let Some(line) = line else {
                         sum = sample;
                         break;
                     };
-                    sum = line.add(sum, sample, taken.lt(line.count));
+                    sum = line.add(sum, sample, taken.lt(line.count), Products::Tiny);
                     taken += F32x8::ONE;
                     let more = taken.lt(line.count);
                     if !more.any() {
@@ -128,7 +159,7 @@ fn average<S: Simd, F: SliceFilter>(
                     }
                     point = each!(axis in 3 => point[axis] + line.step[axis]);
                 }
-                color = if next == 0 { sum } else { selection.blend_any(color, sum) };
+                color = if next == 0 { sum } else { selection.blend_any(call, color, sum) };
             }
             if !is_finite(color, 4) {
                 // A single texel keeps its bits, which may be those of an integer.
@@ -144,8 +175,11 @@ fn average<S: Simd, F: SliceFilter>(
 }
 
 /// Filters at an unreduced point: within the slice, or in a volume between the two that the point lies between.
+///
+/// # Safety
+/// As for [`SliceFilter::filter`].
 #[inline(always)]
-fn filter_level<S: Simd, F: SliceFilter>(
+unsafe fn filter_level<S: Simd, F: SliceFilter>(
     call: Call,
     slice: &mut Slice<S>,
     [s, t, depth]: [F32x8<S>; 3],
@@ -155,18 +189,21 @@ fn filter_level<S: Simd, F: SliceFilter>(
     let mut axis = Axis { call, axis: 2, size: I32x8::ZERO };
     let (mut index, mut weight) = (I32x8::ZERO, I32x8::ZERO);
     if call.is_volume() {
-        axis.size = slice.level.size(call, 2);
+        axis.size = slice.level().size(call, 2);
         (index, weight) = axis.mixed(axis::reduce_for_filter(call, depth, 2), *linear);
     }
+    // A flat image leaves in the first round. A volume takes a second one if some lane gives the next slice a weight.
     let mut near: Option<Color<S>> = None;
     loop {
         let mut inside = Mask8::ALL;
         if call.is_volume() {
             let wrapped = axis.wrap(index);
-            slice.move_to(call, wrapped.index);
+            // SAFETY: the index is wrapped into the depth of the slice's level.
+            unsafe { slice.move_to(call, wrapped.index) };
             inside = wrapped.inside;
         }
-        let color = F::filter(&call, slice, &coordinate, linear);
+        // SAFETY: the caller vouches for the image, the filter and the slice, which has moved only within its level.
+        let color = unsafe { F::filter(&call, slice, &coordinate, linear) };
         if !call.is_volume() {
             return color;
         }
@@ -174,7 +211,7 @@ fn filter_level<S: Simd, F: SliceFilter>(
         if let Some(near) = near {
             // A slice's weight has as many bits as a level's.
             const { assert!(FULL_WEIGHT == lod::ONE) };
-            return Selection { level: index, fraction: weight, linear: *linear }.blend_any(near, color);
+            return Selection { level: index, fraction: weight, linear: *linear }.blend_any(call, near, color);
         }
         if !blends.any() {
             return color;
@@ -183,10 +220,11 @@ fn filter_level<S: Simd, F: SliceFilter>(
     }
 }
 
+/// `OpImageQueryLod`: the level that would be read, and the level of detail before it is clamped.
 #[inline(always)]
 pub(super) fn query_lod<S: Simd>(call: Call) {
     let mut results = [F32x8::<S>::ZERO; 4];
-    if call.view.levels > 0 {
+    if call.view().levels > 0 {
         let (lod, _) = level_of_detail::<S>(call);
         let selection = Selection::new(call, lod);
         results[0] = (selection.level * lod::ONE + selection.fraction).to_float() * (1.0 / lod::ONE as f32);

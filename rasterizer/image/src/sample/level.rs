@@ -1,4 +1,7 @@
 //! Which mip level, layer and place each lane samples.
+//!
+//! A plane has a table for each property of its levels. Eight entries fill a vector, so one permutation looks up every
+//! lane's level without a gather. Entries past the last level repeat it, so any index names a level that exists.
 
 use bytemuck::Pod;
 use swrast_simd::{F32x8, I32x8, LANES, Simd};
@@ -45,6 +48,7 @@ impl<S: Simd> Level<S> {
     /// Levels that the view has, if they are among the first eight and the same across each quad.
     #[inline(always)]
     pub fn of_whole_quads(index: I32x8<S>) -> Option<Self> {
+        // Masking makes a level from the ninth on differ from itself, so one comparison tests both conditions.
         let first = index.bitcast().quad_broadcast(0).bitcast() & LAST_IN_WINDOW as i32;
         index.eq(first).all().then_some(Self { index, window: Some(0) })
     }
@@ -84,7 +88,7 @@ impl<S: Simd> Level<S> {
     /// The width, height or slices.
     #[inline(always)]
     pub fn size(&self, call: Call, axis: usize) -> I32x8<S> {
-        self.look_up(&call.plane.sizes[axis])
+        self.look_up(&call.plane().sizes[axis])
     }
 }
 
@@ -104,7 +108,8 @@ impl<S: Simd> Position<S> {
         let [s, t, r] = call.coordinate::<S>();
         let mut position = Self { coordinate: [s, t], layer: I32x8::ZERO };
         if call.has(Operands::LAYER) {
-            let layers = call.plane.extent(2) as i32 / if call.has(Operands::CUBE) { FACES } else { 1 };
+            // The layer is rounded to nearest even and clamped, whatever the address modes. A cube counts as one.
+            let layers = call.plane().extent(2) as i32 / if call.has(Operands::CUBE) { FACES } else { 1 };
             position.layer =
                 call.float(Operands::LAYER, 0).clamp(F32x8::ZERO, F32x8::splat((layers - 1) as f32)).round_int();
         }
@@ -121,10 +126,11 @@ impl<S: Simd> Position<S> {
     pub fn reduced(self, call: Call) -> Self {
         // A branch that is foreseen takes the reduction out of the long chain that leads to the texels.
         let [s, t] = each!(axis in 2 => self.coordinate[axis].bitcast());
+        // As integers, the floats in [0, 1) are those that are not negative and at most `BELOW_ONE`. No NaN is.
         let in_first_period = || (s | t | (I32x8::splat(BELOW_ONE) - s.max(t))).sign_bits() == 0;
         let coordinate = if call.is_seamless() || in_first_period() {
             self.coordinate
-        } else if call.sampler.mirrors {
+        } else if call.sampler().mirrors {
             std::hint::cold_path();
             each!(axis in 2 => axis::reduce_for_filter(call, self.coordinate[axis], axis))
         } else {

@@ -7,6 +7,8 @@ use swrast_state::image_call::Operands;
 use swrast_state::sampler::{Filter, MAX_LOD_BIAS, MIPMAP_PRECISION_BITS};
 
 use super::cube::{self, Face};
+use super::kernel::{Dynamic, Kernel};
+use super::products::Products;
 use super::{Call, Color, is_finite};
 
 /// A level of detail of one.
@@ -15,6 +17,8 @@ pub(super) const ONE: i32 = 1 << MIPMAP_PRECISION_BITS;
 /// The derivatives of the normalised coordinates along x and along y.
 pub(super) type Gradients<S> = [[F32x8<S>; 3]; 2];
 
+/// The call's own gradients, or else the differences from each quad's first lane to its second and third. Those of a
+/// cube's direction become those on its face ("Cube Map Derivative Transformation").
 #[inline(always)]
 pub(super) fn gradients<S: Simd>(call: Call) -> Gradients<S> {
     let coordinate = call.coordinate::<S>();
@@ -36,8 +40,11 @@ pub(super) fn gradients<S: Simd>(call: Call) -> Gradients<S> {
 #[inline(always)]
 pub(super) fn squared_scales<S: Simd>(call: Call, gradients: &Gradients<S>) -> [F32x8<S>; 2] {
     each!(along in 2 => {
-        let [u, v, w] = each!(axis in 3 => gradients[along][axis] * call.plane.extent(axis) as i32 as f32);
-        let square = if call.is_volume() { u * u + v * v + w * w } else { u * u + v * v };
+        let [u, v, w] = each!(axis in 3 => {
+            let in_texels = gradients[along][axis] * call.plane().extent(axis) as i32 as f32;
+            Products::of_derivatives(call).mul(in_texels, in_texels)
+        });
+        let square = if call.is_volume() { u + v + w } else { u + v };
         square.max(F32x8::ZERO)
     })
 }
@@ -51,9 +58,10 @@ fn squared_scale<S: Simd>(call: Call) -> F32x8<S> {
     }
     // The four derivatives of a quad fit into its four lanes: s along x and y, then t along x and y.
     let [s, t, _] = call.coordinate::<S>();
-    let sizes = F32x8::from_array(bytemuck::cast([call.view.filter.derivative_scales; 2]));
+    let sizes = F32x8::from_array(bytemuck::cast([call.view().filter.derivative_scales; 2]));
     let scaled = (s.shuffle::<0b10_01_10_01>(t) - s.shuffle::<0>(t)) * sizes;
-    let squares = scaled * scaled;
+    let squares = Products::of_derivatives(call).mul(scaled, scaled);
+    // Swapping the pairs adds t to s, which leaves the squares along x and y in turn. Swapping neighbours compares them.
     let sums = (squares + squares.shuffle::<0b01_00_11_10>(squares)).max(F32x8::ZERO);
     sums.max(sums.shuffle::<0b10_11_00_01>(sums))
 }
@@ -78,11 +86,14 @@ pub(super) fn from_squared_scale<S: Simd>(call: Call, square: F32x8<S>) -> I32x8
     const BOW: f32 = 0.346_573_6 * HALF;
     let bits = square.bitcast();
     let mantissa = ((bits & 0x7f_ffff) | 1f32.to_bits() as i32).bitcast();
+    // The level of detail is half the logarithm of the square. With the mantissa m in [1, 2), the parabola
+    // BOW * (m - 1) * (2 - m) is zero at both ends. Its constant term joins the bias and that of the exponent.
     let constant = bias(call).mul_add(F32x8::splat(ONE as f32), F32x8::splat(-127.0 * HALF - 2.0 * BOW));
     let lines = bits.to_float().mul_add(F32x8::splat(HALF / (1 << 23) as f32), constant);
     mantissa.mul_add(F32x8::splat(-BOW), F32x8::splat(3.0 * BOW)).mul_add(mantissa, lines).round_int()
 }
 
+/// Huge values and NaN give a large level of detail, where the conversion alone would give the least.
 #[inline(always)]
 fn to_fixed<S: Simd>(lod: F32x8<S>) -> I32x8<S> {
     (lod * ONE as f32).min(F32x8::splat((1 << 30) as f32)).round_int()
@@ -101,7 +112,7 @@ pub(super) fn isotropic<S: Simd>(call: Call) -> I32x8<S> {
 /// Whether every level of detail selects the same level and filter.
 #[inline(always)]
 pub(super) fn is_irrelevant(call: Call) -> bool {
-    call.view.levels == 1 && call.state().min_filter == call.state().mag_filter
+    call.view().levels == 1 && call.state().min_filter == call.state().mag_filter
 }
 
 /// What a level of detail selects.
@@ -130,13 +141,16 @@ impl<S: Simd> Selection<S> {
         if call.has(Operands::MIN_LOD) {
             lod = lod.max(to_fixed(call.float(Operands::MIN_LOD, 0)));
         }
-        let lod = lod.clamp(I32x8::splat(call.sampler.lod_range[0]), I32x8::splat(call.sampler.lod_range[1]));
+        let lod = lod.clamp(I32x8::splat(call.sampler().lod_range[0]), I32x8::splat(call.sampler().lod_range[1]));
+        // The sampler's range applies before the choice of filter, and the view's only to the choice of level. Above
+        // zero the image is minified ("Image Level(s) Selection" and "Texel Filtering").
         let mut linear = Self::first_level(call).linear;
         if state.min_filter != state.mag_filter {
             linear ^= lod.gt(I32x8::ZERO);
         }
-        let lod = lod.clamp(I32x8::splat(call.view.min_lod), I32x8::splat(call.view.max_lod));
+        let lod = lod.clamp(I32x8::splat(call.view().min_lod), I32x8::splat(call.view().max_lod));
         match state.mipmap_mode {
+            // The spec prefers ceil(d + 0.5) - 1, which takes a tie down.
             Filter::Nearest => {
                 Self { level: (lod + (ONE / 2 - 1)) >> MIPMAP_PRECISION_BITS, fraction: I32x8::ZERO, linear }
             }
@@ -150,14 +164,14 @@ impl<S: Simd> Selection<S> {
         self.fraction.gt(I32x8::ZERO)
     }
 
-    /// Mixes the first `channels` channels of the two levels. Without a weight, `first` stays as it is, even if infinite.
+    /// Mixes what a kernel has read from the two levels. Without a weight, `first` stays as it is, even if infinite.
     #[inline(always)]
-    pub fn blend(&self, first: Color<S>, second: Color<S>, channels: usize, finite: bool) -> Color<S> {
-        let weight = self.fraction.to_float() * (1.0 / ONE as f32);
+    pub fn blend<K: Kernel>(&self, call: Call, first: Color<S>, second: Color<S>) -> Color<S> {
+        let (weight, products) = (self.fraction.to_float() * (1.0 / ONE as f32), Products::of_colors::<K>(call));
         each!(index in 4 => {
-            let mixed = (second[index] - first[index]).mul_add(weight, first[index]);
-            match index < channels {
-                true if finite => mixed,
+            let mixed = products.mul_add(second[index] - first[index], weight, first[index]);
+            match index < K::CHANNELS {
+                true if K::FINITE => mixed,
                 true => self.blends().select(mixed, first[index]),
                 false => first[index],
             }
@@ -166,11 +180,12 @@ impl<S: Simd> Selection<S> {
 
     /// [`Self::blend`] for any values. The difference of the two may be NaN or overflow where their mean does not.
     #[inline(always)]
-    pub fn blend_any(&self, first: Color<S>, second: Color<S>) -> Color<S> {
-        let quick = self.blend(first, second, 4, false);
+    pub fn blend_any(&self, call: Call, first: Color<S>, second: Color<S>) -> Color<S> {
+        let quick = self.blend::<Dynamic>(call, first, second);
         if is_finite(quick, 4) {
             return quick;
         }
+        // This counts only where a value is huge or not finite, so no product that counts is tiny.
         let weight = self.fraction.to_float() * (1.0 / ONE as f32);
         each!(index in 4 => {
             let mean = second[index].mul_add(weight, first[index] * (F32x8::ONE - weight));

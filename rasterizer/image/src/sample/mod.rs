@@ -5,6 +5,14 @@
 //!
 //! Quick arithmetic turns an infinite texel into NaN where its weight is zero, and leaves the bits of a NaN to the
 //! compiler. So only the general routine gives a filtered result that is not finite, after going over it again.
+//!
+//! Two things are not checked here, because the [`table`] has settled them by the time that a routine runs. The
+//! functions that rely on them are unsafe:
+//!
+//! - A call is *on an image* if its view is neither null nor a texel buffer. An image has a texel in every level, and
+//!   slack after its last one, which filters may read.
+//! - A [kernel](kernel::Kernel) *suits* a call if the plane holds texels and not compressed blocks, and the kernel is
+//!   for their class, or is `Dynamic`, or is `Compare` in a call with a depth reference.
 
 mod access;
 mod anisotropy;
@@ -20,6 +28,7 @@ mod kernel;
 mod level;
 mod lod;
 mod plain;
+mod products;
 mod reduce;
 mod slice;
 mod table;

@@ -16,28 +16,44 @@ const OPTIONAL: Operands = Operands::LAYER.union(Operands::LOD).union(Operands::
 /// The operands that a call on a 1D or 2D image may have.
 pub(super) const FLAT_OPERANDS: Operands = OPTIONAL.union(Operands::OFFSET).union(Operands::GRAD);
 
+/// # Safety
+/// The call is on an image, and the kernel suits it.
 #[inline(always)]
-pub(super) fn sample_flat<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    sample::<S, K>(call.assuming(K::OPERANDS, FLAT_OPERANDS))
+pub(super) unsafe fn sample_flat<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+    // SAFETY: the caller vouches for the image and the kernel, and a call has the operands of a kernel that suits it.
+    unsafe { sample::<S, K>(call.assuming(K::OPERANDS, FLAT_OPERANDS)) }
 }
 
 /// Serves nearest samplers on views of one level, which need no level of detail. There is no layer and no gradient.
+///
+/// # Safety
+/// The call is on an image, and the kernel suits it.
 #[inline(always)]
-pub(super) fn sample_only_level<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    let call = call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET);
+pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+    // SAFETY: a call has the operands of a kernel that suits it.
+    let call = unsafe { call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET) };
     let position = Position::<S>::unreduced(call).reduced(call);
-    call.finish_as::<S, K>(Slice::new(call, Level::FIRST, position.layer).nearest::<K>(call, position.coordinate)?);
+    let slice = Slice::new(call, Level::FIRST, position.layer);
+    // SAFETY: the slice is of this call, and the caller vouches for the image and the kernel.
+    call.finish_as::<S, K>(unsafe { slice.nearest::<K>(call, position.coordinate) }?);
     Some(())
 }
 
+/// # Safety
+/// The call is on an image, and the kernel suits it. The image is a cube.
 #[inline(always)]
-pub(super) fn sample_cube<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+pub(super) unsafe fn sample_cube<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     call.state().seamless_cube_map.then_some(())?;
-    sample::<S, K>(call.assuming(Operands::Z | Operands::CUBE, OPTIONAL))
+    // SAFETY: the caller vouches for the image and the kernel, and a call on a cube has a direction of three rows.
+    unsafe { sample::<S, K>(call.assuming(Operands::Z | Operands::CUBE, OPTIONAL)) }
 }
 
+/// Filters one level or two, unless the lanes differ in their filter or their levels lie far apart.
+///
+/// # Safety
+/// The call is on an image, and the kernel suits it.
 #[inline(always)]
-fn sample<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+unsafe fn sample<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     let position = Position::<S>::unreduced(call).reduced(call);
     let (selection, level) = if lod::is_irrelevant(call) {
         (Selection::first_level(call), Level::FIRST)
@@ -47,22 +63,26 @@ fn sample<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     };
     let slice = Slice::new(call, level, position.layer);
     let mut color;
-    if selection.linear.all() {
-        color = slice.linear::<K>(call, position.coordinate)?;
-        if selection.blends().any() {
-            let second = Slice::new(call, level.next(), position.layer).linear::<K>(call, position.coordinate)?;
-            color = selection.blend(color, second, K::CHANNELS, K::FINITE);
+    // SAFETY: both slices are of this call, and the caller vouches for the image and the kernel.
+    unsafe {
+        if selection.linear.all() {
+            color = slice.linear::<K>(call, position.coordinate)?;
+            if selection.blends().any() {
+                let second = Slice::new(call, level.next(), position.layer).linear::<K>(call, position.coordinate)?;
+                color = selection.blend::<K>(call, color, second);
+            }
+        } else if !selection.linear.any() {
+            color = slice.nearest::<K>(call, position.coordinate)?;
+            if !selection.blends().any() {
+                // No arithmetic has touched the texel, so its bits are the result even if they are not finite.
+                call.finish_as::<S, K>(color);
+                return Some(());
+            }
+            let second = Slice::new(call, level.next(), position.layer).nearest::<K>(call, position.coordinate)?;
+            color = selection.blend::<K>(call, color, second);
+        } else {
+            return None;
         }
-    } else if !selection.linear.any() {
-        color = slice.nearest::<K>(call, position.coordinate)?;
-        if !selection.blends().any() {
-            call.finish_as::<S, K>(color);
-            return Some(());
-        }
-        let second = Slice::new(call, level.next(), position.layer).nearest::<K>(call, position.coordinate)?;
-        color = selection.blend(color, second, K::CHANNELS, K::FINITE);
-    } else {
-        return None;
     }
     call.finish_if_finite::<S, K>(color)
 }

@@ -35,8 +35,18 @@ impl<S: Simd> Extreme<S> {
     }
 
     /// Adds the texels of one level. In a volume, `depth` chooses the slices.
+    ///
+    /// # Safety
+    /// The call is on an image.
     #[inline(always)]
-    fn add_level(&mut self, call: Call, index: I32x8<S>, position: &Position<S>, depth: F32x8<S>, linear: Mask8<S>) {
+    unsafe fn add_level(
+        &mut self,
+        call: Call,
+        index: I32x8<S>,
+        position: &Position<S>,
+        depth: F32x8<S>,
+        linear: Mask8<S>,
+    ) {
         let level = Level::new(index);
         let axis = Axis { call, axis: 2, size: level.size(call, 2) };
         let (first_slice, slice_weight) = axis.mixed(depth, linear);
@@ -55,12 +65,13 @@ impl<S: Simd> Extreme<S> {
             let first =
                 each!(axis in 2 => stays.select_int(slice.axis(call, axis).wrap(first[axis]).index, first[axis]));
             let (places, exists) = slice.corner_places(call, first);
+            // Only texels with a weight take part ("Texel Filtering"), and the top left one always has some.
             let (right, below) = (x.gt(I32x8::ZERO), y.gt(I32x8::ZERO));
             for (corner, &counts) in [Mask8::ALL, right, below, right & below].iter().enumerate() {
                 if counts.any() {
-                    // SAFETY: the places come from wrapped indices.
+                    // SAFETY: the places are wrapped into a slice of the image, and each arm reads what the plane holds.
                     let texel = unsafe {
-                        match call.view.blocks {
+                        match call.view().blocks {
                             Some(record) => blocks::point(call, record, places[corner]),
                             None => Dynamic::point(call, places[corner].offset(Dynamic::texel_size(call))),
                         }
@@ -72,8 +83,10 @@ impl<S: Simd> Extreme<S> {
     }
 }
 
+/// # Safety
+/// The call is on an image.
 #[inline(always)]
-pub(super) fn sample<S: Simd>(call: Call, selection: &Selection<S>, position: &Position<S>) -> Color<S> {
+pub(super) unsafe fn sample<S: Simd>(call: Call, selection: &Selection<S>, position: &Position<S>) -> Color<S> {
     outline::<S, _>(
         #[inline(always)]
         || {
@@ -83,7 +96,8 @@ pub(super) fn sample<S: Simd>(call: Call, selection: &Selection<S>, position: &P
             let mut extreme = Extreme { color: [I32x8::splat(if least { i32::MAX } else { i32::MIN }); 4], least };
             let levels = [selection.level, selection.level - selection.blends().to_int()];
             for &level in &levels[..1 + usize::from(selection.blends().any())] {
-                extreme.add_level(call, level, position, depth, selection.linear);
+                // SAFETY: the caller vouches for the image.
+                unsafe { extreme.add_level(call, level, position, depth, selection.linear) };
             }
             each!(index in 4 => ordered(extreme.color[index]).bitcast())
         },

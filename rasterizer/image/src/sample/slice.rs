@@ -1,4 +1,8 @@
 //! Filtering within one slice of one mip level: from coordinates to texel addresses and weights.
+//!
+//! Each filter first tests whether all lanes are clear of the edges, where no address mode matters and the two texels
+//! of a row are neighbours in memory. Otherwise it takes the cheapest way that brings every index into the slice. On
+//! every way an index is tested or limited as an integer before it becomes an offset, whatever the coordinate was.
 
 use swrast_simd::{F32x8, I32x8, Mask8, Simd, outline};
 use swrast_state::image_call::Operands;
@@ -8,14 +12,15 @@ use super::axis::{Axis, FULL_WEIGHT};
 use super::cube::{self, FACES};
 use super::kernel::{self, Kernel, Taps, Weights};
 use super::level::Level;
+use super::products::Products;
 use super::{Call, Color};
 
-/// The two-dimensional array of texels that each lane reads.
+/// The two-dimensional array of texels that each lane reads. It lies within the plane of the call that made it.
 #[derive(Clone, Copy)]
 pub(super) struct Slice<S: Simd> {
-    pub level: Level<S>,
+    level: Level<S>,
     index: I32x8<S>,
-    pub size: [I32x8<S>; 2],
+    size: [I32x8<S>; 2],
     row_texels: I32x8<S>,
     /// Bytes from the plane's base.
     offset: I32x8<S>,
@@ -35,6 +40,7 @@ impl<S: Simd> Place<S> {
     /// Bytes from the plane's base.
     #[inline(always)]
     pub fn offset(&self, texel_size: i32) -> I32x8<S> {
+        // The row and the texels in a row fit in 15 bits, and multiplying halves is quicker than whole lanes.
         self.slice_offset + (self.row.to_shorts().dot_pairs(self.row_texels.to_shorts()) + self.column) * texel_size
     }
 
@@ -67,6 +73,7 @@ pub(super) fn or_border<S: Simd, K: Kernel>(call: Call, color: Color<S>, inside:
 /// Whether, in every lane, both indices lie between `low` and their size plus `high`.
 #[inline(always)]
 fn within<S: Simd>(index: [I32x8<S>; 2], size: [I32x8<S>; 2], low: i32, high: i32) -> bool {
+    // The distance to one of the limits is negative where an index is outside.
     let [x, y] = each!(axis in 2 => (index[axis] - low) | (size[axis] + high - index[axis]));
     (x | y).sign_bits() == 0
 }
@@ -75,19 +82,35 @@ impl<S: Simd> Slice<S> {
     /// A layer or depth slice of a level. One that the level lacks stands for its last.
     #[inline(always)]
     pub fn new(call: Call, level: Level<S>, index: I32x8<S>) -> Self {
-        let (size, row_texels) = (each!(axis in 2 => level.size(call, axis)), level.look_up(&call.plane.row_texels));
-        let mut slice = Self { level, index, size, row_texels, offset: level.look_up(&call.plane.offsets) };
+        let (size, row_texels) = (each!(axis in 2 => level.size(call, axis)), level.look_up(&call.plane().row_texels));
+        let mut slice = Self { level, index, size, row_texels, offset: level.look_up(&call.plane().offsets) };
         if call.has(Operands::Z | Operands::LAYER) {
-            slice.move_to(call, index.min_unsigned(level.size(call, 2) - 1));
+            // SAFETY: the index is at most the level's last.
+            unsafe { slice.move_to(call, index.min_unsigned(level.size(call, 2) - 1)) };
         }
         slice
     }
 
-    /// Goes to another slice that the level has.
     #[inline(always)]
-    pub fn move_to(&mut self, call: Call, index: I32x8<S>) {
+    pub fn level(&self) -> &Level<S> {
+        &self.level
+    }
+
+    /// The width and the height.
+    #[inline(always)]
+    pub fn size(&self) -> [I32x8<S>; 2] {
+        self.size
+    }
+
+    /// Goes to another slice of the level.
+    ///
+    /// # Safety
+    /// The slice was made for the call's plane, and its level has a slice with each index.
+    #[inline(always)]
+    pub unsafe fn move_to(&mut self, call: Call, index: I32x8<S>) {
         self.index = index;
-        self.offset = self.level.look_up(&call.plane.offsets) + index * self.level.look_up(&call.plane.slice_pitches);
+        self.offset =
+            self.level.look_up(&call.plane().offsets) + index * self.level.look_up(&call.plane().slice_pitches);
     }
 
     /// The four texels from `first` on, if in every lane they are all within the slice.
@@ -145,6 +168,7 @@ impl<S: Simd> Slice<S> {
     fn across_faces(&self, call: Call, first: [I32x8<S>; 2]) -> [Place<S>; 4] {
         let size = self.size[0].min(self.size[1]);
         let first = each!(axis in 2 => first[axis].clamp(I32x8::splat(-1), size - 1));
+        // There is no vector division of integers. The half keeps the quotient away from whole numbers.
         let first_face = ((self.index.to_float() + 0.5) * (1.0 / FACES as f32)).trunc_int() * FACES;
         let mut places = [self.place(I32x8::ZERO, I32x8::ZERO); 4];
         for (corner, place) in (0..).zip(&mut places) {
@@ -162,47 +186,55 @@ impl<S: Simd> Slice<S> {
             #[inline(always)]
             move || {
                 let (places, inside) = self.corner_places(call, first);
-                Corners { offsets: each!(corner in 4 => places[corner].offset(call.plane.texel_size as i32)), inside }
+                Corners { offsets: each!(corner in 4 => places[corner].offset(call.plane().texel_size as i32)), inside }
             },
         )
     }
 
     /// The nearest texel. Only a plain call can get `None`, where it needs the general routine.
+    ///
+    /// # Safety
+    /// The call is on an image, the kernel suits it, and the slice was made for its plane.
     #[inline(always)]
-    pub fn nearest<K: Kernel>(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<Color<S>> {
+    pub unsafe fn nearest<K: Kernel>(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<Color<S>> {
         let mut index = each!(axis in 2 => self.axis(call, axis).nearest_if_positive(coordinate[axis]));
         let mut inside = Mask8::ALL;
+        // Truncating takes a coordinate just below zero to index 0, so its sign has to send it the long way too.
         if !within(each!(axis in 2 => index[axis] | coordinate[axis].bitcast() >> 31), self.size, 0, -1) {
             std::hint::cold_path();
             index = each!(axis in 2 => self.axis(call, axis).nearest(coordinate[axis]));
             if call.has_border() {
                 inside = self.inside(call, 0, index[0]) & self.inside(call, 1, index[1]);
             }
-            index = if call.sampler.clamps || call.is_seamless() || within(index, self.size, -1, 0) {
+            index = if call.sampler().clamps || call.is_seamless() || within(index, self.size, -1, 0) {
                 each!(axis in 2 => self.axis(call, axis).wrap_near(index[axis]))
-            } else if call.plain {
+            } else if call.is_plain() {
                 return None;
             } else {
                 each!(axis in 2 => self.axis(call, axis).wrap(index[axis]).index)
             };
         }
-        // SAFETY: the column and row are within the slice.
+        // SAFETY: the column and row have been found within the slice or wrapped into it. The caller vouches for the rest.
         let color = unsafe { K::point(call, self.texel_offset(K::texel_size(call), index[0], index[1])) };
         Some(or_border::<S, K>(call, color, inside))
     }
 
     /// The weighted average of the four nearest texels. Only a plain call can get `None`, where it needs the general
     /// routine.
+    ///
+    /// # Safety
+    /// The call is on an image, the kernel suits it, and the slice was made for its plane.
     #[inline(always)]
-    pub fn linear<K: Kernel>(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<Color<S>> {
+    pub unsafe fn linear<K: Kernel>(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<Color<S>> {
         let [(column, x), (row, y)] = each!(axis in 2 => self.axis(call, axis).linear(coordinate[axis]));
         let (mut first, mut second_weight, texel_size) = ([column, row], [x, y], K::texel_size(call));
         let mut taps = self.adjacent(texel_size, first);
-        if taps.is_none() && call.sampler.clamps_to_edge && !call.is_seamless() {
+        if taps.is_none() && call.sampler().clamps_to_edge && !call.is_seamless() {
             std::hint::cold_path();
             (first, second_weight) = self.pull_inside(first, second_weight);
             taps = self.adjacent(texel_size, first);
         }
+        // A border texel is read like a clamped one, but gives up its weight, which the border colour gets afterwards.
         let mut weights = Weights::new(second_weight);
         let bordered = taps.is_none() && call.has_border();
         let taps = match taps {
@@ -215,7 +247,7 @@ impl<S: Simd> Slice<S> {
                 Taps::Scattered(self.scattered(call, texel_size, first)?)
             }
         };
-        // SAFETY: the four texels are within the plane.
+        // SAFETY: the four texels have been found within the plane or wrapped into it. The caller vouches for the rest.
         let color = unsafe { kernel::filter::<S, K>(call, &taps, &weights) };
         if bordered {
             std::hint::cold_path();
@@ -247,12 +279,12 @@ impl<S: Simd> Slice<S> {
     /// The offsets of [`Self::corners`], inline where they are cheap. Elsewhere a plain call gets `None`.
     #[inline(always)]
     fn scattered(&self, call: Call, texel_size: i32, first: [I32x8<S>; 2]) -> Option<[I32x8<S>; 4]> {
-        if !call.is_seamless() && (call.sampler.clamps || within(first, self.size, -1, -1)) {
+        if !call.is_seamless() && (call.sampler().clamps || within(first, self.size, -1, -1)) {
             let [columns, rows] =
                 each!(axis in 2 => each!(step in 2 => self.axis(call, axis).wrap_near(first[axis] + step as i32)));
             return Some(each!(corner in 4 => self.texel_offset(texel_size, columns[corner % 2], rows[corner / 2])));
         }
-        if call.plain { None } else { Some(self.corners(call, first).offsets) }
+        if call.is_plain() { None } else { Some(self.corners(call, first).offsets) }
     }
 }
 
@@ -263,6 +295,8 @@ pub(super) fn add_border<S: Simd, K: Kernel>(call: Call, color: Color<S>, weight
     let rest = F32x8::ONE - x * y * (1.0 / (FULL_WEIGHT * FULL_WEIGHT) as f32);
     let (border, touches, covers) = (K::border(call), rest.gt(F32x8::ZERO), rest.eq(F32x8::ONE));
     each!(index in 4 => {
-        touches.select(covers.select(border[index], border[index].mul_add(rest, color[index])), color[index])
+        // Where either has all the weight it keeps its bits, even if the other is not finite.
+        let mixed = Products::Tiny.mul_add(border[index], rest, color[index]);
+        touches.select(covers.select(border[index], mixed), color[index])
     })
 }

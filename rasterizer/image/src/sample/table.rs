@@ -43,9 +43,12 @@ macro_rules! helper {
 macro_rules! plain {
     ($name:ident = $function:ident) => {
         const fn $name<S: Simd, K: Kernel>() -> Helper {
-            helper!(<S, K> |call| if plain::$function::<S, K>(call).is_none() {
-                std::hint::cold_path();
-                general::sample::<S>(call);
+            // SAFETY: the table leads here only calls on images that the kernel suits, from the routine's own row.
+            helper!(<S, K> |call| unsafe {
+                if plain::$function::<S, K>(call).is_none() {
+                    std::hint::cold_path();
+                    general::sample::<S>(call);
+                }
             })
         }
     };
@@ -55,9 +58,13 @@ macro_rules! plain {
 macro_rules! interior {
     ($name:ident = $function:ident, $next:expr) => {
         const fn $name<S: Simd, K: Kernel>() -> Helper {
-            helper!(<S, K> |call| if interior::$function::<S, K>(call).is_none() {
-                std::hint::cold_path();
-                call.hand_over(const { $next });
+            // SAFETY: the table leads here only calls on images that the kernel suits, from the routine's own row. The
+            // next routine serves all those too.
+            helper!(<S, K> |call| unsafe {
+                if interior::$function::<S, K>(call).is_none() {
+                    std::hint::cold_path();
+                    call.hand_over(const { $next });
+                }
             })
         }
     };
@@ -73,7 +80,10 @@ interior!(interior_anisotropic = sample_anisotropic, general_sample::<S>());
 interior!(interior_volume = sample_volume, general_sample::<S>());
 
 const fn general_sample<S: Simd>() -> Helper {
-    helper!(<S> |call| general::sample::<S>(call))
+    helper!(<S> |call| {
+        // SAFETY: SPIR-V has no instruction that samples a texel buffer.
+        unsafe { general::sample::<S>(call) }
+    })
 }
 
 /// The plain routine for flat images of one class. The rare classes share one.
@@ -95,16 +105,19 @@ const fn flat<S: Simd, K: Kernel>() -> Helper {
     ) {
         // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
         let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
-        let only_level = call.view.levels == 1 && !call.has(Operands::LAYER | Operands::GRAD);
+        let only_level = call.view().levels == 1 && !call.has(Operands::LAYER | Operands::GRAD);
         let nearest = || [call.state().min_filter, call.state().mag_filter] == [Filter::Nearest; 2];
-        match (call.sampler.linear, only_level) {
-            (true, true) => call.hand_over(const { interior_only_level::<S, K>() }),
-            (true, false) if call.operands == Operands::XY => call.hand_over(
-                const { if K::IS_COMMON { interior_coordinate::<S, K>() } else { interior_flat::<S, K>() } },
-            ),
-            (true, false) => call.hand_over(const { interior_flat::<S, K>() }),
-            (false, true) if nearest() => call.hand_over(const { plain_only_level::<S, K>() }),
-            (false, _) => call.hand_over(const { after_interior::<S, K>() }),
+        // SAFETY: each of these takes the same calls as this routine, for its kernel is the same or `Dynamic`.
+        unsafe {
+            match (call.sampler().linear, only_level) {
+                (true, true) => call.hand_over(const { interior_only_level::<S, K>() }),
+                (true, false) if call.operands() == Operands::XY => call.hand_over(
+                    const { if K::IS_COMMON { interior_coordinate::<S, K>() } else { interior_flat::<S, K>() } },
+                ),
+                (true, false) => call.hand_over(const { interior_flat::<S, K>() }),
+                (false, true) if nearest() => call.hand_over(const { plain_only_level::<S, K>() }),
+                (false, _) => call.hand_over(const { after_interior::<S, K>() }),
+            }
         }
     }
     pick::<S, K>
@@ -117,12 +130,15 @@ const fn unusual_flat<S: Simd>() -> Helper {
         // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
         let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
         let general = const { general_sample::<S>() };
-        match call.plane.class {
-            _ if !call.sampler.linear || call.state().max_anisotropy == 1.0 => call.hand_over(general),
-            TexelClass::Null | TexelClass::Blocks => call.hand_over(general),
-            TexelClass::Unorm8x4 => call.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
-            TexelClass::Srgb8x4 => call.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
-            _ => call.hand_over(const { interior_anisotropic::<S, Dynamic>() }),
+        // SAFETY: null views and blocks go to the general routine, and each other class to a kernel that suits it.
+        unsafe {
+            match call.plane().class {
+                _ if !call.sampler().linear || call.state().max_anisotropy == 1.0 => call.hand_over(general),
+                TexelClass::Null | TexelClass::Blocks => call.hand_over(general),
+                TexelClass::Unorm8x4 => call.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
+                TexelClass::Srgb8x4 => call.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
+                _ => call.hand_over(const { interior_anisotropic::<S, Dynamic>() }),
+            }
         }
     }
     pick::<S>
@@ -130,27 +146,42 @@ const fn unusual_flat<S: Simd>() -> Helper {
 
 /// An interior gather, which hands over to the general one.
 const fn interior_gather<S: Simd, K: Kernel>() -> Helper {
-    helper!(<S, K> |call, _, index| if interior::gather::<S, K>(call, index).is_none() {
-        std::hint::cold_path();
-        outline::<S, _>(
-            #[inline(always)]
-            move || gather::gather::<S>(call, index),
-        );
+    helper!(<S, K> |call, _, index| {
+        // SAFETY: the table leads here only calls on images whose texels have the kernel's size.
+        if unsafe { interior::gather::<S, K>(call, index) }.is_none() {
+            std::hint::cold_path();
+            outline::<S, _>(
+                #[inline(always)]
+                // SAFETY: an image is not a texel buffer.
+                move || unsafe { gather::gather::<S>(call, index) },
+            );
+        }
     })
 }
 
 const fn read<S: Simd, K: Kernel>() -> Helper {
-    helper!(<S, K> sampled: false, |call| access::read_mostly_flat::<S, K>(call))
+    helper!(<S, K> sampled: false, |call| {
+        // SAFETY: the table leads here only calls that the kernel suits.
+        unsafe { access::read_mostly_flat::<S, K>(call) }
+    })
 }
 
 /// The table with routines that serve every class.
 pub(super) const fn general_table<S: Simd>() -> Table {
+    let gather = helper!(<S> |call, _, index| {
+        // SAFETY: SPIR-V has no instruction that gathers from a texel buffer.
+        unsafe { gather::gather::<S>(call, index) }
+    });
+    let write = helper!(<S> sampled: false, |call, mask, _| {
+        // SAFETY: a shader writes only through a storage descriptor, whose view has no compressed format.
+        unsafe { access::write::<S>(call, mask) }
+    });
+
     let mut table: Table = [[general_sample::<S>(); _]; _];
-    table[ImageRoutine::Gather as usize] = [helper!(<S> |call, _, index| gather::gather::<S>(call, index)); _];
+    table[ImageRoutine::Gather as usize] = [gather; _];
     table[ImageRoutine::QueryLod as usize] = [helper!(<S> |call| general::query_lod::<S>(call)); _];
     table[ImageRoutine::Read as usize] = [helper!(<S> sampled: false, |call| access::read_any::<S>(call)); _];
-    table[ImageRoutine::Write as usize] =
-        [helper!(<S> sampled: false, |call, mask, _| access::write::<S>(call, mask)); _];
+    table[ImageRoutine::Write as usize] = [write; _];
     table
 }
 

@@ -8,8 +8,10 @@ use super::level::{Level, Position};
 use super::slice::Slice;
 use super::{Call, Color};
 
+/// # Safety
+/// The call is on an image of texels, not of compressed blocks.
 #[inline(always)]
-pub(super) fn sample<S: Simd>(
+pub(super) unsafe fn sample<S: Simd>(
     call: Call,
     conversion: &YcbcrConversion,
     position: &Position<S>,
@@ -18,7 +20,7 @@ pub(super) fn sample<S: Simd>(
     outline::<S, _>(
         #[inline(always)]
         || {
-            let view = call.view;
+            let view = call.view();
             let mut planes = [[F32x8::ZERO; 4]; 3];
             for (index, plane) in view.planes.iter().enumerate().filter(|(_, plane)| plane.texel_size != 0) {
                 let (mut coordinate, mut linear) = (position.coordinate, linear);
@@ -28,21 +30,23 @@ pub(super) fn sample<S: Simd>(
                         if view.chroma_divisor[axis] == 2
                             && conversion.chroma_offset[axis] == ChromaLocation::CositedEven
                         {
+                            // A cosited sample lies on an even luma texel, a quarter of a chroma texel before the centre.
                             *coordinate = *coordinate + 0.25 / plane.extent(axis) as f32;
                         }
                     }
                 }
-                let call = call.with_plane(plane);
-
-                planes[index] =
-                    AnyFilter::filter(&call, &Slice::new(call, Level::FIRST, position.layer), &coordinate, &linear);
+                // SAFETY: the plane is one that the view has, and the slice is made for it.
+                planes[index] = unsafe {
+                    let call = call.with_plane(plane);
+                    AnyFilter::filter(&call, &Slice::new(call, Level::FIRST, position.layer), &coordinate, &linear)
+                };
             }
             let encoded = each!(index in 4 => {
                 planes[usize::from(view.sources[index].plane)][usize::from(view.sources[index].channel)]
             });
             let encoded = call.swizzle_sources(encoded);
             let complete = call.swizzle_sources(each!(index in 4 => encoded[view.components[index] as usize]));
-            let bits = call.plane.info.channels[0].map_or(8, |channel| channel.bits);
+            let bits = call.plane().info.channels[0].map_or(8, |channel| channel.bits);
             convert(conversion, bits, each!(index in 4 => complete[conversion.components[index] as usize]))
         },
     )

@@ -1,14 +1,18 @@
 //! Clips polygons and lines, and draws polygons in each polygon mode.
+//!
+//! A polygon is cut by one plane after another (Sutherland and Hodgman). No attribute is clipped: a new vertex keeps
+//! only its position and its weights in the original primitive, whose records the fragment routine goes on using.
+//!
+//! Polygons are cut at the guard band and not at the sides of the view volume, where the scissor does the same for less.
 
 use smallvec::SmallVec;
-use swrast_geometry::Primitives;
 use swrast_state::fragment::Linear;
 use swrast_state::raster::{FrontFace, MAX_DISTANCES, PolygonMode};
 
 use super::precise::{self, PreciseCorner};
 use super::transform::GUARD_BAND;
 use super::triangles::drawn_windings;
-use super::{Binner, Corner, Form, Original, doubled_area, read};
+use super::{Binner, Corner, Distance, Form, Original, Stream, doubled_area};
 use crate::tile::{depth_bias, gradients};
 
 /// The smallest w that is drawn, which keeps its reciprocal finite.
@@ -37,7 +41,7 @@ impl ClipVertex {
     /// A vertex of a primitive.
     #[inline(always)]
     pub(super) fn of(original: &Original, corner: usize) -> Self {
-        let position = read::<[f32; 4]>(original.records[corner], 0).map(f64::from);
+        let position = original.records[corner].position().map(f64::from);
         Self { position, weights: [1, 2].map(|index| f64::from(u8::from(corner == index))) }
     }
 
@@ -72,6 +76,7 @@ impl Plane {
             if from_distance >= 0.0 {
                 kept.push(*from);
             }
+            // A vertex right on the plane is its own crossing, and must not be added twice.
             if from_distance > 0.0 && to_distance < 0.0 {
                 kept.push(self.crossing(from, to));
             } else if from_distance < 0.0 && to_distance > 0.0 {
@@ -86,6 +91,7 @@ impl Binner<'_> {
     /// The planes that bound a primitive. Its sides are those of the guard band, or of the view volume if `tight`.
     pub(super) fn planes(&self, original: &Original, tight: bool) -> Planes {
         let mut planes = Planes::new();
+        // The two planes of low * w <= coordinate <= high * w.
         let mut add_range = |axis: usize, low: f64, high: f64| {
             for (sign, limit) in [(1.0, low), (-1.0, high)] {
                 let mut position = [0.0, 0.0, 0.0, -sign * limit];
@@ -98,15 +104,16 @@ impl Binner<'_> {
         }
         for axis in 0..2 {
             let (scale, offset) = (f64::from(self.transform.scale[axis]), f64::from(self.transform.offset[axis]));
+            // The guard band in normalised device coordinates. A viewport of negative height swaps its sides.
             let [start, end] = GUARD_BAND.map(|side| (f64::from(side) - offset) / scale);
             let reach = if tight { 1.0 } else { f64::from(f32::MAX) };
             add_range(axis, start.min(end).max(-reach), start.max(end).min(reach));
         }
         planes.push(Plane { position: [0.0, 0.0, 0.0, 1.0], constant: -SMALLEST_W, ..Plane::default() });
-        let clip = self.plan.layout.clip;
-        for plane in 0..clip.count {
+        // A clip distance is linear in the weights of the original vertices, so new vertices need none of their own.
+        for plane in 0..self.plan.layout.clip.count {
             let [first, second, third] =
-                original.records.map(|record| f64::from(read::<f32>(record, clip.offset + 4 * plane)));
+                original.records.map(|record| f64::from(record.distance(Distance::Clip, plane)));
             planes.push(Plane { weights: [second - first, third - first], constant: first, ..Plane::default() });
         }
         planes
@@ -114,7 +121,7 @@ impl Binner<'_> {
 
     /// Clips one triangle of the stream and draws it in the polygon mode.
     #[inline(never)]
-    pub(super) fn add_polygon(&mut self, primitives: &Primitives, index: usize) {
+    pub(super) fn add_polygon(&mut self, primitives: Stream, index: usize) {
         let Some(original) = self.select(primitives, index, primitives.corners.map(|corners| corners[index])) else {
             return;
         };
@@ -132,6 +139,7 @@ impl Binner<'_> {
             return;
         }
 
+        // Facing comes from the area of the whole snapped polygon, so that all its parts agree on it.
         let mut corners: SmallVec<[Corner; 12]> = polygon.iter().map(|vertex| self.transform.corner(vertex)).collect();
         let fan: SmallVec<[[Corner; 3]; 10]> =
             corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]).collect();
@@ -161,6 +169,8 @@ impl Binner<'_> {
             return;
         }
 
+        // Edges and points take the depth bias of their polygon, which tiles never see. The largest part gives the
+        // most accurate slope.
         if let (Some(bias), Some(format)) = (&raster.depth_bias, self.framebuffer.depth_format) {
             let largest = fan.iter().max_by_key(|part| area(part).abs()).expect("a polygon has a triangle");
             let gradients = if total == 0 { [[0.0; 4]; 2] } else { gradients(largest, area(largest)) };

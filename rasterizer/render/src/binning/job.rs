@@ -12,7 +12,7 @@ use swrast_state::vertex::PrimitiveKind;
 
 use super::sort::SortMemory;
 use super::unbinned::{StippleCounters, Unbinned};
-use super::{Binner, Entry, Form, Output, Projected, SHAPE_BYTES};
+use super::{Binner, Entry, Form, Output, Projected, SHAPE_BYTES, Stream};
 use crate::bounds::Bounds;
 use crate::framebuffer::{Framebuffer, Words, pack_clear};
 use crate::pass::{Command, DrawNumber, Source};
@@ -34,10 +34,9 @@ const DASHES: usize = 16;
 #[repr(align(128))]
 pub(crate) struct Job<'a> {
     arena: VertexArena,
-    pub(crate) plans: Vec<Plan<'a>>,
-    /// The target and value of each clear.
-    pub(crate) clears: Vec<(usize, Words)>,
-    pub(crate) output: Output,
+    plans: Vec<Plan<'a>>,
+    clears: Vec<(usize, Words)>,
+    output: Output,
     /// What transform feedback has captured, in order.
     pub(crate) captured: Vec<Captured<'a>>,
     /// Primitives of the last plan.
@@ -110,10 +109,28 @@ impl Leftover<'_> {
 }
 
 impl<'a> Job<'a> {
+    /// What it has binned.
+    #[inline(always)]
+    pub(crate) fn output(&self) -> &Output {
+        &self.output
+    }
+
+    /// The draws that its groups name.
+    #[inline(always)]
+    pub(crate) fn plans(&self) -> &[Plan<'a>] {
+        &self.plans
+    }
+
+    /// The target and value of each clear.
+    #[inline(always)]
+    pub(crate) fn clears(&self) -> &[(usize, Words)] {
+        &self.clears
+    }
+
     /// Runs commands and bins the results, as far as `room` bytes allow. Chunks name their draw among `draws`.
     ///
     /// # Safety
-    /// The memory that the draws name must be valid.
+    /// Each chunk must be of the draw that it names, and the memory that the draws name must be valid.
     pub(crate) unsafe fn run(
         &mut self,
         source: &Source,
@@ -128,10 +145,10 @@ impl<'a> Job<'a> {
             match *command {
                 Command::Clear(ref clear) => self.add_clear(source.framebuffer, clear),
                 Command::Chunk(number, index, chunk) => {
-                    // SAFETY: the caller's contract.
+                    // SAFETY: the caller vouches that the chunk is of this draw, and for the draw's memory.
                     unsafe { self.add_chunk(source, (number, &draws[index as usize]), chunk, workspace) }
                 }
-                // SAFETY: the caller's contract.
+                // SAFETY: the chunks come from the draw itself, for whose memory the caller vouches.
                 Command::Whole(number, call) => unsafe {
                     for chunk in call.geometry.chunks(&call.draw) {
                         self.add_chunk(source, (number, call), chunk, workspace);
@@ -154,13 +171,13 @@ impl<'a> Job<'a> {
     /// Runs what it has been assigned. The first of that always makes progress.
     ///
     /// # Safety
-    /// The memory that the draws name must be valid.
+    /// Each piece must be of the draw beside it, and the memory that the draws name must be valid.
     pub(crate) unsafe fn run_leftovers(&mut self, source: &Source, memory: &mut ThreadMemory) {
         for leftover in std::mem::take(&mut self.leftovers) {
             let room = leftover.needed_bytes(source);
             match leftover {
                 Leftover::Clear(clear) => self.add_clear(source.framebuffer, &clear),
-                // SAFETY: the caller's contract.
+                // SAFETY: the caller vouches that the piece is of this draw, and for the draw's memory.
                 Leftover::Draw { number, call, view, piece } => unsafe {
                     self.add_piece(source, (number, &call), view, piece, room, &mut memory.workspace);
                 },
@@ -181,7 +198,8 @@ impl<'a> Job<'a> {
         let room = self.share();
         while let Some(unbinned) = self.unbinned.front_mut() {
             let mut binner = Binner::new(&mut self.output, framebuffer, &self.plans, unbinned.view, room);
-            if !unbinned.bin(&mut binner, counters) {
+            // SAFETY: while primitives wait, `clear` keeps the arena and the plans, and `add_piece` adds no plan.
+            if !unsafe { unbinned.bin(&mut binner, counters) } {
                 break;
             }
             self.unbinned.pop_front();
@@ -190,7 +208,7 @@ impl<'a> Job<'a> {
     }
 
     /// # Safety
-    /// The memory that the draw names must be valid.
+    /// The chunk must be of this draw, and the memory that the draw names must be valid.
     unsafe fn add_chunk(
         &mut self,
         source: &Source,
@@ -200,7 +218,7 @@ impl<'a> Job<'a> {
     ) {
         for view in source.framebuffer.views() {
             let room = self.room.saturating_sub(self.bytes());
-            // SAFETY: the caller's contract.
+            // SAFETY: a whole chunk is a piece of the same draw, for whose memory the caller vouches.
             unsafe { self.add_piece(source, draw, view, chunk.into(), room, workspace) };
         }
     }
@@ -241,6 +259,8 @@ impl<'a> Job<'a> {
                 statistics.add(Statistic::ClippingInvocations, primitives.count as u64);
                 statistics.add(Statistic::ClippingPrimitives, primitives.count as u64);
             }
+            // SAFETY: the workspace has shaded these into the job's arena, which is reset only after the tiles have run.
+            let primitives = unsafe { Stream::new(primitives) };
             // A piece's primitives may come in several parts, but no line strip runs from one into the next.
             let waiting = if !unbinned.is_empty() || piece.shares_stipple() {
                 Unbinned::new(primitives, view, 0, None)
@@ -252,7 +272,7 @@ impl<'a> Job<'a> {
             *saved_bytes += waiting.bytes();
             unbinned.push_back(waiting);
         };
-        // SAFETY: the caller's contract.
+        // SAFETY: `job` describes the draw that the piece is of, for whose memory the caller vouches.
         unsafe { workspace.run(&job, &piece, room, arena, &mut products, bin) };
 
         if let Some(captured) = products.captured.take().filter(|captured| !captured.is_empty()) {

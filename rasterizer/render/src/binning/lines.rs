@@ -1,15 +1,17 @@
 //! Turns lines into parallelograms, one for each dash.
+//!
+//! Every line mode is a [`Ribbon`], so tiles need no line algorithm. A Bresenham line becomes the parallelogram that
+//! covers the pixel centres of its columns or rows, with its ends where the diamond-exit rule puts them.
 
 use std::ops::Range;
 
-use swrast_geometry::Primitives;
 use swrast_simd::{dispatch, each};
 use swrast_state::raster::{LineMode, LineStipple, MAX_LINE_WIDTH};
 
 use super::clip::ClipVertex;
 use super::precise::{self, PreciseCorner};
 use super::transform::snap;
-use super::{Binner, Corner, Form, Original};
+use super::{Binner, Corner, Form, Original, Stream};
 use crate::plan::PIXEL;
 
 /// A point or direction in pixels.
@@ -33,7 +35,7 @@ struct Ribbon {
 
 dispatch! {
     /// Bins the lines of a stream.
-    pub(super) fn add<_A>(binner: &mut Binner, primitives: &Primitives) {
+    pub(super) fn add<S>(binner: &mut Binner, primitives: Stream) {
         for index in 0..primitives.count {
             binner.add_line(primitives, index);
         }
@@ -43,11 +45,13 @@ dispatch! {
 impl Binner<'_> {
     /// Clips and draws one line of the stream.
     #[inline(always)]
-    fn add_line(&mut self, primitives: &Primitives, index: usize) {
+    fn add_line(&mut self, primitives: Stream, index: usize) {
+        // The counter starts again with each segment of a list, and with each strip ("Line Stipple").
         if !primitives.continues[index] {
             self.stipple = 0;
         }
         let [start, end, provoking] = each!(corner in 3 => primitives.corners[corner][index]);
+        // An entry lists the provoking vertex first, but the segment must still run from its start to its end.
         let reversed = provoking != start;
         let corners = if reversed { [end, start, end] } else { [start, end, start] };
         let Some(original) = self.select(primitives, index, corners) else { return };
@@ -109,6 +113,7 @@ impl Binner<'_> {
         }
         let mut dashes = Dashes { stipple: raster.line_stipple, counter, rest: 0..steps };
         while let Some(dash) = dashes.take_next() {
+            // The dash's ends, in steps along the ribbon.
             let first = f64::from(dash.start) - ribbon.overhang;
             let last = f64::from(dash.end).min(ribbon.length) + ribbon.overhang;
             let mut parameters = [0.0; 3];
@@ -118,6 +123,7 @@ impl Binner<'_> {
                     let pixels = ribbon.start[axis] + along * ribbon.step[axis] + side * ribbon.across[axis];
                     snap(pixels * f64::from(PIXEL))
                 });
+                // The values at a corner are those of its projection onto the segment, taken after snapping.
                 let travelled =
                     |axis: usize| (f64::from(position[axis]) / f64::from(PIXEL) - from[axis]) * ribbon.gradient[axis];
                 let t = travelled(0) + travelled(1);
@@ -151,6 +157,8 @@ impl Ribbon {
         let direction = delta[major].signum();
         // The side of a column at which the line enters the first diamond that it has yet to leave at this point.
         let boundary = |point: Vector| {
+            // The spec shifts the line by (ε, ε²) to settle ties, and a wide one by half its extra width ("Bresenham
+            // Line Segment Rasterization").
             let mut point = [point[0] - 1e-5, point[1] - 1e-10];
             point[minor] -= (width - 1.0) / 2.0;
             let center = point.map(|value| value.floor() + 0.5);

@@ -1,4 +1,11 @@
 //! The geometry phase: runs chunks of draws, then culls and clips their primitives and sorts them into tiles.
+//!
+//! Whatever is visible of a primitive becomes [`Entry`]s, in submission order. Most triangles need nothing more, since
+//! their corners are projected vertices that neighbours share. Points, lines and clipped triangles also get a [`Shape`]
+//! with corners of its own. The number of shapes is limited, so a [`Binner`] may stop and be resumed later.
+//!
+//! Tiles follow the indices in an entry without checking all of them. So only this module adds to an [`Output`], and
+//! other code sees one only through a shared reference.
 
 mod clip;
 mod entry;
@@ -6,6 +13,7 @@ mod job;
 mod lines;
 mod points;
 mod precise;
+mod records;
 mod sort;
 mod transform;
 mod triangles;
@@ -13,7 +21,7 @@ mod unbinned;
 
 use std::ops::Range;
 
-use swrast_geometry::Primitives;
+use swrast_simd::each;
 use swrast_state::vertex::PrimitiveKind;
 
 use crate::bounds::Bounds;
@@ -22,6 +30,7 @@ use crate::plan::Plan;
 pub(crate) use entry::{Corner, Entry, Form, Group, Projected, Shape, doubled_area};
 pub(crate) use job::{Job, Leftover, ThreadMemory};
 pub(crate) use precise::PreciseCorner;
+use records::{Distance, Record, Stream};
 pub(crate) use sort::Bins;
 use sort::Sorter;
 use transform::Transform;
@@ -79,9 +88,9 @@ struct Stop {
 
 /// A primitive of the stream, for the paths that take them one at a time.
 #[derive(Clone, Copy)]
-struct Original {
+struct Original<'s> {
     /// Its vertex records, the provoking one first.
-    records: [*const u8; 3],
+    records: [Record<'s>; 3],
     /// An entry for it, less the bounds and the shape.
     entry: Entry,
 }
@@ -107,7 +116,7 @@ impl<'b> Binner<'b> {
     }
 
     /// Bins primitives, and says where it stopped if it ran out of room.
-    fn add(&mut self, primitives: &Primitives) -> Option<Stop> {
+    fn add(&mut self, primitives: Stream) -> Option<Stop> {
         self.output.groups.push(Group {
             vertices: primitives.vertices as usize,
             stride: primitives.layout.stride,
@@ -125,32 +134,31 @@ impl<'b> Binner<'b> {
 
     /// The layer of a primitive with this provoking vertex, if the pass has it.
     #[inline(always)]
-    fn layer(&self, provoking: *const u8) -> Option<u16> {
-        let layer = match self.plan.layout.layer {
-            offset if offset != 0 && self.framebuffer.view_mask == 0 => read::<u32>(provoking, offset),
-            _ => self.view,
-        };
+    fn layer(&self, primitives: Stream, provoking: u32) -> Option<u16> {
+        // With multiview each view has its own layer, and a shader must not write one.
+        let is_layered = primitives.layout.layer != 0 && self.framebuffer.view_mask == 0;
+        let layer = if is_layered { primitives.record(provoking).layer()? } else { self.view };
         (layer < self.framebuffer.layers).then_some(layer as u16)
     }
 
     /// Looks a primitive up and selects its viewport. Gives nothing if its layer or cull distances drop it, or if it has
     /// no room.
     #[inline(always)]
-    fn select(&mut self, primitives: &Primitives, index: usize, corners: [u32; 3]) -> Option<Original> {
+    fn select<'s>(&mut self, primitives: Stream<'s>, index: usize, corners: [u32; 3]) -> Option<Original<'s>> {
         // Corners in double precision take about as much as another shape.
         if self.output.shapes.len() + self.output.precise.len() >= self.most_shapes {
             self.stop.get_or_insert(Stop { index, entries: self.output.entries.len(), stipple: self.stipple });
             return None;
         }
-        let layout = primitives.layout;
-        let records = [record(primitives, corners[0]), record(primitives, corners[1]), record(primitives, corners[2])];
-        let outside = |plane| records.iter().all(|&record| read::<f32>(record, layout.cull.offset + 4 * plane) < 0.0);
-        if (0..layout.cull.count).any(outside) {
+        let records = each!(corner in 3 => primitives.record(corners[corner]));
+        // A primitive is dropped if one cull distance is negative at all its vertices ("Primitive Clipping").
+        let is_outside = |plane| records.iter().all(|record| record.distance(Distance::Cull, plane) < 0.0);
+        if (0..primitives.layout.cull.count).any(is_outside) {
             return None;
         }
-        if layout.viewport_index != 0 {
-            let viewport = read::<u32>(records[0], layout.viewport_index) as usize;
-            let viewport = if viewport < self.plan.render.viewports.len() { viewport } else { 0 };
+        if let Some(viewport) = records[0].viewport_index() {
+            // The spec leaves an index out of range undefined.
+            let viewport = if (viewport as usize) < self.plan.render.viewports.len() { viewport as usize } else { 0 };
             if viewport != self.transform.viewport {
                 self.transform = Transform::new(self.plan, self.framebuffer, viewport);
             }
@@ -159,7 +167,7 @@ impl<'b> Binner<'b> {
             corners,
             item: primitives.ids[index],
             group: self.output.groups.len() as u32 - 1,
-            layer: self.layer(records[0])?,
+            layer: self.layer(primitives, corners[0])?,
             viewport: self.transform.viewport as u8,
             ..Entry::default()
         };
@@ -177,9 +185,11 @@ impl<'b> Binner<'b> {
         scissor: Bounds,
     ) {
         let (first, second, third) = (corners[0].position, corners[1].position, corners[2].position);
+        // The fourth corner of a parallelogram lies opposite the first.
         let last =
             if form.is_parallelogram() { [0, 1].map(|axis| second[axis] + third[axis] - first[axis]) } else { first };
         let bounds = self.transform.bounds(&[first, second, third, last]).intersection(scissor);
+        // Snapping may have left it without an area, and then it has no planes to interpolate.
         if !bounds.is_empty() && doubled_area([first, second, third]) != 0 {
             self.output.entries.push(Entry { form, bounds, item: self.output.shapes.len() as u32, ..original.entry });
             let index = if precise.is_some() { self.output.precise.len() as u32 } else { Shape::PLAIN };
@@ -189,16 +199,4 @@ impl<'b> Binner<'b> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn record(primitives: &Primitives, corner: u32) -> *const u8 {
-    primitives.vertices.wrapping_add(corner as usize * primitives.layout.stride as usize)
-}
-
-/// Reads the value at an offset, taken from the layout, of a vertex record of the stream.
-#[inline(always)]
-fn read<T: bytemuck::Pod>(record: *const u8, offset: u32) -> T {
-    // SAFETY: records live in the job's arena, and the layout's offsets lie within them.
-    unsafe { record.add(offset as usize).cast::<T>().read_unaligned() }
 }

@@ -1,18 +1,17 @@
 //! Turns points into squares.
 
-use swrast_geometry::Primitives;
 use swrast_simd::{dispatch, each};
 use swrast_state::fragment::Linear;
 use swrast_state::raster::MAX_POINT_SIZE;
 
 use super::clip::ClipVertex;
 use super::transform::snap;
-use super::{Binner, Corner, Form, Original, PreciseCorner, read};
+use super::{Binner, Corner, Distance, Form, Original, PreciseCorner, Stream};
 use crate::plan::PIXEL;
 
 dispatch! {
     /// Bins the points of a stream.
-    pub(super) fn add<_A>(binner: &mut Binner, primitives: &Primitives) {
+    pub(super) fn add<S>(binner: &mut Binner, primitives: Stream) {
         for index in 0..primitives.count {
             binner.add_point(primitives, index);
         }
@@ -22,12 +21,12 @@ dispatch! {
 impl Binner<'_> {
     /// Draws one point of the stream. The sides of the view volume do not clip it.
     #[inline(always)]
-    fn add_point(&mut self, primitives: &Primitives, index: usize) {
+    fn add_point(&mut self, primitives: Stream, index: usize) {
         let Some(original) = self.select(primitives, index, [primitives.corners[0][index]; 3]) else { return };
-        let [x, y, z, w] = read::<[f32; 4]>(original.records[0], 0);
+        let [x, y, z, w] = original.records[0].position();
         let clip = primitives.layout.clip;
         let in_depth = self.transform.near.is_none_or(|near| z >= near * w && z <= w);
-        let in_planes = (0..clip.count).all(|plane| read::<f32>(original.records[0], clip.offset + 4 * plane) >= 0.0);
+        let in_planes = (0..clip.count).all(|plane| original.records[0].distance(Distance::Clip, plane) >= 0.0);
         if !(w > 0.0 && in_depth && in_planes && x.is_finite() && y.is_finite()) {
             return;
         }
@@ -43,12 +42,12 @@ impl Binner<'_> {
     /// The point size in pixels where the second and third vertex have these weights.
     #[inline(always)]
     pub(super) fn point_size(&self, original: &Original, weights: [f64; 2]) -> f32 {
-        let offset = self.plan.layout.point_size;
-        if offset == 0 {
+        if self.plan.layout.point_size == 0 {
             return 1.0;
         }
         let [first, second, third] =
-            each!(corner in 3 => read::<f32>(original.records[corner], offset).clamp(1.0, MAX_POINT_SIZE));
+            each!(corner in 3 => original.records[corner].point_size().unwrap_or(1.0).clamp(1.0, MAX_POINT_SIZE));
+        // The last step turns NaN into the least size.
         (first + (second - first) * weights[0] as f32 + (third - first) * weights[1] as f32).max(1.0)
     }
 

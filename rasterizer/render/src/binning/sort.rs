@@ -123,6 +123,7 @@ impl Sorter {
         self.references.clear();
         self.runs.clear();
         let mut most_tiles = (framebuffer.area.tiles().area() / 16).clamp(16, 128);
+        // Call more and more entries wide, until the references to the others fit.
         let cells = loop {
             let references = self.find_stretches(entries, most_tiles, &mut memory.stretches);
             let cells = self.reach.tiles.area() as usize * self.reach.layers.len();
@@ -198,11 +199,13 @@ impl Sorter {
         let cell = |layer: u32, [column, row]: [u32; 2]| {
             (((layer - first_layer) * rows + row - top) * columns + column - left) as usize
         };
+        // A counting sort, which keeps the order within a tile. First count the entries of each tile.
         cursors.clear();
         cursors.resize(cells, 0);
         for stretch in &*stretches {
             stretch.for_each_tile(|position| cursors[cell(stretch.layer, position)] += stretch.entries.len() as u32);
         }
+        // Then turn each count into the place where that tile's references start.
         let mut end = 0;
         for (cell, cursor) in (0..).zip(cursors.iter_mut()).filter(|(_, count)| **count != 0) {
             let (row, start) = (cell / columns, end);
@@ -210,6 +213,7 @@ impl Sorter {
             let tile = framebuffer.tile_number(first_layer + row / rows, [left + cell % columns, top + row % rows]);
             runs.push(Run { tile, job: 0, start, end });
         }
+        // Then deal the entries out.
         references.resize(end as usize, 0);
         for stretch in &*stretches {
             stretch.for_each_tile(|position| {
@@ -234,7 +238,7 @@ impl Bins {
         let mut reach = Reach::default();
         let (mut total, mut tiles) = (0, 0);
         self.wide_jobs.clear();
-        for (index, sorter) in (0..).zip(jobs.iter().map(|job| &job.output.sorter)) {
+        for (index, sorter) in (0..).zip(jobs.iter().map(|job| &job.output().sorter)) {
             reach.include(&sorter.reach);
             total += sorter.runs.len();
             tiles = tiles.max(sorter.runs.last().map_or(0, |run| run.tile as usize + 1));
@@ -243,9 +247,10 @@ impl Bins {
         let runs = || {
             (0..)
                 .zip(jobs)
-                .flat_map(|(index, job)| job.output.sorter.runs.iter().map(move |run| Run { job: index, ..*run }))
+                .flat_map(|(index, job)| job.output().sorter.runs.iter().map(move |run| Run { job: index, ..*run }))
         };
         self.runs.clear();
+        // Counting takes time for every tile, so a few runs are sorted by comparing.
         if tiles > 8 * total {
             self.runs.extend(runs());
             self.runs.sort_unstable_by_key(|run| (run.tile, run.job));
@@ -280,11 +285,11 @@ impl Bins {
                 return;
             }
             let job = &jobs[index as usize];
-            let sorter = &job.output.sorter;
+            let sorter = &job.output().sorter;
             let range = runs.next_if(|run| run.job == index).map_or(0..0, |run| run.start as usize..run.end as usize);
             let mut narrow = &sorter.references[range];
             if let Some(next) = runs.peek() {
-                let output = &jobs[next.job as usize].output;
+                let output = jobs[next.job as usize].output();
                 let entries = &output.sorter.references[next.start as usize..next.end as usize];
                 entries.iter().take(PREFETCHED_ENTRIES).for_each(|&index| prefetch(&output.entries[index as usize]));
             }
@@ -292,6 +297,7 @@ impl Bins {
                 visit(job, narrow);
                 continue;
             }
+            // Both lists are in submission order. Merge the wide entries that touch the tile into the sorted ones.
             merged.clear();
             for part in sorter.wide.chunks(u64::BITS as usize) {
                 // One bit for each, because a branch for each would be unforeseeable.

@@ -67,6 +67,7 @@ impl Transform {
             max = [max[0].max(point[0]), max[1].max(point[1])];
         }
         let [first, last] = self.sample_extent;
+        // The first pixel in which this sample is not before the position.
         let pixel = |position: i32, sample: i32| (position - sample + PIXEL - 1) >> SUBPIXEL_BITS;
         Bounds::new(each!(axis in 2 => pixel(min[axis], last[axis])), each!(axis in 2 => pixel(max[axis], first[axis])))
     }
@@ -111,5 +112,6 @@ pub(super) fn snap(subpixels: impl Into<f64>) -> i32 {
     const SLACK: i32 = 512 * PIXEL;
     const ROUNDER: f64 = (3u64 << 51) as f64;
     let limited = subpixels.into().max((GUARD_BAND[0] - SLACK).into()).min((GUARD_BAND[1] + SLACK).into());
+    // From 2^52 on the last bit of a double is worth one, so the sum is rounded, and its low bits are the integer.
     (limited + ROUNDER).to_bits() as i32
 }

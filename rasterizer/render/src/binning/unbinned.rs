@@ -8,7 +8,7 @@ use swrast_geometry::Primitives;
 use swrast_simd::LANES;
 use swrast_state::vertex::PrimitiveKind;
 
-use super::Binner;
+use super::{Binner, Stream};
 
 /// For each view, the line stipple counter after the last primitive that had to wait.
 #[derive(Default)]
@@ -34,8 +34,8 @@ pub(super) struct Unbinned {
 impl Unbinned {
     /// Keeps the primitives from `next` on.
     #[cold]
-    pub(super) fn new(primitives: &Primitives, view: u32, next: usize, stipple: Option<u32>) -> Self {
-        let &Primitives { kind, count, vertices, vertex_count, corners, ids, continues, .. } = primitives;
+    pub(super) fn new(primitives: Stream, view: u32, next: usize, stipple: Option<u32>) -> Self {
+        let Primitives { kind, count, vertices, vertex_count, corners, ids, continues, .. } = *primitives;
         let padded = |list: &[u32]| [&list[..count], &[0; LANES]].concat();
         let (corners, ids, continues) = (corners.map(padded), padded(ids), continues.to_vec());
         Self { kind, vertices: vertices as usize, vertex_count, corners, ids, continues, count, next, stipple, view }
@@ -47,7 +47,10 @@ impl Unbinned {
     }
 
     /// Bins as many as have room, and returns whether that was all of them.
-    pub(super) fn bin(&mut self, binner: &mut Binner, counters: &mut StippleCounters) -> bool {
+    ///
+    /// # Safety
+    /// The records are still in their arena, and the binner is for the plan of their draw.
+    pub(super) unsafe fn bin(&mut self, binner: &mut Binner, counters: &mut StippleCounters) -> bool {
         let count = self.count - self.next;
         let padded = self.next..self.next + count.next_multiple_of(LANES);
         let primitives = Primitives {
@@ -62,7 +65,8 @@ impl Unbinned {
         };
         let carried = &mut counters.0[self.view as usize];
         binner.stipple = self.stipple.unwrap_or(*carried);
-        let Some(stop) = binner.add(&primitives) else {
+        // SAFETY: this is the rest of a stream, whose records the caller says are still there, with their own layout.
+        let Some(stop) = binner.add(unsafe { Stream::new(&primitives) }) else {
             *carried = binner.stipple;
             return true;
         };

@@ -1,4 +1,7 @@
 //! The depth bounds, stencil and depth tests, on one sample of two quads.
+//!
+//! They run in that order, as the spec has it, and each sees only the samples that have survived those before. State is
+//! turned into masks and constants once, so that one stretch of code without branches serves every operator.
 
 use swrast_format::{Format, Numeric};
 use swrast_simd::{F32x8, I32x8, Mask8, Simd};
@@ -46,6 +49,7 @@ struct Comparison<S: Simd> {
 impl<S: Simd> Comparison<S> {
     #[inline(always)]
     fn new(op: CompareOp) -> Self {
+        // The values of `VkCompareOp` have a bit for each outcome that passes.
         let (less, equal, greater) = (op as u8 & 1 != 0, op as u8 & 2 != 0, op as u8 & 4 != 0);
         Self {
             less: Mask8::from_bool(less != equal),
@@ -81,9 +85,12 @@ fn encode(op: StencilOp) -> i32 {
 /// The results of [`encode`]d operations on 8-bit values. The low eight bits count.
 #[inline(always)]
 fn apply<S: Simd>(operations: I32x8<S>, old: I32x8<S>, reference: I32x8<S>) -> I32x8<S> {
-    let sum = (old & operations | reference & operations >> 8) + (operations << 8 >> 24);
-    let overflowed = (operations & sum << 23).lt(I32x8::ZERO);
-    overflowed.select_int(old, sum) ^ operations << 7 >> 31
+    let (start, addend) = (old & operations | reference & operations >> 8, operations << 8 >> 24);
+    let sum = start + addend;
+    // Bit 8 of the sum is set for both -1 and 256. Moved to the sign, it meets the bit that asks for clamping.
+    let is_clamped = (operations & sum << 23).lt(I32x8::ZERO);
+    let inverts = operations << 7 >> 31;
+    is_clamped.select_int(old, sum) ^ inverts
 }
 
 /// The stencil test of one face.
@@ -152,7 +159,7 @@ impl<S: Simd> DepthTest<S> {
     /// `quads` must point to 32 bytes of a depth plane.
     #[inline(always)]
     pub(super) unsafe fn adjacent(&self, quads: *mut u8, depth: F32x8<S>, alive: Mask8<S>) -> Mask8<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the load and the store are of the 32 bytes that the caller vouches for.
         unsafe {
             let (new, old) = (self.pack(depth), I32x8::load(quads));
             let passed = alive & self.comparison.passes(new, old);
@@ -178,7 +185,7 @@ impl<S: Simd> Sample<S> {
     /// Runs every test, and gives the live lanes that pass.
     ///
     /// # Safety
-    /// The quads must lie in the planes of each attachment that `tests` uses.
+    /// The quads must lie in the depth planes if `tests` reads depth, and in the stencil planes if `stencil` is there.
     #[inline(always)]
     pub(super) unsafe fn test(
         &self,
@@ -187,7 +194,8 @@ impl<S: Simd> Sample<S> {
         stencil: Option<&StencilTest<S>>,
         planes: TestPlanes,
     ) -> Mask8<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: depth is touched only if the tests read it, and stencil only if it is tested. The caller vouches for
+        // the quads in those planes.
         unsafe {
             let mut alive = self.alive;
             if !tests.reads_depth() {
@@ -197,6 +205,7 @@ impl<S: Simd> Sample<S> {
                 };
             }
             let old_depth = self.load(planes.depth);
+            // The bounds apply to the depth in the attachment, not to the fragment's ("Depth Bounds Test").
             if let Some(&[low, high]) = tests.bounds {
                 let stored = match depth.format.largest {
                     Some(largest) => old_depth.to_float() / largest,
@@ -204,6 +213,7 @@ impl<S: Simd> Sample<S> {
                 };
                 alive &= stored.ge(F32x8::splat(low)) & stored.le(F32x8::splat(high));
             }
+            // The stencil operation depends on the depth test's outcome, so that is worked out first and applied last.
             let new_depth = depth.pack(self.depth);
             let depth_passed = depth.comparison.passes(new_depth, old_depth);
             if let Some(stencil) = stencil {
@@ -217,6 +227,10 @@ impl<S: Simd> Sample<S> {
         }
     }
 
+    /// Updates the stencil values of the live lanes, and gives those of them that pass.
+    ///
+    /// # Safety
+    /// Both quads lie in the planes from `plane` on.
     #[inline(always)]
     unsafe fn stencil(
         &self,
@@ -225,7 +239,7 @@ impl<S: Simd> Sample<S> {
         alive: Mask8<S>,
         depth_passed: Mask8<S>,
     ) -> Mask8<S> {
-        // SAFETY: the contract of `test`.
+        // SAFETY: the caller vouches for both quads in this plane.
         let old = unsafe { self.load(plane) };
         let StencilTest { compared, written, operations: [fail, depth_fail, pass], .. } = *test;
         let reference = self.reference.unwrap_or(I32x8::splat(test.reference)) & i32::from(u8::MAX);
@@ -233,25 +247,30 @@ impl<S: Simd> Sample<S> {
         if written != 0 {
             let on_pass = depth_passed.select_int(I32x8::splat(pass), I32x8::splat(depth_fail));
             let new = apply(passed.select_int(on_pass, I32x8::splat(fail)), old, reference);
-            // SAFETY: the contract of `test`.
+            // SAFETY: these are the quads that have just been loaded.
             unsafe { self.store(plane, alive, new & written | old & !written, old) };
         }
         alive & passed
     }
 
+    /// # Safety
+    /// Both quads lie in the planes from `plane` on.
     #[inline(always)]
     unsafe fn load(&self, plane: *mut u8) -> I32x8<S> {
-        // SAFETY: the contract of `test`.
+        // SAFETY: the caller vouches for both quads, which have 16 bytes each.
         unsafe { I32x8::load_halves(plane.add(self.offsets[0]), plane.add(self.offsets[1])) }
     }
 
+    /// # Safety
+    /// Both quads lie in the planes from `plane` on.
     #[inline(always)]
     unsafe fn store(&self, plane: *mut u8, changed: Mask8<S>, new: I32x8<S>, old: I32x8<S>) {
         let mut merged = changed.select_int(new, old);
         if self.offsets[0] == self.offsets[1] {
+            // The high half is stored last, so it has to carry the low half's changes.
             merged = changed.select_int(new, merged.low_halves(merged));
         }
-        // SAFETY: the contract of `test`.
+        // SAFETY: the caller vouches for both quads, which have 16 bytes each.
         unsafe { merged.store_halves(plane.add(self.offsets[0]), plane.add(self.offsets[1])) };
     }
 }

@@ -1,5 +1,9 @@
 //! What happens to fragments between their shader and blending: line antialiasing, the shader's sample mask, alpha to
 //! coverage and the late tests.
+//!
+//! The steps run in that order, on one batch of two quads at a time. The quads may be of different primitives, so
+//! whatever belongs to a primitive is loaded for each half of the lanes. Coverage travels as one 64-bit word with a quad
+//! in each half, in which each sample has four bits: one for each pixel.
 
 use std::mem::offset_of;
 use std::ptr;
@@ -34,7 +38,8 @@ dispatch! {
     /// Narrows the coverage of shaded quads, and gives the number of samples that remain.
     ///
     /// # Safety
-    /// `outputs` must hold the shader's results for the quads, and the planes that the plan uses must be resident.
+    /// `outputs` must hold the shader's results for the quads, which must lie in the tile. The planes that the plan
+    /// uses must be resident.
     pub(super) unsafe fn finish<S>(context: &Context, info: &FragmentInfo, outputs: *mut u8, quads: &mut [Quad]) -> u64 {
         let (plan, late) = (context.plan, context.plan.late.unwrap_or_default());
         let extras = Extras {
@@ -44,7 +49,7 @@ dispatch! {
             stencil_or_bounds: late.stencil.is_some() || late.bounds.is_some(),
             ranges_vary: plan.layout.viewport_index != 0 && plan.render.raster.depth_clamp,
         };
-        // SAFETY: the caller's contract.
+        // SAFETY: both arms ask for just what this function does, and have extras that equal the plan's.
         unsafe {
             match extras {
                 Extras::NONE => finish_with::<S>(context, *info, Extras::NONE, outputs, quads),
@@ -70,6 +75,8 @@ impl Extras {
         Self { samples: 1, smooth: false, alpha_to_coverage: false, stencil_or_bounds: false, ranges_vary: false };
 }
 
+/// # Safety
+/// As for [`finish`], and `extras` has no more samples than the plan.
 #[inline(always)]
 unsafe fn finish_with<S: Simd>(
     context: &Context,
@@ -95,7 +102,7 @@ unsafe fn finish_with<S: Simd>(
     for (index, pair) in quads.as_chunks_mut::<2>().0.iter_mut().enumerate() {
         let rows = outputs.wrapping_add(index * usize::from(info.outputs.stride));
         let batch = Batch { context, info: &info, extras, rows, quads: pair };
-        // SAFETY: the caller's contract.
+        // SAFETY: `rows` is where the shader has written this pair's outputs.
         let mut coverage = unsafe { batch.mask::<S>() };
         if tested && coverage != 0 {
             if extras.ranges_vary {
@@ -105,7 +112,7 @@ unsafe fn finish_with<S: Simd>(
                 let [low, high] = batch.primitives().map(range);
                 tests.depth = DepthTest::new(&late, format, [halves(low[0], high[0]), halves(low[1], high[1])]);
             }
-            // SAFETY: the caller's contract.
+            // SAFETY: the same, and the caller vouches for the quads and the planes.
             coverage = unsafe { batch.test(&tests, coverage) };
         }
         pair[0].coverage = coverage as Coverage;
@@ -135,14 +142,16 @@ fn halves<S: Simd>(low: f32, high: f32) -> F32x8<S> {
     F32x8::from_array([low, low, low, low, high, high, high, high])
 }
 
-/// The methods need the contract of [`finish`].
 impl Batch<'_> {
     /// The coverage of both quads before the late tests, one in each half.
+    ///
+    /// # Safety
+    /// `rows` holds the batch's outputs.
     #[inline(always)]
     unsafe fn mask<S: Simd>(&self) -> u64 {
         let (extras, outputs) = (self.extras, &self.info.outputs);
         let mut coverage = u64::from(self.quads[0].coverage) | u64::from(self.quads[1].coverage) << 32;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches for the outputs, and each offset is one that the shader's info gives for them.
         unsafe {
             if extras.smooth {
                 self.antialias::<S>();
@@ -156,6 +165,7 @@ impl Batch<'_> {
             if let Some(mask) = mask {
                 let mut kept = 0;
                 for sample in 0..u32::from(extras.samples) {
+                    // Shifting a sample's bit into the sign collects it from all eight pixels at once.
                     kept |= spread((mask << (31 - sample)).sign_bits()) << (4 * sample);
                 }
                 coverage &= kept;
@@ -164,9 +174,13 @@ impl Batch<'_> {
         coverage
     }
 
+    /// One of the shader's outputs, if it has it.
+    ///
+    /// # Safety
+    /// `rows` holds the batch's outputs, and the offset is that of one of them.
     #[inline(always)]
     unsafe fn row<S: Simd>(&self, offset: Option<u16>) -> Option<I32x8<S>> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches that a row of outputs lies at this offset.
         Some(unsafe { I32x8::load(self.rows.add(offset?.into())) })
     }
 
@@ -185,6 +199,7 @@ impl Batch<'_> {
     #[inline(always)]
     fn centers<S: Simd>(&self) -> (F32x8<S>, F32x8<S>) {
         let offsets = broadcast(I32x8::<S>::from_array(bytemuck::cast(*self.quads)), 0);
+        // A quad's offset holds its column and row. Each lane adds its own place within the quad.
         let x = offsets >> (QUAD_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX & 1;
         let y = offsets >> (QUAD_ROW_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX >> 1 & 1;
         let anchor = offset_of!(Primitive, anchor);
@@ -195,7 +210,7 @@ impl Batch<'_> {
     #[inline(always)]
     fn field<S: Simd>(&self, offset: usize, index: usize) -> F32x8<S> {
         let [low, high] = self.primitives();
-        debug_assert!(offset + 16 <= size_of::<Primitive>());
+        assert!(offset + 16 <= size_of::<Primitive>());
         // SAFETY: the 16 bytes lie within each primitive.
         let words =
             unsafe { I32x8::load_halves(ptr::from_ref(low).byte_add(offset), ptr::from_ref(high).byte_add(offset)) };
@@ -204,6 +219,9 @@ impl Batch<'_> {
 
     /// Scales alpha by how much of each pixel an antialiased line covers. Its rectangle is half a pixel too large on
     /// every side, so that is the distance to the nearest sides, up to one.
+    ///
+    /// # Safety
+    /// `rows` holds the batch's outputs.
     #[inline(always)]
     unsafe fn antialias<S: Simd>(&self) {
         let rectangles = &self.context.primitives.rectangles;
@@ -221,19 +239,23 @@ impl Batch<'_> {
         // An output with no attachment counts too, because alpha to coverage reads it.
         for location in 0..self.info.outputs.colors.len() {
             if let Some(color) = self.info.outputs.float_color(location) {
-                // SAFETY: the caller's contract.
+                // SAFETY: the caller vouches for the outputs, in which a colour has four rows from its offset on.
                 unsafe {
                     let alpha = self.rows.add(usize::from(color + ALPHA));
-                    (F32x8::load(alpha) * covered).store(alpha);
+                    (F32x8::load(alpha) * covered).with_plain_nans().store(alpha);
                 }
             }
         }
     }
 
+    /// Runs the late tests on each sample, and gives the part of `coverage` that passes.
+    ///
+    /// # Safety
+    /// `rows` holds the batch's outputs, its quads lie in the tile, and the planes that the tests use are resident.
     #[inline(always)]
     unsafe fn test<S: Simd>(&self, tests: &LateTests<S>, coverage: u64) -> u64 {
         let plan = self.context.plan;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches for the outputs, and the offsets are those that the shader's info gives.
         let (written, reference) =
             unsafe { (self.row::<S>(self.info.outputs.depth), self.row(self.info.outputs.stencil)) };
         let mut front_lanes = 0;
@@ -258,11 +280,13 @@ impl Batch<'_> {
             let offsets = [plane + usize::from(self.quads[0].offset), plane + usize::from(self.quads[1].offset)];
             let mut test = Sample { offsets, alive: Mask8::from_bits(lanes), depth, reference };
             let mut alive = 0;
-            // SAFETY: the caller's contract, and batching has kept overlapping quads apart.
+            // SAFETY: both quads lie in the tile, and the plan's planes are resident with this sample. Batching has
+            // kept overlapping quads apart.
             unsafe {
                 if tests.state.stencil.is_none() {
                     alive = test.test(&tests.state, &tests.depth, None, tests.planes).bits();
                 } else {
+                    // The two quads may face different ways, and each face has its own stencil state.
                     for (lanes, stencil) in [lanes & !front_lanes, lanes & front_lanes].into_iter().zip(&tests.stencil)
                     {
                         if lanes != 0 {

@@ -222,7 +222,7 @@ impl Records {
         self.used += size_of_val(new);
         let read = |vertex: usize, word: usize| {
             assert!(word < words);
-            // SAFETY: the caller's contract, and the word is within the record.
+            // SAFETY: the caller vouches for records of `words` words, which are aligned, and the word is one of those.
             unsafe { (originals[vertex] as *const f32).add(word).read() }
         };
 

@@ -2,6 +2,9 @@
 //!
 //! Rasterisation and the early tests leave quads in a queue. Draining it drops those that later opaque ones hide,
 //! shades the rest and blends them.
+//!
+//! So depth and stencil run ahead of colour. The queue is drained first wherever that could be seen: before a clear,
+//! after a draw with late tests, and before a draw that reads its attachments.
 
 mod depth_stencil;
 mod dither;
@@ -32,7 +35,7 @@ pub(crate) use depth_stencil::DepthFormat;
 use depth_stencil::DepthTest;
 use local::Local;
 use planes::{PlaneMemory, Planes};
-use queue::Queue;
+use queue::{Queue, QueueMemory};
 use scan::Scan;
 use setup::{Edges, Interpolants, Outline};
 pub(crate) use setup::{depth_bias, gradients};
@@ -45,7 +48,7 @@ const PREFETCHED_ENTRIES: usize = 16;
 #[derive(Default)]
 pub(crate) struct TileMemory {
     planes: PlaneMemory,
-    queue: Queue,
+    queue: QueueMemory,
     shading: Shading,
     merged: Vec<u32>,
 }
@@ -76,7 +79,7 @@ struct Tile<'t> {
     framebuffer: &'t Framebuffer,
     place: Place,
     planes: Planes<'t>,
-    queue: &'t mut Queue,
+    queue: Queue<'t>,
     shading: &'t mut Shading,
     /// The draw of the last entry.
     current: Option<&'t Plan<'t>>,
@@ -88,7 +91,8 @@ impl Flush<'_, '_> {
     /// Renders the tile in a layer, column and row.
     ///
     /// # Safety
-    /// The surfaces and the memory of the draws must be valid, and no other thread may use this tile's pixels.
+    /// The surfaces and the memory of the draws must be valid, and the bins must have been merged from the jobs. The
+    /// tile must touch the render area, and no other thread may use its pixels.
     pub(crate) unsafe fn render_tile(&self, memory: &mut TileMemory, layer: u32, position: [u32; 2]) {
         let framebuffer = self.framebuffer;
         if !framebuffer.has_layer(layer) {
@@ -97,11 +101,13 @@ impl Flush<'_, '_> {
         let pixels = Bounds::of_tile(position);
         let place = Place { origin: pixels.min, area: pixels.intersection(framebuffer.area), layer };
         let TileMemory { planes, queue, shading, merged } = memory;
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches for the surfaces and has left this tile to us. It touches the render area, in a
+        // layer that the framebuffer has.
         let planes = unsafe { Planes::new(planes, framebuffer, place) };
-        let mut tile = Tile { framebuffer, place, planes, queue, shading, current: None, passed: 0 };
+        let mut tile = Tile { framebuffer, place, planes, queue: Queue::new(queue), shading, current: None, passed: 0 };
         let key = (framebuffer.tile_number(layer, position), layer, position);
-        self.bins.for_each_job(self.jobs, key, merged, |job, entries| tile.replay(job, entries));
+        // SAFETY: the bins list only entries that touch the tile, with the job that they are of.
+        self.bins.for_each_job(self.jobs, key, merged, |job, entries| unsafe { tile.replay(job, entries) });
         tile.report_passed();
         tile.drain();
         tile.planes.finish(self.last);
@@ -120,7 +126,7 @@ impl Work<'_, '_> {
     /// this way they do so together.
     #[inline(always)]
     fn prefetch(&self) {
-        let output = &self.job.output;
+        let output = self.job.output();
         for &index in self.entries.iter().take(PREFETCHED_ENTRIES) {
             let entry = &output.entries[index as usize];
             let group = &output.groups[entry.group as usize];
@@ -138,40 +144,50 @@ impl Work<'_, '_> {
 
 dispatch! {
     /// Rasterises entries of any shape and size, one at a time.
-    fn draw_each<S>(work: Work) {
+    ///
+    /// # Safety
+    /// As for [`Tile::replay`], and no entry is a clear.
+    unsafe fn draw_each<S>(work: Work) {
         if work.entries.len() > 1 {
             work.prefetch();
         }
         for &index in work.entries {
-            work.tile.draw::<S>(work.job, &work.job.output.entries[index as usize]);
+            // SAFETY: it is an entry of this job, and the caller vouches that it is a primitive that touches the tile.
+            unsafe { work.tile.draw::<S>(work.job, &work.job.output().entries[index as usize]) };
         }
     }
 }
 
 impl<'t> Tile<'t> {
-    fn replay(&mut self, job: &'t Job<'t>, mut entries: &[u32]) {
-        let entry = |index: u32| &job.output.entries[index as usize];
+    /// Carries out some entries of a job, in order. It hands on as many at once as can take the same path.
+    ///
+    /// # Safety
+    /// The bounds of each entry touch the tile.
+    unsafe fn replay(&mut self, job: &'t Job<'t>, mut entries: &[u32]) {
+        let entry = |index: u32| &job.output().entries[index as usize];
         while let Some(first) = entries.first().map(|&index| entry(index)) {
             let mut count = 1;
             if first.form == Form::Clear {
                 self.clear(job, first);
             } else if small::is_small(first)
-                && small::suits(&job.plans[job.output.groups[first.group as usize].plan as usize])
+                && small::suits(&job.plans()[job.output().groups[first.group as usize].plan as usize])
             {
                 let alike = |&&index: &&u32| entry(index).group == first.group && small::is_small(entry(index));
                 count += entries[1..].iter().take_while(alike).count();
-                small::draw(Work { tile: self, job, entries: &entries[..count] });
+                // SAFETY: these are small triangles of one group, and the caller vouches that they touch the tile.
+                unsafe { small::draw(Work { tile: self, job, entries: &entries[..count] }) };
             } else {
                 let large = |&&index: &&u32| entry(index).form != Form::Clear && !small::is_small(entry(index));
                 count += entries[1..].iter().take_while(large).count();
-                draw_each(Work { tile: self, job, entries: &entries[..count] });
+                // SAFETY: none of these is a clear, and the caller vouches that they touch the tile.
+                unsafe { draw_each(Work { tile: self, job, entries: &entries[..count] }) };
             }
             entries = &entries[count..];
         }
     }
 
     fn clear(&mut self, job: &Job, entry: &Entry) {
-        let (target, value) = job.clears[entry.item as usize];
+        let (target, value) = job.clears()[entry.item as usize];
         self.report_passed();
         self.drain();
         self.current = None;
@@ -201,6 +217,7 @@ impl<'t> Tile<'t> {
     #[inline(never)]
     fn switch_to(&mut self, plan: &'t Plan<'t>) {
         if let Some(current) = self.current {
+            // A draw that is split among jobs has an equal plan in each.
             if current.number == plan.number {
                 self.current = Some(plan);
                 return;
@@ -235,32 +252,38 @@ impl<'t> Tile<'t> {
     }
 
     /// Rasterises one entry.
+    ///
+    /// # Safety
+    /// The entry is one of the job's and not a clear, and its bounds touch the tile.
     #[inline(always)]
-    fn draw<S: Simd>(&mut self, job: &'t Job<'t>, entry: &Entry) {
-        let group = &job.output.groups[entry.group as usize];
-        let plan = &job.plans[group.plan as usize];
-        let outline = Outline::new(&job.output, group, entry);
+    unsafe fn draw<S: Simd>(&mut self, job: &'t Job<'t>, entry: &Entry) {
+        let group = &job.output().groups[entry.group as usize];
+        let plan = &job.plans()[group.plan as usize];
+        let outline = Outline::new(job.output(), group, entry);
         let bounds = entry.bounds.intersection(self.place.area);
         let Some(edges) = Edges::new::<S>(&outline, bounds, &plan.samples) else { return };
         self.enter(plan);
 
+        // Set up the planes that are interpolated. Draining is safe here, since nothing of the entry is queued yet.
         let raster = plan.render.raster;
         let local;
         let (local, Interpolants { mut origin, ddx, ddy, anchor }) = match outline.precise {
             None => (None, outline.interpolants(self.place.origin)),
             Some(precise) => {
-                if !self.queue.local_records().has_room(plan.layout) {
+                if !self.queue.has_room_for_local_records(plan.layout) {
                     self.drain();
                 }
                 local = Local::new(&outline, precise, self.place.origin, &plan.samples);
                 (Some(&local), local.interpolants())
             }
         };
+        // Only polygons are biased ("Depth Bias"). Their edges and points have had it added by the clipper.
         if let (Some(bias), Some(format), false) =
             (&raster.depth_bias, self.framebuffer.depth_format, outline.parallelogram)
         {
             origin[Linear::Depth as usize] += depth_bias(bias, format, outline.corners.map(Corner::depth), [ddx, ddy]);
         }
+        // Points and lines always face the front.
         let front = match entry.form {
             Form::Parallelogram => true,
             Form::BackParallelogram => false,
@@ -287,6 +310,7 @@ impl<'t> Tile<'t> {
             number: self.queue.next_primitive(),
             planes: self.planes.depth_stencil(),
         };
+        // A primitive that replaces every colour of the tile makes loading them, and what waits to be shaded, pointless.
         let hides_tile = plan.opaque && plan.shader.is_some() && scan.is_solid() && bounds == self.place.area;
         if hides_tile && Optimization::Hiding.is_enabled() {
             self.planes.forget_colors();
@@ -294,11 +318,13 @@ impl<'t> Tile<'t> {
         }
         let depth_test = DepthTest::<S>::early(plan, self.framebuffer.depth_format, entry.viewport);
         let start = self.queue.end();
-        // SAFETY: the queue has room for a whole tile, and the planes that the plan tests are resident.
+        // SAFETY: the bounds are part of the tile. `enter` has made room in the queue for a whole tile and a burst, and
+        // has made the planes that the plan tests resident. The scan writes every quad before the end that it gives.
         let quads =
             unsafe { std::slice::from_raw_parts(start, scan.run(&depth_test, start).offset_from_unsigned(start)) };
         Self::count_passed(&mut self.passed, plan, quads);
         let count = quads.len();
+        // Without a shader the early tests were all that there was to do.
         if let Some(shader) = plan.shader.filter(|_| count != 0) {
             if plan.smooth {
                 let first = outline.first_corner(self.place.origin);
@@ -307,10 +333,11 @@ impl<'t> Tile<'t> {
             let mut vertices = primitive.vertices;
             if let Some(local) = local {
                 // SAFETY: these are records of the draw, which live until its tiles are done.
-                vertices = unsafe { self.queue.local_records().add(local, vertices, plan.layout, shader.info()) };
+                vertices = unsafe { self.queue.keep_local_records(local, vertices, plan.layout, shader.info()) };
             }
             self.queue.keep_primitive(&Primitive { vertices, ..primitive });
-            // SAFETY: the scan has written that many at the end.
+            // SAFETY: the scan has written that many at the end, for the primitive that has just been kept. Its records
+            // are the job's or the queue's own.
             unsafe { self.queue.keep_quads(count) };
         }
         if plan.render.ordered_access {
@@ -334,7 +361,8 @@ impl<'t> Tile<'t> {
         let (framebuffer, place) = (self.framebuffer, self.place);
         self.queue.drain(|plan, quads, primitives| {
             self.planes.make_resident(plan.uses);
-            // SAFETY: the contract of `render_tile`, and the planes that the plan uses are resident.
+            // SAFETY: `render_tile` was promised the draw's memory, and the planes that it uses have just been made
+            // resident. The queue holds only quads of the tile that name primitives of their draw.
             unsafe {
                 self.shading
                     .shade(&shade::Context { framebuffer, place, planes: &self.planes, plan, primitives }, quads)

@@ -1,4 +1,7 @@
 //! A tile's copy of each attachment. It is loaded on first use and stored only if it has changed.
+//!
+//! A target has one plane for each word of a texel and each sample. Its pixels are in one of three places, which
+//! [`Contents`] tells. Only the pixels in the render area are ever loaded or stored.
 
 use std::cell::Cell;
 
@@ -54,7 +57,8 @@ pub(super) struct Planes<'p> {
 
 impl<'p> Planes<'p> {
     /// # Safety
-    /// The framebuffer's surfaces must be valid, and no other thread may use the tile's part of them.
+    /// The framebuffer's surfaces must be valid and have the place's layer. Its area must be the part of the tile that
+    /// lies in the render area, and not empty. No other thread may use that part of the surfaces.
     pub(super) unsafe fn new(memory: &'p mut PlaneMemory, framebuffer: &'p Framebuffer, place: Place) -> Self {
         let samples = framebuffer.samples.unwrap_or(1);
         let (mut offsets, mut contents) = ([0; TARGETS], [Contents::Surface; TARGETS]);
@@ -111,6 +115,11 @@ impl<'p> Planes<'p> {
         TestPlanes { depth: self.addresses[DEPTH], stencil: self.addresses[STENCIL] }
     }
 
+    /// The part of some bounds that this tile may touch, if there is any.
+    fn own(&self, bounds: Bounds) -> Option<Bounds> {
+        Some(bounds.intersection(self.place.area)).filter(|bounds| !bounds.is_empty())
+    }
+
     fn sample_planes(&self, index: usize, target: &Target, sample: u32) -> *mut u8 {
         self.addresses[index].wrapping_add(target.surface.format.words() * (sample * PLANE_BYTES) as usize)
     }
@@ -148,7 +157,7 @@ impl<'p> Planes<'p> {
         let kept = self.framebuffer.depth_format.and_then(|format| format.largest).filter(|_| index == DEPTH);
         for sample in 0..self.samples {
             let window = self.window(&target.surface, sample, self.place.area);
-            // SAFETY: the contract of `new`.
+            // SAFETY: the window is the area that `new` was promised, and `new` has made planes for this sample.
             unsafe {
                 rows::load(
                     &window,
@@ -160,10 +169,11 @@ impl<'p> Planes<'p> {
     }
 
     fn fill(&self, index: usize, target: &Target, bounds: Bounds, value: Words) {
+        let Some(bounds) = self.own(bounds) else { return };
         let words = target.surface.format.words();
         for plane in 0..self.samples as usize * words {
             let address = self.addresses[index].wrapping_add(plane * PLANE_BYTES as usize);
-            // SAFETY: that is one of the target's planes.
+            // SAFETY: that is one of the target's planes, and `own` keeps the bounds within the tile.
             unsafe { rows::fill_plane(address, bounds.relative_to(self.place.origin), value[plane % words]) };
         }
     }
@@ -206,6 +216,7 @@ impl<'p> Planes<'p> {
         let area = self.place.area;
         for (index, target) in self.framebuffer.targets() {
             let changed = self.changed >> index & 1 != 0;
+            // Before the pass ends, the next flush will load what is stored here, whatever the store operation says.
             let needed = changed && (target.keep || !last);
             if target.implicit {
                 if let Some(store) =
@@ -229,9 +240,11 @@ impl<'p> Planes<'p> {
     }
 
     fn store(&self, index: usize, target: &Target, surface: &Surface, bounds: Bounds) {
+        let Some(bounds) = self.own(bounds) else { return };
         for sample in 0..self.samples {
             let window = self.window(surface, sample, bounds);
-            // SAFETY: the contract of `new`.
+            // SAFETY: the surface is one of the target's, the window is within the area that `new` was promised, and
+            // `new` has made planes for this sample.
             unsafe {
                 match self.contents[index] {
                     Contents::Surface => {}
@@ -243,9 +256,10 @@ impl<'p> Planes<'p> {
     }
 
     fn resolve(&self, index: usize, target: &Target, bounds: Bounds) {
-        let Some(surface) = &target.resolve else { return };
+        let (Some(surface), Some(bounds)) = (&target.resolve, self.own(bounds)) else { return };
         let window = self.window(surface, 0, bounds);
-        // SAFETY: the contract of `new`, which also made room for the resolved planes.
+        // SAFETY: the window is within the area that `new` was promised, and `new` has made the target's planes and room
+        // for the resolved ones.
         unsafe {
             match self.contents[index] {
                 Contents::Surface => {}

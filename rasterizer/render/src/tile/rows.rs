@@ -1,4 +1,7 @@
 //! Moves texels between the rows of an image and the quads of a tile's planes.
+//!
+//! Blocks of 4x2 pixels are two whole quads, and move through vectors. What is left around them moves pixel by pixel. A
+//! texel of several words has each word in a plane of its own.
 
 use std::ops::Range;
 
@@ -73,6 +76,9 @@ impl Window {
     }
 
     /// Moves the whole blocks of `SIZE`-byte texels into the planes or out of them, and says which those were.
+    ///
+    /// # Safety
+    /// As for [`load`] or [`store`], and the window's texels have this size.
     #[inline(always)]
     unsafe fn move_blocks<S: Simd, const SIZE: usize, const LOAD: bool>(
         self,
@@ -85,7 +91,7 @@ impl Window {
             self.prefetch(y + LINES_AHEAD..y + LINES_AHEAD + 2);
             let (top, quads) = (self.texel(columns.start, y), planes.wrapping_add(plane_offset(columns.start, y)));
             for block in 0..columns.len() / 4 {
-                // SAFETY: the block is inside the bounds.
+                // SAFETY: the block is inside the bounds, so both the window and the planes have it.
                 unsafe {
                     let (top, quads) = (top.add(block * 4 * SIZE), quads.add(block * 2 * QUAD_BYTES as usize));
                     if LOAD {
@@ -99,9 +105,11 @@ impl Window {
         [columns, lines]
     }
 
+    /// # Safety
+    /// As for [`load`] or [`store`].
     #[inline(always)]
     unsafe fn move_any_blocks<S: Simd, const LOAD: bool>(self, planes: *mut u8, kept: u32) -> [Range<usize>; 2] {
-        // SAFETY: the caller's contract.
+        // SAFETY: each arm has the window's texel size, and the caller vouches for the rest.
         unsafe {
             match self.texel_size {
                 1 => self.move_blocks::<S, 1, LOAD>(planes, kept),
@@ -120,9 +128,11 @@ impl Window {
     }
 }
 
+/// # Safety
+/// Four texels of `SIZE` bytes are at each row's address, and two quads at `quads` in the plane of each word.
 #[inline(always)]
 unsafe fn load_block<S: Simd, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8, kept: u32) {
-    // SAFETY: four texels are at each row address, and two quads in each plane.
+    // SAFETY: each arm touches only the four texels of each row and the two quads of each word's plane.
     unsafe {
         match SIZE {
             1 | 2 => {
@@ -156,9 +166,11 @@ unsafe fn load_block<S: Simd, const SIZE: usize>([top, bottom]: [*mut u8; 2], qu
     }
 }
 
+/// # Safety
+/// Four texels of `SIZE` bytes are at each row's address, and two quads at `quads` in the plane of each word.
 #[inline(always)]
 unsafe fn store_block<S: Simd, const SIZE: usize>([top, bottom]: [*mut u8; 2], quads: *mut u8) {
-    // SAFETY: four texels are at each row address, and two quads in each plane.
+    // SAFETY: each arm touches only the four texels of each row and the two quads of each word's plane.
     unsafe {
         let first = I32x8::<S>::load(quads);
         match SIZE {
@@ -196,9 +208,9 @@ dispatch! {
     /// Copies a window into planes. A texel of one word keeps only the bits of `kept`.
     ///
     /// # Safety
-    /// The window must be readable, and there must be a plane for each word of a texel.
+    /// The window must be readable and within a tile, and there must be a plane for each word of a texel.
     pub(super) unsafe fn load<S>(window: &Window, planes: *mut u8, kept: u32) {
-        // SAFETY: the caller's contract.
+        // SAFETY: only pixels within the bounds are moved, and of each only the bytes that a texel has.
         unsafe {
             let done = window.move_any_blocks::<S, true>(planes, kept);
             for_each_other_pixel(window.bounds, &done, |x, y| {
@@ -216,9 +228,9 @@ dispatch! {
     /// Copies planes into a window.
     ///
     /// # Safety
-    /// The window must be writable, and there must be a plane for each word of a texel.
+    /// The window must be writable and within a tile, and there must be a plane for each word of a texel.
     pub(super) unsafe fn store<S>(window: &Window, planes: *mut u8) {
-        // SAFETY: the caller's contract.
+        // SAFETY: only pixels within the bounds are moved, and of each only the bytes that a texel has.
         unsafe {
             let done = window.move_any_blocks::<S, false>(planes, u32::MAX);
             for_each_other_pixel(window.bounds, &done, |x, y| {
@@ -235,10 +247,10 @@ dispatch! {
     /// Sets the pixels of a plane within bounds that count from the tile's first pixel.
     ///
     /// # Safety
-    /// `plane` must be one.
+    /// `plane` must be one, and the bounds must lie within a tile.
     pub(super) unsafe fn fill_plane<S>(plane: *mut u8, bounds: Bounds, value: u32) {
         let done = whole_blocks(bounds);
-        // SAFETY: the caller's contract.
+        // SAFETY: only pixels within the bounds are set, and a plane has every pixel of a tile.
         unsafe {
             for y in done[1].clone().step_by(2) {
                 let quads = plane.add(plane_offset(done[0].start, y));
@@ -254,12 +266,12 @@ dispatch! {
 /// Sets every texel of a window.
 ///
 /// # Safety
-/// The window must be writable.
+/// The window must be writable, and not empty.
 pub(super) unsafe fn fill_surface(window: &Window, value: Words) {
     let Bounds { min, max } = window.bounds;
     let (first, bytes) =
         (window.texel(min[0].into(), min[1].into()), window.bounds.size()[0] as usize * window.texel_size);
-    // SAFETY: the caller's contract. Each copy doubles the part of the first row that is set.
+    // SAFETY: all of it lies in the window's rows, and no copy overlaps its source. Each copy doubles the part of the first row that is set.
     unsafe {
         let mut filled = window.texel_size.min(size_of::<Words>());
         first.copy_from_nonoverlapping(value.as_ptr().cast(), filled);

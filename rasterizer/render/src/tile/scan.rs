@@ -1,4 +1,11 @@
 //! Finds the samples of a tile that a primitive covers, two quads at a time, and runs the early tests on them.
+//!
+//! A sample is covered where every edge function is at least zero, so the sign of their union of bits tests them all.
+//! There are three ways through a primitive, which find the same samples: [`Scan::fill`] where nothing needs a test,
+//! [spans](super::spans) for one sample to a pixel, and [`Scan::blocks`] for several samples and for tiny triangles.
+//!
+//! No way branches on whether a quad is empty. Each writes the quad anyway, and advances past it only if it is not. So
+//! they write a little beyond the end that they give.
 
 use std::mem::offset_of;
 
@@ -48,10 +55,11 @@ impl Scan<'_> {
     /// Writes the surviving quads from `out` on, and gives their end.
     ///
     /// # Safety
-    /// There must be room for a tile of quads and a burst, and the planes that the early tests use must be resident.
+    /// The bounds must be part of the tile, and not empty. There must be room for all their quads and a burst. The
+    /// planes that the early tests use must be resident, with as many samples as the plan has.
     #[inline(always)]
     pub(super) unsafe fn run<S: Simd>(&self, depth_test: &DepthTest<S>, out: *mut Quad) -> *mut Quad {
-        // SAFETY: the caller's contract.
+        // SAFETY: every way asks for just what this function does.
         unsafe {
             match (self.plan.samples.is_single(), self.plan.early.is_depth_only()) {
                 _ if self.is_solid() => self.fill::<S>(out),
@@ -65,11 +73,15 @@ impl Scan<'_> {
     }
 
     /// Writes every quad within the bounds.
+    ///
+    /// # Safety
+    /// As for [`Scan::run`].
     #[inline(always)]
     unsafe fn fill<S: Simd>(&self, mut out: *mut Quad) -> *mut Quad {
         let Bounds { min, max } = self.bounds;
         let (first, last) = ([min[0] / 2, min[1] / 2], [(max[0] - 1) / 2, (max[1] - 1) / 2]);
         let all = Coverage::MAX >> (Coverage::BITS - 4 * u32::from(self.plan.samples.count));
+        // Where the bounds have an odd side, they cut its quads in half. The mask names the pixels that stay.
         let keep = |cut: bool, pixels: u32| if cut { FIRST_PIXEL * pixels } else { Coverage::MAX };
         let (left, right) = (keep(min[0] & 1 != 0, 0b1010), keep(max[0] & 1 != 0, 0b0101));
         let columns = usize::from(last[0] - first[0]) + 1;
@@ -77,7 +89,7 @@ impl Scan<'_> {
             let coverage = all & keep(2 * row < min[1], 0b1100) & keep(2 * row + 1 == max[1], 0b0011);
             let offset = row * QUAD_ROW_BYTES as u16 + first[0] * QUAD_BYTES as u16;
             let quad = Quad { offset, sample: 0, primitive: self.number, coverage, rasterized: coverage };
-            // SAFETY: the contract of `run`.
+            // SAFETY: there is room for every quad of the bounds, and for the one more that an odd row writes.
             unsafe {
                 let mut pair = I32x8::<S>::from_array(bytemuck::cast([quad; 2])) + offset_steps([0, 1]);
                 for column in (0..columns).step_by(2) {
@@ -106,11 +118,13 @@ impl Scan<'_> {
             let (mut start, mut end) = (F32x8::<S>::ZERO, F32x8::<S>::splat(width as f32));
             for edge in 0..EDGES {
                 let (a, b) = (edges.per_column[edge], edges.per_row[edge]);
+                // The largest value over both lines and all samples gives the widest span that any of them has.
                 let highest = edges.start_range(edge, self.plan.samples.count.into())[1] + b.max(0);
                 let crossing = (line * b + highest).to_float() / -(a as f32);
                 if a > 0 {
                     start = start.max(crossing);
                 } else if a < 0 {
+                    // One for the pixel past the last, and a little for the rounding of the quotient.
                     end = end.min(crossing + 1.01);
                 }
             }
@@ -143,6 +157,7 @@ impl Scan<'_> {
         };
 
         let (columns, lines) = (I32x8::<S>::from_array(COLUMNS), I32x8::<S>::from_array(LINES));
+        // The edge functions in the first block of the row. From there on they are stepped, which is exact.
         let mut row_values = [I32x8::<S>::ZERO; N];
         for (edge, value) in row_values.iter_mut().enumerate() {
             let start = if MULTI { 0 } else { edges.start[0][edge] };
@@ -175,7 +190,7 @@ impl Scan<'_> {
                     offset,
                     stencil: stencil.as_ref(),
                 };
-                // SAFETY: the caller's contract.
+                // SAFETY: the block starts within the bounds, and `out` has advanced at most once for each earlier quad.
                 out = unsafe { self.block::<S, MULTI, GENERAL, N>(&block, depth_test, out) };
                 for (value, step) in values.iter_mut().zip(edges.per_column) {
                     *value += I32x8::splat(4 * step);
@@ -191,6 +206,9 @@ impl Scan<'_> {
     }
 
     /// Writes both quads of a block, and moves past those that are not empty.
+    ///
+    /// # Safety
+    /// The block starts in the tile, the planes that the early tests use are resident, and `out` has room for two quads.
     #[inline(always)]
     unsafe fn block<S: Simd, const MULTI: bool, const GENERAL: bool, const N: usize>(
         &self,
@@ -205,24 +223,25 @@ impl Scan<'_> {
             let mut bit = I32x8::<S>::from_array([1, 2, 4, 8, 1, 2, 4, 8]);
             for sample in 0..usize::from(samples.count).min(MAX_SAMPLES) {
                 if samples.enabled >> sample & 1 != 0 {
-                    // SAFETY: the contract of `run`.
+                    // SAFETY: the caller vouches for the block, and the sample is one of the plan's.
                     let (inside, passed) = unsafe { self.sample::<S, MULTI, GENERAL, N>(block, sample, depth_test) };
                     covered |= inside.to_int() & bit;
                     alive |= passed.to_int() & bit;
                 }
                 bit = bit << 4;
             }
+            // Each lane holds its own pixel's bits. Unite the four lanes of each quad.
             let pairs = alive.interleave_low(covered) | alive.interleave_high(covered);
             let [first, _, second, _]: [u64; 4] = bytemuck::cast((pairs | pairs.high_pairs(pairs)).to_array());
             [first, second]
         } else {
-            // SAFETY: the contract of `run`.
+            // SAFETY: the caller vouches for the block, and every plan has a first sample.
             let (inside, passed) = unsafe { self.sample::<S, MULTI, GENERAL, N>(block, 0, depth_test) };
             let lanes = u64::from(passed.bits()) | u64::from(inside.bits()) << 32;
             [lanes & spread(0xff), lanes >> 4 & spread(0xff)]
         };
         let place = block.offset as u64 | u64::from(self.number) << 32;
-        // SAFETY: the contract of `run`. An empty quad is overwritten by the next.
+        // SAFETY: there is room for two quads, each of which is two words. An empty one is overwritten by the next.
         unsafe {
             out.cast::<[u64; 2]>().write_unaligned([place, masks[0]]);
             let out = out.add(usize::from(masks[0] as Coverage != 0));
@@ -232,6 +251,9 @@ impl Scan<'_> {
     }
 
     /// The lanes of a block in which a sample is covered, and those in which it also passes the early tests.
+    ///
+    /// # Safety
+    /// The block starts in the tile, and the planes that the early tests use are resident and have this sample.
     #[inline(always)]
     unsafe fn sample<S: Simd, const MULTI: bool, const GENERAL: bool, const N: usize>(
         &self,
@@ -255,8 +277,8 @@ impl Scan<'_> {
         let row = y.mul_add(F32x8::splat(primitive.ddy[DEPTH]), F32x8::splat(primitive.origin[DEPTH]));
         let depth = x.mul_add(F32x8::splat(primitive.ddx[DEPTH]), row);
         let at = block.offset + sample * PLANE_BYTES as usize;
-        // SAFETY: the contract of `run`. A block that overhangs the tile ends in the next row or the padding, and
-        // changes nothing there.
+        // SAFETY: the sample's planes are resident, and the block starts in the tile. If it overhangs, it ends in the
+        // next row or the padding, where no lane is alive and so nothing changes.
         let passed = unsafe {
             if GENERAL {
                 let offsets = [at, at + QUAD_BYTES as usize];

@@ -1,4 +1,10 @@
 //! Works out a primitive's edge functions and interpolation planes.
+//!
+//! An edge from `p` has the function `a * (x - p.x) + b * (y - p.y)`, where `(a, b)` is its inward normal. With corners on
+//! the subpixel grid its sign is exact, and two primitives that share an edge see opposite signs. So exactly one of them
+//! covers each sample, as "Basic Polygon Rasterization" demands, once a rule gives those right on the edge to one side.
+//!
+//! Only the sign matters, so the value at a tile's first sample is scaled down and limited to fit in 32 bits.
 
 use swrast_simd::{F32x8, I32x8, Simd, each};
 use swrast_state::fragment::Linear;
@@ -106,6 +112,7 @@ impl Edges {
         if outline.parallelogram && samples.is_single() && (first[0], first[1]) == (third[0], second[1]) {
             return Some(Self { covers_all: true, ..edges });
         }
+        // Each lane gets the two ends of its edge, counted from the first quad of the bounds.
         let [from, to] = &CLOCKWISE[usize::from(outline.parallelogram)][usize::from(outline.area < 0)];
         let [[from_x, to_x], [from_y, to_y]] = each!(axis in 2 => {
             let fourth = second[axis] + third[axis] - first[axis];
@@ -116,9 +123,10 @@ impl Edges {
         let (a, b) = (from_y - to_y, to_x - from_x);
         [edges.per_column, _] = bytemuck::cast(a.to_array());
         [edges.per_row, _] = bytemuck::cast(b.to_array());
-        // A sample on an edge is covered if that is a top or left edge.
+        // A sample on an edge is covered if that is a top or left edge. The others have -1 added to their function.
         let excluded = (a >> 31) | (a.eq(I32x8::ZERO).to_int() & (b >> 31));
 
+        // The values in the first pixel, two samples at a time, and their range over all samples.
         let count = usize::from(samples.count).min(MAX_SAMPLES);
         let (mut lowest, mut highest) = (I32x8::<S>::splat(i32::MAX), I32x8::<S>::splat(i32::MIN));
         for sample in (0..count).step_by(2) {
@@ -130,12 +138,14 @@ impl Edges {
             edges.start[sample..sample + 2].as_flattened_mut().copy_from_slice(&start.to_array());
             (lowest, highest) = (lowest.min(start), highest.max(start));
         }
+        // A linear function is lowest and highest at corners of the bounds. The first quad may start a pixel before them.
         for (step, axis) in [(a, 0), (b, 1)] {
             let skipped = i32::from(bounds.min[axis] & 1);
             let (near, far) = (step & -skipped, step * (skipped + bounds.size()[axis] as i32 - 1));
             (lowest, highest) = (lowest + near.min(far), highest + near.max(far));
         }
         edges.covers_all = lowest.sign_bits() == 0;
+        // The primitive misses if one edge is negative everywhere, for the samples of both halves.
         let outside = highest.sign_bits();
         (outside & outside >> EDGES == 0).then_some(edges)
     }
@@ -157,13 +167,15 @@ impl Edges {
 /// The products need 48 bits. Floats tell whether the result is far, and if not, arithmetic that wraps gives it exactly.
 #[inline(always)]
 fn evaluate<S: Simd>([a, b]: [I32x8<S>; 2], [x, y]: [I32x8<S>; 2], bias: I32x8<S>) -> I32x8<S> {
+    // With each factor split into pixels and subpixels, only the product of two low parts has a fraction.
     let [[a_high, a_low], [b_high, b_low], [x_high, x_low], [y_high, y_low]] =
         each!(index in 4 => [[a, b, x, y][index] >> SUBPIXEL_BITS, [a, b, x, y][index] & (PIXEL - 1)]);
     let fraction = (a_low | b_low << 16).to_shorts().dot_pairs((x_low | y_low << 16).to_shorts()) + bias;
     let exact = a * x_high + b * y_high + a_high * x_low + b_high * y_low + (fraction >> SUBPIXEL_BITS);
     let rough = a.to_float() * x.to_float() + b.to_float() * y.to_float();
     let is_far = rough.abs().gt(F32x8::splat(1.5 * FAR as f32 * PIXEL as f32));
-    is_far.select_int(rough.bitcast() >> 31 ^ i32::MAX, exact).clamp(I32x8::splat(-FAR), I32x8::splat(FAR))
+    let extreme_of_its_sign = rough.bitcast() >> 31 ^ i32::MAX;
+    is_far.select_int(extreme_of_its_sign, exact).clamp(I32x8::splat(-FAR), I32x8::splat(FAR))
 }
 
 /// The change of each linear value from one pixel to the next, and from one row to the next.
@@ -185,6 +197,7 @@ pub(crate) fn gradients([first, second, third]: &[Corner; 3], doubled_area: i64)
 #[inline(always)]
 pub(crate) fn depth_bias(bias: &DepthBias, format: DepthFormat, depths: [f32; 3], [ddx, ddy]: [[f32; 4]; 2]) -> f32 {
     const DEPTH: usize = Linear::Depth as usize;
+    // The spec's offset is m * slope + r * constant ("Depth Bias Computation"). This is r.
     let unit = match (bias.representation, format.largest) {
         (BiasRepresentation::Float, _) => 1.0,
         // One step of 24 bits is also the step of a float near 1, and can be lost in rounding.
@@ -192,10 +205,12 @@ pub(crate) fn depth_bias(bias: &DepthBias, format: DepthFormat, depths: [f32; 3]
         (_, Some(largest)) => 1.0 / largest,
         (BiasRepresentation::LeastRepresentableValueForceUnorm, None) => f32::EPSILON / 2.0,
         (BiasRepresentation::LeastRepresentableValueFormat, None) => {
+            // The step of a float with the largest exponent that the triangle has.
             let farthest = depths[0].abs().max(depths[1].abs()).max(depths[2].abs());
             f32::from_bits(farthest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
         }
     };
+    // The spec allows the larger gradient for m, in place of the length of both. A clamp of zero or NaN is none.
     let offset = ddx[DEPTH].abs().max(ddy[DEPTH].abs()) * bias.slope + unit * bias.constant;
     if bias.clamp > 0.0 {
         offset.min(bias.clamp)

@@ -1,4 +1,8 @@
 //! Runs the fragment and blend routines over the quads of one draw.
+//!
+//! A routine takes two quads at a time, and reads a pair's pixels before it writes them. So two quads over the same
+//! samples must not be a pair if the second depends on the first, as it does with blending, late tests or interlock.
+//! A [`filler`] then goes between them.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -59,12 +63,14 @@ impl Shading {
     /// Shades and blends quads, in order.
     ///
     /// # Safety
-    /// The memory of the draw must be valid, and the planes that it uses must be resident.
+    /// The memory of the draw must be valid, and the planes that it uses must be resident. Each quad must lie in the
+    /// tile, and name one of the context's primitives whose vertices are records of the draw.
     pub(super) unsafe fn shade(&mut self, context: &Context, quads: &mut [Quad]) {
         let plan = context.plan;
         let Some(shader) = plan.shader else { return };
         let info = shader.info();
         let arguments = context.fragment_arguments(self.outputs.as_mut_ptr() as usize);
+        // The quads whose outputs fit in the buffer.
         let capacity = 2 * (OUTPUT_BYTES / usize::from(info.outputs.stride).max(size_of::<Line>()));
         let split = info.per_sample && plan.samples.count > 1;
         let serial = plan.combines || plan.late.is_some() || info.interlock;
@@ -79,8 +85,9 @@ impl Shading {
                 && part.as_chunks().0.iter().any(|[first, second]| conflict(first, second));
             batches.clear();
             if !split && !overlapping {
+                // Mostly the quads are whole pairs already, and are shaded where they lie.
                 if part.len() % 2 == 0 {
-                    // SAFETY: the caller's contract, and the outputs of that many quads fit.
+                    // SAFETY: these are pairs of the caller's quads, and no more than `capacity`.
                     unsafe { self.run(context, shader, &arguments, part) };
                     continue;
                 }
@@ -102,13 +109,19 @@ impl Shading {
                 batches.push(filler(batches[batches.len() - 1]));
             }
             for call in batches.chunks_mut(capacity) {
-                // SAFETY: the caller's contract, and the outputs of that many quads fit.
+                // SAFETY: these are pairs of the caller's quads or of copies with fewer samples, and no more than
+                // `capacity`.
                 unsafe { self.run(context, shader, &arguments, call) };
             }
         }
         self.batches = batches;
     }
 
+    /// Takes pairs of quads from their shader to their attachments.
+    ///
+    /// # Safety
+    /// As for [`Shading::shade`]. The quads are whole pairs whose outputs fit in the buffer, and the shader and the
+    /// arguments are the context's.
     unsafe fn run(
         &mut self,
         context: &Context,
@@ -124,11 +137,12 @@ impl Shading {
         context.planes.prefetch_next_lines(quads.len() / QUADS_PER_LINE);
         let parameters =
             |quads: &[Quad], arguments: usize| [quads.as_ptr() as u64, size_of_val(quads) as u64, arguments as u64, 0];
-        // SAFETY: the contract of `shade`; these are the parameters that fragment routines are built for.
+        // SAFETY: these are the parameters that fragment routines are built for. The caller vouches for the draw's memory
+        // and the quads, and that their outputs fit.
         unsafe { shader.call(&mut self.scratch, parameters(quads, std::ptr::from_ref(arguments) as usize)) };
 
         if plan.late.is_some() || info.outputs.mask.is_some() || plan.render.raster.alpha_to_coverage || plan.smooth {
-            // SAFETY: the routine has just written the outputs of these quads.
+            // SAFETY: the routine has just written the outputs of these quads, and the caller vouches for the planes.
             let passed = unsafe { late::finish(context, info, arguments.outputs as *mut u8, quads) };
             if let Some(counter) = plan.occlusion.filter(|_| plan.late.is_some()) {
                 // Relaxed: the end of the tiles' loop publishes the sum.
@@ -150,7 +164,8 @@ impl Shading {
                 samples: arguments.samples,
                 constants: plan.render.blend_constants,
             };
-            // SAFETY: the contract of `shade`; these are the parameters that blend routines are built for.
+            // SAFETY: these are the parameters that blend routines are built for. The target's planes are resident, and
+            // the sources are outputs that have just been written.
             unsafe {
                 match writer {
                     Writer::Bytes(bytes) => bytes.write(&blend, quads),

@@ -34,17 +34,21 @@ pub(super) fn suits(plan: &Plan) -> bool {
 
 dispatch! {
     /// Rasterises small triangles of one group, whose draw [`suits`].
-    pub(super) fn draw<S>(work: Work) {
+    ///
+    /// # Safety
+    /// Each entry [`is_small`] and touches the tile, and all have the same group.
+    pub(super) unsafe fn draw<S>(work: Work) {
         let Work { tile, job, entries } = work;
-        let group = &job.output.groups[job.output.entries[entries[0] as usize].group as usize];
-        let plan = &job.plans[group.plan as usize];
+        let group = &job.output().groups[job.output().entries[entries[0] as usize].group as usize];
+        let plan = &job.plans()[group.plan as usize];
         let depth_test = DepthTest::<S>::early(plan, tile.framebuffer.depth_format, 0);
         for indices in entries.chunks(LANES) {
-            match Batch::<S>::new(tile, job, group, indices) {
+            // SAFETY: these are whole, small triangles of this group that touch the tile, and the plan is the group's.
+            unsafe { match Batch::<S>::new(tile, job, group, indices) {
                 Some(batch) if plan.samples.is_single() => batch.draw::<false>(tile, plan, group, &depth_test),
                 Some(batch) => batch.draw::<true>(tile, plan, group, &depth_test),
                 None => draw_each(Work { tile, job, entries: indices }),
-            }
+            } }
         }
     }
 }
@@ -83,7 +87,7 @@ struct BatchEdges {
 unsafe fn gather<S: Simd, T>(addresses: [*const T; LANES]) -> [I32x8<S>; 4] {
     let mut rows = [I32x8::ZERO; 4];
     for (lane, row) in rows.iter_mut().enumerate() {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches for the 16 bytes at each address.
         *row = unsafe { I32x8::load_halves(addresses[lane], addresses[lane + 4]) };
     }
     I32x8::transpose4(rows)
@@ -98,13 +102,18 @@ fn by_lane<S: Simd>(values: [F32x8<S>; 4]) -> [[[f32; 4]; 2]; 4] {
 
 impl<'b, S: Simd> Batch<'b, S> {
     /// Gives nothing if a triangle reaches too far.
+    ///
+    /// # Safety
+    /// The indices are those of whole triangles of this group of the job.
     #[inline(always)]
-    fn new(tile: &Tile, job: &'b Job, group: &Group, indices: &[u32]) -> Option<Self> {
-        let all = &job.output.entries;
+    unsafe fn new(tile: &Tile, job: &'b Job, group: &Group, indices: &[u32]) -> Option<Self> {
+        let all = &job.output().entries;
         let mut entries = [&all[indices[indices.len() - 1] as usize]; LANES];
         for (entry, &index) in entries.iter_mut().zip(indices) {
             *entry = &all[index as usize];
         }
+
+        // Cut each triangle's bounds to the tile. A corner of the bounds is one word, with x in its low half.
         let (mut min, mut max) = ([0; LANES], [0; LANES]);
         for (lane, entry) in entries.iter().enumerate() {
             (min[lane], max[lane]) = (bytemuck::cast(entry.bounds.min), bytemuck::cast(entry.bounds.max));
@@ -118,7 +127,8 @@ impl<'b, S: Simd> Batch<'b, S> {
         let origin: i32 = bytemuck::cast(tile.place.origin);
         let bounds = [((left | top << 16) - origin).to_array(), ((right | bottom << 16) - origin).to_array()];
 
-        let vertices = job.output.projected[group.projected as usize..].as_ptr();
+        // Fetch the corners, and count them from the first quad of their bounds. That keeps the products small.
+        let vertices = job.output().projected[group.projected as usize..].as_ptr();
         let mut corners = [Corners { x: left, y: top, inverse_w: F32x8::ZERO, depth: F32x8::ZERO }; 3];
         let mut farthest = I32x8::<S>::ZERO;
         for (index, corner) in corners.iter_mut().enumerate() {
@@ -132,6 +142,7 @@ impl<'b, S: Simd> Batch<'b, S> {
             farthest |= x.abs() | y.abs();
             *corner = Corners { x, y, inverse_w: inverse_w.bitcast(), depth: depth.bitcast() };
         }
+        // `REACH` is a power of two, so the union of the bits is below it only if every distance is.
         farthest.lt(I32x8::splat(REACH)).all().then_some(Self { entries, count: indices.len(), bounds, corners })
     }
 
@@ -140,10 +151,13 @@ impl<'b, S: Simd> Batch<'b, S> {
     fn edges<const MULTI: bool>(&self, area: I32x8<S>, samples: &Samples) -> BatchEdges {
         let mut edges =
             BatchEdges { per_column: [[0; LANES]; 3], per_row: [[0; LANES]; 3], start: [[[0; LANES]; 3]; MAX_SAMPLES] };
+        // The functions are positive inside a clockwise triangle, and are negated for the others.
         let reversed = area >> 31;
         for edge in 0..3 {
             let (from, to) = (self.corners[edge], self.corners[(edge + 1) % 3]);
             let (a, b) = (((from.y - to.y) ^ reversed) - reversed, ((to.x - from.x) ^ reversed) - reversed);
+            // A sample right on an edge is covered only if that is a left edge, where the function rises, or a top one.
+            // Subtracting one from the others makes "at least zero" the test for all.
             let excluded = a.lt(I32x8::ZERO) | a.eq(I32x8::ZERO) & b.lt(I32x8::splat(1));
             (edges.per_column[edge], edges.per_row[edge]) = (a.to_array(), b.to_array());
             for sample in 0..if MULTI { usize::from(samples.count).min(MAX_SAMPLES) } else { 1 } {
@@ -162,6 +176,7 @@ impl<'b, S: Simd> Batch<'b, S> {
         let scale = F32x8::splat(PIXEL as f32) / area.to_float();
         let (x1, y1) = ((second.x - first.x).to_float() * scale, (second.y - first.y).to_float() * scale);
         let (x2, y2) = ((third.x - first.x).to_float() * scale, (third.y - first.y).to_float() * scale);
+        // How each `Linear` changes from the first corner to the second, and to the third.
         let zero = F32x8::<S>::ZERO;
         let rises1 = [second.inverse_w, zero, second.inverse_w - first.inverse_w, second.depth - first.depth];
         let rises2 = [zero, third.inverse_w, third.inverse_w - first.inverse_w, third.depth - first.depth];
@@ -173,8 +188,13 @@ impl<'b, S: Simd> Batch<'b, S> {
         [by_lane([zero, zero, first.inverse_w, first.depth]), by_lane(ddx), by_lane(ddy)]
     }
 
+    /// Scans the triangles, and queues their quads.
+    ///
+    /// # Safety
+    /// The batch was made for this tile and group, each triangle [`is_small`] and touches the tile, and the plan is the
+    /// group's.
     #[inline(always)]
-    fn draw<'t, const MULTI: bool>(
+    unsafe fn draw<'t, const MULTI: bool>(
         &self,
         tile: &mut Tile<'t>,
         plan: &'t Plan<'t>,
@@ -186,14 +206,17 @@ impl<'b, S: Simd> Batch<'b, S> {
         let all_edges = self.edges::<MULTI>(area, &plan.samples);
         let [origins, ddx, ddy] = self.planes(area);
         let raster = plan.render.raster;
+        // A negative area is anticlockwise on the screen.
         let front = area.sign_bits() ^ if raster.front_face == FrontFace::Clockwise { 0xff } else { 0 };
         let min = I32x8::<S>::from_array(self.bounds[0]);
+        // The planes are anchored at the first corner, in pixels from the centre of the tile's first pixel.
         let anchor_x = (first.x + ((min & 0xfffe) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
         let anchor_y = (first.y + ((min >> 16 & !1) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
         let (anchor_x, anchor_y) = (anchor_x.to_array(), anchor_y.to_array());
         let depths = [first.depth.to_array(), second.depth.to_array(), third.depth.to_array()];
         let bias = raster.depth_bias.as_ref().zip(tile.framebuffer.depth_format);
 
+        // Scan the triangles one by one, each writing its quads after those of the one before.
         tile.enter(plan);
         let (planes, start) = (tile.planes.depth_stencil(), tile.queue.end());
         let mut end: *mut Quad = start;
@@ -235,7 +258,8 @@ impl<'b, S: Simd> Batch<'b, S> {
                 planes,
             };
             let before = end;
-            // SAFETY: the queue has room for all the triangles, and the planes that the plan tests are resident.
+            // SAFETY: the bounds are part of the tile. `enter` has made room for a tile of quads and a burst, more than
+            // eight small triangles need, and has made the planes that the plan tests resident.
             end = unsafe {
                 match (MULTI || bounds.area() < SPAN_AREA, depth_test.enabled) {
                     (true, _) => scan.blocks::<S, MULTI, false, 3>(depth_test, end),
@@ -247,7 +271,8 @@ impl<'b, S: Simd> Batch<'b, S> {
                 tile.queue.keep_primitive(&Primitive { vertices: group.records(entry), ..primitive });
             }
         }
-        // SAFETY: the scans have written the quads between the two.
+        // SAFETY: the scans have written the quads between the two. With a shader, each names a primitive that has been
+        // kept, whose records are the job's.
         unsafe {
             let quads = std::slice::from_raw_parts(start, end.offset_from_unsigned(start));
             Tile::count_passed(&mut tile.passed, plan, quads);

@@ -76,6 +76,9 @@ pub trait Simd: Sealed + Copy + Debug + Default + PartialEq + Send + Sync + 'sta
     /// Whether the form is there only for old CPUs. To keep the library small, it goes without the kernels that are
     /// merely quicker than a general one.
     const IS_FALLBACK: bool = matches!(Self::FORM, crate::Form::Sse);
+    /// Whether the CPU flushes a product before rounding it. If not, [`Simd::mul_tiny`] and [`Simd::mul_add_tiny`] are
+    /// the usual operations.
+    const FLUSHES_BEFORE_ROUNDING: bool = matches!(Self::FORM, crate::Form::Neon);
     /// The registers that hold a vector. Memory is accessed as this type, which keeps the compiler from going lane by
     /// lane.
     type Registers: Copy;

@@ -20,7 +20,7 @@ fn byte_to_float<S: Simd>(word: I32x8<S>, byte: usize) -> F32x8<S> {
 
 #[inline(always)]
 fn red_first<S: Simd>(call: Call, [first, green, third, alpha]: Color<S>) -> Color<S> {
-    if call.plane.blue_first { [third, green, first, alpha] } else { [first, green, third, alpha] }
+    if call.plane().blue_first { [third, green, first, alpha] } else { [first, green, third, alpha] }
 }
 
 /// The weights of the four texels add up to this.
@@ -40,13 +40,15 @@ struct Pairs<S: Simd> {
 }
 
 impl<S: Simd> Pairs<S> {
+    /// # Safety
+    /// The taps are texels of this size, at most four bytes, in the call's plane, which has slack at its end.
     #[inline(always)]
     unsafe fn load(call: Call, taps: &Taps<S>, texel_size: i32, Weights([x, y]): &Weights<S>) -> Self {
         let halves = if let Some(rows) = if texel_size == 4 { taps.rows(call) } else { None } {
-            // SAFETY: the caller's contract.
+            // SAFETY: the 8 bytes at each address are the left and the right texel.
             each!(row in 2 => unsafe { rows.get(row).load_two_shuffled([[0, 1, 4, 5], [2, 3, 6, 7]]) })
         } else {
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller vouches for the taps and their size.
             let texels = unsafe { taps.load_narrow(call, texel_size) };
             each!(row in 2 => {
                 let (left, right) = (texels[row * 2], texels[row * 2 + 1]);
@@ -94,7 +96,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
 
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: each offset is that of a texel of `N` bytes, and no more is read.
         let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), N as i32) };
         let color = each!(byte in 4 => if byte < N { byte_to_float(word, byte) } else { F32x8::ZERO });
         if N == 4 { red_first(call, color) } else { color }
@@ -102,7 +104,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
 
     #[inline(always)]
     unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the taps are texels of `N` bytes, in an image.
         let pairs = unsafe { Pairs::load(call, taps, N as i32, weights) };
         let color = each!(byte in 4 => if byte < N { pairs.linear_channel(byte) } else { F32x8::ZERO });
         if N == 4 { red_first(call, color) } else { color }
@@ -120,7 +122,7 @@ impl Kernel for Srgb8 {
 
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: each offset is that of a texel of four bytes, and no more is read.
         let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), 4) };
         let [first, green, third] = each!(byte in 3 => srgb::decode(word.shr_logical(byte as u32 * 8)));
         red_first(call, [first, green, third, byte_to_float(word, 3)])
@@ -128,7 +130,7 @@ impl Kernel for Srgb8 {
 
     #[inline(always)]
     unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the taps are texels of four bytes, in an image.
         let pairs = unsafe { Pairs::load(call, taps, 4, weights) };
         let [first, green, third] = each!(byte in 3 => {
             pairs.sum(each!(row in 2 => srgb::decode_fixed(pairs.pair(row, byte) * 128)), srgb::FIXED_ONE)

@@ -16,17 +16,17 @@ pub(in crate::sample) struct Compare;
 #[inline(always)]
 fn reference<S: Simd>(call: Call) -> F32x8<S> {
     let reference = call.float(Operands::DREF, 0);
-    if call.plane.class == TexelClass::Word { reference } else { reference.clamp(F32x8::ZERO, F32x8::ONE) }
+    if call.plane().class == TexelClass::Word { reference } else { reference.clamp(F32x8::ZERO, F32x8::ONE) }
 }
 
 #[inline(always)]
 fn depths<S: Simd, const N: usize>(call: Call, words: [I32x8<S>; N]) -> [F32x8<S>; N] {
     let mut depths = [F32x8::ZERO; N];
-    if call.plane.class == TexelClass::Word {
+    if call.plane().class == TexelClass::Word {
         for (depth, &word) in depths.iter_mut().zip(&words) {
             *depth = word.bitcast();
         }
-    } else if call.plane.format == Format::X8_D24_UNORM_PACK32 {
+    } else if call.plane().format == Format::X8_D24_UNORM_PACK32 {
         for (depth, &word) in depths.iter_mut().zip(&words) {
             *depth = decode_unorm(word, 0, 24);
         }
@@ -94,16 +94,16 @@ impl Kernel for Compare {
 
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
-        // SAFETY: the caller's contract. Only images are compared, and they have slack at their end.
+        // SAFETY: each offset is that of a texel. Only images are compared, so the rest of a word is at worst slack.
         let word = unsafe { load_narrow(&addresses(call, offsets), 4) };
         as_red(where_passing(compare(call, depths(call, [word]))[0], F32x8::ONE))
     }
 
     #[inline(always)]
     unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
-        // SAFETY: the caller's contract. Whatever the size of a texel, the reads end within the slack.
+        // SAFETY: the taps are texels of an image. Whatever the size of a texel, the reads end within the slack.
         let words =
-            unsafe { if call.plane.texel_size == 2 { taps.load_narrow(call, 2) } else { taps.load_narrow(call, 4) } };
+            unsafe { if call.plane().texel_size == 2 { taps.load_narrow(call, 2) } else { taps.load_narrow(call, 4) } };
         let (passes, weights) = (compare(call, depths(call, words)), weights.corners());
         let [a, b, c, d] = each!(corner in 4 => where_passing(passes[corner], weights[corner]));
         as_red((a + b) + (c + d))

@@ -16,6 +16,7 @@ use packed::{AnyFormat, Packed};
 pub(super) use wide::{Float4, Half4};
 
 use super::axis::FULL_WEIGHT;
+use super::products::Products;
 use super::{Call, Color, is_finite};
 
 /// One 32-bit channel. Single texels keep their bits, so it serves integers too.
@@ -49,6 +50,8 @@ pub(super) trait Kernel {
     const FINITE: bool = false;
     /// Whether filtering with all the weight on one texel gives the bits that [`Kernel::point`] does.
     const EXACT_AT_CENTRES: bool = false;
+    /// How small its texels can get when they are weighted.
+    const PRODUCTS: Products = Products::Ordinary;
     /// Whether its formats are used enough to get every routine of their own.
     const IS_COMMON: bool = false;
     /// The operands that it needs. With a depth reference, a texel stands for its comparison with that.
@@ -57,7 +60,7 @@ pub(super) trait Kernel {
     /// Bytes in a texel.
     #[inline(always)]
     fn texel_size(call: Call) -> i32 {
-        call.plane.texel_size as i32
+        call.plane().texel_size as i32
     }
 
     /// What stands for a border texel.
@@ -85,11 +88,12 @@ pub(super) trait Kernel {
 /// As for [`Kernel::filter`].
 #[inline(always)]
 pub(super) unsafe fn filter<S: Simd, K: Kernel>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
-    // SAFETY: the contract is the same.
+    // SAFETY: the caller vouches for the taps and the kernel, just as the method asks.
     let color = unsafe { K::filter(call, taps, weights) };
-    if call.plain || K::FINITE || is_finite(color, K::CHANNELS) {
+    if call.is_plain() || K::FINITE || is_finite(color, K::CHANNELS) {
         return color;
     }
+    // Zero times infinity has made a NaN, perhaps. Read the texels again, and drop those that have no weight.
     outline::<S, _>(
         #[inline(always)]
         move || {
@@ -98,7 +102,7 @@ pub(super) unsafe fn filter<S: Simd, K: Kernel>(call: Call, taps: &Taps<S>, weig
             let texels = each!(corner in 4 => unsafe { Dynamic::point(call, offsets[corner]) });
             each!(index in 4 => {
                 let counted = each!(corner in 4 => weights[corner].gt(F32x8::ZERO).select(texels[corner][index], F32x8::ZERO));
-                color[index].is_finite().select(color[index], weighted_sum(counted, weights))
+                color[index].is_finite().select(color[index], weighted_sum(counted, weights, Products::Tiny))
             })
         },
     )
@@ -112,15 +116,15 @@ fn border<S: Simd>(call: Call) -> Color<S> {
 
 #[inline(always)]
 fn addresses<S: Simd>(call: Call, offsets: I32x8<S>) -> Addresses {
-    Addresses::new(call.plane.base as *const u8, offsets)
+    Addresses::new(call.plane().base as *const u8, offsets)
 }
 
 /// The addresses of single texels. The next row of quads is likely to need those two and three rows below.
 #[inline(always)]
 fn point_addresses<S: Simd, K: Kernel>(call: Call, offsets: I32x8<S>) -> Addresses {
     let (addresses, pitch) =
-        (addresses(call, offsets), (call.plane.row_texels[0] as usize) * K::texel_size(call) as usize);
-    if call.view.levels == 1 {
+        (addresses(call, offsets), (call.plane().row_texels[0] as usize) * K::texel_size(call) as usize);
+    if call.view().levels == 1 {
         addresses.prefetch(2 * pitch);
         addresses.prefetch(3 * pitch);
     }
@@ -128,9 +132,12 @@ fn point_addresses<S: Simd, K: Kernel>(call: Call, offsets: I32x8<S>) -> Address
 }
 
 /// Loads exactly the `size` bytes, 1, 2 or 4, of each lane's texel.
+///
+/// # Safety
+/// The size is one of those, and so many bytes are readable at each address.
 #[inline(always)]
 unsafe fn load_narrow<S: Simd>(addresses: &Addresses, size: i32) -> I32x8<S> {
-    // SAFETY: the caller's contract.
+    // SAFETY: each arm reads `size` bytes, for which the caller vouches.
     unsafe {
         match size {
             1 => addresses.load::<S, u8>(),
@@ -145,7 +152,7 @@ impl<S: Simd> Taps<S> {
     #[inline(always)]
     fn rows(&self, call: Call) -> Option<Rows<'_, S>> {
         match self {
-            Self::Adjacent(rows) => Some(Rows::Separate(call.plane.base as *const u8, rows)),
+            Self::Adjacent(rows) => Some(Rows::Separate(call.plane().base as *const u8, rows)),
             Self::Quads(offsets, bases) => {
                 let addresses = addresses(call, *offsets);
                 // The next row of quads is likely to need the texels below.
@@ -163,7 +170,7 @@ impl<S: Simd> Taps<S> {
         let [top, bottom] = match *self {
             Self::Adjacent(rows) => rows,
             Self::Quads(offsets, bases) => each!(row in 2 => {
-                let [low, high] = each!(quad in 2 => I32x8::splat((bases[row][quad] as u64 - call.plane.base) as i32));
+                let [low, high] = each!(quad in 2 => I32x8::splat((bases[row][quad] as u64 - call.plane().base) as i32));
                 offsets + low.low_halves(high)
             }),
             Self::Scattered(offsets) => return offsets,
@@ -172,18 +179,24 @@ impl<S: Simd> Taps<S> {
     }
 
     /// Loads one word of texels of any size.
+    ///
+    /// # Safety
+    /// The taps are texels of this size in the call's plane, which has slack at its end. The word starts within a texel.
     #[inline(always)]
     pub unsafe fn load_word(&self, call: Call, texel_size: i32, word: u32) -> [I32x8<S>; 4] {
         if texel_size <= 4 {
-            // SAFETY: the caller's contract.
+            // SAFETY: the caller vouches for the taps, and the texel has just one word.
             return unsafe { self.load_narrow(call, texel_size) };
         }
         let offsets = self.offsets(call, texel_size);
-        // SAFETY: the caller's contract, and the word is part of the texel.
+        // SAFETY: each offset is that of a texel. What its word holds beyond it is in the image or its slack.
         each!(corner in 4 => unsafe { addresses(call, offsets[corner]).advance(word as usize * 4).load::<S, i32>() })
     }
 
     /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
+    ///
+    /// # Safety
+    /// The taps are texels of this size in the call's plane, which has slack at its end.
     #[inline(always)]
     unsafe fn load_narrow(&self, call: Call, texel_size: i32) -> [I32x8<S>; 4] {
         let Some(rows) = self.rows(call) else {
@@ -237,9 +250,14 @@ impl<S: Simd> Weights<S> {
     }
 }
 
+/// Every float kernel adds in this order, each row first, so that all give the same bits.
 #[inline(always)]
-fn weighted_sum<S: Simd>(values: [F32x8<S>; 4], weights: [F32x8<S>; 4]) -> F32x8<S> {
-    values[1].mul_add(weights[1], values[0] * weights[0]) + values[3].mul_add(weights[3], values[2] * weights[2])
+fn weighted_sum<S: Simd>(values: [F32x8<S>; 4], weights: [F32x8<S>; 4], products: Products) -> F32x8<S> {
+    let [top, bottom] = each!(row in 2 => {
+        let (left, right) = (row * 2, row * 2 + 1);
+        products.mul_add(values[right], weights[right], products.mul(values[left], weights[left]))
+    });
+    top + bottom
 }
 
 /// Picks a kernel on every use, from the plane's class.
@@ -270,7 +288,7 @@ macro_rules! with_kernel {
         ])
     };
     (@arms $call:ident, $kernel:ident, $body:expr, [$($class:pat $(if $guard:expr)? => $type:ty),*]) => {
-        match $call.plane.class {
+        match $call.plane().class {
             $($class $(if $guard)? => {
                 type $kernel = $type;
                 $body
@@ -280,6 +298,8 @@ macro_rules! with_kernel {
 }
 
 impl Kernel for Dynamic {
+    const PRODUCTS: Products = Products::Tiny;
+
     #[inline(always)]
     fn border<S: Simd>(call: Call) -> Color<S> {
         if call.has(Operands::DREF) { Compare::border(call) } else { border(call) }
@@ -287,7 +307,7 @@ impl Kernel for Dynamic {
 
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
-        // SAFETY: the caller's contract, and the kernel suits the class.
+        // SAFETY: the caller vouches for the offsets, and the kernel is picked to suit the class.
         outline::<S, _>(
             #[inline(always)]
             || unsafe { with_kernel!(call, K => K::point(call, offsets)) },
@@ -296,7 +316,7 @@ impl Kernel for Dynamic {
 
     #[inline(always)]
     unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
-        // SAFETY: the caller's contract, and the kernel suits the class.
+        // SAFETY: the caller vouches for the taps, and the kernel is picked to suit the class.
         outline::<S, _>(
             #[inline(always)]
             || unsafe { with_kernel!(call, K => K::filter(call, taps, weights)) },

@@ -3,7 +3,7 @@
 use swrast_format::{Channel, Format, Numeric};
 use swrast_simd::{Addresses, F32x8, I32x8, Simd, outline};
 
-use super::{Call, Color, Kernel, Taps, Weights, addresses, load_narrow, point_addresses, weighted_sum};
+use super::{Call, Color, Kernel, Products, Taps, Weights, addresses, load_narrow, point_addresses, weighted_sum};
 use crate::Codec;
 
 /// One format of at most four bytes, by its raw value. The compiler folds its codec.
@@ -25,6 +25,7 @@ impl<const FORMAT: i32> Packed<FORMAT> {
 impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     const CHANNELS: usize = if Self::CODEC.info.channels[1].is_some() { 4 } else { 1 };
     const FINITE: bool = matches!(Self::CODEC.info.channels[0], Some(Channel { numeric: Numeric::Unorm, .. }));
+    const PRODUCTS: Products = Products::tiny_if(FORMAT == Format::R32_SFLOAT.raw());
     const IS_COMMON: bool = FORMAT == Format::R32_SFLOAT.raw();
 
     #[inline(always)]
@@ -34,17 +35,17 @@ impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
 
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: each offset is that of a texel of this format, and no more is read.
         let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), Self::SIZE) };
         each!(channel in 4 => Self::decode(word, channel))
     }
 
     #[inline(always)]
     unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: the taps are texels of this format, in an image.
         let (words, weights) = (unsafe { taps.load_narrow(call, Self::SIZE) }, weights.corners());
         each!(channel in 4 => match Self::CODEC.info.channels[channel] {
-            Some(_) => weighted_sum(each!(corner in 4 => Self::decode(words[corner], channel)), weights),
+            Some(_) => weighted_sum(each!(corner in 4 => Self::decode(words[corner], channel)), weights, Self::PRODUCTS),
             None => F32x8::ZERO,
         })
     }
@@ -54,12 +55,15 @@ impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
 pub(super) struct AnyFormat;
 
 /// Loads exactly the `size` bytes of each lane's texel.
+///
+/// # Safety
+/// So many bytes are readable at each address.
 #[inline(always)]
 unsafe fn load_words<S: Simd>(addresses: &Addresses, size: usize) -> [I32x8<S>; 4] {
     let mut words = [I32x8::ZERO; 4];
     for (index, word) in words.iter_mut().enumerate().take(size.div_ceil(4)) {
         let (addresses, rest) = (addresses.advance(index * 4), size - index * 4);
-        // SAFETY: the caller's contract; the bytes read are the texel's.
+        // SAFETY: these loads take at most the `rest` bytes that the texel still has.
         unsafe {
             *word = load_narrow(&addresses, if rest == 3 { 2 } else { rest as i32 });
             if rest == 3 {
@@ -71,13 +75,15 @@ unsafe fn load_words<S: Simd>(addresses: &Addresses, size: usize) -> [I32x8<S>; 
 }
 
 impl Kernel for AnyFormat {
+    const PRODUCTS: Products = Products::Tiny;
+
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
         outline::<S, _>(
             #[inline(always)]
             || {
-                let plane = call.plane;
-                // SAFETY: the caller's contract.
+                let plane = call.plane();
+                // SAFETY: each offset is that of a texel, and this is their size.
                 let words = unsafe { load_words::<S>(&addresses(call, offsets), plane.texel_size as usize) };
                 let channels = Codec { format: plane.format, info: plane.info }.decode(words);
                 each!(index in 4 => channels[index].bitcast())
@@ -90,17 +96,18 @@ impl Kernel for AnyFormat {
         outline::<S, _>(
             #[inline(always)]
             || {
-                let (plane, size, weights) = (call.plane, Self::texel_size(call), weights.corners());
+                let (plane, size, weights) = (call.plane(), Self::texel_size(call), weights.corners());
                 let codec = Codec { format: plane.format, info: plane.info };
                 let (mut color, mut words, mut loaded) = ([F32x8::ZERO; 4], [I32x8::ZERO; 4], None);
                 for (value, channel) in color.iter_mut().zip(&plane.info.channels) {
                     let Some(channel) = channel else { continue };
                     if loaded.replace(channel.offset / 32) != Some(channel.offset / 32) {
-                        // SAFETY: the caller's contract.
+                        // SAFETY: the taps are texels of an image, and a channel lies within its texel.
                         words = unsafe { taps.load_word(call, size, channel.offset / 32) };
                     }
                     let values = codec.decode_channels(channel, &words);
-                    *value = weighted_sum(each!(corner in 4 => values[corner].bitcast()), weights);
+                    let products = Products::tiny_if(channel.bits == 32);
+                    *value = weighted_sum(each!(corner in 4 => values[corner].bitcast()), weights, products);
                 }
                 color
             },

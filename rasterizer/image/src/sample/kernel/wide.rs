@@ -2,7 +2,7 @@
 
 use swrast_simd::{Addresses, F32x8, I32x8, Simd};
 
-use super::{Call, Color, Kernel, Taps, Weights, addresses, point_addresses};
+use super::{Call, Color, Kernel, Products, Taps, Weights, addresses, point_addresses};
 
 /// Four channels in `SIZE` bytes.
 pub(in crate::sample) struct Wide<const SIZE: i32>;
@@ -12,14 +12,18 @@ pub(in crate::sample) type Float4 = Wide<16>;
 
 impl<const SIZE: i32> Wide<SIZE> {
     /// The texels of lanes `lane` and `lane + 4`.
+    ///
+    /// # Safety
+    /// A texel is readable at both addresses.
     #[inline(always)]
     unsafe fn load<S: Simd>(addresses: &Addresses, lane: usize) -> F32x8<S> {
-        // SAFETY: the caller's contract.
+        // SAFETY: each branch reads `SIZE` bytes at the two addresses, which is a texel.
         unsafe { if SIZE == 8 { addresses.load_half_quads(lane) } else { addresses.load_word_quads(lane).bitcast() } }
     }
 }
 
 impl<const SIZE: i32> Kernel for Wide<SIZE> {
+    const PRODUCTS: Products = Products::tiny_if(SIZE == 16);
     const IS_COMMON: bool = SIZE == 8;
 
     #[inline(always)]
@@ -30,7 +34,7 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
         let addresses = point_addresses::<S, Self>(call, offsets);
-        // SAFETY: the caller's contract.
+        // SAFETY: each offset is that of a texel of `SIZE` bytes.
         F32x8::transpose4(each!(lane in 4 => unsafe { Self::load(&addresses, lane) }))
     }
 
@@ -48,7 +52,7 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
                 None => addresses(call, taps.offsets(call, SIZE)[row * 2 + 1]),
             };
             each!(lane in 4 => {
-                // SAFETY: the caller's contract.
+                // SAFETY: the taps are texels of `SIZE` bytes. Where they come as rows, the right one follows the left.
                 let [left, right] = unsafe {
                     match rows {
                         Some(_) if SIZE == 8 => left.load_two_half_quads(lane),
@@ -56,7 +60,7 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
                     }
                 };
                 let [to_left, to_right] = each!(column in 2 => weights[row * 2 + column].quad_broadcast(lane));
-                right.mul_add(to_right, left * to_left)
+                Self::PRODUCTS.mul_add(right, to_right, Self::PRODUCTS.mul(left, to_left))
             })
         });
         F32x8::transpose4(each!(lane in 4 => top[lane] + bottom[lane]))

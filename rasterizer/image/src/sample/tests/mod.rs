@@ -2,6 +2,7 @@
 
 mod agreement;
 mod infinities;
+mod tiny;
 
 use swrast_format::{Format, Numeric};
 use swrast_state::depth_stencil::CompareOp;
