@@ -13,7 +13,9 @@ const EXAMPLES: &str = "\
 Examples:
   swrast run -- cargo test                           run anything on swrast, with or without a display
   swrast run --capture out --frames 5 -- vkcube      save five frames as PNG files, then stop
-  swrast compare expected out --diff differences     check them against earlier ones";
+  swrast compare --update golden out                 keep them as the golden pictures
+  swrast compare golden out --html report.html       check later ones against those, and show the differences
+  swrast run --check -- ./my-tests                   report shaders' races, undefined values and bad accesses";
 
 /// Runs Vulkan programs on the CPU, captures their frames and compares them.
 #[derive(Parser)]
