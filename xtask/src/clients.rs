@@ -3,6 +3,7 @@
 //! `check_NAME.py` checks the program's output, and prints `device: ` with the name that the program reported.
 //! `time_NAME.py`, where there is one, prints `milliseconds: ` with the time of a frame or an inference.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,7 +13,20 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::{build, install, peers, shell};
 
-const SECONDS_ALLOWED: &str = "600";
+const SECONDS_ALLOWED: u32 = 600;
+/// How many times as long a client may take while its shaders are checked.
+const CHECK_SLOWDOWN: u32 = 5;
+/// The files in a client's folder that get the driver's log and the SARIF report.
+const LOG: &str = "swrast.log";
+const REPORT: &str = "findings.sarif";
+
+/// How a script gets its driver.
+#[derive(Clone, Copy)]
+enum Driver<'a> {
+    Manifest(&'a Path),
+    /// From this `swrast` command, with every check on.
+    Checking(&'a Path),
+}
 
 /// Where a program comes from.
 enum Source {
@@ -41,6 +55,7 @@ const CLIENTS: &[Client] = &[
     Client { name: "ffmpeg", sources: &[Source::Conda("ffmpeg=9=gpl*")], quick: false },
     Client { name: "gtk", sources: &[Source::Conda("gtk4"), Source::Python(&["pillow"])], quick: false },
     Client { name: "llama", sources: &[Source::Conda("llama.cpp=*=cpu*"), Source::Python(&["gguf"])], quick: false },
+    Client { name: "taichi", sources: &[Source::Python(&["taichi==1.7.*"])], quick: false },
 ];
 
 impl Source {
@@ -58,31 +73,55 @@ impl Source {
 impl Client {
     /// Installs the program, runs its `check` or `time` script on a display of its own and in an empty folder, and
     /// returns what the script printed.
-    fn run_script(&self, kind: &str, manifest: &Path) -> Result<String> {
+    fn run_script(&self, kind: &str, driver: Driver) -> Result<String> {
         install::debian(&["libvulkan1", "x11-apps", "xauth", "xvfb"])?;
         let python = install::python(&["numpy"])?;
         let prefixes = self.sources.iter().map(|source| source.install(self.name)).collect::<Result<Vec<_>>>()?;
-        let folder = shell::target().join("clients").join(self.name);
+        let folder = self.folder();
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
         // A server that resets when its last client leaves drops a connection that is made at that moment.
-        let output = Command::new("xvfb-run")
-            .args(["--auto-servernum", "--server-args=-noreset -screen 0 1024x768x24", "timeout", SECONDS_ALLOWED])
+        let mut command = Command::new("xvfb-run");
+        command.args(["--auto-servernum", "--server-args=-noreset -screen 0 1024x768x24"]);
+        let seconds = match driver {
+            Driver::Manifest(manifest) => {
+                command.envs([("VK_ICD_FILENAMES", manifest), ("VK_DRIVER_FILES", manifest)]);
+                command.envs(peers::library_folder(manifest).map(|folder| ("LD_LIBRARY_PATH", folder)));
+                SECONDS_ALLOWED
+            }
+            Driver::Checking(swrast) => {
+                command.arg(swrast).args(["run", "--check", "--report", REPORT, "--"]).env("SWRAST_LOG", LOG);
+                // A finding makes the status 1, so the script's own has to be printed.
+                command.args(["sh", "-c", r#""$@" && echo "script: passed""#, "sh"]);
+                SECONDS_ALLOWED * CHECK_SLOWDOWN
+            }
+        };
+        let output = command
+            .args(["timeout", &seconds.to_string()])
             .args([&python, Path::new("-B"), &self.script(kind)])
             .args(prefixes.into_iter().flatten())
             .current_dir(folder)
-            .envs([("VK_ICD_FILENAMES", manifest), ("VK_DRIVER_FILES", manifest)])
             .envs([("SWRAST_CACHE", "off"), ("MESA_SHADER_CACHE_DISABLE", "true")])
-            .envs(peers::library_folder(manifest).map(|folder| ("LD_LIBRARY_PATH", folder)))
             .env_remove("WAYLAND_DISPLAY")
             .stdin(Stdio::null())
             .output()
             .context("cannot start xvfb-run")?;
         let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        ensure!(output.status.success(), "the script ended with {}:\n{printed}", output.status);
+        let has_only_findings = printed_value(&printed, "script: ").is_ok() && !self.logged("failure ").is_empty();
+        ensure!(output.status.success() || has_only_findings, "the script ended with {}:\n{printed}", output.status);
         Ok(printed)
+    }
+
+    fn folder(&self) -> PathBuf {
+        shell::target().join("clients").join(self.name)
+    }
+
+    /// The rest of each different line in the last run's log that starts with `event`.
+    fn logged(&self, event: &str) -> BTreeSet<String> {
+        let log = fs::read(self.folder().join(LOG)).unwrap_or_default();
+        String::from_utf8_lossy(&log).lines().filter_map(|line| line.strip_prefix(event)).map(str::to_owned).collect()
     }
 
     fn script(&self, kind: &str) -> PathBuf {
@@ -90,8 +129,8 @@ impl Client {
     }
 
     /// Returns the device's name.
-    fn check(&self, manifest: &Path) -> Result<String> {
-        let printed = self.run_script("check", manifest)?;
+    fn check(&self, driver: Driver) -> Result<String> {
+        let printed = self.run_script("check", driver)?;
         let device = printed_value(&printed, "device: ")?;
         ensure!(device.contains("swrast"), "its output is right, but it ran on `{device}`");
         Ok(device.to_owned())
@@ -105,12 +144,15 @@ fn printed_value<'a>(printed: &'a str, label: &str) -> Result<&'a str> {
 /// Checks or times the clients that `arguments` name, or all.
 pub fn run(arguments: &[String]) -> Result<()> {
     let (mut chosen, mut manifest, mut timed) = (Vec::new(), None, false);
+    let (mut checking, mut command) = (false, None);
     let mut arguments = arguments.iter();
     while let Some(argument) = arguments.next() {
         match (argument.as_str(), CLIENTS.iter().find(|client| client.name == argument)) {
             (_, Some(client)) => chosen.push(client),
             ("--quick", _) => chosen.extend(CLIENTS.iter().filter(|client| client.quick)),
             ("--time", _) => timed = true,
+            ("--check", _) => checking = true,
+            ("--command", _) => command = Some(fs::canonicalize(arguments.next().context("--command takes a file")?)?),
             ("--manifest", _) => {
                 manifest = Some(fs::canonicalize(arguments.next().context("--manifest takes a file")?)?)
             }
@@ -123,21 +165,37 @@ pub fn run(arguments: &[String]) -> Result<()> {
     if chosen.is_empty() {
         chosen.extend(CLIENTS);
     }
+    if checking {
+        ensure!(!timed && manifest.is_none(), "--check goes with neither --time nor --manifest; see --command");
+        let command = command.map_or_else(|| build::driver(&["swrast"]).map(|_| build::built("swrast")), Ok)?;
+        return check(&chosen, Driver::Checking(&command));
+    }
+    ensure!(command.is_none(), "--command needs --check");
     let manifest = manifest.map_or_else(|| build::driver(&[]), Ok)?;
-    if timed { time(&chosen, &manifest) } else { check(&chosen, &manifest) }
+    if timed { time(&chosen, &manifest) } else { check(&chosen, Driver::Manifest(&manifest)) }
 }
 
-fn check(clients: &[&Client], manifest: &Path) -> Result<()> {
-    let mut failures = 0;
+/// Fails if a client's output is wrong. Findings are only listed, since they are the clients' own bugs.
+fn check(clients: &[&Client], driver: Driver) -> Result<()> {
+    let (mut failures, mut findings) = (0, 0);
     for client in clients {
         let start = Instant::now();
-        match client.check(manifest) {
+        match client.check(driver) {
             Ok(device) => println!("{:9} ok in {:.1} s on {device}", client.name, start.elapsed().as_secs_f32()),
             Err(error) => {
                 println!("{:9} FAILED: {error:#}", client.name);
                 failures += 1;
             }
         }
+        let reports = client.logged("failure ");
+        findings += reports.len();
+        reports.iter().chain(&client.logged("incomplete ")).for_each(|line| println!("    {line}"));
+    }
+    if let Driver::Checking(_) = driver {
+        println!(
+            "{findings} findings; each client's are in {}/NAME/{REPORT}",
+            shell::target().join("clients").display()
+        );
     }
     println!("clients: {} passed, {failures} failed", clients.len() - failures);
     ensure!(failures == 0, "some clients failed");
@@ -150,7 +208,7 @@ fn time(clients: &[&Client], manifest: &Path) -> Result<()> {
     println!("| Client | swrast, ms | lavapipe, ms | Ratio |\n|---|---:|---:|---:|");
     for client in clients.iter().filter(|client| client.script("time").exists()) {
         let milliseconds = |manifest| -> Result<f64> {
-            Ok(printed_value(&client.run_script("time", manifest)?, "milliseconds: ")?.parse()?)
+            Ok(printed_value(&client.run_script("time", Driver::Manifest(manifest))?, "milliseconds: ")?.parse()?)
         };
         let (own, peer) = (milliseconds(manifest)?, milliseconds(&lavapipe)?);
         println!("| {} | {own:.2} | {peer:.2} | {:.2} |", client.name, peer / own);

@@ -24,7 +24,9 @@ usage: cargo xtask TASK [ARGUMENT...]
   bench [ARGUMENT...]       compares the driver with lavapipe and SwiftShader; see `bench --help`
   package [--target TRIPLE] makes a tarball and a Debian package in target/packages
   clients [--quick] [--time] [--manifest FILE] [NAME...]
-                            runs real programs on the driver and checks their output, or times them";
+                            runs real programs on the driver and checks their output, or times them
+  clients --check [--quick] [--command FILE] [NAME...]
+                            runs them under `swrast run --check`, and lists the findings";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
