@@ -146,7 +146,7 @@ unsafe fn plan(info: &ComputeInfo, resources: &Resources, dispatch: Dispatch) ->
     // SAFETY: the footprint names only descriptors that the shader uses, and earlier commands are complete.
     let is_independent =
         |footprint| unsafe { independence::holds(footprint, info.workgroup_size, dispatch, resources) };
-    if !info.footprint.as_ref().is_some_and(is_independent) {
+    if !settings.optimize || !info.footprint.as_ref().is_some_and(is_independent) {
         return (Runs::in_order(dispatch, info), Schedule::InTurns);
     }
     if settings.debug.optimizations {

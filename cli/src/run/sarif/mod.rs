@@ -74,12 +74,15 @@ fn named(location: &Option<Location>) -> Option<&Location> {
     location.as_ref().filter(|place| !place.file.is_empty() && place.file != UNNAMED)
 }
 
-/// What a report is about, without the numbers of one occurrence. A report starts with the access and the variable.
-/// Where no file names the place, the instruction at the report's end does.
-fn subject(finding: &Finding) -> [&str; 2] {
-    let message = finding.message.as_str();
-    let instruction = message.rsplit("; ").next().filter(|_| named(&finding.location).is_none());
-    [message.split(": ").next(), instruction].map(Option::unwrap_or_default)
+/// What a report is about, without the numbers of one occurrence.
+///
+/// A report has parts with semicolons between them. The first names the access and the variable before its colon, and
+/// one without a colon has only counts. Where no file names the place, the parts that name instructions do.
+fn subject(finding: &Finding) -> Vec<&str> {
+    let mut parts = finding.message.split("; ");
+    let access = parts.next().and_then(|first| first.split_once(": ")).map(|(access, _)| access);
+    let instructions = parts.filter(|part| named(&finding.location).is_none() && part.contains(" at word "));
+    access.into_iter().chain(instructions).collect()
 }
 
 /// One finding for each place, however many processes and pipelines met it, in an order that does not depend on theirs.

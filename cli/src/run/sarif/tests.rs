@@ -67,7 +67,11 @@ fn a_place_is_one_result_whose_fingerprint_outlasts_edits_elsewhere() {
 
 #[test]
 fn findings_without_lines_are_told_apart_by_their_instructions() {
-    let messages = ["on v: 1; OpStore at word 7", "on v: 2; OpStore at word 7", "on v: 1; OpStore at word 9"];
+    let messages = [
+        "reached by 3; invocation 3; OpControlBarrier at word 7; the others pass it by",
+        "reached by 5; invocation 5; OpControlBarrier at word 7; the others pass it by",
+        "reached by 3; invocation 3; OpControlBarrier at word 9; the others pass it by",
+    ];
     let found = results(&[], |_| messages.map(|message| race(message, None, None)).into());
     assert!(found.len() == 2 && found[0]["message"]["text"].as_str().unwrap().contains("debug information"));
 }
