@@ -13,6 +13,8 @@ pub(super) struct Bindings<'a> {
     recorded: Option<&'a Resources>,
     /// The latest push descriptor set, which the next push starts from.
     pub pushed: &'a [Slot],
+    /// The signature of its layout.
+    pub pushed_signature: u64,
     /// The bound pipeline's debug name, if a setting needs it.
     pub pipeline_name: Option<&'a str>,
 }
@@ -20,7 +22,7 @@ pub(super) struct Bindings<'a> {
 impl Default for Bindings<'_> {
     fn default() -> Self {
         let current = Resources { helpers: swrast_image::helper_table(), ..Resources::zeroed() };
-        Self { current, recorded: None, pushed: &[], pipeline_name: None }
+        Self { current, recorded: None, pushed: &[], pushed_signature: 0, pipeline_name: None }
     }
 }
 

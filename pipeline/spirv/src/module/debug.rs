@@ -48,10 +48,12 @@ impl DebugInfo {
 
     fn read_extended(&mut self, module: &Module, instruction: &Instruction) -> Result<()> {
         match DebugOp::from_u32(instruction.word(1)?) {
-            Some(DebugOp::DebugSource) => {
-                let file = self.text(instruction.id(2)?).unwrap_or_default().to_owned();
-                module.spend(file.len())?;
-                self.texts.insert(instruction.result, file);
+            Some(DebugOp::DebugSource | DebugOp::DebugLocalVariable) => {
+                self.copy_text(module, instruction.id(2)?, instruction.result)?;
+            }
+            // Some compilers name a local variable in this way alone.
+            Some(DebugOp::DebugDeclare) if self.text(instruction.id(3)?).is_none() => {
+                self.copy_text(module, instruction.id(2)?, instruction.id(3)?)?;
             }
             Some(DebugOp::DebugLine) => {
                 let number = |operand| module.constant_integer(instruction.id(operand)?).map(|number| number as u32);
@@ -64,9 +66,28 @@ impl DebugInfo {
         Ok(())
     }
 
+    fn copy_text(&mut self, module: &Module, from: Id, to: Id) -> Result<()> {
+        let text = self.text(from).unwrap_or_default().to_owned();
+        module.spend(text.len())?;
+        self.texts.insert(to, text);
+        Ok(())
+    }
+
     /// The name of an id, unless it is missing or empty.
     pub fn text(&self, id: Id) -> Option<&str> {
         self.texts.get(&id).map(String::as_str).filter(|text| !text.is_empty())
+    }
+
+    /// Whether the instruction at a word directly follows one that gives a line.
+    pub fn begins_line(&self, module: &Module, position: u32) -> Result<bool> {
+        let latest = self.lines[..self.lines.partition_point(|&(start, _)| start <= position)].last();
+        latest.map_or(Ok(false), |&(start, _)| Ok(Instruction::decode(module.words, start)?.end == position))
+    }
+
+    /// The first of some words at which a line begins.
+    pub fn first_line_in(&self, words: std::ops::Range<u32>) -> Option<u32> {
+        let &(start, position) = self.lines.get(self.lines.partition_point(|&(start, _)| start < words.start))?;
+        (start < words.end && position.is_some()).then_some(start)
     }
 
     /// Where the instruction at a word comes from.

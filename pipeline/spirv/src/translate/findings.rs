@@ -65,6 +65,11 @@ impl Translator<'_> {
     /// Completes a report with the invocation and the instruction being translated, and makes it in the lanes where
     /// `condition` holds. Helper invocations are left out.
     pub(super) fn report(&mut self, report: Report, condition: Value) {
+        self.report_on_line_of(self.place.word, report, condition);
+    }
+
+    /// The same, on the source line of the instruction at another word.
+    pub(super) fn report_on_line_of(&mut self, word: u32, report: Report, condition: Value) {
         let b = self.b;
         if b.as_const(condition) == Some(0) {
             return;
@@ -73,7 +78,7 @@ impl Translator<'_> {
         for (label, values) in self.invocation() {
             report = report.text(", ").numbers(label, &values);
         }
-        let report = report.at(self.location(self.place.word)).text(format_args!("; {}", self.place));
+        let report = report.at(self.location(word)).text(format_args!("; {}", self.place));
         let condition = b.and(condition, b.not(self.is_helper()));
         report.emit(b, self.shader, self.environment.resources, condition);
     }

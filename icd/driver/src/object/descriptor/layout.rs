@@ -1,7 +1,9 @@
 //! `VkDescriptorSetLayout`: gives each binding its place in a set.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+use rustc_hash::FxBuildHasher;
 use swrast_state::descriptor::{DESCRIPTOR_SIZE, ImageDescriptor, SetHeader};
 use swrast_state::layout::{Binding, BindingStorage, SetLayout};
 
@@ -57,6 +59,8 @@ pub(crate) struct DescriptorSetLayout {
     /// In order of number.
     pub bindings: Vec<LayoutBinding>,
     dynamic_buffers: usize,
+    /// Under the bounds check, a hash that equal layouts share. Otherwise zero.
+    pub signature: u64,
 }
 
 object!(DescriptorSetLayout, vk::DescriptorSetLayout);
@@ -110,7 +114,9 @@ impl DescriptorSetLayout {
                 has_tokens: swrast_checks::enabled().bounds,
             });
         }
-        Ok(Self { bindings, dynamic_buffers })
+        let checked = bindings.iter().filter(|binding| binding.has_tokens);
+        let signature = checked.fold(0, |hash, it| FxBuildHasher.hash_one((hash, it.place, it.descriptor_type)));
+        Ok(Self { bindings, dynamic_buffers, signature })
     }
 
     /// What the shader compiler needs to know. Each shader keeps a copy; without room for it, this unwinds.

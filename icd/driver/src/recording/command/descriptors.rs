@@ -68,8 +68,9 @@ impl<'a> Recorder<'a> {
         let Some(layout) = &layout.sets[index as usize] else { return };
         let length = layout.slot_count(0);
         for bindings in self.recording.bindings(stages) {
-            // If the layout is another of the same size, what is left over is undefined and so goes unused.
-            let slots = if bindings.pushed.len() == length {
+            // If the layout is another of the same size, what is left over is undefined and so goes unused. Only the
+            // bounds check tells such layouts apart.
+            let slots = if bindings.pushed.len() == length && bindings.pushed_signature == layout.signature {
                 let slots = self.arena.copy(bindings.pushed);
                 layout.write_immutable_samplers(slots, 0);
                 slots
@@ -80,7 +81,7 @@ impl<'a> Recorder<'a> {
             };
             update(SetMemory::exclusive(layout, slots));
             bindings.bind(index as usize, slots.as_ptr() as u64, 0);
-            bindings.pushed = slots;
+            (bindings.pushed, bindings.pushed_signature) = (slots, layout.signature);
         }
     }
 }

@@ -48,6 +48,10 @@ impl Program {
         let mut w = Writer::new();
         let ids = ids(&mut w, grid, invocations, rng.u32(1..64));
         let mut author = Author::new(w, rng.fork(), style, ids);
+        if holders.contains(&Holder::Shared) {
+            author.clear_workgroup_memory();
+            barrier(&mut author.w);
+        }
         author.owners[0] = rng.u32(0..invocations * workgroups);
         author.deal_rights(&[Holder::Dispatch]);
         if waits {

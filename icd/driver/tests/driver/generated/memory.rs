@@ -173,6 +173,18 @@ impl Author {
         self.w.op(operation, self.w.uint, &[pointer, scope, relaxed, value])
     }
 
+    /// The first invocation sets every cell in workgroup memory, which starts undefined.
+    pub fn clear_workgroup_memory(&mut self) {
+        let is_first = self.w.test(Op::IEqual, self.ids.local, 0);
+        let arms = self.w.begin_if(is_first);
+        for number in 0..arena::CELLS {
+            let (index, zero) = (self.w.number(number), self.w.number(0));
+            let pointer = self.workgroup_pointer(index);
+            self.w.store(pointer, zero);
+        }
+        self.w.end_if(arms);
+    }
+
     fn workgroup_pointer(&mut self, index: Word) -> Word {
         let variable = self.declared(Variable::Workgroup);
         self.w.element(StorageClass::Workgroup, variable, &[index])

@@ -88,6 +88,17 @@ pub fn digests() -> Result<String> {
 }
 
 #[test]
+fn the_checks_of_bounds_and_undefined_values_report_nothing_and_change_nothing() -> Result<()> {
+    let mut process = own_process(run_programs);
+    let count = number("RANDOM_PROGRAMS", 60);
+    let unchecked = process.env("RANDOM_PROGRAMS", count.to_string()).run()?;
+    let checked = process.env("SWRAST_CHECK_UNDEFINED", "on").env("SWRAST_CHECK_BOUNDS", "on").run()?;
+    assert!(!checked.stderr.contains("swrast:"), "{}", checked.stderr);
+    assert_eq!((checked.stdout.lines().count() as u64, checked.stdout), (count, unchecked.stdout));
+    Ok(())
+}
+
+#[test]
 fn no_program_can_tell_whether_the_optimizations_are_on() -> Result<()> {
     let mut process = own_process(run_programs);
     // The C library then fills freed memory with bytes that make wild indices and addresses.

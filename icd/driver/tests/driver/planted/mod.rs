@@ -5,6 +5,8 @@
 //! `FIXED` defined there must be no finding. A program without marks is correct code that has to stay quiet.
 //! [`rig`] says what programs find bound, and how they are run. `PLANTED=TEXT` keeps those whose stem has the text.
 
+mod contents;
+mod descriptors;
 mod program;
 mod rig;
 
@@ -79,5 +81,53 @@ fn races_are_reported_at_their_lines_and_correct_twins_are_quiet() -> Result<()>
         "divergent-barrier reached by 36 of the workgroup's 64 invocations; compute shader of an unnamed pipeline, \
          invocation (64, 0, 0); return_before_barrier.comp:12; OpControlBarrier; the others pass it by, or have ended",
     );
+    Ok(())
+}
+
+#[test]
+fn undefined_values_are_reported_at_their_lines_and_correct_twins_are_quiet() -> Result<()> {
+    let messages = findings_match_marks(Check::Undefined)?;
+    assert_report(
+        &messages,
+        "accumulator.comp",
+        "undefined-value store to StorageBuffer \"Data\" (set 0, binding 0): it depends on Function \"sum\", which \
+         was never set; compute shader of an unnamed pipeline, invocation (0, 0, 0); accumulator.comp:11; OpStore",
+    );
+    assert_report(
+        &messages,
+        "one_path.comp",
+        "undefined-value branch: it depends on Function \"is_inside\", which was never set; compute shader of an \
+         unnamed pipeline, invocation (5, 0, 0); one_path.comp:11; OpBranchConditional",
+    );
+    let causes = [
+        ("out_parameter.comp", "Function \"quotient\", which was never set"),
+        ("private_index.comp", "Private \"cursor\", which was never set"),
+        ("shared_halo.comp", "Workgroup \"tile\", which was never set"),
+        ("through_shared.comp", "Function \"letter\", which was never set"),
+        ("optimized_to_undef.comp", "an OpUndef"),
+        ("inactive_lane.comp", "the value of an inactive invocation"),
+        ("shuffle_off_the_end.comp", "the value of an invocation beyond the subgroup"),
+        ("early_return.frag", "Output \"color\", which was not set"),
+        ("input_nobody_wrote.frag", "Input \"tint\", which the stage before did not set"),
+    ];
+    for (file, cause) in causes.into_iter().filter(|(file, _)| Program::is_chosen(file)) {
+        let report = messages.iter().find(|message| message.contains(&format!(" {file}:"))).unwrap();
+        assert!(report.contains(&format!(": it depends on {cause}; ")), "{report}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_variable_too_large_to_follow_counts_as_set_and_the_check_says_so() -> Result<()> {
+    let mut process = own_process(|| {
+        let (gpu, source) = (
+            gpu()?,
+            "layout(binding = 0) buffer B { uint b[]; };
+            void main() { uint large[16385]; large[b[0]] = 1; b[1] = large[b[0] + 1]; }",
+        );
+        dispatch(&gpu, source, &[gpu.buffer(&[0u32; 2])?.storage()], [2, 1, 1])
+    });
+    let printed = process.env("SWRAST_CHECK_UNDEFINED", "on").run()?.stderr;
+    assert_eq!(printed, "swrast: stopped checking undefined: a variable of more than 64 KiB counts as set\n");
     Ok(())
 }

@@ -20,6 +20,9 @@
 //! | `// indices: A B ...` | | makes it indexed |
 //! | `// commands: N` | 1 | how many times the command is recorded |
 //! | `// fix: barrier` | | the corrected twin has a pipeline barrier after each dispatch |
+//! | `// optimize: on` | | the shaders go through `spirv-opt` |
+//! | `// write mask: N` | 15 | the attachment's `colorWriteMask` |
+//! | `// blend: by alpha` | | colours are blended by the source's alpha |
 
 use anyhow::Context;
 
@@ -59,7 +62,10 @@ fn run(gpu: &Gpu, program: &Program, twin: Twin) -> Result<()> {
         Descriptor::texel_buffer(vk::DescriptorType::STORAGE_TEXEL_BUFFER, &texels),
         first.uniform(),
     ])?;
-    let shaders = program.compile(twin)?;
+    let mut shaders = program.compile(twin)?;
+    if program.option("optimize").is_some() {
+        shaders = shaders.into_iter().map(Shader::optimized).collect::<Result<_>>()?;
+    }
     let commands = (0..number(program, "commands", 1)).map(|command| [first.address(), command.into()]).collect();
     let job = Job { gpu, program, twin, set: &set, commands };
     if shaders[0].stage == Stage::Compute { job.dispatch(&shaders[0]) } else { job.draw(shaders) }
@@ -104,6 +110,10 @@ impl Job<'_> {
             graphics = graphics.patches(3);
         }
         graphics.rasterization.rasterizer_discard_enable = (!stages.contains(&Stage::Fragment)).into();
+        if program.option("blend").is_some() {
+            graphics = graphics.blend(blend(vk::BlendFactor::SRC_ALPHA, vk::BlendFactor::ONE_MINUS_SRC_ALPHA));
+        }
+        graphics.blends[0].color_write_mask = vk::ColorComponentFlags::from_raw(number(program, "write mask", 15));
         let pipeline = graphics.build()?;
 
         let indices = program.numbers("indices").map(|indices| gpu.buffer(&indices)).transpose()?;

@@ -45,9 +45,34 @@ impl Translator<'_> {
         }
         if branch.op == Op::Switch || branch.id(1)? != branch.id(2)? {
             self.place = branch.place();
-            self.report_use("branch", origin);
+            self.report_use_on_line_of(self.line_of_branch(branch)?, "branch", origin);
         }
         Ok(selector)
+    }
+
+    /// A word of the module that is on a branch's line, or as near to it as can be told.
+    ///
+    /// Some releases of glslang give no line to `if (variable)`, which then seems to be part of the statement before.
+    /// What the branch guards is on its line or the next.
+    fn line_of_branch(&self, branch: &Instruction) -> Result<u32> {
+        let (module, function) = (self.module, self.frame.function());
+        let header = &function.blocks[self.frame.block];
+        let is_selection =
+            branch.op == Op::BranchConditional && header.merge.is_some() && header.continue_target.is_none();
+        let (true, Meaning::Result(position), Some(info)) =
+            (is_selection, module.meaning(branch.id(0)?), self.debug_info)
+        else {
+            return Ok(branch.position);
+        };
+        // The load comes directly before the merge instruction, which has three words.
+        let load = Instruction::decode(module.words, position)?;
+        let is_bare_variable =
+            load.op == Op::Load && load.end + 3 == branch.position && module.root(load.id(0)?) == Some(load.id(0)?);
+        if !is_bare_variable || info.begins_line(module, position)? {
+            return Ok(branch.position);
+        }
+        let arm = &function.blocks[block_index(module, function, branch.id(1)?)?].body;
+        Ok(info.first_line_in(arm.clone()).unwrap_or(branch.position))
     }
 
     /// If a branch only skips the right side of an `&&` or an `||`: the phi, the value of the condition that skips, and

@@ -220,6 +220,10 @@ impl Translator<'_> {
 
     /// Reports, at the instruction being translated, in the lanes where `origin` is not zero.
     fn report_use(&mut self, usage: &str, origin: Value) {
+        self.report_use_on_line_of(self.place.word, usage, origin);
+    }
+
+    fn report_use_on_line_of(&mut self, word: u32, usage: &str, origin: Value) {
         let b = self.b;
         if b.as_const(origin) == Some(0) {
             return;
@@ -227,6 +231,6 @@ impl Translator<'_> {
         let report = Report::new(Kind::UndefinedValue)
             .text(format_args!("{usage}: it depends on "))
             .text_at(b, self.tracking.origins.address(b, origin));
-        self.report(report, b.ine(origin, 0));
+        self.report_on_line_of(word, report, b.ine(origin, 0));
     }
 }

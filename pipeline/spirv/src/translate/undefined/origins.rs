@@ -68,7 +68,12 @@ impl Translator<'_> {
                 _ => return Ok(()),
             };
             let named = parameters.get(&instruction.result).copied().unwrap_or(instruction.result);
-            let description: String = self.describe(named, Storage::Invocation).chars().take(MAX_DESCRIPTION).collect();
+            let mut description: String =
+                self.describe(named, Storage::Invocation).chars().take(MAX_DESCRIPTION).collect();
+            // With no name, the id finds the variable in a disassembly.
+            if !description.contains('"') {
+                description += &format!(" %{}", named.0);
+            }
             origins.variables.insert(instruction.result, add(&format!("{description}, {cause}")));
             Ok(())
         })?;
