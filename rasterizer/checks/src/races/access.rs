@@ -1,6 +1,7 @@
 //! Takes an access of a subgroup through the shadow, and has what that cannot clear judged.
 
 use swrast_ir::LANES;
+use swrast_simd::{I32x8, Simd};
 use swrast_state::races::{Class, Model, NOWHERE, Operation, Position, Scope};
 
 use super::record::Record;
@@ -45,13 +46,12 @@ impl Call<'_> {
 
     /// Whether all lanes reach memory, each `stride` bytes after the one before.
     #[inline(always)]
-    fn has_stride(&self, stride: u32) -> bool {
-        let (offsets, mut differences) = (&self.rows[0], 0);
-        for (lane, offset) in (0..).zip(offsets) {
-            differences |= offset ^ offsets[0].wrapping_add(stride.wrapping_mul(lane));
-        }
+    fn has_stride<S: Simd>(&self, stride: u32) -> bool {
+        let offsets = &self.rows[0];
+        let expected = I32x8::<S>::INDEX * stride as i32 + offsets[0] as i32;
+        let is_regular = I32x8::<S>::from_array(offsets.map(|offset| offset as i32)).eq(expected).all();
         let end = u64::from(offsets[0]) + u64::from(stride) * LANES as u64;
-        (differences == 0) & (self.mask == ALL_LANES) & (end < NOWHERE.into())
+        is_regular & (self.mask == ALL_LANES) & (end < NOWHERE.into())
     }
 }
 
@@ -61,11 +61,11 @@ swrast_simd::dispatch! {
         let access = &window.accesses[call.site];
         let (class, operation) = (access.class, access.operation);
         match operation {
-            Operation::Load => window.access(call, class, Role::Read),
-            Operation::Store => window.access(call, class, Role::Store),
+            Operation::Load => window.access::<S>(call, class, Role::Read),
+            Operation::Store => window.access::<S>(call, class, Role::Store),
             _ if window.may_synchronize(call.site) => window.synchronize(call),
-            Operation::AtomicLoad => window.access(call, class, Role::Read),
-            _ if window.atomic_role(class) == Role::AtomicWrite => window.access(call, class, Role::AtomicWrite),
+            Operation::AtomicLoad => window.access::<S>(call, class, Role::Read),
+            _ if window.atomic_role(class) == Role::AtomicWrite => window.access::<S>(call, class, Role::AtomicWrite),
             _ => window.synchronize(call),
         }
     }
@@ -86,12 +86,12 @@ impl Window {
 
     /// Notes an access that neither acquires nor releases.
     #[inline(always)]
-    fn access(&mut self, call: &Call, class: Class, role: Role) {
+    fn access<S: Simd>(&mut self, call: &Call, class: Class, role: Role) {
         let (touch, room) = (self.touch(call, class, role), self.room);
         let shadow = &mut self.memory(class).shadow;
-        if call.has_stride(call.size) {
+        if call.has_stride::<S>(call.size) {
             shadow.touch_row(call.address(0), touch);
-        } else if call.has_stride(0) {
+        } else if call.has_stride::<S>(0) {
             // A cell keeps two invocations, and any two are as good as all.
             shadow.touch(call.address(0), [0, LANES - 1], touch);
         } else {

@@ -113,7 +113,7 @@ mod tests {
     fn random_raises_and_merges_agree_with_plain_arrays() {
         const KEYS: usize = 40;
         let mut rng = fastrand::Rng::with_seed(1);
-        let keys: [u64; KEYS] = std::array::from_fn(|index| (index as u64) << rng.u32(..4) * 8 | index as u64);
+        let keys: [u64; KEYS] = std::array::from_fn(|index| ((index as u64) << (rng.u32(..4) * 8)) | index as u64);
         let mut clocks = vec![(Clock::default(), [0; KEYS]); 6];
         for _ in 0..2000 {
             let other = clocks[rng.usize(..6)].clone();

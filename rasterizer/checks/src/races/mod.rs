@@ -9,6 +9,7 @@
 
 mod access;
 mod clock;
+mod deferred;
 mod order;
 mod ranges;
 mod record;
@@ -33,6 +34,7 @@ use swrast_state::races::Watched;
 
 use crate::Row;
 use access::Call;
+use shadow::{Shadow, Spares};
 use window::Window;
 
 /// The detector of a device's queue. It does nothing unless the settings ask for it.
@@ -48,6 +50,8 @@ struct Detector {
     running: AtomicPtr<Window>,
     /// The window between commands, unless no command has been checked since the last barrier.
     idle: Mutex<Option<Box<Window>>>,
+    /// The memory that the last window has left for the next.
+    spares: Mutex<Spares>,
 }
 
 impl Default for RaceDetector {
@@ -72,8 +76,10 @@ impl RaceDetector {
     /// run under [`RaceDetector::check`] is freed.
     #[inline]
     pub fn barrier(&self) {
-        if let Some(detector) = &self.0 {
-            *detector.idle.lock() = None;
+        if let Some(detector) = &self.0
+            && let Some(window) = detector.idle.lock().take()
+        {
+            *detector.spares.lock() = window.device_memory.shadow.into_spares();
         }
     }
 
@@ -85,7 +91,11 @@ impl RaceDetector {
     /// Meanwhile no other routine with this detector's address runs.
     pub unsafe fn check(&self, dispatch: Option<Dispatch>, cancellation: &Cancellation, run: impl FnOnce()) {
         let Some(detector) = &self.0 else { return run() };
-        let mut window = detector.idle.lock().take().unwrap_or_default();
+        let mut window = detector.idle.lock().take().unwrap_or_else(|| {
+            let mut window = Box::<Window>::default();
+            window.device_memory.shadow = Shadow::reusing(std::mem::take(&mut detector.spares.lock()));
+            window
+        });
         window.begin_command(dispatch.unwrap_or_default(), cancellation);
         let lease = Lease::new(detector, &mut window);
         run();
@@ -163,6 +173,6 @@ pub(crate) unsafe extern "C" fn access(block: *mut Row, mask: u32, detector: u64
     };
     let call = Call { site, subgroup: packed as u32 as usize, mask, base, size: (packed >> 32) as u32, rows };
     if call.size != 0 {
-        access::note(window, &call);
+        window.note(&call);
     }
 }

@@ -325,6 +325,12 @@ impl Order {
         self.classes[0].start
     }
 
+    /// Whether an epoch is before the running workgroup, or before its last barrier for a class.
+    #[inline(always)]
+    pub fn is_behind_barrier(&self, class: Class, epoch: Epoch) -> bool {
+        epoch < self.classes[class as usize].barrier
+    }
+
     /// Begins a workgroup, which knows of nothing.
     #[inline]
     pub fn begin(&mut self, number: usize) {

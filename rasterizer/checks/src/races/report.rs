@@ -13,8 +13,10 @@ use crate::findings::publish;
 /// A line of a module, or an instruction where the line is not known.
 type Key = ([u8; 8], String);
 
-/// The pairs of places that have been reported, lower one first, with what the report was about.
-static REPORTED: PerProcess<Mutex<BTreeSet<([Key; 2], String)>>> = PerProcess::new();
+/// Two places, lower one first, with what a report on them is about.
+type Topic = ([Key; 2], String);
+
+static REPORTED: PerProcess<Mutex<BTreeSet<Topic>>> = PerProcess::new();
 
 /// Whether this is the first report about `subject` between two places, whichever of them ran first.
 fn is_new(places: [&Place; 2], subject: &str) -> bool {

@@ -18,6 +18,9 @@ const MAX_CELL_SHIFT: u32 = 4;
 /// The pages that are found without hashing.
 const RECENT_PAGES: usize = 128;
 
+/// The most slots of pages that are kept for the next shadow: 128 MiB with cells of one word.
+const MAX_SPARES: usize = 1 << 16;
+
 // The slots of a cell. The second of a pair follows the first.
 const STORE: usize = 0;
 const READS: usize = 1;
@@ -75,7 +78,12 @@ pub(super) struct Shadow {
 struct Ledger {
     bytes: usize,
     suspects: Vec<Suspect>,
+    spares: Spares,
 }
+
+/// The slots of earlier shadows. Getting fresh memory from the system costs more than all else that a store takes.
+#[derive(Default)]
+pub(super) struct Spares(Vec<Vec<Record>>);
 
 impl Default for Shadow {
     fn default() -> Self {
@@ -85,6 +93,19 @@ impl Default for Shadow {
 }
 
 impl Shadow {
+    /// An empty shadow that takes its memory from `spares` first.
+    pub fn reusing(spares: Spares) -> Self {
+        Self { ledger: Ledger { spares, ..Ledger::default() }, ..Self::default() }
+    }
+
+    /// Gives up its memory for another.
+    pub fn into_spares(self) -> Spares {
+        let Spares(mut spares) = self.ledger.spares;
+        let slots = self.pages.into_iter().flat_map(|page| page.slots).filter(|slot| !slot.is_empty());
+        spares.extend(slots.take(MAX_SPARES - spares.len()));
+        Spares(spares)
+    }
+
     /// The memory that it takes.
     #[inline(always)]
     pub fn bytes(&self) -> usize {
@@ -273,7 +294,9 @@ impl Page {
 
     #[cold]
     fn add_slot(&mut self, slot: usize, ledger: &mut Ledger) {
-        self.slots[slot] = vec![Record::NONE; (PAGE_BYTES >> self.shift) as usize];
+        self.slots[slot] = ledger.spares.0.pop().unwrap_or_default();
+        self.slots[slot].clear();
+        self.slots[slot].resize((PAGE_BYTES >> self.shift) as usize, Record::NONE);
         ledger.bytes += size_of_val(self.slots[slot].as_slice());
     }
 

@@ -7,7 +7,7 @@ use swrast_state::descriptor::Resources;
 use swrast_state::races::*;
 use swrast_state::shader::Stage;
 
-use super::access::{self, Call};
+use super::access::Call;
 use super::window::{MAX_BYTES, Window};
 
 const SUBGROUPS: usize = 2;
@@ -20,7 +20,7 @@ fn table(description: &impl serde::Serialize) -> Vec<u32> {
     std::iter::once(length).chain(bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word))).collect()
 }
 
-/// A dispatch of a shader with one buffer access of each operation, and two barriers for buffers.
+/// A dispatch of a shader with one access of each operation to a class, and two barriers.
 struct Shader {
     window: Box<Window>,
     program: Vec<u32>,
@@ -30,7 +30,7 @@ struct Shader {
 }
 
 impl Shader {
-    fn new() -> Self {
+    fn new(class: Class) -> Self {
         let mut window = Box::<Window>::default();
         window.begin_command(Dispatch { base: [0; 3], count: [u32::MAX, 1, 1] }, &Default::default());
         let program = Program {
@@ -46,9 +46,9 @@ impl Shader {
         };
         let access = |operation: Operation| Access {
             place: Place::default(),
-            subject: "a test's buffer".into(),
+            subject: "a test's memory".into(),
             position: Position::Offset,
-            class: Class::Buffer,
+            class,
             operation,
             coherence: Scope::Device,
             atomicity: if operation.is_atomic() { Scope::Device } else { Scope::Invocation },
@@ -82,7 +82,7 @@ impl Shader {
         let site = unsafe { self.window.number_access(self.accesses[operation].as_ptr() as u64) }.unwrap();
         // Rows then cross from one page of the shadow into the next.
         let base = (1 << 20) - 48;
-        access::note(&mut self.window, &Call { site, subgroup, mask, base, size, rows: &[offsets; 4] });
+        self.window.note(&Call { site, subgroup, mask, base, size, rows: &[offsets; 4] });
     }
 }
 
@@ -107,9 +107,12 @@ fn race(a: &Event, b: &Event) -> bool {
 }
 
 /// Makes random accesses until the first race, which must be found at once and no sooner. Gives how many it made.
-fn accesses_until_a_race(mut rng: Rng) -> usize {
-    let (mut shader, mut events, mut count) = (Shader::new(), Vec::<Event>::new(), 0);
+fn accesses_until_a_race(class: Class, mut rng: Rng) -> usize {
+    let (mut shader, mut events, mut count) = (Shader::new(class), Vec::<Event>::new(), 0);
     for workgroup in 0..2 {
+        if class == Class::Workgroup {
+            events.clear();
+        }
         shader.begin_workgroup();
         for (workgroup_barriers, subgroup) in (0..5).flat_map(|round| (0..SUBGROUPS).map(move |it| (round, it))) {
             if workgroup_barriers > 0 {
@@ -148,13 +151,15 @@ fn accesses_until_a_race(mut rng: Rng) -> usize {
 
 #[test]
 fn under_whole_barriers_exactly_the_races_of_the_definition_are_found() {
-    let counts: Vec<usize> = (0..3000).map(|seed| accesses_until_a_race(Rng::with_seed(seed))).collect();
-    assert!(counts.iter().filter(|&&count| count > 15).count() > 100, "too few programs get far");
+    for class in [Class::Buffer, Class::Workgroup] {
+        let counts: Vec<usize> = (0..3000).map(|seed| accesses_until_a_race(class, Rng::with_seed(seed))).collect();
+        assert!(counts.iter().filter(|&&count| count > 15).count() > 100, "too few programs get far");
+    }
 }
 
 /// Lets each invocation store a word of its own, until `bytes` are covered or checking stops.
 fn cover(bytes: u32) -> Shader {
-    let mut shader = Shader::new();
+    let mut shader = Shader::new(Class::Buffer);
     for (row, start) in (0..bytes).step_by(4 * LANES).enumerate() {
         if row % SUBGROUPS == 0 && !shader.window.is_stopped {
             shader.begin_workgroup();

@@ -11,9 +11,10 @@ use swrast_state::descriptor::Resources;
 use swrast_state::races::{Access, Barrier, Class, PerClass, Program, Scope, Watched};
 use swrast_state::shader::Stage;
 
+use super::deferred::DeferredLoad;
 use super::order::{Order, SUBGROUPS};
 use super::ranges::Written;
-use super::record::{LAST_EPOCH, MAX_SITES, Record};
+use super::record::{Epoch, LAST_EPOCH, MAX_SITES, Record};
 use super::report;
 use super::roster::{Launch, Roster};
 use super::rounds::Round;
@@ -71,6 +72,10 @@ pub(super) struct Window {
     round: Round,
     /// Whether it has made no access yet.
     pub is_idle: bool,
+    /// Its loads that the shadow has not seen.
+    pub deferred: Vec<DeferredLoad>,
+    /// The epoch of the last store or atomic in workgroup memory.
+    pub last_local_write: Epoch,
 }
 
 impl Window {
@@ -150,6 +155,7 @@ impl Window {
         self.order.begin(self.roster.next());
         self.roster.add(launch, self.order.start());
         self.workgroup_memory.sequences.clear();
+        self.deferred.clear();
         if !self.launch.as_ref().is_some_and(|running| Arc::ptr_eq(running, launch)) {
             self.launch = Some(launch.clone());
         }
@@ -188,6 +194,22 @@ impl Window {
         // SAFETY: the caller vouches for the table.
         let number = self.barriers.recent(table).unwrap_or_else(|| unsafe { self.barriers.number(table) });
         let Barrier { execution, semantics, .. } = self.barriers[number];
+        // A barrier of the workgroup is also one of each subgroup, which matters if its memory scope is no wider.
+        let is_for_subgroup = execution == Scope::Subgroup
+            || semantics.release.contains(&Scope::Subgroup)
+            || semantics.acquire.contains(&Scope::Subgroup);
+        if !self.deferred.is_empty() {
+            let local = Class::Workgroup as usize;
+            let orders_all = execution.min(semantics.release[local]).min(semantics.acquire[local]) >= Scope::Workgroup;
+            if orders_all && self.round.ends_before(subgroup) {
+                self.deferred.clear();
+            } else if !orders_all || is_for_subgroup {
+                self.note_deferred_loads();
+                if self.is_stopped {
+                    return;
+                }
+            }
+        }
         if execution >= Scope::Workgroup {
             if self.round.ends_before(subgroup) {
                 self.end_round();
@@ -195,12 +217,9 @@ impl Window {
             }
             self.round.leave(number, subgroup, mask);
         }
-        // A barrier of the workgroup is also one of each subgroup, which matters if its memory scope is no wider.
-        let is_for_subgroup =
-            || semantics.release.contains(&Scope::Subgroup) || semantics.acquire.contains(&Scope::Subgroup);
         if execution == Scope::Invocation {
             self.order.memory_barrier(subgroup, mask, semantics);
-        } else if execution == Scope::Subgroup || is_for_subgroup() {
+        } else if is_for_subgroup {
             self.order.subgroup_barrier(subgroup, mask, mask == self.present[subgroup], semantics);
         }
         if self.order.now >= LAST_EPOCH {
