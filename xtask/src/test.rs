@@ -28,6 +28,30 @@ const LIBRARIES: &[&str] = &["libvulkan1", "libwayland-client0", "libx11-xcb1", 
 /// The tools that only ever run on the machine that builds.
 const HOST_TOOLS: [&str; 4] = ["--exclude", "xtask", "--exclude", "cts-runner"];
 
+/// The tests that cannot run under qemu-user, by what it lacks. They run on any real machine.
+const BEYOND_THE_EMULATOR: [(&str, &[&str]); 3] = [
+    (
+        "ignores RLIMIT_AS",
+        &[
+            "a_shader_too_large_for_the_memory_left",
+            "requests_beyond_the_address_space_limit",
+            "a_running_shader_that_finds_no_memory",
+            "submissions_that_pile_up_behind_a_wait",
+            "large_arrays_and_countless_small_objects",
+        ],
+    ),
+    (
+        "cannot start a thread in the child of a process that had several",
+        &[
+            "a_forked_child_can_open_its_own_device",
+            "a_child_forked_with_work_in_flight",
+            "a_child_forked_during_the_first_compilation",
+            "a_child_does_not_inherit_a_lock",
+        ],
+    ),
+    ("renumbers real-time signals", &["every_signal_that_can_be_caught"]),
+];
+
 /// Registers qemu, `$2`, for the programs that start with the bytes `$1`, and runs the other arguments.
 const REGISTER_EMULATOR: &str = r#"
 mount -t binfmt_misc binfmt_misc /proc/sys/fs/binfmt_misc
@@ -41,7 +65,16 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let (architecture, arguments) = Architecture::from_arguments(arguments)?;
     let build = Build { architecture, profile: Profile::Checked };
     prepare(build)?;
-    shell::run(cargo_test(build)?.arg("--no-fail-fast").args(&arguments))?;
+    let mut tests = cargo_test(build)?;
+    tests.arg("--no-fail-fast").args(&arguments);
+    if architecture.is_foreign() {
+        tests.args((!arguments.iter().any(|argument| argument == "--")).then_some("--"));
+        for (lack, names) in BEYOND_THE_EMULATOR {
+            eprintln!("xtask: qemu {lack}, so these tests are left out: {}", names.join(", "));
+            tests.args(names.iter().flat_map(|&name| ["--skip", name]));
+        }
+    }
+    shell::run(&mut tests)?;
     if architecture.is_foreign() && arguments.is_empty() {
         compare_with_host(build)?;
     }

@@ -21,7 +21,8 @@ impl Edge {
     /// Clamps and rounds a level. NaN counts as the lowest level.
     pub(super) fn new(level: f32, spacing: Spacing) -> Self {
         let highest = MAX_TESSELLATION_LEVEL as f32;
-        let clamp = |low: f32, high: f32| level.max(low).min(high);
+        // On ARM64, `max` would pass a signalling NaN on.
+        let clamp = |low: f32, high: f32| if level.is_nan() { low } else { level.clamp(low, high) };
         let level = match spacing {
             Spacing::Equal => clamp(1.0, highest).ceil(),
             Spacing::FractionalEven => clamp(2.0, highest),
@@ -62,6 +63,19 @@ impl Edge {
             _ if self.length == 1.0 => 0,
             twice if twice + 1 == self.segments => (ONE / 2 - whole_segments(0.5)).max(self.at(point - 1) + SHORTEST),
             _ => whole_segments(point.into()).min(ONE / 2 - SHORTEST),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quiet_and_a_signalling_nan_are_the_lowest_level() {
+        for bits in [0x7fc0_0000, 0x7f80_0001, 0xff80_0001] {
+            let segments = |spacing| Edge::new(std::hint::black_box(f32::from_bits(bits)), spacing).segments;
+            assert_eq!([Spacing::Equal, Spacing::FractionalEven, Spacing::FractionalOdd].map(segments), [1, 2, 1]);
         }
     }
 }

@@ -21,6 +21,28 @@ pub fn prefetch_into<const LEVEL: u8>(address: *const u8) {
     unsafe { asm!("prfm pldl{}keep, [{}]", const LEVEL, in(reg) address, options(readonly, nostack, preserves_flags)) }
 }
 
+/// Defines a comparison that the compiler cannot see into. It would merge a comparison with a constant and a select into
+/// `fmaxnm` or `fminnm`, which give a NaN for a signalling NaN where the select gives the constant.
+macro_rules! opaque_comparison {
+    ($name:ident, $instruction:literal) => {
+        #[inline(always)]
+        fn $name(a: float32x4_t, b: float32x4_t) -> uint32x4_t {
+            let mask;
+            // SAFETY: the instruction only reads two registers and writes a third.
+            unsafe {
+                asm!(
+                    concat!($instruction, " {0:v}.4s, {1:v}.4s, {2:v}.4s"),
+                    lateout(vreg) mask, in(vreg) a, in(vreg) b,
+                    options(pure, nomem, nostack),
+                );
+            }
+            mask
+        }
+    };
+}
+opaque_comparison!(greater, "fcmgt");
+opaque_comparison!(greater_or_equal, "fcmge");
+
 /// The same 128 bits as the type of register that is wanted.
 #[inline(always)]
 fn cast<From: Register, To: Register>(register: From) -> To {
@@ -65,18 +87,18 @@ impl Simd for Neon {
         sqrt(a: F32x8) -> F32x8 = vsqrtq_f32(a);
         // The instructions pass on a NaN in `a` and order the zeros, so a comparison makes the choice. They are there
         // to flush a denormal, which a select would keep.
-        min_f32(a: F32x8, b: F32x8) -> F32x8 = vminq_f32(vbslq_f32(vcltq_f32(a, b), a, b), b);
-        max_f32(a: F32x8, b: F32x8) -> F32x8 = vmaxq_f32(vbslq_f32(vcgtq_f32(a, b), a, b), b);
+        min_f32(a: F32x8, b: F32x8) -> F32x8 = vminq_f32(vbslq_f32(greater(b, a), a, b), b);
+        max_f32(a: F32x8, b: F32x8) -> F32x8 = vmaxq_f32(vbslq_f32(greater(a, b), a, b), b);
         floor(a: F32x8) -> F32x8 = vrndmq_f32(a);
         ceil(a: F32x8) -> F32x8 = vrndpq_f32(a);
         round(a: F32x8) -> F32x8 = vrndnq_f32(a);
 
         eq_f32(a: F32x8, b: F32x8) -> Mask8 = vceqq_f32(a, b);
         ne_f32(a: F32x8, b: F32x8) -> Mask8 = vmvnq_u32(vceqq_f32(a, b));
-        lt_f32(a: F32x8, b: F32x8) -> Mask8 = vcltq_f32(a, b);
-        le_f32(a: F32x8, b: F32x8) -> Mask8 = vcleq_f32(a, b);
-        gt_f32(a: F32x8, b: F32x8) -> Mask8 = vcgtq_f32(a, b);
-        ge_f32(a: F32x8, b: F32x8) -> Mask8 = vcgeq_f32(a, b);
+        lt_f32(a: F32x8, b: F32x8) -> Mask8 = greater(b, a);
+        le_f32(a: F32x8, b: F32x8) -> Mask8 = greater_or_equal(b, a);
+        gt_f32(a: F32x8, b: F32x8) -> Mask8 = greater(a, b);
+        ge_f32(a: F32x8, b: F32x8) -> Mask8 = greater_or_equal(a, b);
 
         to_float(a: I32x8) -> F32x8 = vcvtq_f32_s32(a);
         // The instructions saturate, which is right only at the low end, and give zero for NaN.

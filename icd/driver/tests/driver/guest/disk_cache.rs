@@ -94,7 +94,8 @@ fn entries_for_another_kind_of_cpu_are_not_used() {
             assert_eq!(child.wait(), 0);
             files(folder).len()
         };
-        assert_eq!([fill("off"), fill("on")], [1, 1 + usize::from(is_x86_feature_detected!("avx2"))]);
+        let has_avx2 = swrast_platform::InstructionSet::detect() == Some(swrast_platform::InstructionSet::Avx2);
+        assert_eq!([fill("off"), fill("on")], [1, 1 + usize::from(has_avx2)]);
     });
 }
 
@@ -120,8 +121,9 @@ fn a_directory_that_cannot_be_made_or_written_is_no_error() {
         set_mode(0o500);
         // The superuser ignores permissions, unless this thread gives up its capabilities. They come in two sets of
         // three words, after a header with the version of that layout.
-        // SAFETY: the pointers are to temporaries of the sizes that the call expects.
-        assert_eq!(unsafe { libc::syscall(libc::SYS_capset, &[0x2008_0522u32, 0], &[0u32; 6]) }, 0);
+        let (mut header, mut sets) = ([0x2008_0522u32, 0], [0u32; 6]);
+        // SAFETY: the pointers are to arrays of the sizes that the call expects.
+        assert_eq!(unsafe { libc::syscall(libc::SYS_capset, &raw mut header, &raw mut sets) }, 0);
         check(&shader, 0..PIPELINES);
         set_mode(0o700);
         assert_eq!(files(folder).len(), 1);
