@@ -13,6 +13,7 @@ pub struct Descriptor {
     buffers: Vec<vk::DescriptorBufferInfo>,
     images: Vec<vk::DescriptorImageInfo>,
     texel_buffers: Vec<vk::BufferView>,
+    structures: Vec<vk::AccelerationStructureKHR>,
     objects: Vec<Keep>,
     /// What the set does not keep alive.
     stale: Vec<Keep>,
@@ -25,6 +26,7 @@ impl Descriptor {
             buffers: Vec::new(),
             images: Vec::new(),
             texel_buffers: Vec::new(),
+            structures: Vec::new(),
             objects: Vec::new(),
             stale: Vec::new(),
         }
@@ -62,12 +64,21 @@ impl Descriptor {
         Self { texel_buffers: vec![view.handle()], objects: vec![view.keep()], ..Self::empty(kind) }
     }
 
+    pub(crate) fn structure(handle: vk::AccelerationStructureKHR, owner: Keep) -> Self {
+        Self {
+            structures: vec![handle],
+            objects: vec![owner],
+            ..Self::empty(DescriptorType::ACCELERATION_STRUCTURE_KHR)
+        }
+    }
+
     /// Appends an array element of the same type.
     pub fn and(mut self, element: Self) -> Self {
         assert_eq!(self.kind, element.kind, "a binding has one descriptor type");
         self.buffers.extend(element.buffers);
         self.images.extend(element.images);
         self.texel_buffers.extend(element.texel_buffers);
+        self.structures.extend(element.structures);
         self.objects.extend(element.objects);
         self.stale.extend(element.stale);
         self
@@ -80,7 +91,7 @@ impl Descriptor {
     }
 
     fn count(&self) -> u32 {
-        (self.buffers.len() + self.images.len() + self.texel_buffers.len()) as u32
+        (self.buffers.len() + self.images.len() + self.texel_buffers.len() + self.structures.len()) as u32
     }
 }
 
@@ -172,7 +183,9 @@ impl Gpu {
                 vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool.handle()).set_layouts(&layouts);
             let handle = device.allocate_descriptor_sets(&set_info)?[0];
             for (binding, descriptor) in (0..).zip(descriptors) {
-                let write = vk::WriteDescriptorSet::default()
+                let mut structures = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                    .acceleration_structures(&descriptor.structures);
+                let mut write = vk::WriteDescriptorSet::default()
                     .dst_set(handle)
                     .dst_binding(binding)
                     .descriptor_type(descriptor.kind)
@@ -180,6 +193,9 @@ impl Gpu {
                     .image_info(&descriptor.images)
                     .texel_buffer_view(&descriptor.texel_buffers)
                     .descriptor_count(descriptor.count());
+                if !descriptor.structures.is_empty() {
+                    write = write.push_next(&mut structures);
+                }
                 device.update_descriptor_sets(&[write], &[]);
             }
             Ok(DescriptorSet { pool, layout, handle })

@@ -40,6 +40,7 @@ mod picture;
 mod pipeline;
 mod recorder;
 mod shader;
+mod structure;
 mod sync;
 mod validation;
 
@@ -57,4 +58,5 @@ pub use picture::Picture;
 pub use pipeline::{Graphics, Pipeline, blend};
 pub use recorder::Recorder;
 pub use shader::{Shader, Stage, assemble, find_program, glsl, glsl_for, glsl_with_lines};
+pub use structure::{Geometry, Instance, Structure};
 pub use sync::QueryPool;

@@ -55,7 +55,11 @@ impl Recorder {
 
     /// Keeps alive an object that raw calls use.
     pub fn keep<H: Destroy>(&mut self, object: &Object<H>) -> &mut Self {
-        self.objects.push(object.keep());
+        self.keep_any(object.keep())
+    }
+
+    pub(crate) fn keep_any(&mut self, object: Keep) -> &mut Self {
+        self.objects.push(object);
         self
     }
 

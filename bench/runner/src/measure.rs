@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use swrast_client::{Driver, Options};
-use swrast_workloads::{Case, Timing, Unsupported};
+use swrast_client::{Driver, Gpu, Options, vk};
+use swrast_workloads::{Case, Group, Timing, Unsupported};
 
 use crate::results::{Cell, Measurement};
 use crate::usage::{self, Who};
@@ -98,11 +98,22 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
+fn open(arguments: &Arguments) -> Result<Gpu> {
+    let options = Options::new(Driver::Manifest(arguments.manifest.clone()));
+    let options = options.robust(arguments.case.variant.robust).validation(arguments.validate);
+    if arguments.case.workload.group != Group::Rays {
+        return options.open();
+    }
+    options.ray_queries().open().map_err(|error| match error.downcast_ref() {
+        Some(&vk::Result::ERROR_EXTENSION_NOT_PRESENT) => Unsupported("ray queries".into()).into(),
+        _ => error,
+    })
+}
+
 fn measure(arguments: &Arguments) -> Result<Measurement> {
     let case = &arguments.case;
     let mut start = (Instant::now(), 0.0);
-    let options = Options::new(Driver::Manifest(arguments.manifest.clone()));
-    let gpu = options.robust(case.variant.robust).validation(arguments.validate).open()?;
+    let gpu = open(arguments)?;
     let mut job = case.set_up(&gpu)?;
     let timing = case.workload.timing;
     if timing == Timing::Steady {

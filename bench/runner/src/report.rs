@@ -90,7 +90,7 @@ fn shapes(results: &Results) -> Table {
 fn means(results: &Results) -> Table {
     let heading = ["Group", "Geometric mean", "Least", "Mean by CPU time", "Workloads"];
     let mut table = Table::new("Speed over that of the faster peer", heading);
-    for group in [Group::Graphics, Group::Compute, Group::Latency] {
+    for group in [Group::Graphics, Group::Compute, Group::Latency, Group::Rays] {
         let in_group = |row: &&Row| row.parsed().is_some_and(|case| case.workload.group == group);
         let rows: Vec<_> = results.section(Section::Main).filter(in_group).collect();
         let ratios = |time| rows.iter().filter_map(move |row| row.ratio(time));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use swrast_client::Gpu;
 
 use crate::shapes::{SHAPES, Shape};
-use crate::{Job, MODIFIERS, Variant, compute, graphics, latency};
+use crate::{Job, MODIFIERS, Variant, compute, graphics, latency, rays};
 
 /// The geometric mean that a workload counts towards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub enum Group {
     Compute,
     /// Getting started, and waiting.
     Latency,
+    /// Building and tracing, on a device that was opened with ray queries.
+    Rays,
     /// Compiling a huge shader. It counts towards no mean.
     Compiler,
     /// Compiling a shader that is huge in one way. Only its growth is reported.
@@ -91,8 +93,8 @@ impl Workload {
 }
 
 /// Every workload but the shapes.
-pub static WORKLOADS: [Workload; 17] = {
-    use Group::{Compiler, Compute, Graphics, Latency};
+pub static WORKLOADS: [Workload; 20] = {
+    use Group::{Compiler, Compute, Graphics, Latency, Rays};
     [
         Workload::new(Graphics, "layers", "16 blended full-screen layers", graphics::layers::set_up)
             .neighbours(&["bgra8", "srgb", "rgba16f", "add", "screen"]),
@@ -130,6 +132,9 @@ pub static WORKLOADS: [Workload; 17] = {
         Workload::new(Latency, "triangle", "a whole process that draws a triangle", latency::triangle::set_up)
             .timing(Timing::Process),
         Workload::new(Latency, "submit", "1,000 submit-and-wait round trips", latency::submit::set_up),
+        Workload::new(Rays, "shadows", "rays from the eye and to the sun", rays::shadows),
+        Workload::new(Rays, "bounces", "the same, and four rays in random directions", rays::bounces),
+        Workload::new(Rays, "build", "building a structure of 200,000 triangles", rays::build),
         Workload::new(Compiler, "shader", "compiling 20,000 operations and 1,000 branches", latency::shader::set_up)
             .timing(Timing::Cold),
     ]

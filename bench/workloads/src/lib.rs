@@ -9,6 +9,7 @@ mod catalog;
 mod compute;
 mod graphics;
 mod latency;
+mod rays;
 pub mod scenery;
 mod shapes;
 mod variant;

@@ -37,6 +37,8 @@ pub enum Storage {
     PartialSums,
     /// Images, texel buffers and samplers.
     Image,
+    /// Acceleration structures, which only the traversal reads.
+    AccelerationStructure,
     /// Memory reached by device address.
     PhysicalStorageBuffer,
 }
@@ -125,6 +127,7 @@ impl Storage {
             Self::StorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Discarded),
             Self::PartialSums => (Home::Memory(Exclusive), Explicit, NoHelpers, Discarded),
             Self::Image => (Home::Memory(Shared), Packed, NoHelpers, Discarded),
+            Self::AccelerationStructure => (Home::Memory(ReadOnly), Packed, Nobody, Discarded),
             Self::PhysicalStorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Unchecked),
         };
         Policy { home, layout, writers, out_of_bounds }

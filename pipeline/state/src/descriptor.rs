@@ -28,6 +28,10 @@ pub struct Resources {
     pub helpers: u64,
     /// The address of the device's [`Timing`](crate::timing::Timing).
     pub timing: u64,
+    /// The address of the table of [`RayHelper`](crate::ray_query::RayHelper) functions.
+    pub ray_helpers: u64,
+    /// The address of the device's [`Cancellation`](crate::cancellation::Cancellation), for helpers that may take long.
+    pub cancellation: u64,
     /// What checked shaders report to.
     pub checks: CheckHooks,
     /// The push constants.
@@ -76,7 +80,18 @@ pub struct ImageDescriptor {
     pub sampler: u64,
 }
 
+/// An acceleration structure. Any bits are harmless: the traversal looks the address up.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct StructureDescriptor {
+    /// The structure's device address, or 0.
+    pub address: u64,
+    /// Fills the descriptor.
+    pub padding: u64,
+}
+
 const _: () = {
+    assert!(size_of::<StructureDescriptor>() == DESCRIPTOR_SIZE as usize);
     assert!(size_of::<SetHeader>() == DESCRIPTOR_SIZE as usize);
     assert!(size_of::<BufferDescriptor>() == DESCRIPTOR_SIZE as usize);
     assert!(size_of::<ImageDescriptor>() == DESCRIPTOR_SIZE as usize);

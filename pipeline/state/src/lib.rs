@@ -14,6 +14,7 @@ pub mod lifeline;
 pub mod pre_raster;
 pub mod races;
 pub mod raster;
+pub mod ray_query;
 pub mod sampler;
 pub mod shader;
 mod stage;

@@ -33,7 +33,7 @@ unsafe impl Sync for Pages {}
 
 impl Pages {
     /// The least alignment of the memory that is allocated or imported here.
-    pub const ALIGNMENT: usize = 64;
+    pub const ALIGNMENT: usize = 256;
 
     /// Memory for this process alone.
     pub fn private(size: usize) -> io::Result<Self> {

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use swrast_client::vk::{self, Format};
-use swrast_client::{Buffer, Gpu, Graphics, Recorder};
+use swrast_client::{Buffer, Geometry, Gpu, Graphics, Recorder};
 
 use super::matrix::{Vector, add_scaled, cross, normalize};
 
@@ -104,6 +104,12 @@ impl Shape {
             let radius = 0.19 + ripple * (u * 60.0 * TAU).sin() * (v * 8.0 * TAU).cos();
             add_scaled(add_scaled(centre, side, radius * sin), cross(along, side), radius * cos)
         })
+    }
+
+    /// Copies the mesh to a device, for the build of an acceleration structure.
+    pub fn geometry(&self, gpu: &Gpu) -> Result<Geometry> {
+        let (vertices, indices) = (gpu.build_input(&self.vertices)?, gpu.build_input(&self.indices)?);
+        Ok(Geometry::triangles(&vertices, Format::R32G32B32_SFLOAT, size_of::<Vertex>(), Some(&indices)))
     }
 
     /// Copies the mesh to a device.

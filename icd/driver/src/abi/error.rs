@@ -46,6 +46,12 @@ impl From<swrast_checks::TooManyObjects> for Error {
     }
 }
 
+impl From<swrast_rays::TooSmall> for Error {
+    fn from(error: swrast_rays::TooSmall) -> Self {
+        Self::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, error)
+    }
+}
+
 impl From<vk::Result> for Error {
     fn from(code: vk::Result) -> Self {
         Self { code, cause: None }

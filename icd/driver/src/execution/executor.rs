@@ -220,7 +220,7 @@ impl<'a> Executor<'a> {
     pub fn end_query(&mut self, pool: &'a QueryPool, queries: Range<u32>, stream: usize) {
         match pool.kind {
             QueryKind::Occlusion => self.occlusion = None,
-            QueryKind::Timestamp => {}
+            QueryKind::Timestamp | QueryKind::Structure => {}
             QueryKind::Statistics(_) | QueryKind::Stream(_) => {
                 self.flush();
                 self.queries.stop_counting(pool, queries.start, stream);

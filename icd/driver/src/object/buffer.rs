@@ -9,11 +9,12 @@ use swrast_state::lifeline::Fate;
 use crate::abi::*;
 use crate::device::Device;
 use crate::object::memory::{self, DeviceMemory};
-use crate::physical_device::limits::MAX_ALLOCATION_SIZE;
+use crate::physical_device::limits::{MAX_ALLOCATION_SIZE, MEMORY_ALIGNMENT, STRUCTURE_ALIGNMENT};
 
 /// A `VkBuffer`.
 pub(crate) struct Buffer {
     pub size: u64,
+    alignment: u64,
     /// Relaxed: the application orders binding before every use.
     address: AtomicPtr<u8>,
     pub lifeline: Lifeline,
@@ -39,13 +40,28 @@ impl Buffer {
     }
 }
 
-pub(crate) fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, out: &mut vk::Buffer) -> Result<()> {
+/// # Safety
+/// The chain of `info` is valid.
+unsafe fn alignment(info: &vk::BufferCreateInfo) -> u64 {
+    // SAFETY: the caller vouches for the chain.
+    let wide = unsafe { find::<vk::BufferUsageFlags2CreateInfoKHR>(info.p_next) };
+    let usage = wide.map_or(info.usage, |wide| vk::BufferUsageFlags::from_raw(wide.usage.as_raw() as u32));
+    if usage.contains(vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR) {
+        STRUCTURE_ALIGNMENT
+    } else {
+        MEMORY_ALIGNMENT
+    }
+}
+
+pub(crate) unsafe fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, out: &mut vk::Buffer) -> Result<()> {
     if info.size > MAX_ALLOCATION_SIZE {
         let cause = format_args!("{} bytes exceed maxBufferSize", info.size);
         return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause));
     }
     let lifeline = Lifeline::new(Fate::BufferDestroyed)?;
-    *out = Buffer { size: info.size, address: AtomicPtr::default(), lifeline }.into_handle();
+    // SAFETY: valid usage makes the chain valid.
+    let alignment = unsafe { alignment(info) };
+    *out = Buffer { size: info.size, alignment, address: AtomicPtr::default(), lifeline }.into_handle();
     Ok(())
 }
 
@@ -56,7 +72,7 @@ pub(crate) fn vk_destroy_buffer(_: &Device, buffer: Destroyed<Buffer>) {
 }
 
 pub(crate) fn vk_get_buffer_memory_requirements(_: &Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
-    *out = memory::requirements(buffer.size);
+    *out = vk::MemoryRequirements { alignment: buffer.alignment, ..memory::requirements(buffer.size) };
 }
 
 pub(crate) unsafe fn vk_get_buffer_memory_requirements2(
@@ -65,7 +81,11 @@ pub(crate) unsafe fn vk_get_buffer_memory_requirements2(
     out: &mut vk::MemoryRequirements2,
 ) {
     // SAFETY: valid usage makes the buffer alive, and the output's chain valid and writable.
-    unsafe { memory::write_requirements(Buffer::get(info.buffer).size, out) }
+    unsafe {
+        let buffer = Buffer::get(info.buffer);
+        memory::write_requirements(buffer.size, out);
+        out.memory_requirements.alignment = buffer.alignment;
+    }
 }
 
 pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
@@ -74,7 +94,10 @@ pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
     out: &mut vk::MemoryRequirements2,
 ) {
     // SAFETY: valid usage makes the create info readable, and the output's chain valid and writable.
-    unsafe { memory::write_requirements((*info.p_create_info).size, out) }
+    unsafe {
+        memory::write_requirements((*info.p_create_info).size, out);
+        out.memory_requirements.alignment = alignment(&*info.p_create_info);
+    }
 }
 
 pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {

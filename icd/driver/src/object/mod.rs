@@ -1,7 +1,9 @@
 //! The objects that commands refer to, each with the entry points that create, query and destroy it.
 
+pub(crate) mod acceleration_structure;
 pub(crate) mod binding;
 pub(crate) mod buffer;
+pub(crate) mod deferred_operation;
 pub(crate) mod descriptor;
 pub(crate) mod image;
 pub(crate) mod image_view;

@@ -11,6 +11,7 @@ use swrast_state::statistics::{Statistic, Statistics, StreamCounter};
 use crate::abi::*;
 use crate::device::Device;
 use crate::host::monitor;
+use crate::object::acceleration_structure::copy::property;
 
 /// The values of one query.
 pub(crate) type Values = SmallVec<[u64; Statistic::ALL.len()]>;
@@ -19,6 +20,8 @@ pub(crate) type Values = SmallVec<[u64; Statistic::ALL.len()]>;
 pub(crate) enum QueryKind {
     Occlusion,
     Timestamp,
+    /// A property of an acceleration structure.
+    Structure,
     Statistics(Vec<Statistic>),
     Stream(&'static [StreamCounter]),
 }
@@ -26,7 +29,7 @@ pub(crate) enum QueryKind {
 impl QueryKind {
     fn value_count(&self) -> usize {
         match self {
-            Self::Occlusion | Self::Timestamp => 1,
+            Self::Occlusion | Self::Timestamp | Self::Structure => 1,
             Self::Statistics(statistics) => statistics.len(),
             Self::Stream(counters) => counters.len(),
         }
@@ -35,7 +38,7 @@ impl QueryKind {
     /// The present values of the counters that the query is a difference of.
     pub fn read(&self, counters: &Statistics, stream: usize) -> Values {
         match self {
-            Self::Occlusion | Self::Timestamp => Values::new(),
+            Self::Occlusion | Self::Timestamp | Self::Structure => Values::new(),
             Self::Statistics(statistics) => statistics.iter().map(|&statistic| counters.get(statistic)).collect(),
             Self::Stream(kinds) => kinds.iter().map(|&kind| counters.stream(stream, kind)).collect(),
         }
@@ -130,9 +133,7 @@ pub(crate) fn vk_create_query_pool(_: &Device, info: &vk::QueryPoolCreateInfo, o
             QueryKind::Stream(&[StreamCounter::Written, StreamCounter::Needed])
         }
         vk::QueryType::PRIMITIVES_GENERATED_EXT => QueryKind::Stream(&[StreamCounter::Generated]),
-        other => {
-            return Err(Error::new(vk::Result::ERROR_UNKNOWN, format!("queries of type {other:?} are not supported")));
-        }
+        other => property(other).map(|_| QueryKind::Structure)?,
     };
     let count = info.query_count as usize;
     let (values, available) = (zeroed(count * kind.value_count())?, zeroed(count)?);

@@ -1,6 +1,7 @@
 //! Format features, and which images and external resources can be created.
 
 use swrast_format::{Capabilities, Format};
+use swrast_rays::{Component, VertexFormat};
 use swrast_state::image::{MAX_ARRAY_LAYERS, MAX_DIMENSION, MAX_DIMENSION_3D, MAX_RESOURCE_SIZE};
 use vk::{FormatFeatureFlags2 as Feature, ImageCreateFlags as Create, ImageUsageFlags as Usage};
 
@@ -56,12 +57,36 @@ fn buffer_features(format: Format) -> Feature {
     translate(format.capabilities(), &table)
 }
 
+/// How a build of an acceleration structure reads vertices of a format, if it can.
+pub(crate) fn structure_vertex_format(format: vk::Format) -> Option<VertexFormat> {
+    use {Component::*, vk::Format as F};
+    let (component, has_z) = match format {
+        F::R32G32_SFLOAT => (Float32, false),
+        F::R32G32B32_SFLOAT | F::R32G32B32A32_SFLOAT => (Float32, true),
+        F::R16G16_SFLOAT => (Float16, false),
+        F::R16G16B16_SFLOAT | F::R16G16B16A16_SFLOAT => (Float16, true),
+        F::R16G16_SNORM => (Snorm16, false),
+        F::R16G16B16_SNORM | F::R16G16B16A16_SNORM => (Snorm16, true),
+        F::R16G16_UNORM => (Unorm16, false),
+        F::R16G16B16_UNORM | F::R16G16B16A16_UNORM => (Unorm16, true),
+        F::R8G8_SNORM => (Snorm8, false),
+        F::R8G8B8_SNORM | F::R8G8B8A8_SNORM => (Snorm8, true),
+        F::R8G8_UNORM => (Unorm8, false),
+        F::R8G8B8_UNORM | F::R8G8B8A8_UNORM => (Unorm8, true),
+        F::A2B10G10R10_UNORM_PACK32 => (Unorm10, true),
+        _ => return None,
+    };
+    Some(VertexFormat { component, has_z })
+}
+
 /// The features of linear images, optimal images and buffers.
 fn features(format: vk::Format) -> [Feature; 3] {
+    let builds =
+        structure_vertex_format(format).map_or(Feature::empty(), |_| Feature::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR);
     format::from_vk(format).map_or([Feature::empty(); 3], |format| {
         let [linear, optimal] =
             [vk::ImageTiling::LINEAR, vk::ImageTiling::OPTIMAL].map(|it| image_features(format, it));
-        [linear, optimal, buffer_features(format)]
+        [linear, optimal, buffer_features(format) | builds]
     })
 }
 

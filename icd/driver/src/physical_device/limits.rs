@@ -18,7 +18,10 @@ pub(crate) const MAX_INLINE_UNIFORM_BLOCK_SIZE: u32 = 4096;
 
 /// The alignment of every allocation, and the one that every resource asks for.
 pub(crate) const MEMORY_ALIGNMENT: u64 = swrast_image::IMAGE_ALIGNMENT;
-const _: () = assert!(MEMORY_ALIGNMENT <= swrast_platform::memory::Pages::ALIGNMENT as u64);
+/// The alignment of a buffer that holds acceleration structures, which the spec asks of their addresses.
+pub(crate) const STRUCTURE_ALIGNMENT: u64 = 256;
+const _: () = assert!(MEMORY_ALIGNMENT <= STRUCTURE_ALIGNMENT);
+const _: () = assert!(STRUCTURE_ALIGNMENT <= swrast_platform::memory::Pages::ALIGNMENT as u64);
 
 /// The bound on dynamic buffers, whose descriptors are copied each time that their set is bound.
 pub(super) const MAX_DYNAMIC_BUFFERS: u32 = 1024;

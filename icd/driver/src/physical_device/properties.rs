@@ -271,6 +271,16 @@ fn properties() -> Properties {
         graphics_pipeline_library_fast_linking: true,
         graphics_pipeline_library_independent_interpolation_decoration: true,
 
+        // Acceleration structures. The counts are the least that the spec allows.
+        max_geometry_count: (1 << 24) - 1,
+        max_instance_count: (1 << 24) - 1,
+        max_primitive_count: (1 << 29) - 1,
+        max_per_stage_descriptor_acceleration_structures: MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
+        max_descriptor_set_acceleration_structures: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
+        min_acceleration_structure_scratch_offset_alignment: 16,
+
         // Rasterisation
         point_clipping_behavior: vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY,
         polygon_mode_point_size: true,

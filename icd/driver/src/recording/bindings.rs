@@ -21,7 +21,11 @@ pub(super) struct Bindings<'a> {
 
 impl Default for Bindings<'_> {
     fn default() -> Self {
-        let current = Resources { helpers: swrast_image::helper_table(), ..Resources::zeroed() };
+        let current = Resources {
+            helpers: swrast_image::helper_table(),
+            ray_helpers: swrast_rays::helper_table(),
+            ..Resources::zeroed()
+        };
         Self { current, recorded: None, pushed: &[], pushed_signature: 0, pipeline_name: None }
     }
 }

@@ -39,6 +39,7 @@ impl<'a> Recording<'a> {
         for bindings in recording.bindings(vk::ShaderStageFlags::ALL) {
             bindings.change().timing = device.state.clock.address();
             bindings.change().checks = swrast_checks::hooks(&device.state.races);
+            bindings.change().cancellation = std::ptr::from_ref(&device.state.cancellation) as u64;
         }
         recording
     }

@@ -37,6 +37,7 @@ mod presentation;
 mod primitives;
 mod queries;
 mod rasterization;
+mod rays;
 mod recording;
 mod reproducible;
 mod same_bits;

@@ -20,7 +20,7 @@ fn workloads_and_neighbours() -> Vec<String> {
 
 /// A line for each case with a hash of its output. The workloads check what the host can work out.
 fn digests(options: Options, names: Vec<String>) -> Result<String> {
-    let gpu = options.open()?;
+    let gpu = options.ray_queries().open()?;
     let mut lines = String::new();
     for name in names {
         let mut job = format!("{name}+small").parse::<Case>()?.set_up(&gpu)?;

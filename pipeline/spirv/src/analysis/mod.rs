@@ -20,7 +20,7 @@ use interface::InterfaceVariable;
 pub use modes::FloatRules;
 use races::RaceFacts;
 use sums::Sums;
-pub use usage::{Usage, is_atomic, is_subgroup_operation};
+pub use usage::{Usage, is_atomic, is_ray_query, is_subgroup_operation};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limit;

@@ -166,6 +166,7 @@ impl Usage {
             | ImageSampleProjDrefImplicitLod
             | ImageQueryLod => self.uses.derivatives = true,
             op if is_atomic(op) => self.write(module, instruction.id(0)?, Id::NONE),
+            op if is_ray_query(op) => self.escape(module, instruction.id(0)?),
             op if is_subgroup_operation(op) => self.uses.subgroups = true,
             _ => {}
         }
@@ -253,6 +254,13 @@ fn chain_members(module: &Module, chain: &Instruction) -> u64 {
 pub fn is_atomic(op: Op) -> bool {
     (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(op as u32))
         || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
+}
+
+pub fn is_ray_query(op: Op) -> bool {
+    use Op::*;
+    (RayQueryInitializeKHR as u32..=RayQueryGetIntersectionTypeKHR as u32).contains(&(op as u32))
+        || (RayQueryGetRayTMinKHR as u32..=RayQueryGetIntersectionWorldToObjectKHR as u32).contains(&(op as u32))
+        || op == RayQueryGetIntersectionTriangleVertexPositionsKHR
 }
 
 pub fn is_subgroup_operation(op: Op) -> bool {

@@ -205,9 +205,23 @@ impl<'a> Module<'a> {
             EntryPoint => self.entry_points.push(*instruction),
             ExecutionMode | ExecutionModeId => self.execution_modes.push(*instruction),
             Decorate | MemberDecorate | GroupDecorate | GroupMemberDecorate => self.decorations.read(instruction)?,
-            TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix | TypeImage | TypeSampler
-            | TypeSampledImage | TypeArray | TypeRuntimeArray | TypeStruct | TypePointer | TypeFunction
-            | TypeForwardPointer => self.read_type(instruction)?,
+            TypeVoid
+            | TypeBool
+            | TypeInt
+            | TypeFloat
+            | TypeVector
+            | TypeMatrix
+            | TypeImage
+            | TypeSampler
+            | TypeSampledImage
+            | TypeArray
+            | TypeRuntimeArray
+            | TypeStruct
+            | TypePointer
+            | TypeFunction
+            | TypeForwardPointer
+            | TypeAccelerationStructureKHR
+            | TypeRayQueryKHR => self.read_type(instruction)?,
             Undef
             | ConstantNull
             | ConstantTrue

@@ -1,6 +1,7 @@
 //! Type declarations, and how each type flattens into scalars.
 
 use rspirv::spirv::{Dim, ImageFormat, Op, StorageClass};
+use swrast_state::ray_query::RayQuery;
 
 use super::layout::{MatrixLayout, Sizes};
 use super::{Id, Instruction, Meaning, Module};
@@ -117,6 +118,8 @@ pub enum TypeKind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
+    AccelerationStructure,
+    RayQuery,
 }
 
 #[derive(Clone, Debug)]
@@ -126,7 +129,7 @@ pub struct Type {
     pub size: Sizes,
     /// The alignment in the packed layout.
     pub alignment: u32,
-    /// Whether it is or contains an image, a sampler or a logical pointer.
+    /// Whether it is or contains an opaque object or a logical pointer.
     pub holds_handles: bool,
     depth: u32,
     /// Whether it is a matrix or an array of them, of any rank.
@@ -134,7 +137,7 @@ pub struct Type {
 }
 
 impl TypeKind {
-    /// The scalars that stand for a pointer, image or sampler; empty for other types.
+    /// The scalars that stand for a pointer or an opaque object; empty for other types.
     pub fn handle_scalars(&self) -> &'static [Scalar] {
         match self {
             Self::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } | Self::Image(_) | Self::Sampler => {
@@ -143,6 +146,8 @@ impl TypeKind {
             // The address and size of a buffer, and an offset into it.
             Self::Pointer { .. } => &[Scalar::U64, Scalar::U32, Scalar::U32],
             Self::SampledImage(_) => &[Scalar::U64, Scalar::U64],
+            Self::AccelerationStructure => &[Scalar::U64],
+            Self::RayQuery => &[Scalar::U32; size_of::<RayQuery>() / 4],
             _ => &[],
         }
     }
@@ -320,6 +325,8 @@ impl Module<'_> {
                 format: instruction.enumerant(6, ImageFormat::from_u32)?,
             }),
             Op::TypeSampler => TypeKind::Sampler,
+            Op::TypeAccelerationStructureKHR => TypeKind::AccelerationStructure,
+            Op::TypeRayQueryKHR => TypeKind::RayQuery,
             _ => match self.ty(inner()?).kind {
                 TypeKind::Image(image) => TypeKind::SampledImage(image),
                 _ => return Err(Error::bad_id(instruction.word(0)?, "an image type")),

@@ -14,6 +14,7 @@ mod lifelines;
 mod memory;
 mod products;
 mod races;
+mod ray_query;
 mod reproducible;
 mod subgroup;
 mod undefined;
@@ -31,7 +32,7 @@ use undefined::Tracking;
 use values::Entry;
 
 use crate::EntryPoint;
-use crate::analysis::{Analysis, is_atomic, is_subgroup_operation};
+use crate::analysis::{Analysis, is_atomic, is_ray_query, is_subgroup_operation};
 use crate::error::{Error, Place, Result};
 use crate::module::debug::DebugInfo;
 use crate::module::{Id, Instruction, InstructionSet, Module};
@@ -175,6 +176,8 @@ impl<'a> Translator<'a> {
                 self.define(instruction, &[is_helper])
             }
             ReadClockKHR => self.read_clock(instruction),
+            ConvertUToAccelerationStructureKHR => self.convert_to_structure(instruction),
+            op if is_ray_query(op) => self.ray_query(instruction),
             op if is_atomic(op) => self.atomic(instruction),
             op if is_subgroup_operation(op) => self.subgroup(instruction),
             _ => Err(Error::unsupported("this instruction")),

@@ -51,7 +51,10 @@ impl LayoutBinding {
     fn may_hold_images(&self) -> bool {
         use vk::DescriptorType as Type;
         self.place.storage == BindingStorage::Descriptors
-            && !matches!(self.descriptor_type, Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER)
+            && !matches!(
+                self.descriptor_type,
+                Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER | Type::ACCELERATION_STRUCTURE_KHR
+            )
     }
 }
 

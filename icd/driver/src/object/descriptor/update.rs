@@ -2,12 +2,13 @@
 
 use std::cell::UnsafeCell;
 
-use swrast_state::descriptor::{BufferDescriptor, ImageDescriptor};
+use swrast_state::descriptor::{BufferDescriptor, ImageDescriptor, StructureDescriptor};
 use swrast_state::lifeline::Token;
 
 use super::layout::{DescriptorSetLayout, LayoutBinding};
 use super::slot::{Slot, null_image};
 use crate::abi::*;
+use crate::object::acceleration_structure::AccelerationStructure;
 use crate::object::buffer::{Buffer, BufferView};
 use crate::object::image_view::ImageView;
 use crate::object::sampler::Sampler;
@@ -101,6 +102,12 @@ impl<'a> SetMemory<'a> {
             Source::Image => (write.p_image_info.cast(), size_of::<vk::DescriptorImageInfo>()),
             Source::Buffer => (write.p_buffer_info.cast(), size_of::<vk::DescriptorBufferInfo>()),
             Source::TexelBuffer => (write.p_texel_buffer_view.cast(), size_of::<vk::BufferView>()),
+            Source::Structure => {
+                // SAFETY: the chain of a valid write is well formed.
+                let list = unsafe { find::<vk::WriteDescriptorSetAccelerationStructureKHR>(write.p_next) };
+                let handles = list.expect("a write of acceleration structures has none").p_acceleration_structures;
+                (handles.cast(), size_of::<vk::AccelerationStructureKHR>())
+            }
             Source::Bytes => {
                 // SAFETY: the chain of a valid write is well formed.
                 let block = unsafe { find::<vk::WriteDescriptorSetInlineUniformBlock>(write.p_next) };
@@ -147,6 +154,7 @@ enum Source {
     Image,
     Buffer,
     TexelBuffer,
+    Structure,
     Bytes,
 }
 
@@ -157,6 +165,7 @@ impl Source {
             Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER => Self::Buffer,
             Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => Self::Buffer,
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Self::TexelBuffer,
+            Type::ACCELERATION_STRUCTURE_KHR => Self::Structure,
             Type::INLINE_UNIFORM_BLOCK => Self::Bytes,
             _ => Self::Image,
         }
@@ -189,6 +198,11 @@ unsafe fn descriptor(descriptor_type: vk::DescriptorType, source: *const u8, bin
                 if let Some(view) = BufferView::optional(source.cast::<vk::BufferView>().read_unaligned()) {
                     image.view = view.lifeline.reference(&view.record);
                 }
+            }
+            Source::Structure => {
+                let place =
+                    AccelerationStructure::place(source.cast::<vk::AccelerationStructureKHR>().read_unaligned());
+                return bytemuck::cast(StructureDescriptor { address: place.address as u64, padding: 0 });
             }
             Source::Image | Source::Bytes => {
                 let info = source.cast::<vk::DescriptorImageInfo>().read_unaligned();

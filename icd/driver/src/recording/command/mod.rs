@@ -1,5 +1,6 @@
 //! The `vkCmd*` entry points, by topic.
 
+pub(crate) mod acceleration_structure;
 pub(crate) mod bind;
 pub(crate) mod conditional;
 pub(crate) mod descriptors;

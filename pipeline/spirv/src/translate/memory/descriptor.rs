@@ -1,9 +1,9 @@
-//! Finds buffers, images and samplers in descriptor sets.
+//! Finds buffers, images, samplers and acceleration structures in descriptor sets.
 
 use std::mem::offset_of;
 
 use swrast_ir::{Memory, Type, Value, Values};
-use swrast_state::descriptor::{BufferDescriptor, DESCRIPTOR_SIZE, ImageDescriptor, SetHeader};
+use swrast_state::descriptor::{BufferDescriptor, DESCRIPTOR_SIZE, ImageDescriptor, SetHeader, StructureDescriptor};
 use swrast_state::layout::{Binding, BindingStorage};
 
 use super::{Origin, Pointer};
@@ -23,6 +23,9 @@ impl Translator<'_> {
         let binding = self.shader.layout.binding(set, decorations.binding.unwrap_or(0)).copied();
         let block = innermost_element(self.module, ty);
         let storage = match storage {
+            Storage::Image if matches!(self.module.ty(block).kind, TypeKind::AccelerationStructure) => {
+                Storage::AccelerationStructure
+            }
             Storage::Image => storage,
             Storage::UniformBuffer if self.module.decorations.of(self.module.ty(block).id).buffer_block.is_none() => {
                 match binding {
@@ -49,7 +52,8 @@ impl Translator<'_> {
     pub(super) fn resolve_buffer(&self, pointer: Pointer) -> Pointer {
         let b = self.b;
         let Origin::Binding { set, binding } = pointer.origin else { return pointer };
-        if pointer.storage == Storage::Image || matches!(self.module.ty(pointer.object.ty).kind, TypeKind::Array { .. })
+        if matches!(pointer.storage, Storage::Image | Storage::AccelerationStructure)
+            || matches!(self.module.ty(pointer.object.ty).kind, TypeKind::Array { .. })
         {
             return pointer;
         }
@@ -78,11 +82,17 @@ impl Translator<'_> {
         Pointer { origin: Origin::Memory { base, size }, offset: b.u32(0), ..pointer }
     }
 
-    /// Loads images or samplers.
+    /// Loads images, samplers or acceleration structures.
     pub(super) fn load_handles(&mut self, pointer: &Pointer, set: u32, binding: Option<Binding>) -> Result<Values> {
         let usable = binding.filter(|binding| binding.storage == BindingStorage::Descriptors);
-        let binding =
-            usable.ok_or_else(|| Error::malformed("the pipeline layout has no such image or sampler binding"))?;
+        let binding = usable
+            .ok_or_else(|| Error::malformed("the pipeline layout has no such image, sampler or structure binding"))?;
+        if pointer.storage == Storage::AccelerationStructure {
+            let field = offset_of!(StructureDescriptor, address);
+            let load =
+                |index| self.descriptor_field(set, &binding, self.b.iadd(pointer.offset, index), Type::I64, field);
+            return Ok((0..self.module.scalar_count(pointer.object.ty)?).map(load).collect());
+        }
         let view = (Record::View, offset_of!(ImageDescriptor, view));
         let sampler = (Record::Sampler, offset_of!(ImageDescriptor, sampler));
         let fields: &[_] = match self.module.ty(innermost_element(self.module, pointer.object.ty)).kind {
