@@ -230,6 +230,85 @@ fn updates_and_compact_copies_are_traced() -> Result<()> {
 }
 
 #[test]
+fn an_indirect_build_reads_its_range_when_it_runs() -> Result<()> {
+    let gpu = open()?;
+    let geometry = stairs(&gpu, 1.0)?;
+    let (infos, bottom) = ([geometry.info], gpu.unbuilt_structure(&[geometry], BuildFlags::empty())?);
+    let (range, scratch) = (gpu.buffer(&[0u32; 4])?, gpu.zeroed_buffer(4096)?);
+    let info = vk::AccelerationStructureBuildGeometryInfoKHR::default()
+        .ty(vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL)
+        .geometries(&infos)
+        .dst_acceleration_structure(bottom.handle())
+        .scratch_data(vk::DeviceOrHostAddressKHR { device_address: scratch.address() });
+    // SAFETY: the structure and all buffers outlive the commands.
+    let record_build = |_: &ash::Device, commands| unsafe {
+        gpu.structure_functions().cmd_build_acceleration_structures_indirect(
+            commands,
+            &[info],
+            &[range.address()],
+            &[16],
+            &[&[STEPS]],
+        );
+    };
+    let mut commands = gpu.record(|cmd| cmd.raw(record_build))?;
+    // Five triangles, after an offset of one and a first vertex that skips two more.
+    range.write(0, &[5u32, 36, 6, 0]);
+    commands.run()?;
+    let top = gpu.top_level(&[bottom.instance([0.0; 3])])?;
+    assert_each(&depths(&gpu, &top)?, |x| if (3..8).contains(&x) { x as f32 + 1.0 } else { -1.0 });
+    Ok(())
+}
+
+#[test]
+fn a_structure_can_be_pushed() -> Result<()> {
+    use vk::DescriptorType as Type;
+    let gpu = options().ray_queries().extension(ash::khr::push_descriptor::NAME).open()?;
+    let bottom = gpu.structure(&[stairs(&gpu, 1.0)?])?;
+    let (top, results) = (gpu.top_level(&[bottom.instance([0.0; 3])])?, gpu.buffer(&[0f32; STEPS as usize])?);
+    let source = "layout(binding = 1) buffer Results { float results[]; };
+        void main() { results[gl_WorkGroupID.x] = depth(gl_WorkGroupID.x); }";
+    let (device, module) = (gpu.device(), gpu.module(&shader(Stage::Compute, source)?)?);
+    let bindings = [(0, Type::ACCELERATION_STRUCTURE_KHR), (1, Type::STORAGE_BUFFER)].map(|(number, ty)| {
+        let binding = vk::DescriptorSetLayoutBinding::default().binding(number).descriptor_type(ty);
+        binding.descriptor_count(1).stage_flags(vk::ShaderStageFlags::COMPUTE)
+    });
+    let (handles, ranges) =
+        ([top.handle()], [vk::DescriptorBufferInfo::default().buffer(results.handle()).range(vk::WHOLE_SIZE)]);
+    let mut structures = vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&handles);
+    let write = vk::WriteDescriptorSet::default().descriptor_count(1);
+    let writes = [
+        write.descriptor_type(Type::ACCELERATION_STRUCTURE_KHR).push_next(&mut structures),
+        write.descriptor_type(Type::STORAGE_BUFFER).dst_binding(1).buffer_info(&ranges),
+    ];
+    // SAFETY: the objects are new, and all outlive the commands.
+    unsafe {
+        let set_info =
+            vk::DescriptorSetLayoutCreateInfo::default().flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+        let set = gpu.own(device.create_descriptor_set_layout(&set_info.bindings(&bindings), None)?);
+        let layout = gpu.own(
+            device
+                .create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&[set.handle()]), None)?,
+        );
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module.handle())
+            .name(c"main");
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout.handle());
+        let pipelines = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+        let pipeline = gpu.own(pipelines.map_err(|(_, code)| code)?[0]);
+        let (functions, point) =
+            (ash::khr::push_descriptor::Device::new(gpu.instance(), device), vk::PipelineBindPoint::COMPUTE);
+        let bind = |device: &ash::Device, commands| {
+            device.cmd_bind_pipeline(commands, point, pipeline.handle());
+            functions.cmd_push_descriptor_set(commands, point, layout.handle(), 0, &writes);
+        };
+        gpu.run(|cmd| cmd.raw(bind).dispatch([STEPS, 1, 1]))?;
+    }
+    assert_each(&results.read::<f32>(), |x| x as f32 + 1.0);
+    Ok(())
+}
+
+#[test]
 fn an_address_converts_to_a_structure_and_a_wild_one_is_missed() -> Result<()> {
     let gpu = open()?;
     let bottom = gpu.structure(&[stairs(&gpu, 1.0)?])?;
