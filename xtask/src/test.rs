@@ -111,6 +111,8 @@ fn emulated(architecture: Architecture, command: &Command) -> Result<Command> {
     wrapped.args(["--map-root-user", "--mount", "sh", "-ec", REGISTER_EMULATOR, "sh", &header]);
     wrapped.arg(format!("qemu-{}", architecture.name())).arg(command.get_program()).args(command.get_args());
     wrapped.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    // When a test starts a process, the emulator forks, and the child may inherit a lock of GLib's own allocator.
+    wrapped.env("G_SLICE", "always-malloc");
 
     // This machine's vkcube and vulkaninfo could not load the driver.
     let tools = install::unpacked(architecture, "vulkan-tools")?.join("usr/bin");

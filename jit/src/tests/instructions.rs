@@ -58,7 +58,6 @@ mod aarch64 {
     const LDAXR: Encoding = (0xbfff_fc00, 0x885f_fc00);
     const STLXR: Encoding = (0xbfe0_fc00, 0x8800_fc00);
     const LDADDAL: Encoding = (0xbfe0_fc00, 0xb8e0_0000);
-    const SWPAL: Encoding = (0xbfe0_fc00, 0xb8e0_8000);
     const CASAL: Encoding = (0xbfe0_fc00, 0x88e0_fc00);
     const FMUL_4S: Encoding = (0xffe0_fc00, 0x6e20_dc00);
     /// Any load or store of a whole register at an immediate offset, scaled or not.
@@ -77,7 +76,7 @@ mod aarch64 {
 
     fn ordered(code: &[u32]) -> Vec<&'static str> {
         let exclusive = [("ldaxr", LDAXR), ("stlxr", STLXR)];
-        let single = [("ldaddal", LDADDAL), ("swpal", SWPAL), ("casal", CASAL)];
+        let single = [("ldaddal", LDADDAL), ("casal", CASAL)];
         among(code, &[&[("dmb", DMB_ISH), ("ldar", LDAR), ("stlr", STLR)][..], &exclusive, &single].concat())
     }
 
@@ -120,14 +119,15 @@ mod aarch64 {
 
     #[test]
     fn read_modify_writes_acquire_and_release() {
-        let (add, or) = (Atomic::Apply(Binary::IAdd), Atomic::Apply(Binary::Or));
-        for (op, first_load, single) in
-            [(add, None, "ldaddal"), (Atomic::Exchange, None, "swpal"), (or, Some("ldar"), "casal")]
-        {
+        let (pair, has_lse) = (&["ldaxr", "stlxr"][..], swrast_platform::has_large_system_extensions());
+        let cases = [
+            (Atomic::Apply(Binary::IAdd), if has_lse { &["ldaddal"] } else { pair }),
+            (Atomic::Exchange, pair),
+            (Atomic::Apply(Binary::Or), if has_lse { &["ldar", "casal"] } else { &["ldar", "ldaxr", "stlxr"][..] }),
+        ];
+        for (op, expected) in cases {
             let change = |b: &Builder, pointer: Pointer| _ = b.atomic(op, pointer, &[b.lane_index()]);
-            let write =
-                if swrast_platform::has_large_system_extensions() { &[single][..] } else { &["ldaxr", "stlxr"] };
-            assert_eq!(ordered(&code(false, Memory::Shared, change)), [first_load.as_slice(), write].concat());
+            assert_eq!(ordered(&code(false, Memory::Shared, change)), expected);
             assert_eq!(ordered(&code(false, Memory::Exclusive, change)), [""; 0]);
         }
     }

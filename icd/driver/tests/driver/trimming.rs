@@ -41,7 +41,11 @@ fn assert_fills(canvas: &Canvas, pipeline: &Pipeline, expected: [f32; 4]) -> Res
 /// Runs `body` in a process of its own. Gives the routines that dropped outputs before each `end_step`.
 fn trimmed_routines(body: impl FnOnce() -> Result<()>) -> Result<Vec<usize>> {
     let printed = own_process(body).env("SWRAST_DEBUG", "optimizations").run()?;
-    Ok(printed.stderr.split_terminator("end of step\n").map(|step| step.matches("Trimming").count()).collect())
+    let mut counts: Vec<_> =
+        printed.stderr.split("end of step\n").map(|step| step.matches("Trimming").count()).collect();
+    // Work in the background may note other optimisations after the last step.
+    assert_eq!(counts.pop(), Some(0));
+    Ok(counts)
 }
 
 fn end_step() {
