@@ -113,7 +113,11 @@ fn declared_targets(module: &Module, function: &Function, block: &Block) -> Resu
 }
 
 /// The distinct blocks that a terminator branches to, last one first.
-fn branch_targets(module: &Module, function: &Function, terminator: &Instruction) -> Result<SmallVec<[BlockIndex; 2]>> {
+pub(super) fn branch_targets(
+    module: &Module,
+    function: &Function,
+    terminator: &Instruction,
+) -> Result<SmallVec<[BlockIndex; 2]>> {
     let labels: SmallVec<[Id; 2]> = match terminator.op {
         Op::Branch => [terminator.id(0)?].into_iter().collect(),
         Op::BranchConditional => [terminator.id(1)?, terminator.id(2)?].into(),

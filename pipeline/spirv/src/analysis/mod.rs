@@ -6,6 +6,7 @@ mod footprint;
 pub mod interface;
 mod modes;
 mod paths;
+mod quiet_loads;
 pub mod races;
 mod sums;
 mod usage;
@@ -84,7 +85,8 @@ impl Analysis {
             }
             _ => Sums::default(),
         };
-        let races = if shader.checks.races { RaceFacts::find(module, shader, &usage, &reachable)? } else { None };
+        let races =
+            if shader.checks.races { RaceFacts::find(module, shader, &usage, function, &reachable)? } else { None };
         let mut analysis = Self {
             reflection: Reflection {
                 modes,

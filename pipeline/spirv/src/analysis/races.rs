@@ -1,12 +1,14 @@
 //! The facts about a whole entry point that the check for races needs.
 
+use std::ops::Range;
+
 use rspirv::spirv::{Dim, GlslStd450Op, MemorySemantics, Op, StorageClass};
 use rustc_hash::FxHashMap;
 use swrast_state::layout::MemoryPath;
 use swrast_state::races::{Class, Model, PerClass, Scope, UNLISTED_SOURCES};
 use swrast_state::shader::{Shader, Stage};
 
-use super::{Usage, innermost_element, is_atomic, paths};
+use super::{Usage, innermost_element, is_atomic, paths, quiet_loads};
 use crate::error::Result;
 use crate::module::functions::Function;
 use crate::module::types::TypeKind;
@@ -29,11 +31,19 @@ pub struct RaceFacts {
     pub targets: Option<Vec<MemoryPath>>,
     /// The variables through which it writes to device memory. [`Id::NONE`] stands for any.
     written: Vec<Id>,
+    /// The words in which loads from workgroup memory cannot race, in ascending order.
+    quiet: Vec<Range<u32>>,
 }
 
 impl RaceFacts {
     /// `None` for a shader that cannot take part in a race. `functions` are the indices of the reachable ones.
-    pub fn find(module: &Module, shader: &Shader, usage: &Usage, functions: &[usize]) -> Result<Option<Self>> {
+    pub fn find(
+        module: &Module,
+        shader: &Shader,
+        usage: &Usage,
+        entry: usize,
+        functions: &[usize],
+    ) -> Result<Option<Self>> {
         let is_compute = shader.stage == Stage::Compute;
         let used = module.globals.iter().copied().filter(|&id| usage.is_used(id));
         let variables: Vec<Id> = used.filter(|&id| may_be_watched(module, id, is_compute)).collect();
@@ -49,8 +59,18 @@ impl RaceFacts {
         }
         if is_compute {
             facts.list_descriptors(module, shader, &variables);
+            for &index in functions {
+                facts.quiet.extend(quiet_loads::find(module, &module.functions[index], index == entry)?);
+            }
+            facts.quiet.sort_unstable_by_key(|words| words.start);
         }
         Ok(Some(facts))
+    }
+
+    /// Whether the instruction at this word can load from workgroup memory with no write to race against.
+    pub fn is_quiet_load(&self, word: u32) -> bool {
+        let started = &self.quiet[..self.quiet.partition_point(|words| words.start <= word)];
+        started.last().is_some_and(|words| words.contains(&word))
     }
 
     fn list_descriptors(&mut self, module: &Module, shader: &Shader, variables: &[Id]) {

@@ -121,6 +121,9 @@ impl<'a> Translator<'a> {
             Storage::Image => Class::Image,
             _ => return Ok(()),
         };
+        if class == Class::Workgroup && operation == Operation::Load && link.facts.is_quiet_load(self.place.word) {
+            return Ok(());
+        }
         let (variable, coordinates) =
             self.races.texels.get(&base).cloned().unwrap_or((pointer.variable, Values::new()));
         let target = Target { variable, storage: pointer.storage, class, coordinates };
