@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::shell;
-use crate::target::Build;
+use crate::toolchain::Build;
 
 /// The name of the driver's shared library.
 pub const LIBRARY: &str = "libvulkan_swrast.so";

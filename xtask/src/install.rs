@@ -7,8 +7,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::architecture::Architecture;
 use crate::shell::{self, on_path};
+use crate::target::{Architecture, Target};
 
 fn as_root(words: &[&str]) -> Command {
     let is_root = fs::metadata("/proc/self").is_ok_and(|process| process.uid() == 0);
@@ -32,7 +32,8 @@ pub fn debian(packages: &[&str]) -> Result<()> {
         return Ok(());
     }
     eprintln!("xtask: installing the missing Debian packages {}", missing.join(" "));
-    let apt = || as_root(&["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    // A new machine is often still installing its own updates, and holds the lock meanwhile.
+    let apt = || as_root(&["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=600"]);
     // One unreachable source fails the update, while the others may well have the packages.
     if let Err(error) = shell::run(apt().arg("update")) {
         eprintln!("xtask: going on with the package lists as they are: {error}");
@@ -42,7 +43,7 @@ pub fn debian(packages: &[&str]) -> Result<()> {
 
 /// The same for libraries of some architecture, beside those of this machine.
 pub fn debian_for(architecture: Architecture, libraries: &[&str]) -> Result<()> {
-    if architecture.is_foreign() && on_path("dpkg") {
+    if architecture != Target::HOST.architecture && on_path("dpkg") {
         let known = Command::new("dpkg").arg("--print-foreign-architectures").output()?.stdout;
         if !String::from_utf8(known)?.lines().any(|name| name == architecture.debian()) {
             eprintln!("xtask: letting dpkg install packages for {}", architecture.debian());

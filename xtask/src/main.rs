@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-mod architecture;
 mod bench;
 mod build;
 mod clients;
@@ -12,6 +11,7 @@ mod peers;
 mod shell;
 mod target;
 mod test;
+mod toolchain;
 
 use anyhow::{Result, bail};
 

@@ -10,7 +10,8 @@ use anyhow::{Context, Result, ensure};
 use crate::build::{LIBRARY, MANIFEST, manifest_for};
 use crate::install;
 use crate::shell::{self, on_path};
-use crate::target::{Architecture, Build, Profile};
+use crate::target::Target;
+use crate::toolchain::{Build, Profile};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const COMMAND: &str = "swrast";
@@ -20,9 +21,9 @@ const MOST_LIBRARY_BYTES: u64 = 15_000_000;
 
 /// Writes both packages to `target/packages`.
 pub fn run(arguments: &[String]) -> Result<()> {
-    let (architecture, rest) = Architecture::from_arguments(arguments)?;
+    let (target, rest) = Target::from_arguments(arguments)?;
     ensure!(rest.is_empty(), "package takes only --target");
-    let build = Build { architecture, profile: Profile::Release };
+    let build = Build { target, profile: Profile::Release };
     if !on_path("objdump") {
         install::debian(&["binutils"])?;
     }
@@ -44,7 +45,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
 
 fn check_size(build: Build) -> Result<()> {
     let stripped = build.product("stripped.so");
-    shell::run(Command::new(build.architecture.tool("strip")).arg("-o").arg(&stripped).arg(build.product(LIBRARY)))?;
+    shell::run(Command::new(build.target.tool("strip")).arg("-o").arg(&stripped).arg(build.product(LIBRARY)))?;
     let bytes = stripped.metadata()?.len();
     fs::remove_file(stripped)?;
     ensure!(bytes <= MOST_LIBRARY_BYTES, "the stripped library has {bytes} bytes, and may have {MOST_LIBRARY_BYTES}");
@@ -54,7 +55,7 @@ fn check_size(build: Build) -> Result<()> {
 /// The newest symbol version that the two binaries ask of the C library.
 fn lowest_glibc(build: Build) -> Result<String> {
     let binaries = [LIBRARY, COMMAND].map(|name| build.product(name));
-    let output = Command::new(build.architecture.tool("objdump")).arg("--private-headers").args(binaries).output()?;
+    let output = Command::new(build.target.tool("objdump")).arg("--private-headers").args(binaries).output()?;
     let headers = String::from_utf8(output.stdout)?;
     let versions = headers.split_whitespace().filter_map(|word| word.strip_prefix("GLIBC_"));
     let numbers = |version: &&str| version.split('.').map(|number| number.parse::<u32>().ok()).collect::<Vec<_>>();
@@ -87,7 +88,7 @@ fn fill_prefix(build: Build, root: &Path, prefix: &str, library_folder: &str) ->
 }
 
 fn tarball(build: Build, staging: &Path, folder: &Path) -> Result<PathBuf> {
-    let name = format!("swrast-{VERSION}-{}-linux", build.architecture.name());
+    let name = format!("swrast-{VERSION}-{}-linux", build.target.architecture.name());
     let (root, archive) = (staging.join(&name), folder.join(format!("{name}.tar.gz")));
     fill_prefix(build, &root, "", "lib")?;
     let options = ["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--file"];
@@ -97,9 +98,9 @@ fn tarball(build: Build, staging: &Path, folder: &Path) -> Result<PathBuf> {
 
 fn debian_package(build: Build, staging: &Path, folder: &Path, glibc: &str) -> Result<PathBuf> {
     ensure!(on_path("dpkg-deb"), "the Debian package needs dpkg-deb: install your system's dpkg package");
-    let architecture = build.architecture.debian();
+    let architecture = build.target.architecture.debian();
     let (root, archive) = (staging.join("debian"), folder.join(format!("swrast_{VERSION}_{architecture}.deb")));
-    fill_prefix(build, &root, "usr/", &format!("lib/{}-linux-gnu", build.architecture.name()))?;
+    fill_prefix(build, &root, "usr/", &format!("lib/{}-linux-gnu", build.target.architecture.name()))?;
     let control = format!(
         "Package: swrast
 Version: {VERSION}

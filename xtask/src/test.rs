@@ -7,7 +7,8 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::build::{MANIFEST, manifest_for};
-use crate::target::{Architecture, Build, Profile};
+use crate::target::{Architecture, Target};
+use crate::toolchain::{Build, Profile};
 use crate::{install, shell};
 
 /// What the tests run.
@@ -62,12 +63,12 @@ exec "$@"
 
 /// Runs every test, or those that `arguments` choose.
 pub fn run(arguments: &[String]) -> Result<()> {
-    let (architecture, arguments) = Architecture::from_arguments(arguments)?;
-    let build = Build { architecture, profile: Profile::Checked };
+    let (target, arguments) = Target::from_arguments(arguments)?;
+    let build = Build { target, profile: Profile::Checked };
     prepare(build)?;
     let mut tests = cargo_test(build)?;
     tests.arg("--no-fail-fast").args(&arguments);
-    if architecture.is_foreign() {
+    if target.is_foreign() {
         tests.args((!arguments.iter().any(|argument| argument == "--")).then_some("--"));
         for (lack, names) in BEYOND_THE_EMULATOR {
             eprintln!("xtask: qemu {lack}, so these tests are left out: {}", names.join(", "));
@@ -75,20 +76,20 @@ pub fn run(arguments: &[String]) -> Result<()> {
         }
     }
     shell::run(&mut tests)?;
-    if architecture.is_foreign() && arguments.is_empty() {
+    if target.is_foreign() && arguments.is_empty() {
         compare_with_host(build)?;
     }
     Ok(())
 }
 
 fn packages(build: Build) -> Vec<&'static str> {
-    ["--workspace"].into_iter().chain(HOST_TOOLS.into_iter().filter(|_| build.architecture.is_foreign())).collect()
+    ["--workspace"].into_iter().chain(HOST_TOOLS.into_iter().filter(|_| build.target.is_foreign())).collect()
 }
 
 /// Installs what the tests need, and builds the libraries and programs that they run.
 fn prepare(build: Build) -> Result<()> {
     install::debian(PROGRAMS)?;
-    install::debian_for(build.architecture, LIBRARIES)?;
+    install::debian_for(build.target.architecture, LIBRARIES)?;
     // With the tests among the targets, the dependencies get the same features here as in `cargo test`.
     shell::run(build.cargo("build")?.args(packages(build)).args(["--lib", "--bins", "--tests"]))?;
     Ok(fs::write(build.product(MANIFEST), manifest_for("./")?)?)
@@ -97,7 +98,7 @@ fn prepare(build: Build) -> Result<()> {
 fn cargo_test(build: Build) -> Result<Command> {
     let mut cargo = build.cargo("test")?;
     cargo.args(packages(build));
-    if build.architecture.is_foreign() { emulated(build.architecture, &cargo) } else { Ok(cargo) }
+    if build.target.is_foreign() { emulated(build.target.architecture, &cargo) } else { Ok(cargo) }
 }
 
 /// A command in whose processes the programs of another architecture run as if they were this machine's.
@@ -123,7 +124,7 @@ fn emulated(architecture: Architecture, command: &Command) -> Result<Command> {
 
 /// Checks that the benchmark's scenes and the random programs give the same bytes there as on this machine.
 fn compare_with_host(foreign: Build) -> Result<()> {
-    let host = Build { architecture: Architecture::HOST, ..foreign };
+    let host = Build { target: Target::HOST, ..foreign };
     prepare(host)?;
     let digests = |build: Build| -> Result<String> {
         let file = build.product("digests.txt");
@@ -136,7 +137,7 @@ fn compare_with_host(foreign: Build) -> Result<()> {
     let count = here.lines().count();
     ensure!(count > 0 && count == there.lines().count(), "the two builds did not run the same cases");
     let differing: Vec<_> = here.lines().zip(there.lines()).filter(|(here, there)| here != there).collect();
-    ensure!(differing.is_empty(), "these give other bytes on {}: {differing:#?}", foreign.architecture.name());
+    ensure!(differing.is_empty(), "these give other bytes on {}: {differing:#?}", foreign.target.triple());
     println!("{count} scenes and programs give the same bytes on both architectures.");
     Ok(())
 }
