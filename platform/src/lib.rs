@@ -4,6 +4,8 @@
 //! same everywhere: they build on it, or name the items that it has to provide.
 
 pub mod clock;
+#[cfg_attr(target_os = "linux", path = "external.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "no_external.rs")]
 pub mod external;
 pub mod file;
 pub mod futex;
@@ -18,6 +20,7 @@ mod fork;
 mod library;
 mod limits;
 mod lock;
+#[cfg_attr(windows, path = "windows/mod.rs")]
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 mod system;
 

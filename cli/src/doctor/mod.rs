@@ -11,7 +11,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, ensure};
 use swrast_client::{Driver, Gpu, Graphics, ImageInfo, Load, Options, PassInfo, vk};
 use swrast_platform::InstructionSet;
-use swrast_platform::file::is_private;
+use swrast_platform::file::is_private_folder;
 use swrast_settings::Settings;
 
 use crate::driver;
@@ -97,8 +97,8 @@ fn describe_cache(folder: &Path) -> Result<String> {
     writable
         .with_context(|| format!("{} cannot be written, so shaders are compiled on every run", folder.display()))?;
     let code = folder.join("code");
-    if let Ok(metadata) = code.metadata() {
-        let private = is_private(&metadata);
+    if code.exists() {
+        let private = is_private_folder(&code);
         ensure!(private, "another user owns or may write to {}, so the driver does not use it", code.display());
     }
     Ok(format!("{}, {:.1} MB", folder.display(), size(folder) as f64 / 1e6))

@@ -10,7 +10,9 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use swrast_platform::file::{create_private, create_private_folder, is_private, open_without_following};
+use swrast_platform::file::{
+    create_private, create_private_folder, is_private, is_private_folder, open_without_following,
+};
 
 use super::Entry;
 use crate::Key;
@@ -40,10 +42,9 @@ impl Disk {
     }
 
     fn path(&self, key: &Key) -> Option<PathBuf> {
-        let usable = self.usable.get_or_init(|| {
-            let made = create_private_folder(&self.directory);
-            made.and_then(|()| fs::metadata(&self.directory)).is_ok_and(|metadata| is_private(&metadata))
-        });
+        let usable = self
+            .usable
+            .get_or_init(|| create_private_folder(&self.directory).is_ok() && is_private_folder(&self.directory));
         usable.then(|| self.directory.join(blake3::Hash::from(*key).to_hex().as_str()))
     }
 
@@ -51,7 +52,7 @@ impl Disk {
         let mut file = open_without_following(&self.path(key)?).ok()?;
         file.metadata()
             .ok()
-            .filter(|metadata| metadata.is_file() && is_private(metadata) && metadata.len() <= self.capacity)?;
+            .filter(|metadata| metadata.is_file() && is_private(&file) && metadata.len() <= self.capacity)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         Entry::read_all(&bytes).next().filter(|entry| entry.key == *key)

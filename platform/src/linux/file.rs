@@ -8,8 +8,17 @@ use std::path::Path;
 /// The write permissions of the group and of all others.
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 
-/// Whether a file or folder belongs to this user, and nobody else may write to it.
-pub fn is_private(metadata: &Metadata) -> bool {
+/// Whether a file belongs to this user, and nobody else may write to it.
+pub fn is_private(file: &File) -> bool {
+    file.metadata().is_ok_and(has_private_mode)
+}
+
+/// The same for a folder.
+pub fn is_private_folder(path: &Path) -> bool {
+    path.metadata().is_ok_and(has_private_mode)
+}
+
+fn has_private_mode(metadata: Metadata) -> bool {
     metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & WRITABLE_BY_OTHERS == 0
 }
 

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use crate::external::{self, RawHandle};
 use crate::system::memory::{PlacedMapping, huge_page_size, prefer_huge_pages};
-use crate::system::shared_file::{self, RawHandle};
 
 /// From this size on, memory comes from the kernel, which commits each page when it is first touched.
 const MAPPED_SIZE: usize = 64 << 10;
@@ -68,7 +68,7 @@ impl Pages {
 
     /// Memory that can be exported.
     pub fn shareable(size: usize) -> io::Result<Self> {
-        Self::from_file(shared_file::shared_file("swrast", size)?, size)
+        Self::from_file(external::shared_file("swrast", size)?, size)
     }
 
     /// Maps exported memory. On success the handle is closed, as an import transfers its ownership.
@@ -84,7 +84,7 @@ impl Pages {
             Self::from_file(file, size)
         };
         // SAFETY: the caller owns the handle, and this function succeeds exactly if the import does.
-        unsafe { shared_file::import(handle, map) }
+        unsafe { external::import(handle, map) }
     }
 
     /// Memory that the application keeps valid.
@@ -124,7 +124,7 @@ impl Pages {
     /// A new handle for the memory, which the caller owns.
     pub fn export(&self) -> io::Result<RawHandle> {
         match &self.source {
-            Source::Mapping { file: Some(file), .. } => shared_file::export(file),
+            Source::Mapping { file: Some(file), .. } => external::export(file),
             _ => Err(io::Error::other("it was not made for export")),
         }
     }
@@ -142,10 +142,11 @@ impl Drop for Pages {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::memory::{page_size, untouched_bytes};
 
     #[test]
+    #[cfg(target_os = "linux")]
     fn a_mapped_page_counts_as_touched_once_it_is_written() {
+        use crate::memory::{page_size, untouched_bytes};
         let size = 32 * page_size();
         let pages = Pages::shareable(size).unwrap();
         assert_eq!(untouched_bytes(pages.address().addr(), size), size);
@@ -164,6 +165,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
     fn a_failed_import_leaves_the_handle_for_another_try() {
         let original = Pages::shareable(100).unwrap();
         let handle = original.export().unwrap();
