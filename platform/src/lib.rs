@@ -22,7 +22,10 @@ mod limits;
 mod lock;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod system;
+#[cfg(unix)]
+mod unix;
 
 pub use call::call;
 pub use cpu::{InstructionSet, has_large_system_extensions};

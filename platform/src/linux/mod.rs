@@ -1,8 +1,6 @@
 //! Linux, on any CPU and with any page size.
 
 mod cgroup;
-pub mod clock;
-pub mod file;
 pub mod futex;
 pub mod library;
 pub mod memory;
@@ -12,3 +10,5 @@ pub mod signals;
 pub mod stack;
 pub mod sync_file;
 pub mod thread;
+
+pub use crate::unix::{clock, file};
