@@ -46,7 +46,10 @@ impl<T: Default> PerProcess<T> {
         watch_forks();
         // If another thread is first, its value is used.
         let fresh = Box::into_raw(Box::new((generation, T::default())));
-        let _ = self.latest.compare_exchange(latest, fresh, Ordering::AcqRel, Ordering::Acquire);
+        if self.latest.compare_exchange(latest, fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
+            // SAFETY: the box was made just above, and has not been stored.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
         self.get()
     }
 }

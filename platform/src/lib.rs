@@ -11,6 +11,7 @@ pub mod file;
 pub mod futex;
 pub mod memory;
 pub mod process;
+pub mod sanitizer;
 pub mod thread;
 
 mod call;

@@ -15,7 +15,7 @@ const STACK_BYTES: usize = 16 << 20;
 pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
     // A thread inherits its creator's mask, so there is no moment in which it could take a signal.
     let _blocked = BlockedSignals::asynchronous();
-    Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn(with_float_state(body))
+    Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn(as_driver_thread(body))
 }
 
 /// Starts such a thread in a scope, which waits for it.
@@ -25,7 +25,7 @@ pub fn spawn_in<'scope>(
     body: impl FnOnce() + Send + 'scope,
 ) -> io::Result<()> {
     let _blocked = BlockedSignals::asynchronous();
-    Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn_scoped(scope, with_float_state(body)).map(drop)
+    Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn_scoped(scope, as_driver_thread(body)).map(drop)
 }
 
 /// Runs `body` on such a thread with a stack of `bytes`, and waits for it. A panic in it reaches the caller.
@@ -33,14 +33,15 @@ pub fn with_stack<T: Send>(name: &str, bytes: usize, body: impl FnOnce() -> T + 
     std::thread::scope(|scope| {
         let thread = {
             let _blocked = BlockedSignals::asynchronous();
-            Builder::new().name(name.to_owned()).stack_size(bytes).spawn_scoped(scope, with_float_state(body))?
+            Builder::new().name(name.to_owned()).stack_size(bytes).spawn_scoped(scope, as_driver_thread(body))?
         };
         Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
-fn with_float_state<T>(body: impl FnOnce() -> T) -> impl FnOnce() -> T {
+fn as_driver_thread<T>(body: impl FnOnce() -> T) -> impl FnOnce() -> T {
     || {
+        crate::sanitizer::hide_thread();
         let _float = FloatGuard::enter();
         body()
     }

@@ -47,6 +47,7 @@ pub(crate) fn record(frame: &Frame) {
         }
     }
     if settings.frames.is_some_and(|limit| progress.frames >= limit.get()) {
+        let _revealed = swrast_platform::sanitizer::reveal();
         swrast_platform::process::exit_at_once(if progress.failed { CAPTURE_FAILED } else { 0 });
     }
 }

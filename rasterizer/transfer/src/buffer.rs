@@ -1,5 +1,7 @@
 //! Copies and fills of plain bytes.
 
+use swrast_platform::sanitizer::{self, Access};
+
 use crate::clear::Pattern;
 use crate::region::BYTES_PER_ITEM;
 
@@ -8,6 +10,8 @@ use crate::region::BYTES_PER_ITEM;
 /// # Safety
 /// See the [crate's contract](crate#safety).
 pub unsafe fn copy_buffer(source: *const u8, target: *mut u8, size: usize) {
+    sanitizer::show(Access::Read, source, size);
+    sanitizer::show(Access::Write, target, size);
     if size <= BYTES_PER_ITEM || source.addr().abs_diff(target.addr()) < size {
         // SAFETY: both ranges are valid for `size` bytes, and this copy allows them to overlap.
         return unsafe { std::ptr::copy(source, target, size) };
@@ -27,5 +31,6 @@ pub unsafe fn fill_buffer(target: *mut u8, size: usize, value: u32) {
     let pattern = Pattern::new(&value.to_le_bytes());
     // SAFETY: the slice is within the `size` bytes, which nothing else uses during the call.
     let target = unsafe { std::slice::from_raw_parts_mut(target, size - size % size_of::<u32>()) };
+    sanitizer::show(Access::Write, target.as_ptr(), target.len());
     swrast_pool::for_each_item(target.chunks_mut(BYTES_PER_ITEM), |piece| pattern.fill(piece));
 }

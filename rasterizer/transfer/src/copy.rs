@@ -2,6 +2,7 @@
 
 use swrast_format::Format;
 use swrast_image::Surface;
+use swrast_platform::sanitizer::{self, Access};
 
 use crate::decode::decode_region;
 use crate::region::{Place, for_each_band, row_mut, row_size};
@@ -37,16 +38,27 @@ impl Memory {
     }
 }
 
+/// Shows ThreadSanitizer an access to the rows of `surface`. The gaps between them are still the application's.
+fn show_rows(access: Access, surface: &Surface) {
+    if sanitizer::is_present() {
+        for slice in 0..surface.slices {
+            (0..surface.blocks()[1]).for_each(|y| sanitizer::show(access, surface.row(y, slice, 0), row_size(surface)));
+        }
+    }
+}
+
 /// Copies a region of this width, height and slice count into an image.
 ///
 /// # Safety
 /// See the [crate's contract](crate#safety).
 pub unsafe fn copy_memory_to_image(source: &Memory, target: &Place, extent: [u32; 3]) {
     let region = target.region(extent);
+    let source = source.surface(region.format, extent);
+    show_rows(Access::Read, &source);
     // SAFETY: the memory holds the whole extent, the region is the part of it that the bound image has, and nothing
     // else uses that.
     unsafe {
-        copy_blocks(&source.surface(region.format, extent), &region);
+        copy_blocks(&source, &region);
         if region.format == Format::X8_D24_UNORM_PACK32 {
             clear_unused_depth_bits(&region);
         }
@@ -74,8 +86,10 @@ unsafe fn clear_unused_depth_bits(surface: &Surface) {
 /// See the [crate's contract](crate#safety).
 pub unsafe fn copy_image_to_memory(source: &Place, target: &Memory, extent: [u32; 3]) {
     let region = source.region(extent);
+    let target = target.surface(region.format, extent);
+    show_rows(Access::Write, &target);
     // SAFETY: the region lies in a bound image, and the memory has room for the whole extent and no other user.
-    unsafe { copy_blocks(&region, &target.surface(region.format, extent)) };
+    unsafe { copy_blocks(&region, &target) };
 }
 
 /// Copies a region between aspects of one block size. Its width and height count the source's texels.

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::thread::JoinHandle;
 
 use swrast_jit::{Code, Key, Routine};
-use swrast_platform::Mutex;
+use swrast_platform::{Mutex, sanitizer};
 
 use crate::abi::*;
 
@@ -119,7 +119,8 @@ impl Backlog {
     fn add_thread(&self) {
         let mut threads = self.threads.lock();
         threads.extract_if(.., |thread| thread.is_finished()).for_each(join);
-        if threads.len() + 1 < swrast_pool::threads() {
+        // ThreadSanitizer would report a thread that has ended as leaked, if the program ends with its device alive.
+        if threads.len() + 1 < swrast_pool::threads() && !sanitizer::is_present() {
             let jobs = Arc::clone(&self.jobs);
             threads.extend(swrast_platform::spawn("swrast-compile", move || while jobs.run_one() {}));
         }

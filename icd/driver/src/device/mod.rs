@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use swrast_platform::Mutex;
+use swrast_platform::{Mutex, sanitizer};
 use swrast_pool::Lease;
 
 pub(crate) use state::DeviceState;
@@ -104,7 +104,11 @@ impl Device {
 
     /// Fails if the device is lost.
     pub fn check(&self) -> Result<()> {
-        if self.lost.load(Ordering::Acquire) { Err(vk::Result::ERROR_DEVICE_LOST.into()) } else { Ok(()) }
+        if self.lost.load(Ordering::Acquire) {
+            sanitizer::stop_showing();
+            return Err(vk::Result::ERROR_DEVICE_LOST.into());
+        }
+        Ok(())
     }
 
     /// Loses the device, which ends every wait. The first cause is reported.

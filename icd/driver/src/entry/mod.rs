@@ -5,7 +5,7 @@ mod device;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 
-use swrast_platform::FloatGuard;
+use swrast_platform::{FloatGuard, sanitizer};
 use swrast_settings::report;
 
 use crate::abi::*;
@@ -81,6 +81,7 @@ impl IntoAbi<vk::Result> for Result<()> {
 /// Runs an entry point in the driver's float environment, and stops panics. There is one copy for each return type.
 #[inline(never)]
 fn guard<Raw, R: IntoAbi<Raw>>(command: &str, body: &mut dyn FnMut() -> R) -> Raw {
+    let _hidden = sanitizer::hide();
     let _float = FloatGuard::enter();
     panic::catch_unwind(AssertUnwindSafe(|| body().into_abi(command))).unwrap_or_else(|payload| {
         let Error { code, cause } = Error::from_panic(payload);

@@ -8,9 +8,9 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use swrast_platform::Mutex;
 use swrast_platform::external::{RawHandle, SyncFile, SyncSignal};
 use swrast_platform::memory::Pages;
+use swrast_platform::{Mutex, sanitizer};
 
 use super::monitor;
 
@@ -39,6 +39,9 @@ pub(crate) struct Payload {
 
 impl Payload {
     fn new(counter: Counter) -> Arc<Self> {
+        if !matches!(counter, Counter::Private(_)) {
+            sanitizer::stop_showing();
+        }
         Arc::new(Self { counter, followers: Mutex::default() })
     }
 
@@ -91,6 +94,7 @@ impl Payload {
 
     /// Releases like a signal, since an application may also wait for an event to be reset.
     pub fn reset(&self) {
+        sanitizer::release(self.identity());
         self.counter().store(0, Ordering::Release);
     }
 
@@ -101,7 +105,16 @@ impl Payload {
             // Release: it passes on what the look at the file has acquired.
             counter.store(SIGNALED, Ordering::Release);
         }
-        self.counter().load(Ordering::Acquire)
+        let value = self.counter().load(Ordering::Acquire);
+        sanitizer::acquire(self.identity());
+        value
+    }
+
+    /// What ThreadSanitizer knows the counter by. Two imports of one counter have two addresses, so all external ones
+    /// go by the same name.
+    fn identity(&self) -> &AtomicU64 {
+        static EXTERNAL: AtomicU64 = AtomicU64::new(0);
+        if let Counter::Private(counter) = &self.counter { counter } else { &EXTERNAL }
     }
 
     fn counter(&self) -> &AtomicU64 {
@@ -115,6 +128,7 @@ impl Payload {
 
     /// Raises the counter to `value`, and gives the followers that this signals.
     fn raise(&self, value: u64) -> VecDeque<Follower> {
+        sanitizer::release(self.identity());
         let mut followers = self.followers.lock();
         // An export leaves its object unsignalled. A shared payload cannot be replaced to that end, so the signal
         // goes to the file alone.
@@ -137,6 +151,7 @@ impl Payload {
         if let Counter::SyncFile(_, file) = &self.counter {
             return file.export();
         }
+        sanitizer::stop_showing();
         let (export, file) = SyncSignal::new()?;
         followers.push_back(Follower::File(export));
         Ok(file)
@@ -168,6 +183,13 @@ impl Point {
     /// A point that belongs to no fence or semaphore.
     pub fn unreached() -> Self {
         Self::new(Payload::private(0), SIGNALED)
+    }
+
+    /// Such a point, which the calling thread has signalled.
+    pub fn reached() -> Self {
+        let point = Self::unreached();
+        point.signal();
+        point
     }
 
     pub fn is_reached(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use swrast_platform::Mutex;
+use swrast_platform::{Mutex, sanitizer};
 
 use crate::abi::*;
 
@@ -50,6 +50,7 @@ impl Messengers {
         let messengers = self.0.lock().clone();
         for messenger in messengers.iter().filter(|it| it.severities.contains(severity) && it.types.intersects(types)) {
             if let Some(callback) = messenger.callback {
+                let _revealed = sanitizer::reveal();
                 // SAFETY: the callback gets a valid message, and the very user data that it was registered with.
                 unsafe { callback(severity, types, data, messenger.user_data as *mut c_void) };
             }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use smallvec::SmallVec;
+use swrast_platform::sanitizer;
 use swrast_state::statistics::{Statistic, Statistics, StreamCounter};
 
 use crate::abi::*;
@@ -78,7 +79,10 @@ impl QueryPool {
 
     /// Makes queries available with the values that they have.
     pub fn finish(&self, queries: Range<u32>) {
-        queries.for_each(|query| self.available[query as usize].store(true, Release));
+        for available in queries.map(|query| &self.available[query as usize]) {
+            sanitizer::release(available);
+            available.store(true, Release);
+        }
         monitor::notify();
     }
 
@@ -100,6 +104,9 @@ impl QueryPool {
                 }
             };
             let available = self.available[query as usize].load(Acquire);
+            if available {
+                sanitizer::acquire(&self.available[query as usize]);
+            }
             all_available &= available;
             let values = self.values(query);
             // Otherwise the spec leaves the values in the destination as they are.

@@ -14,7 +14,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use submission::{Size, Submission, Work};
-use swrast_platform::{Mutex, thread};
+use swrast_platform::{Mutex, sanitizer, thread};
 use watchdog::Watchdog;
 
 use crate::abi::*;
@@ -130,7 +130,11 @@ impl Queue {
         self.device.check()?;
         let mut state = self.state.lock();
         state.make_room(size)?;
-        for submission in submissions {
+        for mut submission in submissions {
+            // ThreadSanitizer does not see the lock, and learns from this wait what came before the submission.
+            if sanitizer::is_present() {
+                submission.waits.push(Point::reached());
+            }
             state.pending.push_back(submission);
             // Relaxed: the lock publishes the submission.
             self.unfinished.fetch_add(1, Ordering::Relaxed);
@@ -160,6 +164,10 @@ impl Queue {
 
     /// See [`DeviceQueue::help`].
     fn help(&self, needed: &dyn Fn(&[Point]) -> bool) {
+        // ThreadSanitizer finds no race between a transfer and the very thread that runs it.
+        if sanitizer::is_present() {
+            return self.hurry();
+        }
         let mut state = self.state.lock();
         // The submissions up to the next that is needed. Looking for it again after each would take quadratic time.
         let mut ahead = 0;
@@ -222,6 +230,7 @@ impl Queue {
         if state.pending.is_empty() {
             state.pending.shrink_to(USUAL_BACKLOG);
         }
+        sanitizer::release(&self.unfinished);
         self.unfinished.fetch_sub(1, Ordering::Release);
         monitor::notify();
         state
@@ -268,7 +277,9 @@ impl DeviceQueue for Shared<Queue> {
 
 pub(crate) fn vk_queue_wait_idle(queue: &Queue) -> Result<()> {
     queue.help(&|_| true);
-    queue.device.wait_until(Duration::MAX, || queue.unfinished.load(Ordering::Acquire) == 0).map(drop)
+    queue.device.wait_until(Duration::MAX, || queue.unfinished.load(Ordering::Acquire) == 0)?;
+    sanitizer::acquire(&queue.unfinished);
+    Ok(())
 }
 
 #[cfg(test)]

@@ -53,9 +53,7 @@ struct Rotation {
 
 impl Rotation {
     fn new(count: u32) -> Self {
-        let reached = Point::unreached();
-        reached.signal();
-        Self { free: (0..count).collect(), shown: vec![reached; count as usize] }
+        Self { free: (0..count).collect(), shown: vec![Point::reached(); count as usize] }
     }
 }
 
