@@ -7,6 +7,16 @@ use anyhow::{Context, Result, ensure};
 use ash::vk;
 use libloading::Library;
 
+/// The file name of the Vulkan loader.
+const LOADER: &str = if cfg!(windows) {
+    "vulkan-1.dll"
+} else if cfg!(target_os = "macos") {
+    "libvulkan.1.dylib"
+} else {
+    "libvulkan.so.1"
+};
+const LOADER_SOURCE: &str = if cfg!(target_os = "linux") { "Debian: libvulkan1" } else { "the Vulkan SDK has it" };
+
 /// The way to a Vulkan driver.
 #[derive(Clone, Debug)]
 pub enum Driver {
@@ -31,7 +41,9 @@ impl Driver {
 
 fn through_loader(manifest: &Path) -> Result<vk::PFN_vkGetInstanceProcAddr> {
     static CHOSEN: OnceLock<PathBuf> = OnceLock::new();
-    let manifest = manifest.canonicalize().with_context(|| format!("no manifest at {}", manifest.display()))?;
+    // A canonical path would start with `\\?\` on Windows, after which the manifest's relative path is not resolved.
+    let manifest = std::path::absolute(manifest)?;
+    manifest.metadata().with_context(|| format!("no manifest at {}", manifest.display()))?;
     let chosen = CHOSEN.get_or_init(|| {
         // SAFETY: Rust code reads the environment under a lock, and the C code that reads it without one (the loader,
         // layers and drivers) is not loaded until this one-time initialisation is over.
@@ -43,7 +55,7 @@ fn through_loader(manifest: &Path) -> Result<vk::PFN_vkGetInstanceProcAddr> {
         manifest.clone()
     });
     ensure!(*chosen == manifest, "this process already uses {}", chosen.display());
-    let loader = open(Path::new("libvulkan.so.1")).context("the Vulkan loader is missing (Debian: libvulkan1)")?;
+    let loader = open(Path::new(LOADER)).with_context(|| format!("the Vulkan loader is missing ({LOADER_SOURCE})"))?;
     // SAFETY: the symbol has this type in every Vulkan loader.
     Ok(*unsafe { loader.get(b"vkGetInstanceProcAddr\0") }?)
 }

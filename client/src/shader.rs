@@ -108,7 +108,8 @@ pub fn assemble(stage: Stage, text: &str) -> Result<Shader> {
 
 /// Where `PATH` has the program `name`.
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&file)).find(|path| path.is_file())
 }
 
 fn run_tool(name: &str, arguments: &[&str], input: &[u8]) -> Result<Vec<u32>> {
@@ -128,7 +129,9 @@ fn run_tool(name: &str, arguments: &[&str], input: &[u8]) -> Result<Vec<u32>> {
         let output = output?;
         let said = [output.stdout, output.stderr].concat();
         ensure!(output.status.success(), "{name} failed:\n{}", String::from_utf8_lossy(&said));
-        fs::rename(module, &cached)?;
+        // Windows refuses to replace a file that is being read. Then somebody else has made the same one meanwhile.
+        fs::rename(&module, &cached)
+            .or_else(|error| if cached.exists() { fs::remove_file(module) } else { Err(error) })?;
     }
     Ok(bytemuck::pod_collect_to_vec(&fs::read(cached)?))
 }

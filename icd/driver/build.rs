@@ -9,8 +9,11 @@ fn main() {
     }
     let [vk_xml, capabilities, sources] = inputs.map(Path::new);
     let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    swrast_generator::generate(vk_xml, capabilities, sources, &folder);
+    let system = std::env::var("CARGO_CFG_TARGET_OS").expect("cargo names the target's system");
+    swrast_generator::generate(vk_xml, capabilities, sources, &system, &folder);
     // The standard library leaves destructors and a TLS key with the application's threads. If `dlclose` unmapped
     // the code, those threads would crash when they end, and each reload would take another key.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    if system == "linux" {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    }
 }

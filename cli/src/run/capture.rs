@@ -1,10 +1,11 @@
 //! Makes a folder ready for the driver to capture frames in.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, TryLockError};
 use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use swrast_platform::FolderLock;
 use swrast_settings::report;
 
 /// Whether the driver gives such a name to a frame: `frame-000001.png`, `frame-2-000001.png`, or either unfinished.
@@ -29,11 +30,11 @@ fn remove_frames(folder: &Path) -> io::Result<()> {
 
 /// Removes the frames of an earlier and perhaps longer run, and gives a shared lock on the folder. While anybody holds
 /// one, the frames there are those of a job that is still running, and neither the driver nor this replaces them.
-pub fn prepare(folder: &Path) -> Result<File> {
+pub fn prepare(folder: &Path) -> Result<FolderLock> {
     let prepare = || {
         fs::create_dir_all(folder)?;
         tempfile::tempfile_in(folder)?;
-        let lock = File::open(folder)?;
+        let mut lock = FolderLock::open(folder)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 report(format_args!("another job is capturing to {}, so the frames there stay", folder.display()));

@@ -33,4 +33,6 @@ mod queue;
 mod entry;
 
 pub use abi::vk;
-pub use physical_device::capabilities::{EXTENSIONS, Extension, Extensions, FEATURES, Feature, Scope};
+pub use physical_device::capabilities::{
+    EXTENSIONS, Extension, Extensions, FEATURES, Feature, SYSTEM_EXTENSIONS, Scope,
+};

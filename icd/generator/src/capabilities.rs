@@ -2,24 +2,60 @@
 
 use std::path::Path;
 
-/// What the driver offers.
+/// The systems that a line can be limited to. In lower case, each is Rust's name for it.
+const SYSTEMS: [&str; 3] = ["Linux", "Windows", "macOS"];
+
+/// What the driver offers on one system.
 #[derive(Default)]
 pub struct Capabilities {
     pub extensions: Vec<String>,
     /// The features of the core versions and of `extensions` that the driver lacks.
     pub absent_features: Vec<String>,
+    /// Each extension that only one system has, with that system, be it this one or another.
+    pub system_extensions: Vec<(String, String)>,
 }
 
 impl Capabilities {
-    pub fn read(path: &Path) -> Self {
+    /// `target_system` is Rust's name for the system that the driver is built for.
+    pub fn read(path: &Path, target_system: &str) -> Self {
         let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        Self::parse(&text, target_system)
+    }
+
+    fn parse(text: &str, target_system: &str) -> Self {
         let mut capabilities = Self::default();
-        for word in text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace) {
-            match word.strip_prefix('-') {
-                Some(feature) => capabilities.absent_features.push(feature.to_owned()),
-                None => capabilities.extensions.push(word.to_owned()),
+        for line in text.lines().filter(|line| !line.starts_with('#')) {
+            let (system, words) = line.split_once(':').map_or((None, line), |(system, words)| (Some(system), words));
+            if let Some(system) = system {
+                assert!(SYSTEMS.contains(&system), "{system} is none of the systems {SYSTEMS:?}");
+                let extensions = words.split_whitespace().map(|name| (name.to_owned(), system.to_owned()));
+                capabilities.system_extensions.extend(extensions);
+            }
+            if system.is_none_or(|system| system.eq_ignore_ascii_case(target_system)) {
+                words.split_whitespace().for_each(|word| capabilities.add(word));
             }
         }
         capabilities
+    }
+
+    fn add(&mut self, word: &str) {
+        match word.strip_prefix('-') {
+            Some(feature) => self.absent_features.push(feature.to_owned()),
+            None => self.extensions.push(word.to_owned()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_with_a_system_holds_on_that_system_alone() {
+        let text = "# Note: all\nVK_all -absent\nLinux: VK_xcb VK_fd\nmacOS: VK_metal\n";
+        let extensions = |system| Capabilities::parse(text, system).extensions;
+        assert_eq!(extensions("linux"), ["VK_all", "VK_xcb", "VK_fd"]);
+        assert_eq!(extensions("macos"), ["VK_all", "VK_metal"]);
+        assert_eq!(extensions("windows"), ["VK_all"]);
     }
 }

@@ -32,10 +32,10 @@ pub fn generate(registry: &Registry, functions: &BTreeMap<String, String>) -> St
         emit!(table, "Command {{ name: {name:?}, level: Level::{level}, wrapper: {} as _,", wrapper_name(canonical));
         emit!(table, "enabled: |_minor, _extensions| {condition} }},");
     }
-    for (key, function) in functions {
-        if !wrapped.contains(key) {
-            println!("cargo::warning={function} is not the main name of an offered command");
-        }
+    // The function of a command that is not offered may be another system's. If not, the compiler finds it unused.
+    let main_names: BTreeSet<_> = registry.commands.keys().map(|name| name.to_lowercase()).collect();
+    for (_, function) in functions.iter().filter(|(key, _)| !main_names.contains(*key)) {
+        println!("cargo::warning={function} is not the main name of a command");
     }
     text + "/// Every command, sorted by name.\nstatic COMMANDS: &[Command] = &[\n" + &table + "];\n"
 }

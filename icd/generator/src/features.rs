@@ -6,7 +6,7 @@ use crate::names::extension_field;
 use crate::registry::{ProviderKind, Registry};
 
 pub fn generate(registry: &Registry, capabilities: &Capabilities) -> String {
-    extensions(registry) + &features(registry, capabilities)
+    extensions(registry) + &system_extensions(capabilities) + &features(registry, capabilities)
 }
 
 fn extensions(registry: &Registry) -> String {
@@ -30,6 +30,13 @@ fn extensions(registry: &Registry) -> String {
         emit!(text, "Extension {{ name: {name:?}, revision: {revision}, scope: Scope::{scope} }},");
     }
     text + "];\n"
+}
+
+fn system_extensions(capabilities: &Capabilities) -> String {
+    let mut text = String::new();
+    emit!(text, "/// The extensions that only one system has, each with the name of that system.");
+    emit!(text, "pub static SYSTEM_EXTENSIONS: &[(&str, &str)] = &{:?};", capabilities.system_extensions);
+    text
 }
 
 fn features(registry: &Registry, capabilities: &Capabilities) -> String {

@@ -24,10 +24,13 @@ macro_rules! emit {
 use emit;
 
 /// Writes the generated Rust files into `output`. `sources` is the driver's source folder, which holds its entry points.
+/// `target_system` is Rust's name for the system that the driver is built for.
 ///
 /// # Panics
 /// If an input is unreadable or contradicts `vk.xml`. The message says how.
-pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, output: &Path) {
+pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, target_system: &str, output: &Path) {
+    let offered = Capabilities::read(capabilities, target_system);
+    set_cfgs(&offered);
     let mut functions = BTreeMap::new();
     commands::find_functions(sources, "crate", &mut functions);
     // Reading vk.xml takes seconds, and most changes to the sources leave the set of entry points alone.
@@ -37,15 +40,25 @@ pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, output: &Pat
     if std::fs::read_to_string(output.join("inputs.txt")).is_ok_and(|earlier| earlier == inputs) {
         return;
     }
-    let capabilities = Capabilities::read(capabilities);
-    let registry = Registry::read(vk_xml, &capabilities);
+    let registry = Registry::read(vk_xml, &offered);
     for (name, text) in [
         ("types.rs", types::generate(&registry)),
         ("commands.rs", commands::generate(&registry, &functions)),
-        ("features.rs", features::generate(&registry, &capabilities)),
+        ("features.rs", features::generate(&registry, &offered)),
         ("properties.rs", properties::generate(&registry)),
         ("inputs.txt", inputs),
     ] {
         std::fs::write(output.join(name), text).expect("the output folder is writable");
+    }
+}
+
+/// Sets `cfg(offers = "NAME")` for those of the systems' own extensions that this build has.
+fn set_cfgs(capabilities: &Capabilities) {
+    println!("cargo::rustc-check-cfg=cfg(offers, values(\"VK_EXT_metal_surface\"))");
+    for (name, _) in &capabilities.system_extensions {
+        println!("cargo::rustc-check-cfg=cfg(offers, values({name:?}))");
+        if capabilities.extensions.contains(name) {
+            println!("cargo::rustc-cfg=offers={name:?}");
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use swrast_platform::{Mutex, PerProcess};
+use swrast_platform::{FolderLock, Mutex, PerProcess};
 use swrast_settings::log::Event;
 
 use crate::{Alpha, Frame};
@@ -79,13 +79,13 @@ impl Progress {
 struct Sequence {
     /// Counts the processes that share the folder, from 1.
     ordinal: u32,
-    _in_use: File,
+    _in_use: FolderLock,
 }
 
 impl Sequence {
     /// Takes the first names that no process of the current job has, by creating the partial file of frame `first`.
     fn claim(folder: &Path, first: u64) -> io::Result<Self> {
-        let lock = File::open(folder)?;
+        let mut lock = FolderLock::open(folder)?;
         // On a file system without locks both calls fail, and nothing is overwritten.
         let alone = lock.try_lock().is_ok();
         if alone {

@@ -54,11 +54,12 @@ impl PixelLayout {
     pub const XRGB: Self = Self { bytes: 4, masks: [0xff_0000, 0xff00, 0xff, 0] };
     pub const ARGB: Self = Self { bytes: 4, masks: [0xff_0000, 0xff00, 0xff, 0xff00_0000] };
 
+    #[cfg(target_os = "linux")]
     pub fn has_alpha(self) -> bool {
         self.masks[3] != 0
     }
 
-    /// Bytes from one row to the next: both window systems pad rows to 32 bits.
+    /// Bytes from one row to the next: all window systems pad rows to 32 bits.
     pub fn row_pitch(self, width: u32) -> usize {
         (width as usize * self.bytes).next_multiple_of(4)
     }

@@ -2,11 +2,12 @@
 
 use std::ffi::c_void;
 use std::os::fd::AsFd;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use memmap2::MmapMut;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use wayland_client::backend::{Backend, ObjectId, WaylandError};
+use wayland_client::backend::{self, ObjectId, WaylandError};
 use wayland_client::protocol::wl_buffer::{self, WlBuffer};
 use wayland_client::protocol::wl_callback::{self, WlCallback};
 use wayland_client::protocol::wl_registry::{self, WlRegistry};
@@ -16,7 +17,7 @@ use wayland_client::protocol::wl_surface::WlSurface;
 use wayland_client::{Connection, Dispatch, EventQueue, Proxy, QueueHandle, delegate_noop};
 
 use crate::frame::PixelLayout;
-use crate::{Alpha, Error, Extent, Frame, Pacing, shared_memory};
+use crate::{Alpha, Backend, Error, Extent, Frame, Pacing, Sequencing, Surface, Target, shared_memory};
 
 /// How long a frame waits for the one before it. A compositor never shows the frames of a hidden window.
 const FRAME_TIMEOUT: Duration = Duration::from_millis(250);
@@ -26,22 +27,41 @@ const USUAL_BUFFERS: usize = 4;
 const MAX_BUFFERS: usize = 16;
 
 /// The application's display and surface.
-#[derive(Clone, Copy)]
-pub(crate) struct Target {
+struct Window {
     display: *mut c_void,
     surface: *mut c_void,
 }
 
 // SAFETY: libwayland's objects may be used from any thread.
-unsafe impl Send for Target {}
-// SAFETY: a shared target only gives out copies of the two pointers.
-unsafe impl Sync for Target {}
+unsafe impl Send for Window {}
+// SAFETY: a shared window only gives out copies of the two pointers.
+unsafe impl Sync for Window {}
 
-impl Target {
+impl Surface {
+    /// A Wayland surface.
+    ///
     /// # Safety
     /// `display` is a `wl_display` and `surface` one of its `wl_surface`s, and both outlive every presenter.
-    pub unsafe fn new(display: *mut c_void, surface: *mut c_void) -> Self {
-        Self { display, surface }
+    pub unsafe fn wayland(display: *mut c_void, surface: *mut c_void) -> Self {
+        Self(Arc::new(Window { display, surface }))
+    }
+}
+
+impl Target for Window {
+    fn extent(&self) -> Result<Option<Extent>, Error> {
+        Ok(None)
+    }
+
+    fn has_alpha(&self) -> Result<bool, Error> {
+        Ok(true)
+    }
+
+    fn sequencing(&self) -> Sequencing {
+        Sequencing::Required
+    }
+
+    fn presenter(self: Arc<Self>, extent: Extent) -> Result<Box<dyn Backend>, Error> {
+        Ok(Box::new(Presenter::new(&self, extent)?))
     }
 }
 
@@ -62,7 +82,7 @@ struct State {
     awaiting_frame: bool,
 }
 
-pub(crate) struct Presenter {
+struct Presenter {
     state: State,
     shm: WlShm,
     surface: WlSurface,
@@ -71,25 +91,8 @@ pub(crate) struct Presenter {
     connection: Connection,
 }
 
-impl Presenter {
-    pub fn new(target: Target, extent: Extent) -> Result<Self, Error> {
-        // The first of these calls loads libwayland.
-        // SAFETY: `Target::new` was promised a display and a surface that outlive this presenter.
-        let (backend, surface) = swrast_platform::without_fork(|| unsafe {
-            let surface = ObjectId::from_ptr(WlSurface::interface(), target.surface.cast());
-            (Backend::from_foreign_display(target.display.cast()), surface)
-        });
-        let connection = Connection::from_backend(backend);
-        let surface = WlSurface::from_id(&connection, surface.map_err(Error::lost)?).map_err(Error::lost)?;
-        let mut queue = connection.new_event_queue();
-        let mut state = State::default();
-        connection.display().get_registry(&queue.handle(), ());
-        queue.roundtrip(&mut state).map_err(Error::lost)?;
-        let shm = state.shm.clone().ok_or_else(|| Error::lost("the Wayland compositor offers no wl_shm"))?;
-        Ok(Self { state, shm, surface, extent, queue, connection })
-    }
-
-    pub fn present(&mut self, frame: &Frame, pacing: Pacing) -> Result<(), Error> {
+impl Backend for Presenter {
+    fn present(&mut self, frame: &Frame, pacing: Pacing) -> Result<(), Error> {
         if pacing == Pacing::Fifo {
             self.wait_until(|state| !state.awaiting_frame)?;
         }
@@ -107,6 +110,25 @@ impl Presenter {
         }
         self.surface.commit();
         unless_would_block(self.connection.flush())
+    }
+}
+
+impl Presenter {
+    fn new(window: &Window, extent: Extent) -> Result<Self, Error> {
+        // The first of these calls loads libwayland.
+        // SAFETY: `Surface::wayland` was promised a display and a surface that outlive this presenter.
+        let (backend, surface) = swrast_platform::without_fork(|| unsafe {
+            let surface = ObjectId::from_ptr(WlSurface::interface(), window.surface.cast());
+            (backend::Backend::from_foreign_display(window.display.cast()), surface)
+        });
+        let connection = Connection::from_backend(backend);
+        let surface = WlSurface::from_id(&connection, surface.map_err(Error::lost)?).map_err(Error::lost)?;
+        let mut queue = connection.new_event_queue();
+        let mut state = State::default();
+        connection.display().get_registry(&queue.handle(), ());
+        queue.roundtrip(&mut state).map_err(Error::lost)?;
+        let shm = state.shm.clone().ok_or_else(|| Error::lost("the Wayland compositor offers no wl_shm"))?;
+        Ok(Self { state, shm, surface, extent, queue, connection })
     }
 
     fn choose_buffer(&mut self, alpha: Alpha) -> Result<usize, Error> {

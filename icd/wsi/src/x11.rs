@@ -12,13 +12,13 @@ use x11rb::protocol::xproto::{ConnectionExt as _, CreateGCAux, ImageFormat, Imag
 use x11rb::xcb_ffi::{XCBConnection, load_libxcb};
 
 use crate::frame::PixelLayout;
-use crate::{Error, Extent, Frame, shared_memory};
+use crate::{Backend, Error, Extent, Frame, Pacing, Sequencing, Surface, Target, shared_memory};
 
 /// The size of a PutImage request without its pixels, in its long form.
 const PUT_IMAGE_HEADER: usize = 28;
 
 /// A window on the application's connection.
-pub(crate) struct Window {
+struct Window {
     connection: XCBConnection,
     id: u32,
 }
@@ -35,9 +35,11 @@ unsafe fn borrow_connection(connection: *mut c_void) -> Result<XCBConnection, Er
         .map_err(|_| Error::lost("the X connection has failed"))
 }
 
+/// Whether windows of this visual can show frames.
+///
 /// # Safety
 /// `connection` is an open `xcb_connection_t`.
-pub(crate) unsafe fn supports_visual(connection: *mut c_void, visual: u32) -> bool {
+pub unsafe fn xcb_supports_visual(connection: *mut c_void, visual: u32) -> bool {
     // SAFETY: the connection is open, and the borrowed one is dropped before this returns.
     unsafe { borrow_connection(connection) }.is_ok_and(|connection| visual_layout(connection.setup(), visual).is_some())
 }
@@ -60,14 +62,40 @@ fn visual_layout(setup: &Setup, id: u32) -> Option<PixelLayout> {
     })
 }
 
-impl Window {
+impl Surface {
+    /// A window on an XCB connection.
+    ///
     /// # Safety
-    /// `connection` is an `xcb_connection_t` that stays open while the window is in use.
-    pub unsafe fn new(connection: *mut c_void, id: u32) -> Result<Self, Error> {
-        // SAFETY: the connection stays open while the window, which alone holds the borrowed one, is in use.
-        Ok(Self { connection: unsafe { borrow_connection(connection) }?, id })
+    /// `connection` is an `xcb_connection_t` that stays open while the surface or a presenter of it is in use.
+    pub unsafe fn xcb(connection: *mut c_void, window: u32) -> Result<Self, Error> {
+        // SAFETY: the connection stays open while the surface or a presenter is in use, and only they hold the window.
+        Ok(Self(Arc::new(Window { connection: unsafe { borrow_connection(connection) }?, id: window })))
+    }
+}
+
+impl Target for Window {
+    fn extent(&self) -> Result<Option<Extent>, Error> {
+        Ok(Some(self.geometry()?.0))
     }
 
+    fn is_supported(&self) -> Result<bool, Error> {
+        Ok(self.pixel_layout()?.is_some())
+    }
+
+    fn has_alpha(&self) -> Result<bool, Error> {
+        Ok(self.pixel_layout()?.is_some_and(|layout| layout.has_alpha()))
+    }
+
+    fn sequencing(&self) -> Sequencing {
+        Sequencing::Visible
+    }
+
+    fn presenter(self: Arc<Self>, extent: Extent) -> Result<Box<dyn Backend>, Error> {
+        Ok(Box::new(Presenter::new(self, extent)?))
+    }
+}
+
+impl Window {
     /// Asks for the size and depth. The server has carried out all earlier requests by the time it answers.
     fn geometry(&self) -> Result<(Extent, u8), Error> {
         let reply = self.connection.get_geometry(self.id).map_err(Error::lost)?.reply().map_err(|_| self.gone())?;
@@ -78,11 +106,7 @@ impl Window {
         Error::lost(format_args!("X window {:#x} or its server no longer exists", self.id))
     }
 
-    pub fn extent(&self) -> Result<Extent, Error> {
-        Ok(self.geometry()?.0)
-    }
-
-    pub fn pixel_layout(&self) -> Result<Option<PixelLayout>, Error> {
+    fn pixel_layout(&self) -> Result<Option<PixelLayout>, Error> {
         let request = self.connection.get_window_attributes(self.id).map_err(Error::lost)?;
         Ok(visual_layout(self.connection.setup(), request.reply().map_err(|_| self.gone())?.visual))
     }
@@ -112,7 +136,7 @@ enum Staging {
     Private(Vec<u8>),
 }
 
-pub(crate) struct Presenter {
+struct Presenter {
     window: Arc<Window>,
     context: u32,
     layout: PixelLayout,
@@ -120,7 +144,7 @@ pub(crate) struct Presenter {
 }
 
 impl Presenter {
-    pub fn new(window: Arc<Window>, extent: Extent) -> Result<Self, Error> {
+    fn new(window: Arc<Window>, extent: Extent) -> Result<Self, Error> {
         let layout = window.pixel_layout()?.ok_or_else(|| Error::lost("the X window's visual is not true colour"))?;
         let connection = &window.connection;
         let context = connection.generate_id().map_err(Error::lost)?;
@@ -129,12 +153,6 @@ impl Presenter {
         let size = layout.row_pitch(extent.width) * extent.height as usize;
         let staging = window.attach_segment(size).unwrap_or_else(|| Staging::Private(vec![0; size]));
         Ok(Self { window, context, layout, staging })
-    }
-
-    pub fn present(&mut self, frame: &Frame) -> Result<(), Error> {
-        // This round trip also proves that the server has finished reading the previous frame.
-        let (_, depth) = self.window.geometry()?;
-        self.put_image(frame, depth).map_err(Error::lost)
     }
 
     fn put_image(&mut self, frame: &Frame, depth: u8) -> Result<(), ConnectionError> {
@@ -163,6 +181,14 @@ impl Presenter {
             }
         }
         connection.flush()
+    }
+}
+
+impl Backend for Presenter {
+    fn present(&mut self, frame: &Frame, _: Pacing) -> Result<(), Error> {
+        // This round trip also proves that the server has finished reading the previous frame.
+        let (_, depth) = self.window.geometry()?;
+        self.put_image(frame, depth).map_err(Error::lost)
     }
 }
 

@@ -33,8 +33,8 @@ const TANGLED: &[&str] = &["rasterizer/geometry", "rasterizer/render", "rasteriz
 /// Where code may know the CPU.
 const KNOW_THE_CPU: &[&str] = &["platform", "jit/src/vector/target", "jit/src/widen", "rasterizer/simd"];
 
-/// Where the driver's code may know the operating system. X11 and Wayland talk through Unix sockets.
-const KNOW_THE_SYSTEM: &[&str] = &["platform", "icd/wsi/src/wayland.rs", "icd/wsi/src/x11.rs"];
+/// Where the driver's code may know the operating system. Each has window systems of its own.
+const KNOW_THE_SYSTEM: &[&str] = &["platform", "icd/wsi"];
 
 fn load(root: &Path) -> Modules {
     Modules::load(root, &|file| std::fs::read_to_string(workspace::root().join(file)).ok())

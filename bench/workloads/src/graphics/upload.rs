@@ -30,8 +30,8 @@ pub(crate) fn set_up(gpu: &Gpu, variant: &Variant) -> Result<Box<dyn Job>> {
 
 /// The mean of four encoded values of a channel.
 fn mean(values: [u8; 4], srgb: bool) -> f32 {
-    let decode = |c: f32| if c <= 0.04045 { c / 12.92 } else { ((c + 0.055) / 1.055).powf(2.4) };
-    let encode = |c: f32| if c <= 0.003_130_8 { c * 12.92 } else { 1.055 * c.powf(1.0 / 2.4) - 0.055 };
+    let decode = |c: f32| if c <= 0.04045 { c / 12.92 } else { libm::powf((c + 0.055) / 1.055, 2.4) };
+    let encode = |c: f32| if c <= 0.003_130_8 { c * 12.92 } else { 1.055 * libm::powf(c, 1.0 / 2.4) - 0.055 };
     let values = values.map(|value| f32::from(value) / 255.0);
     255.0 * if srgb { encode(values.map(decode).iter().sum::<f32>() / 4.0) } else { values.iter().sum::<f32>() / 4.0 }
 }

@@ -40,7 +40,7 @@ impl Matrix {
 
     /// Scales, tilts about the x axis, turns about the y axis, and moves to `position`.
     pub fn placement(position: Vector, scale: f32, tilt: f32, turn: f32) -> Self {
-        let ((tilt_sin, tilt_cos), (turn_sin, turn_cos)) = (tilt.sin_cos(), turn.sin_cos());
+        let ((tilt_sin, tilt_cos), (turn_sin, turn_cos)) = (libm::sincosf(tilt), libm::sincosf(turn));
         let axes = [
             [turn_cos, 0.0, -turn_sin],
             [turn_sin * tilt_sin, tilt_cos, turn_cos * tilt_sin],
@@ -60,7 +60,7 @@ impl Matrix {
 
     /// A perspective projection with a vertical field of view in radians.
     pub fn perspective(field_of_view: f32, [width, height]: [u32; 2], near: f32, far: f32) -> Self {
-        let focal = 1.0 / (field_of_view / 2.0).tan();
+        let focal = 1.0 / libm::tanf(field_of_view / 2.0);
         Self::from_rows([
             [focal * height as f32 / width as f32, 0.0, 0.0, 0.0],
             [0.0, -focal, 0.0, 0.0],

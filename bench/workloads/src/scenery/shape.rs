@@ -1,6 +1,8 @@
 //! Indexed triangle meshes of parametric surfaces.
 
 use std::f32::consts::{PI, TAU};
+
+use libm::{cosf, sincosf, sinf};
 use std::mem::offset_of;
 
 use anyhow::Result;
@@ -77,7 +79,7 @@ impl Shape {
     /// The unit sphere.
     pub fn sphere(rings: u32) -> Self {
         Self::default().patch([2 * rings, rings], [2.0, 1.0], |u, v| {
-            let ((sin, cos), (radius, height)) = ((u * TAU).sin_cos(), (v * PI).sin_cos());
+            let ((sin, cos), (radius, height)) = (sincosf(u * TAU), sincosf(v * PI));
             [radius * sin, -height, radius * cos]
         })
     }
@@ -85,7 +87,7 @@ impl Shape {
     /// A ring of outer radius 1 about the y axis.
     pub fn torus(sides: u32) -> Self {
         Self::default().patch([2 * sides, sides], [3.0, 1.0], |u, v| {
-            let ((sin, cos), (up, out)) = ((u * TAU).sin_cos(), (v * TAU).sin_cos());
+            let ((sin, cos), (up, out)) = (sincosf(u * TAU), sincosf(v * TAU));
             let radius = 0.7 + 0.3 * out;
             [radius * sin, 0.3 * up, radius * cos]
         })
@@ -94,14 +96,14 @@ impl Shape {
     /// A trefoil knot of radius about 1 that faces the z axis, with ridges of height `ripple`.
     pub fn knot(cells: [u32; 2], ripple: f32) -> Self {
         let curve = |t: f32| {
-            let radius = 0.62 + 0.28 * (3.0 * t).cos();
-            [radius * (2.0 * t).sin(), radius * (2.0 * t).cos(), 0.3 * (3.0 * t).sin()]
+            let radius = 0.62 + 0.28 * cosf(3.0 * t);
+            [radius * sinf(2.0 * t), radius * cosf(2.0 * t), 0.3 * sinf(3.0 * t)]
         };
         Self::default().patch(cells, [9.0, 1.0], |u, v| {
-            let (centre, (sin, cos)) = (curve(u * TAU), (v * TAU).sin_cos());
+            let (centre, (sin, cos)) = (curve(u * TAU), sincosf(v * TAU));
             let along = normalize(add_scaled(curve(u * TAU + 0.05), curve(u * TAU - 0.05), -1.0));
             let side = normalize(cross(along, [0.0, 0.0, 1.0]));
-            let radius = 0.19 + ripple * (u * 60.0 * TAU).sin() * (v * 8.0 * TAU).cos();
+            let radius = 0.19 + ripple * sinf(u * 60.0 * TAU) * cosf(v * 8.0 * TAU);
             add_scaled(add_scaled(centre, side, radius * sin), cross(along, side), radius * cos)
         })
     }

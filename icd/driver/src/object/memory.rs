@@ -185,6 +185,7 @@ pub(crate) fn vk_get_device_group_peer_memory_features(
     *out = Flags::COPY_SRC | Flags::COPY_DST | Flags::GENERIC_SRC | Flags::GENERIC_DST;
 }
 
+#[cfg_attr(not(offers = "VK_KHR_external_memory_fd"), allow(dead_code))]
 pub(crate) unsafe fn vk_get_memory_fd_khr(_: &Device, info: &vk::MemoryGetFdInfoKHR, out: &mut c_int) -> Result<()> {
     // SAFETY: valid usage makes the memory a live handle, and forbids destroying it during the command.
     *out = unsafe { DeviceMemory::get(info.memory) }.pages.export().map_err(export_error)?;
@@ -192,6 +193,7 @@ pub(crate) unsafe fn vk_get_memory_fd_khr(_: &Device, info: &vk::MemoryGetFdInfo
 }
 
 /// The command is for handles that are not opaque, and the driver imports none.
+#[cfg_attr(not(offers = "VK_KHR_external_memory_fd"), allow(dead_code))]
 pub(crate) fn vk_get_memory_fd_properties_khr(
     _: &Device,
     _: vk::ExternalMemoryHandleTypeFlags,

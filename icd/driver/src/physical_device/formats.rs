@@ -179,7 +179,9 @@ fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Ima
 fn external_properties(handle_type: vk::ExternalMemoryHandleTypeFlags) -> Option<vk::ExternalMemoryProperties> {
     use vk::{ExternalMemoryFeatureFlags as Flags, ExternalMemoryHandleTypeFlags as Type};
     let (external_memory_features, export_from_imported_handle_types) = match handle_type {
-        Type::OPAQUE_FD => (Flags::IMPORTABLE | Flags::EXPORTABLE, handle_type),
+        Type::OPAQUE_FD if cfg!(offers = "VK_KHR_external_memory_fd") => {
+            (Flags::IMPORTABLE | Flags::EXPORTABLE, handle_type)
+        }
         Type::HOST_ALLOCATION_EXT | Type::HOST_MAPPED_FOREIGN_MEMORY_EXT => (Flags::IMPORTABLE, Type::empty()),
         _ => return None,
     };

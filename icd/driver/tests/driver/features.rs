@@ -1,6 +1,6 @@
 //! `docs/features.md` is the driver's own list. Run with `BLESS=1` to rewrite it.
 
-use vulkan_swrast::{EXTENSIONS, FEATURES, Scope};
+use vulkan_swrast::{EXTENSIONS, FEATURES, SYSTEM_EXTENSIONS, Scope};
 
 fn page() -> String {
     let mut page = String::from(
@@ -8,8 +8,11 @@ fn page() -> String {
          The driver implements Vulkan 1.4. This page is generated from `icd/driver/capabilities.txt` and `vk.xml`, and a\n\
          test keeps it current: run the tests with `BLESS=1` to rewrite it. `vulkaninfo` prints the limits and formats.\n",
     );
+    page += "\n## Extensions of one system\n\n| Extension | System |\n|---|---|\n";
+    page.extend(SYSTEM_EXTENSIONS.iter().map(|(name, system)| format!("| `{name}` | {system} |\n")));
+    let is_everywhere = |name| SYSTEM_EXTENSIONS.iter().all(|&(other, _)| other != name);
     for scope in [Scope::Instance, Scope::Device] {
-        let extensions: Vec<_> = EXTENSIONS.iter().filter(|extension| extension.scope == scope).collect();
+        let extensions: Vec<_> = EXTENSIONS.iter().filter(|it| it.scope == scope && is_everywhere(it.name)).collect();
         page += &format!("\n## {scope:?} extensions ({})\n\n| Extension | Revision |\n|---|---|\n", extensions.len());
         page.extend(extensions.iter().map(|extension| format!("| `{}` | {} |\n", extension.name, extension.revision)));
     }

@@ -64,12 +64,14 @@ pub(crate) unsafe fn vk_wait_for_fences(
     device.wait_for(&points, all, timeout)
 }
 
+#[cfg_attr(not(offers = "VK_KHR_external_fence_fd"), allow(dead_code))]
 pub(crate) unsafe fn vk_get_fence_fd_khr(device: &Device, info: &vk::FenceGetFdInfoKHR, out: &mut c_int) -> Result<()> {
     // SAFETY: valid usage makes the fence a live handle, and forbids destroying it during the command.
     *out = unsafe { Fence::get(info.fence) }.0.export(device, file_kind(info.handle_type))?;
     Ok(())
 }
 
+#[cfg_attr(not(offers = "VK_KHR_external_fence_fd"), allow(dead_code))]
 pub(crate) unsafe fn vk_import_fence_fd_khr(_: &Device, info: &vk::ImportFenceFdInfoKHR) -> Result<()> {
     // SAFETY: valid usage makes the fence alive, and a successful import transfers the descriptor to the driver.
     unsafe {
@@ -87,7 +89,8 @@ pub(crate) fn vk_get_physical_device_external_fence_properties(
     out: &mut vk::ExternalFenceProperties,
 ) {
     use vk::ExternalFenceFeatureFlags as Flags;
-    let types = info.handle_type & (HandleType::OPAQUE_FD | HandleType::SYNC_FD);
+    let files = HandleType::OPAQUE_FD | HandleType::SYNC_FD;
+    let types = if cfg!(offers = "VK_KHR_external_fence_fd") { info.handle_type & files } else { HandleType::empty() };
     out.compatible_handle_types = types;
     out.export_from_imported_handle_types = types;
     out.external_fence_features = if types.is_empty() { Flags::empty() } else { Flags::EXPORTABLE | Flags::IMPORTABLE };

@@ -84,6 +84,7 @@ pub(crate) unsafe fn vk_wait_semaphores(
     device.wait_for(&points, !info.flags.contains(vk::SemaphoreWaitFlags::ANY), timeout)
 }
 
+#[cfg_attr(not(offers = "VK_KHR_external_semaphore_fd"), allow(dead_code))]
 pub(crate) unsafe fn vk_get_semaphore_fd_khr(
     device: &Device,
     info: &vk::SemaphoreGetFdInfoKHR,
@@ -94,6 +95,7 @@ pub(crate) unsafe fn vk_get_semaphore_fd_khr(
     Ok(())
 }
 
+#[cfg_attr(not(offers = "VK_KHR_external_semaphore_fd"), allow(dead_code))]
 pub(crate) unsafe fn vk_import_semaphore_fd_khr(_: &Device, info: &vk::ImportSemaphoreFdInfoKHR) -> Result<()> {
     let temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
     // SAFETY: valid usage makes the semaphore alive, and a successful import transfers the descriptor to the driver.
@@ -109,6 +111,7 @@ pub(crate) unsafe fn vk_get_physical_device_external_semaphore_properties(
     // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let kind = unsafe { find::<vk::SemaphoreTypeCreateInfo>(info.p_next) };
     let types = match kind.map(|kind| kind.semaphore_type) {
+        _ if !cfg!(offers = "VK_KHR_external_semaphore_fd") => HandleType::empty(),
         Some(vk::SemaphoreType::TIMELINE) => info.handle_type & HandleType::OPAQUE_FD,
         _ => info.handle_type & (HandleType::OPAQUE_FD | HandleType::SYNC_FD),
     };

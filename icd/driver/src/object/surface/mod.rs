@@ -1,6 +1,15 @@
 //! Surfaces, and what swapchains can be made for them.
 
-use std::ffi::c_void;
+#[cfg(offers = "VK_EXT_metal_surface")]
+pub(crate) mod metal;
+#[cfg(offers = "VK_KHR_wayland_surface")]
+pub(crate) mod wayland;
+#[cfg(offers = "VK_KHR_win32_surface")]
+pub(crate) mod win32;
+#[cfg(offers = "VK_KHR_xcb_surface")]
+pub(crate) mod xcb;
+#[cfg(offers = "VK_KHR_xlib_surface")]
+pub(crate) mod xlib;
 
 use swrast_state::image::MAX_DIMENSION;
 use swrast_wsi::{ChannelOrder, Extent};
@@ -84,65 +93,7 @@ pub(crate) fn vk_create_headless_surface_ext(
     Ok(())
 }
 
-pub(crate) unsafe fn vk_create_xcb_surface_khr(
-    _: &Instance,
-    info: &vk::XcbSurfaceCreateInfoKHR,
-    out: &mut vk::SurfaceKHR,
-) -> Result<()> {
-    // SAFETY: the application keeps the connection open while it uses the surface.
-    *out = Surface(unsafe { swrast_wsi::Surface::xcb(info.connection, info.window) }?).into_handle();
-    Ok(())
-}
-
-pub(crate) unsafe fn vk_create_xlib_surface_khr(
-    _: &Instance,
-    info: &vk::XlibSurfaceCreateInfoKHR,
-    out: &mut vk::SurfaceKHR,
-) -> Result<()> {
-    // SAFETY: the application keeps the display open while it uses the surface.
-    *out = Surface(unsafe { swrast_wsi::Surface::xlib(info.dpy, info.window as u32) }?).into_handle();
-    Ok(())
-}
-
-pub(crate) unsafe fn vk_create_wayland_surface_khr(
-    _: &Instance,
-    info: &vk::WaylandSurfaceCreateInfoKHR,
-    out: &mut vk::SurfaceKHR,
-) -> Result<()> {
-    // SAFETY: the application keeps both alive until it has destroyed the surface's swapchains.
-    *out = Surface(unsafe { swrast_wsi::Surface::wayland(info.display, info.surface) }).into_handle();
-    Ok(())
-}
-
 pub(crate) fn vk_destroy_surface_khr(_: &Instance, _: Destroyed<Surface>) {}
-
-pub(crate) unsafe fn vk_get_physical_device_xcb_presentation_support_khr(
-    _: &PhysicalDevice,
-    _queue_family: u32,
-    connection: *mut c_void,
-    visual: vk::xcb_visualid_t,
-) -> vk::Bool32 {
-    // SAFETY: valid usage makes the connection open.
-    unsafe { swrast_wsi::xcb_supports_visual(connection, visual) }.into()
-}
-
-pub(crate) unsafe fn vk_get_physical_device_xlib_presentation_support_khr(
-    _: &PhysicalDevice,
-    _queue_family: u32,
-    display: *mut c_void,
-    visual: vk::VisualID,
-) -> vk::Bool32 {
-    // SAFETY: valid usage makes the display open.
-    unsafe { swrast_wsi::xlib_supports_visual(display, visual) }.into()
-}
-
-pub(crate) fn vk_get_physical_device_wayland_presentation_support_khr(
-    _: &PhysicalDevice,
-    _queue_family: u32,
-    _display: *mut c_void,
-) -> vk::Bool32 {
-    vk::TRUE
-}
 
 pub(crate) fn vk_get_physical_device_surface_support_khr(
     _: &PhysicalDevice,
