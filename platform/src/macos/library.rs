@@ -11,6 +11,20 @@ struct Header {
     _flags: [u32; 2],
 }
 
+/// The system's loader calls the functions in this section when the file is loaded.
+///
+/// Vulkan's loader closes a driver with the last instance. What the driver keeps for the whole process, and the
+/// destructors that the standard library leaves with the application's threads, have to outlive that.
+#[used]
+#[unsafe(link_section = "__DATA,__mod_init_func")]
+static PIN_ON_LOAD: extern "C" fn() = {
+    extern "C" fn pin() {
+        // SAFETY: the name is the loader's own string. With `RTLD_NOLOAD` the call loads and runs nothing.
+        unsafe { libc::dlopen(own_file().dli_fname, libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
+    }
+    pin
+};
+
 /// What the loader knows of the file that holds this very function.
 fn own_file() -> libc::Dl_info {
     let mut file = MaybeUninit::zeroed();

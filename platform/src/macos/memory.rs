@@ -2,12 +2,22 @@
 
 use std::mem::MaybeUninit;
 
+use memmap2::MmapRaw;
+
 use crate::limits::Limits;
 pub use crate::unix::memory::{PlacedMapping, is_exhaustion, page_size, total, untouched_bytes};
 
 unsafe extern "C" {
     safe fn mach_host_self() -> libc::mach_port_t;
 }
+
+/// No mapping is large enough for huge pages, as macOS does not give them to ordinary memory.
+pub fn huge_page_size() -> usize {
+    usize::MAX
+}
+
+/// Is never reached, by [`huge_page_size`].
+pub fn prefer_huge_pages(_: &MmapRaw, _offset: usize, _length: usize) {}
 
 /// macOS has no containers, and so no limits of theirs.
 pub fn limits() -> Option<Limits> {
