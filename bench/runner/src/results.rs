@@ -189,6 +189,7 @@ fn median(values: &[f64]) -> f64 {
 }
 
 /// The geometric mean, if there are values.
+#[allow(clippy::disallowed_methods, reason = "the figure is only shown")]
 pub fn geometric_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let logarithms: Vec<_> = values.map(f64::ln).collect();
     (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())

@@ -95,6 +95,7 @@ pub(crate) fn largest(distances: [u16; 4]) -> u8 {
 }
 
 /// Goes through two pictures that have the same size, and are both interlaced or both not.
+#[allow(clippy::disallowed_methods, reason = "the figure is only shown")]
 pub(crate) fn tally(mut expected: Rows, mut actual: Rows, tolerance: u8, mut diff: Option<&mut Diff>) -> Result<Tally> {
     assert!(expected.size() == actual.size() && expected.is_interlaced() == actual.is_interlaced());
     let (layouts, (width, height)) = ((expected.layout(), actual.layout()), expected.size());

@@ -13,8 +13,8 @@ pub fn evaluate(op: Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
     let bits = match op {
         Op::Unary(op) => unary(op, from, to, args[0]),
         Op::Binary(op) => binary(op, from, args[0], args[1]),
-        Op::Fma if to == Type::F32 => single(args[0]).mul_add(single(args[1]), single(args[2])).to_bits().into(),
-        Op::Fma => float(to, args[0]).mul_add(float(to, args[1]), float(to, args[2])).to_bits(),
+        Op::Fma if to == Type::F32 => libm::fmaf(single(args[0]), single(args[1]), single(args[2])).to_bits().into(),
+        Op::Fma => libm::fma(float(to, args[0]), float(to, args[1]), float(to, args[2])).to_bits(),
         Op::Select => args[if args[0] != 0 { 1 } else { 2 }],
         _ => return None,
     };
@@ -47,7 +47,7 @@ fn underflows(op: Op, from: Type, args: &[u64], result: f32) -> bool {
         Op::Binary(Binary::FMul) => (2.0 * arg(0) * arg(1)) as f32,
         Op::Binary(Binary::FDiv) => (2.0 * arg(0) / arg(1)) as f32,
         Op::Unary(Unary::FloatToFloat) => (2.0 * arg(0)) as f32,
-        Op::Fma => (2.0 * single(args[0])).mul_add(single(args[1]), 2.0 * single(args[2])),
+        Op::Fma => libm::fmaf(2.0 * single(args[0]), single(args[1]), 2.0 * single(args[2])),
         _ => return false,
     };
     twice.abs() < 2.0 * f32::MIN_POSITIVE

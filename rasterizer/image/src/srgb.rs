@@ -98,6 +98,7 @@ mod tests {
     }
 
     #[test]
+    #[allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
     fn fixed_point_decoding_is_within_a_tenth_of_a_code() {
         in_every_form!(S => {
             let fixed = |code: i16| i32::from(decode_fixed(I16x16::<S>::splat(code << 7)).to_array()[0]);

@@ -1,5 +1,7 @@
 //! Copies, blits, clears and resolves against values worked out texel by texel.
 
+#![allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
+
 use half::f16;
 use swrast_format::{Aspect, Format};
 use swrast_image::{BoundImage, DecodedCopy, ImageDescription, ImageLayout, ResolveMode, Surface};

@@ -2,6 +2,8 @@
 //!
 //! `TEST_MANIFEST` names another driver to run them on, which is how a new test is shown to be right.
 
+#![allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
+
 mod harness;
 
 mod atomics;

@@ -2,6 +2,8 @@
 //!
 //! `glslangValidator` and `spirv-as` must be on the path.
 
+#![allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
+
 mod arithmetic;
 mod choices;
 mod control_flow;

@@ -1,5 +1,7 @@
 //! Every form of the codec, compiled or in Rust, against the specification, bit for bit and for every format.
 
+#![allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
+
 mod reference;
 
 use std::array::from_fn;

@@ -1,5 +1,7 @@
 //! Every form that the CPU has gives, for every operation, the bits of a plain scalar statement of it.
 
+#![allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
+
 mod choice;
 mod floats;
 mod integers;

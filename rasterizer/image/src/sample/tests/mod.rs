@@ -1,5 +1,7 @@
 //! The routines against a scalar reference that follows the specification's formulas in double precision.
 
+#![allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
+
 mod agreement;
 mod infinities;
 mod tiny;
