@@ -95,8 +95,6 @@ impl Disk {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-
     use super::*;
     use crate::code::Image;
 
@@ -139,8 +137,28 @@ mod tests {
         }
     }
 
+    /// On Windows that depends on how the reader has opened the file.
     #[test]
+    fn an_entry_that_is_being_read_can_be_replaced_and_removed() {
+        let root = tempfile::tempdir().unwrap();
+        let (disk, old) = (Disk::new(root.path().into()), entry(1));
+        disk.write(&old);
+        let open = || open_without_following(&disk.path(&old.key).unwrap()).unwrap();
+        let first_reader = open();
+        disk.write(&Entry { info: vec![7], ..entry(1) });
+        assert_eq!(disk.read(&old.key).unwrap().info, [7]);
+        assert_eq!(first_reader.metadata().unwrap().len(), old.to_bytes().len() as u64);
+
+        let second_reader = open();
+        Disk { capacity: 0, ..Disk::new(root.path().into()) }.trim().unwrap();
+        drop((first_reader, second_reader));
+        assert_eq!(fs::read_dir(&disk.directory).unwrap().count(), 0);
+    }
+
+    #[test]
+    #[cfg(unix)]
     fn a_directory_that_others_can_write_is_not_used() {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
         let root = tempfile::tempdir().unwrap();
         let disk = Disk::new(root.path().into());
         disk.write(&entry(1));

@@ -45,9 +45,7 @@ impl<L: Fn(&str) -> Option<OsString>, C: FnMut(String)> Reader<L, C> {
             Some(Some(false)) => None,
             Some(None) => chosen,
             Some(Some(true)) | None => {
-                let absolute = |name| self.path(name).filter(|path| path.is_absolute());
-                let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-                Some(home.join("swrast"))
+                Some(swrast_platform::file::user_cache_folder(|name| self.path(name))?.join("swrast"))
             }
         }
     }
@@ -165,9 +163,16 @@ mod tests {
 
     #[test]
     fn the_cache_is_in_the_users_cache_directory_unless_moved_or_off() {
-        let home = ("HOME", "/home/user");
-        assert_eq!(parse(&[home]).0.cache, Some("/home/user/.cache/swrast".into()));
-        assert_eq!(parse(&[home, ("XDG_CACHE_HOME", "/var/c")]).0.cache, Some("/var/c/swrast".into()));
+        let (home, moved, expected) = if cfg!(windows) {
+            let expected = [r"C:\Users\Zoë B\AppData\Local\swrast", r"D:\c\swrast"];
+            (("USERPROFILE", r"C:\Users\Zoë B"), ("LOCALAPPDATA", r"D:\c"), expected)
+        } else if cfg!(target_os = "macos") {
+            (("HOME", "/Users/user"), ("XDG_CACHE_HOME", "/var/c"), ["/Users/user/Library/Caches/swrast"; 2])
+        } else {
+            (("HOME", "/home/user"), ("XDG_CACHE_HOME", "/var/c"), ["/home/user/.cache/swrast", "/var/c/swrast"])
+        };
+        assert_eq!([parse(&[home]).0.cache, parse(&[home, moved]).0.cache], expected.map(|path| Some(path.into())));
+        assert_eq!(parse(&[(home.0, "relative")]).0.cache, None);
         assert_eq!(parse(&[home, ("SWRAST_CACHE", "Code")]).0.cache, Some("Code".into()));
         assert_eq!(parse(&[home, ("SWRAST_CACHE", " OFF ")]).0.cache, None);
     }
