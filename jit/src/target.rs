@@ -1,6 +1,6 @@
 //! The CPU that code is made for, and what identifies code made for it by this build.
 
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::isa::{self, CallConv, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use once_cell::race::OnceBox;
 use swrast_platform::InstructionSet;
@@ -49,11 +49,21 @@ pub(crate) fn isa(instructions: InstructionSet, verify: bool) -> Result<OwnedTar
     isa.finish(settings::Flags::new(shared)).map_err(Error::internal)
 }
 
-/// Identifies this build of the driver on this kind of CPU. Code stored under another identity is never used.
+/// The convention of routines and their helpers, which is the one that [`swrast_platform::call`] describes.
+pub(crate) fn call_conv(isa: &dyn TargetIsa) -> CallConv {
+    match isa.default_call_conv() {
+        CallConv::WindowsFastcall => CallConv::SystemV,
+        usual => usual,
+    }
+}
+
+/// Identifies this build of the driver on this system and kind of CPU. Code stored under another identity is never
+/// used.
 pub fn build_id() -> [u8; 16] {
     static ID: OnceBox<[u8; 16]> = OnceBox::new();
     *ID.get_or_init(|| {
         let mut hasher = blake3::Hasher::new();
+        hasher.update(target_lexicon::HOST.to_string().as_bytes());
         hasher.update(extensions(instruction_set(!swrast_settings::get().avx2)).concat().as_bytes());
         hasher.update(swrast_platform::library_identity());
         Box::new(std::array::from_fn(|n| hasher.finalize().as_bytes()[n]))

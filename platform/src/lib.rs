@@ -4,6 +4,7 @@
 //! same everywhere: they build on it, or name the items that it has to provide.
 
 pub mod clock;
+pub mod code;
 #[cfg_attr(target_os = "linux", path = "external.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "no_external.rs")]
 pub mod external;
@@ -29,7 +30,9 @@ mod system;
 #[cfg(unix)]
 mod unix;
 
-pub use call::call;
+#[cfg(windows)]
+pub use call::give_up_red_zone;
+pub use call::{Helper, Stack, call};
 pub use cpu::{InstructionSet, has_large_system_extensions};
 pub use float::{FloatGuard, FloatMode};
 pub use folder_lock::FolderLock;

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use swrast_ir::{LANES, PARAMS};
-use swrast_platform::FloatMode;
+use swrast_platform::{FloatMode, Stack};
 
 use self::memory::{ALIGNMENT, Executable};
 use crate::scratch::{CALL, Header};
@@ -66,7 +66,7 @@ impl Code {
         let table: &[u8] = bytemuck::cast_slice(&image.table);
         let start = table.len().next_multiple_of(ALIGNMENT);
         let code = start..start + image.bytes.len();
-        let memory = Executable::new(code.end, |memory| {
+        let memory = Executable::new(code.end, start + image.entry, |memory| {
             memory[..table.len()].copy_from_slice(table);
             memory[code.clone()].copy_from_slice(&image.bytes);
         })?;
@@ -119,11 +119,13 @@ impl Code {
             unsafe { (*header).interrupt = &interrupt.requested };
         }
         // A frame that is too large for an application's thread goes on a stack at the end of the scratch memory.
-        let stack = if own_stack > 0 { header.cast::<u8>().wrapping_add(size) } else { std::ptr::null_mut() };
+        let end = header.cast::<u8>().wrapping_add(size);
+        let spare = (own_stack > 0).then(|| end.wrapping_sub(own_stack)..end);
+        let stack = Stack { frame_bytes: self.stack_bytes, spare };
         let mode = if self.flushes { FloatMode::FlushDenormals } else { FloatMode::KeepDenormals };
         let (entry, table) = (self.bytes()[self.entry..].as_ptr(), self.memory.bytes().as_ptr());
         let arguments = [header as u64, table as u64, params[0], params[1], params[2], params[3]];
-        // SAFETY: the code is a C function of these arguments, and the caller vouches for the last four. The scratch
+        // SAFETY: the code is a function of these arguments, and the caller vouches for the last four. The scratch
         // memory is borrowed for the call, and its aligned end has room for the frame and for helpers.
         unsafe { swrast_platform::call(entry.cast(), arguments, mode, stack) };
         if let Some(interrupt) = self.interrupt.as_ref().filter(|interrupt| interrupt.requested.load(Ordering::Relaxed))
@@ -133,17 +135,19 @@ impl Code {
     }
 }
 
-/// Calls the helper that the scratch header names, with the same arguments, in the CPU's flush mode. So a texture is
-/// filtered alike whether or not the shader that samples it also computes with doubles.
-///
-/// # Safety
-/// Only for routines: the first argument must be the block in their scratch header, and the others the helper's.
-unsafe extern "C" fn call_helper_flushing(block: *mut [u32; LANES], mask: u32, a: u64, b: u64, c: u64, d: u64) {
-    // SAFETY: the block is a field of the header, and the routine has just stored a helper that takes these arguments.
-    // A routine that calls this runs with denormals kept.
-    unsafe {
-        let helper = (*block.byte_sub(CALL as usize).cast::<Header>()).helper;
-        let arguments = [block as u64, mask.into(), a, b, c, d];
-        swrast_platform::call(helper, arguments, FloatMode::FlushDenormals, std::ptr::null_mut());
+swrast_platform::helper!(
+    /// Calls the helper that the scratch header names, with the same arguments, in the CPU's flush mode. So a texture is
+    /// filtered alike whether or not the shader that samples it also computes with doubles.
+    ///
+    /// # Safety
+    /// Only for routines: the first argument must be the block in their scratch header, and the others the helper's.
+    unsafe fn call_helper_flushing(block: *mut [u32; LANES], mask: u32, a: u64, b: u64, c: u64, d: u64) {
+        // SAFETY: the block is a field of the header, and the routine has just stored a helper that takes these arguments.
+        // A routine that calls this runs with denormals kept.
+        unsafe {
+            let helper = (*block.byte_sub(CALL as usize).cast::<Header>()).helper;
+            let arguments = [block as u64, mask.into(), a, b, c, d];
+            swrast_platform::call(helper, arguments, FloatMode::FlushDenormals, Stack::default());
+        }
     }
-}
+);

@@ -94,7 +94,7 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
     let uniformity = Uniformity::new(function);
     let pressure = Pressure::new(function, &uniformity);
     let _claim = room::claim(pressure.length() as usize, BYTES_PER_LENGTH)?;
-    let mut signature = Signature::new(isa.default_call_conv());
+    let mut signature = Signature::new(crate::target::call_conv(isa));
     signature.params = vec![AbiParam::new(I64); 2 + PARAMS];
     let mut output = ir::Function::with_name_signature(Default::default(), signature.clone());
     let mut context = FunctionBuilderContext::new();

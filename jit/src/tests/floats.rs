@@ -190,10 +190,12 @@ fn helpers_follow_the_routine_and_its_caller_keeps_denormals() {
     fn doubled_denormal() -> u32 {
         (black_box(f32::from_bits(DENORMAL)) * 2.0).to_bits()
     }
-    unsafe extern "C" fn helper(block: *mut [u32; LANES], _: u32, addend: u64, _: u64, _: u64, _: u64) {
-        // SAFETY: a helper's block has a first row.
-        unsafe { *block = [doubled_denormal() + addend as u32; LANES] };
-    }
+    swrast_platform::helper!(
+        unsafe fn helper(block: *mut [u32; LANES], _: u32, addend: u64, _: u64, _: u64, _: u64) {
+            // SAFETY: a helper's block has a first row.
+            unsafe { *block = [doubled_denormal() + addend as u32; LANES] };
+        }
+    );
     for (method, narrow) in METHODS.into_iter().flat_map(|method| [(method, false), (method, true)]) {
         let function = on_triples(method, |b, _| b.call(b.param(2), &[b.u32(5)], &[], &[Type::I32], Effect::Reads)[0]);
         let compiler = Compiler::with_options(Options { narrow, ..Options::default() });

@@ -1,5 +1,7 @@
 //! Compiled code, in each form that the CPU runs, against the interpreter running the unoptimised function.
 
+#![allow(clippy::disallowed_methods, reason = "the C library is an independent oracle")]
+
 mod behaviour;
 mod floats;
 mod growth;
@@ -7,6 +9,8 @@ mod instructions;
 mod random;
 #[cfg(target_arch = "x86_64")]
 mod widening;
+#[cfg(windows)]
+mod windows;
 
 use swrast_ir::interpret::Machine;
 use swrast_ir::{Function, Helper, LANES};
@@ -26,10 +30,12 @@ fn helper_body(block: &mut [[u32; LANES]], mask: u32, uniform: u64) {
     block[1] = [mask; LANES];
 }
 
-unsafe extern "C" fn helper(block: *mut [u32; LANES], mask: u32, uniform: u64, _: u64, _: u64, _: u64) {
-    // SAFETY: a helper's block has more than two rows.
-    helper_body(unsafe { std::slice::from_raw_parts_mut(block, 2) }, mask, uniform);
-}
+swrast_platform::helper!(
+    unsafe fn helper(block: *mut [u32; LANES], mask: u32, uniform: u64, _: u64, _: u64, _: u64) {
+        // SAFETY: a helper's block has more than two rows.
+        helper_body(unsafe { std::slice::from_raw_parts_mut(block, 2) }, mask, uniform);
+    }
+);
 
 /// The memory after a run. Parameter 0 is its address, 1 its size and 2 a helper.
 fn interpreted(function: &Function, memory: &[u8]) -> Vec<u8> {

@@ -56,7 +56,7 @@ fn meaning(operation: Operation, [a, b, c]: [Lanes; 3], n: usize) -> u32 {
 /// A function of one address, as `body` writes it.
 fn function(body: impl FnOnce(&mut FunctionBuilder, Value)) -> ir::Function {
     let isa = target::isa(InstructionSet::Avx2, true).unwrap();
-    let signature = Signature { params: vec![AbiParam::new(I64)], ..Signature::new(isa.default_call_conv()) };
+    let signature = Signature { params: vec![AbiParam::new(I64)], ..Signature::new(target::call_conv(&*isa)) };
     let (mut function, mut context) =
         (ir::Function::with_name_signature(Default::default(), signature), FunctionBuilderContext::new());
     let mut builder = FunctionBuilder::new(&mut function, &mut context);
@@ -85,10 +85,10 @@ fn refusal(function: &ir::Function) -> String {
 fn run(function: &ir::Function, mut rows: [Lanes; 3]) -> Option<Lanes> {
     let wide = widen(function, &compile(function)).unwrap();
     InstructionSet::detect().filter(|&best| best == InstructionSet::Avx2)?;
-    let memory = Executable::new(wide.bytes.len(), |memory| memory.copy_from_slice(&wide.bytes)).unwrap();
-    // SAFETY: the code is a C function that keeps to three rows at its argument, and the CPU has its instructions.
+    let memory = Executable::new(wide.bytes.len(), wide.entry, |memory| memory.copy_from_slice(&wide.bytes)).unwrap();
+    // SAFETY: the code is a System V function that keeps to three rows at its argument, and the CPU has its instructions.
     unsafe {
-        let code: extern "C" fn(*mut [Lanes; 3]) = std::mem::transmute(memory.bytes()[wide.entry..].as_ptr());
+        let code: extern "sysv64" fn(*mut [Lanes; 3]) = std::mem::transmute(memory.bytes()[wide.entry..].as_ptr());
         code(&mut rows);
     }
     Some(rows[2])

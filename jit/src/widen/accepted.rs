@@ -13,7 +13,7 @@ pub(super) enum Treatment {
     SignBits,
     /// It makes room for the spill slots.
     OpensFrame,
-    /// Other code runs next, which may be in the older encoding.
+    /// Other code is about to run, which may be in the older encoding.
     Leaves,
 }
 
@@ -37,7 +37,9 @@ fn of_frame(instruction: &Instruction) -> Option<Treatment> {
     match (instruction.mnemonic(), instruction.op0_register(), instruction.op1_register()) {
         (Sub, RSP, _) if is_immediate => Some(Treatment::OpensFrame),
         (Add, RSP, _) if is_immediate => Some(Treatment::Unchanged),
-        (Push | Pop, RBP, _) | (Mov, RBP, RSP) | (Mov, RSP, RBP) => Some(Treatment::Unchanged),
+        (Push | Pop, RBP, _) | (Mov, RBP, RSP) => Some(Treatment::Unchanged),
+        // Nothing may be added between this and the return, since Windows' unwinder knows an epilogue by its shape.
+        (Mov, RSP, RBP) => Some(Treatment::Leaves),
         _ => Option::None,
     }
 }
@@ -46,7 +48,7 @@ fn of_scalars(instruction: &Instruction) -> Option<Treatment> {
     use Mnemonic::*;
     Some(match instruction.mnemonic() {
         Call if instruction.code() == Code::Call_rm64 => Treatment::Leaves,
-        Ret => Treatment::Leaves,
+        Ret => Treatment::Unchanged,
         // A jump through a table would go to the old addresses.
         Jmp if instruction.op0_kind() != OpKind::NearBranch64 => return None,
         Jmp | Ja | Jae | Jb | Jbe | Je | Jne | Jg | Jge | Jl | Jle | Jo | Jno | Jp | Jnp | Js | Jns | Ud2 | Nop => {

@@ -38,4 +38,4 @@ pub use verify::{Invalid, verify, verify_split};
 
 /// A function that routines call. It gets a 32-byte aligned block of [`CALL_SLOTS`] rows, a bit for each active lane,
 /// and the uniform arguments; it may declare fewer of those. Inactive lanes of the block hold anything.
-pub type Helper = unsafe extern "C" fn(block: *mut [u32; LANES], mask: u32, u64, u64, u64, u64);
+pub type Helper = swrast_platform::Helper<[u32; LANES]>;

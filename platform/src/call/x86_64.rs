@@ -1,12 +1,14 @@
 //! The System V convention on x86-64.
 
+use super::Stack;
 use crate::float::state::{FLUSH_DENORMALS, KEEP_DENORMALS};
 
 /// # Safety
 /// As for [`super::call`].
 #[inline(always)]
-pub unsafe fn call(function: *const (), arguments: [u64; 6], flushes: bool, stack: *mut u8) {
+pub unsafe fn call(function: *const (), arguments: [u64; 6], flushes: bool, stack: Stack) {
     let modes: *const [u32; 2] = if flushes { &[FLUSH_DENORMALS, KEEP_DENORMALS] } else { std::ptr::null() };
+    let stack = stack.spare.map_or(std::ptr::null_mut(), |spare| spare.end);
     // SAFETY: the function preserves r12 and r13, so the stack pointer and the float mode are put back. All else that
     // it may change is declared. That it is sound to call is the caller's promise.
     unsafe {

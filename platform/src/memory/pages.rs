@@ -40,14 +40,14 @@ impl Pages {
         if size < MAPPED_SIZE {
             return Self::from_heap(size);
         }
-        let anonymous = |length| MmapOptions::new().len(length).map_anon().map(MmapRaw::from);
         let huge_page = huge_page_size();
         if size < huge_page {
-            return Ok(Self::from_mapping(anonymous(size)?, 0, None));
+            // With the address zero, the system chooses.
+            return Self::at(0, size);
         }
         // Huge pages make first touches and TLB misses rare. They need an aligned start, which one more of them in
         // the mapping leaves room for. The tail keeps small pages, so nothing is rounded up.
-        let mapping = anonymous(size.saturating_add(huge_page))?;
+        let mapping = MmapRaw::from(MmapOptions::new().len(size.saturating_add(huge_page)).map_anon()?);
         let offset = mapping.as_ptr().addr().next_multiple_of(huge_page) - mapping.as_ptr().addr();
         prefer_huge_pages(&mapping, offset, size - size % huge_page);
         Ok(Self::from_mapping(mapping, offset, None))
@@ -62,7 +62,11 @@ impl Pages {
         const GRANULE: usize = 64 << 10;
         static USED: AtomicUsize = AtomicUsize::new(0);
         let offset = USED.fetch_add(size.next_multiple_of(GRANULE), Ordering::Relaxed);
-        let mapping = PlacedMapping::new(REGION + offset % REGION, size)?;
+        Self::at(REGION + offset % REGION, size)
+    }
+
+    fn at(wanted: usize, size: usize) -> io::Result<Self> {
+        let mapping = PlacedMapping::new(wanted, size)?;
         Ok(Self { address: mapping.address(), source: Source::Placed { _mapping: mapping } })
     }
 
@@ -156,6 +160,20 @@ mod tests {
     }
 
     #[test]
+    fn a_taken_address_is_exchanged_for_another_and_an_impossible_size_is_exhaustion() {
+        let first = Pages::private(MAPPED_SIZE).unwrap();
+        // SAFETY: each byte is the first of its pages.
+        unsafe {
+            first.address().write_volatile(7);
+            let second = Pages::at(first.address().addr(), MAPPED_SIZE).unwrap();
+            assert_eq!([first.address().read_volatile(), second.address().read_volatile()], [7, 0]);
+        }
+        let error = Pages::private(1 << 60).err().unwrap();
+        assert!(crate::memory::is_exhaustion(&error), "{error}");
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
     fn large_memory_starts_on_a_huge_page_and_is_zero_to_its_end() {
         let size = huge_page_size() + 100;
         let pages = Pages::private(size).unwrap();

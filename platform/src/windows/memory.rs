@@ -14,17 +14,20 @@ use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORY
 
 pub use super::job::limits;
 
+/// The bytes that a process can address.
+const ADDRESS_SPACE: usize = 1 << 47;
+
 /// The size of a page, which is the same on every CPU that Windows runs on.
 pub fn page_size() -> usize {
     4 << 10
 }
 
-/// Large pages need a privilege that programs rarely have, so all are small.
+/// Large pages need a privilege that programs rarely have, so no mapping is large enough for them.
 pub fn huge_page_size() -> usize {
-    page_size()
+    usize::MAX
 }
 
-/// Does nothing: see [`huge_page_size`].
+/// Is never reached, by [`huge_page_size`].
 pub fn prefer_huge_pages(_mapping: &memmap2::MmapRaw, _offset: usize, _length: usize) {}
 
 /// Zeroed pages at an address of the caller's choice.
@@ -33,6 +36,10 @@ pub struct PlacedMapping(*mut c_void);
 impl PlacedMapping {
     /// Maps `length` bytes at `wanted`, or elsewhere if that is zero, or the range is taken or out of reach.
     pub fn new(wanted: usize, length: usize) -> io::Result<Self> {
+        // The system would call such a size an invalid argument.
+        if length >= ADDRESS_SPACE {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let allocate = |address| {
             let address = std::ptr::without_provenance(address);
             // SAFETY: with `MEM_RESERVE` the call fails for a range that is in use, so no mapping is replaced.

@@ -24,15 +24,17 @@ pub fn forget_buffer(owner: usize, start: u64) {
     }
 }
 
-/// See [`CheckHelper::FindBuffer`](swrast_state::checks::CheckHelper::FindBuffer).
-pub(crate) unsafe extern "C" fn find_buffer(block: *mut Row, mask: u32, size: u64, _: u64, _: u64, _: u64) {
-    // SAFETY: the routine passes two rows.
-    let [low, high] = unsafe { &mut *block.cast::<[Row; 2]>() };
-    let buffers = BUFFERS.get().read().unwrap_or_else(PoisonError::into_inner);
-    for lane in lanes(mask) {
-        let start = u64::from(high[lane]) << 32 | u64::from(low[lane]);
-        // Buffers may overlap, so the nearest start is not the only candidate.
-        let found = buffers.range(..=(start, usize::MAX)).rev().any(|(_, &end)| start.saturating_add(size) <= end);
-        low[lane] = found.into();
+swrast_platform::helper!(
+    /// See [`CheckHelper::FindBuffer`](swrast_state::checks::CheckHelper::FindBuffer).
+    pub(crate) unsafe fn find_buffer(block: *mut Row, mask: u32, size: u64, _: u64, _: u64, _: u64) {
+        // SAFETY: the routine passes two rows.
+        let [low, high] = unsafe { &mut *block.cast::<[Row; 2]>() };
+        let buffers = BUFFERS.get().read().unwrap_or_else(PoisonError::into_inner);
+        for lane in lanes(mask) {
+            let start = u64::from(high[lane]) << 32 | u64::from(low[lane]);
+            // Buffers may overlap, so the nearest start is not the only candidate.
+            let found = buffers.range(..=(start, usize::MAX)).rev().any(|(_, &end)| start.saturating_add(size) <= end);
+            low[lane] = found.into();
+        }
     }
-}
+);

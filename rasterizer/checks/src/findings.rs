@@ -55,23 +55,25 @@ pub(crate) fn log(event: Event, text: impl Display) {
     }
 }
 
-/// See [`CheckHelper::Report`](swrast_state::checks::CheckHelper::Report).
-pub(crate) unsafe extern "C" fn report(block: *mut Row, mask: u32, template: u64, pipeline_name: u64, _: u64, _: u64) {
-    // SAFETY: the template is in the routine's tables, and the name in the arena of the running command buffer.
-    let (template, pipeline_name) = unsafe { (text(template).unwrap_or_default(), text(pipeline_name)) };
-    let mut reported = REPORTED.get().lock();
-    if reported.contains(template) {
-        return;
+swrast_platform::helper!(
+    /// See [`CheckHelper::Report`](swrast_state::checks::CheckHelper::Report).
+    pub(crate) unsafe fn report(block: *mut Row, mask: u32, template: u64, pipeline_name: u64, _: u64, _: u64) {
+        // SAFETY: the template is in the routine's tables, and the name in the arena of the running command buffer.
+        let (template, pipeline_name) = unsafe { (text(template).unwrap_or_default(), text(pipeline_name)) };
+        let mut reported = REPORTED.get().lock();
+        if reported.contains(template) {
+            return;
+        }
+        reported.insert(template.to_owned());
+        let Some(finding) = Finding::parse(&template.to_string_lossy()) else { return };
+        let lane = mask.trailing_zeros() as usize % LANES;
+        // SAFETY: the routine passes a row for each number in the message.
+        let numbers = (0..).map(|row| unsafe { (*block.add(row))[lane] });
+        // SAFETY: for each blank that stands for text, the routine passes the address of some in its tables.
+        let message = unsafe { fill_blanks(&finding.message, pipeline_name, numbers) };
+        publish(&Finding { message, ..finding });
     }
-    reported.insert(template.to_owned());
-    let Some(finding) = Finding::parse(&template.to_string_lossy()) else { return };
-    let lane = mask.trailing_zeros() as usize % LANES;
-    // SAFETY: the routine passes a row for each number in the message.
-    let numbers = (0..).map(|row| unsafe { (*block.add(row))[lane] });
-    // SAFETY: for each blank that stands for text, the routine passes the address of some in its tables.
-    let message = unsafe { fill_blanks(&finding.message, pipeline_name, numbers) };
-    publish(&Finding { message, ..finding });
-}
+);
 
 /// The text at an address, unless that is 0.
 ///
@@ -86,16 +88,18 @@ pub(crate) fn describe_pipeline(name: Option<&CStr>) -> String {
     name.map_or("an unnamed pipeline".into(), |name| format!("pipeline {:?}", name.to_string_lossy()))
 }
 
-/// See [`CheckHelper::StopChecking`](swrast_state::checks::CheckHelper::StopChecking).
-pub(crate) unsafe extern "C" fn stop_checking(_: *mut Row, _: u32, check: u64, reason: u64, _: u64, _: u64) {
-    // SAFETY: the reason is in the routine's tables.
-    let reason = unsafe { CStr::from_ptr(reason as *const _) };
-    let mut reported = REPORTED.get().lock();
-    if let Some(&check) = Check::ALL.get(check as usize).filter(|_| !reported.contains(reason)) {
-        reported.insert(reason.to_owned());
-        stopped_checking(check, reason.to_string_lossy());
+swrast_platform::helper!(
+    /// See [`CheckHelper::StopChecking`](swrast_state::checks::CheckHelper::StopChecking).
+    pub(crate) unsafe fn stop_checking(_: *mut Row, _: u32, check: u64, reason: u64, _: u64, _: u64) {
+        // SAFETY: the reason is in the routine's tables.
+        let reason = unsafe { CStr::from_ptr(reason as *const _) };
+        let mut reported = REPORTED.get().lock();
+        if let Some(&check) = Check::ALL.get(check as usize).filter(|_| !reported.contains(reason)) {
+            reported.insert(reason.to_owned());
+            stopped_checking(check, reason.to_string_lossy());
+        }
     }
-}
+);
 
 /// # Safety
 /// The numbers for each [`Blank::Text`] are the address of zero-terminated text.

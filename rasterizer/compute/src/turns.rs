@@ -17,13 +17,18 @@ thread_local! {
     static END_TURN: Cell<Option<*const dyn Fn()>> = const { Cell::new(None) };
 }
 
-/// The [`swrast_ir::Helper`] that a shader which may be waiting calls now and then.
-pub extern "C" fn pause(_: *mut [u32; LANES], _: u32, _: u64, _: u64, _: u64, _: u64) {
-    if let Some(end_turn) = END_TURN.get() {
-        // SAFETY: a `Participant` keeps the closure alive for as long as it is set.
-        unsafe { (*end_turn)() };
+swrast_platform::helper!(
+    /// The [`swrast_ir::Helper`] that a shader which may be waiting calls now and then.
+    ///
+    /// # Safety
+    /// Any arguments will do.
+    pub unsafe fn pause(_: *mut [u32; LANES], _: u32, _: u64, _: u64, _: u64, _: u64) {
+        if let Some(end_turn) = END_TURN.get() {
+            // SAFETY: a `Participant` keeps the closure alive for as long as it is set.
+            unsafe { (*end_turn)() };
+        }
     }
-}
+);
 
 /// Runs items, given an iterator over the numbers of those that fall to it.
 pub(crate) type Body<'a> = &'a (dyn Fn(&mut dyn Iterator<Item = usize>) + Sync);
@@ -112,7 +117,8 @@ mod tests {
                 // Item 1 is done in its first turn, and each other takes three.
                 for turn in 0..if item == 1 { 1 } else { 3 } {
                     if turn > 0 {
-                        pause(std::ptr::null_mut(), 0, 0, 0, 0, 0);
+                        // SAFETY: any arguments will do.
+                        unsafe { pause(std::ptr::null_mut(), 0, 0, 0, 0, 0) };
                     }
                     *steps.lock() += &item.to_string();
                 }

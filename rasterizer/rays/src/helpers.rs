@@ -34,11 +34,13 @@ fn write(block: &mut Block, lane: usize, words: &[u32]) {
     block.iter_mut().zip(words).for_each(|(row, &word)| row[lane] = word);
 }
 
-unsafe extern "C" fn proceed(block: *mut Row, mask: u32, cancellation: u64, _: u64, _: u64, _: u64) {
-    // SAFETY: the routine passes a whole block, and the cancellation of its device, which outlives it.
-    let (block, cancellation) = unsafe { (&mut *block.cast::<Block>(), &*(cancellation as *const Cancellation)) };
-    proceed_lanes(block, mask, cancellation);
-}
+swrast_platform::helper!(
+    unsafe fn proceed(block: *mut Row, mask: u32, cancellation: u64, _: u64, _: u64, _: u64) {
+        // SAFETY: the routine passes a whole block, and the cancellation of its device, which outlives it.
+        let (block, cancellation) = unsafe { (&mut *block.cast::<Block>(), &*(cancellation as *const Cancellation)) };
+        proceed_lanes(block, mask, cancellation);
+    }
+);
 
 dispatch! {
     fn proceed_lanes<S>(block: &mut Block, mask: u32, cancellation: &Cancellation) {
@@ -57,11 +59,13 @@ dispatch! {
     }
 }
 
-unsafe extern "C" fn describe(block: *mut Row, mask: u32, detail: u64, _: u64, _: u64, _: u64) {
-    // SAFETY: the routine passes a whole block.
-    let block = unsafe { &mut *block.cast::<Block>() };
-    for lane in (0..LANES).filter(|lane| mask >> lane & 1 != 0) {
-        let words = trace::describe(&read::<Subject>(block, lane), Detail::ALL[detail as usize]);
-        write(block, lane, &words);
+swrast_platform::helper!(
+    unsafe fn describe(block: *mut Row, mask: u32, detail: u64, _: u64, _: u64, _: u64) {
+        // SAFETY: the routine passes a whole block.
+        let block = unsafe { &mut *block.cast::<Block>() };
+        for lane in (0..LANES).filter(|lane| mask >> lane & 1 != 0) {
+            let words = trace::describe(&read::<Subject>(block, lane), Detail::ALL[detail as usize]);
+            write(block, lane, &words);
+        }
     }
-}
+);

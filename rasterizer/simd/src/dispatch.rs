@@ -134,18 +134,34 @@ macro_rules! dispatch {
 ///
 /// The square brackets hold what stands before `fn`. The generic parameters repeat those of the surrounding item, the
 /// form first. Evaluate it at compile time, so that only the one function that it picks is compiled.
+///
+/// The name of a macro may come before the brackets. The function is then defined through that.
 #[macro_export]
 macro_rules! routine {
-    ($pointer:ty, [$($qualifier:tt)*] fn<$form:ident $(, $name:ident: $bound:path)*>($($arg:ident: $ty:ty),*) $(-> $ret:ty)? $body:block) => {{
-        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"))]
-        #[cfg_attr(not(target_arch = "x86_64"), inline(never))]
-        $($qualifier)* fn primary<$form: $crate::Simd $(, $name: $bound)*>($($arg: $ty),*) $(-> $ret)? $body
-
-        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "sse4.2"))]
-        $($qualifier)* fn fallback<$form: $crate::Simd $(, $name: $bound)*>($($arg: $ty),*) $(-> $ret)? $body
-
+    ($pointer:ty, [$($qualifier:tt)*] $($function:tt)*) => {
+        $crate::routine!($pointer, $crate::as_written, [$($qualifier)*] $($function)*)
+    };
+    ($pointer:ty, $define:path, [$($qualifier:tt)*] fn<$form:ident $(, $name:ident: $bound:path)*>($($arg:ident: $ty:ty),*) $(-> $ret:ty)? $body:block) => {{
+        $define! {
+            #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"))]
+            #[cfg_attr(not(target_arch = "x86_64"), inline(never))]
+            $($qualifier)* fn primary<$form: $crate::Simd $(, $name: $bound)*>($($arg: $ty),*) $(-> $ret)? $body
+        }
+        $define! {
+            #[cfg_attr(target_arch = "x86_64", target_feature(enable = "sse4.2"))]
+            $($qualifier)* fn fallback<$form: $crate::Simd $(, $name: $bound)*>($($arg: $ty),*) $(-> $ret)? $body
+        }
         if $form::IS_FALLBACK { fallback::<$form $(, $name)*> as $pointer } else { primary::<$form $(, $name)*> as $pointer }
     }};
+}
+
+/// Defines a function for [`routine!`], with no change.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! as_written {
+    ($function:item) => {
+        $function
+    };
 }
 
 /// For tests: evaluates an expression of type `$ret` in every [available](Form::available) form, and gives a vector of

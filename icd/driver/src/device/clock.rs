@@ -43,13 +43,15 @@ impl Clock {
     }
 }
 
-/// See [`Timing::read_clock`].
-///
-/// # Safety
-/// `block` has two rows, and `clock` is the address of a live [`Clock`].
-unsafe extern "C" fn shader_clock(block: *mut [u32; LANES], _: u32, clock: u64, _: u64, _: u64, _: u64) {
-    // SAFETY: a device outlives the work that it runs.
-    let time = unsafe { &*(clock as *const Clock) }.read(READING_TICKS);
-    // SAFETY: the block has two rows, which are the low and the high words of each lane.
-    unsafe { block.cast::<[[u32; LANES]; 2]>().write([[time as u32; _], [(time >> 32) as u32; _]]) };
-}
+swrast_platform::helper!(
+    /// See [`Timing::read_clock`].
+    ///
+    /// # Safety
+    /// `block` has two rows, and `clock` is the address of a live [`Clock`].
+    unsafe fn shader_clock(block: *mut [u32; LANES], _: u32, clock: u64, _: u64, _: u64, _: u64) {
+        // SAFETY: a device outlives the work that it runs.
+        let time = unsafe { &*(clock as *const Clock) }.read(READING_TICKS);
+        // SAFETY: the block has two rows, which are the low and the high words of each lane.
+        unsafe { block.cast::<[[u32; LANES]; 2]>().write([[time as u32; _], [(time >> 32) as u32; _]]) };
+    }
+);

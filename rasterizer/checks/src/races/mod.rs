@@ -134,45 +134,51 @@ unsafe fn window<'a>(detector: u64) -> Option<&'a mut Window> {
     window.filter(|window| !window.is_stopped)
 }
 
-/// See [`CheckHelper::BeginSubgroup`](swrast_state::checks::CheckHelper::BeginSubgroup).
-pub(crate) unsafe extern "C" fn begin_subgroup(
-    block: *mut Row,
-    mask: u32,
-    detector: u64,
-    table: u64,
-    resources: u64,
-    subgroup: u64,
-) {
-    // SAFETY: the routine passes its detector, its description, its resources, and a block of more than two rows.
-    unsafe {
-        let Some(window) = window(detector).filter(|_| mask != 0) else { return };
-        let (resources, names) = (&*(resources as *const Resources), block.cast::<[Row; 2]>().read());
-        if let Some(watched) = window.begin_subgroup(table, resources, subgroup as usize, mask, names) {
-            (*(detector as *const Detector)).watched.store(watched, Ordering::Relaxed);
+swrast_platform::helper!(
+    /// See [`CheckHelper::BeginSubgroup`](swrast_state::checks::CheckHelper::BeginSubgroup).
+    pub(crate) unsafe fn begin_subgroup(
+        block: *mut Row,
+        mask: u32,
+        detector: u64,
+        table: u64,
+        resources: u64,
+        subgroup: u64,
+    ) {
+        // SAFETY: the routine passes its detector, its description, its resources, and a block of more than two rows.
+        unsafe {
+            let Some(window) = window(detector).filter(|_| mask != 0) else { return };
+            let (resources, names) = (&*(resources as *const Resources), block.cast::<[Row; 2]>().read());
+            if let Some(watched) = window.begin_subgroup(table, resources, subgroup as usize, mask, names) {
+                (*(detector as *const Detector)).watched.store(watched, Ordering::Relaxed);
+            }
         }
     }
-}
+);
 
-/// See [`CheckHelper::PassBarrier`](swrast_state::checks::CheckHelper::PassBarrier).
-pub(crate) unsafe extern "C" fn pass_barrier(_: *mut Row, mask: u32, detector: u64, table: u64, subgroup: u64, _: u64) {
-    // SAFETY: the routine passes its detector and the description of the barrier.
-    unsafe {
-        if let Some(window) = window(detector).filter(|_| mask != 0) {
-            window.pass_barrier(table, subgroup as usize, mask);
+swrast_platform::helper!(
+    /// See [`CheckHelper::PassBarrier`](swrast_state::checks::CheckHelper::PassBarrier).
+    pub(crate) unsafe fn pass_barrier(_: *mut Row, mask: u32, detector: u64, table: u64, subgroup: u64, _: u64) {
+        // SAFETY: the routine passes its detector and the description of the barrier.
+        unsafe {
+            if let Some(window) = window(detector).filter(|_| mask != 0) {
+                window.pass_barrier(table, subgroup as usize, mask);
+            }
         }
     }
-}
+);
 
-/// See [`CheckHelper::Access`](swrast_state::checks::CheckHelper::Access).
-pub(crate) unsafe extern "C" fn access(block: *mut Row, mask: u32, detector: u64, table: u64, base: u64, packed: u64) {
-    // SAFETY: the routine passes its detector, the description of the access, and a block of more than four rows.
-    let (window, site, rows) = unsafe {
-        let Some(window) = window(detector) else { return };
-        let Some(site) = window.accesses.recent(table).or_else(|| window.number_access(table)) else { return };
-        (window, site, &*block.cast())
-    };
-    let call = Call { site, subgroup: packed as u32 as usize, mask, base, size: (packed >> 32) as u32, rows };
-    if call.size != 0 {
-        window.note(&call);
+swrast_platform::helper!(
+    /// See [`CheckHelper::Access`](swrast_state::checks::CheckHelper::Access).
+    pub(crate) unsafe fn access(block: *mut Row, mask: u32, detector: u64, table: u64, base: u64, packed: u64) {
+        // SAFETY: the routine passes its detector, the description of the access, and a block of more than four rows.
+        let (window, site, rows) = unsafe {
+            let Some(window) = window(detector) else { return };
+            let Some(site) = window.accesses.recent(table).or_else(|| window.number_access(table)) else { return };
+            (window, site, &*block.cast())
+        };
+        let call = Call { site, subgroup: packed as u32 as usize, mask, base, size: (packed >> 32) as u32, rows };
+        if call.size != 0 {
+            window.note(&call);
+        }
     }
-}
+);

@@ -48,7 +48,7 @@ fn is_finite<S: Simd>([red, green, blue, alpha]: Color<S>, channels: usize) -> b
 }
 
 /// The call block, the active lanes, the view record, the sampler record, the operands and the gathered component.
-type Helper = unsafe extern "C" fn(*mut Row, u32, u64, u64, u64, u64);
+type Helper = swrast_platform::Helper<Row>;
 
 dispatch! {
     /// The address of the table of helper functions that suits this CPU.

@@ -25,7 +25,8 @@ macro_rules! helper {
     (<$form:ident $(, $kernel:ident)?> sampled: $sampled:literal, |$call:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {
         routine!(
             Helper,
-            [unsafe extern "C"] fn<$form $(, $kernel: Kernel)?>(
+            swrast_platform::helper,
+            [unsafe] fn<$form $(, $kernel: Kernel)?>(
                 block: *mut Row, _mask: u32, view: u64, sampler: u64, operands: u64, _extra: u64
             ) {
                 let sampler = if $sampled { sampler as *const _ } else { &raw const DEFAULT_SAMPLER };
@@ -94,53 +95,50 @@ const fn after_interior<S: Simd, K: Kernel>() -> Helper {
 /// The routine for flat images of one class, which picks among the others and jumps there.
 const fn flat<S: Simd, K: Kernel>() -> Helper {
     // It has no vector code, and without the form's instructions it cannot inline the routines that have.
-    #[inline(never)]
-    unsafe extern "C" fn pick<S: Simd, K: Kernel>(
-        block: *mut Row,
-        _: u32,
-        view: u64,
-        sampler: u64,
-        operands: u64,
-        _: u64,
-    ) {
-        // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
-        let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
-        let only_level = call.view().levels == 1 && !call.has(Operands::LAYER | Operands::GRAD);
-        let nearest = || [call.state().min_filter, call.state().mag_filter] == [Filter::Nearest; 2];
-        // SAFETY: each of these takes the same calls as this routine, for its kernel is the same or `Dynamic`.
-        unsafe {
-            match (call.sampler().linear, only_level) {
-                (true, true) => call.hand_over(const { interior_only_level::<S, K>() }),
-                (true, false) if call.operands() == Operands::XY => call.hand_over(
-                    const { if K::IS_COMMON { interior_coordinate::<S, K>() } else { interior_flat::<S, K>() } },
-                ),
-                (true, false) => call.hand_over(const { interior_flat::<S, K>() }),
-                (false, true) if nearest() => call.hand_over(const { plain_only_level::<S, K>() }),
-                (false, _) => call.hand_over(const { after_interior::<S, K>() }),
+    swrast_platform::helper!(
+        #[inline(never)]
+        unsafe fn pick<S: Simd, K: Kernel>(block: *mut Row, _: u32, view: u64, sampler: u64, operands: u64, _: u64) {
+            // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
+            let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
+            let only_level = call.view().levels == 1 && !call.has(Operands::LAYER | Operands::GRAD);
+            let nearest = || [call.state().min_filter, call.state().mag_filter] == [Filter::Nearest; 2];
+            // SAFETY: each of these takes the same calls as this routine, for its kernel is the same or `Dynamic`.
+            unsafe {
+                match (call.sampler().linear, only_level) {
+                    (true, true) => call.hand_over(const { interior_only_level::<S, K>() }),
+                    (true, false) if call.operands() == Operands::XY => call.hand_over(
+                        const { if K::IS_COMMON { interior_coordinate::<S, K>() } else { interior_flat::<S, K>() } },
+                    ),
+                    (true, false) => call.hand_over(const { interior_flat::<S, K>() }),
+                    (false, true) if nearest() => call.hand_over(const { plain_only_level::<S, K>() }),
+                    (false, _) => call.hand_over(const { after_interior::<S, K>() }),
+                }
             }
         }
-    }
+    );
     pick::<S, K>
 }
 
 /// The routine for flat images whose sampler is not plain, and for null views.
 const fn unusual_flat<S: Simd>() -> Helper {
-    #[inline(never)]
-    unsafe extern "C" fn pick<S: Simd>(block: *mut Row, _: u32, view: u64, sampler: u64, operands: u64, _: u64) {
-        // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
-        let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
-        let general = const { general_sample::<S>() };
-        // SAFETY: null views and blocks go to the general routine, and each other class to a kernel that suits it.
-        unsafe {
-            match call.plane().class {
-                _ if !call.sampler().linear || call.state().max_anisotropy == 1.0 => call.hand_over(general),
-                TexelClass::Null | TexelClass::Blocks => call.hand_over(general),
-                TexelClass::Unorm8x4 => call.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
-                TexelClass::Srgb8x4 => call.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
-                _ => call.hand_over(const { interior_anisotropic::<S, Dynamic>() }),
+    swrast_platform::helper!(
+        #[inline(never)]
+        unsafe fn pick<S: Simd>(block: *mut Row, _: u32, view: u64, sampler: u64, operands: u64, _: u64) {
+            // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
+            let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
+            let general = const { general_sample::<S>() };
+            // SAFETY: null views and blocks go to the general routine, and each other class to a kernel that suits it.
+            unsafe {
+                match call.plane().class {
+                    _ if !call.sampler().linear || call.state().max_anisotropy == 1.0 => call.hand_over(general),
+                    TexelClass::Null | TexelClass::Blocks => call.hand_over(general),
+                    TexelClass::Unorm8x4 => call.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
+                    TexelClass::Srgb8x4 => call.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
+                    _ => call.hand_over(const { interior_anisotropic::<S, Dynamic>() }),
+                }
             }
         }
-    }
+    );
     pick::<S>
 }
 
