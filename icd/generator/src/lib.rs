@@ -54,7 +54,6 @@ pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, target_syste
 
 /// Sets `cfg(offers = "NAME")` for those of the systems' own extensions that this build has.
 fn set_cfgs(capabilities: &Capabilities) {
-    println!("cargo::rustc-check-cfg=cfg(offers, values(\"VK_EXT_metal_surface\"))");
     for (name, _) in &capabilities.system_extensions {
         println!("cargo::rustc-check-cfg=cfg(offers, values({name:?}))");
         if capabilities.extensions.contains(name) {

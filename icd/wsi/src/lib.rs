@@ -1,4 +1,4 @@
-//! Shows finished frames on X11, Wayland, Win32 and headless surfaces.
+//! Shows finished frames on X11, Wayland, Win32, Metal and headless surfaces.
 //!
 //! A [`Presenter`] copies each frame out of the swapchain image, so the window system never sees an image that is being
 //! drawn and the image is free again as soon as [`Presenter::present`] returns. The window system's libraries are
@@ -9,6 +9,8 @@
 mod capture;
 mod frame;
 mod headless;
+#[cfg(target_os = "macos")]
+mod metal;
 #[cfg(target_os = "linux")]
 mod shared_memory;
 #[cfg(target_os = "linux")]
