@@ -133,10 +133,7 @@ fn conclude_update(summary: &Summary) -> bool {
 
 /// This command line with `--update`, as a shell takes it. It keeps the thresholds, which decide what is replaced.
 fn command_that_updates() -> String {
-    let quoted = std::env::args_os().skip(2).map(|argument| {
-        let argument = argument.to_string_lossy();
-        shlex::try_quote(&argument).expect("an argument holds no zero byte").into_owned()
-    });
+    let quoted = std::env::args_os().skip(2).map(|argument| crate::system::quote(&argument.to_string_lossy()));
     format!("swrast compare --update {}", quoted.collect::<Vec<_>>().join(" "))
 }
 

@@ -1,33 +1,26 @@
 //! Finds the driver's library and makes a manifest that shows it to the Vulkan loader.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
-use anyhow::{Context, Result, ensure};
-use rustix::fs::{MemfdFlags, StatVfsMountFlags, memfd_create, statvfs};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-const LIBRARY: &str = "libvulkan_swrast.so";
-const MANIFEST: &str = include_str!("../../swrast_icd.json");
-/// Where the temporary folder goes if `TMPDIR` will not do.
-const SYSTEM_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
-/// The loader splits lists of manifests at colons, and `dlopen` expands words that start with a dollar sign.
-const SPECIAL_IN_PATHS: &[u8] = b":$";
+use crate::manifest;
+use crate::system::{self, LIBRARY, Library, Placed};
 
 #[cfg(feature = "embedded-driver")]
 static EMBEDDED: &[u8] = swrast_embed::shared_library!(vulkan_swrast);
 #[cfg(not(feature = "embedded-driver"))]
 static EMBEDDED: &[u8] = &[];
 
+/// The variable that moves the temporary folder.
+const TEMPORARY_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+
 /// Which build of the driver to use.
 #[derive(clap::Args)]
 pub struct Choice {
-    /// Uses this libvulkan_swrast.so instead of the one that came with the command
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help = format!("Uses this {LIBRARY} instead of the one that came with the command"))]
     library: Option<PathBuf>,
 }
 
@@ -36,39 +29,49 @@ pub struct Driver {
     pub library: PathBuf,
     pub manifest: PathBuf,
     folder: TempDir,
-    /// The library, if it is kept in memory.
-    _memory: Option<File>,
+    _placed: Placed,
 }
 
 impl Choice {
+    /// Whether the library is the one inside this executable.
+    pub fn is_embedded(&self) -> bool {
+        self.library.is_none() && !EMBEDDED.is_empty()
+    }
+
     pub fn prepare(&self) -> Result<Driver> {
-        let installed = match &self.library {
-            None if !EMBEDDED.is_empty() => None,
-            given => {
-                let path = given.clone().map_or_else(installed_library, Ok)?;
-                ensure!(path.is_file(), "there is no driver library at {}", path.display());
-                ensure!(may_hold_code(&path), "{} is on a noexec file system: copy it to another", path.display());
-                Some(path.canonicalize()?)
-            }
-        };
-        let given = std::path::absolute(std::env::temp_dir()).ok();
-        let parents = given.into_iter().chain(SYSTEM_FOLDERS.map(PathBuf::from));
-        let mut parents: Vec<_> = parents
-            .filter(|path| !path.as_os_str().as_bytes().iter().any(|it| SPECIAL_IN_PATHS.contains(it)))
-            .collect();
+        let file = (!self.is_embedded()).then(|| self.file()).transpose()?;
+        let library = file.as_deref().map_or(Library::Embedded(EMBEDDED), Library::File);
+        let parents = std::path::absolute(env::temp_dir()).into_iter().chain(system::spare_temporary_folders());
+        let is_special = |byte: &u8| system::SPECIAL_IN_PATHS.contains(byte);
+        let mut parents: Vec<_> =
+            parents.filter(|path| !path.as_os_str().as_encoded_bytes().iter().any(is_special)).collect();
         // A library in memory is out of reach for a program that hides /proc, so that is the last resort.
-        parents.sort_by_key(|parent| installed.is_none() && !may_hold_code(parent));
-        let attempts = parents.iter().map(|parent| Driver::new(parent, installed.as_deref()));
-        attempts.flatten().next().with_context(|| {
-            format!("cannot write a temporary folder in any of {parents:?}; point TMPDIR at a writable one")
+        parents.sort_by_key(|parent| file.is_none() && !system::may_hold_code(parent));
+        parents.iter().find_map(|parent| Driver::new(parent, library).ok()).with_context(|| {
+            format!("cannot write a temporary folder in any of {parents:?}; point {TEMPORARY_VARIABLE} at a writable one")
         })
+    }
+
+    /// What to do when [`Driver::ensure_registered`] fails.
+    pub fn how_to_register(&self) -> String {
+        let option = self.library.as_ref().map(|path| format!(" --library {}", system::quote(&path.to_string_lossy())));
+        format!("run `swrast register{}` once, or use a terminal that is not elevated", option.unwrap_or_default())
+    }
+
+    fn file(&self) -> Result<PathBuf> {
+        let path = self.library.clone().map_or_else(installed_library, Ok)?;
+        ensure!(path.is_file(), "there is no driver library at {}", path.display());
+        ensure!(system::may_hold_code(&path), "{} is on a noexec file system: copy it to another", path.display());
+        Ok(system::library_path(&path)?)
     }
 }
 
 fn installed_library() -> Result<PathBuf> {
-    let program = std::env::current_exe()?;
-    // Where a build, the tarball and the Debian package have the library, from the folder of this program.
-    let folders = [".", "../lib", &format!("../lib/{}-linux-gnu", std::env::consts::ARCH)];
+    // Only Linux follows a link to the executable by itself. Some drives on Windows have no canonical paths.
+    let program = env::current_exe()?;
+    let program = if program.is_symlink() { program.canonicalize()? } else { program };
+    // From the folder of this program: a build and the zip, then the tarball and the wheel, then the Debian package.
+    let folders = [".", "../lib", &format!("../lib/{}-linux-gnu", env::consts::ARCH)];
     let found = folders.iter().map(|folder| program.with_file_name(folder).join(LIBRARY)).find(|path| path.exists());
     found.with_context(|| {
         format!(
@@ -78,36 +81,35 @@ fn installed_library() -> Result<PathBuf> {
     })
 }
 
-/// Whether a library on the file system of `path` can be loaded.
-fn may_hold_code(path: &Path) -> bool {
-    !statvfs(path).is_ok_and(|system| system.f_flag.contains(StatVfsMountFlags::NOEXEC))
-}
-
 impl Driver {
-    /// Makes a folder in `parent` with a manifest for the `installed` library, or else for the embedded one.
-    fn new(parent: &Path, installed: Option<&Path>) -> io::Result<Self> {
-        let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("swrast-").permissions(private).tempdir_in(parent)?;
-        let (entry, mut memory) = (folder.path().join(LIBRARY), None);
-        match installed {
-            Some(library) => symlink(library, &entry)?,
-            None if may_hold_code(parent) => fs::write(&entry, EMBEDDED)?,
-            None => {
-                let file = memory.insert(File::from(memfd_create(LIBRARY, MemfdFlags::CLOEXEC)?));
-                file.write_all(EMBEDDED)?;
-                symlink(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), &entry)?;
-            }
-        }
-        // A relative path keeps the user's folder names out of the JSON, whose escapes some loaders do not undo.
-        let mut json: serde_json::Value = serde_json::from_str(MANIFEST)?;
-        json["ICD"]["library_path"] = format!("./{LIBRARY}").into();
-        let manifest = folder.path().join("swrast_icd.json");
-        fs::write(&manifest, json.to_string())?;
-        Ok(Self { library: installed.map_or(entry, Path::to_owned), manifest, folder, _memory: memory })
+    /// Makes a folder in `parent` with a manifest for the library.
+    fn new(parent: &Path, library: Library) -> io::Result<Self> {
+        let folder = system::private_folder(parent)?;
+        let placed = system::place_library(library, folder.path())?;
+        let manifest = folder.path().join(manifest::NAME);
+        fs::write(&manifest, manifest::text(&placed.name))?;
+        let library = match library {
+            Library::File(path) => path.to_owned(),
+            Library::Embedded(_) => folder.path().join(LIBRARY),
+        };
+        Ok(Self { library, manifest, folder, _placed: placed })
     }
 
     /// A folder that only this user can read, and that goes with the driver.
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// Fails unless this very build is the swrast that an elevated program gets, whatever its environment says.
+    pub fn ensure_registered(&self) -> Result<()> {
+        const REASON: &str = "this process is elevated, so the Vulkan loader takes drivers from the registry alone";
+        let own = fs::read(&self.library).with_context(|| format!("cannot read {}", self.library.display()))?;
+        let manifests = system::installed_manifests();
+        let libraries: Vec<_> = manifests.iter().filter_map(|path| manifest::swrast_library(path)).collect();
+        ensure!(!libraries.is_empty(), "{REASON}, and swrast is not there");
+        match libraries.iter().find(|library| !fs::read(library).is_ok_and(|bytes| bytes == own)) {
+            Some(other) => bail!("{REASON}, and that names another build of swrast, {}", other.display()),
+            None => Ok(()),
+        }
     }
 }

@@ -3,7 +3,11 @@
 mod compare;
 mod doctor;
 mod driver;
+mod manifest;
+#[cfg(windows)]
+mod register;
 mod run;
+mod system;
 
 use std::process::ExitCode;
 
@@ -27,6 +31,12 @@ enum Command {
     Compare(compare::Options),
     /// Checks that the driver works on this machine, and says how to mend what does not
     Doctor(driver::Choice),
+    /// Installs the driver for every program on this machine. Elevated programs find it in no other way
+    #[cfg(windows)]
+    Register(driver::Choice),
+    /// Undoes `swrast register`
+    #[cfg(windows)]
+    Unregister,
 }
 
 /// The exit status for an error of the command itself, as for a usage error.
@@ -37,6 +47,10 @@ fn main() -> ExitCode {
         Command::Run(options) => run::run(&options),
         Command::Compare(options) => compare::compare(&options),
         Command::Doctor(choice) => doctor::doctor(&choice),
+        #[cfg(windows)]
+        Command::Register(choice) => register::register(&choice),
+        #[cfg(windows)]
+        Command::Unregister => register::unregister(),
     };
     status.unwrap_or_else(|error| {
         swrast_settings::report(format_args!("{error:#}"));

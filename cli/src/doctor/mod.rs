@@ -1,11 +1,10 @@
 //! `swrast doctor`.
 
-mod display;
 mod shaders;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::Path;
+use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -14,7 +13,8 @@ use swrast_platform::InstructionSet;
 use swrast_platform::file::is_private_folder;
 use swrast_settings::Settings;
 
-use crate::driver;
+use crate::system::{self, Diagnosis};
+use crate::{driver, manifest};
 
 const REPORT_A_BUG: &str = "try again with SWRAST_CACHE=off and SWRAST_AVX2=off, and report this output as a bug";
 
@@ -50,6 +50,12 @@ impl Report {
 
 /// Checks each thing that `swrast run` needs, in the order in which it needs them.
 pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
+    if system::KEEPS_LOADED_FILES
+        && choice.is_embedded()
+        && let Ok(driver) = choice.prepare()
+    {
+        return in_another_process(driver);
+    }
     let mut report = Report::default();
     if InstructionSet::detect().is_none() {
         let fix = "use a newer CPU; in a virtual machine or an emulator, choose a newer CPU model";
@@ -58,12 +64,12 @@ pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
     check_settings(&mut report);
     match choice.prepare() {
         Ok(driver) => {
-            check_driver(&mut report, &driver);
-            display::check(&mut report, Some(driver.folder()));
+            check_driver(&mut report, choice, &driver);
+            check_displays(&mut report, Some(driver.folder()));
         }
         Err(error) => {
             report.check("driver", Err(error), "do as that says, or install swrast again");
-            display::check(&mut report, None);
+            check_displays(&mut report, None);
         }
     }
     print(&match report.problems {
@@ -72,6 +78,25 @@ pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
         count => format!("{count} problems."),
     });
     Ok(if report.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Leaves the loading of a temporary library to a child, so that the file can be deleted afterwards.
+fn in_another_process(driver: driver::Driver) -> Result<ExitCode> {
+    let supervisor = system::Supervisor::new()?;
+    let status = supervisor.run(Command::new(env::current_exe()?).args(["doctor", "--library"]).arg(&driver.library))?;
+    supervisor.dismiss();
+    drop(driver);
+    Ok(system::end_like(status))
+}
+
+fn check_displays(report: &mut Report, folder: Option<&Path>) {
+    for diagnosis in system::diagnose_displays(folder) {
+        match diagnosis {
+            Diagnosis::Works(text) => report.line("ok", "display", &text),
+            Diagnosis::Note(text) => report.line("note", "display", &text),
+            Diagnosis::Broken { error, fix } => _ = report.check("display", Err(error), &fix),
+        }
+    }
 }
 
 fn check_settings(report: &mut Report) {
@@ -104,20 +129,24 @@ fn describe_cache(folder: &Path) -> Result<String> {
     Ok(format!("{}, {:.1} MB", folder.display(), size(folder) as f64 / 1e6))
 }
 
-fn check_driver(report: &mut Report, driver: &driver::Driver) {
+fn check_driver(report: &mut Report, choice: &driver::Choice, driver: &driver::Driver) {
     let direct = Driver::Library(driver.library.clone());
     let loaded = direct.entry().map(|_| driver.library.display().to_string());
     let fix = "install a build for this system";
     if !report.check("driver", loaded, fix) {
         return;
     }
-    let registration = registered_manifest();
+    let registration = manifest::in_effect();
     let through_loader = Driver::Manifest(driver.manifest.clone());
-    let fix = "install the Vulkan loader: apt install libvulkan1, or dnf install vulkan-loader";
-    let has_loader = report.check("loader", loader_version(&through_loader), fix);
-    let gpu = Options::new(if has_loader { through_loader } else { direct }).open();
+    let has_loader = report.check("loader", loader_version(&through_loader), system::HOW_TO_GET_THE_LOADER);
+    let is_reachable = !system::is_elevated() || {
+        let registered = driver.ensure_registered().map(|()| "this build is registered, as it has to be".into());
+        report.check("elevated", registered, &choice.how_to_register())
+    };
+    let uses_loader = has_loader && is_reachable;
+    let gpu = Options::new(if uses_loader { through_loader } else { direct }).open();
     let fix = "run this again with VK_LOADER_DEBUG=error,driver to see why, and unset other VK_* variables";
-    let finder = if has_loader { ", found by the loader" } else { "" };
+    let finder = if uses_loader { ", found by the loader" } else { "" };
     let describe = |gpu: &Gpu| format!("{}, Vulkan {}{finder}", gpu.name(), version(gpu.properties().api_version));
     report.check("device", gpu.as_ref().map(describe).map_err(|error| anyhow!("{error:#}")), fix);
     let Ok(gpu) = gpu else { return };
@@ -126,7 +155,8 @@ fn check_driver(report: &mut Report, driver: &driver::Driver) {
     match registration {
         Some(path) => report.line("ok", "system", &format!("every program finds swrast through {}", path.display())),
         None => {
-            report.line("note", "system", "only programs under `swrast run` find swrast; the .deb registers it for all")
+            let note = format!("only programs under `swrast run` find swrast; {}", system::HOW_TO_REGISTER);
+            report.line("note", "system", &note);
         }
     }
 }
@@ -138,27 +168,7 @@ fn version(version: u32) -> String {
 fn loader_version(driver: &Driver) -> Result<String> {
     // SAFETY: the query has no preconditions.
     let found = unsafe { driver.entry()?.try_enumerate_instance_version() }?;
-    Ok(format!("libvulkan.so.1, version {}", version(found.unwrap_or(vk::API_VERSION_1_0))))
-}
-
-/// The manifest through which a program that is started from this environment finds swrast.
-fn registered_manifest() -> Option<PathBuf> {
-    let listed = |name| env::var_os(name).map(|paths| env::split_paths(&paths).collect::<Vec<_>>());
-    let candidates = listed("VK_DRIVER_FILES").or_else(|| listed("VK_ICD_FILENAMES")).unwrap_or_else(|| {
-        let home = env::home_dir().into_iter().flat_map(|home| [home.join(".config"), home.join(".local/share")]);
-        let roots = home.chain(["/etc", "/usr/local/share", "/usr/share"].map(PathBuf::from));
-        let roots = roots.chain(listed("XDG_DATA_DIRS").unwrap_or_default());
-        let manifests = roots.flat_map(|root| fs::read_dir(root.join("vulkan/icd.d"))).flatten().flatten();
-        manifests.map(|entry| entry.path()).chain(listed("VK_ADD_DRIVER_FILES").unwrap_or_default()).collect()
-    });
-    candidates.into_iter().find(|path| leads_to_swrast(path))
-}
-
-/// Whether a manifest names swrast's library, at a path where there is one. A bare name is for `dlopen` to search.
-fn leads_to_swrast(manifest: &Path) -> bool {
-    let json: serde_json::Value = serde_json::from_slice(&fs::read(manifest).unwrap_or_default()).unwrap_or_default();
-    let library = json["ICD"]["library_path"].as_str().unwrap_or_default();
-    library.contains("libvulkan_swrast") && (!library.contains('/') || manifest.with_file_name(library).exists())
+    Ok(format!("{}, version {}", system::LOADER, version(found.unwrap_or(vk::API_VERSION_1_0))))
 }
 
 fn draw(gpu: &Gpu) -> Result<String> {

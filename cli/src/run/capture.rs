@@ -20,9 +20,13 @@ fn is_frame(name: &str) -> bool {
 
 fn remove_frames(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_name().to_str().is_some_and(is_frame) {
-            fs::remove_file(entry.path())?;
+        // Where case does not count, a name in capitals is in the driver's way too. Elsewhere it is another file's.
+        let name = entry?.file_name().to_ascii_lowercase();
+        if name.to_str().is_some_and(is_frame) {
+            match fs::remove_file(folder.join(name)) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
         }
     }
     Ok(())

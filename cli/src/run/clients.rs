@@ -2,6 +2,8 @@
 
 use swrast_settings::Settings;
 
+use crate::system;
+
 /// The libraries' own variables that make them choose Vulkan, and accept a CPU without a conformance certificate.
 ///
 /// Zink's are left out. Many libraries probe OpenGL as they start, and through Zink that would open a device in a
@@ -22,9 +24,13 @@ const SWITCHES: [(&str, &str); 7] = [
     ("ANGLE_DEFAULT_PLATFORM", "vulkan"),
 ];
 
+fn supported_switches() -> impl Iterator<Item = (&'static str, &'static str)> {
+    SWITCHES.into_iter().filter(|(name, _)| !system::UNSUPPORTED_SWITCHES.contains(name))
+}
+
 /// The switches that the user has not set.
 pub fn switches() -> impl Iterator<Item = (&'static str, &'static str)> {
-    SWITCHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none())
+    supported_switches().filter(|(name, _)| std::env::var_os(name).is_none())
 }
 
 /// The likely reasons why a program opened no device, each with its fix.
@@ -33,14 +39,14 @@ pub fn advice(settings: &Settings) -> Vec<String> {
     if settings.conformance_version[0] == 0 {
         lines.push("if it uses wgpu, which hides uncertified devices, add --conformance-version 1.4.0.0".to_owned());
     }
-    for (name, wanted) in SWITCHES {
+    for (name, wanted) in supported_switches() {
         if let Some(value) = std::env::var_os(name).filter(|value| !value.eq_ignore_ascii_case(wanted)) {
             lines.push(format!("{name} is set to {value:?}; unset it to get {wanted:?}"));
         }
     }
+    lines.extend(system::ADVICE.iter().map(|&line| line.to_owned()));
     lines.extend(
         [
-            "if it uses OpenGL, set LIBGL_ALWAYS_SOFTWARE=1 and GALLIUM_DRIVER=zink",
             "if it gives its children a new environment, as tox, sudo and containers do, pass VK_DRIVER_FILES and \
              VK_ICD_FILENAMES on",
             "`swrast doctor` checks the Vulkan loader and the driver",

@@ -1,26 +1,23 @@
 //! `swrast run`.
 
 mod capture;
-pub mod child;
 mod clients;
 mod log;
 mod options;
 mod sarif;
 mod verdict;
-pub mod xvfb;
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use swrast_settings::{Settings, job, report};
 
-use child::Signals;
+use crate::system::{self, Display, Supervisor};
 use log::Log;
 pub use options::Options;
-use xvfb::Xvfb;
 
 /// The statuses that shells give a program that is missing, and one that cannot be started.
 const NOT_FOUND: u8 = 127;
@@ -38,11 +35,6 @@ fn write_report(options: &Options, results: &sarif::Results) -> Result<()> {
     write(path, &format!("{:#}\n", sarif::log(results, &root, options.program[0].as_ref())))
 }
 
-/// Whether the environment names an X or a Wayland display.
-pub fn has_display() -> bool {
-    ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().filter_map(std::env::var_os).any(|value| !value.is_empty())
-}
-
 /// Shows the program this driver and no other.
 fn show_driver(command: &mut Command, manifest: &Path) {
     command.envs(job::MANIFEST_VARIABLES.map(|name| (name, manifest)));
@@ -50,6 +42,7 @@ fn show_driver(command: &mut Command, manifest: &Path) {
         command.env_remove(filter);
     }
     command.envs(clients::switches());
+    system::show_loader(command);
 }
 
 /// Runs the program and ends as it did, unless it succeeded without what was asked for.
@@ -67,37 +60,35 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
 
     // From here on a signal waits for the program, so that nothing is left behind.
-    let signals = Signals::hold();
+    let supervisor = Supervisor::new()?;
     let driver = options.driver.prepare()?;
+    if system::is_elevated() {
+        driver.ensure_registered().map_err(|error| anyhow!("{error:#}: {}", options.driver.how_to_register()))?;
+    }
     let log = Log::create(driver.folder())?;
     variables.push(("SWRAST_LOG", log.path().into()));
     job::save(&driver.manifest, &variables).context("cannot write to the temporary folder")?;
-    let mut command = Command::new(&options.program[0]);
-    command.args(&options.program[1..]).envs(variables);
-    show_driver(&mut command, &driver.manifest);
-    let wants_server = !options.no_xvfb && !has_display();
-    let server = if wants_server { Xvfb::start(options.screen, driver.folder(), &signals)? } else { None };
-    command.envs(server.iter().flat_map(Xvfb::variables));
+    let display = Display::provide(options.private_screen(), driver.folder(), &supervisor)?;
 
-    let status = match signals.run(&mut command) {
+    let ended = system::command(&options.program[0]).and_then(|mut command| {
+        command.args(&options.program[1..]).envs(variables).envs(display.variables());
+        show_driver(&mut command, &driver.manifest);
+        supervisor.run(&mut command)
+    });
+    let status = match ended {
         Ok(status) => status,
         Err(error) => {
             report(format_args!("cannot run {}: {error}", options.program[0].display()));
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_RUNNABLE }));
         }
     };
-    let display_hint = match (&server, has_display()) {
-        (Some(_), _) => "",
-        (None, true) => "; `swrast doctor` checks the display that is set",
-        (None, false) if wants_server => "; there is no display, and Xvfb is not installed",
-        (None, false) => "; there is no display",
-    };
-    let (passed, results) = verdict::judge(&log, &asked, status, display_hint);
+    let (passed, results) = verdict::judge(&log, &asked, status, display.hint());
+    supervisor.dismiss();
     write_report(options, &results)?;
     // The log that was inherited is that of an enclosing `swrast run`, or the user's.
     if let Some(outer) = &inherited.log {
         log.copy_to(outer).with_context(|| format!("cannot write {}", outer.display()))?;
     }
-    drop((server, driver));
-    Ok(if status.success() && !passed { ExitCode::FAILURE } else { child::end_like(status) })
+    drop((display, driver));
+    Ok(if status.success() && !passed { ExitCode::FAILURE } else { system::end_like(status) })
 }

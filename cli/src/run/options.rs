@@ -7,8 +7,8 @@ use anyhow::{Result, bail, ensure};
 use swrast_settings::finding::Check;
 use swrast_settings::{Reports, Settings};
 
-use super::xvfb::Screen;
 use crate::driver;
+use crate::system::{self, Screen};
 
 pub type Variables = Vec<(&'static str, OsString)>;
 
@@ -57,8 +57,7 @@ pub struct Options {
     /// Threads that work on one job [default: one for each CPU]
     #[arg(long, value_name = "N")]
     threads: Option<OsString>,
-    /// The folder that keeps compiled shaders, or off [default: ~/.cache/swrast]
-    #[arg(long, value_name = "DIR|off")]
+    #[arg(long, value_name = "DIR|off", help = system::CACHE_HELP)]
     cache: Option<OsString>,
     /// Loses the device when a submission runs longer than this [default: off]
     #[arg(long, value_name = "SECONDS|off")]
@@ -75,17 +74,23 @@ pub struct Options {
     /// What to dump: a list of ir, passes, clif, asm, perf and optimizations
     #[arg(long, value_name = "LIST")]
     debug: Option<OsString>,
-    /// The size of the private X server's screen
-    #[arg(long, value_name = "WxH", default_value = "1920x1080")]
-    pub screen: Screen,
-    /// Starts no X server, even if there is no display
+    /// The size of the private X server's screen, on Linux
+    #[arg(long, value_name = "WxH", default_value = "1920x1080", value_parser = screen)]
+    screen: Screen,
+    /// Starts no X server, even if there is no display. Only Linux ever does
     #[arg(long)]
-    pub no_xvfb: bool,
+    no_xvfb: bool,
     #[command(flatten)]
     pub driver: driver::Choice,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     pub program: Vec<OsString>,
+}
+
+fn screen(text: &str) -> Result<Screen, &'static str> {
+    let length = |text: &str| text.trim().parse().ok().filter(|length| (1..=i16::MAX as u16).contains(length));
+    let size = text.split_once(['x', 'X']).and_then(|(width, height)| Some(Screen(length(width)?, length(height)?)));
+    size.ok_or("expected a size such as 1280x720")
 }
 
 /// The option that sets a variable, without its dashes.
@@ -112,6 +117,11 @@ impl Options {
             }
         }
         Ok((variables, asked))
+    }
+
+    /// The screen of a private display, if the program may get one.
+    pub fn private_screen(&self) -> Option<Screen> {
+        (!self.no_xvfb).then_some(self.screen)
     }
 
     fn asks_for(&self, check: Check) -> bool {

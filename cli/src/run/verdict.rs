@@ -9,6 +9,7 @@ use swrast_settings::{Settings, report};
 use super::clients;
 use super::log::{Log, Totals};
 use super::sarif::Results;
+use crate::system;
 
 /// Says on stderr what went wrong or did not happen. Gives whether the job has passed, and the same for a report.
 pub fn judge(log: &Log, asked: &Settings, status: ExitStatus, display_hint: &str) -> (bool, Results) {
@@ -36,7 +37,7 @@ pub fn judge(log: &Log, asked: &Settings, status: ExitStatus, display_hint: &str
     // The processes have printed their reports too, but test runners swallow the stderr of a test that passes.
     warnings.iter().chain(&failures(&totals)).chain(&errors).for_each(report);
     let passed = errors.is_empty() && totals.failures.is_empty();
-    errors.extend((!status.success()).then(|| format!("the program ended with {status}")));
+    errors.extend((!status.success()).then(|| format!("the program ended with {}", system::describe_end(status))));
     (passed, Results { findings: totals.findings, warnings, errors })
 }
 

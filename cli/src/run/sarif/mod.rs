@@ -4,7 +4,8 @@ mod rules;
 mod sources;
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path};
+use std::ffi::OsStr;
+use std::path::{Component, Path, Prefix};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
@@ -142,10 +143,25 @@ fn physical_location(path: &Path, line: u32, column: Option<u32>) -> Value {
 
 /// A relative reference, or a `file` URI for an absolute path.
 fn uri(path: &Path) -> String {
-    let segments = path.components().filter(|part| !matches!(part, Component::RootDir | Component::CurDir));
-    let segments = segments.map(|part| percent_encode(part.as_os_str().as_encoded_bytes(), ESCAPED).to_string());
-    let prefix = if path.has_root() { "file:///" } else { "" };
-    prefix.to_owned() + &segments.collect::<Vec<_>>().join("/")
+    let encode = |name: &OsStr| percent_encode(name.as_encoded_bytes(), ESCAPED).to_string();
+    let (mut host, mut segments) = (String::new(), Vec::new());
+    for part in path.components() {
+        match part {
+            Component::RootDir | Component::CurDir => {}
+            Component::ParentDir | Component::Normal(_) => segments.push(encode(part.as_os_str())),
+            // Drives and network shares, as RFC 8089 writes them.
+            Component::Prefix(prefix) => match prefix.kind() {
+                Prefix::Disk(letter) | Prefix::VerbatimDisk(letter) => segments.push(format!("{}:", letter as char)),
+                Prefix::UNC(server, share) | Prefix::VerbatimUNC(server, share) => {
+                    host = encode(server);
+                    segments.push(encode(share));
+                }
+                Prefix::Verbatim(name) | Prefix::DeviceNS(name) => segments.push(encode(name)),
+            },
+        }
+    }
+    let start = if path.has_root() { format!("file://{host}/") } else { String::new() };
+    start + &segments.join("/")
 }
 
 /// Keeps the names in a report from being read as placeholders or links (sections 3.11.5 and 3.11.6 of the standard).

@@ -4,11 +4,13 @@
 //! machine, while code scanning needs the path from the top of the repository.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
+
+use crate::system::comparable_name;
 
 /// The source files of some findings.
 pub struct Sources {
@@ -25,7 +27,7 @@ impl Sources {
         let given: HashMap<_, _> = names.map(|name| (name, PathBuf::from(name.replace('\\', "/")))).collect();
         let inside = |path: &Path| Some(root.join(path).canonicalize().ok()?.strip_prefix(root).ok()?.to_owned());
         let lost = given.values().filter(|path| inside(path).is_none());
-        let namesakes = files_named(root, &lost.filter_map(|path| path.file_name()).collect());
+        let namesakes = files_named(root, &lost.filter_map(|path| path.file_name()).map(comparable_name).collect());
         let locate = |path: &PathBuf| {
             // A file that is there under its absolute name is that file, whatever else shares the name.
             let elsewhere = || path.canonicalize().ok().filter(|_| path.is_absolute());
@@ -51,7 +53,7 @@ impl Sources {
 }
 
 /// The paths from `root` of the files that have one of the names. Hidden folders and Cargo's output are left out.
-fn files_named(root: &Path, names: &HashSet<&OsStr>) -> Vec<PathBuf> {
+fn files_named(root: &Path, names: &HashSet<OsString>) -> Vec<PathBuf> {
     if names.is_empty() {
         return Vec::new();
     }
@@ -60,13 +62,16 @@ fn files_named(root: &Path, names: &HashSet<&OsStr>) -> Vec<PathBuf> {
         entry.file_name().as_encoded_bytes().starts_with(b".") || is_cache()
     };
     let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !is_left_out(entry)).flatten();
-    let files = entries.filter(|entry| entry.file_type().is_file() && names.contains(entry.file_name()));
+    let files = entries.filter(|entry| entry.file_type().is_file() && names.contains(&comparable_name(entry.file_name())));
     files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).collect()
 }
 
 /// The candidate whose path ends most like `path`, unless another does as well.
 fn best_match(path: &Path, candidates: &[PathBuf]) -> Option<PathBuf> {
-    let likeness = |other: &&PathBuf| path.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count();
+    let likeness = |other: &&PathBuf| {
+        let pairs = path.iter().rev().zip(other.iter().rev());
+        pairs.take_while(|(a, b)| comparable_name(a) == comparable_name(b)).count()
+    };
     let best = candidates.iter().max_by_key(likeness).filter(|best| likeness(best) > 0)?;
     (candidates.iter().filter(|other| likeness(other) == likeness(&best)).count() == 1).then(|| best.clone())
 }

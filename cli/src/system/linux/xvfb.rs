@@ -6,25 +6,10 @@ use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 
-use super::child::{Signals, terminate};
-
-/// A width and a height.
-#[derive(Clone, Copy)]
-pub struct Screen(pub u16, pub u16);
-
-impl FromStr for Screen {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let length = |text: &str| text.trim().parse().ok().filter(|length| (1..=i16::MAX as u16).contains(length));
-        let size = text.split_once(['x', 'X']).and_then(|(width, height)| Some(Self(length(width)?, length(height)?)));
-        size.ok_or("expected a size such as 1280x720")
-    }
-}
+use crate::system::{Screen, Supervisor};
 
 /// The server runs until this is dropped.
 pub struct Xvfb {
@@ -48,7 +33,7 @@ fn authority_file() -> Result<Vec<u8>> {
 
 impl Xvfb {
     /// Starts a server on a free display, with its files in a private `folder`. `None` if Xvfb is not installed.
-    pub fn start(Screen(width, height): Screen, folder: &Path, signals: &Signals) -> Result<Option<Self>> {
+    pub fn start(Screen(width, height): Screen, folder: &Path, supervisor: &Supervisor) -> Result<Option<Self>> {
         let (authority, log) = (folder.join("Xauthority"), folder.join("Xvfb.log"));
         fs::write(&authority, authority_file()?)?;
         let mut command = Command::new("Xvfb");
@@ -61,7 +46,7 @@ impl Xvfb {
             .stderr(File::create(&log)?)
             // The server must outlast a program that handles the terminal's interrupt.
             .process_group(0);
-        let process = match signals.spawn(&mut command) {
+        let process = match supervisor.spawn(&mut command) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             process => process.context("cannot start Xvfb")?,
         };
@@ -82,6 +67,10 @@ impl Xvfb {
 
 impl Drop for Xvfb {
     fn drop(&mut self) {
-        terminate(&mut self.process);
+        if let Ok(None) = self.process.try_wait() {
+            // SAFETY: the server has not been reaped, so the ID is still its own.
+            unsafe { libc::kill(self.process.id() as libc::pid_t, libc::SIGTERM) };
+            let _ = self.process.wait();
+        }
     }
 }

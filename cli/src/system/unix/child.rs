@@ -1,17 +1,33 @@
 //! Stands between a program and whoever started this command: signals go down, and the way it ended comes up.
 
+use std::ffi::OsStr;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::ptr::null_mut;
 
-use libc::{SIGCHLD, SIGCONT, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGWINCH, c_int, sigset_t};
+use anyhow::Result;
+use libc::{SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU, c_int, sigset_t};
 
-/// The terminal sends these to a whole process group, the child included.
-const FROM_TERMINAL: [c_int; 7] = [SIGINT, SIGQUIT, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT];
+use crate::system::native::signals;
+
 /// The shell waits for this process, so it has to stop when the child does.
 const STOPPING: [c_int; 3] = [SIGTSTP, SIGTTIN, SIGTTOU];
+
+/// Where a signal comes from.
+pub enum Sender {
+    /// It has signalled the whole process group, the child included.
+    Terminal,
+    /// Such as the SIGPIPE of a message to a closed stderr.
+    ThisProcess,
+    Other,
+}
+
+/// The command that starts a program, which is looked for on `PATH`.
+pub fn command(program: &OsStr) -> io::Result<Command> {
+    Ok(Command::new(program))
+}
 
 /// Every signal that can be caught.
 fn all_signals() -> sigset_t {
@@ -34,35 +50,37 @@ fn signal_set(signals: &[c_int]) -> sigset_t {
 }
 
 /// Proof that signals are blocked on this thread, which is the only one that takes any.
-pub struct Signals {
+pub struct Supervisor {
     /// The mask from before, which children get back.
     original: sigset_t,
 }
 
-impl Signals {
-    pub fn hold() -> Self {
+impl Supervisor {
+    pub fn new() -> Result<Self> {
+        signals::keep_pending();
         let mut original = signal_set(&[]);
-        // SAFETY: both sets are valid. An inherited "ignore" of SIGCHLD would discard the children's statuses.
-        unsafe {
-            libc::signal(SIGCHLD, libc::SIG_DFL);
-            libc::sigprocmask(libc::SIG_BLOCK, &all_signals(), &mut original);
-        }
-        Self { original }
+        // SAFETY: both sets are valid.
+        unsafe { libc::sigprocmask(libc::SIG_BLOCK, &all_signals(), &mut original) };
+        Ok(Self { original })
     }
 
     /// Lets signals have their usual effect again, those that are waiting included.
+    #[cfg(target_os = "linux")]
     pub fn release(self) {
         // SAFETY: the set is valid.
         unsafe { libc::sigprocmask(libc::SIG_SETMASK, &self.original, null_mut()) };
     }
 
-    /// Starts a child that is told to end if this process is killed.
+    /// What the program has left running is its own affair, and keeps no file from being deleted.
+    pub fn dismiss(self) {}
+
+    /// Starts a child that is told to end if this process is killed, where the system can do that.
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         let original = self.original;
         // SAFETY: the closure makes only system calls, which are safe after `fork`.
         unsafe {
             command.pre_exec(move || {
-                libc::prctl(libc::PR_SET_PDEATHSIG, SIGTERM);
+                signals::follow_parent();
                 libc::sigprocmask(libc::SIG_SETMASK, &original, null_mut());
                 Ok(())
             })
@@ -81,25 +99,23 @@ impl Signals {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
-            let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
-            // SAFETY: zeros are a valid `siginfo_t`, and the child has not been reaped, so the ID is still its own.
+            let Some((signal, sender)) = signals::take(&all_signals()).filter(|(signal, _)| *signal != SIGCHLD) else {
+                continue;
+            };
+            // SAFETY: the set is valid, and the child has not been reaped, so the ID is still its own.
             unsafe {
-                let signal = libc::sigwaitinfo(&all_signals(), info.as_mut_ptr());
-                if signal <= 0 || signal == SIGCHLD {
-                    continue;
-                }
-                let info = info.assume_init();
-                let from_terminal = FROM_TERMINAL.contains(&signal) && info.si_code == libc::SI_KERNEL;
-                let child_has_it = from_terminal && libc::sigismember(&missed, signal) == 0;
-                // Such as the SIGPIPE of a message to a closed stderr.
-                let own = info.si_code == libc::SI_USER && info.si_pid() as u32 == std::process::id();
-                if !child_has_it && !own {
+                let is_news = match sender {
+                    Sender::Terminal => libc::sigismember(&missed, signal) != 0,
+                    Sender::ThisProcess => false,
+                    Sender::Other => true,
+                };
+                if is_news {
                     libc::kill(child.id() as libc::pid_t, signal);
                 }
                 libc::sigdelset(&mut missed, signal);
-                if STOPPING.contains(&signal) {
-                    take_effect(signal);
-                }
+            }
+            if STOPPING.contains(&signal) {
+                take_effect(signal);
             }
         }
     }
@@ -116,13 +132,9 @@ fn take_effect(signal: c_int) {
     }
 }
 
-/// Asks a child to clean up and end, and waits for that.
-pub fn terminate(child: &mut Child) {
-    if let Ok(None) = child.try_wait() {
-        // SAFETY: the child has not been reaped, so the ID is still its own.
-        unsafe { libc::kill(child.id() as libc::pid_t, SIGTERM) };
-        let _ = child.wait();
-    }
+/// What a program ended with.
+pub fn describe_end(status: ExitStatus) -> String {
+    status.to_string()
 }
 
 /// Dies of the signal that a child died of, or gives its exit code.
@@ -130,11 +142,10 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else {
         return ExitCode::from(status.code().unwrap_or_default() as u8);
     };
-    // SAFETY: the calls take only valid arguments. This process must not dump a core over the child's.
-    unsafe {
-        libc::prctl(libc::PR_SET_DUMPABLE, 0);
-        libc::signal(signal, libc::SIG_DFL);
-    }
+    // This process must not dump a core over the child's.
+    signals::forbid_core_dump();
+    // SAFETY: the action is valid.
+    unsafe { libc::signal(signal, libc::SIG_DFL) };
     take_effect(signal);
     // The first process of a container cannot signal itself, so it says the same as a shell would.
     ExitCode::from(128 + signal as u8)

@@ -1,0 +1,11 @@
+//! Linux.
+
+pub mod display;
+pub mod files;
+pub mod loader;
+pub mod signals;
+mod xvfb;
+
+pub use super::unix::{child, quote};
+
+pub const CACHE_HELP: &str = "The folder that keeps compiled shaders, or off [default: ~/.cache/swrast]";

@@ -1,0 +1,10 @@
+//! macOS.
+
+pub mod display;
+pub mod files;
+pub mod loader;
+pub mod signals;
+
+pub use super::unix::{child, quote};
+
+pub const CACHE_HELP: &str = "The folder that keeps compiled shaders, or off [default: ~/Library/Caches/swrast]";
