@@ -33,13 +33,12 @@ pub struct Driver {
 }
 
 impl Choice {
-    /// Whether the library is the one inside this executable.
-    pub fn is_embedded(&self) -> bool {
-        self.library.is_none() && !EMBEDDED.is_empty()
+    pub fn of(library: PathBuf) -> Self {
+        Self { library: Some(library) }
     }
 
     pub fn prepare(&self) -> Result<Driver> {
-        let file = (!self.is_embedded()).then(|| self.file()).transpose()?;
+        let file = (self.library.is_some() || EMBEDDED.is_empty()).then(|| self.file()).transpose()?;
         let library = file.as_deref().map_or(Library::Embedded(EMBEDDED), Library::File);
         let parents = std::path::absolute(env::temp_dir()).into_iter().chain(system::spare_temporary_folders());
         let is_special = |byte: &u8| system::SPECIAL_IN_PATHS.contains(byte);
@@ -48,7 +47,9 @@ impl Choice {
         // A library in memory is out of reach for a program that hides /proc, so that is the last resort.
         parents.sort_by_key(|parent| file.is_none() && !system::may_hold_code(parent));
         parents.iter().find_map(|parent| Driver::new(parent, library).ok()).with_context(|| {
-            format!("cannot write a temporary folder in any of {parents:?}; point {TEMPORARY_VARIABLE} at a writable one")
+            format!(
+                "cannot write a temporary folder in any of {parents:?}; point {TEMPORARY_VARIABLE} at a writable one"
+            )
         })
     }
 

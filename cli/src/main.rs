@@ -30,7 +30,7 @@ enum Command {
     /// Compares two PNG files, or two folders of them, by their pixels
     Compare(compare::Options),
     /// Checks that the driver works on this machine, and says how to mend what does not
-    Doctor(driver::Choice),
+    Doctor(doctor::Options),
     /// Installs the driver for every program on this machine. Elevated programs find it in no other way
     #[cfg(windows)]
     Register(driver::Choice),
@@ -46,7 +46,7 @@ fn main() -> ExitCode {
     let status = match Command::parse() {
         Command::Run(options) => run::run(&options),
         Command::Compare(options) => compare::compare(&options),
-        Command::Doctor(choice) => doctor::doctor(&choice),
+        Command::Doctor(options) => doctor::doctor(&options),
         #[cfg(windows)]
         Command::Register(choice) => register::register(&choice),
         #[cfg(windows)]

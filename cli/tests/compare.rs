@@ -1,7 +1,7 @@
 //! `swrast compare` on PNG files of every kind.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 use std::process::Command;
 
 use png::{BitDepth, ColorType};
@@ -22,11 +22,19 @@ fn grey(path: &Path, data: &[u8]) {
     save(path, ColorType::Grayscale, BitDepth::Eight, data.len() as u32 / 2, data);
 }
 
+/// Makes a link to a file or folder beside it. Windows lets few users make links, so there it is a copy of a file.
+fn link(target: &str, path: &Path) {
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(target, path).unwrap();
+    #[cfg(windows)]
+    fs::copy(path.with_file_name(target), path).unwrap();
+}
+
 #[track_caller]
 fn expect(folder: &Path, arguments: &str, status: i32, words: &str) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_swrast"));
     let output = command.arg("compare").args(arguments.split(' ')).current_dir(folder).output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap().replace(MAIN_SEPARATOR, "/");
     assert!(output.status.code() == Some(status) && text.contains(words), "{}:\n{text}", output.status);
 }
 
@@ -103,6 +111,22 @@ fn folders_name_missing_extra_and_resized_frames() {
 }
 
 #[test]
+fn names_that_differ_in_case_are_one_picture_where_the_file_system_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    grey(&folder.join("a/Scenes/Été.png"), &[7, 7]);
+    grey(&folder.join("b/scenes/été.PNG"), &[7, 8]);
+    if folder.join("A").exists() {
+        expect(folder, "a b --html p.html", 1, "b/Scenes/Été.png: 1 of 2 pixels differ");
+        assert!(fs::read_to_string(folder.join("p.html")).unwrap().contains("Été.png</h2>"));
+        expect(folder, "a b --update", 0, "wrote a/Scenes/Été.png\n0 added, 1 replaced");
+        expect(folder, "a b", 0, "the same");
+    } else {
+        expect(folder, "a b", 1, "Scenes/Été.png: missing from b\nscenes/été.PNG: missing from a");
+    }
+}
+
+#[test]
 fn errors_have_a_status_of_their_own() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
@@ -124,9 +148,13 @@ fn subfolders_count_and_so_do_linked_ones() {
         grey(&folder.join(name), &[7, 7]);
     }
     grey(&folder.join("b/x/y/2.png"), &[7, 8]);
-    grey(&folder.join("elsewhere/4.png"), &[7, 7]);
-    for (target, link) in [("../elsewhere", "b/linked"), ("..", "b/x/up"), ("gone", "b/broken")] {
-        std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
+    if cfg!(unix) {
+        grey(&folder.join("elsewhere/4.png"), &[7, 7]);
+        for (target, name) in [("../elsewhere", "b/linked"), ("..", "b/x/up"), ("gone", "b/broken")] {
+            link(target, &folder.join(name));
+        }
+    } else {
+        grey(&folder.join("b/linked/4.png"), &[7, 7]);
     }
     let lines = "only/3.png: missing from b\nb/x/y/2.png: 1 of 2 pixels differ, by up to 1 levels, first at (1, 0)\n\
                  2 of 4 pictures differ";
@@ -205,6 +233,7 @@ fn two_interlaced_files_differ_at_the_right_place() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_largest_pictures_are_compared_in_little_memory() {
     const SIDE: usize = 16384;
     let folder = tempfile::tempdir().unwrap();
@@ -260,7 +289,7 @@ fn an_update_replaces_only_what_fails_and_deletes_nothing() {
     for name in ["a/close.png", "a/far.png", "a/obsolete.png", "shared.png"] {
         grey(&folder.join(name), &[7, 7]);
     }
-    std::os::unix::fs::symlink("../shared.png", folder.join("a/linked.png")).unwrap();
+    link("../shared.png", &folder.join("a/linked.png"));
     fs::write(folder.join("a/notes.txt"), "the user's").unwrap();
     for (name, value) in [("b/close.png", 8), ("b/far.png", 70), ("b/linked.png", 70), ("b/new.png", 70)] {
         grey(&folder.join(name), &[7, value]);

@@ -10,6 +10,7 @@ pub mod code;
 pub mod external;
 pub mod file;
 pub mod futex;
+pub mod in_use;
 pub mod memory;
 pub mod process;
 pub mod sanitizer;

@@ -1,6 +1,6 @@
 //! Finds the pictures in a folder and its subfolders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +17,23 @@ pub struct Contents {
     pub pictures: BTreeSet<PathBuf>,
     /// The pictures that are not PNG files.
     pub others: BTreeSet<PathBuf>,
+}
+
+impl Contents {
+    /// Gives the pictures of `folder` the spelling that they have in `other`, where its file system takes both.
+    pub fn spell_like(&mut self, other: &Self, folder: &Path) {
+        let key = |name: &Path| name.to_string_lossy().to_lowercase();
+        let mut lone: HashMap<_, _> =
+            self.pictures.difference(&other.pictures).map(|it| (key(it), it.clone())).collect();
+        for wanted in &other.pictures {
+            if !self.pictures.contains(wanted)
+                && let Some(own) = lone.remove(&key(wanted)).filter(|_| folder.join(wanted).is_file())
+            {
+                self.pictures.remove(&own);
+                self.pictures.insert(wanted.clone());
+            }
+        }
+    }
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {

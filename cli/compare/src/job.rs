@@ -145,8 +145,10 @@ impl Job {
         // Any of the three folders may be inside another.
         let apart = [expected, actual].into_iter().chain(&self.diff).filter_map(|path| path.canonicalize().ok());
         let apart: Vec<_> = apart.collect();
-        let golden = if summary.first_run { Contents::default() } else { folders::contents(expected, &apart)? };
-        let found = folders::contents(actual, &apart)?;
+        let mut golden = if summary.first_run { Contents::default() } else { folders::contents(expected, &apart)? };
+        let mut found = folders::contents(actual, &apart)?;
+        found.spell_like(&golden, actual);
+        golden.spell_like(&found, expected);
         summary.left_out = golden.others.union(&found.others).cloned().collect();
         let pair = |name: &PathBuf| Pair {
             name: name.clone(),

@@ -1,4 +1,7 @@
 //! The page, in Chromium. `page.js` works its controls as a user would, and says what it sees.
+//!
+//! The page is the same on every system, and the tests install Chromium on Linux.
+#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::process::Command;
@@ -50,12 +53,6 @@ with the divider at 80%: expected expected actual"
 }
 
 /// Whether the user who made this file is root, for whom Chromium starts only without its sandbox.
-#[cfg(unix)]
 fn is_root(own_file: &std::path::Path) -> bool {
     std::os::unix::fs::MetadataExt::uid(&fs::metadata(own_file).unwrap()) == 0
-}
-
-#[cfg(not(unix))]
-fn is_root(_: &std::path::Path) -> bool {
-    false
 }

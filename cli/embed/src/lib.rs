@@ -22,7 +22,8 @@ pub fn shared_library(name: TokenStream) -> TokenStream {
 /// The shared library beside a Rust library. A macro does not know the target, but the folder holds only one target's.
 fn beside(rust_library: &Path) -> PathBuf {
     let name = rust_library.file_name().and_then(|name| name.to_str()?.strip_prefix("lib"));
-    let windows = rust_library.with_file_name(name.expect("a Rust library's name starts with lib")).with_extension("dll");
+    let windows =
+        rust_library.with_file_name(name.expect("a Rust library's name starts with lib")).with_extension("dll");
     let candidates = [rust_library.with_extension("so"), rust_library.with_extension("dylib"), windows];
     candidates.into_iter().find(|path| path.exists()).expect("Cargo has built the shared library")
 }

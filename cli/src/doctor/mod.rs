@@ -3,12 +3,12 @@
 mod shaders;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use swrast_client::{Driver, Gpu, Graphics, ImageInfo, Load, Options, PassInfo, vk};
+use swrast_client::{Driver, Gpu, Graphics, ImageInfo, Load, PassInfo, vk};
 use swrast_platform::InstructionSet;
 use swrast_platform::file::is_private_folder;
 use swrast_settings::Settings;
@@ -17,6 +17,16 @@ use crate::system::{self, Diagnosis};
 use crate::{driver, manifest};
 
 const REPORT_A_BUG: &str = "try again with SWRAST_CACHE=off and SWRAST_AVX2=off, and report this output as a bug";
+
+/// Which driver to check.
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    driver: driver::Choice,
+    /// The chosen library, which the doctor that has started this one has made ready
+    #[arg(long, hide = true)]
+    prepared: Option<PathBuf>,
+}
 
 /// The exit status still answers if nobody reads the lines.
 fn print(line: &str) {
@@ -49,20 +59,22 @@ impl Report {
 }
 
 /// Checks each thing that `swrast run` needs, in the order in which it needs them.
-pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
-    if system::KEEPS_LOADED_FILES
-        && choice.is_embedded()
-        && let Ok(driver) = choice.prepare()
-    {
-        return in_another_process(driver);
-    }
+pub fn doctor(options: &Options) -> Result<ExitCode> {
+    let choice = &options.driver;
+    let prepared = match options.prepared.clone() {
+        Some(library) => driver::Choice::of(library).prepare(),
+        None => match choice.prepare() {
+            Ok(driver) if system::DOCTOR_NEEDS_A_CHILD => return in_a_child(driver),
+            prepared => prepared,
+        },
+    };
     let mut report = Report::default();
     if InstructionSet::detect().is_none() {
         let fix = "use a newer CPU; in a virtual machine or an emulator, choose a newer CPU model";
         report.check("cpu", Err(anyhow!("it lacks SSE4.2, so the driver offers no device")), fix);
     }
     check_settings(&mut report);
-    match choice.prepare() {
+    match prepared {
         Ok(driver) => {
             check_driver(&mut report, choice, &driver);
             check_displays(&mut report, Some(driver.folder()));
@@ -80,10 +92,13 @@ pub fn doctor(choice: &driver::Choice) -> Result<ExitCode> {
     Ok(if report.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Leaves the loading of a temporary library to a child, so that the file can be deleted afterwards.
-fn in_another_process(driver: driver::Driver) -> Result<ExitCode> {
+/// Leaves the checks to a child, which gets the driver and the loader as a program under `swrast run` does.
+fn in_a_child(driver: driver::Driver) -> Result<ExitCode> {
     let supervisor = system::Supervisor::new()?;
-    let status = supervisor.run(Command::new(env::current_exe()?).args(["doctor", "--library"]).arg(&driver.library))?;
+    let mut command = Command::new(env::current_exe()?);
+    command.args(env::args_os().skip(1)).arg("--prepared").arg(&driver.library);
+    system::show_loader(&mut command);
+    let status = supervisor.run(&mut command)?;
     supervisor.dismiss();
     drop(driver);
     Ok(system::end_like(status))
@@ -139,12 +154,16 @@ fn check_driver(report: &mut Report, choice: &driver::Choice, driver: &driver::D
     let registration = manifest::in_effect();
     let through_loader = Driver::Manifest(driver.manifest.clone());
     let has_loader = report.check("loader", loader_version(&through_loader), system::HOW_TO_GET_THE_LOADER);
-    let is_reachable = !system::is_elevated() || {
-        let registered = driver.ensure_registered().map(|()| "this build is registered, as it has to be".into());
-        report.check("elevated", registered, &choice.how_to_register())
-    };
-    let uses_loader = has_loader && is_reachable;
-    let gpu = Options::new(if uses_loader { through_loader } else { direct }).open();
+    if system::is_elevated() {
+        let registered = driver.ensure_registered().and_then(|()| match has_loader {
+            true => find_among_devices(&through_loader).map(|()| "this build is registered, and the loader finds it"),
+            false => Ok("this build is registered"),
+        });
+        report.check("elevated", registered.map(str::to_owned), &choice.how_to_register());
+    }
+    // The loader shows an elevated process every driver, and the first device could be another's.
+    let uses_loader = has_loader && !system::is_elevated();
+    let gpu = swrast_client::Options::new(if uses_loader { through_loader } else { direct }).open();
     let fix = "run this again with VK_LOADER_DEBUG=error,driver to see why, and unset other VK_* variables";
     let finder = if uses_loader { ", found by the loader" } else { "" };
     let describe = |gpu: &Gpu| format!("{}, Vulkan {}{finder}", gpu.name(), version(gpu.properties().api_version));
@@ -169,6 +188,21 @@ fn loader_version(driver: &Driver) -> Result<String> {
     // SAFETY: the query has no preconditions.
     let found = unsafe { driver.entry()?.try_enumerate_instance_version() }?;
     Ok(format!("{}, version {}", system::LOADER, version(found.unwrap_or(vk::API_VERSION_1_0))))
+}
+
+fn find_among_devices(driver: &Driver) -> Result<()> {
+    // SAFETY: the default create info is valid, and the instance is destroyed after its last use.
+    let devices: Vec<_> = unsafe {
+        let instance =
+            driver.entry()?.create_instance(&Default::default(), None).context("the loader finds no driver")?;
+        let devices = instance.enumerate_physical_devices().unwrap_or_default();
+        let properties = devices.into_iter().map(|device| instance.get_physical_device_properties(device)).collect();
+        instance.destroy_instance(None);
+        properties
+    };
+    let mut names = devices.iter().flat_map(vk::PhysicalDeviceProperties::device_name_as_c_str);
+    ensure!(names.any(|name| name.to_bytes().starts_with(b"swrast")), "the loader finds only other drivers");
+    Ok(())
 }
 
 fn draw(gpu: &Gpu) -> Result<String> {

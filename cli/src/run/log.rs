@@ -1,7 +1,7 @@
 //! Reads what the program's processes have logged.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -56,14 +56,10 @@ impl Log {
         File::options().create(true).append(true).open(path)?.write_all(&fs::read(&self.0)?)
     }
 
-    /// Whether every process that has written to the log has ended. Each holds a shared lock on it.
+    /// Whether every process that has written to the log has ended. Each marks it as in use.
     pub fn wait_for_writers(&self) -> bool {
-        let is_held = || {
-            let file = File::options().append(true).open(&self.0);
-            file.is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
-        };
         let start = Instant::now();
-        while is_held() {
+        while swrast_platform::in_use::is_marked(&self.0) {
             if start.elapsed() > GRACE {
                 return false;
             }

@@ -17,7 +17,7 @@ use std::path::Path;
 pub use native::child::{Supervisor, command, describe_end, end_like};
 pub use native::display::{Display, diagnose_displays};
 pub use native::files::{
-    KEEPS_LOADED_FILES, SPECIAL_IN_PATHS, comparable_name, library_path, may_hold_code, place_library, private_folder,
+    SPECIAL_IN_PATHS, comparable_name, library_path, may_hold_code, place_library, private_folder,
     spare_temporary_folders,
 };
 pub use native::loader::{
@@ -26,7 +26,7 @@ pub use native::loader::{
 };
 #[cfg(windows)]
 pub use native::registry;
-pub use native::{CACHE_HELP, quote};
+pub use native::{CACHE_HELP, DOCTOR_NEEDS_A_CHILD, quote};
 
 /// Where the driver's library comes from.
 #[derive(Clone, Copy)]
@@ -54,5 +54,8 @@ pub enum Diagnosis {
     /// Something that only some programs would miss.
     Note(String),
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has displays to connect to"))]
-    Broken { error: anyhow::Error, fix: String },
+    Broken {
+        error: anyhow::Error,
+        fix: String,
+    },
 }

@@ -66,16 +66,16 @@ impl Event {
     }
 }
 
-/// From its first line to its end, a process holds a shared lock on the file. So a reader that gets the exclusive
-/// lock knows that no more is to come from those that have written.
+/// From its first line to its end, a process marks the file as in use. So a reader that finds no mark
+/// knows that no more is to come from those that have written.
 fn append(path: &Path, line: &str) -> io::Result<()> {
     // Relaxed: it only saves doing this again, and publishes nothing.
-    static LOCKED: AtomicBool = AtomicBool::new(false);
+    static MARKED: AtomicBool = AtomicBool::new(false);
     // The file is opened for each line, since programs close descriptors that are not theirs.
     let mut file = File::options().read(true).create(true).append(true).open(path)?;
     file.write_all(line.as_bytes())?;
-    if !LOCKED.load(Ordering::Relaxed) && file.try_lock_shared().is_ok() {
-        LOCKED.store(true, Ordering::Relaxed);
+    if !MARKED.load(Ordering::Relaxed) && swrast_platform::in_use::mark(&file) {
+        MARKED.store(true, Ordering::Relaxed);
         std::mem::forget(file);
     }
     Ok(())

@@ -62,7 +62,8 @@ fn files_named(root: &Path, names: &HashSet<OsString>) -> Vec<PathBuf> {
         entry.file_name().as_encoded_bytes().starts_with(b".") || is_cache()
     };
     let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !is_left_out(entry)).flatten();
-    let files = entries.filter(|entry| entry.file_type().is_file() && names.contains(&comparable_name(entry.file_name())));
+    let files =
+        entries.filter(|entry| entry.file_type().is_file() && names.contains(&comparable_name(entry.file_name())));
     files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).collect()
 }
 

@@ -44,6 +44,20 @@ fn a_file_is_named_from_the_working_directory_wherever_it_was_compiled() {
 }
 
 #[test]
+#[cfg(windows)]
+fn drives_and_shares_become_file_uris_and_case_does_not_count() {
+    for (path, expected) in [
+        (r"C:\a b\é.comp", "file:///C:/a%20b/%C3%A9.comp"),
+        (r"\\?\D:\a", "file:///D:/a"),
+        (r"\\?\UNC\server\share\a", "file://server/share/a"),
+    ] {
+        assert_eq!(uri(Path::new(path)), expected);
+    }
+    let found = results(&[("Src/Blur.comp", "")], |_| vec![race("m", at(r"Q:\BUILD\SRC\BLUR.COMP", 1), None)]);
+    assert_eq!(found[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "Src/Blur.comp");
+}
+
+#[test]
 fn a_race_links_to_its_other_access_and_names_stay_text() {
     let found = results(&[], |_| vec![race(r#"on "[a](b) {0}": offset 4"#, at("a.comp", 3), at("b.glsl", 9))]);
     assert_eq!(found[0]["message"]["text"], r#"on "[a] (b) {{0}}": offset 4. See also [the other place](1)."#);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{MemfdFlags, StatVfsMountFlags, memfd_create, statvfs};
 
-pub use crate::system::unix::files::{KEEPS_LOADED_FILES, SPECIAL_IN_PATHS, library_path, private_folder};
+pub use crate::system::unix::files::{SPECIAL_IN_PATHS, library_path, private_folder};
 use crate::system::{LIBRARY, Library, Placed, unix};
 
 /// Where the temporary folder goes if the usual place will not do.

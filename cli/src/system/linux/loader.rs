@@ -6,7 +6,8 @@ pub use crate::system::unix::loader::{installed_manifests, is_elevated};
 
 pub const LIBRARY: &str = "libvulkan_swrast.so";
 pub const LOADER: &str = "libvulkan.so.1";
-pub const HOW_TO_GET_THE_LOADER: &str = "install the Vulkan loader: apt install libvulkan1, or dnf install vulkan-loader";
+pub const HOW_TO_GET_THE_LOADER: &str =
+    "install the Vulkan loader: apt install libvulkan1, or dnf install vulkan-loader";
 pub const HOW_TO_REGISTER: &str = "the .deb registers it for all";
 /// The system's folders that have a `vulkan/icd.d`.
 pub const MANIFEST_ROOTS: &[&str] = &["/etc", "/usr/local/share", "/usr/share"];

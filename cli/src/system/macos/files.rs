@@ -3,9 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub use crate::system::unix::files::{
-    KEEPS_LOADED_FILES, SPECIAL_IN_PATHS, library_path, place_library, private_folder,
-};
+pub use crate::system::unix::files::{SPECIAL_IN_PATHS, library_path, place_library, private_folder};
 
 /// Where the temporary folder goes if the usual place will not do.
 pub fn spare_temporary_folders() -> Vec<PathBuf> {

@@ -11,8 +11,6 @@ use crate::system::{LIBRARY, Library, Placed};
 
 /// The loader splits lists of manifests at colons, and `dlopen` expands words that start with a dollar sign.
 pub const SPECIAL_IN_PATHS: &[u8] = b":$";
-/// Whether a library cannot be deleted while a process has it loaded.
-pub const KEEPS_LOADED_FILES: bool = false;
 
 /// The path of a library that exists, as messages show it and as it is loaded.
 pub fn library_path(path: &Path) -> io::Result<PathBuf> {

@@ -10,12 +10,14 @@ use crate::system::{LIBRARY, Library, Placed};
 
 /// The loader splits lists of manifests at semicolons.
 pub const SPECIAL_IN_PATHS: &[u8] = b";";
-/// Whether a library cannot be deleted while a process has it loaded.
-pub const KEEPS_LOADED_FILES: bool = true;
 
 /// Where the temporary folder goes if the usual place will not do.
 pub fn spare_temporary_folders() -> Vec<PathBuf> {
-    ["LOCALAPPDATA", "SystemRoot"].into_iter().filter_map(env::var_os).map(|root| Path::new(&root).join("Temp")).collect()
+    ["LOCALAPPDATA", "SystemRoot"]
+        .into_iter()
+        .filter_map(env::var_os)
+        .map(|root| Path::new(&root).join("Temp"))
+        .collect()
 }
 
 /// Whether a library on the file system of `path` can be loaded.

@@ -35,7 +35,8 @@ impl Job {
             let job = CreateJobObjectW(null(), null());
             let size = size_of_val(&limits) as u32;
             let joined = !job.is_null()
-                && SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size) != 0
+                && SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size)
+                    != 0
                 && AssignProcessToJobObject(job, GetCurrentProcess()) != 0;
             if joined { Ok(Self(job)) } else { Err(io::Error::last_os_error()) }
         }

@@ -8,6 +8,8 @@ pub mod loader;
 pub mod registry;
 
 pub const CACHE_HELP: &str = r"The folder that keeps compiled shaders, or off [default: %LOCALAPPDATA%\swrast]";
+/// The temporary copy of an embedded library cannot be deleted while a process has it loaded.
+pub const DOCTOR_NEEDS_A_CHILD: bool = true;
 
 /// An argument as both cmd and PowerShell take it, or where they do not agree, as PowerShell does.
 pub fn quote(argument: &str) -> String {
@@ -18,7 +20,8 @@ pub fn quote(argument: &str) -> String {
     if !argument.is_empty() && argument.chars().all(is_plain) {
         argument.to_owned()
     } else if argument.contains(SPECIAL_IN_DOUBLE_QUOTES) {
-        let doubled = argument.chars().flat_map(|it| std::iter::repeat_n(it, 1 + usize::from(SINGLE_QUOTES.contains(&it))));
+        let doubled =
+            argument.chars().flat_map(|it| std::iter::repeat_n(it, 1 + usize::from(SINGLE_QUOTES.contains(&it))));
         format!("'{}'", doubled.collect::<String>())
     } else {
         // A program reads a backslash before the closing quote as an escape, unless it is doubled.
