@@ -7,10 +7,11 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::shell;
+use crate::target::{System, Target};
 use crate::toolchain::Build;
 
 /// The name of the driver's shared library.
-pub const LIBRARY: &str = "libvulkan_swrast.so";
+pub const LIBRARY: &str = Target::HOST.system.library();
 /// The name of its manifest.
 pub const MANIFEST: &str = "swrast_icd.json";
 
@@ -24,6 +25,15 @@ pub fn manifest_for(folder: &str) -> Result<String> {
     Ok(fs::read_to_string(MANIFEST)?.replace("./target/release/", folder))
 }
 
+/// Writes a manifest beside the library of a build, and gives its path.
+pub fn write_manifest(build: Build) -> Result<PathBuf> {
+    let system = build.target.system;
+    // The loader on Windows takes a path without a backslash for a name to search.
+    let here = if system == System::Windows { r".\\" } else { "./" };
+    fs::write(build.product(MANIFEST), manifest_for(here)?.replace(System::Linux.library(), system.library()))?;
+    Ok(build.product(MANIFEST))
+}
+
 /// Builds the driver along with `packages`, and returns a manifest for it that holds wherever Cargo's output goes.
 pub fn driver(packages: &[&str]) -> Result<PathBuf> {
     shell::run(
@@ -31,8 +41,7 @@ pub fn driver(packages: &[&str]) -> Result<PathBuf> {
             .cargo("build")?
             .args(["swrast-icd"].iter().chain(packages).flat_map(|package| ["--package", package])),
     )?;
-    fs::write(built(MANIFEST), manifest_for("./")?)?;
-    Ok(built(MANIFEST))
+    write_manifest(Build::RELEASE)
 }
 
 /// Renders `demo.png`.

@@ -1,8 +1,7 @@
 //! Installs what a task lacks, and says so. Only Debian packages go anywhere but `target/installed`.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -11,7 +10,7 @@ use crate::shell::{self, on_path};
 use crate::target::{Architecture, Target};
 
 fn as_root(words: &[&str]) -> Command {
-    let is_root = fs::metadata("/proc/self").is_ok_and(|process| process.uid() == 0);
+    let is_root = Command::new("id").arg("-u").output().is_ok_and(|output| output.stdout == b"0\n");
     let mut command = Command::new(if is_root { "env" } else { "sudo" });
     command.args(words);
     command
@@ -64,8 +63,36 @@ pub fn unpacked(architecture: Architecture, package: &str) -> Result<PathBuf> {
     })
 }
 
+/// Unpacks the source of a package in one of Debian's releases, as the folder `package` in `parent`.
+///
+/// It comes from this machine's mirror, through lists of its own, so the machine's sources stay as they are.
+pub fn debian_source(parent: &Path, release: &str, package: &str) -> Result<()> {
+    // A line is "dpkg | VERSION | MIRROR RELEASE/main ARCHITECTURE Packages".
+    let origins = String::from_utf8(Command::new("apt-cache").args(["madison", "dpkg"]).output()?.stdout)?;
+    let mut mirrors = origins.lines().filter_map(|line| line.rsplit('|').next()?.split_whitespace().next());
+    let mirror = mirrors.find(|mirror| !mirror.contains("security")).context("APT knows no mirror of Debian")?;
+
+    let (scratch, unpacked) = (parent.join("apt"), parent.join(package));
+    for folder in [&scratch, &unpacked].into_iter().filter(|folder| folder.exists()) {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir_all(scratch.join("partial"))?;
+    fs::write(scratch.join("sources.list"), format!("deb-src {mirror} {release} main\n"))?;
+    let apt = |arguments: &[&str]| {
+        let places =
+            [("Etc::SourceList", "sources.list"), ("Etc::SourceParts", "partial"), ("State::Lists", ""), ("Cache", "")];
+        let options = places.map(|(option, name)| format!("-oDir::{option}={}", scratch.join(name).display()));
+        shell::run(Command::new("apt-get").arg("-qq").args(options).args(arguments).current_dir(&scratch))
+    };
+    apt(&["update"])?;
+    apt(&["source", "--download-only", package])?;
+    let script = r#"dpkg-source -q --extract ./*.dsc "$0""#;
+    shell::run(Command::new("sh").args(["-c", script]).arg(unpacked).current_dir(&scratch))?;
+    Ok(fs::remove_dir_all(scratch)?)
+}
+
 /// The folder `name`, after `install` has been run for those of `packages` that it does not have yet.
-fn folder_with(
+pub fn folder_with(
     name: &str,
     packages: &[&str],
     install: impl FnOnce(&PathBuf, &[&str]) -> Result<()>,

@@ -12,6 +12,7 @@ mod shell;
 mod target;
 mod test;
 mod toolchain;
+mod wine;
 
 use anyhow::{Result, bail};
 
@@ -19,8 +20,13 @@ const USAGE: &str = "\
 usage: cargo xtask TASK [ARGUMENT...]
 
   demo                      renders demo.png
-  test [--target TRIPLE] [ARGUMENT...]
-                            runs every test, under qemu for another target; the arguments go to `cargo test`
+  test [--target TRIPLE|all] [ARGUMENT...]
+                            runs every test, under qemu or Wine for another target; the arguments go to `cargo test`
+  digests [--target TRIPLE] FILE
+                            writes a hash of each test scene's output, which is the same on every target
+  lint [--target TRIPLE]    runs Clippy, also for a target that cannot be linked here
+  wine PROGRAM [ARGUMENT...]
+                            runs a program with the tests' Wine
   bench [ARGUMENT...]       compares the driver with lavapipe and SwiftShader; see `bench --help`
   package [--target TRIPLE] makes a tarball and a Debian package in target/packages
   clients [--quick] [--time] [--manifest FILE] [NAME...]
@@ -35,6 +41,9 @@ fn main() -> Result<()> {
     match task.as_str() {
         "demo" => build::demo(),
         "test" => test::run(arguments),
+        "digests" => test::digests(arguments),
+        "lint" => test::lint(arguments),
+        "wine" => wine::run(arguments),
         "bench" => bench::run(arguments),
         "clients" => clients::run(arguments),
         "package" => package::run(arguments),

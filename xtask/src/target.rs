@@ -28,7 +28,7 @@ pub struct Target {
 
 impl System {
     /// The file name of the driver's shared library.
-    pub fn library(self) -> &'static str {
+    pub const fn library(self) -> &'static str {
         match self {
             System::Linux => "libvulkan_swrast.so",
             System::Windows => "vulkan_swrast.dll",

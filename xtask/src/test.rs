@@ -2,14 +2,15 @@
 
 use std::env;
 use std::fs;
+use std::path::{self, Path};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use crate::build::{MANIFEST, manifest_for};
-use crate::target::{Architecture, Target};
+use crate::build::write_manifest;
+use crate::target::{Architecture, System, Target};
 use crate::toolchain::{Build, Profile};
-use crate::{install, shell};
+use crate::{install, shell, wine};
 
 /// What the tests run.
 const PROGRAMS: &[&str] = &[
@@ -26,7 +27,7 @@ const PROGRAMS: &[&str] = &[
 ];
 /// What they load, which has to be of their own architecture.
 const LIBRARIES: &[&str] = &["libvulkan1", "libwayland-client0", "libx11-xcb1", "vulkan-validationlayers"];
-/// The tools that only ever run on the machine that builds.
+/// The tools that only ever run on a Linux machine that builds.
 const HOST_TOOLS: [&str; 4] = ["--exclude", "xtask", "--exclude", "cts-runner"];
 
 /// The tests that cannot run under qemu-user, by what it lacks. They run on any real machine.
@@ -63,42 +64,97 @@ exec "$@"
 
 /// Runs every test, or those that `arguments` choose.
 pub fn run(arguments: &[String]) -> Result<()> {
+    let (targets, arguments) = match arguments {
+        [option, all, rest @ ..] if option == "--target" && all == "all" => (emulated_targets(), rest.to_vec()),
+        _ => Target::from_arguments(arguments).map(|(target, rest)| (vec![target], rest))?,
+    };
+    let builds: Vec<_> = targets.into_iter().map(checked).collect();
+    ensure!(!builds.is_empty(), "this machine can emulate no other target");
+    builds.iter().try_for_each(|&build| test(build, &arguments))?;
+    if arguments.is_empty() && builds[0].target.is_foreign() {
+        compare_with_host(&builds)?;
+    }
+    Ok(())
+}
+
+/// Writes the digests of the benchmark's scenes and of the random programs, which are the same on every target.
+pub fn digests(arguments: &[String]) -> Result<()> {
     let (target, arguments) = Target::from_arguments(arguments)?;
-    let build = Build { target, profile: Profile::Checked };
+    let [file] = &arguments[..] else { bail!("usage: cargo xtask digests [--target TRIPLE] FILE") };
+    prepare(checked(target))?;
+    write_digests(checked(target), &path::absolute(file)?).map(drop)
+}
+
+/// Runs Clippy for a target, which needs no linker.
+pub fn lint(arguments: &[String]) -> Result<()> {
+    let (target, arguments) = Target::from_arguments(arguments)?;
+    let mut clippy = checked(target).cargo("clippy")?;
+    clippy.args(["--workspace", "--all-targets"]);
+    if target.is_foreign() || target.system != System::Linux {
+        clippy.args(["--exclude", "cts-runner"]);
+    }
+    shell::run(clippy.args(arguments).args(["--", "-D", "warnings"]))
+}
+
+fn checked(target: Target) -> Build {
+    Build { target, profile: Profile::Checked }
+}
+
+fn can_be_emulated(target: Target) -> bool {
+    let is_for_wine = target.system == System::Windows && target.architecture == Target::HOST.architecture;
+    Target::HOST.system == System::Linux && (target.system == System::Linux || is_for_wine)
+}
+
+fn emulated_targets() -> Vec<Target> {
+    Target::ALL.into_iter().filter(|&target| target.is_foreign() && can_be_emulated(target)).collect()
+}
+
+fn test(build: Build, arguments: &[String]) -> Result<()> {
     prepare(build)?;
     let mut tests = cargo_test(build)?;
-    tests.arg("--no-fail-fast").args(&arguments);
-    if target.is_foreign() {
+    tests.arg("--no-fail-fast").args(arguments);
+    if build.target.architecture != Target::HOST.architecture {
         tests.args((!arguments.iter().any(|argument| argument == "--")).then_some("--"));
         for (lack, names) in BEYOND_THE_EMULATOR {
             eprintln!("xtask: qemu {lack}, so these tests are left out: {}", names.join(", "));
             tests.args(names.iter().flat_map(|&name| ["--skip", name]));
         }
     }
-    shell::run(&mut tests)?;
-    if target.is_foreign() && arguments.is_empty() {
-        compare_with_host(build)?;
-    }
-    Ok(())
+    shell::run(&mut tests)
 }
 
 fn packages(build: Build) -> Vec<&'static str> {
-    ["--workspace"].into_iter().chain(HOST_TOOLS.into_iter().filter(|_| build.target.is_foreign())).collect()
+    let has_tools = !build.target.is_foreign() && build.target.system == System::Linux;
+    ["--workspace"].into_iter().chain(HOST_TOOLS.into_iter().filter(|_| !has_tools)).collect()
 }
 
 /// Installs what the tests need, and builds the libraries and programs that they run.
+///
+/// On Windows and macOS, they need the Vulkan SDK, which the user installs.
 fn prepare(build: Build) -> Result<()> {
-    install::debian(PROGRAMS)?;
-    install::debian_for(build.target.architecture, LIBRARIES)?;
+    let target = build.target;
+    ensure!(
+        !target.is_foreign() || can_be_emulated(target),
+        "this machine cannot run programs for {}",
+        target.triple()
+    );
+    if target.system == System::Linux {
+        install::debian(PROGRAMS)?;
+        install::debian_for(target.architecture, LIBRARIES)?;
+    }
     // With the tests among the targets, the dependencies get the same features here as in `cargo test`.
     shell::run(build.cargo("build")?.args(packages(build)).args(["--lib", "--bins", "--tests"]))?;
-    Ok(fs::write(build.product(MANIFEST), manifest_for("./")?)?)
+    write_manifest(build).map(drop)
 }
 
 fn cargo_test(build: Build) -> Result<Command> {
     let mut cargo = build.cargo("test")?;
     cargo.args(packages(build));
-    if build.target.is_foreign() { emulated(build.target.architecture, &cargo) } else { Ok(cargo) }
+    match build.target.system {
+        _ if !build.target.is_foreign() => Ok(cargo),
+        System::Windows => wine::session(&cargo),
+        _ => emulated(build.target.architecture, &cargo),
+    }
 }
 
 /// A command in whose processes the programs of another architecture run as if they were this machine's.
@@ -122,22 +178,29 @@ fn emulated(architecture: Architecture, command: &Command) -> Result<Command> {
     Ok(wrapped)
 }
 
+/// Has a prepared build write its digests to a file, and gives them.
+fn write_digests(build: Build, file: &Path) -> Result<String> {
+    let only_that_test = ["--test", "driver", "--", "--ignored", "--exact", "same_bits::write_digests"];
+    fs::write(file, "")?;
+    shell::run(cargo_test(build)?.args(only_that_test).env("DIGESTS", file))?;
+    let digests = fs::read_to_string(file)?;
+    ensure!(!digests.is_empty(), "the test wrote no digests");
+    Ok(digests)
+}
+
 /// Checks that the benchmark's scenes and the random programs give the same bytes there as on this machine.
-fn compare_with_host(foreign: Build) -> Result<()> {
-    let host = Build { target: Target::HOST, ..foreign };
+fn compare_with_host(foreign: &[Build]) -> Result<()> {
+    let digests = |build: Build| write_digests(build, &build.product("digests.txt"));
+    let host = checked(Target::HOST);
     prepare(host)?;
-    let digests = |build: Build| -> Result<String> {
-        let file = build.product("digests.txt");
-        let only_that_test = ["--test", "driver", "--", "--ignored", "--exact", "same_bits::write_digests"];
-        fs::write(&file, "")?;
-        shell::run(cargo_test(build)?.args(only_that_test).env("DIGESTS", &file))?;
-        Ok(fs::read_to_string(file)?)
-    };
-    let (here, there) = (digests(host)?, digests(foreign)?);
+    let here = digests(host)?;
     let count = here.lines().count();
-    ensure!(count > 0 && count == there.lines().count(), "the two builds did not run the same cases");
-    let differing: Vec<_> = here.lines().zip(there.lines()).filter(|(here, there)| here != there).collect();
-    ensure!(differing.is_empty(), "these give other bytes on {}: {differing:#?}", foreign.target.triple());
-    println!("{count} scenes and programs give the same bytes on both architectures.");
+    for &build in foreign {
+        let (there, triple) = (digests(build)?, build.target.triple());
+        ensure!(count == there.lines().count(), "the build for {triple} did not run the same cases");
+        let differing: Vec<_> = here.lines().zip(there.lines()).filter(|(here, there)| here != there).collect();
+        ensure!(differing.is_empty(), "these give other bytes on {triple}: {differing:#?}");
+        println!("{count} scenes and programs give the same bytes on {triple} as on this machine.");
+    }
     Ok(())
 }

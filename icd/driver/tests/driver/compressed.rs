@@ -78,21 +78,16 @@ fn a_huge_array_takes_the_memory_of_its_blocks_and_its_last_texel_can_be_read() 
 
 #[test]
 fn the_decoded_texels_of_many_images_stay_within_the_budget() -> Result<()> {
-    fn resident_mebibytes() -> Result<u64> {
-        let status = std::fs::read_to_string("/proc/self/status")?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-        Ok(line.trim_end_matches("kB").trim().parse::<u64>()? >> 10)
-    }
     own_process(|| {
         let gpu = direct_options().open()?;
-        let (blocks, before) = (vec![RED_BLOCK; 256 * 256], resident_mebibytes()?);
+        let (blocks, before) = (vec![RED_BLOCK; 256 * 256], Resident::read().now);
         // They have 40 MiB of blocks, and 320 MiB of texels.
         let images =
             (0..80).map(|_| gpu.texture(ImageInfo::new(BC1, 1024, 1024), &blocks)).collect::<Result<Vec<_>>>()?;
         for image in [&images[0], &images[79]] {
             assert_eq!(Probe::of_middle(&gpu, image)?.run()?, RED);
         }
-        let growth = resident_mebibytes()? - before;
+        let growth = (Resident::read().now - before) >> 10;
         assert!(growth < 40 + 128 + 48, "{growth} MiB");
         Ok(())
     })

@@ -113,3 +113,27 @@ fn a_wait_does_not_run_into_later_work_that_is_blocked() {
     second.wait().unwrap();
     assert_eq!(word.read::<u32>(), [2]);
 }
+
+#[test]
+fn commands_write_to_imported_host_memory() {
+    /// Apple's CPUs have pages of this size.
+    #[repr(align(16384))]
+    struct Page([u32; 4096]);
+    let (gpu, mut page) =
+        (options().extension(vk::EXT_EXTERNAL_MEMORY_HOST_NAME).open().unwrap(), Box::new(Page([1; 4096])));
+    let kind = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+    let mut import =
+        vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(page.0.as_mut_ptr().cast());
+    let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(kind);
+    // SAFETY: the infos are valid, and the page outlives the memory.
+    unsafe {
+        let info = vk::MemoryAllocateInfo::default().allocation_size(16384).push_next(&mut import);
+        let memory = gpu.own(gpu.device().allocate_memory(&info, None).unwrap());
+        let info =
+            vk::BufferCreateInfo::default().size(8).usage(vk::BufferUsageFlags::TRANSFER_DST).push_next(&mut external);
+        let buffer = gpu.own(gpu.device().create_buffer(&info, None).unwrap());
+        gpu.device().bind_buffer_memory(buffer.handle(), memory.handle(), 64).unwrap();
+        gpu.run(|cmd| cmd.raw(|device, cmd| device.cmd_fill_buffer(cmd, buffer.handle(), 0, 8, 7))).unwrap();
+    }
+    assert_eq!(page.0[15..19], [1, 7, 7, 1]);
+}

@@ -1,4 +1,4 @@
-//! Memory, semaphores and fences that are shared with another instance or with the host.
+//! Memory, semaphores and fences that are shared with another instance through file descriptors.
 
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
 
@@ -12,12 +12,7 @@ fn open() -> Gpu {
 }
 
 fn open_with(options: Options) -> Gpu {
-    let names = [
-        external_memory_fd::NAME,
-        external_semaphore_fd::NAME,
-        external_fence_fd::NAME,
-        vk::EXT_EXTERNAL_MEMORY_HOST_NAME,
-    ];
+    let names = [external_memory_fd::NAME, external_semaphore_fd::NAME, external_fence_fd::NAME];
     names.into_iter().fold(options, |options, name| options.extension(name)).open().unwrap()
 }
 
@@ -40,28 +35,6 @@ fn exported_memory_is_the_same_memory_after_its_exporter_is_gone() {
         drop((exported, first));
         assert_eq!(*last_word(&second, imported.handle()), 0xC0FFEE);
     }
-}
-
-#[test]
-fn commands_write_to_imported_host_memory() {
-    #[repr(align(4096))]
-    struct Page([u32; 1024]);
-    let (gpu, mut page) = (open(), Box::new(Page([1; 1024])));
-    let kind = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
-    let mut import =
-        vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(page.0.as_mut_ptr().cast());
-    let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(kind);
-    // SAFETY: the infos are valid, and the page outlives the memory.
-    unsafe {
-        let info = vk::MemoryAllocateInfo::default().allocation_size(4096).push_next(&mut import);
-        let memory = gpu.own(gpu.device().allocate_memory(&info, None).unwrap());
-        let info =
-            vk::BufferCreateInfo::default().size(8).usage(vk::BufferUsageFlags::TRANSFER_DST).push_next(&mut external);
-        let buffer = gpu.own(gpu.device().create_buffer(&info, None).unwrap());
-        gpu.device().bind_buffer_memory(buffer.handle(), memory.handle(), 64).unwrap();
-        gpu.run(|cmd| cmd.raw(|device, cmd| device.cmd_fill_buffer(cmd, buffer.handle(), 0, 8, 7))).unwrap();
-    }
-    assert_eq!(page.0[15..19], [1, 7, 7, 1]);
 }
 
 #[test]

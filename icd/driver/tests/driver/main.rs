@@ -18,6 +18,7 @@ mod compute;
 mod depth_stencil;
 mod descriptors;
 mod device;
+#[cfg(target_os = "linux")]
 mod external;
 mod features;
 mod floats;
@@ -50,6 +51,7 @@ mod stages;
 mod stale;
 mod storage_images;
 mod synchronization;
+mod system;
 mod texels;
 mod trace;
 mod transfer;

@@ -87,6 +87,7 @@ fn a_cold_and_a_warm_cache_give_the_same_bits() -> Result<()> {
 
 /// The ARM64 model has no single-instruction atomics.
 #[test]
+#[cfg(target_os = "linux")]
 fn another_cpu_model_gives_the_same_bits() -> Result<()> {
     let mut process = own_process(|| print_digests(workloads()));
     let model = if cfg!(target_arch = "aarch64") { "cortex-a57" } else { "EPYC" };
@@ -109,7 +110,7 @@ fn code_that_reports_accesses_out_of_bounds_gives_the_same_bits() -> Result<()> 
 }
 
 #[test]
-#[ignore = "`cargo xtask test --target` runs it on two architectures, and compares the files"]
+#[ignore = "`cargo xtask digests` runs it, so that the files of several targets can be compared"]
 fn write_digests() -> Result<()> {
     let scenes = digests(options().validation(false), workloads_and_neighbours())?;
     Ok(std::fs::write(std::env::var("DIGESTS")?, scenes + &crate::generated::digests()?)?)

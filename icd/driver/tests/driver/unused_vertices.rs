@@ -22,8 +22,7 @@ const WHITE: &str = "layout(location = 0) out vec4 color; void main() { color = 
 /// Runs `body` in a process that is killed if it hangs.
 fn without_hanging(body: impl FnOnce() -> Result<()>) -> Result<()> {
     let guarded = || {
-        // SAFETY: it has no preconditions.
-        unsafe { libc::alarm(60) };
+        abort_after(60);
         body()
     };
     own_process(guarded).run().map(drop)

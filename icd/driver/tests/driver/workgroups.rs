@@ -103,6 +103,7 @@ fn workgroups_of_any_size_can_wait_for_the_one_before() -> Result<()> {
         ("", "while (sums[group - 1] == 0) { memoryBarrierBuffer(); }"),
     ];
     let mut process = own_process(|| {
+        abort_after(300);
         let gpu = gpu()?;
         for (sizes, (qualifier, wait)) in [[[1, 1], [4, 2]], [[1, 1], [8, 1]], [[3, 1], [8, 2]]].into_iter().zip(ways) {
             for [width, height] in sizes {
@@ -126,5 +127,5 @@ fn workgroups_of_any_size_can_wait_for_the_one_before() -> Result<()> {
         }
         Ok(())
     });
-    process.under("timeout", &["300"]).run().map(drop)
+    process.run().map(drop)
 }

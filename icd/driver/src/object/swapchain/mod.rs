@@ -96,6 +96,10 @@ impl Images {
             let cause = format_args!("{:?} is not a format of the surface", info.image_format);
             return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, cause));
         };
+        if info.image_extent.width == 0 || info.image_extent.height == 0 {
+            let cause = "a swapchain cannot have a size of zero, as a minimised window has";
+            return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, cause));
+        }
         let image_bytes = size_of::<Image>().saturating_add(create_image(info)?.0.size() as usize);
         // The window system gets a copy of one more.
         crate::host::ensure_room(image_bytes.saturating_mul(info.min_image_count as usize + 1))?;

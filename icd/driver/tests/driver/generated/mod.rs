@@ -100,12 +100,12 @@ fn the_checks_of_bounds_and_undefined_values_report_nothing_and_change_nothing()
 
 #[test]
 fn no_program_can_tell_whether_the_optimizations_are_on() -> Result<()> {
-    let mut process = own_process(run_programs);
+    let mut process = own_process(|| {
+        abort_after(300);
+        run_programs()
+    });
     // The C library then fills freed memory with bytes that make wild indices and addresses.
-    process
-        .under("timeout", &["300"])
-        .env("MALLOC_PERTURB_", "165")
-        .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
+    process.env("MALLOC_PERTURB_", "165").env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
     process.env("SWRAST_DEBUG", "optimizations").env("SWRAST_THREADS", "2");
     let mut fired: BTreeMap<String, u64> = BTreeMap::new();
     for first in seeds().step_by(BATCH as usize) {

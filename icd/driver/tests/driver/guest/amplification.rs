@@ -42,11 +42,11 @@ impl Counter {
 
     /// Runs a pass within the bounds on memory, and returns the counts.
     fn count(&self, draw: impl FnOnce(&mut Recorder) -> &mut Recorder) -> Result<Vec<f32>> {
-        let mebibytes = |key| field(&read("/proc/self/status"), key).parse::<u64>().unwrap() >> 10;
         let mut commands = self.gpu.record(|cmd| draw(cmd.begin(&self.pass)).end())?;
-        let before = mebibytes("VmRSS:");
+        let before = Resident::read().now;
         commands.run()?;
-        let [peak, kept] = ["VmHWM:", "VmRSS:"].map(|key| mebibytes(key).saturating_sub(before));
+        let after = Resident::read();
+        let [peak, kept] = [after.peak, after.now].map(|kibibytes| kibibytes.saturating_sub(before) >> 10);
         eprintln!("{peak} MiB at the peak, and {kept} MiB afterwards");
         assert!(peak < MOST_MEBIBYTES && kept < KEPT_MEBIBYTES);
         self.counts.read()

@@ -2,21 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::*;
 
-const PIPELINES: u32 = 8;
+pub const PIPELINES: u32 = 8;
 
-fn shader() -> Shader {
+pub fn shader() -> Shader {
     let source = "layout(constant_id = 0) const uint K = 0; layout(binding = 0) buffer B { uint b; };
                   void main() { b = K * 3 + 1; }";
     glsl(Stage::Compute, source).unwrap()
 }
 
 /// Runs a pipeline for each constant, on a new device, and checks its result.
-fn check(shader: &Shader, constants: std::ops::Range<u32>) {
+pub fn check(shader: &Shader, constants: std::ops::Range<u32>) {
     let gpu = direct_options().open().unwrap();
     let result = gpu.buffer(&[0u32]).unwrap();
     let set = gpu.descriptors(&[result.storage()]).unwrap();
@@ -28,7 +27,7 @@ fn check(shader: &Shader, constants: std::ops::Range<u32>) {
 }
 
 /// Runs `body` in a process of its own, with the path of a cache's files. With one thread, the caller writes them.
-fn with_cache(name: &str, body: impl FnOnce(&Path)) {
+pub fn with_cache(name: &str, body: impl FnOnce(&Path)) {
     let root = scratch_path(name).join("cache");
     let stderr = isolated(&[("SWRAST_CACHE", root.to_str().unwrap()), ("SWRAST_THREADS", "1")], || {
         scratch_folder(name).unwrap();
@@ -39,29 +38,41 @@ fn with_cache(name: &str, body: impl FnOnce(&Path)) {
     assert_eq!(stderr, "");
 }
 
-/// The inode of each file. An entry that is compiled again gets another.
-fn files(folder: &Path) -> BTreeMap<PathBuf, u64> {
+/// The number of each file in its file system. An entry that is compiled again gets another.
+pub fn files(folder: &Path) -> BTreeMap<PathBuf, u64> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.ino()))).collect()
+    entries.filter_map(|entry| Some((entry.path(), file_number(&entry.path())?))).collect()
+}
+
+#[cfg(unix)]
+fn file_number(path: &Path) -> Option<u64> {
+    Some(std::os::unix::fs::MetadataExt::ino(&path.symlink_metadata().ok()?))
+}
+
+#[cfg(windows)]
+fn file_number(path: &Path) -> Option<u64> {
+    use std::os::windows::io::AsRawHandle;
+    use windows_sys::Win32::Storage::FileSystem::GetFileInformationByHandle;
+
+    let (file, mut information) = (fs::File::open(path).ok()?, Default::default());
+    // SAFETY: the file is open, and the call writes only to the local.
+    assert_ne!(unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut information) }, 0);
+    Some(u64::from(information.nFileIndexHigh) << 32 | u64::from(information.nFileIndexLow))
 }
 
 #[test]
-fn entries_are_private_and_a_warm_cache_compiles_nothing() {
-    with_cache("cache-warm", |folder| {
-        // SAFETY: the call takes no pointer.
-        unsafe { libc::umask(0) };
+fn a_warm_cache_compiles_nothing() {
+    with_cache("cache déjà 暖", |folder| {
         check(&shader(), 0..PIPELINES);
         let cold = files(folder);
         assert_eq!(cold.len(), PIPELINES as usize);
-        let paths = cold.keys().map(PathBuf::as_path).chain(folder.ancestors().take(2));
-        paths.for_each(|path| assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "{}", path.display()));
         check(&shader(), 0..PIPELINES);
         assert_eq!(files(folder), cold);
     });
 }
 
 #[test]
-fn damaged_misnamed_and_exposed_entries_are_replaced() {
+fn damaged_and_misnamed_entries_are_replaced() {
     with_cache("cache-damaged", |folder| {
         check(&shader(), 0..PIPELINES);
         let paths: Vec<_> = files(folder).into_keys().collect();
@@ -72,85 +83,36 @@ fn damaged_misnamed_and_exposed_entries_are_replaced() {
         for (path, bad) in paths.iter().zip([&flipped, &good[1][..50], &[], &good[0], &[0xff; 4096]]) {
             fs::write(path, bad).unwrap();
         }
-        fs::set_permissions(&paths[5], fs::Permissions::from_mode(0o666)).unwrap();
-        fs::rename(&paths[6], folder.with_file_name("elsewhere")).unwrap();
-        std::os::unix::fs::symlink("../elsewhere", &paths[6]).unwrap();
         check(&shader(), 0..PIPELINES);
         assert!(contents() == good);
-        assert!(paths.iter().all(|path| path.symlink_metadata().unwrap().mode() == libc::S_IFREG | 0o600));
     });
 }
 
 #[test]
-fn entries_for_another_kind_of_cpu_are_not_used() {
-    with_cache("cache-foreign", |folder| {
-        let shader = shader();
-        let fill = |avx2| {
-            let child = Forked::run(|| {
-                // SAFETY: a forked child has one thread.
-                unsafe { std::env::set_var("SWRAST_AVX2", avx2) };
-                check(&shader, 0..1);
-            });
-            assert_eq!(child.wait(), 0);
-            files(folder).len()
-        };
-        let has_avx2 = swrast_platform::InstructionSet::detect() == Some(swrast_platform::InstructionSet::Avx2);
-        assert_eq!([fill("off"), fill("on")], [1, 1 + usize::from(has_avx2)]);
-    });
-}
-
-#[test]
-fn a_disk_that_takes_no_more_is_left_without_partial_files() {
-    with_cache("cache-full", |folder| {
-        let shader = shader();
-        set_limit(libc::RLIMIT_FSIZE, 64);
-        check(&shader, 0..PIPELINES);
-        assert!(folder.is_dir() && files(folder).is_empty());
-    });
-}
-
-#[test]
-fn a_directory_that_cannot_be_made_or_written_is_no_error() {
-    with_cache("cache-read-only", |folder| {
-        let (shader, root) = (shader(), folder.parent().unwrap());
+fn a_directory_that_cannot_be_made_is_no_error() {
+    with_cache("cache-blocked", |folder| {
+        let root = folder.parent().unwrap();
         fs::write(root, "a file is in the way").unwrap();
-        check(&shader, 0..1);
-        fs::remove_file(root).unwrap();
-        check(&shader, 0..1);
-        let set_mode = |mode| fs::set_permissions(folder, fs::Permissions::from_mode(mode)).unwrap();
-        set_mode(0o500);
-        // The superuser ignores permissions, unless this thread gives up its capabilities. They come in two sets of
-        // three words, after a header with the version of that layout.
-        let (mut header, mut sets) = ([0x2008_0522u32, 0], [0u32; 6]);
-        // SAFETY: the pointers are to arrays of the sizes that the call expects.
-        assert_eq!(unsafe { libc::syscall(libc::SYS_capset, &raw mut header, &raw mut sets) }, 0);
-        check(&shader, 0..PIPELINES);
-        set_mode(0o700);
-        assert_eq!(files(folder).len(), 1);
+        check(&shader(), 0..1);
+        assert_eq!(fs::read(root).unwrap(), b"a file is in the way");
     });
 }
 
 #[test]
-fn processes_share_a_cache_while_others_are_killed_writing_to_it() {
-    with_cache("cache-shared", |folder| {
-        let shader = shader();
-        let steady: Vec<_> = (0..6).map(|_| Forked::run(|| check(&shader, 0..4 * PIPELINES))).collect();
-        let doomed: Vec<_> = (0..2).map(|_| Forked::run(|| check(&shader, 0..u32::MAX))).collect();
-        assert!(eventually(|| files(folder).len() > 4 * PIPELINES as usize));
-        for child in doomed {
-            // SAFETY: the child has not been reaped, so the ID is still its own.
-            unsafe { libc::kill(child.0, libc::SIGKILL) };
-            assert_eq!(child.wait(), libc::SIGKILL);
-        }
-        steady.into_iter().for_each(|child| assert_eq!(child.wait(), 0));
-
-        // A kill seldom falls inside a write, so this leaves behind what one would, under this process's own ID.
-        let written = files(folder);
-        for path in written.keys().filter(|path| path.extension().is_none()).step_by(2) {
-            let partial = path.with_extension(format!("{}.0", std::process::id()));
-            fs::rename(path, &partial).unwrap();
-            fs::File::options().write(true).open(partial).unwrap().set_len(50).unwrap();
-        }
-        check(&shader, 0..written.len() as u32);
+fn processes_that_fill_a_cache_at_once_leave_each_entry_once() -> Result<()> {
+    let mut processes = [(); 3].map(|()| {
+        own_process(|| {
+            check(&shader(), 0..2 * PIPELINES);
+            Ok(())
+        })
     });
+    let root = scratch_folder("cache-at-once")?.join("cache");
+    std::thread::scope(|scope| {
+        for process in &mut processes {
+            process.env("SWRAST_CACHE", &root).env("SWRAST_THREADS", "1");
+            scope.spawn(|| assert_eq!(process.run().unwrap().stderr, ""));
+        }
+    });
+    assert_eq!(files(&root.join("code")).len(), 2 * PIPELINES as usize);
+    Ok(())
 }

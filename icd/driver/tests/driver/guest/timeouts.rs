@@ -30,8 +30,7 @@ fn the_timeout_setting_turns_a_runaway_shader_into_a_lost_device() {
 /// Runs `cases` under a short timeout. The process is killed if a device cannot be destroyed.
 fn with_short_timeout(cases: impl FnOnce() -> Result<()>) -> String {
     isolated(&[("SWRAST_TIMEOUT", "0.1"), ("SWRAST_THREADS", "3")], || {
-        // SAFETY: it has no preconditions.
-        unsafe { libc::alarm(120) };
+        abort_after(120);
         cases().unwrap();
     })
 }

@@ -2,6 +2,7 @@
 
 mod canvas;
 mod process;
+mod usage;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
@@ -9,9 +10,10 @@ use std::sync::OnceLock;
 use std::{env, fs};
 
 pub use canvas::{Canvas, SIZE, Vertex, assert_pixels, rectangle, vertex};
-pub use process::own_process;
+pub use process::{abort_after, own_process};
 pub use swrast_client::vk::Format;
 pub use swrast_client::*;
+pub use usage::Resident;
 
 /// The manifest of the driver under test. The disk cache is off unless `SWRAST_CACHE` is set.
 pub fn manifest() -> &'static Path {
@@ -27,9 +29,11 @@ pub fn manifest() -> &'static Path {
 
 /// The driver's shared library: where Cargo builds it, or beside `TEST_MANIFEST`.
 pub fn library() -> PathBuf {
-    env::var_os("TEST_MANIFEST")
-        .map_or_else(|| env::current_exe().unwrap(), PathBuf::from)
-        .with_file_name("libvulkan_swrast.so")
+    env::var_os("TEST_MANIFEST").map_or_else(|| env::current_exe().unwrap(), PathBuf::from).with_file_name(format!(
+        "{}vulkan_swrast{}",
+        env::consts::DLL_PREFIX,
+        env::consts::DLL_SUFFIX
+    ))
 }
 
 fn write_manifest() -> PathBuf {
@@ -38,14 +42,18 @@ fn write_manifest() -> PathBuf {
         r#"{{"file_format_version": "1.0.1", "ICD": {{"library_path": {library:?}, "api_version": "1.4.0"}}}}"#
     );
     let (path, draft) = (library.with_extension("json"), library.with_extension(std::process::id().to_string()));
-    fs::write(&draft, text).unwrap();
-    fs::rename(&draft, &path).unwrap();
+    // Windows refuses to replace a file while the loader of another process reads it.
+    if !fs::read_to_string(&path).is_ok_and(|earlier| earlier == text) {
+        fs::write(&draft, text).unwrap();
+        fs::rename(&draft, &path).unwrap();
+    }
     path
 }
 
 /// Where [`scratch_folder`] makes the folder of this name.
 pub fn scratch_path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
+    // Under Wine this adds the drive.
+    std::path::absolute(Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)).unwrap()
 }
 
 /// An empty folder under `target`.
@@ -58,9 +66,15 @@ pub fn scratch_folder(name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// The driver under test, with validation on.
+/// The driver under test, with validation on unless `TEST_VALIDATION` is `off`. A missing layer fails the test.
 pub fn options() -> Options {
-    Options::new(Driver::Manifest(manifest().to_owned())).validation(true)
+    let options = Options::new(Driver::Manifest(manifest().to_owned()));
+    if env::var_os("TEST_VALIDATION").is_some_and(|setting| setting == "off") {
+        // Validation would bring this extension along.
+        options.instance_extension(vk::EXT_DEBUG_UTILS_NAME)
+    } else {
+        options.validation(true)
+    }
 }
 
 /// The driver's library alone, without the loader and its layers.

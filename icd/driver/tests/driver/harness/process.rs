@@ -32,6 +32,15 @@ pub fn own_process(body: impl FnOnce() -> Result<()>) -> Process {
     Process(command)
 }
 
+/// Ends the process if it is still running after so many seconds, for a test that would otherwise hang when it fails.
+pub fn abort_after(seconds: u64) {
+    std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_secs(seconds));
+        eprintln!("the test has not ended after {seconds} s");
+        std::process::abort()
+    });
+}
+
 impl Process {
     /// Sets a variable for this and later runs.
     pub fn env(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
@@ -40,6 +49,7 @@ impl Process {
     }
 
     /// Starts the process through a `launcher`, such as an emulator. Call it before [`Process::env`].
+    #[cfg(target_os = "linux")]
     pub fn under(&mut self, launcher: &str, arguments: &[&str]) -> &mut Self {
         let mut command = Command::new(launcher);
         command.args(arguments).arg(self.0.get_program()).args(self.0.get_args()).env(CHILD, "1");
@@ -48,6 +58,7 @@ impl Process {
     }
 
     /// Starts the process under qemu, with these options for it.
+    #[cfg(target_os = "linux")]
     pub fn emulated(&mut self, options: &[&str]) -> &mut Self {
         self.under(&format!("qemu-{}", env::consts::ARCH), options)
     }

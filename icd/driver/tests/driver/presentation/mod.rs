@@ -1,27 +1,19 @@
-//! Surfaces, swapchains and frame capture, checked by screenshots of a private X server.
+//! Surfaces, swapchains and frame capture.
 
-mod ordering;
-mod server;
+#[cfg(any(target_os = "linux", windows))]
+mod cube;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(target_os = "linux", windows))]
+mod running;
 mod swapchain;
-
-use std::ffi::{CString, c_char, c_void};
-use std::process::{Command, Stdio};
-use std::time::Duration;
-
-use x11rb::protocol::xproto::ConnectionExt;
+#[cfg(windows)]
+mod win32;
 
 use crate::harness::*;
-use server::{Running, Server, in_runtime_folder, start_weston};
-use swapchain::{Swapchain, pattern, presenting_gpu};
+use swapchain::{Delay, Swapchain, pattern, presenting_gpu, unvalidated_gpu};
 
-fn on_window(gpu: &Gpu, server: &Server, window: u32, format: Format) -> Result<Swapchain> {
-    let info =
-        vk::XcbSurfaceCreateInfoKHR::default().connection(server.connection.get_raw_xcb_connection()).window(window);
-    // SAFETY: the tests keep the server for longer than the swapchain.
-    let surface =
-        unsafe { ash::khr::xcb_surface::Instance::new(gpu.entry(), gpu.instance()).create_xcb_surface(&info, None) }?;
-    Swapchain::new(gpu, surface, format)
-}
+const MILLISECOND: u64 = 1_000_000;
 
 fn headless(gpu: &Gpu) -> Result<Swapchain> {
     let functions = ash::ext::headless_surface::Instance::new(gpu.entry(), gpu.instance());
@@ -31,75 +23,6 @@ fn headless(gpu: &Gpu) -> Result<Swapchain> {
         unsafe { functions.create_headless_surface(&Default::default(), None) }?,
         Format::B8G8R8A8_UNORM,
     )
-}
-
-#[test]
-fn a_window_shows_each_frame_exactly_with_and_without_shared_memory() -> Result<()> {
-    let gpu = presenting_gpu()?;
-    // The smallest request limit makes a frame without shared memory take several requests.
-    for arguments in [&[][..], &["-extension", "MIT-SHM", "-maxbigreqsize", "1"]] {
-        let server = Server::start(arguments)?;
-        for (format, width, height) in [(Format::B8G8R8A8_UNORM, 256, 70), (Format::R8G8B8A8_SRGB, 1801, 600)] {
-            let window = server.window(width, height)?;
-            let swapchain = on_window(&gpu, &server, window, format)?;
-            for frame in 1..=4 {
-                assert!(!swapchain.present(frame)?);
-                let (screen, expected) =
-                    (server.screenshot(server.root())?, pattern(frame, width.into(), height.into()));
-                let visible = usize::from(width).min(screen.width as usize);
-                let mut rows = screen.pixels.chunks(screen.width as usize).zip(expected.chunks(width.into()));
-                assert!(
-                    rows.all(|(shown, expected)| shown[..visible] == expected[..visible]),
-                    "{format:?} {arguments:?}"
-                );
-            }
-        }
-    }
-    Ok(())
-}
-
-#[test]
-fn a_resized_window_makes_its_swapchain_suboptimal_until_it_is_replaced() -> Result<()> {
-    let (server, gpu) = (Server::start(&[])?, presenting_gpu()?);
-    let window = server.window(100, 80)?;
-    let mut swapchain = on_window(&gpu, &server, window, Format::B8G8R8A8_UNORM)?;
-    for (width, height) in [(333, 217), (31, 5)] {
-        server.resize(window, width, height)?;
-        assert!(swapchain.present(1)?);
-        swapchain.recreate()?;
-        assert!(!swapchain.present(2)?);
-        assert!(server.screenshot(window)?.pixels == pattern(2, width, height));
-    }
-    Ok(())
-}
-
-#[test]
-fn a_destroyed_window_loses_its_surface() -> Result<()> {
-    let (server, gpu) = (Server::start(&[])?, presenting_gpu()?);
-    let window = server.window(20, 20)?;
-    let swapchain = on_window(&gpu, &server, window, Format::B8G8R8A8_UNORM)?;
-    server.connection.destroy_window(window)?.check()?;
-    assert_eq!(swapchain.acquire(0).unwrap_err().downcast::<vk::Result>()?, vk::Result::ERROR_SURFACE_LOST_KHR);
-    Ok(())
-}
-
-#[test]
-fn an_xlib_window_shows_its_frames() -> Result<()> {
-    let (server, gpu) = (Server::start(&[])?, presenting_gpu()?);
-    let window = server.window(50, 40)?;
-    // SAFETY: both symbols have these types, and the display is closed after its surface has gone.
-    unsafe {
-        let xlib = libloading::Library::new("libX11.so.6")?;
-        let open = xlib.get::<unsafe extern "C" fn(*const c_char) -> *mut c_void>(b"XOpenDisplay\0")?;
-        let display = open(CString::new(server.display.clone())?.as_ptr());
-        let info = vk::XlibSurfaceCreateInfoKHR::default().dpy(display).window(window.into());
-        let surface =
-            ash::khr::xlib_surface::Instance::new(gpu.entry(), gpu.instance()).create_xlib_surface(&info, None)?;
-        Swapchain::new(&gpu, surface, Format::B8G8R8A8_UNORM)?.present(9)?;
-        xlib.get::<unsafe extern "C" fn(*mut c_void) -> i32>(b"XCloseDisplay\0")?(display);
-    }
-    assert!(server.screenshot(window)?.pixels == pattern(9, 50, 40));
-    Ok(())
 }
 
 #[test]
@@ -118,7 +41,7 @@ fn capture_saves_exactly_the_allowed_frames_of_a_headless_surface() -> Result<()
         (1..=9).try_for_each(|frame| swapchain.present(frame).map(drop))?;
         anyhow::bail!("the program outlived its last frame")
     });
-    let folder = scratch_folder("capture")?;
+    let folder = scratch_folder("capture déjà 画")?;
     process.env("SWRAST_CAPTURE", &folder).env("SWRAST_FRAMES", "3").run()?;
     assert_eq!(std::fs::read_dir(&folder)?.count(), 3);
     let vk::Extent2D { width, height } = Swapchain::DEFAULT_EXTENT;
@@ -130,61 +53,45 @@ fn capture_saves_exactly_the_allowed_frames_of_a_headless_surface() -> Result<()
     Ok(())
 }
 
-/// vkcube's background of 0.2, in a linear and in an sRGB swapchain.
-const BACKGROUNDS: [[u8; 4]; 2] = [[51, 51, 51, 255], [124, 124, 124, 255]];
-const WINDOW_SIZE: u32 = 500;
-
-/// The window's pixels, once its background has appeared on the screen.
-fn cube_window(screen: &Picture) -> Option<Vec<[u8; 4]>> {
-    let corner = screen
-        .pixels
-        .windows(WINDOW_SIZE as usize)
-        .position(|row| BACKGROUNDS.contains(&row[0]) && row.iter().all(|pixel| *pixel == row[0]))?;
-    let rows = screen.pixels[corner..].chunks(screen.width as usize).take(WINDOW_SIZE as usize);
-    Some(rows.flat_map(|row| &row[..WINDOW_SIZE as usize]).copied().collect())
+#[test]
+fn an_image_that_is_still_queued_is_handed_out_and_its_fence_waits() -> Result<()> {
+    let gpu = unvalidated_gpu()?;
+    let (swapchain, gate) = (headless(&gpu)?, gpu.timeline(0)?);
+    let _frames = [swapchain.start(1, Delay::Gate(&gate, 1))?, swapchain.start(2, Delay::Gate(&gate, 2))?];
+    let fences = [gpu.fence(false)?, gpu.fence(false)?];
+    let acquire =
+        |timeout, fence: &Object<vk::Fence>| swapchain.acquire_with(timeout, vk::Semaphore::null(), fence.handle());
+    let indices = [acquire(0, &fences[0]), acquire(MILLISECOND, &fences[1])].map(|result| result.ok());
+    let signalled = || fences.each_ref().map(|fence| fence.wait(5 * MILLISECOND).unwrap());
+    let at_first = signalled();
+    gate.signal(1)?;
+    fences[0].wait(10_000 * MILLISECOND)?;
+    let after_one_frame = signalled();
+    gate.signal(2)?;
+    swapchain.finish()?;
+    assert_eq!(indices, [Some((0, false)), Some((1, false))]);
+    assert_eq!([at_first, after_one_frame, signalled()], [[false, false], [true, false], [true, true]]);
+    Ok(())
 }
 
-/// Watches the screen until it has shown several different frames, each of which must be a whole textured cube.
-fn watch_cube(server: &Server, command: &mut Command) -> Result<()> {
-    command.env("VK_ICD_FILENAMES", manifest()).env("VK_DRIVER_FILES", manifest()).env("DISPLAY", &server.display);
-    let mut cube = Running::start(command.stdout(Stdio::null()))?;
-    let mut frames = Vec::new();
-    for _ in 0..3000 {
-        assert_eq!(cube.0.try_wait()?, None);
-        if let Some(window) = cube_window(&server.screenshot(server.root())?).filter(|window| !frames.contains(window))
-        {
-            let share =
-                |wanted: &dyn Fn(&[u8; 4]) -> bool| window.iter().filter(|p| wanted(p)).count() * 100 / window.len();
-            let cube = share(&|pixel| *pixel != window[0]);
-            // The logo is blue-green on grey faces.
-            let logo = share(&|&[red, _, blue, _]| blue > red.saturating_add(20));
-            assert!((20..40).contains(&cube) && (2..cube).contains(&logo), "{cube}% cube, {logo}% logo");
-            assert_eq!(window.last(), window.first());
-            frames.push(window);
-        }
-        if frames.len() == 8 {
-            return Ok(());
-        }
-        std::thread::sleep(Duration::from_millis(20));
+#[test]
+fn frames_that_run_ahead_of_the_queue_are_all_captured_intact() -> Result<()> {
+    let mut process = own_process(|| {
+        let gpu = unvalidated_gpu()?;
+        let (swapchain, gate) = (headless(&gpu)?, gpu.timeline(0)?);
+        let frames: Result<Vec<_>> = (1..=5).map(|frame| swapchain.start(frame, Delay::Gate(&gate, 1))).collect();
+        gate.signal(1)?;
+        let _frames = frames?;
+        // The program ends straight after its last frame.
+        let _last = swapchain.start(6, Delay::Work)?;
+        std::process::exit(0)
+    });
+    let folder = scratch_folder("run-ahead")?;
+    process.env("SWRAST_CAPTURE", &folder).run()?;
+    let vk::Extent2D { width, height } = Swapchain::DEFAULT_EXTENT;
+    for frame in 1..=6 {
+        let picture = Picture::load(&folder.join(format!("frame-00000{frame}.png")))?;
+        assert!(picture.pixels == pattern(frame, width, height), "frame {frame}");
     }
-    anyhow::bail!("only {} frames appeared", frames.len())
-}
-
-#[test]
-fn vkcube_spins_a_textured_cube_on_x11() -> Result<()> {
-    watch_cube(&Server::start(&[])?, Command::new("vkcube").env_remove("WAYLAND_DISPLAY"))
-}
-
-/// The compositor shows its output in a window of the X server.
-#[test]
-fn vkcube_spins_a_textured_cube_on_wayland() -> Result<()> {
-    let (server, folder) = (Server::start(&[])?, scratch_folder("wayland")?);
-    std::fs::write(folder.join("weston.ini"), "[shell]\npanel-position=none\nstartup-animation=none\n")?;
-    let mut weston = in_runtime_folder("weston", &folder);
-    weston.args(["--backend=x11-backend.so", "--use-pixman", "--width=640", "--height=640"]);
-    let _weston =
-        start_weston(weston.env("DISPLAY", &server.display).arg("--config").arg(folder.join("weston.ini")), &folder)?;
-    let program = if find_program("vkcube-wayland").is_some() { "vkcube-wayland" } else { "vkcube" };
-    let mut cube = in_runtime_folder(program, &folder);
-    watch_cube(&server, cube.env("WAYLAND_DISPLAY", "socket"))
+    Ok(())
 }

@@ -4,11 +4,17 @@ use ash::khr;
 
 use crate::harness::*;
 
+const WINDOW_SYSTEMS: &[&std::ffi::CStr] = if cfg!(target_os = "linux") {
+    &[khr::xcb_surface::NAME, khr::xlib_surface::NAME, khr::wayland_surface::NAME]
+} else if cfg!(windows) {
+    &[khr::win32_surface::NAME]
+} else {
+    &[]
+};
+
 fn presenting(options: Options) -> Result<Gpu> {
-    let surfaces =
-        [khr::xcb_surface::NAME, khr::xlib_surface::NAME, khr::wayland_surface::NAME, ash::ext::headless_surface::NAME];
-    let options = options.instance_extension(khr::surface::NAME).extension(khr::swapchain::NAME);
-    surfaces.into_iter().fold(options, Options::instance_extension).open()
+    let surfaces = [khr::surface::NAME, ash::ext::headless_surface::NAME].iter().chain(WINDOW_SYSTEMS).copied();
+    surfaces.fold(options.extension(khr::swapchain::NAME), Options::instance_extension).open()
 }
 
 /// A device that can present to every kind of surface.
@@ -73,12 +79,17 @@ impl Swapchain {
         Ok(swapchain)
     }
 
+    /// What the surface allows now.
+    pub fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
+        // SAFETY: the surface is alive.
+        Ok(unsafe { self.surfaces.get_physical_device_surface_capabilities(self.gpu.physical_device(), self.surface) }?)
+    }
+
     /// Replaces the swapchain with one of the surface's present size.
     pub fn recreate(&mut self) -> Result<()> {
         // SAFETY: the surface is alive, and `present` leaves no work behind that uses the old swapchain.
         unsafe {
-            let limits =
-                self.surfaces.get_physical_device_surface_capabilities(self.gpu.physical_device(), self.surface)?;
+            let limits = self.capabilities()?;
             if limits.current_extent.width != u32::MAX {
                 self.extent = limits.current_extent;
             }
@@ -126,7 +137,7 @@ impl Swapchain {
         let (acquired, drawn) = (self.gpu.semaphore()?, self.gpu.semaphore()?);
         let (index, suboptimal) = self.acquire_with(0, acquired.handle(), vk::Fence::null())?;
         let mut pixels = pattern(frame, self.extent.width, self.extent.height);
-        if self.format == Format::B8G8R8A8_UNORM {
+        if matches!(self.format, Format::B8G8R8A8_UNORM | Format::B8G8R8A8_SRGB) {
             pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
         }
         let (pixels, ballast) = (self.gpu.buffer(&pixels)?, self.gpu.zeroed_buffer(1 << 20)?);

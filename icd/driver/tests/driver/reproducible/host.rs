@@ -4,6 +4,7 @@ use vk::{QueryPipelineStatisticFlags as Statistic, QueryType};
 
 use super::one_result;
 use crate::harness::*;
+use crate::system::HOST_DOMAIN;
 
 #[test]
 fn timestamps_and_shader_clocks_count_work() -> Result<()> {
@@ -28,7 +29,7 @@ fn timestamps_and_shader_clocks_count_work() -> Result<()> {
         assert!(readings.is_sorted() && third < readings[0].into() && readings[0] < readings[4095]);
 
         let calibrator = ash::ext::calibrated_timestamps::Device::new(gpu.instance(), gpu.device());
-        let domains = [vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC];
+        let domains = [vk::TimeDomainKHR::DEVICE, HOST_DOMAIN];
         let infos = domains.map(|domain| vk::CalibratedTimestampInfoKHR::default().time_domain(domain));
         // SAFETY: the extension is enabled, and the driver has both domains.
         let calibrated = unsafe { calibrator.get_calibrated_timestamps(&infos) }?;

@@ -1,8 +1,8 @@
-//! Private display servers, and programs that end with the test.
+//! Private display servers.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -11,25 +11,7 @@ use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, CreateWindowAux
 use x11rb::xcb_ffi::XCBConnection;
 
 use crate::harness::*;
-
-/// A child process that is ended when this is dropped.
-pub struct Running(pub Child);
-
-impl Running {
-    pub fn start(command: &mut Command) -> Result<Self> {
-        Ok(Self(command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?))
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        if let Ok(None) = self.0.try_wait() {
-            // SAFETY: the child has not been reaped, so the ID is still its own.
-            unsafe { libc::kill(self.0.id() as libc::pid_t, libc::SIGTERM) };
-            let _ = self.0.wait();
-        }
-    }
-}
+use crate::presentation::running::Running;
 
 /// A program whose Wayland sockets are in `folder`.
 pub fn in_runtime_folder(program: &str, folder: &Path) -> Command {

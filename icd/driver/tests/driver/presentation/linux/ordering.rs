@@ -1,6 +1,7 @@
-//! What acquiring and presenting give does not depend on how far the queue has come.
+//! A frame reaches the display server in order with the program's own requests.
 
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use wayland_client::globals::{GlobalListContents, registry_queue_init};
 use wayland_client::protocol::wl_compositor::WlCompositor;
@@ -8,53 +9,7 @@ use wayland_client::protocol::wl_registry::{self, WlRegistry};
 use wayland_client::protocol::wl_surface::WlSurface;
 use wayland_client::{Connection, Dispatch, Proxy, QueueHandle, delegate_noop};
 
-use super::swapchain::{Delay, unvalidated_gpu};
 use super::*;
-
-const MILLISECOND: u64 = 1_000_000;
-
-#[test]
-fn an_image_that_is_still_queued_is_handed_out_and_its_fence_waits() -> Result<()> {
-    let gpu = unvalidated_gpu()?;
-    let (swapchain, gate) = (headless(&gpu)?, gpu.timeline(0)?);
-    let _frames = [swapchain.start(1, Delay::Gate(&gate, 1))?, swapchain.start(2, Delay::Gate(&gate, 2))?];
-    let fences = [gpu.fence(false)?, gpu.fence(false)?];
-    let acquire =
-        |timeout, fence: &Object<vk::Fence>| swapchain.acquire_with(timeout, vk::Semaphore::null(), fence.handle());
-    let indices = [acquire(0, &fences[0]), acquire(MILLISECOND, &fences[1])].map(|result| result.ok());
-    let signalled = || fences.each_ref().map(|fence| fence.wait(5 * MILLISECOND).unwrap());
-    let at_first = signalled();
-    gate.signal(1)?;
-    fences[0].wait(10_000 * MILLISECOND)?;
-    let after_one_frame = signalled();
-    gate.signal(2)?;
-    swapchain.finish()?;
-    assert_eq!(indices, [Some((0, false)), Some((1, false))]);
-    assert_eq!([at_first, after_one_frame, signalled()], [[false, false], [true, false], [true, true]]);
-    Ok(())
-}
-
-#[test]
-fn frames_that_run_ahead_of_the_queue_are_all_captured_intact() -> Result<()> {
-    let mut process = own_process(|| {
-        let gpu = unvalidated_gpu()?;
-        let (swapchain, gate) = (headless(&gpu)?, gpu.timeline(0)?);
-        let frames: Result<Vec<_>> = (1..=5).map(|frame| swapchain.start(frame, Delay::Gate(&gate, 1))).collect();
-        gate.signal(1)?;
-        let _frames = frames?;
-        // The program ends straight after its last frame.
-        let _last = swapchain.start(6, Delay::Work)?;
-        std::process::exit(0)
-    });
-    let folder = scratch_folder("run-ahead")?;
-    process.env("SWRAST_CAPTURE", &folder).run()?;
-    let vk::Extent2D { width, height } = Swapchain::DEFAULT_EXTENT;
-    for frame in 1..=6 {
-        let picture = Picture::load(&folder.join(format!("frame-00000{frame}.png")))?;
-        assert!(picture.pixels == pattern(frame, width, height), "frame {frame}");
-    }
-    Ok(())
-}
 
 #[test]
 fn a_frame_reaches_its_x11_window_before_the_next_request() -> Result<()> {

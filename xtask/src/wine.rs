@@ -1,0 +1,92 @@
+//! A Windows for the tests: a Wine prefix in `target/installed`, with Khronos's loader and tools.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::{install, shell};
+
+const PACKAGES: &[&str] =
+    &["dpkg-dev", "g++-mingw-w64-x86-64", "glslang-tools", "python3", "spirv-tools", "wine", "wine64", "xauth", "xvfb"];
+const COMPILER: &str = "x86_64-w64-mingw32-gcc";
+/// This machine's programs that Windows programs find on their `PATH`.
+const RELAYED: [&str; 3] = ["glslangValidator", "spirv-as", "spirv-opt"];
+
+/// Wine's own Vulkan would pass every call on to a driver for Linux, so it is off and the loader is Khronos's. The
+/// others would open dialogues or write to the user's home.
+const OVERRIDES: &str = "vulkan-1=n;winevulkan,mscoree,mshtml,winedbg.exe,winemenubuilder.exe=";
+
+/// Runs its arguments between the start and the end of the prefix's server. Wine's services start first, so that they
+/// inherit no test's pipes.
+const SESSION: &str = r#"
+wineserver --persistent
+trap 'wineserver --kill; wineserver --wait' EXIT
+wine wineboot </dev/null >/dev/null 2>&1
+"$@"
+"#;
+
+/// `cargo xtask wine PROGRAM [ARGUMENT...]`: a Windows program, or one of this machine's that starts such programs.
+pub fn run(arguments: &[String]) -> Result<()> {
+    let program = arguments.first().context("usage: cargo xtask wine PROGRAM [ARGUMENT...]")?;
+    let is_for_windows = program.to_lowercase().ends_with(".exe");
+    shell::run(&mut session(Command::new(if is_for_windows { "wine" } else { "env" }).args(arguments))?)
+}
+
+/// A command that has Wine on a private X server, and in which Cargo runs Windows programs with it.
+pub fn session(command: &Command) -> Result<Command> {
+    install::debian(PACKAGES)?;
+    let programs = programs()?;
+    let mut wrapped = in_prefix(&prefix(&programs)?);
+    wrapped.arg(command.get_program()).args(command.get_args());
+    wrapped.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    // Wine's drive Z is this machine's root.
+    wrapped.env("WINEPATH", format!("Z:{}", programs.display()).replace('/', r"\"));
+    wrapped.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine");
+    // Debian has no validation layer for Windows.
+    wrapped.env("TEST_VALIDATION", "off");
+    Ok(wrapped)
+}
+
+fn in_prefix(prefix: &Path) -> Command {
+    let mut command = Command::new("xvfb-run");
+    command.args(["--auto-servernum", "--server-args=-screen 0 1024x768x24", "sh", "-ec", SESSION, "sh"]);
+    command.env("WINEPREFIX", prefix).env("WINEDLLOVERRIDES", OVERRIDES).env("WINEDEBUG", "-all");
+    // Wine takes the encoding of file names from the locale.
+    command.env("LC_ALL", "C.UTF-8");
+    command
+}
+
+fn source(name: &str) -> PathBuf {
+    shell::root().join("xtask/wine").join(name)
+}
+
+/// A folder with the loader, `vkcube.exe`, `vulkaninfo.exe` and the relays.
+fn programs() -> Result<PathBuf> {
+    install::folder_with("windows-programs", &["vulkan-1.dll"], |folder, _| {
+        fs::create_dir_all(folder)?;
+        install::debian_source(folder, "trixie", "vulkan-loader")?;
+        install::debian_source(folder, "bookworm", "vulkan-tools")?;
+        let mut script = Command::new("sh");
+        shell::run(script.arg(source("build-vulkan.sh")).args(["vulkan-loader", "vulkan-tools"]).current_dir(folder))?;
+        RELAYED.iter().try_for_each(|name| {
+            let path = shell::find(name).with_context(|| format!("{name} is missing"))?;
+            let mut compiler = Command::new(COMPILER);
+            compiler.args(["-s", "-municode", &format!("-DPROGRAM={path:?}")]).arg(source("relay.c"));
+            shell::run(compiler.arg("-o").arg(folder.join(format!("{name}.exe"))))
+        })
+    })
+}
+
+fn prefix(programs: &Path) -> Result<PathBuf> {
+    install::folder_with("wine", &["a Wine prefix"], |prefix, _| {
+        fs::create_dir_all(prefix)?;
+        shell::run(in_prefix(prefix).arg("true"))?;
+        let system = prefix.join("drive_c/windows/system32");
+        fs::copy(programs.join("vulkan-1.dll"), system.join("vulkan-1.dll"))?;
+        let mut compiler = Command::new(COMPILER);
+        compiler.args(["-s", "-shared"]).arg(source("bcryptprimitives.c"));
+        shell::run(compiler.arg("-o").arg(system.join("bcryptprimitives.dll")))
+    })
+}
