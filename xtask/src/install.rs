@@ -76,11 +76,15 @@ pub fn debian_source(parent: &Path, release: &str, package: &str) -> Result<()> 
     for folder in [&scratch, &unpacked].into_iter().filter(|folder| folder.exists()) {
         fs::remove_dir_all(folder)?;
     }
-    fs::create_dir_all(scratch.join("partial"))?;
+    fs::create_dir_all(scratch.join("lists/partial"))?;
     fs::write(scratch.join("sources.list"), format!("deb-src {mirror} {release} main\n"))?;
     let apt = |arguments: &[&str]| {
-        let places =
-            [("Etc::SourceList", "sources.list"), ("Etc::SourceParts", "partial"), ("State::Lists", ""), ("Cache", "")];
+        let places = [
+            ("Etc::SourceList", "sources.list"),
+            ("Etc::SourceParts", "lists/partial"),
+            ("State::Lists", "lists"),
+            ("Cache", ""),
+        ];
         let options = places.map(|(option, name)| format!("-oDir::{option}={}", scratch.join(name).display()));
         shell::run(Command::new("apt-get").arg("-qq").args(options).args(arguments).current_dir(&scratch))
     };
