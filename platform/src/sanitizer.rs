@@ -142,8 +142,10 @@ static HAS_STOPPED: PerProcess<Mutex<bool>> = PerProcess::new();
 /// The sanitizer must know what this thread is ordered with, so it is the application's or a queue's, and not the pool's.
 #[inline]
 pub fn show(access: Access, address: *const u8, size: usize) {
+    /// Its name is all of the stack that a report has.
     #[cold]
-    fn show_to(runtime: &'static Runtime, access: Access, address: usize, size: usize) {
+    #[inline(never)]
+    fn transfer(runtime: &'static Runtime, access: Access, address: usize, size: usize) {
         let has_stopped = HAS_STOPPED.get().lock();
         if !*has_stopped {
             let _revealed = reveal();
@@ -155,7 +157,7 @@ pub fn show(access: Access, address: *const u8, size: usize) {
         }
     }
     if let Some(runtime) = runtime() {
-        show_to(runtime, access, address.addr(), size);
+        transfer(runtime, access, address.addr(), size);
     }
 }
 

@@ -45,6 +45,8 @@ mod recording;
 mod reproducible;
 mod same_bits;
 mod sampling;
+#[cfg(target_os = "linux")]
+mod sanitizers;
 mod scene;
 mod shapes;
 mod stages;
