@@ -16,7 +16,9 @@ use crate::{install, shell, wine};
 const PROGRAMS: &[&str] = &[
     "binutils",
     "chromium",
+    "gcc",
     "glslang-tools",
+    "libvulkan-dev",
     "qemu-user",
     "spirv-tools",
     "vulkan-tools",
@@ -31,7 +33,7 @@ const LIBRARIES: &[&str] = &["libvulkan1", "libwayland-client0", "libx11-xcb1", 
 const HOST_TOOLS: [&str; 4] = ["--exclude", "xtask", "--exclude", "cts-runner"];
 
 /// The tests that cannot run under qemu-user, by what it lacks. They run on any real machine.
-const BEYOND_THE_EMULATOR: [(&str, &[&str]); 3] = [
+const BEYOND_THE_EMULATOR: [(&str, &[&str]); 4] = [
     (
         "ignores RLIMIT_AS",
         &[
@@ -52,6 +54,7 @@ const BEYOND_THE_EMULATOR: [(&str, &[&str]); 3] = [
         ],
     ),
     ("renumbers real-time signals", &["every_signal_that_can_be_caught"]),
+    ("cannot run a sanitizer", &["sanitizers::"]),
 ];
 
 /// Registers qemu, `$2`, for the programs that start with the bytes `$1`, and runs the other arguments.

@@ -81,7 +81,8 @@ impl Outcome {
     /// Asserts that there are just `count` reports, and that each has all of `parts`.
     #[track_caller]
     fn assert_reports(&self, count: usize, parts: &[&str]) {
-        let reports: Vec<_> = self.stderr.split_inclusive("\nSUMMARY: ").filter(|it| it.ends_with("SUMMARY: ")).collect();
+        let reports: Vec<_> =
+            self.stderr.split_inclusive("\nSUMMARY: ").filter(|it| it.ends_with("SUMMARY: ")).collect();
         let are_expected = reports.iter().all(|report| parts.iter().all(|part| report.contains(part)));
         assert!(!self.succeeded && reports.len() == count && are_expected, "{}", self.stderr);
     }
@@ -100,7 +101,8 @@ fn a_correct_program_gets_no_report_with_the_disk_cache_cold_or_warm() {
 fn a_program_that_ends_with_its_device_alive_gets_no_report() {
     run(&mut thread_sanitizer().through_loader(&["abandon"])).assert_quiet();
     // Here it is the driver that ends the process.
-    run(thread_sanitizer().through_loader(&["present", "race_with_transfers"]).env("SWRAST_FRAMES", "2")).assert_quiet();
+    run(thread_sanitizer().through_loader(&["present", "race_with_transfers"]).env("SWRAST_FRAMES", "2"))
+        .assert_quiet();
 }
 
 #[test]
