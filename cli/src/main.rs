@@ -27,6 +27,9 @@ Examples:
 enum Command {
     /// Runs a program on this driver alone, with a private X server if there is no display
     Run(Box<run::Options>),
+    /// Prints the variables that `run` would set, for the Python package
+    #[command(hide = true)]
+    Environment(Box<run::Options>),
     /// Compares two PNG files, or two folders of them, by their pixels
     Compare(compare::Options),
     /// Checks that the driver works on this machine, and says how to mend what does not
@@ -45,6 +48,7 @@ const ERROR_STATUS: u8 = 2;
 fn main() -> ExitCode {
     let status = match Command::parse() {
         Command::Run(options) => run::run(&options),
+        Command::Environment(options) => run::environment(&options),
         Command::Compare(options) => compare::compare(&options),
         Command::Doctor(options) => doctor::doctor(&options),
         #[cfg(windows)]

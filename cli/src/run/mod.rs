@@ -2,6 +2,7 @@
 
 mod capture;
 mod clients;
+mod environment;
 mod log;
 mod options;
 mod sarif;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result, anyhow};
 use swrast_settings::{Settings, job, report};
 
 use crate::system::{self, Display, Supervisor};
+pub use environment::environment;
 use log::Log;
 pub use options::Options;
 

@@ -17,10 +17,19 @@ pub fn save(manifest: &Path, variables: &[(&str, OsString)]) -> std::io::Result<
     std::fs::write(manifest.with_added_extension(EXTENSION), entries.collect::<Vec<_>>().concat())
 }
 
+fn saved() -> Option<Vec<u8>> {
+    let manifest = MANIFEST_VARIABLES.into_iter().find_map(std::env::var_os)?;
+    std::fs::read(Path::new(&manifest).with_added_extension(EXTENSION)).ok()
+}
+
+/// Whether this process is part of a job.
+pub fn is_running() -> bool {
+    saved().is_some()
+}
+
 /// Looks a variable up in the environment, and then among those of the job, if this process is part of one.
 pub fn lookup() -> impl Fn(&str) -> Option<OsString> {
-    let manifest = MANIFEST_VARIABLES.into_iter().find_map(std::env::var_os);
-    let saved = manifest.and_then(|path| std::fs::read(Path::new(&path).with_added_extension(EXTENSION)).ok());
+    let saved = saved();
     move |name| {
         std::env::var_os(name).or_else(|| {
             let mut entries = saved.as_ref()?.split(|&byte| byte == 0);
