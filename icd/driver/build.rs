@@ -15,5 +15,10 @@ fn main() {
     // the code, those threads would crash when they end, and each reload would take another key.
     if system == "linux" {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+        // The code cache tells builds apart by it, and not every linker writes one unasked.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--build-id");
+    } else if system == "macos" {
+        // Otherwise the library names itself by its path on the machine that built it.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libvulkan_swrast.dylib");
     }
 }

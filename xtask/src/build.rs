@@ -20,17 +20,17 @@ pub fn built(name: &str) -> PathBuf {
     Build::RELEASE.product(name)
 }
 
-/// The text of a manifest for the library in `folder`, which ends with a slash.
-pub fn manifest_for(folder: &str) -> Result<String> {
-    Ok(fs::read_to_string(MANIFEST)?.replace("./target/release/", folder))
+/// The text of a manifest for the library in `folder`.
+pub fn manifest_for(system: System, folder: &str) -> Result<String> {
+    let path = format!("{folder}/{}", system.library());
+    // The loader on Windows takes a path without a backslash for a name to search.
+    let path = if system == System::Windows { path.replace('/', r"\\") } else { path };
+    Ok(fs::read_to_string(MANIFEST)?.replace(&format!("./target/release/{}", System::Linux.library()), &path))
 }
 
 /// Writes a manifest beside the library of a build, and gives its path.
 pub fn write_manifest(build: Build) -> Result<PathBuf> {
-    let system = build.target.system;
-    // The loader on Windows takes a path without a backslash for a name to search.
-    let here = if system == System::Windows { r".\\" } else { "./" };
-    fs::write(build.product(MANIFEST), manifest_for(here)?.replace(System::Linux.library(), system.library()))?;
+    fs::write(build.product(MANIFEST), manifest_for(build.target.system, ".")?)?;
     Ok(build.product(MANIFEST))
 }
 

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{build, install, peers, shell};
+use crate::{build, install, peers, python, shell};
 
 const SECONDS_ALLOWED: u32 = 600;
 /// How many times as long a client may take while its shaders are checked.
@@ -34,6 +34,8 @@ enum Source {
     Python(&'static [&'static str]),
     Npm(&'static str),
     Conda(&'static str),
+    /// The project's own wheel, made of the driver that is tried and the command beside it.
+    Wheel,
 }
 
 struct Client {
@@ -43,12 +45,15 @@ struct Client {
     quick: bool,
 }
 
+const PYGFX: Source = Source::Python(&["wgpu==0.33.*", "pygfx==0.17.*"]);
+
 const CLIENTS: &[Client] = &[
     Client { name: "vkcube", sources: &[Source::Debian(&["vulkan-tools"])], quick: true },
     Client { name: "wgpu", sources: &[Source::Python(&["wgpu==0.33.*"])], quick: true },
     Client { name: "zink", sources: &[Source::Debian(&["glmark2-x11", "libgl1-mesa-dri", "mesa-utils"])], quick: true },
     Client { name: "vkd3d", sources: &[Source::Debian(&["vkd3d-demos"])], quick: true },
-    Client { name: "pygfx", sources: &[Source::Python(&["wgpu==0.33.*", "pygfx==0.17.*"])], quick: false },
+    Client { name: "pygfx", sources: &[PYGFX], quick: false },
+    Client { name: "pytest", sources: &[PYGFX, Source::Wheel], quick: false },
     Client { name: "ncnn", sources: &[Source::Python(&["ncnn"])], quick: false },
     Client { name: "dawn", sources: &[Source::Npm("webgpu@0.6")], quick: false },
     Client { name: "chromium", sources: &[Source::Debian(&["chromium"])], quick: false },
@@ -60,12 +65,16 @@ const CLIENTS: &[Client] = &[
 
 impl Source {
     /// Installs the packages, and returns their folder if a script has to be told it.
-    fn install(&self, client: &str) -> Result<Option<PathBuf>> {
+    fn install(&self, client: &str, driver: Driver) -> Result<Option<PathBuf>> {
         match *self {
             Source::Debian(packages) => install::debian(packages).map(|()| None),
             Source::Python(packages) => install::python(packages).map(|_| None),
             Source::Npm(package) => install::npm(package).map(Some),
             Source::Conda(package) => install::conda(client, package).map(Some),
+            Source::Wheel => {
+                let (Driver::Manifest(file) | Driver::Checking(file)) = driver;
+                python::install_wheel(&file.with_file_name("")).map(|()| None)
+            }
         }
     }
 }
@@ -76,7 +85,8 @@ impl Client {
     fn run_script(&self, kind: &str, driver: Driver) -> Result<String> {
         install::debian(&["libvulkan1", "x11-apps", "xauth", "xvfb"])?;
         let python = install::python(&["numpy"])?;
-        let prefixes = self.sources.iter().map(|source| source.install(self.name)).collect::<Result<Vec<_>>>()?;
+        let prefixes =
+            self.sources.iter().map(|source| source.install(self.name, driver)).collect::<Result<Vec<_>>>()?;
         let folder = self.folder();
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
@@ -171,7 +181,8 @@ pub fn run(arguments: &[String]) -> Result<()> {
         return check(&chosen, Driver::Checking(&command));
     }
     ensure!(command.is_none(), "--command needs --check");
-    let manifest = manifest.map_or_else(|| build::driver(&[]), Ok)?;
+    let has_wheel = chosen.iter().flat_map(|client| client.sources).any(|source| matches!(source, Source::Wheel));
+    let manifest = manifest.map_or_else(|| build::driver(if has_wheel && !timed { &["swrast"] } else { &[] }), Ok)?;
     if timed { time(&chosen, &manifest) } else { check(&chosen, Driver::Manifest(&manifest)) }
 }
 

@@ -8,11 +8,13 @@ mod clients;
 mod install;
 mod package;
 mod peers;
+mod python;
 mod shell;
 mod target;
 mod test;
 mod toolchain;
 mod wine;
+mod workflows;
 
 use anyhow::{Result, bail};
 
@@ -28,7 +30,9 @@ usage: cargo xtask TASK [ARGUMENT...]
   wine PROGRAM [ARGUMENT...]
                             runs a program with the tests' Wine
   bench [ARGUMENT...]       compares the driver with lavapipe and SwiftShader; see `bench --help`
-  package [--target TRIPLE] makes a tarball and a Debian package in target/packages
+  package [--target TRIPLE] makes the archive, the wheel and for Linux a Debian package in target/packages
+  python [ARGUMENT...]      lints and tests the Python package, as `test` does too; the arguments go to pytest
+  workflows                 lints the GitHub Action, the workflows and the shell scripts
   clients [--quick] [--time] [--manifest FILE] [NAME...]
                             runs real programs on the driver and checks their output, or times them
   clients --check [--quick] [--command FILE] [NAME...]
@@ -47,6 +51,8 @@ fn main() -> Result<()> {
         "bench" => bench::run(arguments),
         "clients" => clients::run(arguments),
         "package" => package::run(arguments),
+        "python" => python::run(arguments),
+        "workflows" => workflows::lint(),
         _ => bail!(USAGE),
     }
 }

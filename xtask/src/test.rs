@@ -10,7 +10,7 @@ use anyhow::{Result, bail, ensure};
 use crate::build::write_manifest;
 use crate::target::{Architecture, System, Target};
 use crate::toolchain::{Build, Profile};
-use crate::{install, shell, wine};
+use crate::{install, python, shell, wine};
 
 /// What the tests run.
 const PROGRAMS: &[&str] = &[
@@ -76,6 +76,8 @@ pub fn run(arguments: &[String]) -> Result<()> {
     builds.iter().try_for_each(|&build| test(build, &arguments))?;
     if arguments.is_empty() && builds[0].target.is_foreign() {
         compare_with_host(&builds)?;
+    } else if arguments.is_empty() && Target::HOST.system == System::Linux {
+        python::check(builds[0], &[])?;
     }
     Ok(())
 }
