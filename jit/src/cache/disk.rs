@@ -135,24 +135,26 @@ mod tests {
             fs::write(disk.path(&first.key).unwrap(), bad).unwrap();
             assert!(disk.read(&first.key).is_none());
         }
+        disk.write(&first);
+        assert!(disk.read(&first.key).is_some(), "a bad entry is replaced");
     }
 
-    /// On Windows that depends on how the reader has opened the file.
+    /// Some of Windows' file systems refuse to replace a file that is open. The old entry is as good as the new one.
     #[test]
-    fn an_entry_that_is_being_read_can_be_replaced_and_removed() {
+    fn an_entry_that_is_being_read_stays_whole_when_it_is_written_again_and_can_be_removed() {
         let root = tempfile::tempdir().unwrap();
-        let (disk, old) = (Disk::new(root.path().into()), entry(1));
-        disk.write(&old);
-        let open = || open_without_following(&disk.path(&old.key).unwrap()).unwrap();
+        let (disk, entry) = (Disk::new(root.path().into()), entry(1));
+        let count_files = || fs::read_dir(&disk.directory).unwrap().count();
+        let open = || open_without_following(&disk.path(&entry.key).unwrap()).unwrap();
+        disk.write(&entry);
         let first_reader = open();
-        disk.write(&Entry { info: vec![7], ..entry(1) });
-        assert_eq!(disk.read(&old.key).unwrap().info, [7]);
-        assert_eq!(first_reader.metadata().unwrap().len(), old.to_bytes().len() as u64);
+        disk.write(&entry);
+        assert_eq!((disk.read(&entry.key).unwrap().image.bytes, count_files()), (vec![1; 3000], 1));
 
         let second_reader = open();
         Disk { capacity: 0, ..Disk::new(root.path().into()) }.trim().unwrap();
         drop((first_reader, second_reader));
-        assert_eq!(fs::read_dir(&disk.directory).unwrap().count(), 0);
+        assert_eq!(count_files(), 0);
     }
 
     #[test]

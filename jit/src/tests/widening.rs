@@ -43,8 +43,8 @@ fn meaning(operation: Operation, [a, b, c]: [Lanes; 3], n: usize) -> u32 {
         Operation::SubtractBytesSaturating => {
             u32::from_le_bytes(from_fn(|byte| a[n].to_le_bytes()[byte].saturating_sub(b[n].to_le_bytes()[byte])))
         }
-        Operation::AddProduct => y.mul_add(z, x).to_bits(),
-        Operation::SubtractProduct => (-y).mul_add(z, x).to_bits(),
+        Operation::AddProduct => libm::fmaf(y, z, x).to_bits(),
+        Operation::SubtractProduct => libm::fmaf(-y, z, x).to_bits(),
         Operation::HalfToFloat => single((a[n] as i32).clamp(0, 0xffff) as u32),
         Operation::FloatToHalf => half,
         Operation::RoundToHalf => single(half),

@@ -19,7 +19,7 @@ use crate::{CodeSet, Compiler, Error, Options, Routine, Scratch};
 
 const PAGE: usize = 4096;
 /// Numbers of live values that give a frame of less than a page, of a few pages, and one too large for a small stack.
-const TERMS: [u32; 3] = [4, 400, 1200];
+const TERMS: [u32; 3] = [4, 400, 560];
 /// Too small for the largest frame with the room for helpers.
 const SMALL_STACK: usize = 192 << 10;
 
@@ -28,6 +28,8 @@ const SMALL_STACK: usize = 192 << 10;
 fn spilling(terms: u32) -> Function {
     let b = Builder::new();
     let pointer = b.pointer(b.param(0), b.imul(b.lane_index(), 4), Memory::Shared);
+    // This call writes below the whole frame before any spill has touched the pages on the way.
+    b.call(b.param(1), &[b.param(2)], &[], &[], Effect::Writes);
     let x = b.load(Type::I32, pointer);
     let terms: Vec<_> = (1..terms).map(|n| b.imul(x, 2 * n + 1)).collect();
     let same = b.call(b.param(1), &[b.param(2)], &[x], &[Type::I32], Effect::Writes)[0];

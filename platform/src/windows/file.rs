@@ -26,16 +26,16 @@ pub fn is_private_folder(path: &Path) -> bool {
 
 /// Makes a folder for this user alone, and its missing parents. One that exists stays as it is.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    create_folder(path, &Descriptor::private()?).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
+    create_new_folder(path).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })
 }
 
-fn create_folder(path: &Path, rights: &Descriptor) -> io::Result<()> {
-    let path = std::path::absolute(path)?;
+fn create_new_folder(path: &Path) -> io::Result<()> {
+    let (path, rights) = (std::path::absolute(path)?, Descriptor::private()?);
     let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(parent)?;
     // The canonical form is not limited to 260 characters.
     let path = wide(parent.canonicalize()?.join(name));
-    // SAFETY: the path ends in a zero, and the descriptor is borrowed for the call.
+    // SAFETY: the path ends in a zero, and the descriptor outlives the call.
     check(unsafe { CreateDirectoryW(path.as_ptr(), &rights.attributes()) })
 }
 
@@ -52,9 +52,14 @@ pub fn open_without_following(path: &Path) -> io::Result<File> {
 
 #[test]
 fn a_folder_that_everybody_can_write_is_not_private_but_one_made_inside_it_is() {
+    use windows_sys::Win32::Security::{DACL_SECURITY_INFORMATION, SetFileSecurityW};
     let root = tempfile::tempdir().unwrap();
     let (shared, own) = (root.path().join("shared"), root.path().join("shared/dé jà/own"));
-    create_folder(&shared, &Descriptor::parse("D:P(A;OICI;FA;;;WD)").unwrap()).unwrap();
+    fs::create_dir(&shared).unwrap();
+    let for_everybody = Descriptor::parse("D:P(A;OICI;FA;;;WD)").unwrap();
+    let rights = for_everybody.attributes().lpSecurityDescriptor;
+    // SAFETY: the path ends in a zero, and the descriptor outlives the call.
+    check(unsafe { SetFileSecurityW(wide(&shared).as_ptr(), DACL_SECURITY_INFORMATION, rights) }).unwrap();
     create_private_folder(&shared).unwrap();
     assert!(!is_private_folder(&shared));
     create_private_folder(&own).unwrap();

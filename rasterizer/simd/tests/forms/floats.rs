@@ -130,7 +130,7 @@ fn products_are_rounded_once() {
     }
     check_floats!([float_operands(), tiny_products(), near_ties()].concat(), is_right, |a, b, c|
         (a * b).bitcast() => |scale| (a * scale) * b;
-        a.mul_add(b, c).bitcast() => |scale| f32::mul_add(a * scale, b, c * scale);
+        a.mul_add(b, c).bitcast() => |scale| libm::fmaf(a * scale, b, c * scale);
     );
 }
 
@@ -138,7 +138,7 @@ fn products_are_rounded_once() {
 fn tiny_products_are_flushed_only_if_they_round_to_below_the_least_normal() {
     let rounds_up = |[a, b, c]: [f32; 3]| {
         let exact = f64::from(a) * f64::from(b) + f64::from(c);
-        exact.abs() < LEAST_NORMAL.into() && rounded(FlushDenormals, |scale| (a * scale).mul_add(b, c * scale)) != 0.0
+        exact.abs() < LEAST_NORMAL.into() && rounded(FlushDenormals, |scale| libm::fmaf(a * scale, b, c * scale)) != 0.0
     };
     let cases =
         tiny_products().into_iter().flat_map(|input| (0..8).map(move |i| lane_operands(FlushDenormals, input, i)));
@@ -150,7 +150,7 @@ fn tiny_products_are_flushed_only_if_they_round_to_below_the_least_normal() {
     check_floats!([float_operands(), tiny_products()].concat(), is_right, |a, b, c|
         (a / b).bitcast() => |scale| (a * scale) / b;
         a.mul_tiny(b).bitcast() => |scale| (a * scale) * b;
-        a.mul_add_tiny(b, c).bitcast() => |scale| f32::mul_add(a * scale, b, c * scale);
+        a.mul_add_tiny(b, c).bitcast() => |scale| libm::fmaf(a * scale, b, c * scale);
     );
 }
 
