@@ -1,4 +1,4 @@
-//! A Windows for the tests: a Wine prefix in `target/installed`, with Khronos's loader and tools.
+//! A Windows for the tests: a Wine prefix in `target/installed`, with Khronos's loader and vkcube.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use crate::{install, shell};
 
 const PACKAGES: &[&str] =
-    &["dpkg-dev", "g++-mingw-w64-x86-64", "glslang-tools", "python3", "spirv-tools", "wine", "wine64", "xauth", "xvfb"];
+    &["dpkg-dev", "gcc-mingw-w64-x86-64", "glslang-tools", "python3", "spirv-tools", "wine", "wine64", "xauth", "xvfb"];
 const COMPILER: &str = "x86_64-w64-mingw32-gcc";
 /// This machine's programs that Windows programs find on their `PATH`.
 const RELAYED: [&str; 3] = ["glslangValidator", "spirv-as", "spirv-opt"];
@@ -62,7 +62,7 @@ fn source(name: &str) -> PathBuf {
     shell::root().join("xtask/wine").join(name)
 }
 
-/// A folder with the loader, `vkcube.exe`, `vulkaninfo.exe` and the relays.
+/// A folder with the loader, `vkcube.exe` and the relays.
 fn programs() -> Result<PathBuf> {
     install::folder_with("windows-programs", &["vulkan-1.dll"], |folder, _| {
         fs::create_dir_all(folder)?;

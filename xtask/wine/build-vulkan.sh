@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds Khronos's loader, vkcube and vulkaninfo for Windows, into the current folder. For the tests only.
+# Builds Khronos's loader and vkcube for Windows, into the current folder. For the tests only.
 # usage: build-vulkan.sh LOADER-SOURCE TOOLS-SOURCE
 set -eu
 loader=$1 tools=$2
@@ -22,8 +22,3 @@ for stage in vert frag; do
     glslangValidator --quiet -V -x -o "cube.$stage.inc" "$tools/cube/cube.$stage"
 done
 x86_64-w64-mingw32-gcc $flags -mwindows -o vkcube.exe "$tools/cube/cube.c" libvulkan-1.a
-# The headers are newer than the tools, and have renamed two values.
-codec=VK_VIDEO_CODEC_OPERATION_ENCODE
-renamed="-D${codec}_H264_BIT_EXT=${codec}_H264_BIT_KHR -D${codec}_H265_BIT_EXT=${codec}_H265_BIT_KHR"
-x86_64-w64-mingw32-g++ $flags $renamed -DVK_NO_PROTOTYPES -I"$tools/vulkaninfo" \
-    -I"$tools/vulkaninfo/generated" -o vulkaninfo.exe "$tools/vulkaninfo/vulkaninfo.cpp" -lgdi32
