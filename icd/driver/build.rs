@@ -17,6 +17,9 @@ fn main() {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
         // The code cache tells builds apart by it, and not every linker writes one unasked.
         println!("cargo::rustc-cdylib-link-arg=-Wl,--build-id");
+    } else if system == "windows" && std::env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|it| it == "gnu") {
+        // The same holds for MinGW's linker. Microsoft's writes such a record for its debugger.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--build-id");
     } else if system == "macos" {
         // Otherwise the library names itself by its path on the machine that built it.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libvulkan_swrast.dylib");
