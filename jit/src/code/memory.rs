@@ -47,6 +47,7 @@ impl Executable {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "each system uses only one")]
 enum Pages {
     Cranelift {
         _pages: CraneliftPages,
