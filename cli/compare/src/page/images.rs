@@ -28,12 +28,14 @@ pub fn heat_map(expected: &Picture, actual: &Picture) -> Result<Vec<u8>> {
 }
 
 /// A picture that has the [`colour`] of each shade.
+#[allow(clippy::disallowed_methods, reason = "the shade is only shown")]
 pub fn shaded(size: (u32, u32), shades: impl Iterator<Item = u8>) -> Result<Vec<u8>> {
     encode(size, ColorType::Indexed, shades)
 }
 
 /// The place of a difference on the colour scale. The scale is logarithmic, since rounding and real faults are two
 /// orders of magnitude apart, and it is the same for every picture.
+#[allow(clippy::disallowed_methods, reason = "the shade is only shown")]
 pub fn shade(levels: u8) -> u8 {
     if levels == 0 { 0 } else { (FAINTEST + (255.0 - FAINTEST) * f32::from(levels).log(255.0)).round() as u8 }
 }
