@@ -138,7 +138,8 @@ impl Payload {
             return [export].into();
         }
         // As a read-modify-write, it also carries the releases of earlier signals to those who read a later value.
-        self.counter().fetch_max(value, Ordering::Release);
+        // `fetch_max` would do the same, but an instrumented build does not show that to ThreadSanitizer.
+        self.counter().update(Ordering::Release, Ordering::Relaxed, |reached| reached.max(value));
         std::mem::take(&mut followers)
     }
 
