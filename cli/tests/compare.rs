@@ -346,7 +346,7 @@ fn the_page_is_written_whatever_the_result_and_never_over_a_picture() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     grey(&folder.join("b/1.png"), &[7, 8]);
-    let check = |status, words| {
+    let check = |status, words: &str| {
         expect(folder, "a b --html pages/p.html", status, "");
         assert!(fs::read_to_string(folder.join("pages/p.html")).unwrap().contains(words));
     };
@@ -357,5 +357,5 @@ fn the_page_is_written_whatever_the_result_and_never_over_a_picture() {
     check(0, "The picture passes");
     expect(folder, "a b --html a/1.png", 2, "would overwrite");
     fs::write(folder.join("a/1.png"), "").unwrap();
-    check(2, "a/1.png is not a valid PNG file: it is empty");
+    check(2, &format!("a{MAIN_SEPARATOR}1.png is not a valid PNG file: it is empty"));
 }

@@ -19,7 +19,9 @@ fn a_bounds_report_is_printed_and_fails_the_job_whichever_process_has_it() {
     expect(&mut run("child=index=2 exit=3"), 3, REPORT);
     expect(&mut run("background=index=2 await-file=SWRAST_LOG"), 1, REPORT);
     // The job around another hears of its reports, and so repeats them once more.
-    let mut nested = folder.swrast(&["run", "--no-xvfb", "--check-bounds", COMMAND, "run", "--no-xvfb"]);
+    let mut nested = folder.swrast(&["run", "--no-xvfb", "--check-bounds"]);
+    // A path from a cross-compiler has no drive.
+    nested.arg(std::path::absolute(COMMAND).unwrap()).args(["run", "--no-xvfb"]);
     let output = nested.args(program::line(["child=index=2"].into_iter())).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stderr).matches(REPORT).count(), 2, "{output:?}");
 }

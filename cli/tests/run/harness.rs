@@ -16,6 +16,8 @@ impl Folder {
     /// The first thing that a test does. In a process that [`Folder::run`] has started, it does not return.
     pub fn new() -> Self {
         crate::program::act_if_asked();
+        #[cfg(windows)]
+        crate::windows::register_if_elevated();
         Self(tempfile::Builder::new().prefix("swrast tést ").tempdir().unwrap())
     }
 

@@ -5,7 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::process::CommandExt;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
+use std::sync::Once;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::STATUS_ACCESS_VIOLATION;
@@ -13,12 +14,23 @@ use windows_sys::Win32::System::Console::{CTRL_C_EVENT, GenerateConsoleCtrlEvent
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 use windows_sys::core::BOOL;
 
-use crate::harness::{Folder, expect};
+use crate::harness::{COMMAND, Folder, expect};
 use crate::program;
 use crate::starting::bracketed;
 
 /// How long a program lingers that should have been ended.
 const LINGER: Duration = Duration::from_secs(120);
+
+/// Follows the command's advice where the tests are elevated, as they are under Wine and on CI machines.
+pub fn register_if_elevated() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let output = Command::new(COMMAND).args(["run", "cmd", "/c", "exit"]).output().unwrap();
+        if String::from_utf8_lossy(&output.stderr).contains("this process is elevated") {
+            expect(Command::new(COMMAND).arg("register"), 0, "registered");
+        }
+    });
+}
 
 /// The [program]'s steps on Windows.
 pub fn act(verb: &str) {
