@@ -103,6 +103,8 @@ fn zigbuild(build: Build) -> Result<Command> {
     if is_linux {
         // Told to drop debug information, zig drops the functions' names too, which profilers and sanitizers show.
         cargo.env("CARGO_PROFILE_RELEASE_STRIP", "none");
+        // A package that has settings of its own does not inherit that one.
+        cargo.args(["--config", "profile.release.package.swrast-icd.strip='none'"]);
     }
 
     let others = env::var_os("PATH").unwrap_or_default();
