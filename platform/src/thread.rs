@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::num::NonZeroUsize;
 use std::thread::{Builder, JoinHandle, Scope};
 
 use crate::FloatGuard;
@@ -10,6 +11,16 @@ pub use crate::system::thread::{id, name};
 
 /// Room for the compiler's recursion and for routines' spills. Only touched pages take memory.
 const STACK_BYTES: usize = 16 << 20;
+
+/// How many CPUs the process may use.
+pub fn allowed_cpus() -> NonZeroUsize {
+    // The standard library heeds the affinity mask on Linux, but not here.
+    #[cfg(windows)]
+    if let Some(count) = crate::system::thread::cpus_in_mask() {
+        return count;
+    }
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
 
 /// Starts a driver thread: it has a large stack and the driver's float state, and gets no asynchronous signal.
 pub fn spawn<T: Send + 'static>(name: &str, body: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {

@@ -59,7 +59,7 @@ impl Settings {
             text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MAX_THREADS)
         });
         Settings {
-            threads: threads.unwrap_or_else(|| std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)),
+            threads: threads.unwrap_or_else(swrast_platform::thread::allowed_cpus),
             avx2: reader.value("SWRAST_AVX2", "on or off", switch).unwrap_or(true),
             optimize: reader.value("SWRAST_OPTIMIZE", "on or off", switch).unwrap_or(true),
             cache: reader.cache(),
