@@ -19,11 +19,16 @@ const RELAYED: [&str; 3] = ["glslangValidator", "spirv-as", "spirv-opt"];
 const OVERRIDES: &str = "vulkan-1=n;winevulkan,mscoree,mshtml,winedbg.exe,winemenubuilder.exe=";
 
 /// Runs its arguments between the start and the end of the prefix's server. Wine's services start first, so that they
-/// inherit no test's pipes.
+/// inherit no test's pipes. A server that is still there is that of an interrupted session, whose display is gone.
 const SESSION: &str = r#"
+wineserver --kill || true
+wineserver --wait
 wineserver --persistent
 trap 'wineserver --kill; wineserver --wait' EXIT
 wine wineboot </dev/null >/dev/null 2>&1
+if [ -e "$WINEPREFIX/keep-desktop.exe" ]; then
+    (wine "$WINEPREFIX/keep-desktop.exe" </dev/null 2>/dev/null &) | head -n 1 >/dev/null
+fi
 "$@"
 "#;
 
@@ -50,9 +55,13 @@ pub fn session(command: &Command) -> Result<Command> {
 }
 
 fn in_prefix(prefix: &Path) -> Command {
-    let mut command = Command::new("xvfb-run");
+    // Sessions take turns, since a prefix has one server and one display.
+    let mut command = Command::new("flock");
+    command.arg("--close").arg(prefix).arg("xvfb-run");
     command.args(["--auto-servernum", "--server-args=-screen 0 1024x768x24", "sh", "-ec", SESSION, "sh"]);
     command.env("WINEPREFIX", prefix).env("WINEDLLOVERRIDES", OVERRIDES).env("WINEDEBUG", "-all");
+    // The loader asks Direct3D for the adapters with each instance, and Wine would start OpenGL to answer.
+    command.env("WINE_D3D_CONFIG", "renderer=no3d");
     // Wine takes the encoding of file names from the locale.
     command.env("LC_ALL", "C.UTF-8");
     command
@@ -72,9 +81,7 @@ fn programs() -> Result<PathBuf> {
         shell::run(script.arg(source("build-vulkan.sh")).args(["vulkan-loader", "vulkan-tools"]).current_dir(folder))?;
         RELAYED.iter().try_for_each(|name| {
             let path = shell::find(name).with_context(|| format!("{name} is missing"))?;
-            let mut compiler = Command::new(COMPILER);
-            compiler.args(["-s", "-municode", &format!("-DPROGRAM={path:?}")]).arg(source("relay.c"));
-            shell::run(compiler.arg("-o").arg(folder.join(format!("{name}.exe"))))
+            compile("relay.c", &["-municode", &format!("-DPROGRAM={path:?}")], &folder.join(format!("{name}.exe")))
         })
     })
 }
@@ -85,8 +92,11 @@ fn prefix(programs: &Path) -> Result<PathBuf> {
         shell::run(in_prefix(prefix).arg("true"))?;
         let system = prefix.join("drive_c/windows/system32");
         fs::copy(programs.join("vulkan-1.dll"), system.join("vulkan-1.dll"))?;
-        let mut compiler = Command::new(COMPILER);
-        compiler.args(["-s", "-shared"]).arg(source("bcryptprimitives.c"));
-        shell::run(compiler.arg("-o").arg(system.join("bcryptprimitives.dll")))
+        compile("bcryptprimitives.c", &["-shared"], &system.join("bcryptprimitives.dll"))?;
+        compile("keep-desktop.c", &[], &prefix.join("keep-desktop.exe"))
     })
+}
+
+fn compile(name: &str, options: &[&str], output: &Path) -> Result<()> {
+    shell::run(Command::new(COMPILER).arg("-s").args(options).arg(source(name)).arg("-o").arg(output))
 }

@@ -88,8 +88,11 @@ impl Events {
 fn append(path: &Path, events: &str) -> io::Result<()> {
     let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     file.lock()?;
-    // Closing the file would leave it locked if a child has been forked meanwhile.
-    swrast_platform::grow_file(|| append_locked(&file, events)).and(file.unlock())
+    let appended = swrast_platform::grow_file(|| append_locked(&file, events));
+    // Closing the file would leave it locked if a child has been forked meanwhile. The events are written even if this
+    // fails, as it seems to under Wine, which answers the standard library's second unlocking with an error.
+    let _ = file.unlock();
+    appended
 }
 
 fn append_locked(mut file: &File, events: &str) -> io::Result<()> {

@@ -34,7 +34,8 @@ fn the_callers_float_state_neither_matters_nor_changes() {
     isolated(&THREE_THREADS, || {
         let workload = Workload::new();
         let normal = exchange_float_state(HOSTILE);
-        let results = workload.run(&open());
+        // Without the loader, whose own arithmetic raises exception flags on Windows.
+        let results = workload.run(&direct_options().open().unwrap());
         assert_eq!(exchange_float_state(normal), HOSTILE);
         Workload::verify(results);
     });
