@@ -12,7 +12,7 @@ import pygfx as gfx
 import pytest
 from rendercanvas.offscreen import RenderCanvas
 
-@pytest.mark.parametrize("shape, colour", [("sphere", "#0f0"), ("box", "{}")])
+@pytest.mark.parametrize("shape, colour", [("sphere", "#0f0"), ("box", "{}")], ids=["sphere", "box"])
 def test_scene(golden, shape, colour):
     geometry = getattr(gfx, shape + "_geometry")()
     scene = gfx.Scene().add(gfx.Mesh(geometry, gfx.MeshPhongMaterial(color=colour)), gfx.AmbientLight())
