@@ -211,7 +211,8 @@ impl Point {
         for follower in self.payload.raise(self.value) {
             match follower {
                 Follower::Point(point) => point.signal(),
-                Follower::File(export) => drop(export),
+                // Dropping it signals the file.
+                Follower::File(_export) => {}
             }
         }
         monitor::notify();
