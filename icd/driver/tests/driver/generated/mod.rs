@@ -71,7 +71,7 @@ impl Program {
 /// Prints a digest of what each program leaves. Its seed comes first, so that a crash is laid at its door.
 fn run_programs() -> Result<()> {
     // The layer shows that the programs are valid. That need not be shown again for every batch.
-    let gpu = options().validation(seeds().start == 0 && !Optimization::Pairing.is_enabled()).open()?;
+    let gpu = options().validation(validates() && seeds().start == 0 && !Optimization::Pairing.is_enabled()).open()?;
     let poison = Poison::new(&gpu)?;
     for seed in seeds() {
         eprintln!("program {seed}");

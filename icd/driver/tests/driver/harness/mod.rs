@@ -66,15 +66,16 @@ pub fn scratch_folder(name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// The driver under test, with validation on unless `TEST_VALIDATION` is `off`. A missing layer fails the test.
+/// Whether tests use the validation layer: unless `TEST_VALIDATION` is `off`. A missing layer then fails them.
+pub fn validates() -> bool {
+    env::var_os("TEST_VALIDATION").is_none_or(|setting| setting != "off")
+}
+
+/// The driver under test, under validation if the tests use it.
 pub fn options() -> Options {
     let options = Options::new(Driver::Manifest(manifest().to_owned()));
-    if env::var_os("TEST_VALIDATION").is_some_and(|setting| setting == "off") {
-        // Validation would bring this extension along.
-        options.instance_extension(vk::EXT_DEBUG_UTILS_NAME)
-    } else {
-        options.validation(true)
-    }
+    // Validation brings that extension along.
+    if validates() { options.validation(true) } else { options.instance_extension(vk::EXT_DEBUG_UTILS_NAME) }
 }
 
 /// The driver's library alone, without the loader and its layers.

@@ -37,7 +37,7 @@ const COVERING: &str =
 pub fn run_all(programs: &[Program]) -> Result<()> {
     for twin in [Twin::Planted, Twin::Fixed] {
         let gpu = options()
-            .validation(twin == Twin::Fixed)
+            .validation(validates() && twin == Twin::Fixed)
             .extension(ash::ext::fragment_shader_interlock::NAME)
             .features::<vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT>()
             .open()?;
