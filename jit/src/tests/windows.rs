@@ -113,7 +113,8 @@ fn walk() -> Vec<[u64; 10]> {
     let mut here = Registers::default();
     // SAFETY: the call writes only to the local, which is aligned as it needs.
     unsafe { RtlCaptureContext(&mut here.0) };
-    let frames = std::iter::successors(Some(here), |frame| frame.unwound()).skip(2).take(62);
+    // Wrong unwind data could lead round a circle.
+    let frames = std::iter::successors(Some(here), |frame| frame.unwound()).skip(2).take(1000);
     frames
         .map(|Registers(it)| [it.Rip, it.Rsp, it.Rbp, it.Rbx, it.Rsi, it.Rdi, it.R12, it.R13, it.R14, it.R15])
         .collect()
