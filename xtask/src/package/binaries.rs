@@ -67,14 +67,17 @@ pub fn build(target: Target, scratch: &Path) -> Result<Binaries> {
     let can_build = target.system == System::MacOs || Target::HOST.system == System::Linux;
     ensure!(can_build, "the packages for {} are made on Linux", target.triple());
     let build = Build { target, profile: Profile::Release };
-    let (mut cargo, folder) = match Linker::of(target) {
-        Linker::Zig => (zigbuild(build)?, shell::target().join(target.triple()).join("release")),
-        Linker::MinGw | Linker::Apple => (build.cargo("build")?, build.product("")),
+    let (steps, folder) = match Linker::of(target) {
+        Linker::Zig => (vec![zigbuild(build)?], shell::target().join(target.triple()).join("release")),
+        Linker::Apple => (vec![both(build, "build")?], build.product("")),
+        Linker::MinGw => (optimised_at_link_time(build)?, build.product("")),
     };
-    if target.system == System::MacOs {
-        cargo.env("MACOSX_DEPLOYMENT_TARGET", MACOS);
+    for mut cargo in steps {
+        if target.system == System::MacOs {
+            cargo.env("MACOSX_DEPLOYMENT_TARGET", MACOS);
+        }
+        shell::run(&mut cargo)?;
     }
-    shell::run(cargo.args(PACKAGES))?;
     let built = Binaries::in_folder(target, &folder)?;
     if target.system != System::Linux {
         return Ok(built);
@@ -88,10 +91,30 @@ pub fn build(target: Target, scratch: &Path) -> Result<Binaries> {
     Binaries::in_folder(target, scratch)
 }
 
+/// A command of Cargo's for the library and the command together.
+fn both(build: Build, command: &str) -> Result<Command> {
+    let mut cargo = build.cargo(command)?;
+    cargo.args(PACKAGES);
+    Ok(cargo)
+}
+
+/// Cargo's commands for a linker that keeps unused functions, as MinGW's does, so that the compiler has to drop them.
+///
+/// Cargo optimises a library at link time only if it is built as nothing but a DLL.
+fn optimised_at_link_time(build: Build) -> Result<Vec<Command>> {
+    let (mut library, mut command) = (build.cargo("rustc")?, build.cargo("build")?);
+    library.args(["--locked", "--package", "swrast-icd", "--lib", "--crate-type", "cdylib"]);
+    command.args(["--locked", "--package", "swrast", "--no-default-features"]);
+    for cargo in [&mut library, &mut command] {
+        cargo.env("CARGO_PROFILE_RELEASE_LTO", "thin");
+    }
+    Ok(vec![library, command])
+}
+
 /// Cargo's command for the build, with zig as its linker and C compiler.
 fn zigbuild(build: Build) -> Result<Command> {
     let (python, triple) = (install::python(&ZIG)?, build.target.triple());
-    let plain = build.cargo("zigbuild")?;
+    let plain = both(build, "zigbuild")?;
     let mut cargo = Command::new(plain.get_program());
 
     // The target gets the version of glibc, and is named even if it is this machine's.
