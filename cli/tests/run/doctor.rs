@@ -12,6 +12,8 @@ fn the_doctor_draws_and_dispatches_and_leaves_no_file() {
     command.envs(["TMPDIR", "TMP"].map(|variable| (variable, folder.join("temporary"))));
     // Only there do the tests install the layer.
     command.envs(cfg!(target_os = "linux").then_some(("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")));
+    // Where the user has no cache folder yet, the layer would keep its own cache in the temporary one.
+    command.env("XDG_CACHE_HOME", folder.path());
     let checks = "ok    draw      a triangle has the right pixels\nok    dispatch  1000 workgroups counted to 1000\n";
     expect(&mut command, 0, checks);
     assert!(folder.list("temporary").is_empty());
