@@ -67,16 +67,26 @@ pub fn build(target: Target, scratch: &Path) -> Result<Binaries> {
     let can_build = target.system == System::MacOs || Target::HOST.system == System::Linux;
     ensure!(can_build, "the packages for {} are made on Linux", target.triple());
     let build = Build { target, profile: Profile::Release };
-    let (steps, folder) = match Linker::of(target) {
-        Linker::Zig => (vec![zigbuild(build)?], shell::target().join(target.triple()).join("release")),
-        Linker::Apple => (vec![both(build, "build")?], build.product("")),
-        Linker::MinGw => (optimised_at_link_time(build)?, build.product("")),
+    let linker = Linker::of(target);
+    let folder = match linker {
+        Linker::Zig => shell::target().join(target.triple()).join("release"),
+        Linker::MinGw | Linker::Apple => build.product(""),
     };
-    for mut cargo in steps {
-        if target.system == System::MacOs {
-            cargo.env("MACOSX_DEPLOYMENT_TARGET", MACOS);
-        }
-        shell::run(&mut cargo)?;
+    let cargo = |command: &str| -> Result<Command> {
+        let mut cargo = if linker == Linker::Zig { with_zig(build, command)? } else { build.cargo(command)? };
+        cargo.envs((target.system == System::MacOs).then_some(("MACOSX_DEPLOYMENT_TARGET", MACOS)));
+        Ok(cargo)
+    };
+    if target.system == System::Linux {
+        shell::run(cargo("build")?.args(PACKAGES))?;
+    } else {
+        // The linkers for these systems leave so much unused code that the library would be too large, so the compiler
+        // drops it. Cargo lets it do so only in a library that is not also built for other crates.
+        let link_time = ("CARGO_PROFILE_RELEASE_LTO", "thin");
+        let library = ["--locked", "--package", "swrast-icd", "--lib", "--crate-type", "cdylib"];
+        let command = ["--locked", "--package", "swrast", "--no-default-features"];
+        shell::run(cargo("rustc")?.args(library).envs([link_time]))?;
+        shell::run(cargo("build")?.args(command).envs([link_time]))?;
     }
     let built = Binaries::in_folder(target, &folder)?;
     if target.system != System::Linux {
@@ -91,31 +101,11 @@ pub fn build(target: Target, scratch: &Path) -> Result<Binaries> {
     Binaries::in_folder(target, scratch)
 }
 
-/// A command of Cargo's for the library and the command together.
-fn both(build: Build, command: &str) -> Result<Command> {
-    let mut cargo = build.cargo(command)?;
-    cargo.args(PACKAGES);
-    Ok(cargo)
-}
-
-/// Cargo's commands for a linker that keeps unused functions, as MinGW's does, so that the compiler has to drop them.
-///
-/// Cargo optimises a library at link time only if it is built as nothing but a DLL.
-fn optimised_at_link_time(build: Build) -> Result<Vec<Command>> {
-    let (mut library, mut command) = (build.cargo("rustc")?, build.cargo("build")?);
-    library.args(["--locked", "--package", "swrast-icd", "--lib", "--crate-type", "cdylib"]);
-    command.args(["--locked", "--package", "swrast", "--no-default-features"]);
-    for cargo in [&mut library, &mut command] {
-        cargo.env("CARGO_PROFILE_RELEASE_LTO", "thin");
-    }
-    Ok(vec![library, command])
-}
-
-/// Cargo's command for the build, with zig as its linker and C compiler.
-fn zigbuild(build: Build) -> Result<Command> {
+/// One of Cargo's commands, with zig as its linker and C compiler.
+fn with_zig(build: Build, command: &str) -> Result<Command> {
     let (python, triple) = (install::python(&ZIG)?, build.target.triple());
-    let plain = both(build, "zigbuild")?;
-    let mut cargo = Command::new(plain.get_program());
+    let plain = build.cargo(command)?;
+    let mut cargo = Command::new(python.with_file_name("cargo-zigbuild"));
 
     // The target gets the version of glibc, and is named even if it is this machine's.
     cargo.args(plain.get_args().filter(|&argument| argument != "--target" && argument != triple.as_str()));
