@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 fn main() {
-    let inputs = ["../../vk.xml", "capabilities.txt", "src"];
+    let inputs = ["../../vk.xml", "capabilities", "src"];
     for input in inputs {
         println!("cargo::rerun-if-changed={input}");
     }

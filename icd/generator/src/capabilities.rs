@@ -1,6 +1,7 @@
 //! Reads the driver's list of extensions and absent features.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 /// The systems that a line can be limited to. In lower case, each is Rust's name for it.
 const SYSTEMS: [&str; 3] = ["Linux", "Windows", "macOS"];
@@ -9,6 +10,8 @@ const SYSTEMS: [&str; 3] = ["Linux", "Windows", "macOS"];
 #[derive(Default)]
 pub struct Capabilities {
     pub extensions: Vec<String>,
+    /// The extensions of each file, by its name.
+    pub topics: BTreeMap<String, Vec<String>>,
     /// The features of the core versions and of `extensions` that the driver lacks.
     pub absent_features: Vec<String>,
     /// Each extension that only one system has, with that system, be it this one or another.
@@ -17,13 +20,20 @@ pub struct Capabilities {
 
 impl Capabilities {
     /// `target_system` is Rust's name for the system that the driver is built for.
-    pub fn read(path: &Path, target_system: &str) -> Self {
-        let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-        Self::parse(&text, target_system)
+    pub fn read(files: &[PathBuf], target_system: &str) -> Self {
+        let mut capabilities = Self::default();
+        for path in files {
+            let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+            let earlier = capabilities.extensions.len();
+            capabilities = capabilities.with(&text, target_system);
+            let topic = path.file_stem().expect("a file has a name").to_string_lossy().into_owned();
+            capabilities.topics.insert(topic, capabilities.extensions[earlier..].to_vec());
+        }
+        capabilities
     }
 
-    fn parse(text: &str, target_system: &str) -> Self {
-        let mut capabilities = Self::default();
+    fn with(self, text: &str, target_system: &str) -> Self {
+        let mut capabilities = self;
         for line in text.lines().filter(|line| !line.starts_with('#')) {
             let (system, words) = line.split_once(':').map_or((None, line), |(system, words)| (Some(system), words));
             if let Some(system) = system {
@@ -53,7 +63,7 @@ mod tests {
     #[test]
     fn a_line_with_a_system_holds_on_that_system_alone() {
         let text = "# Note: all\nVK_all -absent\nLinux: VK_xcb VK_fd\nmacOS: VK_metal\n";
-        let extensions = |system| Capabilities::parse(text, system).extensions;
+        let extensions = |system| Capabilities::default().with(text, system).extensions;
         assert_eq!(extensions("linux"), ["VK_all", "VK_xcb", "VK_fd"]);
         assert_eq!(extensions("macos"), ["VK_all", "VK_metal"]);
         assert_eq!(extensions("windows"), ["VK_all"]);

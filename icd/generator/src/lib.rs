@@ -9,7 +9,7 @@ mod registry;
 mod types;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use capabilities::Capabilities;
 use registry::Registry;
@@ -29,13 +29,18 @@ use emit;
 /// # Panics
 /// If an input is unreadable or contradicts `vk.xml`. The message says how.
 pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, target_system: &str, output: &Path) {
-    let offered = Capabilities::read(capabilities, target_system);
+    let entries = std::fs::read_dir(capabilities).expect("the capabilities are a folder");
+    let mut topics: Vec<_> = entries.map(|entry| entry.expect("the folder is readable").path()).collect();
+    topics.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
+    topics.sort();
+    let offered = Capabilities::read(&topics, target_system);
     set_cfgs(&offered);
     let mut functions = BTreeMap::new();
     commands::find_functions(sources, "crate", &mut functions);
     // Reading vk.xml takes seconds, and most changes to the sources leave the set of entry points alone.
     let generator = std::env::current_exe().expect("the generator is a file");
-    let modified = [vk_xml, capabilities, &generator].map(|path| path.metadata().and_then(|file| file.modified()).ok());
+    let files = topics.iter().map(PathBuf::as_path).chain([vk_xml, &generator]);
+    let modified: Vec<_> = files.map(|path| path.metadata().and_then(|file| file.modified()).ok()).collect();
     let inputs = format!("{modified:?} {functions:?}");
     if std::fs::read_to_string(output.join("inputs.txt")).is_ok_and(|earlier| earlier == inputs) {
         return;
@@ -45,7 +50,7 @@ pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, target_syste
         ("types.rs", types::generate(&registry)),
         ("commands.rs", commands::generate(&registry, &functions)),
         ("features.rs", features::generate(&registry, &offered)),
-        ("properties.rs", properties::generate(&registry)),
+        ("properties.rs", properties::generate(&registry, &offered)),
         ("inputs.txt", inputs),
     ] {
         std::fs::write(output.join(name), text).expect("the output folder is writable");

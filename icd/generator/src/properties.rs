@@ -1,15 +1,32 @@
-//! Generates `Properties`, which holds each chained property once, and the code that copies it to every structure.
+//! Generates a structure for each topic, which holds each chained property once, and the code that copies them out.
 
 use std::collections::BTreeMap;
 
+use crate::capabilities::Capabilities;
 use crate::emit;
 use crate::names::{field_name, type_path};
 use crate::registry::Registry;
 
-pub fn generate(registry: &Registry) -> String {
+/// The topic of the core versions.
+const BASE: &str = "base";
+
+pub fn generate(registry: &Registry, capabilities: &Capabilities) -> String {
+    let topic_of = |structure: &str| {
+        let provider = registry.offered().find(|it| it.types().any(|name| registry.canonical(name) == structure));
+        let provider = &provider.expect("the structure is offered").name;
+        capabilities.topics.iter().find(|(_, names)| names.contains(provider)).map_or(BASE, |(topic, _)| topic)
+    };
+    let structures = registry.extending("VkPhysicalDeviceProperties2");
+    let generate = |topic: &String| {
+        topic_properties(registry, topic, structures.iter().copied().filter(|name| topic_of(name) == topic))
+    };
+    capabilities.topics.keys().map(generate).collect()
+}
+
+fn topic_properties<'a>(registry: &Registry, topic: &str, structures: impl Iterator<Item = &'a str>) -> String {
     let mut fields = BTreeMap::new();
     let mut arms = String::new();
-    for name in registry.extending("VkPhysicalDeviceProperties2") {
+    for name in structures {
         let members = registry.members(name);
         // Arrays behind pointers, and their lengths, are the driver's to fill.
         let is_length = |name: &String| members.iter().any(|member| member.length.as_ref() == Some(name));
@@ -37,11 +54,13 @@ pub fn generate(registry: &Registry) -> String {
     }
 
     let mut text = String::from("/// The members of the structures that extend `VkPhysicalDeviceProperties2`.\n");
-    emit!(text, "struct Properties {{");
+    let name = format!("{}{}Properties", topic[..1].to_uppercase(), &topic[1..]);
+    emit!(text, "struct {name} {{");
     for (field, rust_type) in fields {
         emit!(text, "{field}: {rust_type},");
     }
-    emit!(text, "}}\nimpl Properties {{\n/// # Safety\n/// `structure` is writable and has the type that `tag` names.");
-    emit!(text, "unsafe fn fill(&self, tag: vk::StructureType, structure: *mut std::ffi::c_void) {{");
-    text + "match tag.as_raw() {\n" + &arms + "_ => {}\n}\n}\n}\n"
+    emit!(text, "}}\nimpl {name} {{\n/// # Safety\n/// `next` is null or starts a valid and writable chain.");
+    emit!(text, "#[allow(clippy::single_match)]\nunsafe fn fill(&self, next: *mut std::ffi::c_void) {{");
+    emit!(text, "// SAFETY: the chain is valid.\nfor (tag, structure) in unsafe {{ chain_mut(next) }} {{");
+    text + "match tag.as_raw() {\n" + &arms + "_ => {}\n}\n}\n}\n}\n"
 }

@@ -9,18 +9,22 @@ use crate::names::{field_name, type_name, type_path, value_name};
 use crate::registry::{Provider, ProviderKind, Registry};
 
 /// The extensions that ash does not know, among those that the driver offers or whose types it uses.
-const NEWER_EXTENSIONS: [&str; 14] = [
+const NEWER_EXTENSIONS: [&str; 18] = [
+    "VK_EXT_descriptor_heap",
+    "VK_EXT_device_generated_commands",
     "VK_EXT_fragment_density_map_offset",
     "VK_EXT_legacy_vertex_attributes",
     "VK_EXT_shader_replicated_composites",
     "VK_EXT_zero_initialize_device_memory",
     "VK_KHR_compute_shader_derivatives",
+    "VK_KHR_copy_memory_indirect",
+    "VK_KHR_maintenance10",
     "VK_KHR_maintenance7",
     "VK_KHR_maintenance8",
     "VK_KHR_maintenance9",
-    "VK_KHR_maintenance10",
     "VK_KHR_robustness2",
     "VK_KHR_shader_relaxed_extended_instruction",
+    "VK_KHR_shader_untyped_pointers",
     "VK_KHR_surface_maintenance1",
     "VK_KHR_swapchain_maintenance1",
     "VK_KHR_unified_image_layouts",

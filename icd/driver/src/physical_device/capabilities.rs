@@ -1,4 +1,4 @@
-//! The offered and the enabled extensions and features. The tables come from `capabilities.txt`.
+//! The offered and the enabled extensions and features. The tables come from the folder `capabilities`.
 
 use std::ffi::{c_char, c_void};
 

@@ -5,7 +5,7 @@ use vulkan_swrast::{EXTENSIONS, FEATURES, SYSTEM_EXTENSIONS, Scope};
 fn page() -> String {
     let mut page = String::from(
         "# Features and extensions\n\n\
-         The driver implements Vulkan 1.4. This page is generated from `icd/driver/capabilities.txt` and `vk.xml`, and a\n\
+         The driver implements Vulkan 1.4. This page is generated from `icd/driver/capabilities` and `vk.xml`, and a\n\
          test keeps it current: run the tests with `BLESS=1` to rewrite it. `vulkaninfo` prints the limits and formats.\n",
     );
     page += "\n## Extensions of one system\n\n| Extension | System |\n|---|---|\n";

@@ -1,5 +1,10 @@
 //! The device's identity, and the properties beyond `VkPhysicalDeviceLimits`.
 
+mod commands;
+mod memory;
+mod rasterization;
+mod shaders;
+
 use swrast_state::{blend, compute, raster, vertex};
 
 use super::limits::{
@@ -64,10 +69,13 @@ pub(crate) unsafe fn vk_get_physical_device_properties2(
     out: &mut vk::PhysicalDeviceProperties2,
 ) {
     vk_get_physical_device_properties(device, &mut out.properties);
-    let properties = properties();
     // SAFETY: valid usage makes the chain and its arrays writable.
     unsafe {
-        chain_mut(out.p_next).for_each(|(tag, structure)| properties.fill(tag, structure));
+        properties().fill(out.p_next);
+        commands::properties().fill(out.p_next);
+        memory::properties().fill(out.p_next);
+        rasterization::properties().fill(out.p_next);
+        shaders::properties().fill(out.p_next);
         let list_layouts =
             |count, layouts| _ = Enumeration::new(count, layouts).fill(HOST_COPY_LAYOUTS.iter().copied());
         if let Some(out) = find_mut::<vk::PhysicalDeviceHostImageCopyProperties>(out.p_next) {
@@ -84,14 +92,14 @@ pub(crate) unsafe fn vk_get_physical_device_properties2(
     }
 }
 
-fn properties() -> Properties {
+fn properties() -> BaseProperties {
     use vk::{ResolveModeFlags as Resolve, SubgroupFeatureFlags as Subgroup};
     let [major, minor, subminor, patch] = swrast_settings::get().conformance_version;
     let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
     let stencil_resolves = Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX;
     let robust_buffers = vk::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2;
     let inline_blocks = 32;
-    Properties {
+    BaseProperties {
         // Identity
         device_uuid: *b"swrast host CPU\0",
         driver_uuid: swrast_jit::build_id(),
@@ -108,14 +116,11 @@ fn properties() -> Properties {
         // Memory, transfers and synchronisation
         max_memory_allocation_size: MAX_ALLOCATION_SIZE,
         max_buffer_size: MAX_ALLOCATION_SIZE,
-        // Imported memory is used where it lies and never mapped, so this need not follow the size of a page.
-        min_imported_host_pointer_alignment: 4096,
         protected_no_fault: false,
         optimal_tiling_layout_uuid: swrast_jit::build_id(),
         identical_memory_type_requirements: true,
         image2_d_view_of3_d_sparse: false,
         max_timeline_semaphore_value_difference: u64::MAX,
-        max_command_buffer_nesting_level: 64,
 
         // Descriptors
         max_push_descriptors: 32,
@@ -271,27 +276,12 @@ fn properties() -> Properties {
         graphics_pipeline_library_fast_linking: true,
         graphics_pipeline_library_independent_interpolation_decoration: true,
 
-        // Acceleration structures. The counts are the least that the spec allows.
-        max_geometry_count: (1 << 24) - 1,
-        max_instance_count: (1 << 24) - 1,
-        max_primitive_count: (1 << 29) - 1,
-        max_per_stage_descriptor_acceleration_structures: MAX_DESCRIPTORS,
-        max_per_stage_descriptor_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
-        max_descriptor_set_acceleration_structures: MAX_DESCRIPTORS,
-        max_descriptor_set_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
-        min_acceleration_structure_scratch_offset_alignment: 16,
-
         // Rasterisation
         point_clipping_behavior: vk::PointClippingBehavior::USER_CLIP_PLANES_ONLY,
         polygon_mode_point_size: true,
         line_sub_pixel_precision_bits: raster::SUBPIXEL_BITS,
         non_strict_single_pixel_wide_lines_use_parallelogram: false,
         non_strict_wide_lines_use_parallelogram: false,
-        sample_location_sample_counts: SAMPLE_COUNTS & !vk::SampleCountFlags::TYPE_1,
-        max_sample_location_grid_size: vk::Extent2D { width: 1, height: 1 },
-        sample_location_coordinate_range: [0.0, 1.0 - 1.0 / (1 << raster::SAMPLE_LOCATION_BITS) as f32],
-        sample_location_sub_pixel_bits: raster::SAMPLE_LOCATION_BITS,
-        variable_sample_locations: true,
         early_fragment_multisample_coverage_after_sample_counting: true,
         early_fragment_sample_mask_test_before_sample_counting: true,
         fragment_shading_rate_clamp_combiner_inputs: false,
