@@ -27,10 +27,26 @@ pub enum Stage {
     TessellationEvaluation,
     /// The geometry stage.
     Geometry,
+    /// The task stage.
+    Task,
+    /// The mesh stage.
+    Mesh,
     /// The fragment stage.
     Fragment,
     /// The compute stage.
     Compute,
+    /// The ray generation stage.
+    RayGeneration,
+    /// The intersection stage.
+    Intersection,
+    /// The any-hit stage.
+    AnyHit,
+    /// The closest-hit stage.
+    ClosestHit,
+    /// The miss stage.
+    Miss,
+    /// The callable stage.
+    Callable,
 }
 
 impl Stage {
@@ -45,8 +61,16 @@ impl Stage {
             Self::TessellationControl => (vk::ShaderStageFlags::TESSELLATION_CONTROL, "tesc"),
             Self::TessellationEvaluation => (vk::ShaderStageFlags::TESSELLATION_EVALUATION, "tese"),
             Self::Geometry => (vk::ShaderStageFlags::GEOMETRY, "geom"),
+            Self::Task => (vk::ShaderStageFlags::TASK_EXT, "task"),
+            Self::Mesh => (vk::ShaderStageFlags::MESH_EXT, "mesh"),
             Self::Fragment => (vk::ShaderStageFlags::FRAGMENT, "frag"),
             Self::Compute => (vk::ShaderStageFlags::COMPUTE, "comp"),
+            Self::RayGeneration => (vk::ShaderStageFlags::RAYGEN_KHR, "rgen"),
+            Self::Intersection => (vk::ShaderStageFlags::INTERSECTION_KHR, "rint"),
+            Self::AnyHit => (vk::ShaderStageFlags::ANY_HIT_KHR, "rahit"),
+            Self::ClosestHit => (vk::ShaderStageFlags::CLOSEST_HIT_KHR, "rchit"),
+            Self::Miss => (vk::ShaderStageFlags::MISS_KHR, "rmiss"),
+            Self::Callable => (vk::ShaderStageFlags::CALLABLE_KHR, "rcall"),
         }
     }
 }

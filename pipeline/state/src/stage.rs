@@ -13,16 +13,37 @@ pub enum Stage {
     TessellationEvaluation,
     /// The geometry shader.
     Geometry,
+    /// The task shader.
+    Task,
+    /// The mesh shader.
+    Mesh,
     /// The fragment shader.
     Fragment,
     /// The compute shader.
     Compute,
+    /// The ray generation shader.
+    RayGeneration,
+    /// The intersection shader.
+    Intersection,
+    /// The any-hit shader.
+    AnyHit,
+    /// The closest-hit shader.
+    ClosestHit,
+    /// The miss shader.
+    Miss,
+    /// The callable shader.
+    Callable,
 }
 
 impl Stage {
-    /// Whether its outputs are vertices.
+    /// Whether it is a graphics stage before the fragment shader.
     pub fn precedes_rasterization(self) -> bool {
         self < Self::Fragment
+    }
+
+    /// Whether its invocations come in workgroups.
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Self::Task | Self::Mesh | Self::Compute)
     }
 
     /// The stage's name in messages.
@@ -32,8 +53,16 @@ impl Stage {
             Self::TessellationControl => "tessellation control",
             Self::TessellationEvaluation => "tessellation evaluation",
             Self::Geometry => "geometry",
+            Self::Task => "task",
+            Self::Mesh => "mesh",
             Self::Fragment => "fragment",
             Self::Compute => "compute",
+            Self::RayGeneration => "ray generation",
+            Self::Intersection => "intersection",
+            Self::AnyHit => "any-hit",
+            Self::ClosestHit => "closest-hit",
+            Self::Miss => "miss",
+            Self::Callable => "callable",
         }
     }
 }

@@ -129,7 +129,8 @@ pub fn invocation_words(stage: Stage) -> Vec<(&'static str, Vec<InterfaceWord>)>
         }
         Stage::TessellationEvaluation => &[("primitive", BuiltIn::PrimitiveId, 1)],
         Stage::Fragment => &[("pixel", BuiltIn::FragCoord, 2)],
-        Stage::Compute => &[("invocation", BuiltIn::GlobalInvocationId, 3)],
+        Stage::Task | Stage::Mesh | Stage::Compute => &[("invocation", BuiltIn::GlobalInvocationId, 3)],
+        _ => &[],
     };
     built_ins
         .iter()

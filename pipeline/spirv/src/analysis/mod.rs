@@ -182,8 +182,16 @@ fn find_entry_point<'a>(module: &Module<'a>, shader: &Shader) -> Result<(Instruc
         Stage::TessellationControl => ExecutionModel::TessellationControl,
         Stage::TessellationEvaluation => ExecutionModel::TessellationEvaluation,
         Stage::Geometry => ExecutionModel::Geometry,
+        Stage::Task => ExecutionModel::TaskEXT,
+        Stage::Mesh => ExecutionModel::MeshEXT,
         Stage::Fragment => ExecutionModel::Fragment,
         Stage::Compute => ExecutionModel::GLCompute,
+        Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
+        Stage::Intersection => ExecutionModel::IntersectionKHR,
+        Stage::AnyHit => ExecutionModel::AnyHitKHR,
+        Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
+        Stage::Miss => ExecutionModel::MissKHR,
+        Stage::Callable => ExecutionModel::CallableKHR,
     };
     for entry_point in &module.entry_points {
         let (name, interface_start) = entry_point.string(2).map_err(|error| error.at(entry_point.place()))?;

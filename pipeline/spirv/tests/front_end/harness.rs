@@ -103,8 +103,16 @@ pub fn glsl(stage: Stage, text: &str) -> Shader {
         Stage::TessellationControl => "a.tesc",
         Stage::TessellationEvaluation => "a.tese",
         Stage::Geometry => "a.geom",
+        Stage::Task => "a.task",
+        Stage::Mesh => "a.mesh",
         Stage::Fragment => "a.frag",
         Stage::Compute => "a.comp",
+        Stage::RayGeneration => "a.rgen",
+        Stage::Intersection => "a.rint",
+        Stage::AnyHit => "a.rahit",
+        Stage::ClosestHit => "a.rchit",
+        Stage::Miss => "a.rmiss",
+        Stage::Callable => "a.rcall",
     };
     let extensions = EXTENSIONS.map(|name| format!("#extension {name} : enable\n")).concat();
     let text = format!("#version 460\n{extensions}{text}");

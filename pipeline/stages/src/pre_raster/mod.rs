@@ -46,7 +46,7 @@ pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
         Stage::TessellationControl => control::build(&mut b, &entry_point, key)?,
         Stage::TessellationEvaluation => evaluation::build(&b, &entry_point, key)?,
         Stage::Geometry => geometry::build(&b, &entry_point, key)?,
-        Stage::Fragment | Stage::Compute => return Err(Error::malformed("the stage does not precede rasterisation")),
+        _ => return Err(Error::malformed("the stage does not precede rasterisation")),
     };
     info.side_effects = entry_point.reflection().uses.side_effects;
     info.writes_memory = entry_point.reflection().writes_memory;

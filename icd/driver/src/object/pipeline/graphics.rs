@@ -182,8 +182,9 @@ impl GraphicsPipeline {
         for shader in shaders {
             match shader.stage {
                 Stage::Fragment => self.fragment = Some(Arc::new(FragmentProgram::new(shader, &formats.colors))),
-                Stage::Compute => {
-                    return Err(Error::new(vk::Result::ERROR_UNKNOWN, "a graphics pipeline has a compute stage"));
+                stage if !stage.precedes_rasterization() => {
+                    let cause = format!("a graphics pipeline has a {} stage", stage.name());
+                    return Err(Error::new(vk::Result::ERROR_UNKNOWN, cause));
                 }
                 stage => self.pre_raster[stage as usize] = Some(Arc::new(PreRasterProgram::new(shader))),
             }

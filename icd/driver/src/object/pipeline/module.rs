@@ -28,8 +28,16 @@ pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<Stage> {
         vk::ShaderStageFlags::TESSELLATION_CONTROL => Stage::TessellationControl,
         vk::ShaderStageFlags::TESSELLATION_EVALUATION => Stage::TessellationEvaluation,
         vk::ShaderStageFlags::GEOMETRY => Stage::Geometry,
+        vk::ShaderStageFlags::TASK_EXT => Stage::Task,
+        vk::ShaderStageFlags::MESH_EXT => Stage::Mesh,
         vk::ShaderStageFlags::FRAGMENT => Stage::Fragment,
         vk::ShaderStageFlags::COMPUTE => Stage::Compute,
+        vk::ShaderStageFlags::RAYGEN_KHR => Stage::RayGeneration,
+        vk::ShaderStageFlags::INTERSECTION_KHR => Stage::Intersection,
+        vk::ShaderStageFlags::ANY_HIT_KHR => Stage::AnyHit,
+        vk::ShaderStageFlags::CLOSEST_HIT_KHR => Stage::ClosestHit,
+        vk::ShaderStageFlags::MISS_KHR => Stage::Miss,
+        vk::ShaderStageFlags::CALLABLE_KHR => Stage::Callable,
         _ => return Err(Error::new(vk::Result::ERROR_UNKNOWN, format!("the shader stage {flag:?} is not supported"))),
     })
 }

@@ -49,7 +49,8 @@ pub(crate) unsafe fn vk_cmd_bind_shaders_ext(
             (Some(ShaderObject::Fragment(program)), _) => graphics.bind_fragment(Some(program)),
             (None, Stage::Fragment) => graphics.bind_fragment(None),
             (Some(ShaderObject::PreRaster(program)), _) => graphics.bind_pre_raster(stage as usize, Some(program)),
-            (None, _) => graphics.bind_pre_raster(stage as usize, None),
+            (None, _) if stage.precedes_rasterization() => graphics.bind_pre_raster(stage as usize, None),
+            (None, _) => {}
         }
     }
     if stages.iter().any(|&stage| stage != vk::ShaderStageFlags::COMPUTE) {
