@@ -24,6 +24,8 @@ pub enum Storage {
     Workgroup,
     /// Workgroup blocks, which all alias each other.
     WorkgroupBlock,
+    /// The payload that a task shader hands to its mesh shaders.
+    TaskPayload,
     /// Push constants.
     PushConstant,
     /// A uniform buffer that is valid whether or not the shader reads it, or an inline uniform block.
@@ -118,10 +120,14 @@ impl Storage {
             Self::Invocation => (Home::Slot, Interleaved, All, Confined),
             Self::ConstantArray => (Home::Memory(Constant), Packed, Nobody, Discarded),
             Self::Input => (Home::Stage, Interleaved, Nobody, Confined),
-            Self::Output if stage == Stage::TessellationControl => (Home::Stage, Interleaved, All, Confined),
+            Self::Output if matches!(stage, Stage::TessellationControl | Stage::Mesh) => {
+                (Home::Stage, Interleaved, All, Confined)
+            }
             Self::Output => (Home::Slot, Interleaved, All, Confined),
             Self::Workgroup => (Home::Memory(Exclusive), Packed, All, Discarded),
             Self::WorkgroupBlock => (Home::Memory(Exclusive), Explicit, All, Discarded),
+            Self::TaskPayload if stage == Stage::Task => (Home::Memory(Exclusive), Packed, All, Discarded),
+            Self::TaskPayload => (Home::Memory(ReadOnly), Packed, Nobody, Discarded),
             Self::PushConstant | Self::UniformBuffer => (Home::Memory(Constant), Explicit, Nobody, Discarded),
             Self::ReadOnlyBuffer => (Home::Memory(ReadOnly), Explicit, Nobody, Discarded),
             Self::StorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Discarded),
@@ -147,6 +153,7 @@ impl Storage {
             StorageClass::Input => Self::Input,
             StorageClass::Output => Self::Output,
             StorageClass::Workgroup => Self::Workgroup,
+            StorageClass::TaskPayloadWorkgroupEXT => Self::TaskPayload,
             StorageClass::PushConstant => Self::PushConstant,
             StorageClass::Uniform => Self::UniformBuffer,
             StorageClass::StorageBuffer => Self::StorageBuffer,

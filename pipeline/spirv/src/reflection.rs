@@ -24,6 +24,8 @@ pub struct Reflection {
     pub workgroup_memory_size: u32,
     /// Whether the stage must zero the workgroup memory before each workgroup starts.
     pub zero_workgroup_memory: bool,
+    /// The bytes of a task or mesh shader's payload.
+    pub task_payload_size: u32,
     /// The buffers of a compute shader that have parts which it only adds to.
     pub summed_buffers: Vec<DescriptorPlace>,
     /// If there are any, all the descriptors that could overlap them, their own included.
@@ -55,17 +57,19 @@ fn count_words(words: &[InterfaceWord], wanted: BuiltIn) -> u32 {
 /// The execution modes of an entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ExecutionModes {
-    /// The workgroup size of a compute shader, from whichever declaration takes precedence.
+    /// The workgroup size of a compute, task or mesh shader, from whichever declaration takes precedence.
     pub local_size: [u32; 3],
     /// How a compute shader groups invocations for derivatives. The stage puts each group in lanes 0-3 or 4-7.
     pub derivative_group: Option<DerivativeGroup>,
-    /// `OutputVertices` of a tessellation or geometry shader.
+    /// `OutputVertices` of a tessellation, geometry or mesh shader.
     pub output_vertices: Option<u32>,
+    /// `OutputPrimitivesEXT` of a mesh shader.
+    pub output_primitives: Option<u32>,
     /// `Invocations` of a geometry shader.
     pub invocations: Option<u32>,
     /// What a geometry shader consumes.
     pub input_primitive: Option<InputPrimitive>,
-    /// What a geometry shader produces.
+    /// What a geometry or mesh shader produces.
     pub output_primitive: Option<OutputPrimitive>,
     /// The tessellation domain, which either tessellation stage may declare.
     pub domain: Option<Domain>,
@@ -109,13 +113,15 @@ pub enum InputPrimitive {
     TrianglesAdjacency,
 }
 
-/// The output of a geometry shader.
+/// The output of a geometry or mesh shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the variants are SPIR-V's execution modes")]
 pub enum OutputPrimitive {
     Points,
     LineStrip,
     TriangleStrip,
+    Lines,
+    Triangles,
 }
 
 /// The primitive that the tessellator subdivides.
@@ -194,6 +200,8 @@ pub struct InterfaceWord {
     pub bits: u8,
     /// Whether there is one for each vertex of a patch or primitive, so that accesses name a vertex.
     pub per_vertex: bool,
+    /// Whether it belongs to a primitive of a mesh. What an access to such an output names is then a primitive.
+    pub per_primitive: bool,
     /// The `Patch` decoration; also set for the tessellation levels.
     pub patch: bool,
     /// How a fragment input is interpolated. Anything but a 16- or 32-bit float is flat.
@@ -303,6 +311,14 @@ pub enum BuiltIn {
     GlobalInvocationId,
     LocalInvocationIndex,
     SubgroupId,
+    /// The indices of a mesh's point, line or triangle.
+    PrimitiveIndices,
+    CullPrimitive,
+    BaryCoord,
+    BaryCoordNoPersp,
+    FullyCovered,
+    PrimitiveShadingRate,
+    ShadingRate,
     /// The driver's own, under the check for undefined values: a bit for each word of the locations and of the position,
     /// which says that the vertex has it set. A fragment shader that asks for an interpolated word of it gets the bits
     /// that all vertices have.
@@ -318,6 +334,7 @@ impl BuiltIn {
             SetWords => VertexLayout::SET_WORDS,
             Position | FragCoord | TessLevelOuter => 4,
             TessCoord | NumWorkgroups | WorkgroupId | LocalInvocationId | GlobalInvocationId => 3,
+            PrimitiveIndices | BaryCoord | BaryCoordNoPersp => 3,
             TessLevelInner | PointCoord | SamplePosition => 2,
             _ => 1,
         }

@@ -47,11 +47,16 @@ pub trait StageIo {
 
     /// Writes an output.
     ///
-    /// A tessellation control shader calls this for each store. Other shaders keep their outputs in locals and call it
+    /// A tessellation control or mesh shader calls this for each store. Other shaders keep their outputs in locals and call it
     /// once for each word when they end or, in a geometry shader, for the stream's words before each `emit_vertex`.
     fn store_output(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>, value: Value);
 
-    /// Reads an output back in a tessellation control shader.
+    /// Writes the outputs that one store of a tessellation control or mesh shader covers.
+    fn store_outputs(&mut self, b: &Builder, words: &[(InterfaceWord, Value)], vertex: Option<Value>) {
+        words.iter().for_each(|(word, value)| self.store_output(b, word, vertex, *value));
+    }
+
+    /// Reads an output back in a tessellation control or mesh shader.
     fn load_output(&mut self, _b: &Builder, _word: &InterfaceWord, _vertex: Option<Value>) -> Result<Value> {
         Err(wrong_stage())
     }
@@ -68,6 +73,16 @@ pub trait StageIo {
 
     /// Ends the current strip. The stream is below 4.
     fn end_primitive(&mut self, _b: &Builder, _stream: u32) -> Result<()> {
+        Err(wrong_stage())
+    }
+
+    /// The address of the [payload](crate::Reflection::task_payload_size) of a task or mesh shader.
+    fn task_payload(&self, _b: &Builder) -> Result<Value> {
+        Err(wrong_stage())
+    }
+
+    /// Takes the `I32` operands of `OpEmitMeshTasksEXT` or `OpSetMeshOutputsEXT`.
+    fn set_mesh_counts(&mut self, _b: &Builder, _counts: &[Value]) -> Result<()> {
         Err(wrong_stage())
     }
 

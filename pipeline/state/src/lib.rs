@@ -11,6 +11,7 @@ pub mod image;
 pub mod image_call;
 pub mod layout;
 pub mod lifeline;
+pub mod mesh;
 pub mod pre_raster;
 pub mod races;
 pub mod raster;

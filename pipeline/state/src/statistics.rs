@@ -19,11 +19,13 @@ pub enum Statistic {
     TessellationControlShaderPatches,
     TessellationEvaluationShaderInvocations,
     ComputeShaderInvocations,
+    TaskShaderInvocations,
+    MeshShaderInvocations,
 }
 
 impl Statistic {
     /// Every statistic, in the order of its bit.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 13] = [
         Self::InputAssemblyVertices,
         Self::InputAssemblyPrimitives,
         Self::VertexShaderInvocations,
@@ -35,6 +37,8 @@ impl Statistic {
         Self::TessellationControlShaderPatches,
         Self::TessellationEvaluationShaderInvocations,
         Self::ComputeShaderInvocations,
+        Self::TaskShaderInvocations,
+        Self::MeshShaderInvocations,
     ];
 }
 
@@ -47,6 +51,8 @@ pub enum StreamCounter {
     Needed,
     /// Those of them that fitted in the buffers.
     Written,
+    /// Primitives that mesh shaders have made, which belong to the first stream.
+    Meshed,
 }
 
 /// Counters that only grow. A query's result is the difference between two readings.
@@ -55,7 +61,7 @@ pub enum StreamCounter {
 #[derive(Debug, Default)]
 pub struct Statistics {
     pipeline: [AtomicU64; Statistic::ALL.len()],
-    streams: [[AtomicU64; 3]; MAX_STREAMS],
+    streams: [[AtomicU64; 4]; MAX_STREAMS],
 }
 
 impl Statistics {

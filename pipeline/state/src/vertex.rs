@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use swrast_format::Format;
 
+use crate::mesh::Grid;
+
 /// `maxVertexInputBindings` and `maxVertexInputAttributes`.
 pub const MAX_VERTEX_INPUTS: usize = 32;
 /// The locations that one stage can pass to the next.
@@ -169,6 +171,19 @@ pub struct Draw {
     pub draw_index: u32,
 }
 
+impl Draw {
+    /// A draw of mesh tasks. It is split like a list of points, each of which is a workgroup.
+    pub fn of_workgroups(grid: Grid, draw_index: u32) -> Self {
+        let [first, first_instance, _] = grid.0;
+        Self { first, first_instance, count: grid.total(), instance_count: 1, draw_index, ..Self::default() }
+    }
+
+    /// The grid that [`Draw::of_workgroups`] was given, unless that is empty.
+    pub fn workgroups(&self) -> Grid {
+        Grid([self.first, self.first_instance, self.count / self.first.max(1) / self.first_instance.max(1)])
+    }
+}
+
 /// What the rasteriser can draw.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum PrimitiveKind {
@@ -216,6 +231,8 @@ pub struct VertexLayout {
     pub viewport_index: u32,
     /// The offset of the `PrimitiveId` that a geometry shader writes.
     pub primitive_id: u32,
+    /// The offset of `PrimitiveShadingRateKHR`.
+    pub shading_rate: u32,
     /// `ClipDistance`.
     pub clip: Distances,
     /// `CullDistance`.

@@ -46,10 +46,17 @@ impl<'a> Recording<'a> {
 
     /// The bind points that any of these stages belongs to.
     pub fn bindings(&mut self, stages: vk::ShaderStageFlags) -> impl Iterator<Item = &mut Bindings<'a>> {
-        let graphics = stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS).then_some(&mut self.graphics_bindings);
+        let graphics = stages.intersects(GRAPHICS_STAGES).then_some(&mut self.graphics_bindings);
         graphics.into_iter().chain(stages.contains(vk::ShaderStageFlags::COMPUTE).then_some(&mut self.compute_bindings))
     }
 }
+
+/// The stages of the graphics bind point. `ALL_GRAPHICS` leaves out those of extensions.
+pub(super) const GRAPHICS_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::ALL_GRAPHICS.as_raw()
+        | vk::ShaderStageFlags::TASK_EXT.as_raw()
+        | vk::ShaderStageFlags::MESH_EXT.as_raw(),
+);
 
 /// The contents of a command buffer. [The module](super#lifetimes) explains `'a`.
 pub(crate) struct Recorder<'a> {

@@ -64,7 +64,8 @@ impl Analysis {
                 self.reflection.uses.sample_shading |= runs_per_sample(decorations);
             }
             // The next stage may read a location that is declared and never written. It must find zero there.
-            let fills_records = matches!(shader.stage, Stage::Vertex | Stage::TessellationEvaluation | Stage::Geometry);
+            let fills_records =
+                matches!(shader.stage, Stage::Vertex | Stage::TessellationEvaluation | Stage::Geometry | Stage::Mesh);
             let is_passed_on = is_listed && is_output && fills_records && decorations.location.is_some();
             let is_used = self.usage.is_used(id) || initialized || is_passed_on;
             if !is_used && !captures {
@@ -158,6 +159,7 @@ fn built_in_word(built_in: BuiltIn, element: u32) -> InterfaceWord {
         kind: if built_in == BuiltIn::FragCoord { WordKind::Float } else { WordKind::Signed },
         bits: 32,
         per_vertex: false,
+        per_primitive: false,
         patch: false,
         interpolation: Interpolation::Flat,
         sampling: Sampling::Center,
@@ -184,6 +186,8 @@ fn per_vertex_type(
     let TypeKind::Array { element, .. } = module.ty(ty).kind else { return None };
     let first_member = module.decorations.of_member(module.ty(innermost_element(module, ty)).id, 0);
     let has_vertices = match stage {
+        Stage::Mesh => return is_output.then_some(element),
+        Stage::Fragment => !is_output && decorations.per_vertex.or(first_member.per_vertex).is_some(),
         Stage::TessellationControl => true,
         Stage::TessellationEvaluation | Stage::Geometry => !is_output,
         _ => false,
@@ -297,14 +301,28 @@ impl Walk<'_> {
         };
         let is_level =
             matches!(slot, Slot::BuiltIn { built_in: BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner, .. });
+        let per_primitive = match slot {
+            Slot::Location { .. } => decorations.per_primitive.is_some(),
+            Slot::BuiltIn { built_in, .. } => matches!(
+                built_in,
+                BuiltIn::PrimitiveIndices
+                    | BuiltIn::CullPrimitive
+                    | BuiltIn::PrimitiveId
+                    | BuiltIn::Layer
+                    | BuiltIn::ViewportIndex
+                    | BuiltIn::PrimitiveShadingRate
+            ),
+        };
+        let is_interpolated = self.shader.stage != Stage::Fragment || !(per_primitive || self.variable.per_vertex);
         InterfaceWord {
             slot,
             kind,
             bits: scalar.bits,
             per_vertex: self.variable.per_vertex,
+            per_primitive,
             patch: decorations.patch.is_some() || is_level,
             interpolation: match kind {
-                WordKind::Float => decorations.interpolation.unwrap_or(Interpolation::Perspective),
+                WordKind::Float if is_interpolated => decorations.interpolation.unwrap_or(Interpolation::Perspective),
                 _ => Interpolation::Flat,
             },
             sampling: decorations.sampling.unwrap_or(Sampling::Center),
@@ -325,6 +343,15 @@ fn stage_built_in(built_in: spirv::BuiltIn) -> Option<BuiltIn> {
             match built_in {
                 $(spirv::BuiltIn::$name => Some(BuiltIn::$name),)*
                 spirv::BuiltIn::FragStencilRefEXT => Some(BuiltIn::FragStencilRef),
+                spirv::BuiltIn::PrimitivePointIndicesEXT
+                | spirv::BuiltIn::PrimitiveLineIndicesEXT
+                | spirv::BuiltIn::PrimitiveTriangleIndicesEXT => Some(BuiltIn::PrimitiveIndices),
+                spirv::BuiltIn::CullPrimitiveEXT => Some(BuiltIn::CullPrimitive),
+                spirv::BuiltIn::BaryCoordKHR => Some(BuiltIn::BaryCoord),
+                spirv::BuiltIn::BaryCoordNoPerspKHR => Some(BuiltIn::BaryCoordNoPersp),
+                spirv::BuiltIn::FullyCoveredEXT => Some(BuiltIn::FullyCovered),
+                spirv::BuiltIn::PrimitiveShadingRateKHR => Some(BuiltIn::PrimitiveShadingRate),
+                spirv::BuiltIn::ShadingRateKHR => Some(BuiltIn::ShadingRate),
                 _ => None,
             }
         };

@@ -111,6 +111,7 @@ impl Analysis {
         };
         analysis.read_interface(module, shader, entry_point.ids(interface_start)).map_err(blame)?;
         analysis.place_workgroup_variables(module).map_err(blame)?;
+        analysis.measure_task_payload(module, shader.stage).map_err(blame)?;
         if shader.reproducible {
             // Each reading advances a clock that counts work.
             analysis.reflection.uses.side_effects |= analysis.usage.uses.clock;
@@ -138,6 +139,20 @@ impl Analysis {
             let word = |element| interface::set_words(element, stage == Stage::TessellationControl);
             self.reflection.outputs.extend((0..BuiltIn::SetWords.maximum_words()).map(word));
         }
+    }
+
+    /// An entry point has one payload at most, so all that it names start at the same place.
+    fn measure_task_payload(&mut self, module: &Module, stage: Stage) -> Result<()> {
+        for &id in module.globals.iter().filter(|&&id| self.usage.is_used(id)) {
+            if let Meaning::Global(Global { class: StorageClass::TaskPayloadWorkgroupEXT, pointee, .. }) =
+                module.meaning(id)
+            {
+                let size = module.extent(Placed::new(pointee, Storage::TaskPayload.policy(stage).layout))?;
+                Limit::WorkgroupBytes.check(size.into())?;
+                self.reflection.task_payload_size = self.reflection.task_payload_size.max(size);
+            }
+        }
+        Ok(())
     }
 
     fn place_workgroup_variables(&mut self, module: &Module) -> Result<()> {

@@ -58,7 +58,7 @@ pub fn read(module: &Module, function: Id, stage: Stage) -> Result<(ExecutionMod
     for instruction in module.execution_modes.iter().filter(|it| it.operands.first() == Some(&function.0)) {
         read_mode(module, instruction, stage, &mut modes, &mut rules).map_err(|error| error.at(instruction.place()))?;
     }
-    if stage == Stage::Compute {
+    if stage.has_workgroups() {
         if let Some(id) = module.workgroup_size {
             let &[x, y, z] = &*module.constant(id)? else { return Err(Error::bad_id(id.0, "a 3-component vector")) };
             modes.local_size = [x as u32, y as u32, z as u32];
@@ -97,6 +97,9 @@ fn read_mode(
         Mode::OutputPoints => modes.output_primitive = Some(OutputPrimitive::Points),
         Mode::OutputLineStrip => modes.output_primitive = Some(OutputPrimitive::LineStrip),
         Mode::OutputTriangleStrip => modes.output_primitive = Some(OutputPrimitive::TriangleStrip),
+        Mode::OutputLinesEXT => modes.output_primitive = Some(OutputPrimitive::Lines),
+        Mode::OutputTrianglesEXT => modes.output_primitive = Some(OutputPrimitive::Triangles),
+        Mode::OutputPrimitivesEXT => modes.output_primitives = Some(number(0)?),
         Mode::Triangles => modes.domain = Some(Domain::Triangles),
         Mode::Quads => modes.domain = Some(Domain::Quads),
         Mode::Isolines => modes.domain = Some(Domain::Isolines),

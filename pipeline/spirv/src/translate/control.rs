@@ -274,6 +274,10 @@ impl<'a> Translator<'a> {
                 self.io.discard(self.b)?;
                 self.b.jump(self.frame.end);
             }
+            Op::EmitMeshTasksEXT => {
+                self.set_mesh_counts(instruction)?;
+                self.b.jump(self.frame.end);
+            }
             Op::ReturnValue => {
                 self.carry(Id::NONE, self.module.type_id(self.frame.function.result_type)?, instruction.id(0)?)?;
                 self.b.jump(self.frame.exit);

@@ -12,6 +12,7 @@ mod image;
 mod invocation;
 mod lifelines;
 mod memory;
+mod mesh;
 mod products;
 mod races;
 mod ray_query;
@@ -170,6 +171,7 @@ impl<'a> Translator<'a> {
                 self.synchronize(instruction).and_then(|()| self.watch_barrier(instruction))
             }
             EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => self.primitive(instruction),
+            SetMeshOutputsEXT => self.set_mesh_counts(instruction),
             DemoteToHelperInvocation => self.io.discard(self.b),
             IsHelperInvocationEXT => {
                 let is_helper = self.is_helper();

@@ -4,7 +4,7 @@ use swrast_ir::{Builder, LANES, Value};
 use swrast_spirv::{DerivativeGroup, ExecutionModes};
 
 /// The built-ins that tell invocations apart.
-pub(super) struct Ids {
+pub(crate) struct Ids {
     pub(super) workgroup: [Value; 3],
     pub(super) local: [Value; 3],
     pub(super) global: [Value; 3],
@@ -40,7 +40,7 @@ fn global(b: &Builder, workgroup: [Value; 3], local: [Value; 3], size: [u32; 3])
 
 impl Ids {
     /// The invocations of one subgroup of a workgroup.
-    pub(super) fn in_subgroup(b: &Builder, modes: &ExecutionModes, workgroup: [Value; 3], subgroup: Value) -> Self {
+    pub(crate) fn in_subgroup(b: &Builder, modes: &ExecutionModes, workgroup: [Value; 3], subgroup: Value) -> Self {
         let size @ [width, height, depth] = modes.local_size;
         let first = b.imul(subgroup, LANES);
         let mut index = b.iadd(first, b.lane_index());

@@ -3,7 +3,7 @@
 //! It takes the addresses of the `Resources`, of a [`WorkgroupRun`], of the workgroup memory and of the table of the
 //! thread's partial sums.
 
-mod ids;
+pub(crate) mod ids;
 
 use std::mem::offset_of;
 

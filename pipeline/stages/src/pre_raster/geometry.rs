@@ -36,7 +36,7 @@ pub(super) fn build(b: &Builder, entry_point: &EntryPoint, key: &StageKey) -> Re
     let output = match reflection.modes.output_primitive {
         Some(OutputPrimitive::TriangleStrip) => PrimitiveKind::Triangle,
         Some(OutputPrimitive::LineStrip) => PrimitiveKind::Line,
-        Some(OutputPrimitive::Points) | None => PrimitiveKind::Point,
+        _ => PrimitiveKind::Point,
     };
     let mut modes = GeometryModes { invocations, max_vertices, output, stream_count: 1 };
     // The size of the records that go in and out decides how many primitives a call takes, and so which invocations

@@ -7,7 +7,7 @@ use swrast_state::vertex::{MAX_FEEDBACK_BUFFERS, PrimitiveKind, VertexLayout};
 
 use crate::Components;
 
-/// The facts about a vertex, tessellation or geometry routine. Those of the other stages keep their defaults.
+/// The facts about a routine before the rasteriser. Those of the other stages keep their defaults.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StageInfo {
     /// The layout of the vertex records that it writes.
@@ -26,6 +26,8 @@ pub struct StageInfo {
     pub patch: PatchLayout,
     /// The modes of a geometry shader.
     pub geometry: GeometryModes,
+    /// The facts about a task or mesh shader.
+    pub mesh: Option<MeshInfo>,
     /// What it gives to each transform feedback buffer.
     pub captures: [Option<BufferCapture>; MAX_FEEDBACK_BUFFERS],
 }
@@ -83,6 +85,39 @@ pub struct GeometryModes {
     pub output: PrimitiveKind,
     /// One more than the highest stream that it emits to.
     pub stream_count: u32,
+}
+
+/// What a workgroup of a task or mesh shader needs, and where a mesh shader leaves its primitives.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MeshInfo {
+    /// Its invocations.
+    pub invocations: u32,
+    /// The bytes of its workgroup memory.
+    pub memory_size: u32,
+    /// The bytes of its payload.
+    pub payload_size: u32,
+    /// The most vertices that it makes.
+    pub max_vertices: u32,
+    /// The most primitives that it makes.
+    pub max_primitives: u32,
+    /// What those are.
+    pub output: PrimitiveKind,
+    /// How many columns it writes. The first ones hold the indices, one for each corner.
+    pub columns: u32,
+    /// The column of `CullPrimitiveEXT`.
+    pub cull: Option<u32>,
+    /// The column of `PrimitiveId`.
+    pub id: Option<u32>,
+    /// For each other output of a primitive, its column and its offset in a vertex record.
+    pub attributes: Vec<(u32, u32)>,
+}
+
+impl MeshInfo {
+    /// The words of one column.
+    #[inline]
+    pub fn column_length(&self) -> u32 {
+        self.max_primitives.max(1).next_multiple_of(swrast_ir::LANES as u32)
+    }
 }
 
 /// What one vertex contributes to a transform feedback buffer.

@@ -1,6 +1,7 @@
-//! The routines of the vertex, tessellation and geometry stages.
+//! The routines of the vertex, tessellation, geometry, task and mesh stages.
 //!
-//! Each takes the address of the `Resources` and that of its record in [`swrast_state::pre_raster`].
+//! Each takes the address of the `Resources` and that of its record in [`swrast_state::pre_raster`] or
+//! [`swrast_state::mesh`].
 
 mod control;
 mod evaluation;
@@ -8,10 +9,11 @@ mod fetch;
 mod geometry;
 mod info;
 mod input;
+mod mesh;
 mod output;
 mod vertex;
 
-pub use info::{BufferCapture, CaptureSpan, GeometryModes, StageInfo, TessellationModes};
+pub use info::{BufferCapture, CaptureSpan, GeometryModes, MeshInfo, StageInfo, TessellationModes};
 use serde::Serialize;
 use swrast_ir::{Builder, Function, LANES, Value};
 pub use swrast_spirv::{Domain, Spacing, VertexOrder};
@@ -37,7 +39,7 @@ impl Default for StageKey {
     }
 }
 
-/// Builds the routine of a vertex, tessellation control, tessellation evaluation or geometry shader.
+/// Builds the routine of a shader that precedes rasterisation.
 pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
     let entry_point = EntryPoint::load(shader)?;
     let mut b = Builder::new();
@@ -46,6 +48,7 @@ pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
         Stage::TessellationControl => control::build(&mut b, &entry_point, key)?,
         Stage::TessellationEvaluation => evaluation::build(&b, &entry_point, key)?,
         Stage::Geometry => geometry::build(&b, &entry_point, key)?,
+        Stage::Task | Stage::Mesh => mesh::build(&mut b, &entry_point, key)?,
         _ => return Err(Error::malformed("the stage does not precede rasterisation")),
     };
     info.side_effects = entry_point.reflection().uses.side_effects;

@@ -23,9 +23,20 @@ pub(super) fn lay_out<'a>(reflection: &Reflection, words: impl Iterator<Item = &
     let (clip, cull) = (place(BuiltIn::ClipDistance), place(BuiltIn::CullDistance));
     let [point_size, layer, viewport_index, primitive_id] =
         [BuiltIn::PointSize, BuiltIn::Layer, BuiltIn::ViewportIndex, BuiltIn::PrimitiveId].map(|id| place(id).offset);
-    let set_words = place(BuiltIn::SetWords).offset;
+    let [shading_rate, set_words] = [BuiltIn::PrimitiveShadingRate, BuiltIn::SetWords].map(|id| place(id).offset);
     let (stride, locations) = (end.next_multiple_of(VECTOR), LocationPlaces::packed(present));
-    VertexLayout { stride, point_size, layer, viewport_index, primitive_id, clip, cull, locations, set_words }
+    VertexLayout {
+        stride,
+        point_size,
+        layer,
+        viewport_index,
+        primitive_id,
+        shading_rate,
+        clip,
+        cull,
+        locations,
+        set_words,
+    }
 }
 
 /// A bit for the location of each of some words.
@@ -53,6 +64,7 @@ pub(super) fn offset_in(layout: &VertexLayout, slot: Slot) -> Option<u32> {
         BuiltIn::Layer => layout.layer,
         BuiltIn::ViewportIndex => layout.viewport_index,
         BuiltIn::PrimitiveId => layout.primitive_id,
+        BuiltIn::PrimitiveShadingRate => layout.shading_rate,
         BuiltIn::ClipDistance => layout.clip.offset,
         BuiltIn::CullDistance => layout.cull.offset,
         BuiltIn::SetWords => layout.set_words,

@@ -55,6 +55,7 @@ fn named_subgroups(stage: Stage) -> usize {
     match stage {
         Stage::Compute => 0,
         Stage::TessellationControl => swrast_state::vertex::MAX_PATCH_SIZE as usize / LANES,
+        Stage::Task | Stage::Mesh => swrast_state::mesh::MAX_INVOCATIONS as usize / LANES,
         _ => 1,
     }
 }

@@ -65,7 +65,10 @@ pub(super) fn judge(earlier: Side, later: Side, order: &Order) -> Option<Cause> 
     } else if earlier.agent.launch.command != later.agent.launch.command {
         Cause::Commands
     } else if distance < Scope::Device
-        && matches!(later.agent.launch.program.stage, Stage::Compute | Stage::TessellationControl)
+        && matches!(
+            later.agent.launch.program.stage,
+            Stage::Compute | Stage::TessellationControl | Stage::Task | Stage::Mesh
+        )
     {
         Cause::NoBarrier
     } else {

@@ -234,7 +234,7 @@ impl Window {
         let Some((crowd, other)) = self.round.end(invocations) else { return };
         let is_new = self.reported.insert([MAX_SITES + crowd.barrier, other.map_or(usize::MAX, |it| it.barrier)]);
         // A cancelled routine stops wherever it is.
-        if is_new && program.stage == Stage::Compute && !self.cancellation.is_requested() {
+        if is_new && program.stage.has_workgroups() && !self.cancellation.is_requested() {
             let agent = self.roster.agent(Record::new(self.order.now, crowd.invocation, 0));
             let other = other.map(|other| &self.barriers[other.barrier].place);
             report::divergent_barrier(&self.barriers[crowd.barrier].place, agent, [crowd.count, invocations], other);

@@ -7,7 +7,7 @@ use swrast_state::descriptor::BufferDescriptor;
 use crate::abi::*;
 use crate::object::descriptor::{DescriptorSet, DescriptorUpdateTemplate, SetMemory, Slot};
 use crate::object::pipeline::layout::PipelineLayout;
-use crate::recording::recorder::Recorder;
+use crate::recording::recorder::{GRAPHICS_STAGES, Recorder};
 
 pub(super) fn stages_of(bind_point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
     match bind_point {
@@ -25,7 +25,7 @@ impl<'a> Recorder<'a> {
             bindings.change().checks.pipeline_name = address;
             bindings.pipeline_name = name;
         }
-        if crate::diagnostics::trace::enabled() && stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS) {
+        if crate::diagnostics::trace::enabled() && stages.intersects(GRAPHICS_STAGES) {
             self.record(move |executor| {
                 executor.traced_pipeline = name;
                 Ok(())

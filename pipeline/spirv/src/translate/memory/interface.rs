@@ -119,7 +119,7 @@ impl Translator<'_> {
         })
     }
 
-    /// Stores an output that a patch shares.
+    /// Stores an output that a patch or a workgroup shares.
     pub(super) fn store_interface(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
         let (b, mut values) = (self.b, values.iter().copied());
         for (part, origin) in self.vertices(pointer)? {
@@ -128,24 +128,17 @@ impl Translator<'_> {
                 scalars.into_iter().zip(values.by_ref()).flat_map(|(scalar, it)| split(b, scalar, it)).collect();
             for &offset in &origin.offsets {
                 b.if_then(b.ieq(part.offset, offset), || {
-                    for (index, &value) in (offset..).zip(&words) {
-                        if let Source::Stage(word) = self.source(&origin, index) {
-                            self.store_word(&word, origin.vertex, value);
-                        }
-                    }
+                    let stored =
+                        (offset..).zip(&words).filter_map(|(index, &value)| match self.source(&origin, index) {
+                            Source::Stage(word) => Some((word, widened(b, &word, value))),
+                            _ => None,
+                        });
+                    let stored: Vec<_> = stored.collect();
+                    self.io.store_outputs(b, &stored, origin.vertex);
                 });
             }
         }
         Ok(())
-    }
-
-    fn store_word(&mut self, word: &InterfaceWord, vertex: Option<Value>, value: Value) {
-        let value = match word.kind {
-            WordKind::Signed => integer::sign_extend(self.b, Scalar::unsigned(word.bits), value),
-            WordKind::Float => Scalar::float(word.bits).narrow(self.b, value),
-            _ => value,
-        };
-        self.io.store_output(self.b, word, vertex, value);
     }
 
     /// Gives the stage the outputs of one stream that the invocation keeps in slots.
@@ -158,7 +151,7 @@ impl Translator<'_> {
                     if let Source::Stage(word) = variable.words[index]
                         && (u32::from(word.stream) == stream || self.shader.stage != Stage::Geometry)
                     {
-                        self.store_word(&word, None, value);
+                        self.io.store_output(self.b, &word, None, widened(self.b, &word, value));
                     }
                     index += 1;
                 }
@@ -183,6 +176,15 @@ impl Translator<'_> {
         };
         let values = self.load_interface(&*self.pointer(operands.id(0)?)?, Some(at))?;
         self.define(operands, &values)
+    }
+}
+
+/// An output in the form in which it travels.
+fn widened(b: &Builder, word: &InterfaceWord, value: Value) -> Value {
+    match word.kind {
+        WordKind::Signed => integer::sign_extend(b, Scalar::unsigned(word.bits), value),
+        WordKind::Float => Scalar::float(word.bits).narrow(b, value),
+        _ => value,
     }
 }
 

@@ -154,6 +154,10 @@ impl Translator<'_> {
                 let base = b.address(self.environment.workgroup_memory.ok_or_else(unusable)?, range.start);
                 (self.analysis.workgroup_storage, Origin::Memory { base, size: b.u32(range.end - range.start) })
             }
+            Storage::TaskPayload => {
+                let size = b.u32(self.analysis.reflection.task_payload_size);
+                (storage, Origin::Memory { base: self.io.task_payload(b)?, size })
+            }
             Storage::PushConstant => {
                 let base = b.address(self.environment.resources, offset_of!(Resources, push_constants));
                 (storage, Origin::Memory { base, size: b.u32(PUSH_CONSTANT_SIZE as u32) })

@@ -65,7 +65,7 @@ impl Translator<'_> {
         let names: Vec<Value> =
             if is_compute { Vec::new() } else { self.invocation().into_iter().flat_map(|it| it.1).collect() };
         let subgroup = match stage {
-            Stage::Compute => {
+            Stage::Task | Stage::Mesh | Stage::Compute => {
                 let slot = Slot::BuiltIn { built_in: BuiltIn::SubgroupId, element: 0 };
                 self.io.load_input(b, &InterfaceWord { slot, ..invocation_words(stage)[0].1[0] }, None)
             }
@@ -83,6 +83,8 @@ impl Translator<'_> {
     fn program(&self, facts: &RaceFacts) -> Program {
         let reflection = &self.analysis.reflection;
         let labels = invocation_words(self.shader.stage).into_iter();
+        // The detector keeps two numbers for an invocation whose identifier it cannot work out.
+        let most = if self.shader.stage == Stage::Compute { 3 } else { 2 };
         Program {
             stage: self.shader.stage,
             model: facts.model,
@@ -90,7 +92,7 @@ impl Translator<'_> {
             quads: reflection.modes.derivative_group == Some(DerivativeGroup::Quads),
             subgroup_operations: reflection.uses.subgroups,
             reads_atomics: facts.reads_atomics,
-            labels: labels.map(|(label, words)| (label.to_owned(), words.len() as u8)).collect(),
+            labels: labels.map(|(label, words)| (label.to_owned(), words.len().min(most) as u8)).collect(),
             sources: facts.sources.clone(),
             targets: facts.targets.clone(),
         }

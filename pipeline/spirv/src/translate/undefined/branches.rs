@@ -28,6 +28,7 @@ fn has_effect(op: Op) -> bool {
     matches!(op, Store | CopyMemory | ImageWrite | FunctionCall | LoopMerge | ControlBarrier)
         || matches!(op, Return | ReturnValue | Kill | TerminateInvocation | DemoteToHelperInvocation | Unreachable)
         || matches!(op, EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive)
+        || matches!(op, SetMeshOutputsEXT | EmitMeshTasksEXT)
         || is_atomic(op)
         || is_subgroup_operation(op)
 }

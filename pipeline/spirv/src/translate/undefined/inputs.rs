@@ -29,7 +29,11 @@ impl Translator<'_> {
     fn origin_of_input(&mut self, place: &InterfaceOrigin, index: u32) -> Option<Value> {
         let (b, variable) = (self.b, &self.analysis.interface[place.variable]);
         // A vertex attribute that is missing has a default value.
-        if !self.is_tracking() || variable.is_output || matches!(self.shader.stage, Stage::Vertex | Stage::Compute) {
+        if !self.is_tracking() || variable.is_output || self.shader.stage == Stage::Vertex {
+            return None;
+        }
+        // A fragment sees the bits of its vertices together, or those of the provoking one.
+        if self.shader.stage.has_workgroups() || self.shader.stage == Stage::Fragment && variable.per_vertex {
             return None;
         }
         let Source::Stage(word) = variable.words.get(index as usize)? else { return None };

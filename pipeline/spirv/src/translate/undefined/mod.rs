@@ -24,6 +24,7 @@ use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 use swrast_ir::{Slot, Type, Value, Values};
 use swrast_settings::finding::Kind;
+use swrast_state::shader::Stage;
 
 use branches::ShortCircuit;
 use origins::Origins;
@@ -37,6 +38,7 @@ use super::values::Object;
 use crate::analysis::{is_atomic, is_subgroup_operation};
 use crate::error::Result;
 use crate::module::{Id, Instruction};
+use crate::policy::Storage;
 use crate::report::Report;
 
 /// The state of the check. It is empty while the check is off.
@@ -193,6 +195,9 @@ impl Translator<'_> {
         match pointer.origin {
             _ if !self.is_tracking() => {}
             Origin::Slot(slot) => self.track_variable_store(pointer, slot, values),
+            // Only part of a payload or of a mesh may be used, and which part is not known here.
+            _ if pointer.storage == Storage::TaskPayload => {}
+            Origin::Interface(_) if self.shader.stage == Stage::Mesh => {}
             Origin::Interface(_) => self.track_patch_store(pointer, values),
             Origin::Memory { .. } if workgroup::holds(pointer) => self.track_workgroup_store(pointer, values)?,
             _ => {

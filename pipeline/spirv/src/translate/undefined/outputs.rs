@@ -65,7 +65,8 @@ fn is_patch(variable: &InterfaceVariable, stage: Stage) -> bool {
 
 impl<'a> Translator<'a> {
     fn output_variables(&self) -> impl Iterator<Item = &'a InterfaceVariable> + use<'a> {
-        self.analysis.interface.iter().filter(|variable| variable.is_output)
+        let is_followed = !self.shader.stage.has_workgroups();
+        self.analysis.interface.iter().filter(move |variable| variable.is_output && is_followed)
     }
 
     pub(super) fn declare_output_shadows(&mut self) {
@@ -124,9 +125,19 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// Checks the counts that a task or mesh shader gives, which are those of its first invocation.
+    pub(in crate::translate) fn check_mesh_counts(&mut self, counts: &[Value]) {
+        if self.is_tracking() {
+            let (b, origin) = (self.b, self.origin_of(counts));
+            let slot = reflection::Slot::BuiltIn { built_in: BuiltIn::LocalInvocationIndex, element: 0 };
+            let index = self.io.load_input(b, &InterfaceWord { slot, ..set_words(0, false) }, None);
+            self.report_use("count of a mesh", b.select(b.ieq(index, 0), origin, 0));
+        }
+    }
+
     /// Checks the outputs at the end of the shader.
     pub(in crate::translate) fn check_final_outputs(&mut self) -> Result<()> {
-        if self.is_tracking() && self.shader.stage != Stage::Geometry {
+        if self.is_tracking() && !matches!(self.shader.stage, Stage::Geometry | Stage::Task | Stage::Mesh) {
             let blocks = &self.module.functions[self.analysis.function].blocks;
             self.place = Instruction::decode(self.module.words, blocks[blocks.len() - 1].body.end)?.place();
             self.check_outputs(None);
