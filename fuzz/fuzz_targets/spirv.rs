@@ -28,8 +28,9 @@ fn layout() -> PipelineLayout {
         count: 2,
         variable_count: false,
         may_be_stale: false,
+        is_raw: false,
     };
-    PipelineLayout { sets: vec![SetLayout { bindings: (0..8).map(binding).collect() }; 2] }
+    PipelineLayout::of_sets(vec![SetLayout { bindings: (0..8).map(binding).collect() }; 2])
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

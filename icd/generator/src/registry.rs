@@ -206,7 +206,13 @@ impl Registry {
             let list = self.types.get(*name).and_then(|definition| definition.structextends.as_ref());
             list.is_some_and(|list| list.split(',').any(|to| to == base))
         };
-        self.offered().flat_map(Provider::types).map(|name| self.canonical(name)).filter(extends).collect()
+        // Some come only together with another extension.
+        let is_absent = |name: &str| self.providers.iter().any(|provider| provider.name == name && !provider.offered);
+        let types = self.offered().flat_map(|provider| &provider.items).filter_map(|(item, depends)| match item {
+            InterfaceItem::Type { name, .. } if !depends.as_deref().is_some_and(is_absent) => Some(name),
+            _ => None,
+        });
+        types.map(|name| self.canonical(name)).filter(extends).collect()
     }
 }
 

@@ -9,7 +9,8 @@ use crate::names::{field_name, type_name, type_path, value_name};
 use crate::registry::{Provider, ProviderKind, Registry};
 
 /// The extensions that ash does not know, among those that the driver offers or whose types it uses.
-const NEWER_EXTENSIONS: [&str; 18] = [
+const NEWER_EXTENSIONS: &[&str] = &[
+    "VK_ARM_tensors",
     "VK_EXT_descriptor_heap",
     "VK_EXT_device_generated_commands",
     "VK_EXT_fragment_density_map_offset",
@@ -45,8 +46,10 @@ pub fn generate(registry: &Registry) -> String {
         let same = in_ash.iter().find(|other| registry.canonical(other) == registry.canonical(name));
         if let Some(same) = same {
             emit!(text, "pub use ash::vk::{} as {};", type_name(same), type_name(name));
-        } else if registry.types[name].category.as_deref() == Some("struct") {
-            structure(&mut text, registry, name);
+        } else if let Some(keyword @ ("struct" | "union")) = registry.types[name].category.as_deref() {
+            structure(&mut text, registry, keyword, name);
+        } else if let Some(object_type) = &registry.types[name].objtypeenum {
+            handle(&mut text, name, registry.number(object_type));
         } else {
             enumeration(&mut text, registry, name);
             generated.insert(type_name(name));
@@ -80,10 +83,10 @@ fn has_lifetime(registry: &Registry, name: &str) -> bool {
         .any(|member| !member.declaration.pointers.is_empty() || has_lifetime(registry, &member.declaration.base))
 }
 
-fn structure(text: &mut String, registry: &Registry, c_name: &str) {
+fn structure(text: &mut String, registry: &Registry, keyword: &str, c_name: &str) {
     let lifetime = |name: &str| if has_lifetime(registry, name) { "<'a>" } else { "" };
     let (name, generics, members) = (type_name(c_name), lifetime(c_name), registry.members(c_name));
-    emit!(text, "/// `{c_name}`.\n#[repr(C)]\n#[derive(Clone, Copy)]\npub struct {name}{generics} {{");
+    emit!(text, "/// `{c_name}`.\n#[repr(C)]\n#[derive(Clone, Copy)]\npub {keyword} {name}{generics} {{");
     for member in members.iter().map(|member| &member.declaration) {
         let rust_type = member.rust_type(type_path(&member.base) + lifetime(&member.base));
         emit!(text, "/// `{}`.\npub {}: {rust_type},", member.name, field_name(&member.name));
@@ -96,6 +99,14 @@ fn structure(text: &mut String, registry: &Registry, c_name: &str) {
         emit!(text, "// SAFETY: this is the structure's tag in vk.xml.\nunsafe impl TaggedStructure for {name}<'_> {{");
         emit!(text, "const STRUCTURE_TYPE: StructureType = StructureType::from_raw({});\n}}", registry.number(tag));
     }
+}
+
+fn handle(text: &mut String, c_name: &str, object_type: i64) {
+    let name = type_name(c_name);
+    emit!(text, "/// `{c_name}`.\n#[repr(transparent)]\n#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]");
+    emit!(text, "pub struct {name}(u64);\nimpl Handle for {name} {{");
+    emit!(text, "const TYPE: ObjectType = ObjectType::from_raw({object_type});");
+    emit!(text, "fn as_raw(self) -> u64 {{ self.0 }}\nfn from_raw(raw: u64) -> Self {{ Self(raw) }}\n}}");
 }
 
 fn enumeration(text: &mut String, registry: &Registry, c_name: &str) {

@@ -1,7 +1,9 @@
 //! The state of the depth bounds, stencil and depth tests.
 
+use serde::{Deserialize, Serialize};
+
 /// `VkCompareOp`. Bits 0, 1 and 2 of its value say whether less, equal and greater pass.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 #[expect(missing_docs, reason = "the variants are the specification's")]
 pub enum CompareOp {

@@ -2,6 +2,10 @@
 //!
 //! A descriptor set is flat bytes: a [`SetHeader`], then its bindings. Every descriptor takes [`DESCRIPTOR_SIZE`]
 //! bytes whatever its type, so a mutable descriptor needs nothing special. Addresses are host pointers held as `u64`.
+//!
+//! Descriptor buffers and heaps hold [`raw`] descriptors instead.
+
+pub mod raw;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -9,7 +13,9 @@ use crate::checks::CheckHooks;
 use crate::lifeline::Token;
 
 /// `maxBoundDescriptorSets`.
-pub const MAX_SETS: usize = 8;
+pub const MAX_SETS: usize = 32;
+/// The sets that lie in [`Resources`] itself. Recording copies that for each change, and few programs use more.
+pub const NEAR_SETS: usize = 8;
 /// `maxPushConstantsSize`.
 pub const PUSH_CONSTANT_SIZE: usize = 256;
 /// The size of one descriptor, and the alignment of every binding in a set.
@@ -19,11 +25,12 @@ pub const DESCRIPTOR_SIZE: u32 = 16;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct Resources {
-    /// The address of each bound set's [`SetHeader`].
-    pub sets: [u64; MAX_SETS],
-    /// For each bound set, the address of its dynamic buffers: [`BufferDescriptor`]s with the dynamic offsets
-    /// already added. One table for each set keeps a set's addressing independent of the others.
-    pub dynamic_buffers: [u64; MAX_SETS],
+    /// The first sets. Sets and heaps are never bound together, so each [`Heap`] takes the place of one.
+    pub sets: [BoundSet; NEAR_SETS],
+    /// The address of the [`FarSets`].
+    pub far_sets: u64,
+    /// The address of the device's catalogue of [`raw::Entry`]s, if it has descriptor buffers or heaps.
+    pub catalogue: u64,
     /// The address of the table of helper functions.
     pub helpers: u64,
     /// The address of the device's [`Timing`](crate::timing::Timing).
@@ -36,6 +43,38 @@ pub struct Resources {
     pub checks: CheckHooks,
     /// The push constants.
     pub push_constants: [u8; PUSH_CONSTANT_SIZE],
+}
+
+/// Where the descriptors of one set or heap are.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct BoundSet {
+    /// The address of a set's [`SetHeader`], or of its part of a descriptor buffer, or of a heap.
+    pub address: u64,
+    /// For a descriptor set, the address of its dynamic buffers: [`BufferDescriptor`]s with the dynamic offsets
+    /// already added. One table for each set keeps a set's addressing independent of the others.
+    ///
+    /// A descriptor buffer or a heap has none, and keeps here the bytes that exist at `address`, in 32 bits.
+    pub extra: u64,
+}
+
+impl BoundSet {
+    /// A range of the application's memory.
+    pub fn in_memory(address: u64, size: u64) -> Self {
+        Self { address, extra: size.min(u32::MAX.into()) }
+    }
+}
+
+/// The sets after those of [`Resources::sets`].
+pub type FarSets = [BoundSet; MAX_SETS - NEAR_SETS];
+
+/// A descriptor heap. Its number is its place in [`Resources::sets`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Heap {
+    /// That of images, buffers and acceleration structures.
+    Resources,
+    /// That of samplers.
+    Samplers,
 }
 
 /// The first bytes of a descriptor set.

@@ -1,5 +1,6 @@
 //! The record through which shaders reach an image view or a texel buffer. `swrast_image` fills it in.
 
+use serde::{Deserialize, Serialize};
 use swrast_format::{Format, FormatInfo, Numeric};
 
 /// `maxImageDimension1D`, `2D` and `Cube`.
@@ -18,7 +19,7 @@ pub const MAX_TEXEL_OFFSET: u32 = 31;
 pub const LEVEL_TABLE_LENGTH: usize = 16;
 
 /// Where one component of a view comes from. The identity is resolved before it gets here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Swizzle {
     /// Red.

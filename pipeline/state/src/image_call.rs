@@ -24,6 +24,11 @@ pub enum ImageRoutine {
     QueryLod,
     /// One texel by its integer position.
     Read,
+    /// [`Read`](Self::Read) for a texel buffer that has no record of its own. The view gives the format. The address
+    /// takes the place of the sampler, and the number of texels follows the operands.
+    ReadRange,
+    /// [`Write`](Self::Write) for such a texel buffer.
+    WriteRange,
     /// Stores one texel.
     Write,
 }

@@ -1,5 +1,7 @@
 //! Sampler state, and the record of it that sampling routines read.
 
+use serde::{Deserialize, Serialize};
+
 use crate::depth_stencil::CompareOp;
 use crate::image::Swizzle;
 
@@ -13,7 +15,7 @@ pub const SUB_TEXEL_PRECISION_BITS: u32 = 8;
 pub const MIPMAP_PRECISION_BITS: u32 = 8;
 
 /// A filter within a level, between levels or for chroma.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Filter {
     /// The nearest texel or level.
@@ -23,7 +25,7 @@ pub enum Filter {
 }
 
 /// What a coordinate outside the image means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum AddressMode {
     /// The image repeats.
@@ -39,7 +41,7 @@ pub enum AddressMode {
 }
 
 /// How the texels under a filter are combined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Reduction {
     /// By their weights.
@@ -51,7 +53,7 @@ pub enum Reduction {
 }
 
 /// The colour model of a YCbCr conversion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum YcbcrModel {
     /// Neither range expansion nor conversion.
     RgbIdentity,
@@ -66,7 +68,7 @@ pub enum YcbcrModel {
 }
 
 /// Where subsampled chroma lies along one axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ChromaLocation {
     /// On the even luma samples.
     CositedEven,
@@ -75,7 +77,7 @@ pub enum ChromaLocation {
 }
 
 /// A sampler YCbCr conversion. Reconstruction is always implicit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct YcbcrConversion {
     /// The colour model.
     pub model: YcbcrModel,
@@ -90,7 +92,7 @@ pub struct YcbcrConversion {
 }
 
 /// A sampler as the application describes it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SamplerState {
     /// The filter under magnification.
     pub mag_filter: Filter,

@@ -1,16 +1,21 @@
 //! The descriptors and push constants that are bound while recording.
 
 use bytemuck::Zeroable;
-use swrast_state::descriptor::Resources;
+use swrast_state::descriptor::{BoundSet, FarSets, NEAR_SETS, Resources};
 
 use crate::execution::Arena;
 use crate::object::descriptor::Slot;
+
+/// What shaders find until one of those sets is bound.
+static NO_FAR_SETS: FarSets = [BoundSet { address: 0, extra: 0 }; _];
 
 /// The descriptors and push constants of one bind point.
 pub(super) struct Bindings<'a> {
     current: Resources,
     /// A copy of `current` in the arena, if it has not changed since one was made.
     recorded: Option<&'a Resources>,
+    /// What `current` points to.
+    far_sets: &'a FarSets,
     /// The latest push descriptor set, which the next push starts from.
     pub pushed: &'a [Slot],
     /// The signature of its layout.
@@ -24,9 +29,10 @@ impl Default for Bindings<'_> {
         let current = Resources {
             helpers: swrast_image::helper_table(),
             ray_helpers: swrast_rays::helper_table(),
+            far_sets: NO_FAR_SETS.as_ptr() as u64,
             ..Resources::zeroed()
         };
-        Self { current, recorded: None, pushed: &[], pushed_signature: 0, pipeline_name: None }
+        Self { current, recorded: None, far_sets: &NO_FAR_SETS, pushed: &[], pushed_signature: 0, pipeline_name: None }
     }
 }
 
@@ -63,11 +69,22 @@ impl<'a> Bindings<'a> {
         }
     }
 
-    /// Binds a set by its address, and that of its dynamic buffers. Binding the same again keeps the recorded copy.
-    pub fn bind(&mut self, index: usize, set: u64, dynamic_buffers: u64) {
-        if (self.current.sets[index], self.current.dynamic_buffers[index]) != (set, dynamic_buffers) {
-            (self.current.sets[index], self.current.dynamic_buffers[index]) = (set, dynamic_buffers);
-            self.recorded = None;
+    /// Binds a set or a heap. Binding the same again keeps the recorded copy.
+    #[inline]
+    pub fn bind(&mut self, arena: &'a Arena, index: usize, set: BoundSet) {
+        match self.current.sets.get_mut(index) {
+            Some(bound) if *bound == set => {}
+            Some(bound) => (*bound, self.recorded) = (set, None),
+            None => self.bind_far(arena, index - NEAR_SETS, set),
+        }
+    }
+
+    #[cold]
+    fn bind_far(&mut self, arena: &'a Arena, index: usize, set: BoundSet) {
+        let mut sets = *self.far_sets;
+        if std::mem::replace(&mut sets[index], set) != set {
+            self.far_sets = arena.value(sets);
+            self.change().far_sets = self.far_sets.as_ptr() as u64;
         }
     }
 }

@@ -267,3 +267,35 @@ fn each_dispatch_sees_the_dynamic_offsets_and_constants_of_its_time() -> Result<
     assert_eq!(Vec::from_iter(output.read::<u32>().into_iter().step_by(64)), [128, 192, 576, 0]);
     Ok(())
 }
+
+#[test]
+fn all_32_sets_are_bound_and_each_dispatch_keeps_its_own() -> Result<()> {
+    let gpu = gpu()?;
+    assert_eq!(gpu.properties().limits.max_bound_descriptor_sets, 32);
+    // Set `n` holds the words 2^n and 0, and the last one is reached through a dynamic offset.
+    let buffers: Vec<_> = (0..32).map(|set| gpu.buffer(&[1u32 << set, 0, 0, 0, 0, 0, 0, 0])).collect::<Result<_>>()?;
+    let results = gpu.buffer(&[0u32; 3])?;
+    let mut sets = vec![gpu.descriptors(&[results.storage()])?];
+    for buffer in &buffers[1..31] {
+        sets.push(gpu.descriptors(&[buffer.storage()])?);
+    }
+    let dynamic = Descriptor::buffer(vk::DescriptorType::STORAGE_BUFFER_DYNAMIC, &buffers[31], 0, 16);
+    sets.push(gpu.descriptors(&[dynamic])?);
+    let sets: Vec<_> = sets.iter().collect();
+
+    let declare = |set| format!("layout(set = {set}, binding = 0) buffer B{set} {{ uint v{set}; }};");
+    let source = format!(
+        "layout(binding = 0) buffer Out {{ uint results[]; }}; layout(push_constant) uniform P {{ uint slot; }}; {}
+         void main() {{ results[slot] = 0u{}; }}",
+        (1..32).map(declare).collect::<String>(),
+        (1..32).map(|set| format!(" | v{set}")).collect::<String>(),
+    );
+    let pipeline = gpu.compute(&glsl(Stage::Compute, &source)?, &sets)?;
+    gpu.run(|cmd| {
+        cmd.bind(&pipeline).sets(&sets[..31]).set(31, sets[31], &[0]).push(&0u32).dispatch([1; 3]);
+        cmd.set(20, sets[3], &[]).push(&1u32).dispatch([1; 3]);
+        cmd.set(31, sets[31], &[16]).push(&2u32).dispatch([1; 3])
+    })?;
+    assert_eq!(results.read::<u32>(), [0xffff_fffe, 0xffef_fffe, 0x7fef_fffe]);
+    Ok(())
+}

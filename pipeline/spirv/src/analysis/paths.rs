@@ -44,6 +44,9 @@ fn is_view(module: &Module, id: Id) -> Option<bool> {
 pub fn of_variable(module: &Module, shader: &Shader, id: Id) -> Option<Vec<MemoryPath>> {
     let (is_view, decorations) = (is_view(module, id)?, module.decorations.of(id));
     let set = decorations.set.unwrap_or(0);
+    if !shader.layout.has_places(set) {
+        return None;
+    }
     let binding = shader.layout.binding(set, decorations.binding.unwrap_or(0));
     let Some(binding) = binding.filter(|it| it.storage != BindingStorage::InlineUniformBlock) else {
         return Some(Vec::new());

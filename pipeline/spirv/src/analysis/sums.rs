@@ -115,7 +115,7 @@ fn sole_buffers(module: &Module, shader: &Shader, usage: &Usage) -> FxHashMap<Id
         by_binding.entry(binding).and_modify(|sole| *sole = None).or_insert(suits.then_some(id));
     }
     let place = |((set, number), variable): ((u32, u32), Option<Id>)| {
-        let binding = shader.layout.binding(set, number)?;
+        let binding = shader.layout.binding(set, number).filter(|_| shader.layout.has_places(set))?;
         let exists = binding.storage != BindingStorage::InlineUniformBlock && !binding.variable_count;
         Some((variable.filter(|_| exists)?, binding.descriptor(set, 0)))
     };

@@ -49,6 +49,13 @@ impl Usage {
         self.read_only.contains(&variable) && !self.sees_other_writes
     }
 
+    /// Whether a variable is `NonWritable`, or a block of which every member is.
+    pub fn is_non_writable(module: &Module, variable: Id) -> bool {
+        let test = |decorations: &Decorations| decorations.non_writable.is_some();
+        test(module.decorations.of(variable))
+            || matches!(module.meaning(variable), Meaning::Global(global) if all_members(module, variable, global, test))
+    }
+
     /// Whether a buffer is declared to be reached in no other way.
     pub fn is_restricted(&self, variable: Id) -> bool {
         self.restricted.contains(&variable)

@@ -8,7 +8,7 @@ use swrast_state::checks::CheckHelper;
 use swrast_texel::image::{self, Dim, Image, TexelPosition};
 
 use super::Translator;
-use super::memory::{Origin, Pointer};
+use super::memory::{Descriptors, Origin, Pointer};
 use crate::error::Result;
 use crate::module::Id;
 use crate::module::types::Scalar;
@@ -30,7 +30,8 @@ impl Translator<'_> {
     pub(super) fn note_index(&self, pointer: &mut Pointer, index: Value) {
         let (b, Some((_, declared))) = (self.b, self.module.elements(pointer.object.ty)) else { return };
         let length = match pointer.origin {
-            Origin::Binding { set, binding: Some(binding) } => b.umin(self.binding_count(set, &binding), declared),
+            Origin::Binding(Descriptors::Set { set, binding }) => b.umin(self.binding_count(set, &binding), declared),
+            Origin::Binding(Descriptors::Mapped(_)) => b.u32(declared),
             _ if is_buffer(pointer.storage) => return,
             _ => b.u32(declared),
         };
@@ -71,16 +72,12 @@ impl Translator<'_> {
             self.report(if size == 0 { report } else { extent(report.text(", ")) }, happened);
         }
         match (pointer.storage, &pointer.origin) {
-            (Storage::PhysicalStorageBuffer, &Origin::Memory { base, .. }) => {
+            // A buffer that a mapping gives by its address has no size either.
+            (storage, &Origin::Memory { base, size: limit })
+                if storage == Storage::PhysicalStorageBuffer || b.as_const(limit) == Some(u32::MAX.into()) =>
+            {
                 let address = b.address(base, pointer.offset);
-                let find_buffer = check_helper(b, self.environment.resources, CheckHelper::FindBuffer);
-                let found = b.call(
-                    find_buffer,
-                    &[b.u32(size)],
-                    &[b.low(address), b.high(address)],
-                    &[Type::Bool],
-                    Effect::Reads,
-                )[0];
+                let found = self.is_in_buffer(address, b.u32(size));
                 self.report(
                     subject.address(b, "address", address).text(format_args!(", size {size}, in no buffer")),
                     b.not(found),
@@ -98,6 +95,13 @@ impl Translator<'_> {
             _ => {}
         }
         Ok(Cow::Borrowed(pointer))
+    }
+
+    /// Whether `size` bytes at a device address lie in one live buffer.
+    pub(super) fn is_in_buffer(&self, address: Value, size: Value) -> Value {
+        let b = self.b;
+        let find_buffer = check_helper(b, self.environment.resources, CheckHelper::FindBuffer);
+        b.call(find_buffer, &[size], &[b.low(address), b.high(address)], &[Type::Bool], Effect::Reads)[0]
     }
 
     /// Reports a texel that the image lacks. `operand` is the image, or a pointer to it.

@@ -92,7 +92,12 @@ impl Translator<'_> {
         if values.iter().any(|&address| self.b.as_const(address).is_some()) {
             return Err(Error::malformed("the image or sampler does not come from a descriptor"));
         }
-        self.check_image_descriptor(instruction, values)?;
+        let (mut values, mut range) = (Values::from_slice(values), None);
+        if declared.dim == spirv::Dim::DimBuffer && self.shader.layout.has_raw_descriptors() {
+            let (view, texels) = self.open_texel_buffer(values[0]);
+            (values[0], range) = (view, Some(texels));
+        }
+        self.check_image_descriptor(instruction, &values)?;
         let dim = match declared.dim {
             spirv::Dim::Dim1D => Dim::D1,
             spirv::Dim::Dim2D | spirv::Dim::DimSubpassData => Dim::D2,
@@ -113,7 +118,8 @@ impl Translator<'_> {
         };
         let image = Image {
             view: values[0],
-            records: self.records_memory(values),
+            records: self.records_memory(&values),
+            range,
             helpers: self.b.field(Type::I64, self.environment.resources, offset_of!(Resources, helpers)),
             dim,
             arrayed: declared.arrayed || is_attachment,

@@ -67,9 +67,19 @@ impl Translator<'_> {
         self.entry_field(self.b.u32(record.stand_ins().0.0), Type::I64, offset_of!(Entry, record))
     }
 
+    /// The address of the record that stands for an object with this [`Fate`].
+    pub(super) fn stand_in(&self, record: Record, fate: Value) -> Value {
+        self.b.address(self.first_stand_in(record), self.b.imul(fate, record.stand_ins().1))
+    }
+
     /// The address and size of a buffer, given those in element `index` of its binding and the token beside them.
     pub(super) fn checked_buffer(&self, address: Value, size: Value, token: Value, index: Value) -> (Value, Value) {
-        let (b, fate) = (self.b, self.fate(token));
+        self.buffer_with_fate(address, size, self.fate(token), index)
+    }
+
+    /// The same, given the buffer's [`Fate`].
+    pub(super) fn buffer_with_fate(&self, address: Value, size: Value, fate: Value, index: Value) -> (Value, Value) {
+        let b = self.b;
         let is_alive = b.ieq(fate, Fate::Alive as u32);
         (b.select(is_alive, address, b.join(index, b.or(fate, NO_BUFFER))), b.select(is_alive, size, 0))
     }
@@ -78,7 +88,7 @@ impl Translator<'_> {
     pub(super) fn checked_record(&self, record: Record, token: Value) -> Value {
         let (b, token) = (self.b, self.b.low(token));
         let fate = self.fate(token);
-        let stand_in = b.address(self.first_stand_in(record), b.imul(fate, record.stand_ins().1));
+        let stand_in = self.stand_in(record, fate);
         b.select(
             b.ieq(fate, Fate::Alive as u32),
             self.entry_field(token, Type::I64, offset_of!(Entry, record)),

@@ -84,13 +84,14 @@ pub fn shader(stage: Stage, words: &[u32]) -> Shader {
         count,
         variable_count: false,
         may_be_stale: false,
+        is_raw: false,
     };
     Shader {
         code: Code { words: words.into(), digest: [0; 32] },
         stage,
         entry_point: "main".into(),
         specialization: Specialization::default(),
-        layout: PipelineLayout { sets: vec![SetLayout { bindings: (0..).zip(BINDING_COUNTS).map(binding).collect() }] },
+        layout: PipelineLayout::of_sets(vec![SetLayout { bindings: (0..).zip(BINDING_COUNTS).map(binding).collect() }]),
         view_index_from_device_index: false,
         checks: Default::default(),
         reproducible: false,
@@ -241,7 +242,7 @@ impl Run {
             descriptor.size = size_of_val(buffer.as_slice()) as u32;
         }
         let mut resources = Resources::zeroed();
-        resources.sets[0] = machine.add_memory(bytemuck::pod_collect_to_vec(&set));
+        resources.sets[0].address = machine.add_memory(bytemuck::pod_collect_to_vec(&set));
         let (constants, address) = resources.push_constants.split_last_chunk_mut().unwrap();
         *address = set[1].address.to_le_bytes();
         constants[..self.push_constants.len() * 4].copy_from_slice(bytemuck::cast_slice(&self.push_constants));

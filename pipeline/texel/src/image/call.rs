@@ -22,7 +22,11 @@ impl Image {
 
     /// A field of the view's first plane.
     pub(super) fn plane_field(&self, b: &Builder, ty: Type, offset: usize) -> Value {
-        self.record_field(b, ty, self.view, offset_of!(ViewRecord, planes) + offset)
+        match self.range {
+            Some([address, _]) if offset == offset_of!(PlaneRecord, base) => address,
+            Some([_, texels]) if offset == offset_of!(PlaneRecord, sizes) => texels,
+            _ => self.record_field(b, ty, self.view, offset_of!(ViewRecord, planes) + offset),
+        }
     }
 
     /// The width, height or slices of the first level, as this kind of descriptor sees them.
@@ -90,11 +94,18 @@ impl Call {
         if let Some(sampler) = self.sampler {
             class = b.and(class, image.record_field(b, Type::I32, sampler, offset_of!(SamplerRecord, class_mask)));
         }
-        let function = b.field(Type::I64, image.helpers, b.iadd(b.imul(class, size_of::<u64>()), routine.offset()));
+        let row = match (image.range, routine) {
+            (Some(_), ImageRoutine::Read) => ImageRoutine::ReadRange,
+            (Some(_), ImageRoutine::Write) => ImageRoutine::WriteRange,
+            _ => routine,
+        };
+        let function = b.field(Type::I64, image.helpers, b.iadd(b.imul(class, size_of::<u64>()), row.offset()));
         self.operands.sort_by_key(|(operand, _)| operand.bits());
         let inputs: Vec<Value> = self.operands.iter().flat_map(|(_, rows)| rows.iter().copied()).collect();
-        let mut uniforms = vec![image.view, self.sampler.unwrap_or(b.u64(0)), b.u32(self.operands().bits())];
-        uniforms.extend(self.component);
+        let [address, texels] = [0, 1].map(|part| image.range.map(|range| range[part]));
+        let mut uniforms =
+            vec![image.view, self.sampler.or(address).unwrap_or(b.u64(0)), b.u32(self.operands().bits())];
+        uniforms.extend(self.component.or(texels));
         let effect = if routine == ImageRoutine::Write { Effect::Writes } else { Effect::Reads };
         b.call(function, &uniforms, &inputs, outputs, effect)
     }

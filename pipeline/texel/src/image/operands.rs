@@ -37,6 +37,8 @@ pub struct Image {
     /// How the view's record and the sampler's may be read: `Constant` if they are certain to be alive, or else
     /// `ReadOnly`, which keeps their loads out of code that does not use them.
     pub records: Memory,
+    /// For a texel buffer, the `I64` address and the `I32` number of its texels, if those of the record do not count.
+    pub range: Option<[Value; 2]>,
     /// The address of the table of helper functions.
     pub helpers: Value,
     /// The dimensionality.

@@ -29,6 +29,7 @@ mod level;
 mod lod;
 mod plain;
 mod products;
+mod range;
 mod reduce;
 mod slice;
 mod table;

@@ -15,7 +15,7 @@ use super::kernel::{
     Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Kernel, Srgb8, Unorm8, Unorm10x3, Unorm16, Unorm16x2,
     Unorm565, Word,
 };
-use super::{Call, Helper, Row, access, gather, general, interior, plain};
+use super::{Call, Helper, Row, access, gather, general, interior, plain, range};
 
 pub(super) type Table = [[Helper; TexelClass::COUNT]; ImageRoutine::COUNT];
 
@@ -180,6 +180,8 @@ pub(super) const fn general_table<S: Simd>() -> Table {
     table[ImageRoutine::QueryLod as usize] = [helper!(<S> |call| general::query_lod::<S>(call)); _];
     table[ImageRoutine::Read as usize] = [helper!(<S> sampled: false, |call| access::read_any::<S>(call)); _];
     table[ImageRoutine::Write as usize] = [write; _];
+    table[ImageRoutine::ReadRange as usize] = [range::read; _];
+    table[ImageRoutine::WriteRange as usize] = [range::write; _];
     table
 }
 

@@ -88,18 +88,25 @@ impl DescriptorSetLayout {
             declared.iter().filter(|(binding, _)| storage(binding.descriptor_type) == BindingStorage::DynamicBuffers);
         let dynamic_buffers: usize = dynamic.map(|(binding, _)| binding.descriptor_count as usize).sum();
         let mut dynamic_end = 0;
-        let mut set_end = (FIRST_DYNAMIC_SLOT + dynamic_buffers) as u32 * DESCRIPTOR_SIZE;
+        // Pushed descriptors and embedded samplers are the driver's to keep, even beside descriptor buffers.
+        use vk::DescriptorSetLayoutCreateFlags as Flags;
+        let is_raw = info.flags.contains(Flags::DESCRIPTOR_BUFFER_EXT)
+            && !info.flags.intersects(Flags::PUSH_DESCRIPTOR_KHR | Flags::EMBEDDED_IMMUTABLE_SAMPLERS_EXT);
+        let mut set_end = if is_raw { 0 } else { (FIRST_DYNAMIC_SLOT + dynamic_buffers) as u32 * DESCRIPTOR_SIZE };
         let mut bindings = Vec::with_capacity(declared.len());
         for (binding, flags) in declared {
             let (descriptor_type, count) = (binding.descriptor_type, binding.descriptor_count);
             let storage = storage(descriptor_type);
             let end = if storage == BindingStorage::DynamicBuffers { &mut dynamic_end } else { &mut set_end };
-            let variable_count = flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT);
+            // In a descriptor buffer nothing is allocated, and the buffer's end is what bounds a variable count.
+            let variable_count = flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT) && !is_raw;
             // Such a descriptor has to be valid only if an invocation really uses it.
             let may_be_stale = variable_count
+                || is_raw
                 || flags.contains(vk::DescriptorBindingFlags::PARTIALLY_BOUND)
                 || descriptor_type == vk::DescriptorType::MUTABLE_EXT;
-            let place = Binding { number: binding.binding, storage, offset: *end, count, variable_count, may_be_stale };
+            let place =
+                Binding { number: binding.binding, storage, offset: *end, count, variable_count, may_be_stale, is_raw };
             *end += slot_count(binding) * DESCRIPTOR_SIZE;
             let immutable_samplers = match descriptor_type {
                 // SAFETY: for these types the pointer is null or points to `count` live samplers.

@@ -29,7 +29,7 @@ impl PipelineLayout {
     /// What the shader compiler needs to know.
     pub fn places(&self) -> swrast_state::layout::PipelineLayout {
         let sets = self.sets.iter().map(|set| set.as_ref().map(|set| set.places()).unwrap_or_default());
-        swrast_state::layout::PipelineLayout { sets: sets.collect() }
+        swrast_state::layout::PipelineLayout::of_sets(sets.collect())
     }
 }
 

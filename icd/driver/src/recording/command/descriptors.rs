@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use swrast_state::descriptor::BufferDescriptor;
+use swrast_state::descriptor::{BoundSet, BufferDescriptor};
 
 use crate::abi::*;
 use crate::object::descriptor::{DescriptorSet, DescriptorUpdateTemplate, SetMemory, Slot};
@@ -53,7 +53,8 @@ impl<'a> Recorder<'a> {
                 BufferDescriptor { address: buffer.address + u64::from(*offsets.next().unwrap_or(&0)), ..buffer }
             });
             let dynamic_buffers = if moved.len() == 0 { 0 } else { self.arena.slice(moved).as_ptr() as u64 };
-            self.recording.bindings(stages).for_each(|bindings| bindings.bind(index, set.address(), dynamic_buffers));
+            let set = BoundSet { address: set.address(), extra: dynamic_buffers };
+            self.recording.bindings(stages).for_each(|bindings| bindings.bind(self.arena, index, set));
         }
     }
 
@@ -80,7 +81,7 @@ impl<'a> Recorder<'a> {
                 slots
             };
             update(SetMemory::exclusive(layout, slots));
-            bindings.bind(index as usize, slots.as_ptr() as u64, 0);
+            bindings.bind(self.arena, index as usize, BoundSet { address: slots.as_ptr() as u64, extra: 0 });
             (bindings.pushed, bindings.pushed_signature) = (slots, layout.signature);
         }
     }

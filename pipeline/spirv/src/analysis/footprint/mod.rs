@@ -134,6 +134,9 @@ impl<'a> Survey<'a> {
         };
         let decorations = module.decorations.of(id);
         let set = decorations.set.unwrap_or(0);
+        if !shader.layout.has_places(set) {
+            return None;
+        }
         let binding = shader.layout.binding(set, decorations.binding.unwrap_or(0));
         // An inline block lies in its set, and a binding that the layout lacks has no memory.
         let Some(binding) = binding.filter(|it| it.storage != BindingStorage::InlineUniformBlock) else {

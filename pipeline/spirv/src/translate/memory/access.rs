@@ -47,7 +47,7 @@ impl Translator<'_> {
         let (b, pointer) = (self.b, &*self.check_access(pointer, "load")?);
         let mut values = Values::new();
         match pointer.origin {
-            Origin::Binding { set, binding } => return self.load_handles(pointer, set, binding),
+            Origin::Binding(descriptors) => return self.load_handles(pointer, descriptors),
             Origin::Interface(_) => return self.load_interface(pointer, None),
             Origin::Slot(slot) => {
                 self.for_each_word(pointer, |scalar, index| values.push(b.load_local(scalar.ir(), slot, index)))?

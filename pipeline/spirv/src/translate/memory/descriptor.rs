@@ -2,10 +2,14 @@
 
 use std::mem::offset_of;
 
+use rspirv::spirv::Dim;
 use swrast_ir::{Memory, Type, Value, Values};
-use swrast_state::descriptor::{BufferDescriptor, DESCRIPTOR_SIZE, ImageDescriptor, SetHeader, StructureDescriptor};
+use swrast_state::descriptor::{
+    BoundSet, BufferDescriptor, DESCRIPTOR_SIZE, ImageDescriptor, NEAR_SETS, Resources, SetHeader, StructureDescriptor,
+};
 use swrast_state::layout::{Binding, BindingStorage};
 
+use super::mapping::Mapped;
 use super::{Origin, Pointer};
 use crate::analysis::innermost_element;
 use crate::error::{Error, Result};
@@ -15,12 +19,51 @@ use crate::policy::Storage;
 use crate::translate::Translator;
 use crate::translate::lifelines::Record;
 
+/// Where the descriptors of a variable are.
+#[derive(Clone, Copy)]
+pub enum Descriptors {
+    /// Nowhere. Code that specialisation switches off may name a binding that the layout lacks.
+    Missing,
+    Set {
+        set: u32,
+        binding: Binding,
+    },
+    Mapped(Mapped),
+}
+
+/// One scalar of an image, a sampler or an acceleration structure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Handle {
+    View,
+    TexelBuffer,
+    Sampler,
+    Structure,
+}
+
+impl Handle {
+    /// Those that make up an object of this type.
+    pub(super) fn of(kind: &TypeKind) -> Result<&'static [Self]> {
+        Ok(match kind {
+            TypeKind::Image(image) if image.dim == Dim::DimBuffer => &[Self::TexelBuffer],
+            TypeKind::SampledImage(image) if image.dim == Dim::DimBuffer => &[Self::TexelBuffer, Self::Sampler],
+            TypeKind::Image(_) => &[Self::View],
+            TypeKind::SampledImage(_) => &[Self::View, Self::Sampler],
+            TypeKind::Sampler => &[Self::Sampler],
+            TypeKind::AccelerationStructure => &[Self::Structure],
+            _ => return Err(Error::unsupported("loading this kind of resource")),
+        })
+    }
+}
+
 impl Translator<'_> {
     /// A pointer to a variable that a descriptor set backs.
     pub(super) fn resource_pointer(&self, id: Id, storage: Storage, ty: TypeId) -> Result<Pointer> {
         let decorations = self.module.decorations.of(id);
         let set = decorations.set.unwrap_or(0);
-        let binding = self.shader.layout.binding(set, decorations.binding.unwrap_or(0)).copied();
+        let descriptors = match self.shader.layout.binding(set, decorations.binding.unwrap_or(0)) {
+            Some(&binding) => Descriptors::Set { set, binding },
+            None => self.find_mapping(id, storage, ty).map_or(Descriptors::Missing, Descriptors::Mapped),
+        };
         let block = innermost_element(self.module, ty);
         let storage = match storage {
             Storage::Image if matches!(self.module.ty(block).kind, TypeKind::AccelerationStructure) => {
@@ -28,15 +71,16 @@ impl Translator<'_> {
             }
             Storage::Image => storage,
             Storage::UniformBuffer if self.module.decorations.of(self.module.ty(block).id).buffer_block.is_none() => {
-                match binding {
-                    Some(binding) if !binding.is_always_valid() => Storage::ReadOnlyBuffer,
+                match descriptors {
+                    Descriptors::Set { binding, .. } if !binding.is_always_valid() => Storage::ReadOnlyBuffer,
+                    Descriptors::Mapped(mapped) if !self.is_always_valid(mapped) => Storage::ReadOnlyBuffer,
                     _ => storage,
                 }
             }
             _ if self.analysis.usage.is_read_only(id) => Storage::ReadOnlyBuffer,
             _ => Storage::StorageBuffer,
         };
-        Ok(self.resolve_buffer(self.pointer_to(storage, ty, Origin::Binding { set, binding })))
+        Ok(self.resolve_buffer(self.pointer_to(storage, ty, Origin::Binding(descriptors))))
     }
 
     /// The number of descriptors that an object of this type takes.
@@ -51,19 +95,26 @@ impl Translator<'_> {
     /// Follows the descriptor once a pointer has come down to a single buffer.
     pub(super) fn resolve_buffer(&self, pointer: Pointer) -> Pointer {
         let b = self.b;
-        let Origin::Binding { set, binding } = pointer.origin else { return pointer };
+        let Origin::Binding(descriptors) = pointer.origin else { return pointer };
         if matches!(pointer.storage, Storage::Image | Storage::AccelerationStructure)
             || matches!(self.module.ty(pointer.object.ty).kind, TypeKind::Array { .. })
         {
             return pointer;
         }
-        let (base, size) = match binding {
-            // Code that specialisation switches off may name a binding that the layout lacks.
-            None => (self.environment.resources, b.u32(0)),
-            Some(binding) if binding.storage == BindingStorage::InlineUniformBlock => {
-                (b.address(self.binding_table(set, &binding), binding.offset), self.binding_count(set, &binding))
+        let (base, size) = match descriptors {
+            Descriptors::Missing => (self.environment.resources, b.u32(0)),
+            Descriptors::Mapped(mapped) => self.mapped_buffer(mapped, pointer.offset),
+            Descriptors::Set { set, binding } if binding.storage == BindingStorage::InlineUniformBlock => {
+                let mut size = self.binding_count(set, &binding);
+                if binding.is_raw {
+                    size = b.umin(size, b.isub(b.umax(self.bound_size(set), binding.offset), binding.offset));
+                }
+                (b.address(self.binding_table(set, &binding), binding.offset), size)
             }
-            Some(binding) => {
+            Descriptors::Set { set, binding } if binding.is_raw => {
+                self.raw_buffer(self.raw_descriptor(set, &binding, pointer.offset), pointer.offset)
+            }
+            Descriptors::Set { set, binding } => {
                 let field = |ty, field| self.descriptor_field(set, &binding, pointer.offset, ty, field);
                 let address = field(Type::I64, offset_of!(BufferDescriptor, address));
                 let size = field(Type::I32, offset_of!(BufferDescriptor, size));
@@ -83,35 +134,40 @@ impl Translator<'_> {
     }
 
     /// Loads images, samplers or acceleration structures.
-    pub(super) fn load_handles(&mut self, pointer: &Pointer, set: u32, binding: Option<Binding>) -> Result<Values> {
-        let usable = binding.filter(|binding| binding.storage == BindingStorage::Descriptors);
-        let binding = usable
-            .ok_or_else(|| Error::malformed("the pipeline layout has no such image, sampler or structure binding"))?;
-        if pointer.storage == Storage::AccelerationStructure {
-            let field = offset_of!(StructureDescriptor, address);
-            let load =
-                |index| self.descriptor_field(set, &binding, self.b.iadd(pointer.offset, index), Type::I64, field);
-            return Ok((0..self.module.scalar_count(pointer.object.ty)?).map(load).collect());
-        }
-        let view = (Record::View, offset_of!(ImageDescriptor, view));
-        let sampler = (Record::Sampler, offset_of!(ImageDescriptor, sampler));
-        let fields: &[_] = match self.module.ty(innermost_element(self.module, pointer.object.ty)).kind {
-            TypeKind::Image(_) => &[view],
-            TypeKind::Sampler => &[sampler],
-            TypeKind::SampledImage(_) => &[view, sampler],
-            _ => return Err(Error::unsupported("loading this kind of resource")),
-        };
+    pub(super) fn load_handles(&mut self, pointer: &Pointer, descriptors: Descriptors) -> Result<Values> {
+        let parts = Handle::of(&self.module.ty(innermost_element(self.module, pointer.object.ty)).kind)?;
         let load = |index: usize| {
-            let descriptor = self.b.iadd(pointer.offset, index / fields.len());
-            let (record, field) = fields[index % fields.len()];
-            let held = self.descriptor_field(set, &binding, descriptor, Type::I64, field);
-            if self.shader.checks.bounds { self.checked_record(record, held) } else { held }
+            let (element, part) = (self.b.iadd(pointer.offset, index / parts.len()), parts[index % parts.len()]);
+            match descriptors {
+                Descriptors::Mapped(mapped) => self.mapped_handle(mapped, element, part, parts.len() > 1),
+                Descriptors::Set { set, binding } if binding.storage == BindingStorage::Descriptors => {
+                    Ok(self.handle_in_set(set, &binding, element, part))
+                }
+                _ => Err(Error::malformed("the pipeline layout has no such image, sampler or structure binding")),
+            }
         };
-        let handles: Values = (0..self.module.scalar_count(pointer.object.ty)?).map(load).collect();
-        if binding.is_always_valid() {
+        let handles = (0..self.module.scalar_count(pointer.object.ty)?).map(load).collect::<Result<Values>>()?;
+        if matches!(descriptors, Descriptors::Set { binding, .. } if binding.is_always_valid()) {
             self.live_records.extend(handles.iter().copied());
         }
         Ok(handles)
+    }
+
+    fn handle_in_set(&self, set: u32, binding: &Binding, element: Value, part: Handle) -> Value {
+        if binding.is_raw {
+            return self.raw_handle(self.raw_descriptor(set, binding, element), part);
+        }
+        let field = |field| self.descriptor_field(set, binding, element, Type::I64, field);
+        match part {
+            Handle::View | Handle::TexelBuffer => self.record(Record::View, field(offset_of!(ImageDescriptor, view))),
+            Handle::Sampler => self.record(Record::Sampler, field(offset_of!(ImageDescriptor, sampler))),
+            Handle::Structure => field(offset_of!(StructureDescriptor, address)),
+        }
+    }
+
+    /// The address of a record, given what an [`ImageDescriptor`] holds for it.
+    pub(super) fn record(&self, record: Record, held: Value) -> Value {
+        if self.shader.checks.bounds { self.checked_record(record, held) } else { held }
     }
 
     /// How the records behind the handles of an image operand may be read. A handle that went through a variable or a
@@ -124,8 +180,31 @@ impl Translator<'_> {
         }
     }
 
+    /// A field of the [`BoundSet`] of a set or a heap.
+    fn bound_field(&self, set: u32, field: usize) -> Value {
+        let (b, resources) = (self.b, self.environment.resources);
+        let (sets, offset) = match (set as usize).checked_sub(NEAR_SETS) {
+            None => (resources, offset_of!(Resources, sets) + set as usize * size_of::<BoundSet>()),
+            Some(far) => (b.field(Type::I64, resources, offset_of!(Resources, far_sets)), far * size_of::<BoundSet>()),
+        };
+        b.field(Type::I64, sets, offset + field)
+    }
+
+    fn bound_size(&self, set: u32) -> Value {
+        self.b.low(self.bound_field(set, offset_of!(BoundSet, extra)))
+    }
+
+    /// A place in a heap, or in a set's part of a descriptor buffer. What lies beyond that reads as zero.
+    pub(super) fn bound_memory(&self, set: u32, offset: Value) -> swrast_ir::Pointer {
+        let address = self.bound_field(set, offset_of!(BoundSet, address));
+        self.b.pointer(address, offset, Memory::Constant).within(self.bound_size(set))
+    }
+
     fn binding_table(&self, set: u32, binding: &Binding) -> Value {
-        self.b.field(Type::I64, self.environment.resources, binding.table_offset(set))
+        match binding.storage {
+            BindingStorage::DynamicBuffers => self.bound_field(set, offset_of!(BoundSet, extra)),
+            _ => self.bound_field(set, offset_of!(BoundSet, address)),
+        }
     }
 
     pub(in crate::translate) fn binding_count(&self, set: u32, binding: &Binding) -> Value {
@@ -135,12 +214,19 @@ impl Translator<'_> {
         }
     }
 
-    /// Reads a field of a descriptor. An index out of bounds takes the last one.
-    fn descriptor_field(&self, set: u32, binding: &Binding, index: Value, ty: Type, field: usize) -> Value {
+    /// The offset of a descriptor in its table. An index out of bounds takes the last one.
+    fn descriptor_offset(&self, set: u32, binding: &Binding, index: Value, field: usize) -> Value {
         let b = self.b;
         let index = b.umin(index, b.isub(b.umax(self.binding_count(set, binding), 1), 1));
-        let offset = b.iadd(b.imul(index, DESCRIPTOR_SIZE), binding.offset as usize + field);
-        self.table_field(set, binding, ty, offset)
+        b.iadd(b.imul(index, DESCRIPTOR_SIZE), binding.offset as usize + field)
+    }
+
+    fn raw_descriptor(&self, set: u32, binding: &Binding, index: Value) -> swrast_ir::Pointer {
+        self.bound_memory(set, self.descriptor_offset(set, binding, index, 0))
+    }
+
+    fn descriptor_field(&self, set: u32, binding: &Binding, index: Value, ty: Type, field: usize) -> Value {
+        self.table_field(set, binding, ty, self.descriptor_offset(set, binding, index, field))
     }
 
     /// Reads from the table of a binding. Under the bounds check, a set that is not bound reads as never written.

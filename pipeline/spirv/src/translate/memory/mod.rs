@@ -7,7 +7,9 @@ mod chain;
 mod copy;
 mod descriptor;
 mod interface;
+mod mapping;
 mod overlap;
+mod raw;
 mod variable;
 
 use std::rc::Rc;
@@ -15,10 +17,10 @@ use std::rc::Rc;
 use rspirv::spirv::StorageClass;
 use smallvec::SmallVec;
 use swrast_ir::{Slot, Value, Values};
-use swrast_state::layout::Binding;
 
 pub(super) use access::width;
 use address::Step;
+pub(super) use descriptor::Descriptors;
 pub(super) use overlap::Overlap;
 
 use super::Translator;
@@ -60,11 +62,8 @@ pub enum Origin {
     },
     /// An input or output that the stage keeps.
     Interface(InterfaceOrigin),
-    /// The descriptors of a binding, if the layout has it.
-    Binding {
-        set: u32,
-        binding: Option<Binding>,
-    },
+    /// The descriptors of a variable.
+    Binding(Descriptors),
 }
 
 #[derive(Clone)]
