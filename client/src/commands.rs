@@ -59,7 +59,9 @@ impl Gpu {
 impl Commands {
     fn allocate(gpu: &Gpu, level: vk::CommandBufferLevel) -> Result<Self> {
         let device = gpu.device();
-        let pool_info = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+        let pool_info = vk::CommandPoolCreateInfo::default()
+            .queue_family_index(gpu.queue_family())
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
         // SAFETY: the pool is new, and frees its command buffer.
         let (pool, handles) = unsafe {
             let pool = gpu.own(device.create_command_pool(&pool_info, None)?);

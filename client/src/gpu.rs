@@ -1,4 +1,4 @@
-//! Opens an instance, its first physical device and one queue.
+//! Opens an instance, its first physical device and its queues.
 
 use std::ffi::CStr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +25,7 @@ pub struct Options {
     driver: Driver,
     validation: bool,
     robust: bool,
+    all_queues: bool,
     instance_extensions: Vec<&'static CStr>,
     device_extensions: Vec<&'static CStr>,
     features: Vec<Box<dyn FeatureStruct>>,
@@ -37,6 +38,7 @@ impl Options {
             driver,
             validation: false,
             robust: false,
+            all_queues: false,
             instance_extensions: Vec::new(),
             device_extensions: Vec::new(),
             features: Vec::new(),
@@ -51,6 +53,11 @@ impl Options {
     /// Enables `robustBufferAccess` and `robustImageAccess`.
     pub fn robust(self, robust: bool) -> Self {
         Self { robust, ..self }
+    }
+
+    /// Creates every queue of every family, for [`Gpu::on_queue`], and not only the first.
+    pub fn all_queues(self) -> Self {
+        Self { all_queues: true, ..self }
     }
 
     /// Enables an instance extension.
@@ -96,22 +103,39 @@ impl Options {
         }
         features.features.robust_buffer_access = self.robust.into();
 
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        // SAFETY: the physical device belongs to the instance.
+        let families = unsafe { instance.raw.get_physical_device_queue_family_properties(physical_device) };
+        let priorities: Vec<_> = match self.all_queues {
+            true => families.iter().map(|family| vec![1.0; family.queue_count as usize]).collect(),
+            false => vec![vec![1.0]],
+        };
+        let queues: Vec<_> = (0..)
+            .zip(&priorities)
+            .map(|(family, priorities)| {
+                vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(priorities)
+            })
+            .collect();
         let extensions: Vec<_> = self.device_extensions.iter().map(|name| name.as_ptr()).collect();
         let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
         info.p_next = (&raw const features).cast();
-        // SAFETY: the create info and all that it points to are alive, and it asks for queue 0 of family 0.
+        // SAFETY: the create info and all that it points to are alive, and it asks for queues that the families have.
         unsafe {
             let device = instance.raw.create_device(physical_device, &info, None).context("vkCreateDevice")?;
-            Ok(Gpu(Arc::new(Device {
-                queue: Mutex::new(device.get_device_queue(0, 0)),
+            let family = |info: &vk::DeviceQueueCreateInfo<'_>| {
+                (0..info.queue_count)
+                    .map(|index| device.get_device_queue(info.queue_family_index, index).into())
+                    .collect()
+            };
+            let device = Arc::new(Device {
+                queues: queues.iter().map(family).collect(),
                 properties: instance.raw.get_physical_device_properties(physical_device),
                 memory: instance.raw.get_physical_device_memory_properties(physical_device),
                 device_addresses: vulkan12.buffer_device_address == vk::TRUE,
                 raw: device,
                 physical_device,
                 instance,
-            })))
+            });
+            Ok(Gpu(device, [0, 0]))
         }
     }
 }
@@ -167,7 +191,8 @@ impl Drop for Instance {
 
 struct Device {
     raw: ash::Device,
-    queue: Mutex<vk::Queue>,
+    /// By family and index.
+    queues: Vec<Vec<Mutex<vk::Queue>>>,
     physical_device: vk::PhysicalDevice,
     properties: vk::PhysicalDeviceProperties,
     memory: vk::PhysicalDeviceMemoryProperties,
@@ -185,9 +210,9 @@ impl Drop for Device {
     }
 }
 
-/// An open device. Clones share it, and it closes with the last clone or object.
+/// An open device, and the family and index of the queue that it submits to. Clones share it, and it closes with the last clone or object.
 #[derive(Clone)]
-pub struct Gpu(Arc<Device>);
+pub struct Gpu(Arc<Device>, [u32; 2]);
 
 impl Gpu {
     /// The global entry points.
@@ -212,7 +237,18 @@ impl Gpu {
 
     /// The queue, for the caller alone while the guard lives.
     pub fn queue(&self) -> MutexGuard<'_, vk::Queue> {
-        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        let [family, index] = self.1;
+        self.0.queues[family as usize][index as usize].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The family of the queue.
+    pub fn queue_family(&self) -> u32 {
+        self.1[0]
+    }
+
+    /// The same device with another of its queues. It needs [`Options::all_queues`].
+    pub fn on_queue(&self, family: u32, index: u32) -> Self {
+        Self(self.0.clone(), [family, index])
     }
 
     /// The Vulkan 1.0 properties and limits.

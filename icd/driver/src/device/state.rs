@@ -9,6 +9,7 @@ use swrast_platform::Mutex;
 use swrast_render::Renderer;
 use swrast_state::cancellation::Cancellation;
 
+use super::QueueId;
 use super::blender::Blenders;
 use super::clock::Clock;
 use super::deferred::Backlog;
@@ -32,8 +33,13 @@ pub(crate) struct DeviceState {
     /// Idle renderers, kept for their memory.
     pub renderers: Mutex<Vec<Renderer>>,
     pub routine_names: RoutineNames,
-    pub command_labels: Labels,
-    pub queue_labels: Labels,
+}
+
+/// What the commands that a queue runs know of it.
+pub(crate) struct QueueState {
+    pub id: QueueId,
+    /// The labels of its command buffers, which may begin in one and end in another.
+    pub labels: Labels,
 }
 
 impl DeviceState {

@@ -1,9 +1,10 @@
-//! Puts a device together with its queue, and takes them apart.
+//! Puts a device together with its queues, and takes them apart.
 
 use crate::abi::*;
-use crate::device::Device;
+use crate::device::{Device, DeviceQueue};
 use crate::physical_device::PhysicalDevice;
 use crate::physical_device::capabilities::{Scope, check_features};
+use crate::physical_device::queues::families;
 use crate::queue::Queue;
 
 pub(crate) unsafe fn vk_create_device(
@@ -19,15 +20,25 @@ pub(crate) unsafe fn vk_create_device(
         check_features(info)?;
         slice(info.p_queue_create_infos, info.queue_create_info_count)
     };
-    if queues.iter().any(|queues| queues.queue_family_index != 0 || queues.queue_count > 1 || !queues.flags.is_empty())
-    {
-        return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, "the device has one plain queue, in family 0"));
+    for (position, asked) in queues.iter().enumerate() {
+        let (family, count) = (asked.queue_family_index, asked.queue_count);
+        let is_offered = families().get(family as usize).is_some_and(|offered| count <= offered.queue_count);
+        let is_repeated = queues[..position].iter().any(|earlier| earlier.queue_family_index == family);
+        if !is_offered || is_repeated || !asked.flags.is_empty() {
+            let cause =
+                format_args!("family {family} has no {count} queues left with flags {:#x}", asked.flags.as_raw());
+            return Err(Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, cause));
+        }
     }
 
     let device = Shared::new(Device::new(physical_device.api_version, extensions));
+    let places = queues.iter().flat_map(|asked| (0..asked.queue_count).map(|index| (asked.queue_family_index, index)));
+    let queues: Vec<_> = places.map(|(family, index)| Queue::new(&device, family, index)).collect();
+    device.set_queues(queues.iter().map(|queue| Box::new(queue.clone()) as Box<dyn DeviceQueue>).collect());
+    // Many programs create every queue and use only the first, so the others start with their first submission.
     // `VK_KHR_maintenance9` allows a device without queues, for programs that only compile.
-    if !queues.is_empty() {
-        Queue::start(&device)?;
+    if let Some(first) = queues.first() {
+        first.start().inspect_err(|_| device.close())?;
     }
     swrast_checks::log_device();
     *out = device.into_handle();
@@ -40,15 +51,19 @@ pub(crate) fn vk_destroy_device(device: Destroyed<Device>) {
     }
 }
 
-pub(crate) fn vk_get_device_queue(device: &Device, _family: u32, _index: u32, out: &mut vk::Queue) {
-    *out = device.queue().map_or(vk::Queue::null(), |queue| queue.handle());
+pub(crate) fn vk_get_device_queue(device: &Device, family: u32, index: u32, out: &mut vk::Queue) {
+    *out = device.queues().iter().find_map(|queue| queue.handle_for(family, index)).unwrap_or_default();
 }
 
 pub(crate) fn vk_get_device_queue2(device: &Device, info: &vk::DeviceQueueInfo2, out: &mut vk::Queue) {
-    // A queue is found only by the flags that it was created with, and ours has none.
-    *out = device.queue().filter(|_| info.flags.is_empty()).map_or(vk::Queue::null(), |queue| queue.handle());
+    *out = vk::Queue::null();
+    // A queue is found only by the flags that it was created with, and ours have none.
+    if info.flags.is_empty() {
+        vk_get_device_queue(device, info.queue_family_index, info.queue_index, out);
+    }
 }
 
 pub(crate) fn vk_device_wait_idle(device: &Device) -> Result<()> {
-    device.queue().map_or_else(|| device.check(), |queue| queue.wait_idle())
+    device.queues().iter().try_for_each(|queue| queue.wait_idle())?;
+    device.check()
 }

@@ -13,8 +13,8 @@ use swrast_state::vertex::{Draw, MAX_FEEDBACK_BUFFERS};
 use super::arena::Arena;
 use super::queries::Queries;
 use crate::abi::*;
-use crate::device::Device;
 use crate::device::clock::COMMAND_TICKS;
+use crate::device::{Device, QueueState};
 use crate::diagnostics::trace::{self, Span, Text};
 use crate::object::query::{QueryKind, QueryPool};
 use crate::object::render_pass::instance::PassPlan;
@@ -32,6 +32,7 @@ pub(crate) enum Command<'a> {
 /// the methods here decide when they change.
 pub(crate) struct Executor<'a> {
     pub device: &'a Device,
+    pub queue: &'a QueueState,
     /// It refers to the fields after it, so it is dropped first.
     pass: Option<Pass<'a>>,
     /// Whether conditional rendering is discarding commands.
@@ -56,9 +57,10 @@ pub(crate) struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    fn new(device: &'a Device) -> Self {
+    fn new(device: &'a Device, queue: &'a QueueState) -> Self {
         Self {
             device,
+            queue,
             pass: None,
             discarding: false,
             occlusion: None,
@@ -316,7 +318,7 @@ fn checked_draw<'a>(device: &Device, pass: &mut Pass<'a>, draw: impl FnOnce(&mut
         draw(pass);
         pass.flush();
     };
-    // SAFETY: the earlier draws have ended, and this one ends within the call.
+    // SAFETY: the earlier draws have ended, this one ends within the call, and other queues wait for their turn.
     unsafe { device.state.races.check(None, &device.state.cancellation, run) }
 }
 
@@ -338,14 +340,16 @@ unsafe fn traced_draw<'a>(pass: &mut Pass<'a>, call: &DrawCall<'a>, pipeline: Op
 ///
 /// # Safety
 /// The commands were recorded with valid usage, so the addresses in them lie inside their buffers and images. Those
-/// are still bound to their memory, and the application's barriers order all other accesses to it.
+/// are still bound to their memory, and the application's barriers and semaphores order all other accesses to it, on any
+/// queue. The queue has its turn.
 pub(crate) unsafe fn execute<'a>(
     device: &'a Device,
+    queue: &'a QueueState,
     buffers: impl Iterator<Item = &'a [Command<'a>]> + Clone,
 ) -> Result<()> {
     let commands = || buffers.clone().map(<[_]>::len).sum::<usize>();
     let span = Span::new("submit", || format!(r#""commands":{}"#, commands()));
-    let result = Executor::new(device).run_batch(buffers);
+    let result = Executor::new(device, queue).run_batch(buffers);
     // What orders one batch after another is not followed.
     device.state.races.barrier();
     drop(span);

@@ -5,6 +5,7 @@ pub(crate) mod formats;
 pub(crate) mod limits;
 pub(crate) mod memory;
 pub(crate) mod properties;
+pub(crate) mod queues;
 
 use std::ffi::c_char;
 
@@ -54,39 +55,4 @@ pub(crate) fn vk_get_physical_device_tool_properties(
 ) -> Result<()> {
     out.fill_none();
     Ok(())
-}
-
-fn queue_family() -> vk::QueueFamilyProperties {
-    vk::QueueFamilyProperties {
-        queue_flags: vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER,
-        queue_count: 1,
-        timestamp_valid_bits: u64::BITS,
-        min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
-    }
-}
-
-pub(crate) fn vk_get_physical_device_queue_family_properties(
-    _: &PhysicalDevice,
-    out: Enumeration<vk::QueueFamilyProperties>,
-) {
-    let _ = out.fill([queue_family()]);
-}
-
-pub(crate) unsafe fn vk_get_physical_device_queue_family_properties2(
-    _: &PhysicalDevice,
-    out: Enumeration<vk::QueueFamilyProperties2>,
-) {
-    let _ = out.fill_with([queue_family()], |out, family| {
-        out.queue_family_properties = family;
-        // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
-        if let Some(global) = unsafe { find_mut::<vk::QueueFamilyGlobalPriorityProperties>(out.p_next) } {
-            use vk::QueueGlobalPriority as Priority;
-            let all = [Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME];
-            *global = global.priorities(&all);
-        }
-        // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
-        if let Some(transfer) = unsafe { find_mut::<vk::QueueFamilyOwnershipTransferPropertiesKHR>(out.p_next) } {
-            transfer.optimal_image_transfer_to_queue_families = 1;
-        }
-    });
 }

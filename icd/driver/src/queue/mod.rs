@@ -1,4 +1,4 @@
-//! The queue: runs submissions in order, on its worker thread or on a thread that waits for them.
+//! Queues: each runs its submissions in order, on its worker thread or on a thread that waits for them.
 
 pub(crate) mod label;
 pub(crate) mod present;
@@ -9,7 +9,7 @@ mod watchdog;
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, MutexGuard, PoisonError};
+use std::sync::{Condvar, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,8 @@ use swrast_platform::{Mutex, sanitizer, thread};
 use watchdog::Watchdog;
 
 use crate::abi::*;
-use crate::device::{Device, DeviceQueue};
+use crate::device::{Cause, Device, DeviceQueue, QueueState};
+use crate::diagnostics::trace::Labels;
 use crate::host::{Point, monitor};
 
 /// While submissions keep coming, the worker looks for them this often and is not woken. An application that waits
@@ -37,6 +38,10 @@ const STACK_TO_HELP: usize = 4 << 20;
 /// A `VkQueue`.
 pub(crate) struct Queue {
     pub device: Shared<Device>,
+    /// Its family, and its index there.
+    place: [u32; 2],
+    for_commands: QueueState,
+    labels: Labels,
     /// Its lock carries the host's writes from before a submission to the thread that runs it, and each submission's
     /// writes to the next.
     state: Mutex<State>,
@@ -46,7 +51,6 @@ pub(crate) struct Queue {
     /// Relaxed: it publishes nothing. The lock and the monitor bring it to the threads that sleep.
     stopping: AtomicBool,
     watchdog: Watchdog,
-    threads: Mutex<Vec<JoinHandle<()>>>,
 }
 object!(Queue, vk::Queue);
 
@@ -57,6 +61,8 @@ struct State {
     running: bool,
     /// How many more naps the worker takes. At zero it has to be woken.
     naps_left: u32,
+    worker: Option<JoinHandle<()>>,
+    watchdog: Option<JoinHandle<()>>,
 }
 
 impl State {
@@ -76,43 +82,57 @@ impl State {
 }
 
 impl Queue {
-    /// Starts a queue with its threads, and gives it to the device.
-    pub fn start(device: &Shared<Device>) -> Result<Shared<Self>> {
-        let queue = Shared::new(Self {
+    /// A queue that has no threads yet.
+    pub fn new(device: &Shared<Device>, family: u32, index: u32) -> Shared<Self> {
+        Shared::new(Self {
             device: device.clone(),
+            place: [family, index],
+            for_commands: QueueState { id: device.board.add_queue(), labels: Labels::default() },
+            labels: Labels::default(),
             state: Mutex::default(),
             wake_worker: Condvar::new(),
             unfinished: AtomicUsize::new(0),
             stopping: AtomicBool::new(false),
             watchdog: Watchdog::default(),
-            threads: Mutex::default(),
-        });
+        })
+    }
+
+    /// Starts the threads that the first submission would start otherwise.
+    pub fn start(&self) -> Result<()> {
+        self.start_threads(&mut self.state.lock())
+    }
+
+    #[cold]
+    fn start_threads(&self, state: &mut State) -> Result<()> {
         let spawn = |name, body: fn(&Self)| {
-            let own = queue.clone();
-            thread::spawn(name, move || body(&own)).map(|thread| queue.threads.lock().push(thread))
+            let [family, index] = self.place;
+            let name =
+                if self.place == [0, 0] { format!("swrast-{name}") } else { format!("swrast-{name}{family}.{index}") };
+            let own = self.device.queues().iter().find_map(|queue| queue.handle_for(family, index));
+            // SAFETY: the device holds a reference to each of its queues until it stops them.
+            let own = unsafe { Self::share(own.ok_or(vk::Result::ERROR_DEVICE_LOST)?) };
+            thread::spawn(&name, move || body(&own)).map_err(|error| {
+                Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format_args!("cannot start a thread: {error}"))
+            })
         };
-        let mut started = spawn("swrast-queue", Self::work);
-        if swrast_settings::get().timeout.is_some() {
-            started = started
-                .and_then(|()| spawn("swrast-watchdog", |own| own.watchdog.watch(&own.device, || own.is_stopping())));
+        if swrast_settings::get().timeout.is_some() && state.watchdog.is_none() {
+            state.watchdog = Some(spawn("watchdog", |own| own.watchdog.watch(&own.device, || own.is_stopping()))?);
         }
-        if let Err(error) = started {
-            queue.stop();
-            return Err(Error::new(
-                vk::Result::ERROR_OUT_OF_HOST_MEMORY,
-                format_args!("cannot start a thread: {error}"),
-            ));
-        }
-        device.set_queue(Arc::new(queue.clone()));
-        Ok(queue)
+        state.worker = Some(spawn("queue", Self::work)?);
+        Ok(())
     }
 
     fn stop(&self) {
         self.stopping.store(true, Ordering::Relaxed);
-        self.state.lock().pending.clear();
+        let mut state = self.state.lock();
+        state.pending.clear();
+        // No other queue may wait for the turn of one that will not take it.
+        self.device.board.set_busy(self.for_commands.id, state.running);
+        let threads = [state.worker.take(), state.watchdog.take()];
+        drop(state);
         self.wake_worker.notify_one();
         monitor::notify();
-        for thread in self.threads.lock().drain(..) {
+        for thread in threads.into_iter().flatten() {
             // The threads catch the panics of the work that they run.
             let _ = thread.join();
         }
@@ -130,6 +150,12 @@ impl Queue {
         self.device.check()?;
         let mut state = self.state.lock();
         state.make_room(size)?;
+        if state.worker.is_none() {
+            self.start_threads(&mut state)?;
+        }
+        if !state.running && state.pending.is_empty() {
+            self.device.board.set_busy(self.for_commands.id, true);
+        }
         for mut submission in submissions {
             // ThreadSanitizer does not see the lock, and learns from this wait what came before the submission.
             if sanitizer::is_present() {
@@ -219,16 +245,18 @@ impl Queue {
         drop(state);
 
         // Failed work signals nothing: losing the device ends the waits instead.
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.run(&waits, work)));
-        match outcome.unwrap_or_else(|payload| Err(Error::from_panic(payload))) {
-            Ok(()) => signals.iter().for_each(Point::signal),
-            Err(error) => self.device.lose(error.cause.unwrap_or_else(|| error.code.to_string().into())),
+        self.device.board.take_turn(self.for_commands.id);
+        let outcome = self.run(&waits, work).map(|()| signals.iter().for_each(Point::signal));
+        self.device.board.end_turn();
+        if let Err(error) = outcome {
+            self.device.lose(Cause::Failure(error));
         }
 
         let mut state = self.state.lock();
         state.running = false;
         if state.pending.is_empty() {
             state.pending.shrink_to(USUAL_BACKLOG);
+            self.device.board.set_busy(self.for_commands.id, false);
         }
         sanitizer::release(&self.unfinished);
         self.unfinished.fetch_sub(1, Ordering::Release);
@@ -238,20 +266,26 @@ impl Queue {
 
     fn run(&self, waits: &[Point], work: Work) -> Result<()> {
         self.device.check()?;
-        waits.iter().try_for_each(|point| self.device.stall_until(point))?;
+        waits.iter().try_for_each(|point| self.device.stall_until(self.for_commands.id, point))?;
         // A wait unsignals its binary semaphore.
         waits.iter().for_each(Point::consume);
-        match work {
-            Work::Present(job) => job(),
-            Work::Execute(batch) => self.watchdog.time(&self.device, || batch.execute(&self.device))?,
-        }
-        Ok(())
+        self.device.attempt(|| match work {
+            Work::Present(job) => catching(|| {
+                job();
+                Ok(())
+            }),
+            Work::Execute(batch) => self.watchdog.time(|| catching(|| batch.execute(&self.device, &self.for_commands))),
+        })
     }
 }
 
+fn catching(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::from_panic(payload)))
+}
+
 impl DeviceQueue for Shared<Queue> {
-    fn handle(&self) -> vk::Queue {
-        Shared::handle(self)
+    fn handle_for(&self, family: u32, index: u32) -> Option<vk::Queue> {
+        (self.place == [family, index]).then(|| self.handle())
     }
 
     fn hurry(&self) {
@@ -264,10 +298,6 @@ impl DeviceQueue for Shared<Queue> {
 
     fn wait_idle(&self) -> Result<()> {
         vk_queue_wait_idle(self)
-    }
-
-    fn is_idle(&self) -> bool {
-        self.unfinished.load(Ordering::Acquire) == 0
     }
 
     fn stop(&self) {
@@ -289,7 +319,8 @@ mod tests {
     #[test]
     fn a_panic_on_a_pool_thread_loses_the_device() {
         let device = Shared::new(Device::new(vk::API_VERSION_1_0, Default::default()));
-        let queue = Queue::start(&device).unwrap();
+        let queue = Queue::new(&device, 0, 0);
+        device.set_queues([Box::new(queue.clone()) as _].into());
         // SAFETY: there are no semaphores.
         let present = |job: fn()| unsafe { queue.present(&[], Box::new(job), Vec::new()) };
         present(|| swrast_pool::for_each(8, |_| panic!("planted"))).unwrap();

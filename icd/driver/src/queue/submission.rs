@@ -1,9 +1,9 @@
-//! What waits in the queue.
+//! What waits in a queue.
 
 use smallvec::SmallVec;
 
 use crate::abi::*;
-use crate::device::Device;
+use crate::device::{Device, QueueState};
 use crate::execution;
 use crate::host::Point;
 use crate::recording::CommandBuffer;
@@ -36,9 +36,9 @@ impl Batch {
     }
 
     /// Runs the command buffers to their end.
-    pub fn execute(self, device: &Device) -> Result<()> {
+    pub fn execute(self, device: &Device, queue: &QueueState) -> Result<()> {
         // SAFETY: `new` was promised that the commands are valid, and that what they refer to outlives the batch.
-        unsafe { execution::execute(device, self.0.iter().map(|buffer| buffer.commands())) }
+        unsafe { execution::execute(device, queue, self.0.iter().map(|buffer| buffer.commands())) }
     }
 }
 

@@ -39,6 +39,7 @@ mod pre_raster;
 mod presentation;
 mod primitives;
 mod queries;
+mod queues;
 mod rasterization;
 mod rays;
 mod recording;

@@ -1,7 +1,7 @@
 //! Events.
 
 use crate::abi::*;
-use crate::device::Device;
+use crate::device::{Device, QueueId};
 use crate::host::Point;
 
 /// A `VkEvent`.
@@ -21,9 +21,9 @@ impl Event {
         self.0.is_reached()
     }
 
-    /// Holds up the queue until the event is set or the device's work is cancelled.
-    pub fn wait(&self, device: &Device) -> Result<()> {
-        device.stall_until(&self.0)
+    /// Holds up a queue until the event is set or the device's work is cancelled.
+    pub fn wait(&self, device: &Device, queue: QueueId) -> Result<()> {
+        device.stall_until(queue, &self.0)
     }
 }
 

@@ -13,15 +13,19 @@ impl<'a> Recorder<'a> {
         if trace::enabled() {
             // SAFETY: the name is null or a C string, and the arena gets a copy.
             let name = self.arena.text(&unsafe { string(name) });
-            let labels = &self.device.state.command_labels;
-            self.run(move || event(labels, name));
+            self.record(move |executor| {
+                event(&executor.queue.labels, name);
+                Ok(())
+            });
         }
     }
 
     fn end_label(&mut self) {
         if trace::enabled() {
-            let labels = &self.device.state.command_labels;
-            self.run(move || labels.end());
+            self.record(|executor| {
+                executor.queue.labels.end();
+                Ok(())
+            });
         }
     }
 }

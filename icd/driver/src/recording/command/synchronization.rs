@@ -58,12 +58,13 @@ impl<'a> Recorder<'a> {
     /// # Safety
     /// The events are alive for as long as the command buffer is executable.
     unsafe fn wait(&mut self, events: &[vk::Event]) {
+        // It comes first, so that nothing is left half done while another queue has the turn.
+        self.barrier();
         for &event in events {
             // SAFETY: the event is alive for as long as the command buffer can run.
             let event = unsafe { Event::get(event) };
-            self.record(move |executor| event.wait(executor.device));
+            self.record(move |executor| event.wait(executor.device, executor.queue.id));
         }
-        self.barrier();
     }
 }
 
