@@ -34,6 +34,7 @@ mod driver;
 mod format;
 mod gpu;
 mod image;
+mod mesh;
 mod object;
 mod pass;
 mod picture;

@@ -47,6 +47,11 @@ impl Recorder {
         self.objects
     }
 
+    /// The device whose commands it records.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
     /// Lets `record` make raw calls.
     pub fn raw(&mut self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> &mut Self {
         record(self.gpu.device(), self.handle);

@@ -115,6 +115,12 @@ impl VertexArena {
         self.used += size;
         start
     }
+
+    /// Frees the last `count` records of the latest allocation.
+    pub(crate) fn give_back(&mut self, count: usize, layout: &VertexLayout) {
+        self.offset -= count * layout.stride as usize;
+        self.used -= count * layout.stride as usize;
+    }
 }
 
 /// The bytes that `count` records need, with the lanes that pad the last batch and a reader's reach past them.

@@ -8,6 +8,7 @@ use crate::GeometryState;
 use crate::assembly::Walk;
 use crate::indices::Indices;
 use crate::list::PrimitiveList;
+use crate::mesh_stage;
 
 /// The cost at which a chunk is full: about that of so many plain primitives.
 const FULL_COST: u32 = 2048;
@@ -51,7 +52,7 @@ impl Chunk {
         self.primitives as usize * self.instances as usize
     }
 
-    /// The `PrimitiveId` of the first primitive.
+    /// The `PrimitiveId` of the first primitive, or the number of the first workgroup.
     pub(crate) fn first_id(&self) -> u32 {
         self.first.id
     }
@@ -125,6 +126,9 @@ pub struct Chunks<'a> {
 impl<'a> GeometryState<'a> {
     #[inline]
     fn primitive_cost(&self) -> u32 {
+        if let Some(mesh) = self.shaders.mesh() {
+            return mesh_stage::workgroup_cost(mesh, self.layout(), self.shaders.task_info());
+        }
         let amplification = self.shaders.geometry.map_or(1, |geometry| {
             let modes = geometry.info().geometry;
             (modes.invocations * modes.max_vertices.div_ceil(2)).clamp(1, FULL_COST / 8)

@@ -10,6 +10,8 @@ mod feedback;
 mod geometry_stage;
 mod indices;
 mod list;
+mod mesh_batch;
+mod mesh_stage;
 mod output;
 mod piece;
 mod primitives;

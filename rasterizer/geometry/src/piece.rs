@@ -11,6 +11,7 @@ use swrast_state::vertex::VertexLayout;
 
 use crate::assembly::Walk;
 use crate::geometry_stage::{self, SavedPrimitives};
+use crate::mesh_stage::{self, SavedTask};
 use crate::tessellation_stage::SavedPatches;
 use crate::tessellator::PatchSize;
 use crate::{Chunk, Job};
@@ -30,6 +31,8 @@ pub(crate) enum Work {
     Patches(Arc<SavedPatches>, Range<usize>),
     /// Primitives for the geometry shader.
     Primitives(Arc<SavedPrimitives>, Range<usize>),
+    /// Mesh workgroups that a task has launched.
+    Meshes(Arc<SavedTask>, Range<usize>),
 }
 
 /// What the receiver of a job's primitives keeps besides their records, in bytes.
@@ -53,10 +56,12 @@ impl Piece {
     #[inline]
     pub fn needed_bytes(&self, job: &Job) -> usize {
         match &self.0 {
+            Work::Chunk(chunk) if job.state.shaders.mesh().is_some() => job.workgroups_room(chunk.primitives as usize),
             Work::Chunk(chunk) if job.state.shaders.tessellation.is_some() => job.chunk_bytes(chunk),
             Work::Chunk(chunk) => job.chunk_bytes(chunk) + job.geometry_room(chunk.total_primitives()),
             Work::Patches(saved, range) => saved.sizes[range.clone()].iter().map(|&size| job.patch_room(size)).sum(),
             Work::Primitives(_, range) => range.len() * job.geometry_bytes(),
+            Work::Meshes(_, range) => range.len() * job.mesh_bytes(),
         }
     }
 
@@ -66,12 +71,13 @@ impl Piece {
             Work::Chunk(_) => 0,
             Work::Patches(saved, _) => saved.bytes(),
             Work::Primitives(saved, _) => saved.bytes(),
+            Work::Meshes(saved, _) => saved.bytes(),
         }
     }
 
     /// Whether running it with no room makes no primitives, but only another piece.
     pub fn can_run_ahead(&self, job: &Job) -> bool {
-        matches!(self.0, Work::Chunk(_)) && job.state.shaders.amplify()
+        matches!(self.0, Work::Chunk(_)) && (job.state.shaders.amplify() || job.state.shaders.task.is_some())
     }
 
     /// Whether it has a part of a stippled line strip, whose pattern runs on from one chunk to the next.
@@ -102,6 +108,9 @@ impl Piece {
                 let calls = (PIECE_BYTES / (per_call * job.geometry_bytes())).max(1);
                 cut(range, calls * per_call, &|range| Work::Primitives(saved.clone(), range))
             }
+            Work::Meshes(saved, range) => {
+                cut(range, (PIECE_BYTES / job.mesh_bytes()).max(1), &|range| Work::Meshes(saved.clone(), range))
+            }
         }
     }
 }
@@ -109,7 +118,7 @@ impl Piece {
 impl Job<'_, '_> {
     /// The memory of the last stage's output: its records, what the sink keeps, and what is captured.
     #[inline]
-    fn output_bytes(&self, layout: &VertexLayout, vertices: usize, primitives: usize) -> usize {
+    pub(crate) fn output_bytes(&self, layout: &VertexLayout, vertices: usize, primitives: usize) -> usize {
         let stride = layout.stride as usize;
         let captured = self.state.feedback.map_or(0, |_| stride * self.state.output_kind().vertices());
         vertices * (stride + self.sink_bytes.vertex) + primitives * (self.sink_bytes.primitive + captured)
@@ -140,6 +149,21 @@ impl Job<'_, '_> {
     /// The room that a patch is given.
     pub(crate) fn patch_room(&self, size: PatchSize) -> usize {
         self.patch_bytes(size) + self.geometry_room(size.primitives as usize)
+    }
+
+    /// The most that one mesh workgroup makes. One that makes little counts for its time.
+    pub(crate) fn mesh_bytes(&self) -> usize {
+        let Some(mesh) = self.state.shaders.mesh() else { return 0 };
+        let most = self.output_bytes(self.state.layout(), mesh_stage::most_records(mesh), mesh.max_primitives as usize);
+        most.max(mesh.invocations as usize * LISTED_BYTES)
+    }
+
+    /// The room that some workgroups of a draw are given. If a task launches more than fits, it leaves a piece.
+    fn workgroups_room(&self, count: usize) -> usize {
+        match self.state.shaders.task_info() {
+            Some(task) => count * SavedTask::bytes_of(task) + self.mesh_bytes(),
+            None => count * self.mesh_bytes(),
+        }
     }
 
     /// The most that the geometry shader makes of one primitive.

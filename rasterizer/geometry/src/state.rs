@@ -3,19 +3,21 @@
 use std::ptr;
 
 use swrast_jit::Routine;
-use swrast_stages::pre_raster::StageInfo;
+use swrast_stages::pre_raster::{MeshInfo, StageInfo};
 use swrast_state::statistics::Statistics;
 use swrast_state::vertex::{Assembly, PrimitiveKind, Topology, VertexBuffer, VertexLayout};
 
 use crate::TransformFeedback;
 
-/// The compiled routine of a vertex, tessellation or geometry shader.
+/// The compiled routine of a shader that precedes rasterisation.
 pub type StageRoutine = Routine<StageInfo>;
 
 /// The pre-rasterisation shaders of a draw.
 #[derive(Clone, Copy)]
 pub struct Shaders<'a> {
-    /// The vertex shader.
+    /// The task shader.
+    pub task: Option<&'a StageRoutine>,
+    /// The vertex shader, or the mesh shader that takes its place.
     pub vertex: &'a StageRoutine,
     /// The tessellation control and evaluation shaders.
     pub tessellation: Option<[&'a StageRoutine; 2]>,
@@ -23,11 +25,27 @@ pub struct Shaders<'a> {
     pub geometry: Option<&'a StageRoutine>,
 }
 
-impl Shaders<'_> {
+impl<'a> Shaders<'a> {
+    /// Those that are present.
+    pub fn all(&self) -> impl Iterator<Item = &'a StageRoutine> + use<'a> {
+        self.task.into_iter().chain([self.vertex]).chain(self.tessellation.into_iter().flatten()).chain(self.geometry)
+    }
+
     /// Whether any of them writes to a buffer or an image.
     pub fn have_side_effects(&self) -> bool {
-        let later = self.tessellation.into_iter().flatten().chain(self.geometry);
-        later.chain([self.vertex]).any(|routine| routine.info().side_effects)
+        self.all().any(|routine| routine.info().side_effects)
+    }
+
+    /// The facts about the mesh shader, if there is one.
+    #[inline]
+    pub fn mesh(&self) -> Option<&'a MeshInfo> {
+        self.vertex.info().mesh.as_ref()
+    }
+
+    /// The same for the task shader.
+    #[inline]
+    pub(crate) fn task_info(&self) -> Option<&'a MeshInfo> {
+        self.task?.info().mesh.as_ref()
     }
 
     /// Whether a stage follows the vertex shader, and so may multiply its primitives.
@@ -40,8 +58,9 @@ impl Shaders<'_> {
 /// Routines are compared by their addresses.
 impl PartialEq for Shaders<'_> {
     fn eq(&self, other: &Self) -> bool {
-        let addresses = |&Self { vertex, tessellation, geometry }: &Self| {
-            (ptr::from_ref(vertex), tessellation.map(|pair| pair.map(ptr::from_ref)), geometry.map(ptr::from_ref))
+        let addresses = |&Self { task, vertex, tessellation, geometry }: &Self| {
+            let pair = tessellation.map(|pair| pair.map(ptr::from_ref));
+            (task.map(ptr::from_ref), ptr::from_ref(vertex), pair, geometry.map(ptr::from_ref))
         };
         addresses(self) == addresses(other)
     }
@@ -54,7 +73,7 @@ pub struct GeometryState<'a> {
     pub shaders: Shaders<'a>,
     /// The vertex buffers by binding. Those past the end are null.
     pub vertex_buffers: &'a [VertexBuffer],
-    /// The fixed-function state.
+    /// The fixed-function state. With a mesh shader it describes a list of points, which stand for the workgroups.
     pub assembly: Assembly,
     /// Where primitives are captured, while transform feedback is active.
     pub feedback: Option<&'a TransformFeedback>,
@@ -65,7 +84,7 @@ pub struct GeometryState<'a> {
 impl<'a> GeometryState<'a> {
     /// The facts about the last pre-rasterisation stage.
     pub fn last_stage(&self) -> &'a StageInfo {
-        let Shaders { vertex, tessellation, geometry } = self.shaders;
+        let Shaders { vertex, tessellation, geometry, .. } = self.shaders;
         geometry.or(tessellation.map(|[_, evaluation]| evaluation)).unwrap_or(vertex).info()
     }
 
@@ -76,6 +95,9 @@ impl<'a> GeometryState<'a> {
 
     /// The kind of primitive that reaches the rasteriser.
     pub fn output_kind(&self) -> PrimitiveKind {
+        if let Some(mesh) = self.shaders.mesh() {
+            return mesh.output;
+        }
         if let Some(geometry) = &self.shaders.geometry {
             return geometry.info().geometry.output;
         }

@@ -10,6 +10,7 @@ use crate::chunk::Strips;
 use crate::feedback::Captured;
 use crate::geometry_stage::GeometryStage;
 use crate::list::PrimitiveList;
+use crate::mesh_stage::MeshStage;
 use crate::output::{Columns, Output};
 use crate::piece::Work;
 use crate::tessellation_stage::TessellationStage;
@@ -87,6 +88,7 @@ struct Stages {
     vertex: VertexStage,
     tessellation: TessellationStage,
     geometry: GeometryStage,
+    mesh: MeshStage,
 }
 
 impl Workspace {
@@ -117,11 +119,13 @@ impl Workspace {
             *captured = Some(Captured::new(feedback, state.statistics, state.last_stage(), corner_count));
         }
         let output = &mut Output { state, arena, columns: &mut self.columns, captured, sink, room, pieces };
-        let Stages { caller, tessellation, geometry, .. } = &mut self.stages;
+        let Stages { caller, tessellation, geometry, mesh, .. } = &mut self.stages;
         // A cancelled job just stops: its device is lost, so nobody looks at what it has made.
         // SAFETY: the piece is this job's, so whatever it has saved was written by this job's stages.
         let (Ok(()) | Err(Cancelled)) = unsafe {
             match &piece.0 {
+                Work::Chunk(chunk) if state.shaders.mesh().is_some() => mesh.run(job, chunk, caller, output),
+                Work::Meshes(saved, range) => mesh.resume(job, saved, range.clone(), caller, output),
                 Work::Chunk(chunk) => self.stages.shade(job, chunk, output),
                 Work::Patches(saved, range) => tessellation.resume(job, saved, range.clone(), geometry, caller, output),
                 Work::Primitives(saved, range) => geometry.resume(job, saved, range.clone(), caller, output),
@@ -131,9 +135,10 @@ impl Workspace {
 
     /// The memory that it holds for geometry.
     pub fn footprint(&self) -> usize {
-        let Stages { window, list, intermediate, vertex, tessellation, geometry, .. } = &self.stages;
+        let Stages { window, list, intermediate, vertex, tessellation, geometry, mesh, .. } = &self.stages;
         let lists = self.columns.iter().chain([window]).map(capacity_bytes).sum::<usize>() + list.footprint();
-        lists + intermediate.footprint() + vertex.footprint() + tessellation.footprint() + geometry.footprint()
+        let stages = vertex.footprint() + tessellation.footprint() + geometry.footprint() + mesh.footprint();
+        lists + intermediate.footprint() + stages
     }
 }
 
@@ -142,7 +147,7 @@ impl Stages {
     ///
     /// As for [`Workspace::run`].
     unsafe fn shade(&mut self, job: &Job, chunk: &Chunk, output: &mut Output) -> Result<(), Cancelled> {
-        let Self { caller, window, list, intermediate, vertex, tessellation, geometry } = self;
+        let Self { caller, window, list, intermediate, vertex, tessellation, geometry, .. } = self;
         let shaders = job.state.shaders;
 
         // Assembly lists the indices of whole primitives. `PrimitiveId` counts them from the start of each instance.

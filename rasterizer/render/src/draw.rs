@@ -90,8 +90,7 @@ impl<'a> SmallDraw<'a> {
 impl DrawCall<'_> {
     /// Whether any of its shaders writes to a buffer or an image.
     pub fn writes_memory(&self) -> bool {
-        let swrast_geometry::Shaders { vertex, tessellation, geometry } = self.geometry.shaders;
-        let mut early = [vertex].into_iter().chain(tessellation.into_iter().flatten()).chain(geometry);
+        let mut early = self.geometry.shaders.all();
         early.any(|it| it.info().writes_memory) || self.render.fragment.is_some_and(|it| it.info().writes_memory)
     }
 

@@ -140,6 +140,7 @@ pub(crate) fn vk_create_query_pool(_: &Device, info: &vk::QueryPoolCreateInfo, o
             QueryKind::Stream(&[StreamCounter::Written, StreamCounter::Needed])
         }
         vk::QueryType::PRIMITIVES_GENERATED_EXT => QueryKind::Stream(&[StreamCounter::Generated]),
+        vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => QueryKind::Stream(&[StreamCounter::Meshed]),
         other => property(other).map(|_| QueryKind::Structure)?,
     };
     let count = info.query_count as usize;

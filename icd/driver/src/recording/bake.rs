@@ -9,7 +9,7 @@ use swrast_state::checks::UsedOutputs;
 use swrast_state::descriptor::Resources;
 use swrast_state::raster::MAX_VIEWPORTS;
 use swrast_state::shader::Stage;
-use swrast_state::vertex::{Draw, VertexBuffer};
+use swrast_state::vertex::{Assembly, Draw, Topology, VertexBuffer};
 
 use super::attachment::ColorAttachment;
 use crate::abi::*;
@@ -155,7 +155,8 @@ impl<'a> Baker<'a, '_> {
 
     fn note_routines(&self, shaders: &Shaders, fragment: Option<&FragmentRoutine>, name: Option<&str>) {
         let routines = [
-            (Stage::Vertex, Some(shaders.vertex.code())),
+            (Stage::Task, shaders.task.map(|routine| routine.code())),
+            (if shaders.mesh().is_some() { Stage::Mesh } else { Stage::Vertex }, Some(shaders.vertex.code())),
             (Stage::TessellationControl, shaders.tessellation.map(|[control, _]| control.code())),
             (Stage::TessellationEvaluation, shaders.tessellation.map(|[_, evaluation]| evaluation.code())),
             (Stage::Geometry, shaders.geometry.map(|routine| routine.code())),
@@ -182,9 +183,13 @@ impl<'a> Baker<'a, '_> {
         };
         let shaders = match kept(Fields::ATTRIBUTES) {
             Some(kept) => kept.shaders,
+            None if let Some(mesh) = routine(Stage::Mesh)? => {
+                Shaders { task: routine(Stage::Task)?, vertex: mesh, tessellation: None, geometry: None }
+            }
             None => Shaders {
+                task: None,
                 vertex: routine(Stage::Vertex)?
-                    .ok_or_else(|| Error::new(vk::Result::ERROR_UNKNOWN, "a draw has no vertex shader"))?,
+                    .ok_or_else(|| Error::new(vk::Result::ERROR_UNKNOWN, "a draw has no vertex or mesh shader"))?,
                 tessellation: routine(Stage::TessellationControl)?
                     .zip(routine(Stage::TessellationEvaluation)?)
                     .map(Into::into),
@@ -205,8 +210,12 @@ impl<'a> Baker<'a, '_> {
             Some(kept) => kept.vertex_buffers,
             None => self.arena.slice(state.divisors.iter().enumerate().map(vertex_buffer)),
         };
+        let mut assembly = state.assembly();
+        if shaders.mesh().is_some() {
+            let provoking_vertex = assembly.provoking_vertex;
+            assembly = Assembly { topology: Topology::PointList, provoking_vertex, ..Assembly::default() };
+        }
         // Feedback and statistics are known only when the draw runs.
-        let assembly = state.assembly();
         Ok(self.arena.value(GeometryState { shaders, vertex_buffers, assembly, feedback: None, statistics: None }))
     }
 

@@ -122,9 +122,12 @@ impl GraphicsPipeline {
         parts: Parts,
         stages: &[vk::PipelineShaderStageCreateInfo],
     ) -> AttachmentFormats {
+        // With a mesh shader the spec ignores the vertex input interface.
+        let has_mesh = self.pre_raster[Stage::Mesh as usize].is_some()
+            || stages.iter().any(|info| info.stage == vk::ShaderStageFlags::MESH_EXT);
         // SAFETY: `info` is valid, so its dynamic states are readable.
         let mut reader = unsafe { Reader::new(info, &mut self.state, &mut self.fixed) };
-        if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
+        if parts.contains(Parts::VERTEX_INPUT_INTERFACE) && !has_mesh {
             // SAFETY: the info describes this part.
             unsafe { reader.vertex_input() };
         }

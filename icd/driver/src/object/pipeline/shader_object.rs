@@ -125,7 +125,7 @@ pub(crate) unsafe fn vk_create_shaders_ext(
     // 08879). They form one chain from the last stage to the first, and every other shader is a chain by itself.
     let is_linked = |index: usize| infos[index].flags.contains(vk::ShaderCreateFlagsEXT::LINK_STAGE);
     let mut order = Vec::from_iter(0..infos.len());
-    order.sort_by_key(|&index| std::cmp::Reverse(infos[index].stage.as_raw()));
+    order.sort_by_key(|&index| std::cmp::Reverse(module::stage(infos[index].stage).ok()));
     let feeds = |&next: &usize, &index: &usize| {
         is_linked(next) && is_linked(index) && infos[index].next_stage == infos[next].stage
     };

@@ -1,12 +1,21 @@
 //! The draw commands.
 
 use swrast_render::SmallDraw;
+use swrast_state::mesh::Grid;
 use swrast_state::vertex::Draw;
 
 use crate::abi::*;
 use crate::execution::{Command, Indirect};
 use crate::object::buffer::Buffer;
 use crate::recording::recorder::Recorder;
+
+/// Which structure an indirect command reads for each draw.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Parameters {
+    Plain,
+    Indexed,
+    MeshTasks,
+}
 
 /// How many draws an indirect command makes, and how far apart their parameters are.
 #[derive(Clone, Copy)]
@@ -32,9 +41,9 @@ impl<'a> Recorder<'a> {
 
     /// # Safety
     /// When the command runs, the buffers hold the count and that many sets of parameters.
-    unsafe fn draw_indirect(&mut self, indexed: bool, parameters: Indirect, series: Series) {
+    unsafe fn draw_indirect(&mut self, kind: Parameters, parameters: Indirect, series: Series) {
         let Some(state) = self.draw_state() else { return };
-        let indices = indexed.then_some(self.recording.index_buffer);
+        let indices = (kind == Parameters::Indexed).then_some(self.recording.index_buffer);
         self.record(move |executor| {
             // SAFETY: when commands run, the count's buffer is bound and has a word there.
             let count = series.count.map_or(u32::MAX, |count| unsafe { count.read(0) });
@@ -43,7 +52,11 @@ impl<'a> Recorder<'a> {
                 let offset = draw_index as usize * series.stride as usize;
                 // SAFETY: when commands run, the buffer is bound and has parameters for each draw below both counts.
                 let draw = unsafe {
-                    if indexed { indexed_draw(parameters.read(offset)) } else { plain_draw(parameters.read(offset)) }
+                    match kind {
+                        Parameters::Plain => plain_draw(parameters.read(offset)),
+                        Parameters::Indexed => indexed_draw(parameters.read(offset)),
+                        Parameters::MeshTasks => Draw::of_workgroups(parameters.read::<Grid>(offset), 0),
+                    }
                 };
                 executor.draw(&state.call(Draw { indices, draw_index, ..draw }));
             }
@@ -124,7 +137,9 @@ pub(crate) unsafe fn vk_cmd_draw_indirect(
     stride: u32,
 ) {
     // SAFETY: valid usage keeps the buffer bound, with room for `max_count` sets of parameters.
-    unsafe { cb.draw_indirect(false, Indirect::new(buffer, offset), Series { count: None, max_count, stride }) }
+    unsafe {
+        cb.draw_indirect(Parameters::Plain, Indirect::new(buffer, offset), Series { count: None, max_count, stride })
+    }
 }
 
 pub(crate) unsafe fn vk_cmd_draw_indexed_indirect(
@@ -135,7 +150,9 @@ pub(crate) unsafe fn vk_cmd_draw_indexed_indirect(
     stride: u32,
 ) {
     // SAFETY: valid usage keeps the buffer bound, with room for `max_count` sets of parameters.
-    unsafe { cb.draw_indirect(true, Indirect::new(buffer, offset), Series { count: None, max_count, stride }) }
+    unsafe {
+        cb.draw_indirect(Parameters::Indexed, Indirect::new(buffer, offset), Series { count: None, max_count, stride })
+    }
 }
 
 pub(crate) unsafe fn vk_cmd_draw_indirect_count(
@@ -150,7 +167,7 @@ pub(crate) unsafe fn vk_cmd_draw_indirect_count(
     let series = Series { count: Some(Indirect::new(count_buffer, count_offset)), max_count, stride };
     // SAFETY: valid usage keeps both buffers bound, with a word for the count and room for that many sets of
     // parameters.
-    unsafe { cb.draw_indirect(false, Indirect::new(buffer, offset), series) }
+    unsafe { cb.draw_indirect(Parameters::Plain, Indirect::new(buffer, offset), series) }
 }
 
 pub(crate) unsafe fn vk_cmd_draw_indexed_indirect_count(
@@ -165,7 +182,7 @@ pub(crate) unsafe fn vk_cmd_draw_indexed_indirect_count(
     let series = Series { count: Some(Indirect::new(count_buffer, count_offset)), max_count, stride };
     // SAFETY: valid usage keeps both buffers bound, with a word for the count and room for that many sets of
     // parameters.
-    unsafe { cb.draw_indirect(true, Indirect::new(buffer, offset), series) }
+    unsafe { cb.draw_indirect(Parameters::Indexed, Indirect::new(buffer, offset), series) }
 }
 
 pub(crate) unsafe fn vk_cmd_draw_indirect_byte_count_ext(
@@ -186,4 +203,35 @@ pub(crate) unsafe fn vk_cmd_draw_indirect_byte_count_ext(
         executor.draw(&state.call(Draw { count, first_instance, instance_count, ..Draw::default() }));
         Ok(())
     });
+}
+
+pub(crate) fn vk_cmd_draw_mesh_tasks_ext(cb: &mut Recorder, x: u32, y: u32, z: u32) {
+    cb.draw(Draw::of_workgroups(Grid([x, y, z]), 0));
+}
+
+pub(crate) unsafe fn vk_cmd_draw_mesh_tasks_indirect_ext(
+    cb: &mut Recorder,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    max_count: u32,
+    stride: u32,
+) {
+    let series = Series { count: None, max_count, stride };
+    // SAFETY: valid usage keeps the buffer bound, with room for `max_count` sets of parameters.
+    unsafe { cb.draw_indirect(Parameters::MeshTasks, Indirect::new(buffer, offset), series) }
+}
+
+pub(crate) unsafe fn vk_cmd_draw_mesh_tasks_indirect_count_ext(
+    cb: &mut Recorder,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    count_buffer: &Buffer,
+    count_offset: vk::DeviceSize,
+    max_count: u32,
+    stride: u32,
+) {
+    let series = Series { count: Some(Indirect::new(count_buffer, count_offset)), max_count, stride };
+    // SAFETY: valid usage keeps both buffers bound, with a word for the count and room for that many sets of
+    // parameters.
+    unsafe { cb.draw_indirect(Parameters::MeshTasks, Indirect::new(buffer, offset), series) }
 }
