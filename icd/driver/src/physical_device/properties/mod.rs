@@ -95,7 +95,10 @@ pub(crate) unsafe fn vk_get_physical_device_properties2(
 fn properties() -> BaseProperties {
     use vk::{ResolveModeFlags as Resolve, SubgroupFeatureFlags as Subgroup};
     let [major, minor, subminor, patch] = swrast_settings::get().conformance_version;
-    let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
+    let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS
+        | vk::ShaderStageFlags::COMPUTE
+        | vk::ShaderStageFlags::TASK_EXT
+        | vk::ShaderStageFlags::MESH_EXT;
     let stencil_resolves = Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX;
     let robust_buffers = vk::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2;
     let inline_blocks = 32;
@@ -192,7 +195,7 @@ fn properties() -> BaseProperties {
             | Subgroup::ROTATE
             | Subgroup::ROTATE_CLUSTERED,
         subgroup_quad_operations_in_all_stages: true,
-        mesh_and_task_shader_derivatives: false,
+        mesh_and_task_shader_derivatives: true,
 
         // Arithmetic
         denorm_behavior_independence: vk::ShaderFloatControlsIndependence::ALL,
