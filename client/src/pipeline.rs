@@ -35,7 +35,7 @@ impl Pipeline {
         self.layout
     }
 
-    fn new(
+    pub(crate) fn new(
         layout: &Object<vk::PipelineLayout>,
         bind_point: vk::PipelineBindPoint,
         created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
@@ -48,7 +48,7 @@ impl Pipeline {
 }
 
 /// What a shader stage's create info points to.
-struct StageParts {
+pub(crate) struct StageParts {
     stage: Stage,
     module: Object<vk::ShaderModule>,
     entries: Vec<vk::SpecializationMapEntry>,
@@ -56,7 +56,7 @@ struct StageParts {
 }
 
 impl StageParts {
-    fn new(gpu: &Gpu, shader: &Shader) -> Result<Self> {
+    pub(crate) fn new(gpu: &Gpu, shader: &Shader) -> Result<Self> {
         let entry = |(index, &(constant_id, _)): (u32, &(u32, u32))| vk::SpecializationMapEntry {
             constant_id,
             offset: 4 * index,
@@ -70,11 +70,14 @@ impl StageParts {
         })
     }
 
-    fn specialization(&self) -> vk::SpecializationInfo<'_> {
+    pub(crate) fn specialization(&self) -> vk::SpecializationInfo<'_> {
         vk::SpecializationInfo::default().map_entries(&self.entries).data(bytemuck::cast_slice(&self.values))
     }
 
-    fn info<'a>(&self, specialization: &'a vk::SpecializationInfo<'a>) -> vk::PipelineShaderStageCreateInfo<'a> {
+    pub(crate) fn info<'a>(
+        &self,
+        specialization: &'a vk::SpecializationInfo<'a>,
+    ) -> vk::PipelineShaderStageCreateInfo<'a> {
         let info = vk::PipelineShaderStageCreateInfo::default()
             .stage(self.stage.flag())
             .module(self.module.handle())

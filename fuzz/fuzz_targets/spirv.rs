@@ -44,6 +44,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         specialization: Specialization::default(),
         layout: layout(),
         view_index_from_device_index: false,
+        subgroup_size: Default::default(),
         checks: Checks { bounds: is_checked(0), races: is_checked(1), undefined: is_checked(2) },
         reproducible: is_checked(3),
         code: Code { words: words.into(), digest: [0; 32] },

@@ -63,7 +63,7 @@ impl Backend {
     }
 
     fn optimize(&self, name: &str, function: Function) -> Result<Function, Error> {
-        let _claim = room::claim(function.value_count(), OPTIMIZER_BYTES_PER_VALUE)?;
+        let _claim = room::claim(function.value_count_in_step(), OPTIMIZER_BYTES_PER_VALUE)?;
         let mut first_fault = None;
         let mut observe = |pass: Pass, function: &Function| {
             if self.dumps.passes {

@@ -40,7 +40,18 @@ impl<I> Routine<I> {
     #[inline]
     pub unsafe fn call(&self, scratch: &mut Scratch, params: [u64; PARAMS]) {
         // SAFETY: passed on to the caller.
-        unsafe { self.code.call(scratch, params) }
+        unsafe { self.code.call(scratch, params, false) }
+    }
+
+    /// Runs the routine from a helper of another one. It gets a stack of its own, so such calls may nest deeply.
+    ///
+    /// # Safety
+    /// As for [`Routine::call`].
+    pub unsafe fn call_from_helper(&self, scratch: &mut Scratch, params: [u64; PARAMS]) {
+        // Helpers run in the flush mode.
+        let _mode = swrast_platform::FloatGuard::enter();
+        // SAFETY: passed on to the caller.
+        unsafe { self.code.call(scratch, params, true) }
     }
 }
 

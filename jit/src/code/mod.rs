@@ -105,11 +105,13 @@ impl Code {
         }
     }
 
+    /// `is_nested` says that another routine is waiting for this one.
+    ///
     /// # Safety
     /// The parameters must be what the function expects.
     #[inline]
-    pub(crate) unsafe fn call(&self, scratch: &mut Scratch, params: [u64; PARAMS]) {
-        let own_stack = if self.stack_bytes > SMALL_FRAME { self.stack_bytes + HELPER_STACK } else { 0 };
+    pub(crate) unsafe fn call(&self, scratch: &mut Scratch, params: [u64; PARAMS], is_nested: bool) {
+        let own_stack = if is_nested || self.stack_bytes > SMALL_FRAME { self.stack_bytes + HELPER_STACK } else { 0 };
         let size = (self.scratch_bytes + own_stack).next_multiple_of(align_of::<Header>());
         let header = scratch.reserve(size);
         // SAFETY: scratch memory starts with a header.

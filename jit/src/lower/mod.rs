@@ -159,6 +159,7 @@ impl Lowerer<'_> {
             Op::StoreLocal(slot) => self.store_local(value, slot),
             Op::Call { uniforms, .. } => self.call(value, uniforms.into()),
             Op::Fence(fence) if fence.reaches_other_threads() => self.simd.fence(),
+            Op::OfPart => unreachable!("the optimiser has joined the parts"),
             Op::Barrier => self.barrier(),
             Op::Save => self.save(value),
             Op::Restore => self.restore(value),

@@ -81,7 +81,7 @@ pub fn program_after(b: Builder, seed: u64, order: Order) -> (Function, Vec<u8>)
         }
         .body();
     });
-    (if paired { b.finish().with_paired_subgroups() } else { b.finish() }, memory)
+    (if paired { b.finish().with_subgroups(swrast_ir::InStep::Paired) } else { b.finish() }, memory)
 }
 
 impl Generator<'_> {

@@ -90,19 +90,36 @@ pub struct Function {
     /// Where each table that was added starts.
     table_starts: FxHashMap<Box<[u32]>, usize>,
     pub(crate) depth: usize,
-    pub(crate) pairs_subgroups: bool,
+    pub(crate) in_step: InStep,
     pub(crate) denormals: Denormals,
     pub(crate) flushing: Flushing,
+}
+
+/// How many subgroups share their control flow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InStep {
+    /// Each runs by itself.
+    #[default]
+    Alone,
+    /// Two, in each subgroup loop that has an even number. Their accesses to memory then interleave.
+    Paired,
+    /// Two, four or eight are the parts of one wider subgroup: all have made an access before any makes a later one
+    /// that could tell. Each subgroup loop must have a multiple of that number.
+    Joined(u32),
 }
 
 impl Function {
     /// The outermost region.
     pub const BODY: Region = Region(0);
 
-    /// Asks the optimiser to run subgroups two at a time, in each subgroup loop that has an even number of them. Their
-    /// accesses to memory then interleave.
-    pub fn with_paired_subgroups(self) -> Function {
-        Function { pairs_subgroups: true, ..self }
+    /// Asks the optimiser to run the subgroups of each subgroup loop in step.
+    pub fn with_subgroups(self, in_step: InStep) -> Function {
+        Function { in_step, ..self }
+    }
+
+    /// The number of values that the function may have once its subgroups run in step.
+    pub fn value_count_in_step(&self) -> usize {
+        self.value_count() * if let InStep::Joined(parts) = self.in_step { parts as usize } else { 1 }
     }
 
     /// The instruction that defines a value.

@@ -5,7 +5,7 @@ use strum::EnumString;
 
 use crate::{Fence, Packed};
 
-/// The number of invocations that run together, which is also the subgroup size.
+/// The number of invocations that run together. They are a subgroup, unless several are joined into a wider one.
 pub const LANES: usize = 8;
 /// The number of 64-bit parameters of every routine.
 pub const PARAMS: usize = 4;
@@ -365,6 +365,9 @@ pub enum Op {
     QuadSwizzle([u8; 4]),
     /// The first argument in lanes 0 to 3, the second in lanes 4 to 7.
     Halves,
+    /// The first argument as it is in the same lane of another part of a [joined](crate::InStep::Joined) subgroup. The
+    /// second, which is uniform, names that part, modulo their number.
+    OfPart,
     /// Reads memory.
     Load(Access),
     /// Writes memory. Where lanes overlap, the highest wins.
@@ -419,7 +422,7 @@ impl Op {
     /// Whether the result depends on the arguments alone.
     pub fn is_pure(self) -> bool {
         use Op::*;
-        matches!(self, Unary(_) | Binary(_) | Fma | Select | Ballot | Shuffle | QuadSwizzle(_) | Halves)
+        matches!(self, Unary(_) | Binary(_) | Fma | Select | Ballot | Shuffle | QuadSwizzle(_) | Halves | OfPart)
     }
 
     /// Whether the instruction must run even if nothing uses its results.

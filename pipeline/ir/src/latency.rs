@@ -95,7 +95,7 @@ impl Schedule<'_> {
 }
 
 impl Function {
-    /// Whether the function would gain from [`Function::with_paired_subgroups`]: most of its time goes to loops that
+    /// Whether the function would gain from [pairs](crate::InStep::Paired): most of its time goes to loops that
     /// leave the CPU idle for half of it or so, and it has no atomics, whose order pairing would change.
     pub fn waits_on_latency(&self) -> bool {
         if self.value_count() > LARGEST || self.depth() > DEEPEST {

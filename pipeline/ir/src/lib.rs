@@ -28,7 +28,7 @@ pub use builder::{Builder, Operand, Pointer, Var};
 pub use evaluate::evaluate;
 pub use fence::{Fence, Ordering, Scope, StorageClasses};
 pub use float::{Denormals, Flushing};
-pub use function::{Edge, Function, Loop, Node};
+pub use function::{Edge, Function, InStep, Loop, Node};
 pub use inst::*;
 pub use packed::Packed;
 pub use passes::{Pass, optimize};

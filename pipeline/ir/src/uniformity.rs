@@ -107,8 +107,8 @@ struct Analysis<'a> {
     sweeps: u32,
     position: u32,
     changed: bool,
-    /// Whether the lanes are those of several subgroups that run in step.
-    across_subgroups: bool,
+    /// If the lanes are those of several subgroups that run in step, what holds within each.
+    within_subgroups: Option<&'a Uniformity>,
 }
 
 fn users(function: &Function) -> Vec<Values> {
@@ -128,15 +128,15 @@ fn users(function: &Function) -> Vec<Values> {
 impl Uniformity {
     /// Analyses an optimised function.
     pub fn new(function: &Function) -> Uniformity {
-        Uniformity::analyse(function, false)
+        Uniformity::analyse(function, None)
     }
 
     /// The same for subgroups that run in step: a value is uniform only if it is the same in all of them.
-    pub(crate) fn across_subgroups(function: &Function) -> Uniformity {
-        Uniformity::analyse(function, true)
+    pub(crate) fn across_subgroups(function: &Function, within: &Uniformity) -> Uniformity {
+        Uniformity::analyse(function, Some(within))
     }
 
-    fn analyse(function: &Function, across_subgroups: bool) -> Uniformity {
+    fn analyse(function: &Function, within_subgroups: Option<&Uniformity>) -> Uniformity {
         let global = |inst: &Inst| match inst.op {
             Op::Const(bits) => Some(Fact { zeros: (bits.trailing_zeros() as u8).min(MAX_ZEROS), ..UNIFORM }),
             Op::LaneIndex => Some(Fact { class: Class::Affine(1), zeros: MAX_ZEROS }),
@@ -161,7 +161,7 @@ impl Uniformity {
             sweeps: 0,
             position: 0,
             changed: true,
-            across_subgroups,
+            within_subgroups,
         };
         while std::mem::take(&mut analysis.changed) {
             if analysis.sweeps == PLAIN_SWEEPS {
@@ -252,7 +252,7 @@ impl Analysis<'_> {
                 Node::If { condition, body } => self.region(body, self.result.class(condition) != Class::Uniform),
                 Node::Loop(ref inner) => self.repeat(inner),
                 Node::Subgroups { index, body, .. } => {
-                    self.merge(index, if self.across_subgroups { VARYING } else { UNIFORM });
+                    self.merge(index, if self.within_subgroups.is_some() { VARYING } else { UNIFORM });
                     self.region(body, false);
                 }
                 Node::Jump { label, edge } => self.jump(label, function.args(edge)),
@@ -323,8 +323,12 @@ impl Analysis<'_> {
             }
             Op::Save | Op::Restore => arg(0),
             Op::Select if arg(0).class == Class::Uniform => arg(1).join(arg(2)),
-            Op::Ballot | Op::Shuffle if self.across_subgroups && !all_uniform => VARYING,
+            Op::Ballot | Op::Shuffle if self.within_subgroups.is_some() && !all_uniform => VARYING,
             Op::Ballot => UNIFORM,
+            Op::OfPart => {
+                let own = self.within_subgroups.unwrap_or(&self.result).class(inst.args[0]);
+                if own == Class::Uniform && arg(1).class == Class::Uniform { UNIFORM } else { VARYING }
+            }
             Op::Shuffle if arg(0).class == Class::Uniform || arg(1).class == Class::Uniform => UNIFORM,
             Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::QuadSwizzle(_) | Op::Load(_) if all_uniform => UNIFORM,
             _ => VARYING,

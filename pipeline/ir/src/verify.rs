@@ -149,7 +149,7 @@ fn well_typed(function: &Function, inst: &Inst) -> bool {
         (Op::Call { uniforms, .. }, [I64, rest @ ..]) => rest[uniforms.into()..].iter().all(|ty| ty.words() == 1),
         (Op::Active | Op::Barrier | Op::Fence(_) | Op::Forget(_), [])
         | (Op::Ballot, [Bool])
-        | (Op::Shuffle, [_, I32])
+        | (Op::Shuffle | Op::OfPart, [_, I32])
         | (Op::QuadLoad(_), [I64, I64])
         | (Op::QuadStore(..), [I64, I32 | F32, Bool])
         | (Op::LoadLocal(_) | Op::StoreLocal(_), [I32, ..]) => true,

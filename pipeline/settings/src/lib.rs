@@ -8,6 +8,7 @@ pub mod job;
 pub mod log;
 mod optimization;
 mod parse;
+mod subgroup_size;
 
 use std::fmt::Display;
 use std::num::{NonZeroU64, NonZeroUsize};
@@ -19,6 +20,7 @@ use once_cell::race::OnceBox;
 use finding::Check;
 pub use frames::FrameList;
 pub use optimization::Optimization;
+pub use subgroup_size::SubgroupSize;
 
 /// Everything that the environment can change. `docs/settings.md` describes each variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +31,8 @@ pub struct Settings {
     pub avx2: bool,
     /// `SWRAST_OPTIMIZE`: whether the driver uses each [`Optimization`].
     pub optimize: bool,
+    /// `SWRAST_SUBGROUP_SIZE`: the size of a subgroup where a shader asks for none.
+    pub subgroup_size: SubgroupSize,
     /// `SWRAST_CACHE`: the directory of the code cache, if there is one.
     pub cache: Option<PathBuf>,
     /// `SWRAST_DEBUG`: what to dump for each compiled routine.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::finding::Check;
-use crate::{Dumps, FrameList, Reports, Settings};
+use crate::{Dumps, FrameList, Reports, Settings, SubgroupSize};
 
 const MAX_THREADS: usize = 1024;
 
@@ -62,6 +62,9 @@ impl Settings {
             threads: threads.unwrap_or_else(swrast_platform::thread::allowed_cpus),
             avx2: reader.value("SWRAST_AVX2", "on or off", switch).unwrap_or(true),
             optimize: reader.value("SWRAST_OPTIMIZE", "on or off", switch).unwrap_or(true),
+            subgroup_size: reader
+                .value("SWRAST_SUBGROUP_SIZE", "8, 16, 32 or 64", |text| SubgroupSize::new(text.parse().ok()?))
+                .unwrap_or_default(),
             cache: reader.cache(),
             check_bounds: reader.reports(Check::Bounds),
             check_races: reader.reports(Check::Races),

@@ -20,7 +20,7 @@ pub use error::{Error, ErrorKind, Place, Result};
 pub use limits::Limit;
 pub use reflection::*;
 pub use report::{Report, check_helper};
-pub use stage::{Environment, InterpolateAt, StageIo};
+pub use stage::{Environment, InterpolateAt, RayInvocation, StageIo};
 
 use swrast_ir::Builder;
 use swrast_state::shader::Shader;
@@ -40,7 +40,7 @@ impl<'a> EntryPoint<'a> {
     /// Reads a module and selects an entry point.
     pub fn load(shader: &'a Shader) -> Result<Self> {
         let _claim = swrast_ir::room::claim(shader.code.words.len(), limits::BYTES_PER_WORD)?;
-        let module = Module::read(&shader.code.words, &shader.specialization)?;
+        let module = Module::read(&shader.code.words, &shader.specialization, shader.subgroup_size)?;
         let analysis = Analysis::new(&module, shader)?;
         Ok(Self { shader, module, analysis })
     }

@@ -26,6 +26,12 @@ pub enum Storage {
     WorkgroupBlock,
     /// The payload that a task shader hands to its mesh shaders.
     TaskPayload,
+    /// A shader's own copy of a ray's payload, of callable data or of hit attributes.
+    Payload,
+    /// Those on their way from one shader to another.
+    InTransit,
+    /// The data of a record in the shader binding table.
+    ShaderRecord,
     /// Push constants.
     PushConstant,
     /// A uniform buffer that is valid whether or not the shader reads it, or an inline uniform block.
@@ -117,7 +123,8 @@ impl Storage {
     pub fn policy(self, stage: Stage) -> Policy {
         use {Layout::*, Memory::*, OutOfBounds::*, Writers::*};
         let (home, layout, writers, out_of_bounds) = match self {
-            Self::Invocation => (Home::Slot, Interleaved, All, Confined),
+            Self::Invocation | Self::Payload => (Home::Slot, Interleaved, All, Confined),
+            Self::InTransit => (Home::Memory(Exclusive), Packed, All, Discarded),
             Self::ConstantArray => (Home::Memory(Constant), Packed, Nobody, Discarded),
             Self::Input => (Home::Stage, Interleaved, Nobody, Confined),
             Self::Output if matches!(stage, Stage::TessellationControl | Stage::Mesh) => {
@@ -129,7 +136,7 @@ impl Storage {
             Self::TaskPayload if stage == Stage::Task => (Home::Memory(Exclusive), Packed, All, Discarded),
             Self::TaskPayload => (Home::Memory(ReadOnly), Packed, Nobody, Discarded),
             Self::PushConstant | Self::UniformBuffer => (Home::Memory(Constant), Explicit, Nobody, Discarded),
-            Self::ReadOnlyBuffer => (Home::Memory(ReadOnly), Explicit, Nobody, Discarded),
+            Self::ReadOnlyBuffer | Self::ShaderRecord => (Home::Memory(ReadOnly), Explicit, Nobody, Discarded),
             Self::StorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Discarded),
             Self::PartialSums => (Home::Memory(Exclusive), Explicit, NoHelpers, Discarded),
             Self::Image => (Home::Memory(Shared), Packed, NoHelpers, Discarded),
@@ -154,6 +161,12 @@ impl Storage {
             StorageClass::Output => Self::Output,
             StorageClass::Workgroup => Self::Workgroup,
             StorageClass::TaskPayloadWorkgroupEXT => Self::TaskPayload,
+            StorageClass::RayPayloadKHR
+            | StorageClass::IncomingRayPayloadKHR
+            | StorageClass::CallableDataKHR
+            | StorageClass::IncomingCallableDataKHR
+            | StorageClass::HitAttributeKHR => Self::Payload,
+            StorageClass::ShaderRecordBufferKHR => Self::ShaderRecord,
             StorageClass::PushConstant => Self::PushConstant,
             StorageClass::Uniform => Self::UniformBuffer,
             StorageClass::StorageBuffer => Self::StorageBuffer,

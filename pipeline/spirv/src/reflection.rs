@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use swrast_state::footprint::Footprint;
 use swrast_state::layout::{DescriptorPlace, MemoryPath};
+use swrast_state::shader::SubgroupSize;
 use swrast_state::vertex::VertexLayout;
 
 /// The facts about one specialised entry point.
@@ -22,6 +23,10 @@ pub struct Reflection {
     pub outputs: Vec<InterfaceWord>,
     /// The bytes that [`Environment::workgroup_memory`](crate::Environment::workgroup_memory) must have, padding included.
     pub workgroup_memory_size: u32,
+    /// The invocations that must run in step. Above eight, the stage has to [join](swrast_ir::InStep::Joined) them.
+    pub joined_size: SubgroupSize,
+    /// The bytes of the largest payload with which it traces a ray or calls a shader, if it does either.
+    pub payload_size: Option<u32>,
     /// Whether the stage must zero the workgroup memory before each workgroup starts.
     pub zero_workgroup_memory: bool,
     /// The bytes of a task or mesh shader's payload.
@@ -181,6 +186,10 @@ pub struct Uses {
     pub loops: bool,
     /// It has subgroup operations or built-ins.
     pub subgroups: bool,
+    /// It has a control barrier for the subgroup.
+    pub subgroup_barriers: bool,
+    /// It loads, stores or multiplies cooperative matrices.
+    pub matrices: bool,
     /// It reads input attachments.
     pub input_attachments: bool,
     /// It has an `InterpolateAt*` instruction.
@@ -310,6 +319,7 @@ pub enum BuiltIn {
     LocalInvocationId,
     GlobalInvocationId,
     LocalInvocationIndex,
+    /// The number of the eight lanes in their workgroup. The front end works out that of a wider subgroup.
     SubgroupId,
     /// The indices of a mesh's point, line or triangle.
     PrimitiveIndices,

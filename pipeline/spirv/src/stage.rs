@@ -1,6 +1,6 @@
 //! The contract between the front end and the routine that a stage builds around a shader.
 
-use swrast_ir::{Builder, Value};
+use swrast_ir::{Builder, Memory, Pointer, Type, Value, Values, Width};
 
 use crate::error::{Error, Result};
 use crate::reflection::InterfaceWord;
@@ -21,6 +21,30 @@ impl Environment {
     /// That of a stage with no workgroups.
     pub fn new(resources: Value) -> Self {
         Self { resources, workgroup_memory: None, partial_sums: None }
+    }
+}
+
+/// Where an invocation of a ray-tracing pipeline stands.
+#[derive(Clone, Copy)]
+pub struct RayInvocation {
+    /// The address of its [`Batch`](swrast_state::ray_pipeline::Batch).
+    pub batch: Value,
+    /// The number of its subgroup there.
+    pub subgroup: Value,
+    /// Its own number there.
+    pub position: Value,
+    /// Its [`Invocation`](swrast_state::ray_pipeline::Invocation).
+    pub record: Pointer,
+}
+
+impl RayInvocation {
+    /// Reads words of the record that do not change while the shader runs.
+    pub(crate) fn read_words(self, b: &Builder, field: usize, count: usize) -> Values {
+        let run = |first: usize| {
+            let start = Pointer { memory: Memory::ReadOnly, ..b.advance(self.record, field + 4 * first) };
+            b.load_vector(Type::I32, Width::W32, (count - first).min(4), start)
+        };
+        (0..count).step_by(4).flat_map(run).collect()
     }
 }
 
@@ -83,6 +107,11 @@ pub trait StageIo {
 
     /// Takes the `I32` operands of `OpEmitMeshTasksEXT` or `OpSetMeshOutputsEXT`.
     fn set_mesh_counts(&mut self, _b: &Builder, _counts: &[Value]) -> Result<()> {
+        Err(wrong_stage())
+    }
+
+    /// Where the invocation stands, in a stage of a ray-tracing pipeline.
+    fn ray_invocation(&self) -> Result<RayInvocation> {
         Err(wrong_stage())
     }
 

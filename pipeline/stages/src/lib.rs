@@ -8,5 +8,6 @@ mod components;
 pub mod compute;
 mod counted_loop;
 pub mod pre_raster;
+pub mod rays;
 
 pub use components::Components;

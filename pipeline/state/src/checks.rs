@@ -96,7 +96,8 @@ pub enum CheckHelper {
     /// a base address, and the size in the high half of the subgroup's number. Its rows are offsets and coordinates.
     Access,
     /// Tells it that a barrier has been passed. Its uniform arguments are the detector, the table of a
-    /// [`Barrier`](crate::races::Barrier), and the subgroup's number.
+    /// [`Barrier`](crate::races::Barrier), the subgroup's number and, if that is part of a wider one, the active lanes
+    /// of the whole.
     PassBarrier,
 }
 

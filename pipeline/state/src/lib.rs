@@ -15,6 +15,7 @@ pub mod mesh;
 pub mod pre_raster;
 pub mod races;
 pub mod raster;
+pub mod ray_pipeline;
 pub mod ray_query;
 pub mod sampler;
 pub mod shader;

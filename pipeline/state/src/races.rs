@@ -3,6 +3,7 @@
 //! Each description is a constant table of the routine: a word with its length in bytes, and then its postcard form.
 
 use serde::{Deserialize, Serialize};
+use swrast_settings::SubgroupSize;
 use swrast_settings::finding::Location;
 
 use crate::layout::MemoryPath;
@@ -82,6 +83,8 @@ pub struct Program {
     pub model: Model,
     /// The invocations of a workgroup in each dimension, in a compute shader.
     pub workgroup_size: [u32; 3],
+    /// The invocations that a subgroup can have. Calls are made, and numbered, for each eight of them.
+    pub subgroup_size: SubgroupSize,
     /// Whether each four lanes of a compute shader are a square of invocations.
     pub quads: bool,
     /// Whether lanes may tell each other what they have read, through subgroup operations.

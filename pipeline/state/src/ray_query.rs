@@ -26,6 +26,8 @@ bitflags::bitflags! {
         const NO_OPAQUE = 2;
         /// The first committed hit ends the search.
         const TERMINATE_ON_FIRST_HIT = 4;
+        /// In a pipeline, no closest-hit shader runs.
+        const SKIP_CLOSEST_HIT = 8;
         /// Back faces are missed.
         const CULL_BACK_FACING = 0x10;
         /// Front faces are missed.
@@ -114,6 +116,8 @@ pub struct Hit {
     pub instance: u32,
     /// The application's own number for the instance.
     pub custom_index: u32,
+    /// The instance's offset in the shader binding table.
+    pub record_offset: u32,
 }
 
 impl Hit {
@@ -176,8 +180,6 @@ pub struct Subject {
 /// What is looked up only when the shader asks for it. Without a hit it is all zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// The instance's offset in the shader binding table.
-    RecordOffset,
     /// The ray's origin in the instance's space.
     ObjectOrigin,
     /// Its direction there.
@@ -192,9 +194,9 @@ pub enum Detail {
 
 impl Detail {
     /// Every one, in order.
-    pub const ALL: [Self; 6] = {
+    pub const ALL: [Self; 5] = {
         use Detail::*;
-        [RecordOffset, ObjectOrigin, ObjectDirection, ObjectToWorld, WorldToObject, Positions]
+        [ObjectOrigin, ObjectDirection, ObjectToWorld, WorldToObject, Positions]
     };
     /// The words of the largest.
     pub const MAX_WORDS: usize = 12;

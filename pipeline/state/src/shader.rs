@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+pub use swrast_settings::SubgroupSize;
 
 use crate::checks::Checks;
 use crate::layout::PipelineLayout;
@@ -49,6 +50,8 @@ pub struct Shader {
     pub layout: PipelineLayout,
     /// Whether `ViewIndex` reads the device index, which is always 0, instead of the view.
     pub view_index_from_device_index: bool,
+    /// `SubgroupSize`.
+    pub subgroup_size: SubgroupSize,
     /// What the shader reports about itself.
     pub checks: Checks,
     /// Whether it is for a reproducible run.

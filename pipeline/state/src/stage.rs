@@ -46,6 +46,11 @@ impl Stage {
         matches!(self, Self::Task | Self::Mesh | Self::Compute)
     }
 
+    /// Whether it is a stage of ray-tracing pipelines.
+    pub fn is_of_ray_pipeline(self) -> bool {
+        self >= Self::RayGeneration
+    }
+
     /// The stage's name in messages.
     pub fn name(self) -> &'static str {
         match self {

@@ -43,6 +43,11 @@ impl<I: Send + Sync + 'static> Deferred<I> {
         while !self.is_done() && (self.try_run() || backlog.jobs.run_one()) {}
         self.outcome.wait().as_deref().map_err(Error::clone)
     }
+
+    /// [`Deferred::wait`] for a caller that keeps the routine.
+    pub fn share(&self, backlog: &Backlog) -> Result<Arc<Routine<I>>> {
+        self.wait(backlog).and_then(|_| self.outcome.wait().clone())
+    }
 }
 
 /// A [`Deferred`] of any kind.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use swrast_checks::RaceDetector;
 use swrast_compute::Dispatcher;
 use swrast_jit::Compiler;
+use swrast_launch::Launcher;
 use swrast_platform::Mutex;
 use swrast_render::Renderer;
 use swrast_state::cancellation::Cancellation;
@@ -29,6 +30,7 @@ pub(crate) struct DeviceState {
     pub cancellation: Cancellation,
     pub clock: Clock,
     pub dispatcher: Dispatcher,
+    pub launcher: Launcher,
     pub races: RaceDetector,
     /// Idle renderers, kept for their memory.
     pub renderers: Mutex<Vec<Renderer>>,

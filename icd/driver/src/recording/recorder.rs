@@ -9,7 +9,9 @@ use crate::device::Device;
 use crate::execution::{Arena, Command, Executor};
 use crate::object::pattern::Discard;
 use crate::object::pipeline::program::ComputeRoutine;
+use crate::object::pipeline::ray_tracing::RayPipeline;
 use crate::object::render_pass::instance::Instance;
+use crate::physical_device::properties::shaders::RAY_STAGES;
 
 /// What has been bound and set so far. Execution needs none of it.
 #[derive(Default)]
@@ -18,6 +20,8 @@ pub(super) struct Recording<'a> {
     pub graphics_bindings: Bindings<'a>,
     pub compute_bindings: Bindings<'a>,
     pub compute: Option<&'a ComputeRoutine>,
+    pub ray_bindings: Bindings<'a>,
+    pub rays: Option<&'a RayPipeline>,
     pub index_buffer: IndexBuffer,
     /// The address and size of each bound buffer.
     pub feedback_buffers: [(usize, u64); MAX_FEEDBACK_BUFFERS],
@@ -47,7 +51,8 @@ impl<'a> Recording<'a> {
     /// The bind points that any of these stages belongs to.
     pub fn bindings(&mut self, stages: vk::ShaderStageFlags) -> impl Iterator<Item = &mut Bindings<'a>> {
         let graphics = stages.intersects(GRAPHICS_STAGES).then_some(&mut self.graphics_bindings);
-        graphics.into_iter().chain(stages.contains(vk::ShaderStageFlags::COMPUTE).then_some(&mut self.compute_bindings))
+        let compute = stages.contains(vk::ShaderStageFlags::COMPUTE).then_some(&mut self.compute_bindings);
+        graphics.into_iter().chain(compute).chain(stages.intersects(RAY_STAGES).then_some(&mut self.ray_bindings))
     }
 }
 

@@ -155,6 +155,7 @@ fn a_dropped_output_leaves_the_record_and_the_code_unless_it_is_captured() -> Re
         specialization: Default::default(),
         layout: Default::default(),
         view_index_from_device_index: false,
+        subgroup_size: Default::default(),
         checks: Default::default(),
         reproducible: false,
     };

@@ -32,6 +32,11 @@ impl Builder {
         self.shuffle(value, self.lowest_bit(self.ballot(self.bool(true))))
     }
 
+    /// `value` as it is in the same lane of another part of a [joined](crate::InStep::Joined) subgroup.
+    pub fn of_part(&self, value: Value, part: impl Operand) -> Value {
+        self.emit(Op::OfPart, self.ty(value), &[value, part.with_type(self, Type::I32)])
+    }
+
     /// Lane `i` of each quad takes `value` from lane `pattern[i]` of that quad.
     pub fn quad_swizzle(&self, value: Value, pattern: [u8; 4]) -> Value {
         self.emit(Op::QuadSwizzle(pattern), self.ty(value), &[value])

@@ -165,6 +165,15 @@ impl Builder {
         value
     }
 
+    /// `value` again, but read anew if it has just come from a slot that has not changed since. Of many values that are
+    /// read together, each then needs a register only where it is used.
+    pub fn reloaded(&self, value: Value) -> Value {
+        let inst = self.definition(value);
+        let is_unchanged =
+            matches!(inst.op, Op::LoadLocal(slot) if self.emitter.borrow().is_unchanged_since(slot, value));
+        if is_unchanged { self.emit(inst.op, inst.ty, &inst.args) } else { value }
+    }
+
     /// Writes a slot at a word index.
     pub fn store_local(&self, slot: Slot, index: impl Operand, value: Value) {
         let index = index.with_type(self, Type::I32);

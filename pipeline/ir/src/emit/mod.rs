@@ -10,7 +10,10 @@ use rustc_hash::FxHashMap;
 use swrast_settings::Optimization;
 
 use self::regions::{Kind, Open};
-use crate::{Binary, Function, Inst, Memory, Node, Op, Region, Type, Value};
+use crate::{Binary, Function, Inst, Memory, Node, Op, Region, Slot, Type, Value};
+
+/// How far back the emitter looks for stores to a slot.
+const RECENT_VALUES: usize = 2048;
 
 /// Where an instruction goes that does not depend on the loop it is written in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,6 +82,13 @@ impl Emitter {
     pub fn is_within_loop(&self, value: Value, outer: usize) -> bool {
         // Regions are numbered as they open, so all that have opened since the loop did are inside it.
         self.loops.get(outer).is_some_and(|&level| self.home[value.index()] >= self.stack[level].region)
+    }
+
+    /// Whether a value of the current region is recent, and nothing has been written to a slot since.
+    pub fn is_unchanged_since(&self, slot: Slot, value: Value) -> bool {
+        let later = &self.function.insts[value.index()..];
+        let changes = |inst: &Inst| matches!(inst.op, Op::StoreLocal(it) | Op::Forget(it) if it == slot);
+        self.home[value.index()] == self.current() && later.len() < RECENT_VALUES && !later.iter().any(changes)
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {

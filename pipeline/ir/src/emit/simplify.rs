@@ -50,7 +50,7 @@ impl Emitter {
             }
             (Op::Select, &mut [condition, a, b]) => self.simplify_select(condition, a, b),
             (Op::Halves, &mut [a, b]) => (a == b).then_some(a),
-            (Op::Shuffle | Op::QuadSwizzle(_), &mut [a, ..]) => first.map(|_| a),
+            (Op::Shuffle | Op::QuadSwizzle(_) | Op::OfPart, &mut [a, ..]) => first.map(|_| a),
             (Op::Ballot, _) => first.map(|bit| self.constant(ty, bit * ((1 << crate::LANES) - 1))),
             _ => None,
         }

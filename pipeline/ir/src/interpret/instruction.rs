@@ -39,6 +39,7 @@ impl Subgroup<'_> {
             Op::QuadSwizzle(pattern) => {
                 results[0] = from_fn(|lane| args[0][(lane & 4) + usize::from(pattern[lane % 4])])
             }
+            Op::OfPart => unreachable!("subgroups are joined before they are interpreted"),
             Op::Halves => results[0] = from_fn(|lane| args[lane / 4][lane]),
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
                 self.access(machine, inst, access, &args, &mut results);

@@ -11,7 +11,7 @@ mod variables;
 
 use strum::{EnumIter, EnumString};
 
-use crate::Function;
+use crate::{Function, InStep};
 
 /// A rewriting of a function that changes none of its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, EnumIter)]
@@ -23,7 +23,7 @@ pub enum Pass {
     Promote,
     /// The same, and short counted loops are unrolled.
     Unroll,
-    /// Subgroups run two at a time.
+    /// Subgroups run in step, as the function asks.
     Pair,
     /// What the rules for NaNs and denormals need beyond a CPU's own arithmetic is spelled out. The passes above would
     /// take that for needless, so none of them may follow.
@@ -55,7 +55,7 @@ impl Pass {
 /// Gives whether a loop was unrolled.
 fn rebuild(function: &mut Function, unroll: bool) -> bool {
     let rebuilt = rebuild::rebuild(function, unroll);
-    *function = rebuilt.function;
+    *function = rebuilt.function.with_subgroups(function.in_step);
     dead_code::remove(function);
     rebuilt.unrolled
 }
@@ -63,7 +63,7 @@ fn rebuild(function: &mut Function, unroll: bool) -> bool {
 /// Takes a function as it comes from the builder through the passes up to [`Pass::Floats`]. Those after it are for the
 /// code generator to run. `observe` sees the function after each step.
 pub fn optimize(mut function: Function, mut observe: impl FnMut(Pass, &Function)) -> Function {
-    let pairs_subgroups = function.pairs_subgroups;
+    let in_step = function.in_step;
     let mut passes = Vec::new();
     for pass in [Pass::Scope, Pass::Promote] {
         pass.run(&mut function);
@@ -74,7 +74,7 @@ pub fn optimize(mut function: Function, mut observe: impl FnMut(Pass, &Function)
         passes.push(Pass::Promote);
     }
     observe(Pass::Unroll, &function);
-    if pairs_subgroups {
+    if in_step != InStep::Alone {
         passes.extend([Pass::Pair, Pass::Promote]);
     }
     for pass in passes.into_iter().chain([Pass::Floats]) {

@@ -191,7 +191,8 @@ impl<'a> Parser<'a> {
         match words.word()? {
             "denormals" => self.function.denormals = words.parse()?,
             "flushing" => self.function.flushing = words.parse()?,
-            "paired" => self.function.pairs_subgroups = true,
+            "paired" => self.function.in_step = crate::InStep::Paired,
+            "joined" => self.function.in_step = crate::InStep::Joined(words.parse()?),
             "slot" => {
                 let (name, slot) = (words.word()?, self.function.add_slot(words.parse()?));
                 self.slots.insert(name, slot);
@@ -269,6 +270,7 @@ impl<'a> Parser<'a> {
             "Active" => Op::Active,
             "Ballot" => Op::Ballot,
             "Shuffle" => Op::Shuffle,
+            "OfPart" => Op::OfPart,
             "Halves" => Op::Halves,
             "Barrier" => Op::Barrier,
             "Save" => Op::Save,

@@ -111,8 +111,10 @@ impl<'a> Names<'a> {
         if function.flushing != Flushing::default() {
             writeln!(out, "flushing {:?}", function.flushing)?;
         }
-        if function.pairs_subgroups {
-            writeln!(out, "paired")?;
+        match function.in_step {
+            crate::InStep::Alone => {}
+            crate::InStep::Paired => writeln!(out, "paired")?,
+            crate::InStep::Joined(parts) => writeln!(out, "joined {parts}")?,
         }
         let mut slots: Vec<_> = self.slots.iter().map(|(&slot, &number)| (number, slot)).collect();
         slots.sort_unstable();

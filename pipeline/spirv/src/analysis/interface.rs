@@ -108,6 +108,7 @@ impl Analysis {
                 Source::Stage(word) => {
                     uses.sample_shading |=
                         stage == Stage::Fragment && !variable.is_output && word.sampling == Sampling::Sample;
+                    uses.subgroups |= matches!(word.slot, Slot::BuiltIn { built_in: BuiltIn::SubgroupId, .. });
                     words.push(word);
                 }
                 Source::Computed(built_in, _) => uses.subgroups |= is_subgroup_built_in(built_in),
@@ -131,7 +132,7 @@ pub fn invocation_words(stage: Stage) -> Vec<(&'static str, Vec<InterfaceWord>)>
         Stage::TessellationEvaluation => &[("primitive", BuiltIn::PrimitiveId, 1)],
         Stage::Fragment => &[("pixel", BuiltIn::FragCoord, 2)],
         Stage::Task | Stage::Mesh | Stage::Compute => &[("invocation", BuiltIn::GlobalInvocationId, 3)],
-        _ => &[],
+        _ => &[("launch", BuiltIn::GlobalInvocationId, 3)],
     };
     built_ins
         .iter()
@@ -153,7 +154,7 @@ pub fn set_word_bit(slot: Slot) -> Option<u32> {
     }
 }
 
-fn built_in_word(built_in: BuiltIn, element: u32) -> InterfaceWord {
+pub fn built_in_word(built_in: BuiltIn, element: u32) -> InterfaceWord {
     InterfaceWord {
         slot: Slot::BuiltIn { built_in, element },
         kind: if built_in == BuiltIn::FragCoord { WordKind::Float } else { WordKind::Signed },
@@ -257,6 +258,7 @@ impl Walk<'_> {
             let slot = match decorations.built_in {
                 _ if !used && capture.is_none() => Err(Source::Absent),
                 Some(spirv::BuiltIn::ViewIndex) if self.shader.view_index_from_device_index => Err(Source::Absent),
+                Some(built_in) if self.shader.stage.is_of_ray_pipeline() => Err(Source::Computed(built_in, element)),
                 Some(built_in) => match stage_built_in(built_in) {
                     Some(built_in) if element < built_in.maximum_words() => Ok(Slot::BuiltIn { built_in, element }),
                     Some(_) => Err(Source::Absent),

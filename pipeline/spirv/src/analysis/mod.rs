@@ -14,7 +14,7 @@ mod usage;
 use rspirv::spirv::{ExecutionModel, StorageClass};
 use rustc_hash::FxHashMap;
 use swrast_settings::Optimization;
-use swrast_state::shader::{Shader, Stage};
+use swrast_state::shader::{Shader, Stage, SubgroupSize};
 
 use flow::Flow;
 use interface::InterfaceVariable;
@@ -52,6 +52,8 @@ pub struct Analysis {
     pub workgroup_storage: Storage,
     /// The bytes that the Workgroup variables take together.
     pub workgroup_variables_size: u32,
+    /// The offset in workgroup memory of the stage for cooperative matrices.
+    pub matrix_stage: u32,
     /// Present if the shader makes any check.
     pub debug_info: Option<DebugInfo>,
     /// Present if the shader is checked for races.
@@ -85,14 +87,16 @@ impl Analysis {
             }
             _ => Sums::default(),
         };
-        let races =
-            if shader.checks.races { RaceFacts::find(module, shader, &usage, function, &reachable)? } else { None };
+        // The detector follows one workgroup at a time, and so cannot follow shaders that call each other.
+        let is_watched = shader.checks.races && !shader.stage.is_of_ray_pipeline();
+        let races = if is_watched { RaceFacts::find(module, shader, &usage, function, &reachable)? } else { None };
         let mut analysis = Self {
             reflection: Reflection {
                 modes,
                 uses: usage.uses,
                 writes_memory: usage.uses.side_effects,
                 is_checked_for_races: races.is_some(),
+                payload_size: usage.payload_size,
                 summed_buffers: sums.buffers.clone(),
                 memory_paths: sums.paths.clone(),
                 ..Reflection::default()
@@ -107,6 +111,7 @@ impl Analysis {
             workgroup_ranges: FxHashMap::default(),
             workgroup_storage: Storage::Workgroup,
             workgroup_variables_size: 0,
+            matrix_stage: 0,
             debug_info: shader.checks.any().then(|| DebugInfo::read(module)).transpose()?,
         };
         analysis.read_interface(module, shader, entry_point.ids(interface_start)).map_err(blame)?;
@@ -129,7 +134,22 @@ impl Analysis {
         if shader.checks.undefined {
             analysis.make_room_for_shadows(shader.stage);
         }
+        analysis.plan_subgroups(module, shader);
         Ok(analysis)
+    }
+
+    /// A subgroup need only be as wide as it seems if the shader could tell, and only as wide as its workgroup.
+    fn plan_subgroups(&mut self, module: &Module, shader: &Shader) {
+        let Reflection { uses, modes, workgroup_memory_size, joined_size, .. } = &mut self.reflection;
+        if uses.matrices {
+            self.matrix_stage = workgroup_memory_size.next_multiple_of(WORKGROUP_ALIGNMENT);
+            *workgroup_memory_size = self.matrix_stage + 2 * module.largest_matrix * size_of::<u32>() as u32;
+        }
+        if shader.stage.has_workgroups() && (uses.subgroups || uses.subgroup_barriers || *workgroup_memory_size > 0) {
+            let invocations = modes.local_size.into_iter().fold(1, u32::saturating_mul);
+            let needed = invocations.min(shader.subgroup_size.get()).next_power_of_two();
+            *joined_size = SubgroupSize::new(needed).unwrap_or_default();
+        }
     }
 
     /// Asks the stage for what the check for undefined values keeps outside the invocation.

@@ -93,7 +93,9 @@ fn may_write_workgroup_memory(module: &Module, instruction: &Instruction) -> Res
                 _ => return Ok(false),
             }
         }
-        op if matches!(op, Op::Store | Op::CopyMemory) || is_atomic(op) => instruction.id(0)?,
+        op if matches!(op, Op::Store | Op::CopyMemory | Op::CooperativeMatrixStoreKHR) || is_atomic(op) => {
+            instruction.id(0)?
+        }
         _ => return Ok(false),
     };
     Ok(module.type_of(pointer).and_then(|ty| module.pointee(ty))?.0 == StorageClass::Workgroup)

@@ -88,7 +88,9 @@ impl RaceFacts {
 
     fn note(&mut self, module: &Module, function: &Function, instruction: &Instruction) -> Result<()> {
         match instruction.op {
-            Op::Store | Op::CopyMemory => self.note_write(module, instruction.id(0)?)?,
+            Op::Store | Op::CopyMemory | Op::CooperativeMatrixStoreKHR => {
+                self.note_write(module, instruction.id(0)?)?
+            }
             Op::ImageWrite => self.written.push(resource_variable(module, instruction.id(0)?)?),
             Op::ExtInst if module.instruction_set(instruction)? == InstructionSet::Glsl => {
                 if let Some(GlslStd450Op::Modf | GlslStd450Op::Frexp) = GlslStd450Op::from_u32(instruction.word(1)?) {

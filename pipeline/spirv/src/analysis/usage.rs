@@ -25,6 +25,8 @@ pub struct Usage {
     pub uses: Uses,
     /// Whether it has an atomic addition.
     pub adds: bool,
+    /// See [`Reflection::payload_size`](crate::Reflection::payload_size).
+    pub payload_size: Option<u32>,
     /// For each global variable in use, a bit for each struct member that may be touched; the last bit stands for
     /// all further members.
     members: FxHashMap<Id, u64>,
@@ -89,6 +91,7 @@ impl Usage {
         let visible = MemoryAccess::VOLATILE | MemoryAccess::NON_PRIVATE_POINTER;
         self.sees_other_writes |= match instruction.op {
             Load => instruction.operands.get(1).is_some_and(|access| access & visible.bits() != 0),
+            CooperativeMatrixLoadKHR => instruction.operands.get(3).is_some_and(|access| access & visible.bits() != 0),
             op => op == AtomicLoad,
         };
         self.uses.communication |= self.sees_other_writes || is_atomic(instruction.op);
@@ -149,8 +152,25 @@ impl Usage {
             }
             Kill | TerminateInvocation | DemoteToHelperInvocation => self.uses.discard = true,
             ControlBarrier => {
-                self.uses.barriers |= module.constant_integer(instruction.id(0)?)? != Scope::Subgroup as u64
+                let is_of_subgroup = module.constant_integer(instruction.id(0)?)? == Scope::Subgroup as u64;
+                *(if is_of_subgroup { &mut self.uses.subgroup_barriers } else { &mut self.uses.barriers }) = true;
             }
+            CooperativeMatrixLoadKHR | CooperativeMatrixStoreKHR | CooperativeMatrixMulAddKHR => {
+                (self.uses.matrices, self.uses.subgroups) = (true, true);
+                match instruction.op {
+                    CooperativeMatrixStoreKHR => self.write(module, instruction.id(0)?, Id::NONE),
+                    _ => self.touch(module, instruction.id(0)?, !0),
+                }
+            }
+            TraceRayKHR | ExecuteCallableKHR => {
+                let payload = instruction.id(if instruction.op == TraceRayKHR { 10 } else { 1 })?;
+                let size = module.ty(module.pointee(module.type_of(payload)?)?.1).size.bytes;
+                self.escape(module, payload);
+                self.payload_size = self.payload_size.max(Some(size.saturating_add(7) & !7));
+                // The shaders that it leads to may have some.
+                self.uses.side_effects = true;
+            }
+            ReportIntersectionKHR => self.uses.side_effects = true,
             // Programs that leave out `coherent` still fence the loop in which they wait.
             MemoryBarrier => {
                 let scope = Scope::from_u32(module.constant_integer(instruction.id(0)?)? as u32);

@@ -64,14 +64,18 @@ impl Module<'_> {
             }
             Op::Constant => vec![literal()? & self.numeric(ty)?.0.mask()],
             Op::SpecConstant => vec![given().map_or_else(literal, Ok)? & self.numeric(ty)?.0.mask()],
-            Op::ConstantComposite | Op::SpecConstantComposite => {
+            Op::ConstantComposite | Op::SpecConstantComposite if self.as_cooperative(ty).is_none() => {
                 let mut bits = Vec::new();
                 for id in instruction.ids(0) {
                     bits.extend_from_slice(&self.constant(id)?);
                 }
                 bits
             }
-            Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+            // A cooperative matrix is made of one scalar.
+            Op::ConstantComposite
+            | Op::SpecConstantComposite
+            | Op::ConstantCompositeReplicateEXT
+            | Op::SpecConstantCompositeReplicateEXT => {
                 self.constant(instruction.id(0)?)?.iter().copied().cycle().take(self.scalar_count(ty)?).collect()
             }
             _ => self.evaluate(&Instruction { op: instruction.enumerant(0, Op::from_u32)?, ..instruction.skip(1) })?,
@@ -100,6 +104,9 @@ impl Module<'_> {
                 }
                 composite[part].copy_from_slice(&object);
                 Ok(composite)
+            }
+            Op::CooperativeMatrixLengthKHR => {
+                Ok(vec![self.as_cooperative(self.type_id(operation.id(0)?)?).ok_or_else(mismatch)?.length.into()])
             }
             Op::VectorShuffle => {
                 let both = [operand(0)?, operand(1)?].concat();

@@ -119,5 +119,5 @@ impl FunctionReader {
 fn is_terminator(op: Op) -> bool {
     use Op::*;
     matches!(op, Branch | BranchConditional | Switch | Return | ReturnValue | Kill | TerminateInvocation | Unreachable)
-        || op == EmitMeshTasksEXT
+        || matches!(op, EmitMeshTasksEXT | IgnoreIntersectionKHR | TerminateRayKHR)
 }

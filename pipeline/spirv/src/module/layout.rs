@@ -83,6 +83,7 @@ impl Module<'_> {
             TypeKind::Scalar(scalar) => (Sizes::of(scalar), scalar.bytes()),
             TypeKind::Vector { scalar, count, .. } => (Sizes::of(scalar).times(count), scalar.bytes()),
             TypeKind::Matrix { scalar, rows, columns, .. } => (Sizes::of(scalar).times(rows * columns), scalar.bytes()),
+            TypeKind::CooperativeMatrix(it) => (Sizes::of(it.scalar).times(it.length), it.scalar.bytes()),
             TypeKind::Array { element, length, .. } => {
                 (self.ty(element).size.times(length.unwrap_or(0)), self.ty(element).alignment)
             }
@@ -134,7 +135,10 @@ impl Module<'_> {
                 runs.push(Run { offset, scalar, count });
             }
             TypeKind::Array { length: None, .. } => {}
-            TypeKind::Vector { .. } | TypeKind::Matrix { .. } | TypeKind::Array { .. } => {
+            TypeKind::Vector { .. }
+            | TypeKind::Matrix { .. }
+            | TypeKind::CooperativeMatrix(_)
+            | TypeKind::Array { .. } => {
                 let (element, stride, length) = self.place_elements(object)?;
                 for index in 0..length {
                     self.runs(element, offset.saturating_add(index.saturating_mul(stride)), runs)?;

@@ -14,7 +14,7 @@ pub mod types;
 use std::cell::Cell;
 
 use rspirv::spirv::{AddressingModel, Op, StorageClass};
-use swrast_state::shader::Specialization;
+use swrast_state::shader::{Specialization, SubgroupSize};
 
 pub use binary::{Id, Instruction};
 use constants::Constant;
@@ -77,6 +77,10 @@ pub struct Module<'a> {
     /// The constant that is decorated `WorkgroupSize`.
     pub workgroup_size: Option<Id>,
     pub has_vulkan_memory_model: bool,
+    /// How many invocations share a cooperative matrix.
+    subgroup_size: SubgroupSize,
+    /// The elements of the largest such matrix.
+    pub largest_matrix: u32,
     /// For each id, its index in `definitions`. The indirection keeps a module with a large bound cheap.
     indices: Vec<u32>,
     definitions: Vec<Definition>,
@@ -88,9 +92,9 @@ pub struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    pub fn read(words: &'a [u32], specialization: &Specialization) -> Result<Self> {
+    pub fn read(words: &'a [u32], specialization: &Specialization, subgroup_size: SubgroupSize) -> Result<Self> {
         let bound = binary::read_header(words)?;
-        let mut module = Self { words, indices: vec![0; bound as usize], ..Self::default() };
+        let mut module = Self { words, subgroup_size, indices: vec![0; bound as usize], ..Self::default() };
         module.definitions.reserve(words.len() / 4);
         module.definitions.push(Definition { result_type: Id::NONE, meaning: Meaning::Undefined });
         let mut function: Option<FunctionReader> = None;
@@ -221,6 +225,7 @@ impl<'a> Module<'a> {
             | TypeFunction
             | TypeForwardPointer
             | TypeAccelerationStructureKHR
+            | TypeCooperativeMatrixKHR
             | TypeRayQueryKHR => self.read_type(instruction)?,
             Undef
             | ConstantNull

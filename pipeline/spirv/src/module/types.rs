@@ -75,6 +75,20 @@ pub struct ImageType {
     pub format: ImageFormat,
 }
 
+/// The most rows or columns of a cooperative matrix.
+const MAX_MATRIX_SIDE: u64 = 64;
+
+/// `OpTypeCooperativeMatrixKHR`. In an invocation it is like a long vector.
+#[derive(Clone, Copy, Debug)]
+pub struct CooperativeMatrix {
+    pub element: TypeId,
+    pub scalar: Scalar,
+    pub rows: u32,
+    pub columns: u32,
+    /// The elements that each invocation has.
+    pub length: u32,
+}
+
 /// A member of a struct.
 #[derive(Clone, Copy, Debug)]
 pub struct Member {
@@ -102,6 +116,7 @@ pub enum TypeKind {
         rows: u32,
         columns: u32,
     },
+    CooperativeMatrix(CooperativeMatrix),
     /// The length of a runtime array is `None`.
     Array {
         element: TypeId,
@@ -177,8 +192,13 @@ impl Module<'_> {
             TypeKind::Scalar(scalar) => Some((scalar, 1)),
             TypeKind::Vector { scalar, count, .. } => Some((scalar, count as usize)),
             TypeKind::Matrix { scalar, rows, columns, .. } => Some((scalar, (rows * columns) as usize)),
+            TypeKind::CooperativeMatrix(matrix) => Some((matrix.scalar, matrix.length as usize)),
             _ => None,
         }
+    }
+
+    pub fn as_cooperative(&self, ty: TypeId) -> Option<CooperativeMatrix> {
+        if let TypeKind::CooperativeMatrix(matrix) = self.ty(ty).kind { Some(matrix) } else { None }
     }
 
     /// Like [`Module::as_numeric`], where any other type is an error.
@@ -199,6 +219,7 @@ impl Module<'_> {
         match self.ty(ty).kind {
             TypeKind::Vector { element, count, .. } => Some((element, count)),
             TypeKind::Matrix { column, columns, .. } => Some((column, columns)),
+            TypeKind::CooperativeMatrix(matrix) => Some((matrix.element, matrix.length)),
             TypeKind::Array { element, length, .. } => Some((element, length.unwrap_or(u32::MAX))),
             _ => None,
         }
@@ -268,6 +289,9 @@ impl Module<'_> {
             TypeKind::Pointer { class, .. } => *class != StorageClass::PhysicalStorageBuffer,
             other => !other.handle_scalars().is_empty(),
         };
+        if let TypeKind::CooperativeMatrix(matrix) = kind {
+            self.largest_matrix = self.largest_matrix.max(matrix.rows * matrix.columns);
+        }
         let (size, alignment) = self.measure(&kind);
         self.define(id, Id::NONE, Meaning::Type(TypeId(self.types.len() as u32)))?;
         self.types.push(Type { id, kind, size, alignment, holds_handles, depth, holds_matrices });
@@ -324,6 +348,7 @@ impl Module<'_> {
                 storage: instruction.word(5)? == 2,
                 format: instruction.enumerant(6, ImageFormat::from_u32)?,
             }),
+            Op::TypeCooperativeMatrixKHR => TypeKind::CooperativeMatrix(self.cooperative_matrix(instruction)?),
             Op::TypeSampler => TypeKind::Sampler,
             Op::TypeAccelerationStructureKHR => TypeKind::AccelerationStructure,
             Op::TypeRayQueryKHR => TypeKind::RayQuery,
@@ -332,6 +357,23 @@ impl Module<'_> {
                 _ => return Err(Error::bad_id(instruction.word(0)?, "an image type")),
             },
         })
+    }
+
+    fn cooperative_matrix(&self, instruction: &Instruction) -> Result<CooperativeMatrix> {
+        let element = self.type_id(instruction.id(0)?)?;
+        let scalar = match self.ty(element).kind {
+            TypeKind::Scalar(scalar) if scalar != Scalar::BOOL && scalar.bits <= 32 => scalar,
+            _ => return Err(Error::unsupported("a cooperative matrix of this component type")),
+        };
+        if self.scope(instruction.id(1)?)? != swrast_ir::Scope::Subgroup {
+            return Err(Error::unsupported("a cooperative matrix of another scope than the subgroup"));
+        }
+        let side = |index| match self.constant_integer(instruction.id(index)?)? {
+            side @ 1..=MAX_MATRIX_SIDE if side.is_multiple_of(swrast_ir::LANES as u64) => Ok(side as u32),
+            side => Err(Error::unsupported(format!("a cooperative matrix with a side of {side}"))),
+        };
+        let (rows, columns) = (side(2)?, side(3)?);
+        Ok(CooperativeMatrix { element, scalar, rows, columns, length: rows * columns / self.subgroup_size.get() })
     }
 
     fn members(&self, instruction: &Instruction) -> Result<Vec<Member>> {

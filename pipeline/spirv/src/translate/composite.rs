@@ -16,6 +16,9 @@ impl Translator<'_> {
             |index: usize| module.composite_part(module.type_of(instruction.id(index)?)?, instruction.rest(index + 1));
         let result_count = || module.scalar_count(module.type_id(instruction.result_type)?);
         let values: Values = match instruction.op {
+            Op::CompositeConstruct if self.has_cooperative_result(instruction) => {
+                operand(0)?.iter().copied().cycle().take(result_count()?).collect()
+            }
             Op::CompositeConstruct | Op::CopyLogical | Op::SampledImage => {
                 let mut values = Values::new();
                 for id in instruction.ids(0) {

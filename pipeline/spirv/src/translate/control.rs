@@ -92,6 +92,10 @@ impl<'a> Frame<'a> {
         self.function
     }
 
+    pub fn end(&self) -> Label {
+        self.end
+    }
+
     pub fn flow(&self) -> &'a Flow {
         self.flow
     }
@@ -278,6 +282,7 @@ impl<'a> Translator<'a> {
                 self.set_mesh_counts(instruction)?;
                 self.b.jump(self.frame.end);
             }
+            Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => self.ray_pipeline_instruction(instruction)?,
             Op::ReturnValue => {
                 self.carry(Id::NONE, self.module.type_id(self.frame.function.result_type)?, instruction.id(0)?)?;
                 self.b.jump(self.frame.exit);

@@ -10,11 +10,14 @@ mod glsl;
 mod half;
 mod image;
 mod invocation;
+mod lanes;
 mod lifelines;
+mod matrix;
 mod memory;
 mod mesh;
 mod products;
 mod races;
+mod ray_pipeline;
 mod ray_query;
 mod reproducible;
 mod subgroup;
@@ -27,16 +30,19 @@ use swrast_ir::{Builder, Slot, Value};
 use swrast_state::shader::Shader;
 
 use control::{Frame, Task};
+use lanes::Lanes;
 use memory::Overlap;
 use races::Races;
 use undefined::Tracking;
 use values::Entry;
 
 use crate::EntryPoint;
+use crate::analysis::interface::built_in_word;
 use crate::analysis::{Analysis, is_atomic, is_ray_query, is_subgroup_operation};
 use crate::error::{Error, Place, Result};
 use crate::module::debug::DebugInfo;
 use crate::module::{Id, Instruction, InstructionSet, Module};
+use crate::reflection::BuiltIn;
 use crate::stage::{Environment, StageIo};
 
 pub struct Translator<'a> {
@@ -46,6 +52,7 @@ pub struct Translator<'a> {
     b: &'a Builder,
     environment: Environment,
     io: &'a mut dyn StageIo,
+    lanes: Lanes<'a>,
     /// What each id currently stands for, by [`Module::index`].
     entries: Vec<Entry>,
     /// The function being inlined.
@@ -62,6 +69,7 @@ pub struct Translator<'a> {
     /// The addresses of the view and sampler records that are alive whether or not the shader uses them.
     live_records: FxHashSet<Value>,
     overlap: Overlap,
+    looked_up: ray_pipeline::LookedUp,
     tracking: Tracking,
     races: Races<'a>,
     /// Present exactly when the shader makes a check.
@@ -73,7 +81,10 @@ pub struct Translator<'a> {
 impl<'a> Translator<'a> {
     pub fn new(entry: &'a EntryPoint, b: &'a Builder, environment: Environment, io: &'a mut dyn StageIo) -> Self {
         let EntryPoint { shader, module, analysis } = entry;
+        let parts = analysis.reflection.joined_size.parts();
+        let index = if parts == 1 { b.u32(0) } else { io.load_input(b, &built_in_word(BuiltIn::SubgroupId, 0), None) };
         Self {
+            lanes: Lanes::new(b, shader.subgroup_size.get(), parts, index),
             shader,
             module,
             analysis,
@@ -89,6 +100,7 @@ impl<'a> Translator<'a> {
             tables: FxHashMap::default(),
             live_records: FxHashSet::default(),
             overlap: Overlap::new(b),
+            looked_up: None,
             tracking: Tracking::default(),
             races: Races::default(),
             debug_info: analysis.debug_info.as_ref(),
@@ -102,6 +114,7 @@ impl<'a> Translator<'a> {
         let body = self.begin_tracking().and_then(|()| self.declare_globals()).and_then(|()| self.walk());
         self.close_open_constructs();
         body?;
+        self.return_payloads()?;
         self.settle_loads();
         self.check_final_outputs()?;
         self.finish_outputs();
@@ -135,6 +148,12 @@ impl<'a> Translator<'a> {
                 self.convert(instruction)
             }
             Bitcast | ConvertPtrToU | ConvertUToPtr => self.reinterpret(instruction),
+            MatrixTimesScalar if self.has_cooperative_result(instruction) => self.cooperative_matrix(instruction),
+            CooperativeMatrixLoadKHR
+            | CooperativeMatrixStoreKHR
+            | CooperativeMatrixMulAddKHR
+            | CooperativeMatrixLengthKHR => self.cooperative_matrix(instruction),
+            TraceRayKHR | ExecuteCallableKHR | ReportIntersectionKHR => self.ray_pipeline_instruction(instruction),
             VectorTimesScalar | MatrixTimesScalar | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix
             | OuterProduct | Dot | Transpose => self.float_product(instruction),
             SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => self.integer_dot(instruction),

@@ -159,7 +159,13 @@ impl<'a> Translator<'a> {
     }
 
     /// Both helpers only read: what they give depends on their inputs and on structures, which no shader may change.
-    fn call_ray_helper(&self, helper: RayHelper, uniform: Value, inputs: &[Value], outputs: usize) -> Values {
+    pub(super) fn call_ray_helper(
+        &self,
+        helper: RayHelper,
+        uniform: Value,
+        inputs: &[Value],
+        outputs: usize,
+    ) -> Values {
         let b = self.b;
         let table = b.field(Type::I64, self.environment.resources, offset_of!(Resources, ray_helpers));
         let function = b.field(Type::I64, table, helper as usize * size_of::<u64>());
@@ -232,7 +238,9 @@ impl<'a> Translator<'a> {
             RayQueryGetIntersectionPrimitiveIndexKHR => field(offset_of!(Hit, primitive), 1),
             RayQueryGetIntersectionBarycentricsKHR => field(offset_of!(Hit, barycentrics), 2),
             RayQueryGetIntersectionFrontFaceKHR => field(offset_of!(Hit, is_front_or_opaque), 1),
-            RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR => detail(Detail::RecordOffset, 1),
+            RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR => {
+                field(offset_of!(Hit, record_offset), 1)
+            }
             RayQueryGetIntersectionObjectRayOriginKHR => detail(Detail::ObjectOrigin, 3),
             RayQueryGetIntersectionObjectRayDirectionKHR => detail(Detail::ObjectDirection, 3),
             RayQueryGetIntersectionObjectToWorldKHR => detail(Detail::ObjectToWorld, 12),

@@ -1,7 +1,7 @@
-//! Subgroup and quad operations. A subgroup is the eight lanes, so a ballot fits in the first word of its vector.
+//! Subgroup and quad operations.
 
 use rspirv::spirv::{GroupOperation, Op};
-use swrast_ir::{Builder, LANES, Value, Values};
+use swrast_ir::{Builder, Value, Values};
 
 use super::Translator;
 use super::values::{Class, type_mismatch};
@@ -9,9 +9,6 @@ use crate::error::{Error, Result};
 use crate::math::float;
 use crate::module::Instruction;
 use crate::module::types::Scalar;
-
-/// A bit for each lane.
-pub const ALL_LANES: u32 = (1 << LANES) - 1;
 
 type Combine = fn(&Builder, Value, Value) -> Value;
 
@@ -25,51 +22,54 @@ impl Translator<'_> {
     pub(super) fn subgroup(&mut self, instruction: &Instruction) -> Result<()> {
         use Op::*;
         let operands = &without_scope(instruction);
-        let (b, lane) = (self.b, self.b.lane_index());
+        let (b, lanes, lane) = (self.b, self.lanes, self.lanes.index());
         let condition = || self.word(operands.id(0)?, Class::Bool);
         let number = |index| self.word(operands.id(index)?, Class::Unsigned);
-        let ballot = |index| Ok::<_, Error>(self.words(operands.id(index)?, Class::Unsigned)?[0]);
+        let ballot = |index| Ok::<_, Error>(lanes.join_words(&self.words(operands.id(index)?, Class::Unsigned)?));
         let each = |apply: &dyn Fn(Value) -> Value| {
             let (scalar, values) = self.numeric(operands.id(0)?)?;
             Ok::<Values, Error>(values.into_iter().map(|value| apply(self.settle(scalar, value))).collect())
         };
-        let in_quad = |condition| b.ine(b.and(b.lshr(b.ballot(condition), b.and(lane, 4)), 0xf), 0);
+        let in_quad = |condition| b.ine(b.and(b.lshr(b.ballot(condition), b.and(b.lane_index(), 4)), 0xf), 0);
         let one = |value| Values::from_slice(&[value]);
         let results = match instruction.op {
-            GroupNonUniformElect => one(b.ieq(lane, b.lowest_bit(b.ballot(b.bool(true))))),
-            GroupNonUniformAll | SubgroupAllKHR => one(b.ieq(b.ballot(b.not(condition()?)), 0)),
-            GroupNonUniformAny | SubgroupAnyKHR => one(b.ine(b.ballot(condition()?), 0)),
+            GroupNonUniformElect => one(b.ieq(lane, lanes.first_active_lane())),
+            GroupNonUniformAll | SubgroupAllKHR => one(b.not(lanes.any(b.not(condition()?)))),
+            GroupNonUniformAny | SubgroupAnyKHR => one(lanes.any(condition()?)),
             GroupNonUniformQuadAllKHR => one(b.not(in_quad(b.not(condition()?)))),
             GroupNonUniformQuadAnyKHR => one(in_quad(condition()?)),
             GroupNonUniformAllEqual | SubgroupAllEqualKHR => {
                 let differ = |x, y| if b.ty(x).is_float() { b.fne(x, y) } else { b.ine(x, y) };
-                let differences = each(&|value| differ(value, b.first_active(value)))?;
-                one(b.ieq(b.ballot(differences.into_iter().fold(b.bool(false), |x, y| b.or(x, y))), 0))
+                let differences = each(&|value| differ(value, lanes.first_active(value)))?;
+                one(b.not(lanes.any(differences.into_iter().fold(b.bool(false), |x, y| b.or(x, y)))))
             }
-            GroupNonUniformBallot | SubgroupBallotKHR => [b.ballot(condition()?), b.u32(0), b.u32(0), b.u32(0)].into(),
-            GroupNonUniformInverseBallot => one(b.ine(b.and(ballot(0)?, b.shl(1, lane)), 0)),
+            GroupNonUniformBallot | SubgroupBallotKHR => lanes.to_words(lanes.ballot(condition()?)),
+            GroupNonUniformInverseBallot => one(b.ine(b.and(ballot(0)?, lanes.bit(lane)), 0)),
             GroupNonUniformBallotBitExtract => one(b.ine(b.and(b.lshr(ballot(0)?, number(1)?), 1), 0)),
             GroupNonUniformBallotBitCount => {
                 let counted = match operands.enumerant(0, GroupOperation::from_u32)? {
-                    GroupOperation::InclusiveScan => b.isub(b.shl(2, lane), 1),
-                    GroupOperation::ExclusiveScan => b.isub(b.shl(1, lane), 1),
-                    _ => b.u32(ALL_LANES),
+                    GroupOperation::InclusiveScan => lanes.up_to(),
+                    GroupOperation::ExclusiveScan => lanes.below(),
+                    _ => lanes.all(),
                 };
                 return self.define_count(instruction, b.count_ones(b.and(ballot(1)?, counted)));
             }
             GroupNonUniformBallotFindLSB => {
-                return self.define_count(instruction, b.lowest_bit(b.and(ballot(0)?, ALL_LANES)));
+                return self.define_count(instruction, b.lowest_bit(b.and(ballot(0)?, lanes.all())));
             }
             GroupNonUniformBallotFindMSB => {
-                return self.define_count(instruction, b.highest_bit(b.and(ballot(0)?, ALL_LANES)));
+                return self.define_count(instruction, b.highest_bit(b.and(ballot(0)?, lanes.all())));
             }
-            GroupNonUniformBroadcastFirst | SubgroupFirstInvocationKHR => each(&|value| b.first_active(value))?,
+            GroupNonUniformBroadcastFirst | SubgroupFirstInvocationKHR => each(&|value| lanes.first_active(value))?,
             GroupNonUniformQuadSwap => {
                 let distance = self.swap_distance(operands)?;
-                each(&|value| exchange(b, value, distance))?
+                each(&|value| lanes.exchange(value, distance))?
+            }
+            GroupNonUniformShuffleXor if let Some(distance) = b.as_const(number(1)?) => {
+                each(&|value| lanes.exchange(value, distance as u32))?
             }
             _ => match self.source_lane(operands)? {
-                Some(source) => each(&|value| b.shuffle(value, source))?,
+                Some(source) => each(&|value| lanes.shuffle(value, source))?,
                 None => return self.group_arithmetic(operands),
             },
         };
@@ -79,7 +79,7 @@ impl Translator<'_> {
     /// The lane whose value an instruction takes, if its second operand chooses one. It may be out of range.
     pub(super) fn source_lane(&self, operands: &Instruction) -> Result<Option<Value>> {
         use Op::*;
-        let (b, lane) = (self.b, self.b.lane_index());
+        let (b, lane) = (self.b, self.lanes.index());
         let number = || self.word(operands.id(1)?, Class::Unsigned);
         Ok(Some(match operands.op {
             GroupNonUniformBroadcast | GroupNonUniformShuffle | SubgroupReadInvocationKHR => number()?,
@@ -90,7 +90,7 @@ impl Translator<'_> {
                 let within = self.cluster_size(operands, 2)? - 1;
                 b.or(b.and(b.iadd(lane, number()?), within), b.and(lane, !within))
             }
-            GroupNonUniformQuadBroadcast => b.or(b.and(lane, 4), b.and(number()?, 3)),
+            GroupNonUniformQuadBroadcast => b.or(b.and(lane, !3u32), b.and(number()?, 3)),
             GroupNonUniformQuadSwap => b.xor(lane, self.swap_distance(operands)?),
             _ => return Ok(None),
         }))
@@ -108,8 +108,9 @@ impl Translator<'_> {
 
     /// The optional cluster size at `index`.
     pub(super) fn cluster_size(&self, operands: &Instruction, index: usize) -> Result<u32> {
-        let size = operands.id(index).map_or(Ok(LANES as u64), |id| self.module.constant_integer(id))?;
-        Ok(size.clamp(1, LANES as u64) as u32)
+        let whole = self.lanes.size.into();
+        let size = operands.id(index).map_or(Ok(whole), |id| self.module.constant_integer(id))?;
+        Ok(size.clamp(1, whole) as u32)
     }
 
     fn group_arithmetic(&mut self, operands: &Instruction) -> Result<()> {
@@ -121,26 +122,25 @@ impl Translator<'_> {
             Identity::Float(number) => float::constant_like(b, values[0], number),
         };
         let operation = operands.enumerant(0, GroupOperation::from_u32)?;
-        let cluster_size = self.cluster_size(operands, 2)?;
+        let lanes = self.lanes;
+        let cluster_size = self.cluster_size(operands, 2)?.min(lanes.count());
         // An inactive lane must not turn NaN operands into an infinity.
         let neutral = match operands.op {
             Op::GroupNonUniformFMin | Op::GroupNonUniformFMax => float::constant_like(b, values[0], f64::NAN),
             _ => identity,
         };
-        let from_below = |value, distance: u32, fill| {
-            b.select(b.ult(b.lane_index(), distance), fill, b.shuffle(value, b.isub(b.lane_index(), distance)))
-        };
         let steps = |size: u32| (0..size.ilog2()).map(|step| 1 << step);
-        let scan = |value| steps(LANES as u32).fold(value, |sum, step| combine(b, from_below(sum, step, neutral), sum));
-        let reduce = |value| steps(cluster_size).fold(value, |sum, step| combine(b, sum, exchange(b, sum, step)));
+        let scan =
+            |value| steps(lanes.count()).fold(value, |sum, step| combine(b, lanes.shifted_up(sum, step, neutral), sum));
+        let reduce = |value| steps(cluster_size).fold(value, |sum, step| combine(b, sum, lanes.exchange(sum, step)));
         let results = values.into_iter().map(|value| {
             let value = b.select(b.active(), value, neutral);
             match operation {
-                GroupOperation::Reduce => Ok(b.shuffle(reduce(value), 0)),
+                GroupOperation::Reduce => Ok(lanes.broadcast(reduce(value), b.u32(0))),
                 GroupOperation::ClusteredReduce => Ok(reduce(value)),
                 GroupOperation::InclusiveScan => Ok(scan(value)),
-                GroupOperation::ExclusiveScan if neutral == identity => Ok(from_below(scan(value), 1, identity)),
-                GroupOperation::ExclusiveScan => Ok(combine(b, from_below(scan(value), 1, neutral), identity)),
+                GroupOperation::ExclusiveScan if neutral == identity => Ok(lanes.shifted_up(scan(value), 1, identity)),
+                GroupOperation::ExclusiveScan => Ok(combine(b, lanes.shifted_up(scan(value), 1, neutral), identity)),
                 _ => Err(Error::unsupported(format!("group operation {operation:?}"))),
             }
         });
@@ -163,14 +163,6 @@ pub fn without_scope<'a>(instruction: &Instruction<'a>) -> Instruction<'a> {
             | GroupNonUniformQuadAnyKHR
     );
     instruction.skip(has_scope.into())
-}
-
-/// `value` from the lane whose index differs in the bits of `distance`.
-fn exchange(b: &Builder, value: Value, distance: u32) -> Value {
-    match distance {
-        ..4 => b.quad_swizzle(value, [0, 1, 2, 3].map(|lane| lane ^ distance as u8)),
-        _ => b.shuffle(value, b.xor(b.lane_index(), distance)),
-    }
 }
 
 fn arithmetic_rule(op: Op, scalar: Scalar) -> Option<(Class, Combine, Identity)> {

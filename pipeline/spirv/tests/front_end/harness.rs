@@ -93,6 +93,7 @@ pub fn shader(stage: Stage, words: &[u32]) -> Shader {
         specialization: Specialization::default(),
         layout: PipelineLayout::of_sets(vec![SetLayout { bindings: (0..).zip(BINDING_COUNTS).map(binding).collect() }]),
         view_index_from_device_index: false,
+        subgroup_size: Default::default(),
         checks: Default::default(),
         reproducible: false,
     }

@@ -9,7 +9,7 @@ use std::mem::offset_of;
 
 use ids::Ids;
 use serde::{Deserialize, Serialize};
-use swrast_ir::{Builder, Function, LANES, Memory, Type, Value};
+use swrast_ir::{Builder, Function, InStep, LANES, Memory, Type, Value};
 use swrast_settings::Optimization;
 use swrast_spirv::{BuiltIn, EntryPoint, Environment, Error, InterfaceWord, Reflection, Result, Slot, StageIo};
 use swrast_state::compute::{MAX_WORKGROUP_INVOCATIONS, SLICE_INVOCATIONS, WorkgroupRun};
@@ -80,10 +80,12 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
     };
     let mut function = write(1)?;
     let cost = (function.value_count() as u32).saturating_mul(if reflection.uses.loops { LOOP_WEIGHT } else { 1 });
-    // Of two subgroups in step, neither could wait for the other.
+    // Of two subgroups in step, neither could wait for the other, nor have the stage for matrices to itself.
     let may_pair = may_use(Optimization::Pairing, reflection) && reflection.uses.loops && !may_wait(reflection);
-    if may_pair && function.waits_on_latency() {
-        function = if by_rows { write(2)? } else { function }.with_paired_subgroups();
+    if reflection.joined_size.parts() > 1 {
+        function = joined(function, reflection);
+    } else if may_pair && !reflection.uses.matrices && function.waits_on_latency() {
+        function = if by_rows { write(2)? } else { function }.with_subgroups(InStep::Paired);
     }
     let packing = if by_rows { (LANES as u32 >> size[0].trailing_zeros()).max(1) } else { 1 };
     let info = ComputeInfo {
@@ -120,6 +122,7 @@ fn runs_by_rows(reflection: &Reflection) -> bool {
     let ([x, y, z], uses) = (reflection.modes.local_size, reflection.uses);
     let cooperates = uses.barriers
         || uses.subgroups
+        || uses.subgroup_barriers
         || reflection.workgroup_memory_size > 0
         || reflection.modes.derivative_group.is_some();
     let lanes = LANES as u32;
@@ -182,17 +185,31 @@ fn clear_workgroup_memory(b: &Builder, size: u32) {
 }
 
 fn workgroup(b: &Builder, entry_point: &EntryPoint, id: [Value; 3]) -> Result<()> {
-    let reflection = entry_point.reflection();
+    for_each_subgroup(b, entry_point.reflection(), id, |wanted, ids| invoke(b, entry_point, wanted, ids))
+}
+
+/// Writes `body` for each eight invocations of a workgroup. It gets the lanes that exist, and their identifiers.
+pub(crate) fn for_each_subgroup(
+    b: &Builder,
+    reflection: &Reflection,
+    workgroup: [Value; 3],
+    body: impl FnOnce(Value, Ids) -> Result<()>,
+) -> Result<()> {
     let invocations: u32 = reflection.modes.local_size.iter().product();
-    b.subgroups(invocations.div_ceil(LANES as u32), |subgroup| {
-        let ids = Ids::in_subgroup(b, &reflection.modes, id, subgroup);
-        let wanted = if invocations.is_multiple_of(LANES as u32) {
-            b.bool(true)
-        } else {
-            b.ult(b.iadd(b.imul(subgroup, LANES), b.lane_index()), invocations)
-        };
-        invoke(b, entry_point, wanted, ids)
+    let room = invocations.next_multiple_of(reflection.joined_size.get());
+    b.subgroups(room / LANES as u32, |subgroup| {
+        let index = b.iadd(b.imul(subgroup, LANES), b.lane_index());
+        let wanted = if room == invocations { b.bool(true) } else { b.ult(index, invocations) };
+        body(wanted, Ids::in_subgroup(b, &reflection.modes, workgroup, subgroup))
     })
+}
+
+/// Asks for the subgroups that the shader expects, in a function that [`for_each_subgroup`] has written.
+pub(crate) fn joined(function: Function, reflection: &Reflection) -> Function {
+    match reflection.joined_size.parts() {
+        1 => function,
+        parts => function.with_subgroups(InStep::Joined(parts)),
+    }
 }
 
 /// Runs `length` workgroups side by side, one row of invocations at a time, in steps of some subgroups.

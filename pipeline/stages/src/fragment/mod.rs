@@ -156,7 +156,7 @@ impl Routine<'_> {
             cursor.advance(&b, done);
             Result::<()>::Ok(())
         })?;
-        Ok(b.finish().with_paired_subgroups())
+        Ok(b.finish().with_subgroups(swrast_ir::InStep::Paired))
     }
 
     /// Runs the shader on one batch, and leaves its outputs at `rows`.

@@ -5,7 +5,7 @@
 
 use std::mem::offset_of;
 
-use swrast_ir::{Builder, LANES, Memory, Pointer, Type, Value, Width};
+use swrast_ir::{Builder, Memory, Pointer, Type, Value, Width};
 use swrast_spirv::{
     BuiltIn, EntryPoint, Environment, Error, InterfaceWord, OutputPrimitive, Reflection, Result, Slot, StageIo,
 };
@@ -16,6 +16,7 @@ use super::input::word_type;
 use super::output::{lay_out, note_trimming, offset_in, to_bits};
 use super::{MeshInfo, StageInfo, StageKey, run_record};
 use crate::Components;
+use crate::compute::for_each_subgroup;
 use crate::compute::ids::Ids;
 
 /// Where the outputs go.
@@ -48,14 +49,10 @@ pub(super) fn build(b: &mut Builder, entry_point: &EntryPoint, key: &StageKey) -
 }
 
 fn write(b: &Builder, entry_point: &EntryPoint, places: &Places, read_back: &mut Components) -> Result<()> {
-    let invocations = places.info.invocations;
     let workgroup = [0, 1, 2].map(|axis| word(b, offset_of!(MeshRun, workgroup) + 4 * axis));
     let workgroup_memory = Some(address(b, offset_of!(MeshRun, memory)));
     let environment = Environment { workgroup_memory, ..Environment::new(b.param(0)) };
-    b.subgroups(invocations.div_ceil(LANES as u32), |subgroup| {
-        let ids = Ids::in_subgroup(b, &entry_point.reflection().modes, workgroup, subgroup);
-        let is_whole = b.bool(invocations.is_multiple_of(LANES as u32));
-        let wanted = b.or(is_whole, b.ult(b.iadd(b.imul(subgroup, LANES), b.lane_index()), invocations));
+    for_each_subgroup(b, entry_point.reflection(), workgroup, |wanted, ids| {
         b.if_then(wanted, || entry_point.translate(b, &environment, &mut MeshIo { ids, places, read_back }))
     })
 }

@@ -53,7 +53,7 @@ pub fn build(shader: &Shader, key: &StageKey) -> Result<(Function, StageInfo)> {
     };
     info.side_effects = entry_point.reflection().uses.side_effects;
     info.writes_memory = entry_point.reflection().writes_memory;
-    Ok((b.finish(), info))
+    Ok((crate::compute::joined(b.finish(), entry_point.reflection()), info))
 }
 
 /// The address of the stage's record.

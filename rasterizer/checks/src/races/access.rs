@@ -168,9 +168,11 @@ impl Window {
         let scopes = if is_glsl { [Scope::Device; _] } else { access.semantics.acquire };
         // In GLSL's model it is enough to follow the atomic, which other lanes do if they are told its result.
         let tells_others = is_glsl && self.launch.as_ref().is_some_and(|it| it.program.subgroup_operations);
-        for lane in lanes(if tells_others { ALL_LANES } else { 1 << lane }) {
+        let told = if tells_others { self.order.subgroup_size() } else { 1 };
+        let first = (call.subgroup * LANES + lane) / told * told;
+        for invocation in first..first + told {
             for ((class, offer), scope) in self.order.classes.iter_mut().zip(offers).zip(scopes) {
-                class.receive(call.subgroup * LANES + lane, offer, scope);
+                class.receive(invocation, offer, scope);
             }
         }
     }

@@ -157,11 +157,11 @@ swrast_platform::helper!(
 
 swrast_platform::helper!(
     /// See [`CheckHelper::PassBarrier`](swrast_state::checks::CheckHelper::PassBarrier).
-    pub(crate) unsafe fn pass_barrier(_: *mut Row, mask: u32, detector: u64, table: u64, subgroup: u64, _: u64) {
+    pub(crate) unsafe fn pass_barrier(_: *mut Row, mask: u32, detector: u64, table: u64, subgroup: u64, wide: u64) {
         // SAFETY: the routine passes its detector and the description of the barrier.
         unsafe {
             if let Some(window) = window(detector).filter(|_| mask != 0) {
-                window.pass_barrier(table, subgroup as usize, mask);
+                window.pass_barrier(table, subgroup as usize, mask, wide);
             }
         }
     }

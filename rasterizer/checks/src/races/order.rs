@@ -74,6 +74,8 @@ pub(super) struct ClassOrder {
     /// The workgroup's number and first epoch.
     number: usize,
     start: Epoch,
+    /// The invocations in each of its subgroups.
+    width: usize,
     /// The epoch of its last barrier for the class, and that of each subgroup. Stale ones are before `start`.
     barrier: Epoch,
     subgroup_barriers: [Epoch; SUBGROUPS],
@@ -92,6 +94,7 @@ impl Default for ClassOrder {
         Self {
             number: 0,
             start: 0,
+            width: LANES,
             barrier: 0,
             subgroup_barriers: [0; _],
             acquired: Clock::default(),
@@ -120,10 +123,10 @@ impl ClassOrder {
     /// Whether an access of the workgroup `number` happens before what `invocation` does now.
     pub fn has_seen(&self, invocation: usize, number: usize, earlier: Record) -> bool {
         let (epoch, other) = (earlier.epoch(), earlier.invocation());
-        let is_of_subgroup = other / LANES == invocation / LANES;
+        let is_of_subgroup = other / self.width == invocation / self.width;
         let is_behind_barrier =
-            epoch < self.barrier || (is_of_subgroup && epoch < self.subgroup_barriers[other / LANES]);
-        let parties = [Party::Invocation(other), Party::Subgroup(other / LANES), Party::Workgroup];
+            epoch < self.barrier || (is_of_subgroup && epoch < self.subgroup_barriers[other / self.width]);
+        let parties = [Party::Invocation(other), Party::Subgroup(other / self.width), Party::Workgroup];
         let knows = |clock: &Clock| parties.iter().any(|party| epoch < clock.get(party.key(number)));
         (epoch >= self.start && is_behind_barrier)
             || knows(&self.acquired)
@@ -138,7 +141,7 @@ impl ClassOrder {
         let own = self.invocations.entry(invocation).or_default();
         let release = Release {
             own: now,
-            subgroup: self.subgroup_barriers[invocation / LANES],
+            subgroup: self.subgroup_barriers[invocation / self.width],
             workgroup: self.barrier,
             acquired: [own.acquired.clone(), self.acquired.clone()],
         };
@@ -199,7 +202,7 @@ impl ClassOrder {
         }
         release.acquired.iter().for_each(|acquired| _ = clock.merge(acquired));
         for (party, epoch) in
-            [(Party::Workgroup, release.workgroup), (Party::Subgroup(invocation / LANES), release.subgroup)]
+            [(Party::Workgroup, release.workgroup), (Party::Subgroup(invocation / self.width), release.subgroup)]
         {
             if epoch > self.start {
                 clock.raise(party.key(self.number), epoch);
@@ -210,9 +213,10 @@ impl ClassOrder {
     }
 
     /// A control barrier between the lanes of a subgroup in `mask`. `is_whole` says that it has no others.
-    fn subgroup_barrier(&mut self, subgroup: usize, mask: u32, is_whole: bool, fence: Fence, model: Model, now: Epoch) {
+    fn subgroup_barrier(&mut self, subgroup: usize, mask: u64, is_whole: bool, fence: Fence, model: Model, now: Epoch) {
         let (releases, acquires) = (fence.release > Scope::Invocation, fence.acquire > Scope::Invocation);
-        let invocations = || lanes(mask).map(|lane| subgroup * LANES + lane);
+        let width = self.width;
+        let invocations = || (0..width).filter(|lane| mask >> lane & 1 != 0).map(|lane| subgroup * width + lane);
         // One epoch then stands for the releases of all lanes.
         let is_full = is_whole && releases && acquires;
         if is_full {
@@ -331,6 +335,15 @@ impl Order {
         epoch < self.classes[class as usize].barrier
     }
 
+    /// The invocations in a subgroup of the running workgroup.
+    pub fn subgroup_size(&self) -> usize {
+        self.classes[0].width
+    }
+
+    pub fn set_subgroup_size(&mut self, size: usize) {
+        self.classes.iter_mut().for_each(|class| class.width = size);
+    }
+
     /// Begins a workgroup, which knows of nothing.
     #[inline]
     pub fn begin(&mut self, number: usize) {
@@ -345,7 +358,11 @@ impl Order {
         // What earlier workgroups did in workgroup memory was in memory of their own.
         let shared_since = if class == Class::Workgroup { 0 } else { order.start };
         if trusts_barriers {
-            Horizon::new(shared_since, order.barrier, order.subgroup_barriers[subgroup % SUBGROUPS])
+            Horizon::new(
+                shared_since,
+                order.barrier,
+                order.subgroup_barriers[((subgroup * LANES) >> order.width.trailing_zeros()) % SUBGROUPS],
+            )
         } else {
             Horizon::new(shared_since, order.start, 0)
         }
@@ -368,8 +385,8 @@ impl Order {
         }
     }
 
-    /// A control barrier between the lanes of a subgroup in `mask`. `is_whole` says that it has no others.
-    pub fn subgroup_barrier(&mut self, subgroup: usize, mask: u32, is_whole: bool, semantics: Semantics) {
+    /// A control barrier between the lanes in `mask` of a subgroup of the full width. `is_whole` says that it has no others.
+    pub fn subgroup_barrier(&mut self, subgroup: usize, mask: u64, is_whole: bool, semantics: Semantics) {
         let (now, model) = (self.tick(), self.model);
         for (class, fence) in self.fences(semantics) {
             class.subgroup_barrier(subgroup, mask, is_whole, fence, model, now);

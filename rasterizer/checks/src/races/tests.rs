@@ -36,6 +36,7 @@ impl Shader {
         let program = Program {
             stage: Stage::Compute,
             model: Model::Glsl,
+            subgroup_size: Default::default(),
             workgroup_size: [(SUBGROUPS * LANES) as u32, 1, 1],
             quads: false,
             subgroup_operations: false,
@@ -74,7 +75,9 @@ impl Shader {
 
     fn pass_barrier(&mut self, of_workgroup: bool, subgroup: usize) {
         // SAFETY: the table holds a barrier.
-        unsafe { self.window.pass_barrier(self.barriers[usize::from(of_workgroup)].as_ptr() as u64, subgroup, 0xff) };
+        unsafe {
+            self.window.pass_barrier(self.barriers[usize::from(of_workgroup)].as_ptr() as u64, subgroup, 0xff, 0)
+        };
     }
 
     fn access(&mut self, operation: usize, subgroup: usize, mask: u32, offsets: [u32; LANES], size: u32) {

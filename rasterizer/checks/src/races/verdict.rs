@@ -1,6 +1,5 @@
 //! Decides whether two conflicting accesses race, by the rules of "Location-Ordered" and "Data Race" in the memory model.
 
-use swrast_ir::LANES;
 use swrast_state::races::{Access, Model, Operation, Scope};
 use swrast_state::shader::Stage;
 
@@ -36,7 +35,7 @@ pub(super) fn judge(earlier: Side, later: Side, order: &Order) -> Option<Cause> 
     let (first, second) = (earlier.access, later.access);
     let distance = if earlier.agent.workgroup != later.agent.workgroup {
         Scope::Device
-    } else if earlier.record.invocation() / LANES != later.record.invocation() / LANES {
+    } else if earlier.record.invocation() / order.subgroup_size() != later.record.invocation() / order.subgroup_size() {
         Scope::Workgroup
     } else {
         Scope::Subgroup

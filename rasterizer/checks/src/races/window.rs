@@ -152,6 +152,7 @@ impl Window {
             self.roster.drop_last();
         }
         self.order.model = launch.program.model;
+        self.order.set_subgroup_size(launch.program.subgroup_size.get() as usize);
         self.order.begin(self.roster.next());
         self.roster.add(launch, self.order.start());
         self.workgroup_memory.sequences.clear();
@@ -185,12 +186,12 @@ impl Window {
         Some(site)
     }
 
-    /// Notes that the lanes in `mask` have passed a barrier.
+    /// Notes that the lanes in `mask` have passed a barrier. `wide_mask` counts only in a subgroup of several parts.
     ///
     /// # Safety
     /// `table` is the address of a [`Barrier`] in the running routine.
     #[inline]
-    pub unsafe fn pass_barrier(&mut self, table: u64, subgroup: usize, mask: u32) {
+    pub unsafe fn pass_barrier(&mut self, table: u64, subgroup: usize, mask: u32, wide_mask: u64) {
         // SAFETY: the caller vouches for the table.
         let number = self.barriers.recent(table).unwrap_or_else(|| unsafe { self.barriers.number(table) });
         let Barrier { execution, semantics, .. } = self.barriers[number];
@@ -220,7 +221,14 @@ impl Window {
         if execution == Scope::Invocation {
             self.order.memory_barrier(subgroup, mask, semantics);
         } else if is_for_subgroup {
-            self.order.subgroup_barrier(subgroup, mask, mask == self.present[subgroup], semantics);
+            let parts = self.order.subgroup_size() / LANES;
+            let (whole, mask) = (subgroup / parts, if parts == 1 { mask.into() } else { wide_mask });
+            let present =
+                self.present[whole * parts..][..parts].iter().rfold(0, |all, &it| all << LANES | u64::from(it));
+            // Each part that has an active lane calls, with no access in between.
+            if mask.trailing_zeros() as usize / LANES == subgroup % parts {
+                self.order.subgroup_barrier(whole, mask, mask == present, semantics);
+            }
         }
         if self.order.now >= LAST_EPOCH {
             self.check_limits();

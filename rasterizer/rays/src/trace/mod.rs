@@ -84,7 +84,9 @@ impl Search {
             }
             let location = Location { instance: leaf.0, ..Location::default() };
             let custom_index = instance.index_and_mask & Instance::NUMBER;
-            let visit = Visit { instance, hit: Hit { location, instance: index, custom_index, ..Hit::default() } };
+            let record_offset = instance.offset_and_flags & Instance::NUMBER;
+            let hit = Hit { location, instance: index, custom_index, record_offset, ..Hit::default() };
+            let visit = Visit { instance, hit };
             if self.bottom_level(&visit, line, resumed).is_break() {
                 if self.reply.cursor.phase == Cursor::PAUSED {
                     self.reply.cursor.steps[0] = walk.steps;
@@ -219,7 +221,6 @@ dispatch! {
             return words;
         };
         match detail {
-            Detail::RecordOffset => words[0] = instance.offset_and_flags & Instance::NUMBER,
             Detail::ObjectOrigin | Detail::ObjectDirection => {
                 let line = Line::<S>::new(&subject.ray).within(instance).0.with_plain_nans().to_array();
                 let first = if detail == Detail::ObjectOrigin { 0 } else { 4 };

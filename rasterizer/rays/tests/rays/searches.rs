@@ -198,7 +198,7 @@ fn details_are_those_of_the_instance_and_the_triangle() {
     assert_eq!((hit.t, hit.barycentrics, hit.custom_index), (1.5, [0.25, 0.5], 0x12_3456));
     let words = |detail| describe(&Subject { ray: request.ray, location: hit.location }, detail);
     let floats = |detail| words(detail).map(f32::from_bits);
-    assert_eq!(words(Detail::RecordOffset)[0], 0xab_cdef);
+    assert_eq!(hit.record_offset, 0xab_cdef);
     assert_eq!(floats(Detail::ObjectOrigin)[..3], [0.25, 0.5, 6.0]);
     assert_eq!(floats(Detail::ObjectDirection)[..3], [0.0, 0.0, -4.0]);
     assert_eq!(floats(Detail::ObjectToWorld), [0.0, 4.0, 0.0, -2.0, 0.0, 0.0, 0.0, 0.0, 0.5, 10.0, 20.0, 30.0]);

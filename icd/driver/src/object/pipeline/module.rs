@@ -1,6 +1,6 @@
 //! `VkShaderModule`, and the conversion of stage create infos to [`Shader`]s.
 
-use swrast_state::shader::{Code, Shader, Specialization, Stage};
+use swrast_state::shader::{Code, Shader, Specialization, Stage, SubgroupSize};
 
 use super::layout::PipelineLayout;
 use crate::abi::*;
@@ -39,6 +39,21 @@ pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<Stage> {
         vk::ShaderStageFlags::MISS_KHR => Stage::Miss,
         vk::ShaderStageFlags::CALLABLE_KHR => Stage::Callable,
         _ => return Err(Error::new(vk::Result::ERROR_UNKNOWN, format!("the shader stage {flag:?} is not supported"))),
+    })
+}
+
+/// The size that the chain of a stage or of a shader object requires, or else the default.
+///
+/// # Safety
+/// `next` is a valid chain.
+pub(crate) unsafe fn subgroup_size(next: *const std::ffi::c_void) -> Result<SubgroupSize> {
+    // SAFETY: the chain is valid, and only a value is taken from it.
+    let Some(required) = (unsafe { find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>(next) }) else {
+        return Ok(swrast_settings::get().subgroup_size);
+    };
+    let size = required.required_subgroup_size;
+    SubgroupSize::new(size).ok_or_else(|| {
+        Error::new(vk::Result::ERROR_UNKNOWN, format!("a subgroup size of {size} is not 8, 16, 32 or 64"))
     })
 }
 
@@ -88,6 +103,7 @@ pub(crate) unsafe fn pipeline_shader(
             entry_point: string(info.p_name).into_owned(),
             specialization: specialization(info.p_specialization_info)?,
             layout: PipelineLayout::optional(layout).map(PipelineLayout::places).unwrap_or_default(),
+            subgroup_size: subgroup_size(info.p_next)?,
             checks: swrast_checks::enabled(),
             reproducible: swrast_settings::get().reproducible,
             view_index_from_device_index: flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX),

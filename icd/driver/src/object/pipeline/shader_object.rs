@@ -48,6 +48,7 @@ impl ShaderObject {
                 specialization: module::specialization(info.p_specialization_info)?,
                 layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
                 view_index_from_device_index: false,
+                subgroup_size: module::subgroup_size(info.p_next)?,
                 checks: swrast_checks::enabled(),
                 reproducible: swrast_settings::get().reproducible,
             }

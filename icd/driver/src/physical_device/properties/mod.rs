@@ -3,8 +3,9 @@
 mod commands;
 mod memory;
 mod rasterization;
-mod shaders;
+pub(crate) mod shaders;
 
+use swrast_settings::SubgroupSize;
 use swrast_state::{blend, compute, raster, vertex};
 
 use super::limits::{
@@ -21,8 +22,6 @@ const NAME: &str = "swrast";
 /// The driver has no ID from Khronos, and borrows nobody's.
 pub(crate) const VENDOR_ID: u32 = 0;
 pub(crate) const DEVICE_ID: u32 = 0;
-
-const SUBGROUP_SIZE: u32 = 8;
 
 /// The layouts that host copies accept. Memory is the same in all of them.
 const HOST_COPY_LAYOUTS: &[vk::ImageLayout] = &[
@@ -98,7 +97,8 @@ fn properties() -> BaseProperties {
     let subgroup_stages = vk::ShaderStageFlags::ALL_GRAPHICS
         | vk::ShaderStageFlags::COMPUTE
         | vk::ShaderStageFlags::TASK_EXT
-        | vk::ShaderStageFlags::MESH_EXT;
+        | vk::ShaderStageFlags::MESH_EXT
+        | shaders::RAY_STAGES;
     let stencil_resolves = Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX;
     let robust_buffers = vk::PipelineRobustnessBufferBehavior::ROBUST_BUFFER_ACCESS_2;
     let inline_blocks = 32;
@@ -178,10 +178,10 @@ fn properties() -> BaseProperties {
         default_robustness_images: vk::PipelineRobustnessImageBehavior::ROBUST_IMAGE_ACCESS_2,
 
         // Subgroups
-        subgroup_size: SUBGROUP_SIZE,
-        min_subgroup_size: SUBGROUP_SIZE,
-        max_subgroup_size: SUBGROUP_SIZE,
-        max_compute_workgroup_subgroups: compute::MAX_WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
+        subgroup_size: swrast_settings::get().subgroup_size.get(),
+        min_subgroup_size: SubgroupSize::MIN.get(),
+        max_subgroup_size: SubgroupSize::MAX.get(),
+        max_compute_workgroup_subgroups: compute::MAX_WORKGROUP_INVOCATIONS / SubgroupSize::MIN.get(),
         subgroup_supported_stages: subgroup_stages,
         required_subgroup_size_stages: subgroup_stages,
         subgroup_supported_operations: Subgroup::BASIC

@@ -24,6 +24,7 @@ pub(crate) unsafe fn vk_cmd_bind_pipeline(cb: &mut Recorder, point: vk::Pipeline
     let pipeline = unsafe { Pipeline::get(handle) };
     match pipeline {
         Pipeline::Compute(routine) => cb.recording.compute = Some(routine),
+        Pipeline::Rays(pipeline) => cb.recording.rays = Some(pipeline),
         Pipeline::Graphics(pipeline) => cb.recording.graphics.bind_pipeline(pipeline),
     }
 }

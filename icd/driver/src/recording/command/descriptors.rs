@@ -12,6 +12,7 @@ use crate::recording::recorder::{GRAPHICS_STAGES, Recorder};
 pub(super) fn stages_of(bind_point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
     match bind_point {
         vk::PipelineBindPoint::COMPUTE => vk::ShaderStageFlags::COMPUTE,
+        vk::PipelineBindPoint::RAY_TRACING_KHR => vk::ShaderStageFlags::RAYGEN_KHR,
         _ => vk::ShaderStageFlags::ALL_GRAPHICS,
     }
 }

@@ -13,4 +13,5 @@ pub(crate) mod label;
 pub(crate) mod query;
 pub(crate) mod rendering;
 pub(crate) mod synchronization;
+pub(crate) mod trace_rays;
 pub(crate) mod transfer;

@@ -1,7 +1,7 @@
 //! Passes inputs and outputs to and from the stage, one word at a time.
 
 use rspirv::spirv::{BuiltIn, GlslStd450Op};
-use swrast_ir::{Builder, LANES, Type, Value, Values};
+use swrast_ir::{Builder, Type, Value, Values};
 use swrast_state::shader::Stage;
 
 use super::{InterfaceOrigin, Origin, Pointer};
@@ -10,12 +10,13 @@ use crate::error::{Error, Result};
 use crate::math::integer;
 use crate::module::Instruction;
 use crate::module::types::Scalar;
-use crate::reflection::{InterfaceWord, Interpolation, WordKind};
+use crate::reflection::{InterfaceWord, Interpolation, Slot, WordKind};
 use crate::stage::InterpolateAt;
 use crate::translate::Translator;
 use crate::translate::conversion::regroup;
-use crate::translate::subgroup::ALL_LANES;
 use crate::translate::values::{Class, type_mismatch};
+
+const SUBGROUP_ID: Slot = Slot::BuiltIn { built_in: crate::BuiltIn::SubgroupId, element: 0 };
 
 impl Translator<'_> {
     /// Whether the pointer is to a whole per-vertex array.
@@ -50,6 +51,7 @@ impl Translator<'_> {
     pub(super) fn load_interface(&mut self, pointer: &Pointer, at: Option<InterpolateAt>) -> Result<Values> {
         let b = self.b;
         let mut values = Values::new();
+        self.looked_up = None;
         for (part, origin) in self.vertices(pointer)? {
             let mut word = 0;
             for scalar in self.module.scalars(part.object.ty)? {
@@ -93,28 +95,37 @@ impl Translator<'_> {
             (Source::Stage(word), Some(at)) if word.interpolation != Interpolation::Flat => {
                 self.io.interpolate(b, &word, at)
             }
+            (Source::Stage(word), _) if word.slot == SUBGROUP_ID => {
+                let own = b.udiv(self.io.load_input(b, &word, None), self.lanes.parts);
+                Ok(self.lanes.of_part(own, b.u32(0)))
+            }
             (Source::Stage(word), _) => Ok(self.io.load_input(b, &word, origin.vertex)),
         }
     }
 
     fn computed_built_in(&mut self, built_in: BuiltIn, element: u32) -> Result<Value> {
         let (b, local_size) = (self.b, self.analysis.reflection.modes.local_size);
-        let below = |first: u32| b.isub(b.shl(first, b.lane_index()), 1);
-        let mask = |bits| if element == 0 { bits } else { b.u32(0) };
+        if self.shader.stage.is_of_ray_pipeline()
+            && let Some(word) = self.ray_built_in(built_in, element)?
+        {
+            return Ok(word);
+        }
+        let lanes = self.lanes;
+        let mask = |bits| lanes.to_words(bits)[element.min(3) as usize];
         Ok(match built_in {
             BuiltIn::HelperInvocation => self.is_helper(),
             BuiltIn::DeviceIndex => b.u32(0),
             BuiltIn::WorkgroupSize => b.u32(local_size.get(element as usize).copied().unwrap_or(0)),
             BuiltIn::NumSubgroups => {
-                b.u32(local_size.iter().fold(1, |it: u32, &size| it.wrapping_mul(size)).div_ceil(LANES as u32))
+                b.u32(local_size.iter().fold(1, |it: u32, &size| it.wrapping_mul(size)).div_ceil(lanes.count()))
             }
-            BuiltIn::SubgroupSize => b.u32(LANES as u32),
-            BuiltIn::SubgroupLocalInvocationId => b.lane_index(),
-            BuiltIn::SubgroupEqMask => mask(b.shl(1, b.lane_index())),
-            BuiltIn::SubgroupLtMask => mask(below(1)),
-            BuiltIn::SubgroupLeMask => mask(below(2)),
-            BuiltIn::SubgroupGeMask => mask(b.xor(below(1), ALL_LANES)),
-            BuiltIn::SubgroupGtMask => mask(b.xor(below(2), ALL_LANES)),
+            BuiltIn::SubgroupSize => b.u32(lanes.size),
+            BuiltIn::SubgroupLocalInvocationId => lanes.index(),
+            BuiltIn::SubgroupEqMask => mask(lanes.bit(lanes.index())),
+            BuiltIn::SubgroupLtMask => mask(lanes.below()),
+            BuiltIn::SubgroupLeMask => mask(lanes.up_to()),
+            BuiltIn::SubgroupGeMask => mask(b.xor(lanes.below(), lanes.all())),
+            BuiltIn::SubgroupGtMask => mask(b.xor(lanes.up_to(), lanes.all())),
             _ => return Err(Error::unsupported(format!("built-in {built_in:?}"))),
         })
     }

@@ -9,7 +9,9 @@ mod descriptor;
 mod interface;
 mod mapping;
 mod overlap;
+mod payload;
 mod raw;
+mod tile;
 mod variable;
 
 use std::rc::Rc;

@@ -70,7 +70,7 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn note_write(&mut self, storage: Storage) {
+    pub(in crate::translate) fn note_write(&mut self, storage: Storage) {
         if storage.may_overlap() {
             self.end_freedom();
         }

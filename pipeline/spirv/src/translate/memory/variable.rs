@@ -36,6 +36,7 @@ impl Translator<'_> {
                 self.declare(id, global.pointee, global.initializer, true)?;
             }
         }
+        self.declare_payloads()?;
         for variable in self.analysis.interface.iter().filter(|variable| variable.is_output) {
             let Meaning::Global(global) = self.module.meaning(variable.id) else { continue };
             if self.policy(Storage::Output).home == Home::Slot {
@@ -93,7 +94,7 @@ impl Translator<'_> {
     }
 
     /// A slot with no contents. A `shared` one is remembered, and serves each call of its function.
-    fn allocate(&mut self, id: Id, ty: TypeId, shared: bool) -> Result<Slot> {
+    pub(super) fn allocate(&mut self, id: Id, ty: TypeId, shared: bool) -> Result<Slot> {
         let words = self.module.ty(ty).size.words.max(1);
         let slot = match self.slots.get(&id) {
             Some(&slot) => slot,
@@ -162,7 +163,8 @@ impl Translator<'_> {
                 let base = b.address(self.environment.resources, offset_of!(Resources, push_constants));
                 (storage, Origin::Memory { base, size: b.u32(PUSH_CONSTANT_SIZE as u32) })
             }
-            Storage::PhysicalStorageBuffer => return Err(unusable()),
+            Storage::ShaderRecord => return self.shader_record(ty),
+            Storage::PhysicalStorageBuffer | Storage::Payload => return Err(unusable()),
             _ => return self.resource_pointer(id, storage, ty),
         };
         Ok(self.pointer_to(storage, ty, origin))

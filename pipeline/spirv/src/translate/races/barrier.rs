@@ -81,9 +81,10 @@ impl<'a> Translator<'a> {
     fn tell_barrier(&self, link: Link, execution: Scope, semantics: Semantics) {
         let b = self.b;
         let barrier = Barrier { place: self.watched_place(), call: self.frame.call, execution, semantics };
+        let whole = if self.lanes.parts == 1 { b.u32(0) } else { self.lanes.ballot(b.bool(true)) };
         b.if_then(link.is_running, || {
             let helper = check_helper(b, self.environment.resources, CheckHelper::PassBarrier);
-            b.call(helper, &[link.detector, table(b, &barrier), link.subgroup], &[], &[], Effect::Writes);
+            b.call(helper, &[link.detector, table(b, &barrier), link.subgroup, whole], &[], &[], Effect::Writes);
         });
     }
 }

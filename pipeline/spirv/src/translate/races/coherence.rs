@@ -60,6 +60,8 @@ impl Operands {
         Some(match (instruction.op, writes) {
             (Op::Load, false) => Self::of_pointer(instruction.rest(1)).0,
             (Op::Store | Op::CopyMemory, true) => Self::of_pointer(instruction.rest(2)).0,
+            (Op::CooperativeMatrixLoadKHR, false) => Self::of_pointer(instruction.rest(3)).0,
+            (Op::CooperativeMatrixStoreKHR, true) => Self::of_pointer(instruction.rest(4)).0,
             // A second set is for the source. A single one is for both.
             (Op::CopyMemory, false) => match Self::of_pointer(instruction.rest(2)) {
                 (both, []) => both,

@@ -89,6 +89,7 @@ impl Translator<'_> {
             stage: self.shader.stage,
             model: facts.model,
             workgroup_size: reflection.modes.local_size,
+            subgroup_size: reflection.joined_size,
             quads: reflection.modes.derivative_group == Some(DerivativeGroup::Quads),
             subgroup_operations: reflection.uses.subgroups,
             reads_atomics: facts.reads_atomics,

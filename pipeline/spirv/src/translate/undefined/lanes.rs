@@ -1,14 +1,14 @@
 //! The rules for instructions that look at other invocations. What an inactive one would give is undefined.
 
 use rspirv::spirv::{GroupOperation, Op};
-use swrast_ir::{LANES, Type, Value};
+use swrast_ir::{Type, Value};
 
 use super::shadow::{Shadow, any_origin};
 use crate::error::Result;
 use crate::module::Instruction;
 use crate::module::types::Scalar;
 use crate::translate::Translator;
-use crate::translate::subgroup::{ALL_LANES, without_scope};
+use crate::translate::subgroup::without_scope;
 use crate::translate::values::Class;
 
 pub fn is_derivative(op: Op) -> bool {
@@ -26,8 +26,8 @@ impl Translator<'_> {
     /// The origin in one of `lanes` that is active and undefined, or zero.
     fn origin_among(&self, origin: Value, lanes: Value) -> Value {
         let b = self.b;
-        let undefined = b.and(b.ballot(b.ine(origin, 0)), lanes);
-        b.select(b.ieq(undefined, 0), 0, b.shuffle(origin, b.lowest_bit(undefined)))
+        let undefined = b.and(self.lanes.ballot(b.ine(origin, 0)), lanes);
+        b.select(b.ieq(undefined, 0), 0, self.lanes.shuffle(origin, b.lowest_bit(undefined)))
     }
 
     pub(super) fn derivative_shadows(&self, instruction: &Instruction) -> Result<Vec<Shadow>> {
@@ -53,33 +53,38 @@ impl Translator<'_> {
 
     pub(super) fn subgroup_shadows(&self, instruction: &Instruction) -> Result<Vec<Shadow>> {
         use Op::*;
-        let (b, lane, op, operands) = (self.b, self.b.lane_index(), instruction.op, &without_scope(instruction));
+        let (b, lane, op, operands) = (self.b, self.lanes.index(), instruction.op, &without_scope(instruction));
+        let group = self.lanes;
         if op == GroupNonUniformElect {
             return Ok(Vec::new());
         }
-        let (all, quad) = (b.u32(ALL_LANES), b.shl(0xf, b.and(lane, 4)));
+        let (all, quad) = (group.all(), group.cluster(4));
         let result_type = self.result_shape(instruction)?.0.ir();
         let whole = |origin| vec![Shadow::whole(b, origin, result_type)];
         let first = |index| self.terms(operands.id(index)?).map(|terms| terms[0]);
         let number = |index| self.word(operands.id(index)?, Class::Unsigned);
-        // The first word of a ballot has all lanes, and the operation looks at some bits of that.
+        // The operation looks at some bits of a ballot.
         let from_ballot = |index, bits| {
-            let term = first(index)?;
-            let mask = b.and(b.resize_unsigned(term.mask(b), Type::I32), bits);
-            Result::<Value>::Ok(Shadow::partial(b, term.shadow.origin, Scalar::U32, mask).origin)
+            let terms = self.terms(operands.id(index)?)?;
+            let origins = terms.iter().zip(group.to_words(bits)).map(|(term, bits)| {
+                let mask = b.and(b.resize_unsigned(term.mask(b), Type::I32), bits);
+                Shadow::partial(b, term.shadow.origin, Scalar::U32, mask).origin
+            });
+            Result::<Value>::Ok(any_origin(b, origins))
         };
         let vote = |lanes, deciding: bool| {
             let term = first(0)?;
             let decides = b.and(term.shadow.is_defined(b), b.ieq(term.value, b.bool(deciding)));
-            let is_open = b.ieq(b.and(b.ballot(decides), lanes), 0);
+            let is_open = b.ieq(b.and(group.ballot(decides), lanes), 0);
             Ok(whole(b.select(is_open, self.origin_among(term.shadow.origin, lanes), 0)))
         };
         let from_lane = |source: Value, selector: Value| {
-            // The IR takes a lane modulo 8, but SPIR-V does not.
-            let missing = b.select(b.ult(source, LANES), selector, self.tracking.origins.missing_lane);
+            // The IR takes a lane modulo their number, but SPIR-V does not.
+            let missing = b.select(b.ult(source, group.count()), selector, self.tracking.origins.missing_lane);
             let shuffle = |value| {
                 let Shadow { origin, bits } = self.seen_across(self.shadow(value));
-                Shadow { origin: b.shuffle(origin, source), bits: b.shuffle(bits, source) }.spoiled_by(b, missing)
+                Shadow { origin: group.shuffle(origin, source), bits: group.shuffle(bits, source) }
+                    .spoiled_by(b, missing)
             };
             Ok(self.values(operands.id(0)?)?.into_iter().map(shuffle).collect())
         };
@@ -93,16 +98,18 @@ impl Translator<'_> {
             }
             GroupNonUniformBallot | SubgroupBallotKHR => {
                 let origin = first(0)?.shadow.origin;
-                Ok(vec![Shadow { origin: self.origin_among(origin, all), bits: b.ballot(b.ine(origin, 0)) }])
+                let words = group.to_words(group.ballot(b.ine(origin, 0)));
+                let origin = self.origin_among(origin, all);
+                Ok(words.into_iter().map(|bits| Shadow::partial(b, origin, Scalar::U32, bits)).collect())
             }
-            GroupNonUniformInverseBallot => Ok(whole(from_ballot(0, b.shl(1, lane))?)),
+            GroupNonUniformInverseBallot => Ok(whole(from_ballot(0, group.bit(lane))?)),
             GroupNonUniformBallotBitExtract => {
-                Ok(whole(b.umax(from_ballot(0, b.shl(1, number(1)?))?, first(1)?.shadow.origin)))
+                Ok(whole(b.umax(from_ballot(0, group.bit(number(1)?))?, first(1)?.shadow.origin)))
             }
             GroupNonUniformBallotBitCount => Ok(whole(from_ballot(1, self.combined_lanes(operands)?)?)),
             GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => Ok(whole(from_ballot(0, all)?)),
             GroupNonUniformBroadcastFirst | SubgroupFirstInvocationKHR => {
-                from_lane(b.lowest_bit(b.ballot(b.bool(true))), b.u32(0))
+                from_lane(group.first_active_lane(), b.u32(0))
             }
             _ => match self.source_lane(operands)? {
                 Some(source) => from_lane(source, first(1)?.shadow.origin),
@@ -118,14 +125,10 @@ impl Translator<'_> {
 
     /// A bit for each lane that a reduction or a scan takes in.
     fn combined_lanes(&self, operands: &Instruction) -> Result<Value> {
-        let (b, lane) = (self.b, self.b.lane_index());
         Ok(match operands.enumerant(0, GroupOperation::from_u32)? {
-            GroupOperation::InclusiveScan => b.isub(b.shl(2, lane), 1),
-            GroupOperation::ExclusiveScan => b.isub(b.shl(1, lane), 1),
-            _ => {
-                let size = self.cluster_size(operands, 2)?;
-                b.shl((1 << size) - 1, b.and(lane, !(size - 1)))
-            }
+            GroupOperation::InclusiveScan => self.lanes.up_to(),
+            GroupOperation::ExclusiveScan => self.lanes.below(),
+            _ => self.lanes.cluster(self.cluster_size(operands, 2)?),
         })
     }
 }

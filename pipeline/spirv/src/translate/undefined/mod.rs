@@ -196,7 +196,7 @@ impl Translator<'_> {
             _ if !self.is_tracking() => {}
             Origin::Slot(slot) => self.track_variable_store(pointer, slot, values),
             // Only part of a payload or of a mesh may be used, and which part is not known here.
-            _ if pointer.storage == Storage::TaskPayload => {}
+            _ if matches!(pointer.storage, Storage::TaskPayload | Storage::InTransit) => {}
             Origin::Interface(_) if self.shader.stage == Stage::Mesh => {}
             Origin::Interface(_) => self.track_patch_store(pointer, values),
             Origin::Memory { .. } if workgroup::holds(pointer) => self.track_workgroup_store(pointer, values)?,

@@ -158,6 +158,7 @@ fn operand_count(op: Op) -> usize {
         (OuterProduct | Dot, _) => 2,
         (BitFieldSExtract | BitFieldUExtract | SDotAccSat | UDotAccSat | SUDotAccSat, _) => 3,
         (VectorInsertDynamic | Select, _) => 3,
+        (CooperativeMatrixMulAddKHR, _) => 3,
         (BitFieldInsert, _) => 4,
         _ => 0,
     }
@@ -266,6 +267,19 @@ impl<'a> Translator<'a> {
                 let columns = operands[0].len() / rows;
                 operation.depending(|index| [operands[0][index % columns * rows + index / columns]])
             }
+            CooperativeMatrixMulAddKHR => {
+                let factors = any_origin(b, operands[..2].iter().flatten().map(|term| term.shadow.origin));
+                // Programs pad a matrix with whatever is there, and leave out the results that come of it. So the
+                // factors count only if no invocation has any element of one of them.
+                let is_unset = |terms: &Vec<Term>| {
+                    let has_some = terms.iter().fold(b.bool(false), |any, term| b.or(any, term.shadow.is_defined(b)));
+                    b.not(self.lanes.any(has_some))
+                };
+                let factors = b.select(b.or(is_unset(&operands[0]), is_unset(&operands[1])), factors, 0);
+                let sum = |term: &Term| Shadow::whole(b, b.umax(term.shadow.origin, factors), result.ir());
+                operands[2].iter().map(sum).collect()
+            }
+            MatrixTimesScalar if self.has_cooperative_result(instruction) => operation.componentwise(),
             OuterProduct => operation.product(1),
             VectorTimesMatrix => operation.product(operands[0].len()),
             MatrixTimesVector | MatrixTimesMatrix => {
