@@ -29,6 +29,7 @@ mod hiding;
 mod image_choices;
 mod interpolation;
 mod large_primitives;
+mod mesh;
 mod multisample;
 mod overlap;
 mod paired;
