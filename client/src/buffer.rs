@@ -15,6 +15,28 @@ pub struct Buffer {
 }
 
 impl Gpu {
+    fn core_usage(&self) -> vk::BufferUsageFlags {
+        type Usage = vk::BufferUsageFlags;
+        let mut usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        usage |=
+            Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        usage |= Usage::INDEX_BUFFER | Usage::VERTEX_BUFFER | Usage::INDIRECT_BUFFER;
+        if self.has_device_addresses() {
+            usage |= Usage::SHADER_DEVICE_ADDRESS;
+        }
+        usage
+    }
+
+    /// A partially resident buffer with nothing bound. It has no mapping, so only the device can read and write it.
+    pub fn sparse_buffer(&self, size: usize) -> Result<Buffer> {
+        type Flags = vk::BufferCreateFlags;
+        let flags = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED;
+        let info = vk::BufferCreateInfo::default().flags(flags).size(size as u64).usage(self.core_usage());
+        // SAFETY: the buffer is new.
+        let object = unsafe { self.own(self.device().create_buffer(&info, None).context("vkCreateBuffer")?) };
+        Ok(Buffer { object, mapping: std::ptr::null_mut(), size })
+    }
+
     /// A buffer that holds `data`.
     pub fn buffer<T: NoUninit>(&self, data: &[T]) -> Result<Buffer> {
         let buffer = self.buffer_with(size_of_val(data), vk::BufferUsageFlags::empty())?;
@@ -29,14 +51,7 @@ impl Gpu {
 
     /// A buffer of `size` zero bytes that also has an extension's `extra_usage`.
     pub fn buffer_with(&self, size: usize, extra_usage: vk::BufferUsageFlags) -> Result<Buffer> {
-        type Usage = vk::BufferUsageFlags;
-        let mut usage = extra_usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        usage |=
-            Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
-        usage |= Usage::INDEX_BUFFER | Usage::VERTEX_BUFFER | Usage::INDIRECT_BUFFER;
-        if self.has_device_addresses() {
-            usage |= Usage::SHADER_DEVICE_ADDRESS;
-        }
+        let usage = extra_usage | self.core_usage();
         let device = self.device();
         // SAFETY: the objects are new, and the mapping covers at least `size` bytes.
         unsafe {
@@ -73,6 +88,7 @@ impl Buffer {
 
     /// Copies `data` to the byte `offset`.
     pub fn write<T: NoUninit>(&self, offset: usize, data: &[T]) {
+        assert!(!self.mapping.is_null(), "a sparse buffer has no mapping");
         let bytes: &[u8] = bytemuck::cast_slice(data);
         assert!(offset <= self.size && bytes.len() <= self.size - offset, "write past the end of a buffer");
         // SAFETY: the range is inside the mapping, and no reference into the mapping is ever handed out.
@@ -86,6 +102,7 @@ impl Buffer {
 
     /// Some `elements` of the contents.
     pub fn read_range<T: Pod>(&self, elements: std::ops::Range<usize>) -> Vec<T> {
+        assert!(!self.mapping.is_null(), "a sparse buffer has no mapping");
         assert!(elements.start <= elements.end && elements.end <= self.size / size_of::<T>(), "read past the end");
         // SAFETY: the range is inside the mapping, which was initialised at creation.
         let bytes = unsafe {

@@ -20,11 +20,13 @@ impl<T: vk::ExtendsPhysicalDeviceFeatures2> FeatureStruct for T {
     }
 }
 
-/// How to open a [`Gpu`]. The device gets every Vulkan 1.3 feature that it offers, except for robustness.
+/// How to open a [`Gpu`]. The device gets every Vulkan 1.3 feature that it offers, except for robustness and
+/// partially resident buffers, which change the code of shaders that have no use for them.
 pub struct Options {
     driver: Driver,
     validation: bool,
     robust: bool,
+    sparse: bool,
     all_queues: bool,
     instance_extensions: Vec<&'static CStr>,
     device_extensions: Vec<&'static CStr>,
@@ -38,6 +40,7 @@ impl Options {
             driver,
             validation: false,
             robust: false,
+            sparse: false,
             all_queues: false,
             instance_extensions: Vec::new(),
             device_extensions: Vec::new(),
@@ -53,6 +56,11 @@ impl Options {
     /// Enables `robustBufferAccess` and `robustImageAccess`.
     pub fn robust(self, robust: bool) -> Self {
         Self { robust, ..self }
+    }
+
+    /// Enables `sparseResidencyBuffer`.
+    pub fn sparse(self) -> Self {
+        Self { sparse: true, ..self }
     }
 
     /// Creates every queue of every family, for [`Gpu::on_queue`], and not only the first.
@@ -102,6 +110,7 @@ impl Options {
             (*optional_robustness).robust_image_access &= u32::from(self.robust);
         }
         features.features.robust_buffer_access = self.robust.into();
+        features.features.sparse_residency_buffer &= u32::from(self.sparse);
 
         // SAFETY: the physical device belongs to the instance.
         let families = unsafe { instance.raw.get_physical_device_queue_family_properties(physical_device) };

@@ -115,7 +115,7 @@ pub struct View {
 }
 
 impl Gpu {
-    /// An image with undefined contents.
+    /// An image with undefined contents. A sparse one has no memory yet.
     pub fn image(&self, info: ImageInfo) -> Result<Image> {
         type ViewType = vk::ImageViewType;
         let (image_type, flags) = match info.view_type {
@@ -140,10 +140,14 @@ impl Gpu {
         // SAFETY: the image is new, and keeps its memory alive.
         let object = unsafe {
             let handle = device.create_image(&create_info, None).context("vkCreateImage")?;
-            let memory = self.allocate(device.get_image_memory_requirements(handle));
-            let object = self.own_with(handle, memory.iter().map(Object::keep).collect());
-            device.bind_image_memory(handle, memory?.handle(), 0)?;
-            object
+            if flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
+                self.own(handle)
+            } else {
+                let memory = self.allocate(device.get_image_memory_requirements(handle));
+                let object = self.own_with(handle, memory.iter().map(Object::keep).collect());
+                device.bind_image_memory(handle, memory?.handle(), 0)?;
+                object
+            }
         };
         let whole = View::new(&object, &info, |_| ())?;
         let image = Image { object, info, whole };

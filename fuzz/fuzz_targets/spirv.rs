@@ -47,6 +47,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         subgroup_size: Default::default(),
         checks: Checks { bounds: is_checked(0), races: is_checked(1), undefined: is_checked(2) },
         reproducible: is_checked(3),
+        sparse_buffers: is_checked(4),
         code: Code { words: words.into(), digest: [0; 32] },
     };
     let function = match shader.stage {

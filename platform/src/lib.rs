@@ -13,6 +13,9 @@ pub mod futex;
 pub mod in_use;
 pub mod memory;
 pub mod process;
+#[cfg_attr(target_os = "linux", path = "linux/remap.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "no_remap.rs")]
+pub mod remap;
 pub mod sanitizer;
 pub mod thread;
 

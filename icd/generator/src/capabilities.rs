@@ -6,6 +6,11 @@ use std::path::PathBuf;
 /// The systems that a line can be limited to. In lower case, each is Rust's name for it.
 const SYSTEMS: [&str; 3] = ["Linux", "Windows", "macOS"];
 
+/// On the line of a system, a feature's name says that the others lack it.
+fn is_feature(word: &&str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_lowercase())
+}
+
 /// What the driver offers on one system.
 #[derive(Default)]
 pub struct Capabilities {
@@ -14,7 +19,7 @@ pub struct Capabilities {
     pub topics: BTreeMap<String, Vec<String>>,
     /// The features of the core versions and of `extensions` that the driver lacks.
     pub absent_features: Vec<String>,
-    /// Each extension that only one system has, with that system, be it this one or another.
+    /// Each extension or feature that only one system has, with that system, be it this one or another.
     pub system_extensions: Vec<(String, String)>,
 }
 
@@ -43,6 +48,8 @@ impl Capabilities {
             }
             if system.is_none_or(|system| system.eq_ignore_ascii_case(target_system)) {
                 words.split_whitespace().for_each(|word| capabilities.add(word));
+            } else {
+                capabilities.absent_features.extend(words.split_whitespace().filter(is_feature).map(str::to_owned));
             }
         }
         capabilities
@@ -51,6 +58,7 @@ impl Capabilities {
     fn add(&mut self, word: &str) {
         match word.strip_prefix('-') {
             Some(feature) => self.absent_features.push(feature.to_owned()),
+            None if is_feature(&word) => {}
             None => self.extensions.push(word.to_owned()),
         }
     }
@@ -62,10 +70,13 @@ mod tests {
 
     #[test]
     fn a_line_with_a_system_holds_on_that_system_alone() {
-        let text = "# Note: all\nVK_all -absent\nLinux: VK_xcb VK_fd\nmacOS: VK_metal\n";
+        let text = "# Note: all\nVK_all -absent\nLinux: VK_xcb VK_fd sparse\nmacOS: VK_metal\n";
         let extensions = |system| Capabilities::default().with(text, system).extensions;
         assert_eq!(extensions("linux"), ["VK_all", "VK_xcb", "VK_fd"]);
         assert_eq!(extensions("macos"), ["VK_all", "VK_metal"]);
         assert_eq!(extensions("windows"), ["VK_all"]);
+        let absent = |system| Capabilities::default().with(text, system).absent_features;
+        assert_eq!(absent("linux"), ["absent"]);
+        assert_eq!(absent("windows"), ["absent", "sparse"]);
     }
 }

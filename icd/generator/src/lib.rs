@@ -34,7 +34,7 @@ pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, target_syste
     topics.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
     topics.sort();
     let offered = Capabilities::read(&topics, target_system);
-    set_cfgs(&offered);
+    set_cfgs(&offered, target_system);
     let mut functions = BTreeMap::new();
     commands::find_functions(sources, "crate", &mut functions);
     // Reading vk.xml takes seconds, and most changes to the sources leave the set of entry points alone.
@@ -57,11 +57,11 @@ pub fn generate(vk_xml: &Path, capabilities: &Path, sources: &Path, target_syste
     }
 }
 
-/// Sets `cfg(offers = "NAME")` for those of the systems' own extensions that this build has.
-fn set_cfgs(capabilities: &Capabilities) {
-    for (name, _) in &capabilities.system_extensions {
+/// Sets `cfg(offers = "NAME")` for those of the systems' own extensions and features that this build has.
+fn set_cfgs(capabilities: &Capabilities, target_system: &str) {
+    for (name, system) in &capabilities.system_extensions {
         println!("cargo::rustc-check-cfg=cfg(offers, values({name:?}))");
-        if capabilities.extensions.contains(name) {
+        if system.eq_ignore_ascii_case(target_system) {
             println!("cargo::rustc-cfg=offers={name:?}");
         }
     }

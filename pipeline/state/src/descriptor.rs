@@ -39,6 +39,8 @@ pub struct Resources {
     pub ray_helpers: u64,
     /// The address of the device's [`Cancellation`](crate::cancellation::Cancellation), for helpers that may take long.
     pub cancellation: u64,
+    /// The address of [`SPACE`](crate::sparse::SPACE).
+    pub sparse_space: u64,
     /// What checked shaders report to.
     pub checks: CheckHooks,
     /// The push constants.

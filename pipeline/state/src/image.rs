@@ -63,7 +63,7 @@ pub enum TexelClass {
     Null,
     /// Any format.
     Other,
-    /// Compressed blocks, which the general routines decode as they need them. See [`BlockRecord`].
+    /// Compressed blocks, or texels in tiles, which the general routines fetch as they need them. See [`BlockRecord`].
     Blocks,
     /// One 8-bit normalised channel.
     Unorm8,
@@ -115,6 +115,10 @@ pub struct PlaneRecord {
     pub class: TexelClass,
     /// The format of the texels in memory.
     pub format: Format,
+    /// The same size, and the number of the same format, if shaders can work out a texel's address. Otherwise zero.
+    pub inline_size: u32,
+    /// See `inline_size`.
+    pub inline_format: i32,
     /// Its row of the format table.
     pub info: &'static FormatInfo,
     /// Whether blue comes first in memory, in a class with four 8-bit channels.
@@ -139,6 +143,8 @@ impl PlaneRecord {
         texel_size: 0,
         class: TexelClass::Null,
         format: Format::R8_UINT,
+        inline_size: 0,
+        inline_format: 0,
         info: Format::R8_UINT.info(),
         blue_first: false,
         sample_pitch: 0,
@@ -156,14 +162,38 @@ impl PlaneRecord {
 
 /// How the blocks of a plane of the class [`TexelClass::Blocks`] become texels.
 ///
-/// That plane's sizes count texels, and its format is that of decoded texels. Its `row_texels` counts blocks. No texel
-/// has an address, so its `texel_size` is zero.
+/// That plane's sizes count texels, and its format is that of decoded texels. Its `row_texels` counts blocks.
 #[derive(Clone, Copy, Debug)]
 pub struct BlockRecord {
-    /// The compressed format.
+    /// The format in memory. Only with `tiles` can it be uncompressed.
     pub format: Format,
     /// The class of the decoded texels.
     pub class: TexelClass,
+    /// Present if the image is partially resident.
+    pub tiles: Option<TileRecord>,
+}
+
+/// How a view finds the blocks of a partially resident image.
+///
+/// The plane's offsets and pitches do not count bytes. They add up to a code: the slice, plus multiples of
+/// [`LEVEL`](Self::LEVEL) and [`SAMPLE`](Self::SAMPLE).
+#[derive(Clone, Copy, Debug)]
+pub struct TileRecord {
+    /// The address of the plane's tiling.
+    pub tiling: u64,
+    /// The address of the image's table of blocks.
+    pub table: u64,
+    /// The code of the view's first level and slice, from which the plane's offsets count.
+    pub first: u32,
+    /// Whether this is a [residency view](ViewRecord::residency).
+    pub shows_residency: bool,
+}
+
+impl TileRecord {
+    /// What a mip level adds to a code.
+    pub const LEVEL: u32 = 1 << 16;
+    /// What a sample adds to it.
+    pub const SAMPLE: u32 = Self::LEVEL * LEVEL_TABLE_LENGTH as u32;
 }
 
 /// Where a YCbCr view finds one of its channels.
@@ -219,11 +249,21 @@ pub struct ViewRecord {
     pub chroma_divisor: [u32; 2],
     /// The numeric type of the view's format, which decoded texels need not have.
     pub numeric: Numeric,
-    /// Present if the first plane holds compressed blocks.
+    /// Present if the first plane's class is [`TexelClass::Blocks`].
     pub blocks: Option<BlockRecord>,
+    /// For a partially resident image, the address of a view like this one whose red is one where no memory is bound,
+    /// and zero elsewhere and in the border. So an instruction that gets zero there has read only resident texels.
+    /// Otherwise it is null.
+    pub residency: u64,
 }
 
 impl ViewRecord {
+    /// Whether this is another view's [`residency`](Self::residency).
+    #[inline(always)]
+    pub fn shows_residency(&self) -> bool {
+        matches!(self.blocks, Some(BlockRecord { tiles: Some(TileRecord { shows_residency: true, .. }), .. }))
+    }
+
     /// Addresses that include all that a shader can reach through the view, unless it is null.
     pub fn addresses(&self) -> Option<std::ops::Range<u64>> {
         let storage_slices = self.storage_first_slice + self.storage_slices;
@@ -260,6 +300,7 @@ impl ViewRecord {
         chroma_divisor: [1; 2],
         numeric: Numeric::Uint,
         blocks: None,
+        residency: 0,
     };
 }
 

@@ -29,6 +29,8 @@ pub enum ImageRoutine {
     ReadRange,
     /// [`Write`](Self::Write) for such a texel buffer.
     WriteRange,
+    /// The low and the high word of the address of one texel in tiles, or zeros if there is none.
+    Locate,
     /// Stores one texel.
     Write,
 }

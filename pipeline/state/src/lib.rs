@@ -19,6 +19,7 @@ pub mod ray_pipeline;
 pub mod ray_query;
 pub mod sampler;
 pub mod shader;
+pub mod sparse;
 mod stage;
 pub mod statistics;
 pub mod timing;

@@ -56,4 +56,6 @@ pub struct Shader {
     pub checks: Checks,
     /// Whether it is for a reproducible run.
     pub reproducible: bool,
+    /// Whether the buffers that it writes may be partially resident.
+    pub sparse_buffers: bool,
 }

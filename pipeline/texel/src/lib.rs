@@ -2,3 +2,4 @@
 
 pub mod codec;
 pub mod image;
+pub mod sparse;

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use memmap2::{MmapOptions, MmapRaw};
 
 use crate::external::{self, RawHandle};
-use crate::system::memory::{PlacedMapping, huge_page_size, prefer_huge_pages};
+use crate::remap::{self, Contents};
+use crate::system::memory::{PlacedMapping, huge_page_size, page_size, prefer_huge_pages};
 
 /// From this size on, memory comes from the kernel, which commits each page when it is first touched.
 const MAPPED_SIZE: usize = 64 << 10;
@@ -22,7 +23,7 @@ pub struct Pages {
 enum Source {
     Heap(Layout),
     Mapping { _mapping: MmapRaw, file: Option<File> },
-    Placed { _mapping: PlacedMapping },
+    Placed { _mapping: PlacedMapping, file: Option<File> },
     Application,
 }
 
@@ -65,9 +66,20 @@ impl Pages {
         Self::at(REGION + offset % REGION, size)
     }
 
-    fn at(wanted: usize, size: usize) -> io::Result<Self> {
+    /// Memory for this process alone at `wanted`, or elsewhere if the system will not give that address.
+    pub fn at(wanted: usize, size: usize) -> io::Result<Self> {
         let mapping = PlacedMapping::new(wanted, size)?;
-        Ok(Self { address: mapping.address(), source: Source::Placed { _mapping: mapping } })
+        Ok(Self { address: mapping.address(), source: Source::Placed { _mapping: mapping, file: None } })
+    }
+
+    /// Such memory that can be exported.
+    pub fn shareable_at(wanted: usize, size: usize) -> io::Result<Self> {
+        let (file, mapping) = (external::shared_file("swrast", size)?, PlacedMapping::new(wanted, size)?);
+        // SAFETY: the mapping is new, and the file has a byte in each of its pages.
+        unsafe {
+            remap::replace(mapping.address().addr(), size.next_multiple_of(page_size()), Contents::File(&file, 0))
+        }?;
+        Ok(Self { address: mapping.address(), source: Source::Placed { _mapping: mapping, file: Some(file) } })
     }
 
     /// Memory that can be exported.
@@ -125,12 +137,17 @@ impl Pages {
         matches!(self.source, Source::Mapping { .. } | Source::Placed { .. })
     }
 
+    /// The file that it maps from the start, if it can be exported or was imported.
+    pub fn file(&self) -> Option<&File> {
+        match &self.source {
+            Source::Mapping { file, .. } | Source::Placed { file, .. } => file.as_ref(),
+            Source::Heap(_) | Source::Application => None,
+        }
+    }
+
     /// A new handle for the memory, which the caller owns.
     pub fn export(&self) -> io::Result<RawHandle> {
-        match &self.source {
-            Source::Mapping { file: Some(file), .. } => external::export(file),
-            _ => Err(io::Error::other("it was not made for export")),
-        }
+        external::export(self.file().ok_or_else(|| io::Error::other("it was not made for export"))?)
     }
 }
 
@@ -150,7 +167,7 @@ mod tests {
     #[test]
     #[cfg(target_os = "linux")]
     fn a_mapped_page_counts_as_touched_once_it_is_written() {
-        use crate::memory::{page_size, untouched_bytes};
+        use crate::memory::untouched_bytes;
         let size = 32 * page_size();
         let pages = Pages::shareable(size).unwrap();
         assert_eq!(untouched_bytes(pages.address().addr(), size), size);

@@ -84,7 +84,9 @@ impl Sums {
             for (index, sum) in words.filter(|(_, sum)| **sum != 0) {
                 // SAFETY: the buffer outlives `summed`, the word is aligned and within it, and others change it only
                 // atomically.
-                let word = unsafe { AtomicU32::from_ptr((buffer.address as *mut u32).add(index)) };
+                let word = unsafe {
+                    AtomicU32::from_ptr((swrast_state::sparse::writable(buffer.address) as *mut u32).add(index))
+                };
                 // Relaxed: nothing reads the sum until the dispatch's loop has ended, which publishes it.
                 word.fetch_add(*sum, Ordering::Relaxed);
             }

@@ -1,10 +1,15 @@
 //! Where each texel of an image lies in its memory.
 //!
 //! Planes follow one another. A plane holds its levels, a level its slices (array layers or depth slices), a slice its
-//! samples, and a sample its rows of texel blocks.
+//! samples, and a sample its rows of texel blocks. A partially resident image has a [`Tiling`] instead.
 
 use swrast_format::Format;
 use swrast_state::image::{LEVEL_TABLE_LENGTH, MAX_DIMENSION, MAX_RESOURCE_SIZE};
+
+use crate::tiling::Tiling;
+
+/// `maxResourceSize` for a partially resident image, whose offsets have 64 bits.
+pub const MAX_TILED_SIZE: u64 = 1 << 40;
 
 /// The alignment of planes and levels within an image, and the alignment to ask of its memory.
 pub const IMAGE_ALIGNMENT: u64 = 64;
@@ -66,6 +71,8 @@ pub struct PlaneLayout {
     pub samples: u32,
     /// Its mip levels.
     pub levels: Vec<LevelLayout>,
+    /// Present if it is stored in tiles. The levels' offsets and pitches then describe only what a copy by rows takes.
+    pub tiling: Option<Tiling>,
 }
 
 impl PlaneLayout {
@@ -88,11 +95,11 @@ impl PlaneLayout {
             let slice_pitch = sample_pitch.checked_mul(image.samples.into())?;
             let slices = depth.checked_mul(image.layers)?;
             levels.push(LevelLayout { offset: size, extent, slices, row_pitch, sample_pitch, slice_pitch });
-            let bytes = slice_pitch.checked_mul(slices.into()).filter(|&bytes| bytes <= MAX_RESOURCE_SIZE)?;
+            let bytes = slice_pitch.checked_mul(slices.into()).filter(|&bytes| bytes <= MAX_TILED_SIZE)?;
             size += bytes.next_multiple_of(IMAGE_ALIGNMENT);
         }
         let size = (size + READ_SLACK).next_multiple_of(IMAGE_ALIGNMENT);
-        Some(Self { format, offset, size, samples: image.samples, levels })
+        Some(Self { format, offset, size, samples: image.samples, levels, tiling: None })
     }
 }
 
@@ -110,6 +117,39 @@ pub struct ImageLayout {
 impl ImageLayout {
     /// The layout of an image, or `None` if it is empty or exceeds a limit such as [`MAX_RESOURCE_SIZE`].
     pub fn new(description: &ImageDescription) -> Option<Self> {
+        Self::by_rows(description).filter(|layout| layout.size <= MAX_RESOURCE_SIZE)
+    }
+
+    /// That of a partially resident image. `None` also if its format has no standard shape of sparse block.
+    pub fn tiled(description: &ImageDescription, is_volume: bool) -> Option<Self> {
+        let mut layout = Self { size: 0, ..Self::by_rows(description)? };
+        for plane in &mut layout.planes {
+            let extents: Vec<_> = plane.levels.iter().map(|level| level.extent).collect();
+            let tiling = Tiling::new(plane.format, plane.samples, is_volume, &extents, layout.size)?;
+            plane.size = tiling.layer_pitch.checked_mul(description.layers.into())?;
+            layout.size = layout.size.checked_add(plane.size)?;
+            // Every plane starts from the one table of blocks.
+            (plane.offset, plane.tiling) = (0, Some(tiling));
+        }
+        // A slice has to fit in its part of a view's codes, and only a volume has depth.
+        let [slices, others] = if is_volume {
+            [description.extent[2], description.layers]
+        } else {
+            [description.layers, description.extent[2]]
+        };
+        (layout.size <= MAX_TILED_SIZE && slices <= MAX_DIMENSION && others == 1).then_some(layout)
+    }
+
+    /// Makes each plane start at a multiple of `alignment`.
+    pub fn align_planes(&mut self, alignment: u64) {
+        self.size = 0;
+        for plane in &mut self.planes {
+            plane.offset = self.size.next_multiple_of(alignment);
+            self.size = plane.offset + plane.size;
+        }
+    }
+
+    fn by_rows(description: &ImageDescription) -> Option<Self> {
         let ImageDescription { format, extent, levels, layers, samples, .. } = *description;
         if extent.contains(&0) || [levels, layers, samples].contains(&0) || levels as usize >= LEVEL_TABLE_LENGTH {
             return None;
@@ -123,7 +163,7 @@ impl ImageLayout {
             layout.size += plane.size;
             layout.planes.push(plane);
         }
-        (layout.size <= MAX_RESOURCE_SIZE).then_some(layout)
+        Some(layout)
     }
 
     /// The layout of a decoded copy, which lies outside the image's memory. `None` if the image is not compressed, or

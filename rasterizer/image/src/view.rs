@@ -5,7 +5,7 @@ use std::ops::Range;
 use swrast_format::{Aspect, Channel, Format, Numeric};
 use swrast_state::image::{
     BlockRecord, ChannelSource, FilterTables, LEVEL_TABLE_LENGTH, MAX_TEXEL_BUFFER_ELEMENTS, PlaneRecord, Swizzle,
-    TexelClass, ViewRecord, ViewType,
+    TexelClass, TileRecord, ViewRecord, ViewType,
 };
 use swrast_state::sampler::{SUB_TEXEL_PRECISION_BITS, fixed_lod};
 
@@ -89,6 +89,7 @@ impl BoundImage<'_> {
             let plane = image.format.plane_index(view.aspect);
             record.planes[0] = plane_record(self.layout.planes.get(plane)?, self.planes[plane], format, view)?;
         }
+        self.add_tiles(view, &mut record);
         record.filter = filter_tables(&record.planes[0]);
         let slices = record.planes[0].extent(2);
         let storage = view.storage_slices.clone().unwrap_or(0..slices);
@@ -106,9 +107,30 @@ impl BoundImage<'_> {
             let [width, height, _] = self.layout.level_extent(view.level(index));
             (plane.sizes[0][index], plane.sizes[1][index]) = (width, height);
         }
-        record.blocks = Some(BlockRecord { format: view.format, class: plane.class });
-        record.planes[0] = PlaneRecord { class: TexelClass::Blocks, texel_size: 0, ..plane };
+        record.blocks = Some(BlockRecord { format: view.format, class: plane.class, tiles: None });
+        record.planes[0] = without_addresses(plane);
         Some(())
+    }
+
+    /// If the image is partially resident, makes a record look its texels up.
+    fn add_tiles(&self, view: &ViewDescription, record: &mut ViewRecord) {
+        let layout = self.layout.planes.get(self.layout.description.format.plane_index(view.aspect));
+        let Some(tiling) = layout.and_then(|layout| layout.tiling.as_ref()) else { return };
+        let first_slice = if view.view_type == ViewType::D3 { 0 } else { view.base_layer };
+        let (table, first) = (self.planes[0] as u64, view.base_level * TileRecord::LEVEL + first_slice);
+        let tiles =
+            Some(TileRecord { tiling: std::ptr::from_ref(tiling) as u64, table, first, shows_residency: false });
+        let plane = record.planes[0];
+        let uncompressed = BlockRecord { format: plane.format, class: plane.class, tiles };
+        record.blocks = Some(BlockRecord { tiles, ..record.blocks.unwrap_or(uncompressed) });
+        record.planes[0] = PlaneRecord {
+            // Nothing is read there, but it lets views be compared for overlap as if codes were addresses.
+            base: table + u64::from(first),
+            offsets: std::array::from_fn(|index| (view.level(index) - view.base_level) * TileRecord::LEVEL),
+            slice_pitches: [1; _],
+            sample_pitch: TileRecord::SAMPLE,
+            ..without_addresses(plane)
+        };
     }
 
     fn add_ycbcr_planes(&self, view: &ViewDescription, record: &mut ViewRecord) -> Option<()> {
@@ -141,6 +163,17 @@ impl BoundImage<'_> {
         }
         Some(())
     }
+}
+
+/// What [`ViewRecord::residency`] has to point to, if the view is of a partially resident image.
+pub fn residency_view(view: &ViewRecord) -> Option<Box<ViewRecord>> {
+    let (blocks, format) = (view.blocks?, Format::R32_SFLOAT);
+    let tiles = Some(TileRecord { shows_residency: true, ..blocks.tiles? });
+    let ViewRecord { components, one, numeric, .. } = record_for(format, Swizzle::IDENTITY);
+    let blocks = Some(BlockRecord { class: class_of(format), tiles, ..blocks });
+    let mut record = Box::new(ViewRecord { components, one, numeric, blocks, ..*view });
+    record.planes[0] = without_addresses(with_format(view.planes[0], format));
+    Some(record)
 }
 
 /// The record of a texel buffer.
@@ -221,10 +254,17 @@ fn with_format(plane: PlaneRecord, format: Format) -> PlaneRecord {
         format,
         info: format.info(),
         texel_size: format.block_size(),
+        inline_size: format.block_size(),
+        inline_format: format.raw(),
         class: class_of(format),
         blue_first,
         ..plane
     }
+}
+
+/// The plane, for the general routines alone.
+fn without_addresses(plane: PlaneRecord) -> PlaneRecord {
+    PlaneRecord { class: TexelClass::Blocks, inline_size: 0, inline_format: 0, ..plane }
 }
 
 fn class_of(format: Format) -> TexelClass {

@@ -181,7 +181,7 @@ impl SampleStore {
         let address = memory.as_mut_ptr();
         Self {
             _memory: memory,
-            surface: Surface { address, slices, samples, row_pitch, sample_pitch, slice_pitch, ..model },
+            surface: Surface { address, slices, samples, row_pitch, sample_pitch, slice_pitch, tiles: None, ..model },
         }
     }
 }

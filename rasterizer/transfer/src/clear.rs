@@ -3,6 +3,7 @@
 use swrast_image::{Surface, Texel, pack};
 use swrast_simd::dispatch;
 
+use crate::pieces::for_each_resident;
 use crate::region::{for_each_band, row_mut};
 
 /// A multiple of every texel size, and of the vector size.
@@ -36,10 +37,14 @@ dispatch! {
 pub unsafe fn clear(target: &Surface, value: Texel) {
     let words = pack(target.format, value);
     let pattern = Pattern::new(&bytemuck::bytes_of(&words)[..target.format.block_size() as usize]);
-    for_each_band(target, 1, &|slice, rows| {
-        for sample in 0..target.samples {
-            // SAFETY: the surface has this row, nothing else uses the surface, and each row belongs to one band.
-            rows.clone().for_each(|y| pattern.fill(unsafe { row_mut(target, y, slice, sample) }));
-        }
-    });
+    let fill = |target: &Surface, _| {
+        for_each_band(target, 1, &|slice, rows| {
+            for sample in 0..target.samples {
+                // SAFETY: the surface has this row, nothing else uses the surface, and each row belongs to one band.
+                rows.clone().for_each(|y| pattern.fill(unsafe { row_mut(target, y, slice, sample) }));
+            }
+        })
+    };
+    // SAFETY: the image is alive.
+    unsafe { for_each_resident(target, fill) }
 }

@@ -5,6 +5,7 @@ use swrast_image::Surface;
 use swrast_platform::sanitizer::{self, Access};
 
 use crate::decode::decode_region;
+use crate::pieces::{for_each_pair, for_each_resident};
 use crate::region::{Place, for_each_band, row_mut, row_size};
 
 /// Texels in a buffer or in host memory.
@@ -34,6 +35,7 @@ impl Memory {
             row_pitch,
             sample_pitch: pitch,
             slice_pitch: pitch,
+            tiles: None,
         }
     }
 }
@@ -60,7 +62,7 @@ pub unsafe fn copy_memory_to_image(source: &Memory, target: &Place, extent: [u32
     unsafe {
         copy_blocks(&source, &region);
         if region.format == Format::X8_D24_UNORM_PACK32 {
-            clear_unused_depth_bits(&region);
+            for_each_resident(&region, |part, _| clear_unused_depth_bits(part));
         }
         decode_region(&target.image, target.level, target.origin, extent);
     }
@@ -113,6 +115,13 @@ pub unsafe fn copy_image(source: &Place, target: &Place, extent: [u32; 3]) {
 /// # Safety
 /// Both surfaces are valid, and nothing else uses the target.
 pub(crate) unsafe fn copy_blocks(source: &Surface, target: &Surface) {
+    // SAFETY: the caller vouches for both surfaces, and the parts of the target do not overlap.
+    unsafe { for_each_pair(source, target, |source, target| copy_rows(source, target)) }
+}
+
+/// # Safety
+/// As for [`copy_blocks`], with surfaces that are stored by rows.
+unsafe fn copy_rows(source: &Surface, target: &Surface) {
     let (size, source_rows) = (row_size(source).min(row_size(target)), source.blocks()[1]);
     let unpadded = size == source.row_pitch && size == target.row_pitch;
     for_each_band(&target.slice_range(0, source.slices), 1, &|slice, rows| {

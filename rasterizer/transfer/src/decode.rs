@@ -6,7 +6,7 @@ use swrast_compression::MAX_DECODED_BLOCK;
 use swrast_format::Aspect;
 use swrast_image::{BoundImage, Surface};
 
-use crate::region::{crop, for_each_band, row, row_mut};
+use crate::region::{for_each_band, row, row_mut};
 
 /// How many copied bytes decoding one byte is worth.
 const COST: usize = 64;
@@ -25,10 +25,9 @@ pub unsafe fn refresh_decoded(image: &BoundImage, level: u32, slices: Range<u32>
 /// The image is bound, and nothing else uses the region.
 pub(crate) unsafe fn decode_region(image: &BoundImage, level: u32, origin: [u32; 3], extent: [u32; 3]) {
     let Some(copy) = image.decoded else { return };
-    let blocks = crop(image.surface(Aspect::Color, level), origin, extent);
+    let blocks = image.surface(Aspect::Color, level).crop(origin, extent);
     let ([columns, rows], [width, height]) = (blocks.blocks(), blocks.format.block_extent());
-    let texels =
-        crop(copy.layout.surface(copy.address, level), origin, [columns * width, rows * height, blocks.slices]);
+    let texels = copy.layout.surface(copy.address, level).crop(origin, [columns * width, rows * height, blocks.slices]);
     // SAFETY: the caller keeps the region to this call, and each row of blocks belongs to one band.
     for_each_band(&blocks, COST, &|slice, rows| unsafe { decode_rows(&blocks, &texels, slice, rows) });
 }

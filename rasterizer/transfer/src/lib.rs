@@ -12,6 +12,7 @@ mod buffer;
 mod clear;
 mod copy;
 mod decode;
+mod pieces;
 mod region;
 mod resolve;
 

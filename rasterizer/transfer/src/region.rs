@@ -24,19 +24,7 @@ pub struct Place<'a> {
 impl Place<'_> {
     /// The region of this width, height and slice count.
     pub(crate) fn region(&self, extent: [u32; 3]) -> Surface {
-        crop(self.image.surface(self.aspect, self.level), self.origin, extent)
-    }
-}
-
-/// The part of `surface` that lies in a box of texels. `x` and `y` are multiples of the block size.
-pub(crate) fn crop(surface: Surface, [x, y, slice]: [u32; 3], [width, height, slices]: [u32; 3]) -> Surface {
-    let [block_width, block_height] = surface.format.block_extent();
-    Surface {
-        address: surface.block(x / block_width, y / block_height, slice, 0),
-        width: width.min(surface.width.saturating_sub(x)),
-        height: height.min(surface.height.saturating_sub(y)),
-        slices: slices.min(surface.slices.saturating_sub(slice)),
-        ..surface
+        self.image.surface(self.aspect, self.level).crop(self.origin, extent)
     }
 }
 

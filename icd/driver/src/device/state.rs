@@ -35,6 +35,8 @@ pub(crate) struct DeviceState {
     /// Idle renderers, kept for their memory.
     pub renderers: Mutex<Vec<Renderer>>,
     pub routine_names: RoutineNames,
+    /// Whether `sparseResidencyBuffer` is enabled.
+    pub sparse_buffers: bool,
 }
 
 /// What the commands that a queue runs know of it.

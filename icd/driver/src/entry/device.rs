@@ -3,7 +3,7 @@
 use crate::abi::*;
 use crate::device::{Device, DeviceQueue};
 use crate::physical_device::PhysicalDevice;
-use crate::physical_device::capabilities::{Scope, check_features};
+use crate::physical_device::capabilities::{Scope, check_features, core_features};
 use crate::physical_device::queues::families;
 use crate::queue::Queue;
 
@@ -31,7 +31,11 @@ pub(crate) unsafe fn vk_create_device(
         }
     }
 
-    let device = Shared::new(Device::new(physical_device.api_version, extensions));
+    let mut device = Device::new(physical_device.api_version, extensions);
+    // SAFETY: valid usage makes the features null or readable, and the chain valid.
+    device.state.sparse_buffers =
+        unsafe { core_features(info) }.is_some_and(|it| it.sparse_residency_buffer != vk::FALSE);
+    let device = Shared::new(device);
     let places = queues.iter().flat_map(|asked| (0..asked.queue_count).map(|index| (asked.queue_family_index, index)));
     let queues: Vec<_> = places.map(|(family, index)| Queue::new(&device, family, index)).collect();
     device.set_queues(queues.iter().map(|queue| Box::new(queue.clone()) as Box<dyn DeviceQueue>).collect());

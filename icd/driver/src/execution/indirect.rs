@@ -23,6 +23,6 @@ impl Indirect {
     /// The buffer is alive and has room for the value there.
     pub unsafe fn write(self, value: u32) {
         // SAFETY: the buffer's memory is always mapped and has a word there, and the write needs no alignment.
-        unsafe { self.0.cast::<u32>().write_unaligned(value) }
+        unsafe { (swrast_state::sparse::writable(self.0 as u64) as *mut u32).write_unaligned(value) }
     }
 }

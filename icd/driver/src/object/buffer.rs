@@ -1,5 +1,6 @@
 //! Buffers and buffer views.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use swrast_checks::Lifeline;
@@ -8,13 +9,16 @@ use swrast_state::lifeline::Fate;
 
 use crate::abi::*;
 use crate::device::Device;
+use crate::host::addresses::Placement;
 use crate::object::memory::{self, DeviceMemory};
-use crate::physical_device::limits::{MAX_ALLOCATION_SIZE, MEMORY_ALIGNMENT, STRUCTURE_ALIGNMENT};
+use crate::object::sparse::Sparse;
+use crate::physical_device::limits::{MAX_ALLOCATION_SIZE, STRUCTURE_ALIGNMENT};
 
 /// A `VkBuffer`.
 pub(crate) struct Buffer {
     pub size: u64,
-    alignment: u64,
+    requirements: vk::MemoryRequirements,
+    pub sparse: Option<Arc<Sparse>>,
     /// Relaxed: the application orders binding before every use.
     address: AtomicPtr<u8>,
     pub lifeline: Lifeline,
@@ -25,6 +29,11 @@ impl Buffer {
     /// The address of the byte at `offset`. It is also the device address.
     pub fn address(&self, offset: u64) -> *mut u8 {
         self.address.load(Ordering::Relaxed).wrapping_add(offset as usize)
+    }
+
+    /// The address through which a command writes that byte.
+    pub fn writable(&self, offset: u64) -> *mut u8 {
+        swrast_state::sparse::writable(self.address(offset) as u64) as *mut u8
     }
 
     /// Gives the buffer its bytes.
@@ -42,15 +51,15 @@ impl Buffer {
 
 /// # Safety
 /// The chain of `info` is valid.
-unsafe fn alignment(info: &vk::BufferCreateInfo) -> u64 {
+unsafe fn requirements(info: &vk::BufferCreateInfo) -> vk::MemoryRequirements {
     // SAFETY: the caller vouches for the chain.
     let wide = unsafe { find::<vk::BufferUsageFlags2CreateInfoKHR>(info.p_next) };
     let usage = wide.map_or(info.usage, |wide| vk::BufferUsageFlags::from_raw(wide.usage.as_raw() as u32));
+    let mut requirements = memory::requirements(info.size, info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING));
     if usage.contains(vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR) {
-        STRUCTURE_ALIGNMENT
-    } else {
-        MEMORY_ALIGNMENT
+        requirements.alignment = requirements.alignment.max(STRUCTURE_ALIGNMENT);
     }
+    requirements
 }
 
 pub(crate) unsafe fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, out: &mut vk::Buffer) -> Result<()> {
@@ -60,8 +69,14 @@ pub(crate) unsafe fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, o
     }
     let lifeline = Lifeline::new(Fate::BufferDestroyed)?;
     // SAFETY: valid usage makes the chain valid.
-    let alignment = unsafe { alignment(info) };
-    *out = Buffer { size: info.size, alignment, address: AtomicPtr::default(), lifeline }.into_handle();
+    let (requirements, replayed) =
+        unsafe { (requirements(info), find::<vk::BufferOpaqueCaptureAddressCreateInfo>(info.p_next)) };
+    let is_captured = info.flags.contains(vk::BufferCreateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY);
+    let placement = Placement::new(is_captured, replayed.map_or(0, |it| it.opaque_capture_address));
+    let is_sparse = info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
+    let sparse = is_sparse.then(|| Sparse::contiguous(info.size, placement)).transpose()?;
+    let address = sparse.as_ref().map_or_else(AtomicPtr::default, |sparse| sparse.address().into());
+    *out = Buffer { size: info.size, requirements, sparse, address, lifeline }.into_handle();
     Ok(())
 }
 
@@ -72,7 +87,7 @@ pub(crate) fn vk_destroy_buffer(_: &Device, buffer: Destroyed<Buffer>) {
 }
 
 pub(crate) fn vk_get_buffer_memory_requirements(_: &Device, buffer: &Buffer, out: &mut vk::MemoryRequirements) {
-    *out = vk::MemoryRequirements { alignment: buffer.alignment, ..memory::requirements(buffer.size) };
+    *out = buffer.requirements;
 }
 
 pub(crate) unsafe fn vk_get_buffer_memory_requirements2(
@@ -81,11 +96,7 @@ pub(crate) unsafe fn vk_get_buffer_memory_requirements2(
     out: &mut vk::MemoryRequirements2,
 ) {
     // SAFETY: valid usage makes the buffer alive, and the output's chain valid and writable.
-    unsafe {
-        let buffer = Buffer::get(info.buffer);
-        memory::write_requirements(buffer.size, out);
-        out.memory_requirements.alignment = buffer.alignment;
-    }
+    unsafe { memory::write_requirements(Buffer::get(info.buffer).requirements, out) }
 }
 
 pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
@@ -94,10 +105,7 @@ pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
     out: &mut vk::MemoryRequirements2,
 ) {
     // SAFETY: valid usage makes the create info readable, and the output's chain valid and writable.
-    unsafe {
-        memory::write_requirements((*info.p_create_info).size, out);
-        out.memory_requirements.alignment = alignment(&*info.p_create_info);
-    }
+    unsafe { memory::write_requirements(requirements(&*info.p_create_info), out) }
 }
 
 pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
@@ -107,9 +115,10 @@ pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferD
     buffer.address(0) as u64
 }
 
-/// Zero means that there is no opaque address: capture and replay are not offered.
-pub(crate) fn vk_get_buffer_opaque_capture_address(_: &Device, _: &vk::BufferDeviceAddressInfo) -> u64 {
-    0
+/// Only a sparse buffer has addresses of its own. Any other gets those of its memory again, and zero says so.
+pub(crate) unsafe fn vk_get_buffer_opaque_capture_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
+    // SAFETY: valid usage makes the buffer a live handle, and forbids destroying it during the command.
+    unsafe { Buffer::get(info.buffer) }.sparse.as_ref().map_or(0, |sparse| sparse.address() as u64)
 }
 
 /// A `VkBufferView`.

@@ -16,6 +16,8 @@ use crate::object::image::Image;
 pub(crate) struct ImageView {
     /// What descriptors point to.
     pub record: ViewRecord,
+    /// What the record points to.
+    _residency: Option<Box<ViewRecord>>,
     pub lifeline: Lifeline,
     pub image: Shared<Image>,
     pub format: Format,
@@ -71,7 +73,7 @@ pub(crate) unsafe fn vk_create_image_view(
         _ => image.layers(range.base_array_layer, range.layer_count),
     };
     let format = format::require(info.format)?;
-    let record = image.bound().view(&ViewDescription {
+    let mut record = image.bound().view(&ViewDescription {
         view_type,
         format,
         aspect: format::aspect(range.aspect_mask),
@@ -83,10 +85,13 @@ pub(crate) unsafe fn vk_create_image_view(
         min_lod: min_lod.map_or(0.0, |clamp| clamp.min_lod),
         storage_slices: sliced.map(|sliced| slices(sliced.slice_offset, sliced.slice_count)),
     });
+    let _residency = swrast_image::residency_view(&record);
+    record.residency = _residency.as_deref().map_or(0, |view| std::ptr::from_ref(view) as u64);
     let lifeline = Lifeline::new(Fate::ViewDestroyed)?;
     lifeline.depend_on(&image.lifeline);
     *out =
-        ImageView { record, lifeline, image, format, aspects: range.aspect_mask, levels, layers, volume }.into_handle();
+        ImageView { record, _residency, lifeline, image, format, aspects: range.aspect_mask, levels, layers, volume }
+            .into_handle();
     Ok(())
 }
 

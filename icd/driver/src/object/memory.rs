@@ -6,9 +6,12 @@ use swrast_platform::memory::Pages;
 
 use swrast_checks::Lifeline;
 use swrast_state::lifeline::Fate;
+use swrast_state::sparse::BLOCK_SIZE;
 
 use crate::abi::*;
 use crate::device::Device;
+use crate::host::addresses::Placement;
+use crate::host::backing::Backing;
 use crate::host::heap::Reservation;
 use crate::object::pattern::Filled;
 use crate::physical_device::limits::{MAX_ALLOCATION_SIZE, MEMORY_ALIGNMENT};
@@ -25,14 +28,15 @@ pub(crate) struct DeviceMemory {
     _filled: Filled,
     /// It ends before the pages, whose address another allocation may then get.
     _reservation: Option<Reservation>,
-    pages: Pages,
-    size: u64,
+    pub(super) backing: Backing,
+    pub(super) pages: Pages,
+    pub(super) size: u64,
 }
 object!(DeviceMemory, vk::DeviceMemory);
 
 impl DeviceMemory {
     /// Allocates memory from the heap.
-    fn allocate(size: u64, allocate: fn(usize) -> std::io::Result<Pages>, zeroed: bool) -> Result<Self> {
+    fn allocate(size: u64, allocate: impl FnOnce(usize) -> std::io::Result<Pages>, zeroed: bool) -> Result<Self> {
         let failure = |cause: &dyn std::fmt::Display| {
             Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, format_args!("cannot allocate {size} bytes: {cause}"))
         };
@@ -48,7 +52,7 @@ impl DeviceMemory {
 
     fn from_pages(pages: Pages, size: u64) -> Result<Self> {
         let lifeline = Lifeline::new(Fate::MemoryFreed)?;
-        Ok(Self { lifeline, _filled: Filled::default(), _reservation: None, pages, size })
+        Ok(Self { lifeline, _filled: Filled::default(), _reservation: None, backing: Backing::default(), pages, size })
     }
 
     /// The address of `size` bytes at `offset`, if the memory has them.
@@ -71,16 +75,23 @@ pub(crate) fn export_error(error: std::io::Error) -> Error {
     Error::new(vk::Result::ERROR_TOO_MANY_OBJECTS, format_args!("cannot export a file descriptor: {error}"))
 }
 
+/// The error for a captured address that cannot be had again.
+pub(crate) fn replay_error(address: u64) -> Error {
+    let cause = format_args!("the captured address {address:#x} is taken, or is not one that the driver gave");
+    Error::new(vk::Result::ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS, cause)
+}
+
 /// The requirements of a resource of `size` bytes.
-pub(crate) fn requirements(size: u64) -> vk::MemoryRequirements {
-    let size = size.checked_next_multiple_of(MEMORY_ALIGNMENT).unwrap_or(size);
-    vk::MemoryRequirements { size, alignment: MEMORY_ALIGNMENT, memory_type_bits: TYPE_BITS }
+pub(crate) fn requirements(size: u64, is_sparse: bool) -> vk::MemoryRequirements {
+    let alignment = if is_sparse { BLOCK_SIZE } else { MEMORY_ALIGNMENT };
+    let size = size.checked_next_multiple_of(alignment).unwrap_or(size);
+    vk::MemoryRequirements { size, alignment, memory_type_bits: TYPE_BITS }
 }
 
 /// # Safety
 /// The chain of `out` is valid.
-pub(crate) unsafe fn write_requirements(size: u64, out: &mut vk::MemoryRequirements2) {
-    out.memory_requirements = requirements(size);
+pub(crate) unsafe fn write_requirements(requirements: vk::MemoryRequirements, out: &mut vk::MemoryRequirements2) {
+    out.memory_requirements = requirements;
     // SAFETY: the chain is valid and belongs to `out`, which is borrowed exclusively.
     if let Some(dedicated) = unsafe { find_mut::<vk::MemoryDedicatedRequirements>(out.p_next) } {
         dedicated.prefers_dedicated_allocation = vk::FALSE;
@@ -94,12 +105,13 @@ pub(crate) unsafe fn vk_allocate_memory(
     out: &mut vk::DeviceMemory,
 ) -> Result<()> {
     // SAFETY: valid usage makes each link of the chain the structure that its tag names.
-    let (file, host, export, flags) = unsafe {
+    let (file, host, export, flags, replayed) = unsafe {
         (
             find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|import| !import.handle_type.is_empty()),
             find::<vk::ImportMemoryHostPointerInfoEXT>(info.p_next).filter(|import| !import.handle_type.is_empty()),
             find::<vk::ExportMemoryAllocateInfo>(info.p_next),
             find::<vk::MemoryAllocateFlagsInfo>(info.p_next).map_or(Default::default(), |info| info.flags),
+            find::<vk::MemoryOpaqueCaptureAddressAllocateInfo>(info.p_next).map_or(0, |it| it.opaque_capture_address),
         )
     };
     let size = info.allocation_size;
@@ -111,20 +123,32 @@ pub(crate) unsafe fn vk_allocate_memory(
         imported(Pages::borrowed(host.p_host_pointer.cast()))?
     } else {
         let by_file = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
-        let allocate = if export.is_some_and(|export| export.handle_types.contains(by_file)) {
-            Pages::shareable
-        } else if swrast_settings::get().reproducible && flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS) {
-            Pages::placed
-        } else {
-            Pages::private
+        let is_exported = export.is_some_and(|export| export.handle_types.contains(by_file));
+        let is_fixed = swrast_settings::get().reproducible && flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let placement =
+            Placement::new(flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY), replayed);
+        let allocate = |size| match placement.wanted_address(size) {
+            Some(address) if is_exported => Pages::shareable_at(address, size),
+            Some(address) => Pages::at(address, size),
+            None if is_exported => Pages::shareable(size),
+            None if is_fixed => Pages::placed(size),
+            None => Pages::private(size),
         };
-        DeviceMemory::allocate(size, allocate, flags.contains(vk::MemoryAllocateFlags::ZERO_INITIALIZE_EXT))?
+        let memory =
+            DeviceMemory::allocate(size, allocate, flags.contains(vk::MemoryAllocateFlags::ZERO_INITIALIZE_EXT))?;
+        if replayed != 0 && memory.pages.address() as u64 != replayed {
+            return Err(replay_error(replayed));
+        }
+        memory
     };
     *out = memory.into_handle();
     Ok(())
 }
 
-pub(crate) fn vk_free_memory(_: &Device, _: Destroyed<DeviceMemory>) {}
+pub(crate) fn vk_free_memory(_: &Device, memory: Destroyed<DeviceMemory>) {
+    // A sparse resource may keep the object, but ordinary ones lose the right to use it.
+    memory.0.inspect(|memory| memory.lifeline.end(Fate::MemoryFreed));
+}
 
 pub(crate) fn vk_map_memory(
     _: &Device,
@@ -134,6 +158,7 @@ pub(crate) fn vk_map_memory(
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result<()> {
+    memory.backing.map(&memory.pages).map_err(|error| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, error))?;
     *out = memory.range(offset, 0)?.cast();
     Ok(())
 }
@@ -143,9 +168,13 @@ pub(crate) unsafe fn vk_map_memory2(device: &Device, info: &vk::MemoryMapInfo, o
     vk_map_memory(device, unsafe { DeviceMemory::get(info.memory) }, info.offset, info.size, info.flags, out)
 }
 
-pub(crate) fn vk_unmap_memory(_: &Device, _: &DeviceMemory) {}
+pub(crate) fn vk_unmap_memory(_: &Device, memory: &DeviceMemory) {
+    memory.backing.unmap();
+}
 
-pub(crate) fn vk_unmap_memory2(_: &Device, _: &vk::MemoryUnmapInfo) -> Result<()> {
+pub(crate) unsafe fn vk_unmap_memory2(device: &Device, info: &vk::MemoryUnmapInfo) -> Result<()> {
+    // SAFETY: valid usage makes the memory a live handle, and forbids destroying it during the command.
+    vk_unmap_memory(device, unsafe { DeviceMemory::get(info.memory) });
     Ok(())
 }
 
@@ -166,12 +195,12 @@ pub(crate) fn vk_get_device_memory_commitment(_: &Device, memory: &DeviceMemory,
 /// Priorities choose what to move to slower memory, and there is none.
 pub(crate) fn vk_set_device_memory_priority_ext(_: &Device, _: &DeviceMemory, _priority: f32) {}
 
-/// Zero means that there is no opaque address: capture and replay are not offered.
-pub(crate) fn vk_get_device_memory_opaque_capture_address(
+pub(crate) unsafe fn vk_get_device_memory_opaque_capture_address(
     _: &Device,
-    _: &vk::DeviceMemoryOpaqueCaptureAddressInfo,
+    info: &vk::DeviceMemoryOpaqueCaptureAddressInfo,
 ) -> u64 {
-    0
+    // SAFETY: valid usage makes the memory a live handle, and forbids destroying it during the command.
+    unsafe { DeviceMemory::get(info.memory) }.pages.address() as u64
 }
 
 pub(crate) fn vk_get_device_group_peer_memory_features(

@@ -17,6 +17,7 @@ pub(crate) mod private_data;
 pub(crate) mod query;
 pub(crate) mod render_pass;
 pub(crate) mod sampler;
+pub(crate) mod sparse;
 pub(crate) mod surface;
 pub(crate) mod swapchain;
 pub(crate) mod sync;

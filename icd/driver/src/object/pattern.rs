@@ -90,6 +90,9 @@ impl Discard {
         }
         // No colour can be packed into a block of several texels.
         if surface.format.block_extent() != [1, 1] {
+            if surface.tiles.is_some() {
+                return;
+            }
             for (slice, y) in (0..surface.slices).flat_map(|slice| (0..rows).map(move |y| (slice, y))) {
                 // SAFETY: the row is part of the surface, which the caller vouches for.
                 unsafe { swrast_transfer::fill_buffer(surface.row(y, slice, 0), row_bytes, WORD) };

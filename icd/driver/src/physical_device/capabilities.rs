@@ -87,16 +87,24 @@ fn core(features: *mut vk::PhysicalDeviceFeatures) -> impl Iterator<Item = (usiz
     (0..CORE_FEATURES).map(move |index| (index, features.cast::<vk::Bool32>().wrapping_add(index)))
 }
 
-/// Fails if `info` asks for a feature that is not offered. The driver works the same whichever features are enabled.
+/// The features of Vulkan 1.0 that `info` asks for.
+///
+/// # Safety
+/// The pointers and the chain of `info` are valid.
+pub(crate) unsafe fn core_features<'a>(info: &'a vk::DeviceCreateInfo) -> Option<&'a vk::PhysicalDeviceFeatures> {
+    // SAFETY: the chain is valid, and the features are null or readable.
+    unsafe {
+        find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|it| &it.features).or(info.p_enabled_features.as_ref())
+    }
+}
+
+/// Fails if `info` asks for a feature that is not offered.
 ///
 /// # Safety
 /// The pointers and the chain of `info` are valid.
 pub(crate) unsafe fn check_features(info: &vk::DeviceCreateInfo) -> Result<()> {
     // SAFETY: the core features are null or readable, and the chain is valid. Nothing is written through it.
-    let (core_features, chain) = unsafe {
-        let in_chain = find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|it| &it.features);
-        (in_chain.or(info.p_enabled_features.as_ref()), chain_mut(info.p_next.cast_mut()))
-    };
+    let (core_features, chain) = unsafe { (core_features(info), chain_mut(info.p_next.cast_mut())) };
     let core_members = core_features.into_iter().flat_map(|it| core(std::ptr::from_ref(it).cast_mut()));
     for (index, member) in core_members.chain(chain.flat_map(|(tag, structure)| chained(tag, structure))) {
         let Feature { name, offered } = FEATURES[index];

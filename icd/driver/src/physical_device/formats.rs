@@ -7,6 +7,7 @@ use vk::{FormatFeatureFlags2 as Feature, ImageCreateFlags as Create, ImageUsageF
 
 use super::PhysicalDevice;
 use super::limits::SAMPLE_COUNTS;
+use super::sparse;
 use crate::abi::*;
 
 fn translate(capabilities: Capabilities, table: &[(Capabilities, Feature)]) -> Feature {
@@ -151,9 +152,9 @@ fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Ima
     } else {
         features
     };
-    let absent = Create::SPARSE_BINDING | Create::SPARSE_RESIDENCY | Create::SPARSE_ALIASED | Create::PROTECTED;
+    let absent = info.flags.contains(Create::PROTECTED) || !sparse::allows(format, info);
     let (planar, ycbcr) = (info.ty == vk::ImageType::TYPE_2D, format.requires_ycbcr_conversion());
-    if features.is_empty() || !serves(usable, info.usage) || info.flags.intersects(absent) || (ycbcr && !planar) {
+    if features.is_empty() || !serves(usable, info.usage) || absent || (ycbcr && !planar) {
         return None;
     }
     let ([width, height, depth], layers) = match info.ty {
@@ -171,7 +172,11 @@ fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Ima
         max_mip_levels: if ycbcr { 1 } else { width.ilog2() + 1 },
         max_array_layers: layers,
         sample_counts: if multisampled { SAMPLE_COUNTS } else { vk::SampleCountFlags::TYPE_1 },
-        max_resource_size: MAX_RESOURCE_SIZE,
+        max_resource_size: if info.flags.contains(Create::SPARSE_RESIDENCY) {
+            swrast_image::MAX_TILED_SIZE
+        } else {
+            MAX_RESOURCE_SIZE
+        },
     })
 }
 
@@ -222,7 +227,9 @@ pub(crate) unsafe fn vk_get_physical_device_image_format_properties2(
         let stencil = find::<vk::ImageStencilUsageCreateInfo>(info.p_next).map_or(info.usage, |it| it.stencil_usage);
         let properties = image_properties(&info.usage(info.usage | stencil)).ok_or_else(unsupported)?;
         let external = match find::<vk::PhysicalDeviceExternalImageFormatInfo>(info.p_next) {
-            Some(it) if !it.handle_type.is_empty() => external_properties(it.handle_type).ok_or_else(unsupported)?,
+            Some(it) if !it.handle_type.is_empty() => external_properties(it.handle_type)
+                .filter(|_| !info.flags.contains(Create::SPARSE_BINDING))
+                .ok_or_else(unsupported)?,
             _ => Default::default(),
         };
         out.image_format_properties = properties;
@@ -244,30 +251,49 @@ pub(crate) fn vk_get_physical_device_external_buffer_properties(
     info: &vk::PhysicalDeviceExternalBufferInfo,
     out: &mut vk::ExternalBufferProperties,
 ) {
+    // Only memory that the driver places can have an address again.
+    let is_placed = info.handle_type == vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+    let plain_flags = if is_placed { vk::BufferCreateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY } else { Default::default() };
     // A handle type is compatible with itself even if it is not supported.
     let none = vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type);
     out.external_memory_properties =
-        external_properties(info.handle_type).filter(|_| info.flags.is_empty()).unwrap_or(none);
+        external_properties(info.handle_type).filter(|_| plain_flags.contains(info.flags)).unwrap_or(none);
+}
+
+fn sparse_properties(info: &vk::PhysicalDeviceSparseImageFormatInfo2) -> Vec<vk::SparseImageFormatProperties> {
+    let (vk::PhysicalDeviceSparseImageFormatInfo2 { format, ty, samples, usage, tiling, .. }, flags) =
+        (*info, Create::SPARSE_BINDING | Create::SPARSE_RESIDENCY);
+    let image = image_properties(&vk::PhysicalDeviceImageFormatInfo2 {
+        format,
+        ty,
+        tiling,
+        usage,
+        flags,
+        ..Default::default()
+    });
+    let format = format::from_vk(format).filter(|_| image.is_some_and(|image| image.sample_counts.contains(samples)));
+    format.map_or(Vec::new(), |format| sparse::shapes(format, info))
 }
 
 pub(crate) fn vk_get_physical_device_sparse_image_format_properties(
     _: &PhysicalDevice,
-    _: vk::Format,
-    _: vk::ImageType,
-    _: vk::SampleCountFlags,
-    _: Usage,
-    _: vk::ImageTiling,
+    format: vk::Format,
+    ty: vk::ImageType,
+    samples: vk::SampleCountFlags,
+    usage: Usage,
+    tiling: vk::ImageTiling,
     out: Enumeration<vk::SparseImageFormatProperties>,
 ) {
-    out.fill_none();
+    let info = vk::PhysicalDeviceSparseImageFormatInfo2 { format, ty, samples, usage, tiling, ..Default::default() };
+    let _ = out.fill(sparse_properties(&info));
 }
 
 pub(crate) fn vk_get_physical_device_sparse_image_format_properties2(
     _: &PhysicalDevice,
-    _: &vk::PhysicalDeviceSparseImageFormatInfo2,
+    info: &vk::PhysicalDeviceSparseImageFormatInfo2,
     out: Enumeration<vk::SparseImageFormatProperties2>,
 ) {
-    out.fill_none();
+    let _ = out.fill_with(sparse_properties(info), |out, properties| out.properties = properties);
 }
 
 pub(crate) fn vk_get_physical_device_multisample_properties_ext(

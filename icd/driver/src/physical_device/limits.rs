@@ -51,7 +51,7 @@ pub(super) fn limits() -> vk::PhysicalDeviceLimits {
         max_memory_allocation_count: u32::MAX,
         max_sampler_allocation_count: MAX_DESCRIPTORS,
         buffer_image_granularity: 1,
-        sparse_address_space_size: 0,
+        sparse_address_space_size: u64::from(super::sparse::IS_OFFERED) << crate::host::space::SIZE_BITS[0],
         max_bound_descriptor_sets: descriptor::MAX_SETS as u32,
         max_per_stage_descriptor_samplers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_uniform_buffers: MAX_DESCRIPTORS,

@@ -6,6 +6,7 @@ pub(crate) mod limits;
 pub(crate) mod memory;
 pub(crate) mod properties;
 pub(crate) mod queues;
+pub(crate) mod sparse;
 
 use std::ffi::c_char;
 
@@ -14,7 +15,7 @@ use capabilities::{Extensions, Scope};
 use crate::abi::*;
 
 /// The version of Vulkan that the driver implements, with the header version of `vk.xml`.
-pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 341);
+pub(crate) const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 357);
 
 /// A `VkPhysicalDevice`, with what its devices inherit from its instance.
 pub(crate) struct PhysicalDevice {

@@ -9,8 +9,9 @@ const QUEUE_COUNT: u32 = 4;
 /// A universal family, one for compute and one for transfers, as on most desktop GPUs.
 pub(crate) fn families() -> [vk::QueueFamilyProperties; 3] {
     use vk::QueueFlags as Flags;
+    let sparse = if super::sparse::IS_OFFERED { Flags::SPARSE_BINDING } else { Flags::empty() };
     [Flags::GRAPHICS | Flags::COMPUTE, Flags::COMPUTE, Flags::empty()].map(|flags| vk::QueueFamilyProperties {
-        queue_flags: flags | Flags::TRANSFER,
+        queue_flags: flags | Flags::TRANSFER | sparse,
         queue_count: QUEUE_COUNT,
         timestamp_valid_bits: u64::BITS,
         min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },

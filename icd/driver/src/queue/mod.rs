@@ -2,6 +2,7 @@
 
 pub(crate) mod label;
 pub(crate) mod present;
+pub(crate) mod sparse;
 mod submission;
 pub(crate) mod submit;
 mod watchdog;
@@ -21,6 +22,7 @@ use crate::abi::*;
 use crate::device::{Cause, Device, DeviceQueue, QueueState};
 use crate::diagnostics::trace::Labels;
 use crate::host::{Point, monitor};
+use crate::object::sparse::Binding;
 
 /// While submissions keep coming, the worker looks for them this often and is not woken. An application that waits
 /// right after it submits then does the work itself, without a system call.
@@ -274,6 +276,7 @@ impl Queue {
                 job();
                 Ok(())
             }),
+            Work::Bind(bindings) => catching(|| bindings.into_iter().try_for_each(Binding::apply)),
             Work::Execute(batch) => self.watchdog.time(|| catching(|| batch.execute(&self.device, &self.for_commands))),
         })
     }

@@ -6,6 +6,7 @@ use crate::abi::*;
 use crate::device::{Device, QueueState};
 use crate::execution;
 use crate::host::Point;
+use crate::object::sparse::Binding;
 use crate::recording::CommandBuffer;
 
 /// One batch. Each runs to its end before the next starts, so stage masks add nothing.
@@ -19,6 +20,7 @@ pub(super) type Points = SmallVec<[Point; 2]>;
 
 pub(super) enum Work {
     Execute(Batch),
+    Bind(Vec<Binding>),
     Present(Box<dyn FnOnce() + Send>),
 }
 

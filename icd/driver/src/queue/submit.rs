@@ -29,7 +29,12 @@ impl Queue {
         Ok(())
     }
 
-    fn submit(&self, size: Size, batches: impl Iterator<Item = Submission>, fence: Option<&Fence>) -> Result<()> {
+    pub(super) fn submit(
+        &self,
+        size: Size,
+        batches: impl Iterator<Item = Submission>,
+        fence: Option<&Fence>,
+    ) -> Result<()> {
         // Without a batch, the fence still waits for all earlier work.
         let empty =
             || Submission { waits: Points::new(), work: Work::Execute(Batch::default()), signals: Points::new() };
@@ -40,7 +45,11 @@ impl Queue {
 
 /// # Safety
 /// The semaphores are alive.
-unsafe fn points(semaphores: &[vk::Semaphore], values: &[u64], point: fn(&Semaphore, u64) -> Point) -> Points {
+pub(super) unsafe fn points(
+    semaphores: &[vk::Semaphore],
+    values: &[u64],
+    point: fn(&Semaphore, u64) -> Point,
+) -> Points {
     // Binary semaphores need no values.
     let values = values.iter().copied().chain(std::iter::repeat(0));
     // SAFETY: each semaphore is alive now, and a point does not refer to it.
@@ -92,8 +101,4 @@ pub(crate) unsafe fn vk_queue_submit2(queue: &Queue, submits: &[vk::SubmitInfo2]
         .iter()
         .map(|it| [it.wait_semaphore_info_count, it.command_buffer_info_count, it.signal_semaphore_info_count]);
     queue.submit(Size::of(counts), submits.iter().map(batch), fence)
-}
-
-pub(crate) fn vk_queue_bind_sparse(_: &Queue, _: &[vk::BindSparseInfo], _: vk::Fence) -> Result<()> {
-    Err(Error::new(vk::Result::ERROR_UNKNOWN, "the queue does not support sparse binding"))
 }

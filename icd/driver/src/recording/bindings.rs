@@ -28,6 +28,7 @@ impl Default for Bindings<'_> {
     fn default() -> Self {
         let current = Resources {
             helpers: swrast_image::helper_table(),
+            sparse_space: swrast_state::sparse::SPACE.as_ptr() as u64,
             ray_helpers: swrast_rays::helper_table(),
             far_sets: NO_FAR_SETS.as_ptr() as u64,
             ..Resources::zeroed()

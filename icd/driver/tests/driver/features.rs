@@ -8,7 +8,7 @@ fn page() -> String {
          The driver implements Vulkan 1.4. This page is generated from `icd/driver/capabilities` and `vk.xml`, and a\n\
          test keeps it current: run the tests with `BLESS=1` to rewrite it. `vulkaninfo` prints the limits and formats.\n",
     );
-    page += "\n## Extensions of one system\n\n| Extension | System |\n|---|---|\n";
+    page += "\n## Extensions and features of one system\n\n| Name | System |\n|---|---|\n";
     page.extend(SYSTEM_EXTENSIONS.iter().map(|(name, system)| format!("| `{name}` | {system} |\n")));
     let is_everywhere = |name| SYSTEM_EXTENSIONS.iter().all(|&(other, _)| other != name);
     for scope in [Scope::Instance, Scope::Device] {
@@ -17,7 +17,8 @@ fn page() -> String {
         page.extend(extensions.iter().map(|extension| format!("| `{}` | {} |\n", extension.name, extension.revision)));
     }
     for (title, offered) in [("Features that are not offered", false), ("Features", true)] {
-        let mut names: Vec<_> = FEATURES.iter().filter(|it| it.offered == offered).map(|it| it.name).collect();
+        let mut names: Vec<_> =
+            FEATURES.iter().filter(|it| it.offered == offered && is_everywhere(it.name)).map(|it| it.name).collect();
         names.sort_unstable();
         page += &format!("\n## {title} ({})\n\n", names.len());
         page.extend(names.iter().map(|name| format!("- `{name}`\n")));

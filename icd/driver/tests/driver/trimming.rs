@@ -158,6 +158,7 @@ fn a_dropped_output_leaves_the_record_and_the_code_unless_it_is_captured() -> Re
         subgroup_size: Default::default(),
         checks: Default::default(),
         reproducible: false,
+        sparse_buffers: false,
     };
     let facts = |wanted| {
         let (function, info) = build(&shader, &StageKey { attributes: Vec::new(), wanted }).unwrap();

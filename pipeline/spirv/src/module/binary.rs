@@ -60,6 +60,22 @@ pub fn read_header(words: &[u32]) -> Result<u32> {
     Ok(bound)
 }
 
+/// A sparse image instruction has the operands and the effects of its plain form. Only the type of its result tells them
+/// apart, so nothing but the code that defines that has to know of both.
+fn without_residency(op: Op) -> Op {
+    match op {
+        Op::ImageSparseSampleImplicitLod => Op::ImageSampleImplicitLod,
+        Op::ImageSparseSampleExplicitLod => Op::ImageSampleExplicitLod,
+        Op::ImageSparseSampleDrefImplicitLod => Op::ImageSampleDrefImplicitLod,
+        Op::ImageSparseSampleDrefExplicitLod => Op::ImageSampleDrefExplicitLod,
+        Op::ImageSparseFetch => Op::ImageFetch,
+        Op::ImageSparseGather => Op::ImageGather,
+        Op::ImageSparseDrefGather => Op::ImageDrefGather,
+        Op::ImageSparseRead => Op::ImageRead,
+        other => other,
+    }
+}
+
 /// One instruction, borrowed from its module.
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction<'a> {
@@ -95,7 +111,7 @@ impl<'a> Instruction<'a> {
         if shape.result && result == Id::NONE {
             return Err(Error::malformed("the result id is zero").at(place));
         }
-        Ok(Self { op, position, end, result_type, result, operands })
+        Ok(Self { op: without_residency(op), position, end, result_type, result, operands })
     }
 
     pub fn place(&self) -> Place {

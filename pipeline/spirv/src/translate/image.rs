@@ -120,6 +120,7 @@ impl Translator<'_> {
             view: values[0],
             records: self.records_memory(&values),
             range,
+            space: (dim == Dim::Buffer).then(|| self.sparse_space(Storage::Image)).flatten(),
             helpers: self.b.field(Type::I64, self.environment.resources, offset_of!(Resources, helpers)),
             dim,
             arrayed: declared.arrayed || is_attachment,
@@ -148,6 +149,29 @@ impl Translator<'_> {
     fn define_texel(&mut self, instruction: &Instruction, texel: &[Value]) -> Result<()> {
         let (_, count) = self.result_shape(instruction)?;
         self.define_narrowed(instruction, texel.get(..count).ok_or_else(type_mismatch)?)
+    }
+
+    /// The same for an instruction that has a sparse form, whose result is a residency code and then the texel.
+    fn define_sparse(
+        &mut self,
+        instruction: &Instruction,
+        texel: &[Value],
+        code: impl FnOnce() -> Value,
+    ) -> Result<()> {
+        let ty = self.module.type_id(instruction.result_type)?;
+        if self.module.as_numeric(ty).is_some() {
+            return self.define_texel(instruction, texel);
+        }
+        let scalars = self.module.scalars(ty)?;
+        let (first, rest) = scalars.split_first().filter(|(first, _)| first.is_integer()).ok_or_else(type_mismatch)?;
+        let (code, texel) =
+            (self.b.resize_unsigned(code(), first.ir()), texel.get(..rest.len()).ok_or_else(type_mismatch)?);
+        self.define_narrowed(instruction, &[&[code], texel].concat())
+    }
+
+    pub(super) fn texels_resident(&mut self, instruction: &Instruction) -> Result<()> {
+        let code = self.word(instruction.id(0)?, Class::Unsigned)?;
+        self.define(instruction, &[self.b.ieq(code, 0)])
     }
 
     pub(super) fn sample(&mut self, instruction: &Instruction) -> Result<()> {
@@ -185,8 +209,10 @@ impl Translator<'_> {
             offset: &self.texel_offset(&extras, &handle)?,
             min_lod: self.optional(extras.min_lod, Class::Float)?,
         };
-        let texel = image::sample(self.b, &handle.image, &sample);
-        self.define_texel(instruction, &texel)
+        let (b, image) = (self.b, &handle.image);
+        self.define_sparse(instruction, &image::sample(b, image, &sample), || {
+            image::sample_residency(b, image, &sample)
+        })
     }
 
     pub(super) fn gather(&mut self, instruction: &Instruction) -> Result<()> {
@@ -219,8 +245,10 @@ impl Translator<'_> {
             },
             offsets: offsets.as_chunks().0,
         };
-        let texel = image::gather(self.b, &handle.image, &gather);
-        self.define_texel(instruction, &texel)
+        let (b, image) = (self.b, &handle.image);
+        self.define_sparse(instruction, &image::gather(b, image, &gather), || {
+            image::gather_residency(b, image, &gather)
+        })
     }
 
     /// The instructions that address one texel by integers.
@@ -278,7 +306,8 @@ impl Translator<'_> {
             }
             _ => {
                 self.watch_texel(instruction.id(0)?, &handle.image, &position, None)?;
-                self.define_texel(instruction, &image::read(b, &handle.image, &position))
+                let texel = image::read(b, &handle.image, &position);
+                self.define_sparse(instruction, &texel, || image::read_residency(b, &handle.image, &position))
             }
         }
     }

@@ -181,6 +181,7 @@ impl<'a> Translator<'a> {
             | ImageSampleProjExplicitLod
             | ImageSampleProjDrefImplicitLod
             | ImageSampleProjDrefExplicitLod => self.sample(instruction),
+            ImageSparseTexelsResident => self.texels_resident(instruction),
             ImageGather | ImageDrefGather => self.gather(instruction),
             ImageFetch | ImageRead | ImageWrite | ImageTexelPointer => self.texel(instruction),
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples | ImageQueryLod => {

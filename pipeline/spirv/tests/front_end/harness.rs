@@ -96,6 +96,7 @@ pub fn shader(stage: Stage, words: &[u32]) -> Shader {
         subgroup_size: Default::default(),
         checks: Default::default(),
         reproducible: false,
+        sparse_buffers: false,
     }
 }
 

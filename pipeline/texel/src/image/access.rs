@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use swrast_format::Format;
 use swrast_ir::{Builder, Memory, Pointer, Type, Value, Width};
-use swrast_state::image::{PlaneRecord, ViewRecord};
+use swrast_state::image::{PlaneRecord, TexelClass, ViewRecord};
 use swrast_state::image_call::{ImageRoutine, Operands};
 
 use super::call::{Call, padded};
@@ -60,7 +60,7 @@ fn locate(b: &Builder, image: &Image, position: &TexelPosition, size: Value) -> 
     let field = |offset| image.plane_field(b, Type::I32, offset);
     let [x, y, z] = coordinates(b, image, position);
     // A view whose texels have another size than the shader expects counts as empty.
-    let width = b.select(b.ieq(field(offset_of!(PlaneRecord, texel_size)), size), image.extent(b, 0), 0);
+    let width = b.select(b.ieq(field(offset_of!(PlaneRecord, inline_size)), size), image.extent(b, 0), 0);
     let (mut offset, mut inside) = (b.u32(0), b.bool(true));
     let mut step = |index: Option<Value>, count: Value, pitch: Value| {
         if let Some(index) = index {
@@ -86,9 +86,9 @@ fn checked_pointer(b: &Builder, image: &Image, position: &TexelPosition, format:
     locate(b, image, position, b.u32(format.block_size())).within(b.u32(NOWHERE))
 }
 
-/// Such a pointer for a view of any format, and the size of its texels.
+/// Such a pointer for a view of any format, and the size of its texels. That is zero if they are in tiles.
 pub fn texel_bytes(b: &Builder, image: &Image, position: &TexelPosition) -> (Pointer, Value) {
-    let size = image.plane_field(b, Type::I32, offset_of!(PlaneRecord, texel_size));
+    let size = image.plane_field(b, Type::I32, offset_of!(PlaneRecord, inline_size));
     (locate(b, image, position, size).within(b.u32(NOWHERE)), size)
 }
 
@@ -113,12 +113,12 @@ fn call_at(b: &Builder, image: &Image, position: &TexelPosition) -> Call {
     call
 }
 
-/// Whether the view has the format that the shader declares.
+/// Whether the view has the format that the shader declares, and is stored by rows.
 ///
 /// The view decides where they differ, as it does on GPUs. Applications declare `rgba8` for a BGRA swapchain image, and
 /// HLSL compilers declare `rgba32f` for any `RWTexture2D<float4>`.
 fn has_format(b: &Builder, image: &Image, format: Format) -> Value {
-    b.ieq(image.plane_field(b, Type::I32, offset_of!(PlaneRecord, format)), format.raw())
+    b.ieq(image.plane_field(b, Type::I32, offset_of!(PlaneRecord, inline_format)), format.raw())
 }
 
 /// `OpImageFetch` and `OpImageRead`.
@@ -143,7 +143,11 @@ pub fn write(b: &Builder, image: &Image, position: &TexelPosition, texel: &[Valu
     let texel: [Value; 4] = padded(texel, b.constant(b.ty(texel[0]), 0));
     let Some(format) = inline_format(image) else { return write_any_format(b, image, position, texel) };
     b.begin_if(has_format(b, image, format));
-    b.store_vector(word_width(format), checked_pointer(b, image, position, format), &codec::encode(b, format, texel));
+    let mut pointer = checked_pointer(b, image, position, format);
+    if let Some(space) = image.space.filter(|_| image.dim == Dim::Buffer) {
+        pointer.base = space.writable(b, pointer.base);
+    }
+    b.store_vector(word_width(format), pointer, &codec::encode(b, format, texel));
     b.begin_else();
     write_any_format(b, image, position, texel);
     b.end_if();
@@ -163,5 +167,21 @@ fn write_any_format(b: &Builder, image: &Image, position: &TexelPosition, texel:
 pub fn texel_pointer(b: &Builder, image: &Image, position: &TexelPosition) -> (Value, Value) {
     let size = if image.sampled_type == SampledType::Int64 { size_of::<u64>() } else { size_of::<u32>() };
     let pointer = locate(b, image, position, b.u32(size as u32));
+    let by_rows = [b.address(pointer.base, pointer.offset), b.ine(pointer.offset, NOWHERE)];
+    if matches!(image.dim, Dim::Buffer | Dim::D1) {
+        return by_rows.into();
+    }
+    let field = |offset| image.plane_field(b, Type::I32, offset);
+    let in_tiles = || {
+        let words = call_at(b, image, position).emit(b, image, ImageRoutine::Locate, &[Type::I32; 2]);
+        let fits = b.ieq(field(offset_of!(PlaneRecord, texel_size)), size as u32);
+        [b.join(words[0], words[1]), b.and(fits, b.ine(b.or(words[0], words[1]), 0))]
+    };
+    b.if_else(b.ieq(field(offset_of!(PlaneRecord, class)), TexelClass::Blocks as u32), in_tiles, || by_rows).into()
+}
+
+/// The address of each lane's texel in a texel buffer, and whether it has one there.
+pub(super) fn buffer_texel(b: &Builder, image: &Image, position: &TexelPosition) -> (Value, Value) {
+    let (pointer, _) = texel_bytes(b, image, position);
     (b.address(pointer.base, pointer.offset), b.ine(pointer.offset, NOWHERE))
 }

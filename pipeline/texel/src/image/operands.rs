@@ -3,6 +3,8 @@
 use swrast_format::Format;
 use swrast_ir::{Memory, Value};
 
+use crate::sparse::Space;
+
 /// The dimensionality of an image type. An input attachment is an arrayed `D2`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dim {
@@ -39,6 +41,8 @@ pub struct Image {
     pub records: Memory,
     /// For a texel buffer, the `I64` address and the `I32` number of its texels, if those of the record do not count.
     pub range: Option<[Value; 2]>,
+    /// Where sparse buffers lie, if the device may have partially resident ones.
+    pub space: Option<Space>,
     /// The address of the table of helper functions.
     pub helpers: Value,
     /// The dimensionality.

@@ -1,16 +1,18 @@
 //! Reads and writes of single texels by their integer position, in whatever format the view has.
 
 use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, outline};
+use swrast_state::image::TileRecord;
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MIPMAP_PRECISION_BITS;
+use swrast_state::sparse;
 
 use super::kernel::{Dynamic, Kernel};
 use super::level::Level;
 use super::slice::{Place, Slice};
-use super::{Call, Color, blocks};
+use super::{Call, Color, blocks, tiles};
 use crate::Codec;
 
-/// Each lane's place within the first sample, and whether the view has it.
+/// Each lane's place, and whether the view has it.
 #[inline(always)]
 fn find<S: Simd>(call: Call) -> (Place<S>, Mask8<S>) {
     let view = call.view();
@@ -33,20 +35,50 @@ fn find<S: Simd>(call: Call) -> (Place<S>, Mask8<S>) {
     }
     let slice = Slice::new(call, level, slice);
     inside &= column.lt_unsigned(slice.size()[0]) & row.lt_unsigned(slice.size()[1]);
-    (slice.place(column, row), inside)
+    let mut place = slice.place(column, row);
+    if call.has(Operands::SAMPLE) {
+        let sample = call.int(Operands::SAMPLE, 0);
+        inside &= sample.lt_unsigned(I32x8::splat(view.samples as i32));
+        place.slice_offset += sample * call.plane().sample_pitch as i32;
+    }
+    (place, inside)
 }
 
 /// Bytes from the plane's base to each lane's texel, and whether there is such a texel. Where not, the offset is zero.
 #[inline(always)]
 fn locate<S: Simd>(call: Call, texel_size: i32) -> (I32x8<S>, Mask8<S>) {
-    let (place, mut inside) = find(call);
-    let mut offset = place.offset(texel_size);
-    if call.has(Operands::SAMPLE) {
-        let sample = call.int(Operands::SAMPLE, 0);
-        inside &= sample.lt_unsigned(I32x8::splat(call.view().samples as i32));
-        offset += sample * call.plane().sample_pitch as i32;
-    }
-    (offset & inside.to_int(), inside)
+    let (place, inside) = find(call);
+    (place.offset(texel_size) & inside.to_int(), inside)
+}
+
+/// The address of each lane's texel in tiles, or null if there is no such texel or no memory for it.
+///
+/// # Safety
+/// The record is that of the call's view, whose format is not compressed.
+#[inline(always)]
+unsafe fn locate_in_tiles<S: Simd>(call: Call, record: &TileRecord) -> [*mut u8; LANES] {
+    let (place, inside) = find::<S>(call);
+    // SAFETY: each place is that of a texel, since a view of tiles has a first one.
+    let addresses = unsafe { tiles::addresses(record, place.or_first(inside)) };
+    let lanes = inside.bits();
+    std::array::from_fn(|lane| if lanes >> lane & 1 != 0 { addresses[lane] } else { std::ptr::null_mut() })
+}
+
+/// The tiles of a view whose texels can be written.
+#[inline(always)]
+fn plain_tiles(call: Call) -> Option<TileRecord> {
+    call.view().blocks.filter(|blocks| !blocks.format.is_compressed())?.tiles
+}
+
+/// See [`ImageRoutine::Locate`](swrast_state::image_call::ImageRoutine::Locate).
+#[inline(always)]
+pub(super) fn give_addresses<S: Simd>(call: Call) {
+    // SAFETY: the record is the view's, and the format is not compressed.
+    let addresses =
+        plain_tiles(call).map_or([0; LANES], |it| unsafe { locate_in_tiles::<S>(call, &it) }.map(|it| it as u64));
+    let [low, high] =
+        each!(word in 2 => I32x8::<S>::from_array(addresses.map(|it| (it >> (32 * word)) as i32)).bitcast());
+    call.finish([low, high, F32x8::ZERO, F32x8::ZERO]);
 }
 
 /// A texel that is not there reads as zero, before the swizzle.
@@ -100,11 +132,14 @@ pub(super) unsafe fn read_mostly_flat<S: Simd, K: Kernel>(call: Call) {
 /// Stores the texels of the `active` lanes, from the lowest lane up. A texel that is not there is dropped.
 ///
 /// # Safety
-/// The view's memory may be written, and holds texels and not compressed blocks.
+/// The view's memory may be written.
 #[inline(always)]
 pub(super) unsafe fn write<S: Simd>(call: Call, active: u32) {
     let plane = call.plane();
+    // SAFETY: the record is the view's, and the format is not compressed.
+    let in_tiles = plain_tiles(call).map(|record| unsafe { locate_in_tiles::<S>(call, &record) });
     let (offset, inside) = locate::<S>(call, plane.texel_size as i32);
+    let base = sparse::writable(plane.base);
     let codec = Codec { format: plane.format, info: plane.info };
     let texel = each!(index in 4 => call.int::<S>(Operands::TEXEL, index));
     let pairs = I32x8::transpose4(codec.encode(texel));
@@ -112,7 +147,11 @@ pub(super) unsafe fn write<S: Simd>(call: Call, active: u32) {
     for lane in (0..LANES).filter(|lane| lanes >> lane & 1 != 0) {
         let halves: [[u32; 4]; 2] = bytemuck::cast(pairs[lane % 4].to_array());
         let from = halves[lane / 4].as_ptr().cast::<u8>();
-        let to = (plane.base + u64::from(offsets[lane] as u32)) as *mut u8;
+        let to = match &in_tiles {
+            None if plane.inline_size != 0 => (base + u64::from(offsets[lane] as u32)) as *mut u8,
+            Some(addresses) if !addresses[lane].is_null() => addresses[lane],
+            _ => continue,
+        };
         // SAFETY: the texel is within the view and no larger than the four words. The usual sizes are constants so
         // that they become single stores.
         unsafe {

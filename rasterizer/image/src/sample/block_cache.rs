@@ -9,12 +9,14 @@ use std::thread::LocalKey;
 use swrast_compression::MAX_DECODED_BLOCK;
 use swrast_format::Format;
 
-/// The bytes that are fetched for a texel of any size.
-pub(super) type RawTexel = [u8; 8];
+/// Room for a texel of any size.
+pub(super) type RawTexel = [u8; 16];
+/// The bytes that are fetched, which are those of the largest decoded texel.
+const FETCHED: usize = 8;
 
 /// Room for a 4x4 block and for the largest one, and for a fetch that starts at the last texel.
-const SMALL: usize = 4 * 4 * size_of::<RawTexel>() + size_of::<RawTexel>();
-const LARGE: usize = MAX_DECODED_BLOCK + size_of::<RawTexel>();
+const SMALL: usize = 4 * 4 * FETCHED + FETCHED;
+const LARGE: usize = MAX_DECODED_BLOCK + FETCHED;
 
 /// How many slots of each size a thread has. Both are powers of two, and come to about 300 KiB each.
 const SMALL_SLOTS: usize = 2048;
@@ -91,7 +93,7 @@ impl Requests<'_> {
             if slot.block[..BLOCK] != block[..BLOCK] || slot.format != Some(format) {
                 slot.fill(format, block);
             }
-            fetched.copy_from_slice(&slot.texels[texel as usize..][..size_of::<RawTexel>()]);
+            fetched[..FETCHED].copy_from_slice(&slot.texels[texel as usize..][..FETCHED]);
         }
     }
 }

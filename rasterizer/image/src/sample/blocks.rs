@@ -1,17 +1,17 @@
-//! Sampling of compressed images that have no decoded copy.
+//! Sampling of compressed images that have no decoded copy, and of partially resident images.
 //!
-//! The texels that a step needs are fetched from decoded blocks onto the stack. There they pass for a tiny plane of the
-//! decoded format, which the usual kernels read. So the bits are those that a decoded copy gives.
+//! The texels that a step needs are fetched onto the stack, from decoded blocks or from tiles. There they pass for a tiny
+//! plane of the decoded format, which the usual kernels read. So the bits are those that an ordinary image gives.
 
-use swrast_format::Channel;
+use swrast_format::{Channel, Format};
 use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, outline};
-use swrast_state::image::{BlockRecord, PlaneRecord};
+use swrast_state::image::{BlockRecord, PlaneRecord, TileRecord};
 
 use super::block_cache::{RawTexel, Requests};
 use super::general::SliceFilter;
 use super::kernel::{self, Dynamic, Kernel, Taps, Weights};
 use super::slice::{Place, Slice, add_border, or_border};
-use super::{Call, Color, gather};
+use super::{Call, Color, gather, tiles};
 
 /// Slots from a block to the one below it. Any square of blocks with this side fits in the cache for small blocks.
 const HASH_PITCH: i32 = 45;
@@ -33,6 +33,17 @@ impl<const N: usize> Fetched<N> {
     /// The places lie within the call's plane, which holds blocks.
     #[inline(always)]
     unsafe fn new<S: Simd>(call: Call, record: BlockRecord, places: &[Place<S>; N]) -> Self {
+        let mut fetched = Self([[[0; _]; _]; _]);
+        if let Some(tiles) = &record.tiles {
+            for (&place, texels) in places.iter().zip(&mut fetched.0) {
+                // SAFETY: the caller vouches for the place.
+                outline::<S, _>(
+                    #[inline(always)]
+                    || unsafe { fetch_from_tiles(call, record.format, tiles, place, texels) },
+                );
+            }
+            return fetched;
+        }
         let (format, base) = (record.format, call.plane().base);
         let ([width, height], block_size) = (format.block_extent(), format.block_size() as i32);
         let [mut blocks, mut hashes, mut texels] = [[[0; LANES]; N]; 3];
@@ -45,7 +56,6 @@ impl<const N: usize> Fetched<N> {
             texels[index] = ((y * width as i32 + x) * call.plane().info.block_size as i32).to_array();
         }
         let (blocks, hashes, texels) = (blocks.as_flattened(), hashes.as_flattened(), texels.as_flattened());
-        let mut fetched = Self([[[0; _]; _]; _]);
         // SAFETY: the blocks around texels of the plane are in its memory.
         unsafe {
             Requests { format, base: base as *const u8, blocks, hashes, texels }.fetch(fetched.0.as_flattened_mut())
@@ -56,13 +66,50 @@ impl<const N: usize> Fetched<N> {
     /// A plane that holds these texels for as long as they stay where they are.
     #[inline(always)]
     fn plane(&self, call: Call, record: BlockRecord) -> PlaneRecord {
-        let texel_size = call.plane().info.block_size;
-        PlaneRecord { base: self.0.as_ptr() as u64, texel_size, class: record.class, ..*call.plane() }
+        PlaneRecord { base: self.0.as_ptr() as u64, class: record.class, ..*call.plane() }
     }
 }
 
-/// Where texel `index` of each lane lies in [`Fetched::plane`]. Eight bytes are readable there, as many as a kernel
-/// takes from a decoded texel that has no neighbour.
+/// Fills `texels`, which are zeros. Where nothing is bound, a texel is what zeros in memory would give.
+///
+/// # Safety
+/// The place lies within the call's plane, whose tiles hold blocks of `format`.
+#[inline(always)]
+unsafe fn fetch_from_tiles<S: Simd>(
+    call: Call,
+    format: Format,
+    record: &TileRecord,
+    place: Place<S>,
+    texels: &mut [RawTexel; LANES],
+) {
+    let [width, height] = format.block_extent();
+    let [(column, x), (row, y)] = match format.is_compressed() {
+        true => [split(place.column, width), split(place.row, height)],
+        false => [(place.column, I32x8::ZERO), (place.row, I32x8::ZERO)],
+    };
+    // SAFETY: the blocks around texels of the view are in the view.
+    let addresses = unsafe { tiles::addresses(record, Place { column, row, ..place }) };
+    if record.shows_residency {
+        for (texel, address) in texels.iter_mut().zip(addresses) {
+            texel[..4].copy_from_slice(&f32::from(address.is_null()).to_ne_bytes());
+        }
+        return;
+    }
+    // SAFETY: each address is that of a block of the format, in bound memory.
+    unsafe { tiles::load(&addresses, format.block_size(), texels) };
+    if format.is_compressed() {
+        let loaded = *texels;
+        let (blocks, hashes) =
+            (offsets::<S>(0).to_array(), (place.slice_offset * 997 + row * HASH_PITCH + column).to_array());
+        let within = ((y * width as i32 + x) * call.plane().texel_size as i32).to_array();
+        let base = loaded.as_ptr().cast();
+        // SAFETY: the blocks are those that have just been loaded.
+        unsafe { Requests { format, base, blocks: &blocks, hashes: &hashes, texels: &within }.fetch(texels) };
+    }
+}
+
+/// Where texel `index` of each lane lies in [`Fetched::plane`]. A [`RawTexel`] is readable there, as much as a kernel
+/// takes from a texel that has no neighbour.
 #[inline(always)]
 fn offsets<S: Simd>(index: usize) -> I32x8<S> {
     (I32x8::INDEX + (index * LANES) as i32) * size_of::<RawTexel>() as i32

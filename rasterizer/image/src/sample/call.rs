@@ -198,6 +198,7 @@ impl<'a> Call<'a> {
         let least = match self.view.numeric {
             Numeric::Unorm | Numeric::Srgb => 0.0,
             Numeric::Snorm => -1.0,
+            _ if self.view.shows_residency() => return [0.0; 4],
             _ => return color,
         };
         each!(index in 4 => if color[index] > least { color[index].min(1.0) } else { least })

@@ -45,15 +45,20 @@ unsafe fn sample_inline<S: Simd>(call: Call) {
         (Selection::new(call, lod), line)
     };
     let (position, line) = (Position::unreduced(call), line.as_ref());
-    if let Some(conversion) = &call.state().ycbcr {
-        // SAFETY: the view is neither null nor a texel buffer, and no compressed format can have a conversion.
+    if let Some(conversion) = &call.state().ycbcr
+        && call.view().blocks.is_none()
+    {
+        // SAFETY: the view is neither null nor a texel buffer, and its texels have addresses.
         return call.finish(unsafe { ycbcr::sample(call, conversion, &position, selection.linear) });
     }
     let inlines = !call.has(Operands::DREF) && selection.linear.all();
     // SAFETY: the view is neither null nor a texel buffer, and each arm has the filter for its class.
     let color = unsafe {
         match call.plane().class {
-            _ if call.state().reduction != Reduction::WeightedAverage => reduce::sample(call, &selection, &position),
+            // A residency view has to tell of every texel that has a weight.
+            _ if call.state().reduction != Reduction::WeightedAverage && !call.view().shows_residency() => {
+                reduce::sample(call, &selection, &position)
+            }
             TexelClass::Blocks => average::<S, BlockFilter>(&call, &selection, &position, line),
             TexelClass::Unorm8x4 if !S::IS_FALLBACK && inlines => {
                 average::<S, Linear<Unorm8<4>>>(&call, &selection, &position, line)

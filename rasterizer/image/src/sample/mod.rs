@@ -11,7 +11,7 @@
 //!
 //! - A call is *on an image* if its view is neither null nor a texel buffer. An image has a texel in every level, and
 //!   slack after its last one, which filters may read.
-//! - A [kernel](kernel::Kernel) *suits* a call if the plane holds texels and not compressed blocks, and the kernel is
+//! - A [kernel](kernel::Kernel) *suits* a call if the plane's class is not `Blocks`, and the kernel is
 //!   for their class, or is `Dynamic`, or is `Compare` in a call with a depth reference.
 
 mod access;
@@ -33,6 +33,7 @@ mod range;
 mod reduce;
 mod slice;
 mod table;
+mod tiles;
 mod ycbcr;
 
 use swrast_simd::{F32x8, Simd, dispatch};

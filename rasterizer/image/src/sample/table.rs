@@ -171,7 +171,7 @@ pub(super) const fn general_table<S: Simd>() -> Table {
         unsafe { gather::gather::<S>(call, index) }
     });
     let write = helper!(<S> sampled: false, |call, mask, _| {
-        // SAFETY: a shader writes only through a storage descriptor, whose view has no compressed format.
+        // SAFETY: a shader writes only through a storage descriptor.
         unsafe { access::write::<S>(call, mask) }
     });
 
@@ -180,6 +180,7 @@ pub(super) const fn general_table<S: Simd>() -> Table {
     table[ImageRoutine::QueryLod as usize] = [helper!(<S> |call| general::query_lod::<S>(call)); _];
     table[ImageRoutine::Read as usize] = [helper!(<S> sampled: false, |call| access::read_any::<S>(call)); _];
     table[ImageRoutine::Write as usize] = [write; _];
+    table[ImageRoutine::Locate as usize] = [helper!(<S> sampled: false, |call| access::give_addresses::<S>(call)); _];
     table[ImageRoutine::ReadRange as usize] = [range::read; _];
     table[ImageRoutine::WriteRange as usize] = [range::write; _];
     table

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use swrast_image::Surface;
+use swrast_image::{Piece, Surface};
 use swrast_state::fragment::{PLANE_BYTES, TILE_SIZE};
 
 use super::depth_stencil::TestPlanes;
@@ -36,6 +36,13 @@ enum Contents {
     Uniform(Words),
     /// In its planes.
     Resident,
+}
+
+/// What is done with a window.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Read,
+    Write,
 }
 
 /// The planes of every target of one tile.
@@ -101,7 +108,9 @@ impl<'p> Planes<'p> {
         self.prefetched.set(first + count);
         for (_, target) in self.framebuffer.targets().filter(|(index, _)| self.changed >> index & 1 != 0) {
             let stored = target.resolve.as_ref().or(Some(&target.surface).filter(|_| target.keep));
-            stored.inspect(|surface| self.window(surface, 0, self.place.area).prefetch(first..first + count));
+            if let Some(surface) = stored.filter(|surface| surface.tiles.is_none()) {
+                self.window(surface, 0, self.place.area).prefetch(first..first + count);
+            }
         }
     }
 
@@ -134,6 +143,51 @@ impl<'p> Planes<'p> {
         }
     }
 
+    /// Calls `visit` with windows that together have the texels within `bounds`, which are part of the tile's area. For
+    /// `Use::Write`, it leaves out those that have no memory.
+    #[inline(always)]
+    fn for_each_window(
+        &self,
+        surface: &Surface,
+        sample: u32,
+        bounds: Bounds,
+        purpose: Use,
+        visit: impl Fn(&rows::Window),
+    ) {
+        if surface.tiles.is_none() {
+            return visit(&self.window(surface, sample, bounds));
+        }
+        self.for_each_piece(surface, sample, bounds, purpose, &visit);
+    }
+
+    #[cold]
+    fn for_each_piece(
+        &self,
+        surface: &Surface,
+        sample: u32,
+        bounds: Bounds,
+        purpose: Use,
+        visit: &dyn Fn(&rows::Window),
+    ) {
+        let ([x, y], [right, bottom]) = (bounds.min.map(u32::from), bounds.max.map(u32::from));
+        // SAFETY: `new` was promised valid surfaces that have the area and the layer.
+        let pieces = unsafe { surface.part([x, y, self.place.layer], [right - x, bottom - y, 1]).pieces() };
+        for Piece { surface, origin, is_resident } in
+            pieces.iter().flat_map(|it| (0..it.count()).map(|index| it.get(index)))
+        {
+            let min = [x + origin[0], y + origin[1]].map(|pixel| pixel as i32);
+            let bounds = Bounds::new(min, [min[0] + surface.width as i32, min[1] + surface.height as i32])
+                .relative_to(self.place.origin);
+            let (row_pitch, texel_size) = (surface.row_pitch, surface.format.block_size() as usize);
+            // A window counts from the tile's first pixel, which may lie before the piece.
+            let before = usize::from(bounds.min[1]) * row_pitch + usize::from(bounds.min[0]) * texel_size;
+            let origin = surface.row(0, 0, sample.min(surface.samples - 1)).wrapping_sub(before);
+            if is_resident || purpose == Use::Read {
+                visit(&rows::Window { origin, row_pitch, texel_size, bounds });
+            }
+        }
+    }
+
     pub(super) fn mark_changed(&mut self, targets: u16) {
         self.changed |= targets;
     }
@@ -156,15 +210,10 @@ impl<'p> Planes<'p> {
         // Bits beside a 24-bit depth would upset comparisons.
         let kept = self.framebuffer.depth_format.and_then(|format| format.largest).filter(|_| index == DEPTH);
         for sample in 0..self.samples {
-            let window = self.window(&target.surface, sample, self.place.area);
-            // SAFETY: the window is the area that `new` was promised, and `new` has made planes for this sample.
-            unsafe {
-                rows::load(
-                    &window,
-                    self.sample_planes(index, target, sample),
-                    kept.map_or(u32::MAX, |bits| bits as u32),
-                )
-            };
+            let (planes, kept) = (self.sample_planes(index, target, sample), kept.map_or(u32::MAX, |bits| bits as u32));
+            // SAFETY: the window is within the area that `new` was promised, and `new` has made planes for this sample.
+            let load = |window: &_| unsafe { rows::load(window, planes, kept) };
+            self.for_each_window(&target.surface, sample, self.place.area, Use::Read, load);
         }
     }
 
@@ -242,28 +291,27 @@ impl<'p> Planes<'p> {
     fn store(&self, index: usize, target: &Target, surface: &Surface, bounds: Bounds) {
         let Some(bounds) = self.own(bounds) else { return };
         for sample in 0..self.samples {
-            let window = self.window(surface, sample, bounds);
             // SAFETY: the surface is one of the target's, the window is within the area that `new` was promised, and
             // `new` has made planes for this sample.
-            unsafe {
+            let store = |window: &_| unsafe {
                 match self.contents[index] {
                     Contents::Surface => {}
-                    Contents::Uniform(value) => rows::fill_surface(&window, value),
-                    Contents::Resident => rows::store(&window, self.sample_planes(index, target, sample)),
+                    Contents::Uniform(value) => rows::fill_surface(window, value),
+                    Contents::Resident => rows::store(window, self.sample_planes(index, target, sample)),
                 }
-            }
+            };
+            self.for_each_window(surface, sample, bounds, Use::Write, store);
         }
     }
 
     fn resolve(&self, index: usize, target: &Target, bounds: Bounds) {
         let (Some(surface), Some(bounds)) = (&target.resolve, self.own(bounds)) else { return };
-        let window = self.window(surface, 0, bounds);
         // SAFETY: the window is within the area that `new` was promised, and `new` has made the target's planes and room
         // for the resolved ones.
-        unsafe {
+        let store = |window: &rows::Window| unsafe {
             match self.contents[index] {
                 Contents::Surface => {}
-                Contents::Uniform(value) => rows::fill_surface(&window, value),
+                Contents::Uniform(value) => rows::fill_surface(window, value),
                 Contents::Resident => {
                     let format = target.surface.format;
                     resolve(
@@ -274,9 +322,10 @@ impl<'p> Planes<'p> {
                         window.bounds,
                         self.resolved,
                     );
-                    rows::store(&window, self.resolved);
+                    rows::store(window, self.resolved);
                 }
             }
-        }
+        };
+        self.for_each_window(surface, 0, bounds, Use::Write, store);
     }
 }

@@ -8,6 +8,7 @@ mod float;
 mod halving;
 mod srgb;
 mod strips;
+mod tiles;
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ use swrast_format::Aspect;
 use swrast_image::{BoundImage, Surface};
 
 use crate::copy::copy_blocks;
-use crate::region::{crop, for_each_band, row, row_mut};
+use crate::region::{for_each_band, row, row_mut};
 use axis::{Axis, Tap};
 use strips::Blocks;
 
@@ -44,14 +45,26 @@ pub struct BlitRegion<'a> {
     pub corners: [[i32; 3]; 2],
 }
 
-impl BlitRegion<'_> {
-    fn surface(&self) -> Surface {
-        self.image.surface(self.aspect, self.level)
+/// A region's level, or a part of that, and its corners counted from there.
+struct Side {
+    surface: Surface,
+    corners: [[i32; 3]; 2],
+}
+
+impl Side {
+    fn new(region: &BlitRegion) -> Self {
+        Self { surface: region.image.surface(region.aspect, region.level), corners: region.corners }
     }
 
     fn bounds(&self, axis: usize) -> ([i32; 2], u32) {
-        let Surface { width, height, slices, .. } = self.surface();
+        let Surface { width, height, slices, .. } = self.surface;
         (self.corners.map(|corner| corner[axis]), [width, height, slices][axis])
+    }
+
+    /// The maps of a blit from here to `target`, unless it writes nothing.
+    fn axes(&self, target: &Self, filter: Filter) -> Option<[Axis; 3]> {
+        let axes = [0, 1, 2].map(|axis| Axis::new(self.bounds(axis), target.bounds(axis), filter));
+        axes.iter().all(|axis| !axis.taps.is_empty()).then_some(axes)
     }
 }
 
@@ -60,8 +73,22 @@ impl BlitRegion<'_> {
 /// # Safety
 /// See the [crate's contract](crate#safety).
 pub unsafe fn blit(source: &BlitRegion, target: &BlitRegion, filter: Filter) {
-    // SAFETY: the crate's contract holds until this call returns, and the plan ends with it.
-    let Some(plan) = (unsafe { Plan::new(source, target, filter) }) else { return };
+    let (source, target) = (Side::new(source), Side::new(target));
+    if source.surface.tiles.is_some() || target.surface.tiles.is_some() {
+        // SAFETY: it has the same contract.
+        unsafe { tiles::blit(&source, &target, filter) }
+    } else if let Some(axes) = source.axes(&target, filter) {
+        // SAFETY: the surfaces are stored by rows, and the axes are theirs.
+        unsafe { between_rows(source.surface, target.surface, axes) }
+    }
+}
+
+/// # Safety
+/// The [crate's contract](crate#safety) holds, both surfaces are stored by rows, and they have the texels that the axes
+/// name.
+unsafe fn between_rows(source: Surface, target: Surface, axes: [Axis; 3]) {
+    // SAFETY: the caller's promises hold until this call returns, and the plan ends with it.
+    let plan = unsafe { Plan::new(source, target, axes) };
     let (same_format, axes) = (plan.source.format == plan.target.format, [&plan.x, &plan.y, &plan.z]);
     if same_format && plan.blocks.is_none() && axes.into_iter().all(Axis::is_identity) {
         // SAFETY: the plan's surfaces are valid, and only this blit uses its target.
@@ -115,25 +142,19 @@ struct Band<'a> {
 }
 
 impl Plan {
-    /// The plan of a blit, unless it writes nothing.
-    ///
     /// # Safety
-    /// The [crate's contract](crate#safety) must hold for as long as the plan lives.
-    unsafe fn new(source: &BlitRegion, target: &BlitRegion, filter: Filter) -> Option<Self> {
-        let axes = [0, 1, 2].map(|axis| Axis::new(source.bounds(axis), target.bounds(axis), filter));
-        if axes.iter().any(|axis| axis.taps.is_empty()) {
-            return None;
-        }
+    /// The contract of [`between_rows`] must hold for as long as the plan lives.
+    unsafe fn new(source: Surface, target: Surface, axes: [Axis; 3]) -> Self {
         let region = |ranges: [&Range<u32>; 3]| (ranges.map(|it| it.start), ranges.map(|it| it.len() as u32));
 
         // Taps count from the first texel that is read, so each surface is cut to the texels in use.
         let (origin, extent) = region(axes.each_ref().map(|axis| &axis.source));
         // SAFETY: the blocks live in the plan, and the source is readable and unchanged for that long.
-        let blocks = unsafe { Blocks::new(source.surface(), origin, extent) };
-        let source = blocks.as_ref().map_or_else(|| crop(source.surface(), origin, extent), Blocks::shape);
+        let blocks = unsafe { Blocks::new(source, origin, extent) };
+        let source = blocks.as_ref().map_or_else(|| source.crop(origin, extent), Blocks::shape);
         let (origin, extent) = region(axes.each_ref().map(|axis| &axis.target));
         let [x, y, z] = axes;
-        Some(Self { source, blocks, target: crop(target.surface(), origin, extent), x, y, z })
+        Self { source, blocks, target: target.crop(origin, extent), x, y, z }
     }
 
     fn for_each_band(&self, work: &(dyn Fn(Band) + Sync)) {

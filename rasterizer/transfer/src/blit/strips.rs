@@ -9,7 +9,7 @@ use swrast_image::Surface;
 use super::{Band, Plan};
 use crate::copy::Memory;
 use crate::decode::decode_rows;
-use crate::region::{crop, for_each_band};
+use crate::region::for_each_band;
 
 /// The most rows of blocks in a strip. A filter can straddle two.
 const STRIP_ROWS: u32 = 2;
@@ -38,7 +38,7 @@ impl Blocks {
         let (decoded, [width, height]) = (level.format.decoded()?, level.format.block_extent());
         let margin = [origin[0] % width, origin[1] % height, 0];
         let surface =
-            crop(level, from_fn(|axis| origin[axis] - margin[axis]), from_fn(|axis| extent[axis] + margin[axis]));
+            level.crop(from_fn(|axis| origin[axis] - margin[axis]), from_fn(|axis| extent[axis] + margin[axis]));
         Some(Self { surface, decoded, margin: [margin[0], margin[1]], extent })
     }
 
@@ -82,7 +82,7 @@ impl Blocks {
     fn decode(&self, strip: RangeInclusive<u32>, [near, far]: [u32; 2], memory: &mut Vec<u8>) -> (Surface, [u32; 2]) {
         let height = self.surface.format.block_extent()[1];
         let (top, bottom) = (strip.start() * height, (strip.end() + 1) * height);
-        let blocks = crop(self.surface, [0, top, near], [u32::MAX, bottom - top, far - near + 1]);
+        let blocks = self.surface.crop([0, top, near], [u32::MAX, bottom - top, far - near + 1]);
         let mut texels = packed(std::ptr::null_mut(), self.decoded, [blocks.width, blocks.height, blocks.slices]);
         memory.resize(texels.slice_pitch * texels.slices as usize, 0);
         texels.address = memory.as_mut_ptr();
@@ -91,6 +91,6 @@ impl Blocks {
             unsafe { decode_rows(&blocks, &texels, slice, 0..blocks.blocks()[1]) };
         }
         let skipped = self.margin[1].saturating_sub(top);
-        (crop(texels, [self.margin[0], skipped, 0], [u32::MAX; 3]), [top + skipped - self.margin[1], near])
+        (texels.crop([self.margin[0], skipped, 0], [u32::MAX; 3]), [top + skipped - self.margin[1], near])
     }
 }

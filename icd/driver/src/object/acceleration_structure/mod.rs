@@ -58,7 +58,11 @@ pub(crate) unsafe fn vk_create_acceleration_structure_khr(
     let unbound = buffer.address(0).is_null().then(|| buffer.clone());
     let structure =
         Shared::new(AccelerationStructure { offset: info.offset, size: info.size, unbound, bound: OnceLock::new() });
-    structure.bind(structure.handle(), &buffer);
+    // A structure is where its buffer is, so replaying the buffer has given it its address already.
+    let place = structure.bind(structure.handle(), &buffer);
+    if info.device_address != 0 && place.is_some_and(|place| place.address as u64 != info.device_address) {
+        return Err(super::memory::replay_error(info.device_address));
+    }
     *out = structure.into_handle();
     Ok(())
 }

@@ -2,9 +2,11 @@
 
 mod decoded;
 pub(crate) mod host_copy;
+pub(crate) mod residency;
 pub(crate) mod transition;
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use swrast_checks::Lifeline;
@@ -15,7 +17,9 @@ use swrast_transfer::Place;
 
 use crate::abi::*;
 use crate::device::Device;
+use crate::host::addresses::Placement;
 use crate::object::memory::{self, DeviceMemory};
+use crate::object::sparse::Sparse;
 use decoded::Decoded;
 
 /// A `VkImage`.
@@ -25,10 +29,11 @@ pub(crate) struct Image {
     pub flags: vk::ImageCreateFlags,
     /// The usage of all aspects together.
     pub usage: vk::ImageUsageFlags,
-    /// Relaxed: the application orders binding before every use.
     /// Whether its memory may be shared with another API or process.
     pub is_external: bool,
     pub lifeline: Lifeline,
+    pub sparse: Option<Arc<Sparse>>,
+    /// Relaxed: the application orders binding before every use.
     planes: [AtomicPtr<u8>; 3],
     decoded: Option<Decoded>,
 }
@@ -49,7 +54,11 @@ impl Image {
             samples: info.samples.as_raw(),
             linear: info.tiling == vk::ImageTiling::LINEAR,
         };
-        let layout = ImageLayout::new(&description).ok_or_else(|| {
+        let layout = match info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY) {
+            true => ImageLayout::tiled(&description, info.image_type == vk::ImageType::TYPE_3D),
+            false => ImageLayout::new(&description),
+        };
+        let layout = layout.ok_or_else(|| {
             let cause = format_args!("an image of {width}x{height}x{depth} texels is empty or exceeds maxResourceSize");
             Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause)
         })?;
@@ -63,6 +72,7 @@ impl Image {
             usage,
             is_external: false,
             lifeline: Lifeline::new(Fate::ImageDestroyed)?,
+            sparse: None,
             planes: Default::default(),
             decoded: None,
         })
@@ -167,6 +177,26 @@ impl Image {
         self.disjoint_plane(aspect).map_or(self.size(), |plane| self.layout.planes[plane].size)
     }
 
+    fn requirements(&self, aspect: Option<vk::ImageAspectFlags>) -> vk::MemoryRequirements {
+        memory::requirements(self.size_of(aspect), self.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING))
+    }
+
+    /// Gives a sparse image its addresses, or its table of blocks.
+    fn make_sparse(&mut self) -> Result<()> {
+        if self.layout.planes[0].tiling.is_some() {
+            self.sparse = Some(Sparse::tiled(self.size())?);
+        } else {
+            // The application binds the planes of a disjoint image one after another, each in whole blocks.
+            if self.disjoint_plane(Some(vk::ImageAspectFlags::PLANE_0)).is_some() {
+                self.layout.align_planes(swrast_state::sparse::BLOCK_SIZE);
+            }
+            self.sparse = Some(Sparse::contiguous(self.size(), Placement::Anywhere)?);
+        }
+        // SAFETY: the image keeps what the address leads to.
+        self.sparse.as_ref().inspect(|sparse| unsafe { self.bind(sparse.address()) });
+        Ok(())
+    }
+
     fn subresource_layout(&self, subresource: &vk::ImageSubresource) -> vk::SubresourceLayout {
         let plane = &self.layout.planes[self.format().plane_index(format::aspect(subresource.aspect_mask))];
         let level = &plane.levels[subresource.mip_level as usize];
@@ -185,7 +215,9 @@ pub(crate) unsafe fn vk_create_image(_: &Device, info: &vk::ImageCreateInfo, out
     // SAFETY: valid usage makes each link of the chain the structure that its tag names.
     let (mut image, external) = unsafe { (Image::new(info)?, find::<vk::ExternalMemoryImageCreateInfo>(info.p_next)) };
     image.is_external = external.is_some_and(|external| !external.handle_types.is_empty());
-    if decoded::suits(info, external) {
+    if info.flags.intersects(vk::ImageCreateFlags::SPARSE_BINDING | vk::ImageCreateFlags::SPARSE_RESIDENCY) {
+        image.make_sparse()?;
+    } else if decoded::suits(info, external) {
         image.decoded = Decoded::new(&image.layout);
     }
     *out = image.into_handle();
@@ -198,7 +230,7 @@ pub(crate) fn vk_destroy_image(_: &Device, image: Destroyed<Image>) {
 }
 
 pub(crate) fn vk_get_image_memory_requirements(_: &Device, image: &Image, out: &mut vk::MemoryRequirements) {
-    *out = memory::requirements(image.size());
+    *out = image.requirements(None);
 }
 
 pub(crate) unsafe fn vk_get_image_memory_requirements2(
@@ -209,7 +241,7 @@ pub(crate) unsafe fn vk_get_image_memory_requirements2(
     // SAFETY: valid usage makes the image alive, both chains well formed, and the output's writable.
     unsafe {
         let aspect = find::<vk::ImagePlaneMemoryRequirementsInfo>(info.p_next).map(|plane| plane.plane_aspect);
-        memory::write_requirements(Image::get(info.image).size_of(aspect), out);
+        memory::write_requirements(Image::get(info.image).requirements(aspect), out);
     }
 }
 
@@ -221,33 +253,9 @@ pub(crate) unsafe fn vk_get_device_image_memory_requirements(
     // SAFETY: valid usage makes the create info readable, both chains well formed, and the output's writable.
     unsafe {
         // An image that cannot be created asks for more than can be allocated.
-        let size = Image::new(&*info.p_create_info).map_or(u64::MAX, |image| image.size_of(Some(info.plane_aspect)));
-        memory::write_requirements(size, out);
+        let requirements = Image::new(&*info.p_create_info).map(|image| image.requirements(Some(info.plane_aspect)));
+        memory::write_requirements(requirements.unwrap_or_else(|_| memory::requirements(u64::MAX, false)), out);
     }
-}
-
-pub(crate) fn vk_get_image_sparse_memory_requirements(
-    _: &Device,
-    _: &Image,
-    out: Enumeration<vk::SparseImageMemoryRequirements>,
-) {
-    out.fill_none();
-}
-
-pub(crate) fn vk_get_image_sparse_memory_requirements2(
-    _: &Device,
-    _: &vk::ImageSparseMemoryRequirementsInfo2,
-    out: Enumeration<vk::SparseImageMemoryRequirements2>,
-) {
-    out.fill_none();
-}
-
-pub(crate) fn vk_get_device_image_sparse_memory_requirements(
-    _: &Device,
-    _: &vk::DeviceImageMemoryRequirements,
-    out: Enumeration<vk::SparseImageMemoryRequirements2>,
-) {
-    out.fill_none();
 }
 
 pub(crate) fn vk_get_image_subresource_layout(

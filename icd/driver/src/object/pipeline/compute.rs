@@ -22,7 +22,7 @@ pub(crate) unsafe fn vk_create_compute_pipelines(
     creation::create_all(out, &flags, &|index| {
         let (info, start) = (&infos[index], Instant::now());
         // SAFETY: valid usage makes the stage's pointers readable, and its module and the layout alive.
-        let shader = unsafe { pipeline_shader(&info.stage, info.layout, flags(index)) }?;
+        let shader = unsafe { pipeline_shader(device, &info.stage, info.layout, flags(index)) }?;
         let compilation = Compilation::for_pipeline(device, cache, flags(index));
         let routine = compute_routine(&shader, &compilation)?;
         let feedback = compilation.feedback(start);

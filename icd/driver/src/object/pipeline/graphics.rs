@@ -64,7 +64,7 @@ impl GraphicsPipeline {
             let has_shaders = parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER);
             let stages = if has_shaders { slice(info.p_stages, info.stage_count) } else { &[] };
             let formats = pipeline.read_state(info, parts, stages);
-            pipeline.read_shaders(info, flags, parts, stages, &formats)?;
+            pipeline.read_shaders(device, info, flags, parts, stages, &formats)?;
             (parts, stages, formats)
         };
         let stages = stages.iter().map(|stage| module::stage(stage.stage)).collect::<Result<Vec<_>>>()?;
@@ -168,6 +168,7 @@ impl GraphicsPipeline {
     /// `info` is valid, and `stages` are its stages.
     unsafe fn read_shaders(
         &mut self,
+        device: &DeviceState,
         info: &vk::GraphicsPipelineCreateInfo,
         flags: vk::PipelineCreateFlags2KHR,
         parts: Parts,
@@ -180,7 +181,8 @@ impl GraphicsPipeline {
             _ => parts.contains(Parts::PRE_RASTERIZATION_SHADERS),
         };
         // SAFETY: the stages of a valid info are valid, and its layout is null or alive.
-        let shaders = stages.iter().filter(is_used).map(|stage| unsafe { pipeline_shader(stage, info.layout, flags) });
+        let shaders =
+            stages.iter().filter(is_used).map(|stage| unsafe { pipeline_shader(device, stage, info.layout, flags) });
         let shaders = shaders.collect::<Result<Vec<_>>>()?;
         for shader in shaders {
             match shader.stage {

@@ -4,7 +4,7 @@ use swrast_state::shader::{Code, Shader, Specialization, Stage, SubgroupSize};
 
 use super::layout::PipelineLayout;
 use crate::abi::*;
-use crate::device::Device;
+use crate::device::{Device, DeviceState};
 
 /// A module is parsed only when a routine has to be compiled from it.
 pub(crate) struct ShaderModule(Code);
@@ -85,6 +85,7 @@ unsafe fn module_code(info: &vk::ShaderModuleCreateInfo) -> Result<Code> {
 /// # Safety
 /// `info` is valid, and `layout` is null or alive.
 pub(crate) unsafe fn pipeline_shader(
+    device: &DeviceState,
     info: &vk::PipelineShaderStageCreateInfo,
     layout: vk::PipelineLayout,
     flags: vk::PipelineCreateFlags2KHR,
@@ -106,6 +107,7 @@ pub(crate) unsafe fn pipeline_shader(
             subgroup_size: subgroup_size(info.p_next)?,
             checks: swrast_checks::enabled(),
             reproducible: swrast_settings::get().reproducible,
+            sparse_buffers: device.sparse_buffers,
             view_index_from_device_index: flags.contains(vk::PipelineCreateFlags2KHR::VIEW_INDEX_FROM_DEVICE_INDEX),
         })
     }

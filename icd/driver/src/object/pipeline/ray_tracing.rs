@@ -50,7 +50,7 @@ impl RayPipeline {
         let translate = |index: usize| {
             let start = Instant::now();
             // SAFETY: the stage is valid, and the layout is null or alive.
-            let shader = unsafe { pipeline_shader(&stages[index], info.layout, flags) }?;
+            let shader = unsafe { pipeline_shader(device, &stages[index], info.layout, flags) }?;
             if !shader.stage.is_of_ray_pipeline() {
                 let cause = format!("a ray-tracing pipeline has a {} shader", shader.stage.name());
                 return Err(Error::new(vk::Result::ERROR_UNKNOWN, cause));

@@ -51,6 +51,7 @@ impl ShaderObject {
                 subgroup_size: module::subgroup_size(info.p_next)?,
                 checks: swrast_checks::enabled(),
                 reproducible: swrast_settings::get().reproducible,
+                sparse_buffers: device.sparse_buffers,
             }
         };
         let compilation = Compilation::new(device);

@@ -30,13 +30,7 @@ fn discards(view: &ImageView, aspect: Aspect, layers: Layers, area: Option<Rect>
 }
 
 fn cropped(surface: Surface, area: Rect) -> Surface {
-    let (x, y) = (area.x.max(0) as u32, area.y.max(0) as u32);
-    Surface {
-        address: surface.block(x, y, 0, 0),
-        width: area.width.min(surface.width.saturating_sub(x)),
-        height: area.height.min(surface.height.saturating_sub(y)),
-        ..surface
-    }
+    surface.crop([area.x.max(0) as u32, area.y.max(0) as u32, 0], [area.width, area.height, u32::MAX])
 }
 
 /// What a dynamic instance discards as it begins, and as it ends. Neither happens where it resumes or is suspended.

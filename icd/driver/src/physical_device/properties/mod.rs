@@ -59,7 +59,7 @@ pub(crate) fn vk_get_physical_device_properties(_: &PhysicalDevice, out: &mut vk
         device_name: fixed_string(NAME),
         pipeline_cache_uuid: swrast_jit::build_id(),
         limits: limits::limits(),
-        sparse_properties: Default::default(),
+        sparse_properties: super::sparse::properties(),
     };
 }
 
@@ -122,7 +122,7 @@ fn properties() -> BaseProperties {
         protected_no_fault: false,
         optimal_tiling_layout_uuid: swrast_jit::build_id(),
         identical_memory_type_requirements: true,
-        image2_d_view_of3_d_sparse: false,
+        image2_d_view_of3_d_sparse: super::sparse::IS_OFFERED,
         max_timeline_semaphore_value_difference: u64::MAX,
 
         // Descriptors

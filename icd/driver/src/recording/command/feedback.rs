@@ -54,7 +54,11 @@ pub(crate) unsafe fn vk_cmd_begin_transform_feedback_ext(
             let (address, size) = bindings[index];
             // SAFETY: valid usage puts a word there.
             let offset = counters[index].map_or(0, |counter| unsafe { counter.read::<u32>(0) });
-            FeedbackBuffer { address, size, offset: offset.into() }
+            FeedbackBuffer {
+                address: swrast_state::sparse::writable(address as u64) as usize,
+                size,
+                offset: offset.into(),
+            }
         });
         executor.begin_feedback(buffers);
         Ok(())

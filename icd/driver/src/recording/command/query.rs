@@ -73,7 +73,7 @@ pub(crate) unsafe fn vk_cmd_copy_query_pool_results<'a>(
     stride: vk::DeviceSize,
     flags: vk::QueryResultFlags,
 ) {
-    let destination = Destination { address: buffer.address(offset), stride: stride as usize, flags };
+    let destination = Destination { address: buffer.writable(offset), stride: stride as usize, flags };
     cb.run(move || {
         // SAFETY: valid usage makes the buffer large enough.
         unsafe { pool.write_results(first..first + count, destination) };

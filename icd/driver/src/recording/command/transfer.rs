@@ -21,13 +21,13 @@ macro_rules! original {
 }
 
 pub(crate) fn vk_cmd_fill_buffer(cb: &mut Recorder, buffer: &Buffer, offset: u64, size: u64, data: u32) {
-    let (target, size) = (buffer.address(offset), buffer.range(offset, size) as usize);
+    let (target, size) = (buffer.writable(offset), buffer.range(offset, size) as usize);
     // SAFETY: when commands run, the buffer is bound, and the range has been cut to it.
     cb.run(move || unsafe { transfer::fill_buffer(target, size, data) });
 }
 
 pub(crate) fn vk_cmd_update_buffer(cb: &mut Recorder, buffer: &Buffer, offset: u64, data: &[u8]) {
-    let (data, target) = (cb.keep(data), buffer.address(offset));
+    let (data, target) = (cb.keep(data), buffer.writable(offset));
     let size = buffer.range(offset, data.len() as u64) as usize;
     // SAFETY: when commands run, the buffer is bound, and the range has been cut to it and to the arena's copy of the
     // data.
@@ -37,7 +37,7 @@ pub(crate) fn vk_cmd_update_buffer(cb: &mut Recorder, buffer: &Buffer, offset: u
 pub(crate) fn vk_cmd_copy_buffer(cb: &mut Recorder, source: &Buffer, target: &Buffer, regions: &[vk::BufferCopy]) {
     for region in regions {
         let size = target.range(region.dst_offset, source.range(region.src_offset, region.size)) as usize;
-        let (source, target) = (source.address(region.src_offset), target.address(region.dst_offset));
+        let (source, target) = (source.address(region.src_offset), target.writable(region.dst_offset));
         // SAFETY: when commands run, both buffers are bound. The range has been cut to both, and valid usage forbids
         // overlap.
         cb.run(move || unsafe { transfer::copy_buffer(source, target, size) });
@@ -54,11 +54,11 @@ pub(crate) unsafe fn vk_cmd_copy_buffer2(cb: &mut Recorder, info: &vk::CopyBuffe
 }
 
 fn buffer_image_region<'a>(
-    buffer: &Buffer,
+    buffer: *mut u8,
     image: &'a Image,
     region: &vk::BufferImageCopy,
 ) -> (Memory, Place<'a>, [u32; 3]) {
-    let (subresource, address) = (&region.image_subresource, buffer.address(region.buffer_offset));
+    let (subresource, address) = (&region.image_subresource, buffer.wrapping_add(region.buffer_offset as usize));
     let memory = Memory { address, row_length: region.buffer_row_length, image_height: region.buffer_image_height };
     let place = image.place(aspect(subresource.aspect_mask), subresource, region.image_offset);
     (memory, place, image.region_extent(subresource, region.image_extent))
@@ -71,7 +71,7 @@ pub(crate) fn vk_cmd_copy_buffer_to_image<'a>(
     _: vk::ImageLayout,
     regions: &[vk::BufferImageCopy],
 ) {
-    for (memory, place, extent) in regions.iter().map(|region| buffer_image_region(buffer, image, region)) {
+    for (memory, place, extent) in regions.iter().map(|region| buffer_image_region(buffer.address(0), image, region)) {
         // SAFETY: when commands run, the buffer and the image are bound, and valid usage puts the region inside both.
         cb.run(move || unsafe { transfer::copy_memory_to_image(&memory, &place, extent) });
     }
@@ -84,7 +84,7 @@ pub(crate) fn vk_cmd_copy_image_to_buffer<'a>(
     buffer: &Buffer,
     regions: &[vk::BufferImageCopy],
 ) {
-    for (memory, place, extent) in regions.iter().map(|region| buffer_image_region(buffer, image, region)) {
+    for (memory, place, extent) in regions.iter().map(|region| buffer_image_region(buffer.writable(0), image, region)) {
         // SAFETY: when commands run, the image and the buffer are bound, and valid usage puts the region inside both.
         cb.run(move || unsafe { transfer::copy_image_to_memory(&place, &memory, extent) });
     }

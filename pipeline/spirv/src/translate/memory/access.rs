@@ -86,7 +86,7 @@ impl Translator<'_> {
     fn store_memory(&self, pointer: &Pointer, values: &[Value]) -> Result<()> {
         let (b, runs) = (self.b, self.runs(pointer)?);
         self.through(pointer, |start| {
-            let mut values = values.iter().copied();
+            let (start, mut values) = (self.for_writing(pointer.storage, start), values.iter().copied());
             for &Run { offset, scalar, count } in &runs {
                 let encode = |it| if stored_type(scalar) == scalar.ir() { it } else { scalar.encode(b, it) };
                 let components: Values = values.by_ref().take(count as usize).map(encode).collect();

@@ -54,7 +54,8 @@ impl Translator<'_> {
         }
         let pointer = self.check_access(&pointer, "atomic")?;
         let (old, sums) = (b.var_with(scalar.constant(b, 0)), self.partial_sums(instruction, &pointer)?);
-        let change = |memory| {
+        let change = |this: &Self, target| {
+            let memory = this.for_writing(pointer.storage, target);
             if let Atomic::Apply(Binary::FMin | Binary::FMax) = operation {
                 // A NaN operand leaves the memory as it is, whereas the IR would store it.
                 let only_read = || [b.load(scalar.ir(), memory)];
@@ -65,9 +66,12 @@ impl Translator<'_> {
             } else {
                 b.set(old, b.atomic(operation, memory, &data));
             }
+            if sums.is_none() {
+                b.set(old, this.unless_unbound(pointer.storage, target, b.get(old)));
+            }
             Values::new()
         };
-        self.write(pointer.storage, &mut |this| this.through(&pointer, change).map(drop))?;
+        self.write(pointer.storage, &mut |this| this.through(&pointer, |target| change(this, target)).map(drop))?;
         self.watch_update(&pointer, b.get(old), data.get(1).copied())?;
         self.define(instruction, &[b.get(old)])
     }

@@ -11,6 +11,7 @@ mod mapping;
 mod overlap;
 mod payload;
 mod raw;
+mod sparse;
 mod tile;
 mod variable;
 

@@ -1,0 +1,56 @@
+//! Where sparse buffers lie, as far as those who write to them have to know.
+//!
+//! All have their addresses in one *space*. That shows zeros where nothing is bound, and is only read. Its twin, which
+//! follows it, shows the same bound memory, and scrap elsewhere. Writes go there, so those to unbound parts are never
+//! seen. After the twin comes a table with a byte for each block of the space, which is not zero if it is unbound.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// The logarithm of [`BLOCK_SIZE`].
+pub const BLOCK_BITS: u32 = 16;
+/// The bytes that are bound at a time.
+pub const BLOCK_SIZE: u64 = 1 << BLOCK_BITS;
+
+/// The process's [`Space`]. It is zero until the first sparse buffer is made, and one word so that no reader finds it
+/// half written.
+///
+/// Relaxed: whoever has an address in the space has got it from the thread that made the space, or a later one.
+pub static SPACE: AtomicU64 = AtomicU64::new(0);
+
+/// The first address of the space, with the logarithm of its size in the low bits.
+#[derive(Clone, Copy)]
+pub struct Space(u64);
+
+impl Space {
+    /// The bits that hold the logarithm.
+    pub const SIZE_MASK: u64 = 63;
+
+    /// Makes this the process's space. It starts a page.
+    pub fn publish(start: u64, size_bits: u32) -> Self {
+        let space = Self(start | u64::from(size_bits));
+        SPACE.store(space.0, Ordering::Relaxed);
+        space
+    }
+
+    /// The first address.
+    pub fn start(self) -> u64 {
+        self.0 & !Self::SIZE_MASK
+    }
+
+    /// The number of addresses, which is also the distance to the twin.
+    pub fn size(self) -> u64 {
+        1 << (self.0 & Self::SIZE_MASK)
+    }
+
+    /// The address of the table of unbound blocks.
+    pub fn table(self) -> u64 {
+        self.start() + 2 * self.size()
+    }
+}
+
+/// The address through which the byte of a buffer at `address` is written.
+#[inline]
+pub fn writable(address: u64) -> u64 {
+    let space = Space(SPACE.load(Ordering::Relaxed));
+    if space.0 != 0 && address.wrapping_sub(space.start()) < space.size() { address + space.size() } else { address }
+}
