@@ -109,6 +109,18 @@ impl Options {
             instance.raw.get_physical_device_features2(physical_device, &mut features);
             (*optional_robustness).robust_image_access &= u32::from(self.robust);
         }
+        // A mesh shader's shading rate may be enabled only with the primitive's.
+        if !self.device_extensions.contains(&vk::KHR_FRAGMENT_SHADING_RATE_NAME) {
+            for header in self.features.iter_mut().map(|features| features.header()) {
+                let mesh = header.cast::<vk::PhysicalDeviceMeshShaderFeaturesEXT>();
+                // SAFETY: the header says which struct it starts, and nothing else refers to that.
+                unsafe {
+                    if (*header).s_type == vk::StructureType::PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT {
+                        (*mesh).primitive_fragment_shading_rate_mesh_shader = vk::FALSE;
+                    }
+                }
+            }
+        }
         features.features.robust_buffer_access = self.robust.into();
         features.features.sparse_residency_buffer &= u32::from(self.sparse);
 

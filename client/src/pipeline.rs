@@ -178,6 +178,10 @@ pub struct Graphics<'a> {
     pub color_blend: vk::PipelineColorBlendStateCreateInfo<'a>,
     /// The blend state of the first colour attachments. The last one also serves all further attachments.
     pub blends: Vec<vk::PipelineColorBlendAttachmentState>,
+    /// The pipeline's shading rate and its combiners.
+    pub shading_rate: Option<vk::PipelineFragmentShadingRateStateCreateInfoKHR<'a>>,
+    /// The creation flags.
+    pub flags: vk::PipelineCreateFlags,
     /// The dynamic state.
     pub dynamic: Vec<vk::DynamicState>,
     /// The pipeline cache to go through.
@@ -205,6 +209,8 @@ impl<'a> Graphics<'a> {
             blends: vec![
                 vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA),
             ],
+            shading_rate: None,
+            flags: vk::PipelineCreateFlags::empty(),
             dynamic: vec![vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR],
             cache: None,
         }
@@ -313,6 +319,7 @@ impl<'a> Graphics<'a> {
             .stencil_attachment_format(format_of(vk::ImageAspectFlags::STENCIL));
 
         let mut info = vk::GraphicsPipelineCreateInfo::default()
+            .flags(self.flags)
             .stages(&stages)
             .vertex_input_state(&vertex_input)
             .input_assembly_state(&self.input_assembly)
@@ -327,6 +334,10 @@ impl<'a> Graphics<'a> {
             .subpass(self.subpass);
         if self.tessellation.patch_control_points > 0 {
             info = info.tessellation_state(&self.tessellation);
+        }
+        let mut shading_rate = self.shading_rate;
+        if let Some(shading_rate) = &mut shading_rate {
+            info = info.push_next(shading_rate);
         }
         if self.pass.objects.is_none() {
             info = info.push_next(&mut rendering);

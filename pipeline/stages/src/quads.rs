@@ -73,6 +73,12 @@ impl QuadPair {
         Self { address, words: b.load(Type::I32, b.pointer(address, b.shl(b.lane_index(), 2), Memory::ReadOnly)) }
     }
 
+    /// The address of its own element in a list that has one of `size` bytes for each pair.
+    pub(crate) fn element(&self, b: &Builder, list: Value, size: u32) -> Value {
+        assert!(size.is_multiple_of(2 * QUAD_SIZE));
+        b.address(list, b.imul(b.low(b.isub(self.address, b.param(0))), size / (2 * QUAD_SIZE)))
+    }
+
     /// The 32-bit field at `offset` of each lane's quad.
     pub(crate) fn word(&self, b: &Builder, offset: usize) -> Value {
         broadcast(b, self.words, offset / 4)

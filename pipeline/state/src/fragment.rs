@@ -32,7 +32,7 @@ pub const FIRST_PIXEL: Coverage = 0x1111_1111;
 pub struct Quad {
     /// The byte offset of the block in a plane.
     pub offset: u16,
-    /// The sample that is shaded, with sample shading.
+    /// The sample that is shaded, with sample shading. [`Quad::FULLY_COVERED`] and [`Quad::RATE`] are in its upper bits.
     pub sample: u16,
     /// The byte offset of its [`Primitive`] from [`FragmentArguments::primitives`].
     pub primitive: u32,
@@ -41,6 +41,36 @@ pub struct Quad {
     /// The samples that were covered before the depth and stencil tests.
     pub rasterized: Coverage,
 }
+
+impl Quad {
+    /// The first of four bits of [`Quad::sample`] that say which fragments are fully covered, if the shader asks.
+    pub const FULLY_COVERED: u32 = 4;
+    /// Where [`Quad::sample`] has the encoded shading rate. The four lanes of a coarse quad are fragments of that size,
+    /// its offset is that of its first pixels, and its coverage has only a bit for each fragment.
+    pub const RATE: u32 = 8;
+}
+
+/// What the coverage of a batch of coarse quads comes to, for each lane.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(32))]
+pub struct CoarseCoverage {
+    /// `SampleMask`.
+    pub masks: [u32; 8],
+    /// The centroid's offset from the centre of the fragment, in x and in y.
+    pub centroids: [[f32; 8]; 2],
+}
+
+/// What a shader with barycentric inputs needs besides a [`Primitive`], whose size it has.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(32))]
+pub struct Barycentrics {
+    /// `BaryCoordKHR` and then `BaryCoordNoPerspKHR` at each of [`Primitive::vertices`].
+    pub coordinates: [[[f32; 3]; 3]; 2],
+    /// The addresses of the records that `PerVertexKHR` inputs read, in the specification's order.
+    pub vertices: [usize; 3],
+}
+
+const _: () = assert!(size_of::<Barycentrics>() == size_of::<Primitive>(), "one offset finds both");
 
 /// A quantity that is linear in framebuffer coordinates. Its value is its index in a [`Primitive`]'s vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +117,10 @@ pub struct Primitive {
 pub struct FragmentArguments {
     /// The address from which [`Quad::primitive`] counts.
     pub primitives: usize,
+    /// The same for the [`Barycentrics`], if the shader needs them.
+    pub barycentrics: usize,
+    /// The address of the first batch's [`CoarseCoverage`], if the shader needs that.
+    pub coarse_coverage: usize,
     /// The address that the first batch's outputs go to.
     pub outputs: usize,
     /// The address of the [`Resources`](crate::descriptor::Resources).

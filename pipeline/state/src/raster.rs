@@ -17,6 +17,9 @@ pub const MAX_LINE_WIDTH: f32 = 255.0;
 /// `maxClipDistances`, `maxCullDistances` and their combined limit.
 pub const MAX_DISTANCES: usize = 8;
 
+/// `maxExtraPrimitiveOverestimationSize`.
+pub const MAX_EXTRA_OVERESTIMATION: f32 = 0.75;
+
 /// `VkViewport`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[expect(missing_docs, reason = "the fields are the specification's")]
@@ -79,6 +82,96 @@ pub enum LineMode {
     RectangularSmooth,
 }
 
+/// `VkConservativeRasterizationModeEXT`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the variants are the specification's")]
+pub enum ConservativeMode {
+    #[default]
+    Disabled,
+    Overestimate,
+    Underestimate,
+}
+
+/// The size of a fragment, in the encoding of `ShadingRateKHR`. Each side is one pixel or two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ShadingRate(u8);
+
+impl ShadingRate {
+    /// The bit of the encoding that doubles the width, and the one that doubles the height.
+    pub const BITS: [u32; 2] = [2, 0];
+
+    /// The largest rate that is within an encoded one.
+    #[inline]
+    pub fn clamped(encoded: u32) -> Self {
+        Self(Self::BITS.into_iter().fold(0, |bits, at| bits | u8::from(encoded >> at & 3 != 0) << at))
+    }
+
+    /// The largest rate that is within a width and a height.
+    pub fn within(size: [u32; 2]) -> Self {
+        Self(u8::from(size[0] > 1) << Self::BITS[0] | u8::from(size[1] > 1) << Self::BITS[1])
+    }
+
+    /// Its encoding.
+    #[inline]
+    pub fn encoded(self) -> u8 {
+        self.0
+    }
+
+    /// The binary logarithms of its width and height.
+    #[inline]
+    pub fn shifts(self) -> [u32; 2] {
+        Self::BITS.map(|at| u32::from(self.0) >> at & 1)
+    }
+}
+
+/// `VkFragmentShadingRateCombinerOpKHR`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the variants are the specification's")]
+pub enum Combiner {
+    #[default]
+    Keep,
+    Replace,
+    Min,
+    Max,
+    Mul,
+}
+
+impl Combiner {
+    /// The clamped result. With sides of at most two pixels, a product is the larger factor.
+    #[inline]
+    pub fn combine(self, first: ShadingRate, second: ShadingRate) -> ShadingRate {
+        match self {
+            Self::Keep => first,
+            Self::Replace => second,
+            Self::Min => ShadingRate(first.0 & second.0),
+            Self::Max | Self::Mul => ShadingRate(first.0 | second.0),
+        }
+    }
+}
+
+/// The pipeline's shading rate, and how it is combined with the primitive's and then with the attachment's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ShadingRateState {
+    /// `fragmentSize`.
+    pub rate: ShadingRate,
+    /// `combinerOps`.
+    pub combiners: [Combiner; 2],
+}
+
+impl ShadingRateState {
+    /// The rate of a fragment.
+    #[inline]
+    pub fn combine(self, primitive: ShadingRate, attachment: ShadingRate) -> ShadingRate {
+        self.combiners[1].combine(self.combiners[0].combine(self.rate, primitive), attachment)
+    }
+
+    /// Whether any fragment can have more than one pixel.
+    pub fn may_be_coarse(self) -> bool {
+        let largest = ShadingRate::within([2; 2]);
+        self.combine(largest, largest) != ShadingRate::default()
+    }
+}
+
 /// The line stipple.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LineStipple {
@@ -124,6 +217,12 @@ pub struct RasterState {
     pub front_face: FrontFace,
     /// How polygons are drawn.
     pub polygon_mode: PolygonMode,
+    /// Which pixels a filled polygon covers, if not those whose samples it does.
+    pub conservative: ConservativeMode,
+    /// `extraPrimitiveOverestimationSize`.
+    pub extra_overestimation: f32,
+    /// The shading rate, which counts only if the fragment routine is built for coarse fragments.
+    pub shading_rate: ShadingRateState,
     /// `depthClampEnable`.
     pub depth_clamp: bool,
     /// `depthClipEnable` if the application gave it, and otherwise the opposite of `depth_clamp`.

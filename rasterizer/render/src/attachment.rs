@@ -2,7 +2,7 @@
 
 use swrast_image::{ResolveMode, Surface};
 use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
-use swrast_state::raster::Rect;
+use swrast_state::raster::{Rect, ShadingRate};
 
 /// The bits of a `VkClearColorValue`. Depth is the first word as an `f32`, and stencil the first word.
 pub type ClearValue = [u32; 4];
@@ -31,6 +31,32 @@ pub struct Attachment {
     pub resolve_mode: ResolveMode,
 }
 
+/// A fragment shading rate attachment.
+#[derive(Clone, Copy)]
+pub struct RateAttachment {
+    /// The level of the view, with one byte for each texel.
+    pub surface: Surface,
+    /// The binary logarithms of the width and height that a texel stands for.
+    pub shifts: [u32; 2],
+}
+
+impl RateAttachment {
+    /// The rate at a pixel of a layer or view. Outside the attachment it is one pixel.
+    ///
+    /// # Safety
+    /// The surface is valid.
+    #[inline]
+    pub(crate) unsafe fn rate(&self, [x, y]: [u32; 2], layer: u32) -> ShadingRate {
+        let Self { surface, shifts } = self;
+        let (x, y, layer) = (x >> shifts[0], y >> shifts[1], if surface.slices > 1 { layer } else { 0 });
+        if x >= surface.width || y >= surface.height || layer >= surface.slices {
+            return ShadingRate::default();
+        }
+        // SAFETY: the texel is within the surface, and has at least a byte.
+        ShadingRate::clamped(unsafe { surface.block(x, y, layer, 0).read() }.into())
+    }
+}
+
 /// A dynamic render pass instance, or one subpass.
 #[derive(Clone, Copy, Default)]
 pub struct PassInfo {
@@ -48,6 +74,8 @@ pub struct PassInfo {
     pub depth: Option<Attachment>,
     /// The stencil attachment.
     pub stencil: Option<Attachment>,
+    /// The fragment shading rate attachment.
+    pub rates: Option<RateAttachment>,
 }
 
 /// Names one attachment of a pass.

@@ -6,7 +6,7 @@ use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
 
 use crate::bounds::Bounds;
 use crate::tile::DepthFormat;
-use crate::{Attachment, ClearValue, LoadOp, PassInfo, ResolveMode, Slot};
+use crate::{Attachment, ClearValue, LoadOp, PassInfo, RateAttachment, ResolveMode, Slot};
 
 /// The index of the depth target. Colour targets come before it.
 pub(crate) const DEPTH: usize = MAX_COLOR_ATTACHMENTS;
@@ -54,6 +54,7 @@ pub(crate) struct Framebuffer {
     /// A bit for each colour target.
     pub(crate) colors: u32,
     pub(crate) depth_format: Option<DepthFormat>,
+    pub(crate) rates: Option<RateAttachment>,
 }
 
 impl Slot {
@@ -90,6 +91,7 @@ impl Framebuffer {
             targets: std::array::from_fn(target),
             colors: info.colors.iter().rev().fold(0, |mask, color| mask << 1 | u32::from(color.is_some())),
             depth_format: info.depth.map(|depth| DepthFormat::of(depth.surface.format)),
+            rates: info.rates,
         }
     }
 

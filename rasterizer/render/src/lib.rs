@@ -16,7 +16,7 @@ mod spares;
 mod strips;
 mod tile;
 
-pub use attachment::{Attachment, Clear, ClearValue, LoadOp, PassInfo, Slot};
+pub use attachment::{Attachment, Clear, ClearValue, LoadOp, PassInfo, RateAttachment, Slot};
 pub use blender::Blender;
 pub use draw::{ColorTarget, DrawCall, FragmentRoutine, RenderState, SmallDraw};
 pub use pass::{Pass, Renderer};

@@ -10,7 +10,7 @@ use swrast_state::raster::{
     LineMode, MAX_SAMPLES, PolygonMode, RasterState, SAMPLE_LOCATION_BITS, SUBPIXEL_BITS, standard_sample_locations,
 };
 use swrast_state::statistics::Statistics;
-use swrast_state::vertex::{PrimitiveKind, VertexLayout};
+use swrast_state::vertex::{PrimitiveKind, ProvokingVertex, VertexLayout};
 
 use crate::framebuffer::{Framebuffer, STENCIL};
 use crate::pass::DrawNumber;
@@ -67,6 +67,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) combines: bool,
     /// Whether it draws antialiased lines.
     pub(crate) smooth: bool,
+    /// For each corner of an entry, which vertex of its primitive that is in the specification's order.
+    pub(crate) vertex_order: [u8; 3],
 }
 
 impl Samples {
@@ -144,7 +146,8 @@ impl<'a> Plan<'a> {
         let DrawCall { geometry, render, resources, occlusion, .. } = *call;
         let raster = render.raster;
         let info = render.fragment.map_or(FragmentInfo::default(), |routine| *routine.info());
-        let lines = match geometry.output_kind() {
+        let (kind, is_last) = (geometry.output_kind(), geometry.assembly.provoking_vertex == ProvokingVertex::Last);
+        let lines = match kind {
             PrimitiveKind::Triangle => raster.polygon_mode == PolygonMode::Line,
             kind => kind == PrimitiveKind::Line,
         };
@@ -194,6 +197,12 @@ impl<'a> Plan<'a> {
             removable: only_colors && Optimization::Hiding.is_enabled(),
             combines,
             smooth: lines && raster.line_mode == LineMode::RectangularSmooth,
+            vertex_order: match kind {
+                PrimitiveKind::Point => [0; 3],
+                PrimitiveKind::Line => [is_last, !is_last, is_last].map(u8::from),
+                PrimitiveKind::Triangle if is_last => [2, 0, 1],
+                PrimitiveKind::Triangle => [0, 1, 2],
+            },
         }
     }
 

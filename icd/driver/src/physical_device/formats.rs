@@ -45,7 +45,9 @@ fn image_features(format: Format, tiling: vk::ImageTiling) -> Feature {
         (Capabilities::YCBCR_CONVERSION, ycbcr),
         (Capabilities::DISJOINT, Feature::DISJOINT),
     ];
+    let holds_rates = format == Format::R8_UINT && !capabilities.is_empty();
     translate(capabilities, &table)
+        | if holds_rates { Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR } else { Feature::empty() }
 }
 
 fn buffer_features(format: Format) -> Feature {
@@ -128,6 +130,7 @@ fn serves(features: Feature, usage: Usage) -> bool {
         (Usage::STORAGE, Feature::STORAGE_IMAGE),
         (Usage::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT),
         (Usage::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
+        (Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR, Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR),
         (Usage::INPUT_ATTACHMENT, attachment),
         (Usage::ATTACHMENT_FEEDBACK_LOOP_EXT, attachment),
     ];

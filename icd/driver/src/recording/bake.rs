@@ -252,11 +252,11 @@ impl<'a> Baker<'a, '_> {
                 Some(kept) => kept.depth_stencil,
                 None => arena.value(state.depth_stencil()),
             },
-            fragment: match kept(Field::min_sample_shading.bit() | Field::samples.bit()) {
+            fragment: match kept(Field::min_sample_shading.bit() | Field::samples.bit() | Field::shading_rate.bit()) {
                 Some(kept) => kept.fragment,
                 None => graphics
                     .fragment
-                    .map(|found| found.routine(state.sample_shading(), compilation)?.wait(&compilation.device.backlog))
+                    .map(|found| found.routine(state.frequency(), compilation)?.wait(&compilation.device.backlog))
                     .transpose()?,
             },
             colors,

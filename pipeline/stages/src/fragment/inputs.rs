@@ -5,14 +5,14 @@ use std::mem::offset_of;
 
 use swrast_ir::{Builder, Memory, Type, Value};
 use swrast_spirv::{BuiltIn, InterfaceWord, InterpolateAt, Interpolation, Reflection, Sampling, Slot, WordKind};
-use swrast_state::fragment::{FIRST_PIXEL, FragmentArguments, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, TILE_SIZE};
+use swrast_state::fragment::{CoarseCoverage, FIRST_PIXEL, FragmentArguments, Primitive, Quad};
 use swrast_state::raster::MAX_SAMPLES;
 use swrast_state::vertex::Distances;
 
+use super::footprint::{Footprint, sample_offsets};
 use super::interpolation::{Point, Primitives};
+use super::{FragmentInfo, barycentrics};
 use crate::quads::{QuadPair, per_pixel};
-
-const _: () = assert!(offset_of!(Quad, offset) == 0 && offset_of!(Quad, sample) == 2, "both are read as one word");
 
 /// The inputs of one batch.
 pub(super) struct Inputs<'a> {
@@ -21,64 +21,52 @@ pub(super) struct Inputs<'a> {
     /// The pixel and layer in the framebuffer.
     pub(super) attachment_position: [Value; 3],
     primitives: &'a Primitives,
-    /// The pixel in the tile.
-    pixel: [Value; 2],
-    /// The sample that is shaded, with sample shading.
-    sample: Option<Value>,
+    footprint: Footprint,
+    /// The address of the batch's [`CoarseCoverage`], if it has one.
+    coarse: Option<Value>,
     /// The quad's coverage as `SampleMask` reports it.
     reported: Value,
     /// Where inputs with no auxiliary decoration are evaluated.
     point: Point,
     /// Every input word. They are worked out at the top of the batch, so that any branch can use them.
-    values: HashMap<Slot, Value>,
+    values: HashMap<(Slot, Sampling), Value>,
+    /// The same for the words that are read at each vertex.
+    per_vertex: HashMap<Slot, [Value; 3]>,
 }
 
 fn argument(b: &Builder, offset: usize) -> Value {
     b.field(Type::I32, b.param(2), offset)
 }
 
-/// Each lane's column and row in the tile.
-fn pixel(b: &Builder, pair: &QuadPair) -> [Value; 2] {
-    [(QUAD_BYTES, 0), (QUAD_ROW_BYTES, 1)].map(|(pitch, axis)| {
-        let even = b.and(b.lshr(pair.word(b, offset_of!(Quad, offset)), pitch.ilog2() - 1), TILE_SIZE - 2);
-        b.or(even, per_pixel(b, Type::I32, |pixel| pixel >> axis & 1))
-    })
-}
-
-/// The sample that each lane shades, with sample shading.
-fn shaded_sample(b: &Builder, pair: &QuadPair, per_sample: bool) -> Option<Value> {
-    per_sample.then(|| b.lshr(pair.word(b, offset_of!(Quad, offset)), 16))
-}
-
-/// Where a batch's inputs are evaluated, unless they ask for somewhere else.
-pub(super) fn shaded_point(b: &Builder, pair: &QuadPair, primitives: &Primitives, per_sample: bool) -> Point {
-    primitives.at(b, pixel(b, pair), shaded_sample(b, pair, per_sample).map(|sample| sample_offset(b, sample)))
-}
-
 impl<'a> Inputs<'a> {
-    /// `point` is the pair's [`shaded_point`].
+    /// `point` is the pair's [`Footprint::shaded_point`].
     pub(super) fn new(
         b: &Builder,
         pair: &QuadPair,
         primitives: &'a Primitives,
         point: Point,
         reflection: &Reflection,
-        per_sample: bool,
+        info: &FragmentInfo,
     ) -> Self {
-        let (pixel, sample) = (pixel(b, pair), shaded_sample(b, pair, per_sample));
-        let [x, y] =
-            [0, 1].map(|axis| b.iadd(pixel[axis], argument(b, offset_of!(FragmentArguments, tile) + 4 * axis)));
+        let footprint = Footprint::new(b, pair, info);
+        let coarse = info.coarse_coverage.then(|| {
+            let list = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, coarse_coverage));
+            pair.element(b, list, size_of::<CoarseCoverage>() as u32)
+        });
+        let [x, y] = [0, 1]
+            .map(|axis| b.iadd(footprint.pixel[axis], argument(b, offset_of!(FragmentArguments, tile) + 4 * axis)));
         let coverage = pair.copied_coverage(b);
         let rasterized = pair.word(b, offset_of!(Quad, rasterized));
         let mut inputs = Self {
             uncovered: b.ieq(b.and(coverage, per_pixel(b, Type::I32, |pixel| FIRST_PIXEL << pixel)), 0),
             attachment_position: [x, y, argument(b, offset_of!(FragmentArguments, layer))],
-            pixel,
+            footprint,
+            coarse,
             point,
             primitives,
-            sample,
             reported: if reflection.modes.post_depth_coverage { coverage } else { rasterized },
             values: HashMap::new(),
+            per_vertex: HashMap::new(),
         };
         inputs.evaluate(b, reflection);
         inputs
@@ -87,27 +75,34 @@ impl<'a> Inputs<'a> {
     fn evaluate(&mut self, b: &Builder, reflection: &Reflection) {
         let mut centroid = None;
         for word in &reflection.inputs {
+            if let (Slot::Location { location, component }, true) = (word.slot, word.per_vertex) {
+                self.per_vertex.insert(word.slot, barycentrics::at_vertices(b, self.primitives, location, component));
+                continue;
+            }
             let point = match word.sampling {
                 Sampling::Centroid => *centroid.get_or_insert_with(|| self.centroid(b)),
                 Sampling::Center | Sampling::Sample => self.point,
             };
-            self.values.insert(word.slot, self.value_at(b, word, &point));
+            self.values.insert((word.slot, word.sampling), self.value_at(b, word, &point));
         }
     }
 
-    pub(super) fn load(&self, b: &Builder, word: &InterfaceWord) -> Value {
+    pub(super) fn load(&self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Value {
+        if let Some((vertex, &[first, second, third])) = vertex.zip(self.per_vertex.get(&word.slot)) {
+            return b.select(b.ieq(vertex, 0), first, b.select(b.ieq(vertex, 1), second, third));
+        }
         if let Slot::BuiltIn { built_in: BuiltIn::SetWords, element } = word.slot {
             let offset = b.iadd(argument(b, offset_of!(FragmentArguments, set_words)), 4 * element);
             return self.primitives.common_bits(b, offset, word.interpolation);
         }
-        self.values.get(&word.slot).copied().unwrap_or_else(|| b.u32(0))
+        self.values.get(&(word.slot, word.sampling)).copied().unwrap_or_else(|| b.u32(0))
     }
 
     pub(super) fn interpolate(&self, b: &Builder, word: &InterfaceWord, at: InterpolateAt) -> Value {
         let point = match at {
             InterpolateAt::Centroid => self.centroid(b),
-            InterpolateAt::Sample(sample) => self.primitives.at(b, self.pixel, Some(sample_offset(b, sample))),
-            InterpolateAt::Offset(offset) => self.primitives.at(b, self.pixel, Some(offset)),
+            InterpolateAt::Sample(sample) => self.footprint.at_sample(b, self.primitives, sample),
+            InterpolateAt::Offset(offset) => self.footprint.at_offset(b, self.primitives, offset),
         };
         self.value_at(b, word, &point)
     }
@@ -132,15 +127,27 @@ impl<'a> Inputs<'a> {
         })
     }
 
-    /// One bit for each sample of the lane's pixel.
+    /// Each lane's word of a row of the batch's [`CoarseCoverage`].
+    fn coarse_row(&self, b: &Builder, ty: Type, offset: usize) -> Option<Value> {
+        Some(b.load(ty, b.pointer(b.address(self.coarse?, offset), b.shl(b.lane_index(), 2), Memory::ReadOnly)))
+    }
+
+    /// One bit for each sample of the lane's fragment.
     fn sample_mask(&self, b: &Builder) -> Value {
+        if let Some(mask) = self.coarse_row(b, Type::I32, offset_of!(CoarseCoverage, masks)) {
+            return mask;
+        }
         (0..).zip(self.samples(b)).fold(b.u32(0), |mask, (sample, has)| b.or(mask, b.select(has, 1u32 << sample, 0u32)))
     }
 
     /// The shaded sample, the centre of a pixel that is fully covered or not at all, or else its first covered sample.
     fn centroid(&self, b: &Builder) -> Point {
-        if self.sample.is_some() {
+        if self.footprint.sample.is_some() {
             return self.point;
+        }
+        let row = |axis: usize| offset_of!(CoarseCoverage, centroids) + axis * size_of::<[f32; 8]>();
+        if let [Some(x), Some(y)] = [0, 1].map(|axis| self.coarse_row(b, Type::F32, row(axis))) {
+            return self.footprint.at_offset(b, self.primitives, [x, y]);
         }
         let all = b.isub(b.shl(b.u32(1), argument(b, offset_of!(FragmentArguments, samples))), 1);
         let partial = b.not(b.ieq(self.sample_mask(b), all));
@@ -152,12 +159,12 @@ impl<'a> Inputs<'a> {
             });
             b.select(partial, first, 0.0)
         });
-        self.primitives.at(b, self.pixel, Some(offset))
+        self.footprint.at_offset(b, self.primitives, offset)
     }
 
-    /// The position of the shaded point within its pixel.
+    /// The position of the shaded point from the corner of the first pixel.
     fn position_in_pixel(&self, b: &Builder, axis: usize) -> Value {
-        self.sample.map_or(b.f32(0.5), |sample| b.fadd(sample_offset(b, sample)[axis], 0.5))
+        self.footprint.shaded_offset(b).map_or(b.f32(0.5), |offset| b.fadd(offset[axis], 0.5))
     }
 
     fn built_in(&self, b: &Builder, built_in: BuiltIn, element: u32, point: &Point) -> Value {
@@ -177,9 +184,17 @@ impl<'a> Inputs<'a> {
             BuiltIn::Layer => self.primitives.field(b, offset_of!(Primitive, layer)),
             BuiltIn::ViewportIndex => self.primitives.field(b, offset_of!(Primitive, viewport)),
             BuiltIn::ViewIndex => argument(b, offset_of!(FragmentArguments, view)),
-            BuiltIn::SampleId => self.sample.unwrap_or_else(|| b.u32(0)),
+            BuiltIn::SampleId => self.footprint.sample.unwrap_or_else(|| b.u32(0)),
             BuiltIn::SamplePosition => self.position_in_pixel(b, index),
             BuiltIn::SampleMask => self.sample_mask(b),
+            BuiltIn::ShadingRate => self.footprint.rate(b),
+            BuiltIn::FullyCovered => self.footprint.is_fully_covered(b),
+            BuiltIn::BaryCoord => {
+                barycentrics::coordinate(b, self.primitives, Interpolation::Perspective, element, point)
+            }
+            BuiltIn::BaryCoordNoPersp => {
+                barycentrics::coordinate(b, self.primitives, Interpolation::NoPerspective, element, point)
+            }
             BuiltIn::ClipDistance => self.distance(b, offset_of!(FragmentArguments, clip), element, point),
             BuiltIn::CullDistance => self.distance(b, offset_of!(FragmentArguments, cull), element, point),
             _ => b.u32(0),
@@ -190,18 +205,4 @@ impl<'a> Inputs<'a> {
         let offset = argument(b, distances + offset_of!(Distances, offset));
         self.primitives.attribute(b, offset, 4 * element).component(b, 0, Interpolation::Perspective, point)
     }
-}
-
-/// A sample's offset from the pixel centre. Any index is harmless.
-fn sample_offset(b: &Builder, sample: Value) -> [Value; 2] {
-    let index = b.and(sample, MAX_SAMPLES - 1);
-    [0, 1].map(|axis| {
-        let table = b.address(b.param(2), sample_offsets(axis));
-        b.shuffle(b.load(Type::F32, b.pointer(table, b.shl(b.lane_index(), 2), Memory::Constant)), index)
-    })
-}
-
-/// Where the arguments keep one coordinate of every sample's offset.
-fn sample_offsets(axis: usize) -> usize {
-    offset_of!(FragmentArguments, sample_offsets) + axis * size_of::<[f32; MAX_SAMPLES]>()
 }

@@ -11,6 +11,8 @@ use crate::records::location_offset;
 
 /// The primitives of a pair of quads.
 pub(super) struct Primitives {
+    /// As in their quads.
+    pub(super) offsets: [Value; 2],
     addresses: [Value; 2],
     /// For each corner, the vertex records of the two quads.
     vertices: [[Value; 2]; 3],
@@ -71,7 +73,7 @@ impl Primitives {
         let anchor = vector(offset_of!(Primitive, anchor));
         let w =
             [1, 2].map(|corner| broadcast(b, b.quad_load(Type::F32, vertices[corner][0], vertices[corner][1], 0), 3));
-        let mut primitives = Self { addresses, vertices, planes, anchor, w, locations: Vec::new() };
+        let mut primitives = Self { offsets, addresses, vertices, planes, anchor, w, locations: Vec::new() };
         let used = (0..u32::BITS).filter(|location| locations >> location & 1 != 0);
         let load = |location| {
             let offset = location_offset(b, b.param(2), offset_of!(FragmentArguments, locations), location);
@@ -132,12 +134,16 @@ impl Primitives {
 
     /// The four words at a uniform `offset` plus `displacement` of the vertex records.
     pub(super) fn attribute(&self, b: &Builder, offset: Value, displacement: u32) -> Attribute {
-        let [first, second, third] = [0, 1, 2].map(|corner| self.words(b, corner, offset, displacement));
-        Attribute([first, b.fsub(second, first), b.fsub(third, first)])
+        Attribute::through(b, [0, 1, 2].map(|corner| self.words(b, corner, offset, displacement)))
     }
 }
 
 impl Attribute {
+    /// The one that has these words at the three vertices.
+    pub(super) fn through(b: &Builder, [first, second, third]: [Value; 3]) -> Self {
+        Self([first, b.fsub(second, first), b.fsub(third, first)])
+    }
+
     /// One of the four words at a point. A value that is the same at every vertex comes out exactly.
     pub(super) fn component(self, b: &Builder, component: u32, interpolation: Interpolation, point: &Point) -> Value {
         let term = |index: usize| broadcast(b, self.0[index], component as usize);

@@ -1,5 +1,7 @@
 //! The routine around a fragment shader: it interpolates inputs and leaves outputs in rows for the rasteriser.
 
+mod barycentrics;
+mod footprint;
 mod inputs;
 mod interpolation;
 mod participants;
@@ -11,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use swrast_ir::{Builder, Function, Memory, Type, Value, Var, Width};
 use swrast_settings::Optimization;
 use swrast_spirv::{
-    BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Interpolation, Reflection, Result, Slot, StageIo,
-    WordKind,
+    BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Interpolation, Reflection, Result, Sampling, Slot,
+    StageIo, WordKind,
 };
 use swrast_state::blend::MAX_COLOR_ATTACHMENTS;
 use swrast_state::fragment::{FragmentArguments, Quad, ROW_BYTES};
@@ -20,6 +22,7 @@ use swrast_state::shader::Shader;
 
 use crate::Components;
 use crate::quads::{Cursor, QuadPair};
+use footprint::Footprint;
 use inputs::Inputs;
 use interpolation::{Point, Primitives};
 use participants::Participants;
@@ -29,6 +32,8 @@ use participants::Participants;
 pub struct FragmentKey {
     /// Whether the pipeline asks for more than one invocation in a pixel.
     pub sample_shading: bool,
+    /// Whether its shading rate may give fragments of several pixels.
+    pub coarse: bool,
     /// Whether all colour attachments are known to have normalised formats, in which every NaN becomes zero.
     pub normalized_colors: bool,
 }
@@ -67,6 +72,16 @@ pub struct FragmentInfo {
     pub outputs: OutputLayout,
     /// Whether each quad that it gets must hold a single sample.
     pub per_sample: bool,
+    /// Whether it takes [coarse quads](Quad::RATE).
+    pub coarse: bool,
+    /// Whether it needs their [`CoarseCoverage`](swrast_state::fragment::CoarseCoverage).
+    pub coarse_coverage: bool,
+    /// Whether it needs the [`Barycentrics`](swrast_state::fragment::Barycentrics) of its primitives.
+    pub barycentrics: bool,
+    /// Whether it reads `FullyCoveredEXT`.
+    pub fully_covered: bool,
+    /// `PostDepthCoverage`.
+    pub post_depth_coverage: bool,
     /// `EarlyFragmentTests`.
     pub early_tests: bool,
     /// Whether it writes to buffers or images, or may make a report.
@@ -124,7 +139,7 @@ impl Routine<'_> {
         b.repeat(|done| {
             let offsets = primitive_offsets(&b, &cursor.pair(&b));
             let primitives = Primitives::new(&b, offsets, info.used_locations);
-            let point_of = |pair| inputs::shaded_point(&b, &pair, &primitives, info.per_sample);
+            let point_of = |pair| Footprint::new(&b, &pair, &info).shaded_point(&b, &primitives);
             let ahead = point_of(cursor.pair(&b)).map(|value| b.var_with(value));
             b.repeat(|changed| {
                 // Working one batch ahead keeps the long chain of operations that ends in the weights off the shader's path.
@@ -150,7 +165,7 @@ impl Routine<'_> {
                 let is_first = b.ieq(index, 0);
                 let pair = QuadPair::at(&b, b.select(is_first, first, second));
                 let primitives = Primitives::new(&b, primitive_offsets(&b, &pair), info.used_locations);
-                let point = inputs::shaded_point(&b, &pair, &primitives, info.per_sample);
+                let point = Footprint::new(&b, &pair, &info).shaded_point(&b, &primitives);
                 self.shade(&b, &pair, &primitives, point, b.select(is_first, first_rows, second_rows))
             })?;
             cursor.advance(&b, done);
@@ -163,7 +178,7 @@ impl Routine<'_> {
     fn shade(&self, b: &Builder, pair: &QuadPair, primitives: &Primitives, point: Point, rows: Value) -> Result<()> {
         let reflection = self.entry_point.reflection();
         let resources = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, resources));
-        let inputs = Inputs::new(b, pair, primitives, point, reflection, self.info.per_sample);
+        let inputs = Inputs::new(b, pair, primitives, point, reflection, &self.info);
         let mut invocation = Invocation::new(b, inputs, reflection, self.info.outputs, self.key);
         let mut translate = || self.entry_point.translate(b, &Environment::new(resources), &mut invocation);
         match Participants::of(reflection).lanes(b, pair) {
@@ -196,20 +211,37 @@ fn describe(reflection: &Reflection, key: &FragmentKey) -> FragmentInfo {
         }
         locations
     };
+    let reads = |built_in| reflection.input_words(built_in) > 0;
+    let per_sample = key.sample_shading || uses.sample_shading;
+    // Either of these sets the rate to one pixel ("Combining the Fragment Shading Rates").
+    let coarse = key.coarse && !per_sample && !modes.interlock;
+    let has_centroid =
+        uses.interpolation_functions || reflection.inputs.iter().any(|word| word.sampling == Sampling::Centroid);
+    let coarse_coverage = coarse && (has_centroid || reads(BuiltIn::SampleMask));
+    let has_vertices = reflection.inputs.iter().any(|word| word.per_vertex);
     FragmentInfo {
         used_locations: locations.fold(0, |all, bit| all | bit),
         consumed: Components::NONE,
         perspective: interpolated(Interpolation::Perspective),
         linear: interpolated(Interpolation::NoPerspective),
         outputs: OutputLayout::new(reflection),
-        per_sample: key.sample_shading || uses.sample_shading,
+        per_sample,
+        coarse,
+        coarse_coverage,
+        barycentrics: has_vertices || reads(BuiltIn::BaryCoord) || reads(BuiltIn::BaryCoordNoPersp),
+        fully_covered: reads(BuiltIn::FullyCovered),
+        post_depth_coverage: modes.post_depth_coverage,
         early_tests: modes.early_fragment_tests || modes.post_depth_coverage,
         side_effects: uses.side_effects,
         writes_memory: reflection.writes_memory,
         interlock: modes.interlock,
         input_attachments: uses.input_attachments,
         subgroups: uses.subgroups,
-        sees_coverage: uses.subgroups || modes.post_depth_coverage,
+        // A helper's centroid and full coverage are known only while some of its pixels' quad is alive.
+        sees_coverage: uses.subgroups
+            || modes.post_depth_coverage
+            || coarse_coverage
+            || coarse && reads(BuiltIn::FullyCovered),
     }
 }
 
@@ -307,9 +339,9 @@ impl<'a> Invocation<'a> {
 }
 
 impl StageIo for Invocation<'_> {
-    fn load_input(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>) -> Value {
+    fn load_input(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Value {
         self.consumed.insert(word);
-        self.inputs.load(b, word)
+        self.inputs.load(b, word, vertex)
     }
 
     fn store_output(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>, value: Value) {

@@ -7,7 +7,7 @@
 
 use smallvec::SmallVec;
 use swrast_state::fragment::Linear;
-use swrast_state::raster::{FrontFace, MAX_DISTANCES, PolygonMode};
+use swrast_state::raster::{ConservativeMode, FrontFace, MAX_DISTANCES, PolygonMode};
 
 use super::precise::{self, PreciseCorner};
 use super::transform::GUARD_BAND;
@@ -161,6 +161,9 @@ impl Binner<'_> {
         let is_precise = !exact.is_empty();
         let scissor = self.transform.viewport_scissor;
         if raster.polygon_mode == PolygonMode::Fill {
+            if raster.conservative != ConservativeMode::Disabled {
+                return self.add_hull(&original, &corners, &exact, total);
+            }
             // Snapping can turn a sliver over.
             for (index, part) in fan.iter().enumerate().filter(|(_, part)| area(part).signum() == total.signum()) {
                 let precise = is_precise.then(|| [exact[0], exact[index + 1], exact[index + 2]]);

@@ -17,6 +17,8 @@ pub(crate) enum Form {
     Parallelogram,
     /// The same, for a corner or edge of a polygon that faces away.
     BackParallelogram,
+    /// A polygon that is rasterised conservatively. Its triangular [`Shape`] gives only its planes and its facing.
+    Hull,
     /// A clear of the bounds.
     Clear,
 }

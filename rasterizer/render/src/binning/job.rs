@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use swrast_geometry::{Captured, Chunk, Piece, Products, SinkBytes, VertexArena, Workspace, capacity_bytes};
-use swrast_state::raster::PolygonMode;
+use swrast_state::raster::{ConservativeMode, PolygonMode};
 use swrast_state::statistics::Statistic;
 use swrast_state::vertex::PrimitiveKind;
 
@@ -72,7 +72,9 @@ fn geometry_job<'j, 'a>(source: &Source<'j>, call: &'j DrawCall<'a>, view: u32) 
     let DrawCall { geometry: state, ref draw, resources, render, .. } = *call;
     let shapes = match (state.output_kind(), render.raster.polygon_mode) {
         _ if render.raster.discard => 0,
-        (PrimitiveKind::Triangle, PolygonMode::Fill) => 0,
+        (PrimitiveKind::Triangle, PolygonMode::Fill) => {
+            usize::from(render.raster.conservative != ConservativeMode::Disabled)
+        }
         (PrimitiveKind::Triangle, _) => 3,
         _ => 1,
     };
@@ -359,9 +361,9 @@ impl<'a> Job<'a> {
 
     /// The memory that it uses, apart from sorting.
     pub(crate) fn bytes(&self) -> usize {
-        let Output { entries, projected, shapes, precise, .. } = &self.output;
+        let Output { entries, projected, shapes, precise, hulls, .. } = &self.output;
         let lists = size_of_val(&entries[..]) + size_of_val(&projected[..]) + size_of_val(&shapes[..]);
-        let lists = lists + size_of_val(&precise[..]);
+        let lists = lists + size_of_val(&precise[..]) + size_of_val(&hulls[..]);
         self.arena.bytes() + size_of_val(&self.plans[..]) + size_of_val(&self.clears[..]) + lists + self.saved_bytes
     }
 
@@ -372,10 +374,10 @@ impl<'a> Job<'a> {
 
     /// The memory that it holds, whether or not it is in use.
     pub(crate) fn footprint(&self) -> usize {
-        let Output { entries, groups, projected, shapes, precise, sorter } = &self.output;
+        let Output { entries, groups, projected, shapes, precise, hulls, sorter } = &self.output;
         let lists =
             capacity_bytes(entries) + capacity_bytes(groups) + capacity_bytes(projected) + capacity_bytes(shapes);
-        let lists = lists + capacity_bytes(precise);
+        let lists = lists + capacity_bytes(precise) + capacity_bytes(hulls);
         let commands = capacity_bytes(&self.plans) + capacity_bytes(&self.clears) + capacity_bytes(&self.leftovers);
         size_of::<Self>() + self.arena.footprint() + commands + lists + sorter.footprint()
     }
@@ -393,5 +395,6 @@ impl<'a> Job<'a> {
         self.output.projected.clear();
         self.output.shapes.clear();
         self.output.precise.clear();
+        self.output.hulls.clear();
     }
 }

@@ -8,6 +8,7 @@
 //! other code sees one only through a shared reference.
 
 mod clip;
+mod conservative;
 mod entry;
 mod job;
 mod lines;
@@ -27,6 +28,7 @@ use swrast_state::vertex::PrimitiveKind;
 use crate::bounds::Bounds;
 use crate::framebuffer::Framebuffer;
 use crate::plan::Plan;
+pub(crate) use conservative::Reaches;
 pub(crate) use entry::{Corner, Entry, Form, Group, Projected, Shape, doubled_area};
 pub(crate) use job::{Job, Leftover, ThreadMemory};
 pub(crate) use precise::PreciseCorner;
@@ -49,6 +51,8 @@ pub(crate) struct Output {
     pub(crate) projected: Vec<Projected>,
     pub(crate) shapes: Vec<Shape>,
     pub(crate) precise: Vec<[PreciseCorner; 3]>,
+    /// By shape, for those of a [`Form::Hull`]: where `projected` has the polygon's corners, in clockwise order.
+    pub(crate) hulls: Vec<Range<u32>>,
     sorter: Sorter,
 }
 
@@ -191,12 +195,18 @@ impl<'b> Binner<'b> {
         let bounds = self.transform.bounds(&[first, second, third, last]).intersection(scissor);
         // Snapping may have left it without an area, and then it has no planes to interpolate.
         if !bounds.is_empty() && doubled_area([first, second, third]) != 0 {
-            self.output.entries.push(Entry { form, bounds, item: self.output.shapes.len() as u32, ..original.entry });
-            let index = if precise.is_some() { self.output.precise.len() as u32 } else { Shape::PLAIN };
-            self.output.shapes.push(Shape { corners, id: original.entry.item, precise: index });
-            if let Some(precise) = precise {
-                self.output.precise.push(precise);
-            }
+            self.push_shape(Entry { form, bounds, ..original.entry }, corners, precise);
+        }
+    }
+
+    /// Adds an entry, which has its `PrimitiveId` for an item, with a shape that has an area.
+    #[inline(always)]
+    fn push_shape(&mut self, entry: Entry, corners: [Corner; 3], precise: Option<[PreciseCorner; 3]>) {
+        self.output.entries.push(Entry { item: self.output.shapes.len() as u32, ..entry });
+        let index = if precise.is_some() { self.output.precise.len() as u32 } else { Shape::PLAIN };
+        self.output.shapes.push(Shape { corners, id: entry.item, precise: index });
+        if let Some(precise) = precise {
+            self.output.precise.push(precise);
         }
     }
 }

@@ -5,7 +5,9 @@
 //! share a bit is dropped. Only the rest go to the clipper, one at a time and in their turn.
 
 use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, dispatch};
-use swrast_state::raster::{CullMode, FrontFace, MAX_DISTANCES, PolygonMode, RasterState, SUBPIXEL_BITS};
+use swrast_state::raster::{
+    ConservativeMode, CullMode, FrontFace, MAX_DISTANCES, PolygonMode, RasterState, SUBPIXEL_BITS,
+};
 use swrast_state::vertex::VertexLayout;
 
 use super::records::EightRecords;
@@ -23,7 +25,9 @@ pub(super) fn drawn_windings(raster: &RasterState) -> [bool; 2] {
 
 /// Bins the triangles of a stream.
 pub(super) fn add(binner: &mut Binner, primitives: Stream) {
-    if primitives.layout.viewport_index != 0 || binner.plan.render.raster.polygon_mode != PolygonMode::Fill {
+    let raster = binner.plan.render.raster;
+    let is_plain = raster.polygon_mode == PolygonMode::Fill && raster.conservative == ConservativeMode::Disabled;
+    if primitives.layout.viewport_index != 0 || !is_plain {
         (0..primitives.count).for_each(|index| binner.add_polygon(primitives, index));
     } else if !binner.transform.viewport_scissor.is_empty() {
         add_filled(binner, primitives);

@@ -16,6 +16,8 @@ use crate::plan::{PIXEL, Samples};
 
 const INVERSE_W: usize = Linear::InverseW as usize;
 const DEPTH: usize = Linear::Depth as usize;
+/// The word of a record that has the clip w.
+const W: usize = 3;
 /// The pixels from the first new vertex to the others. Their weights stay under a quarter across a tile, so that the
 /// rounding of the records is not magnified.
 const REACH: f64 = 4.0 * TILE_SIZE as f64;
@@ -181,6 +183,21 @@ impl Local {
         [at_anchor, moved(0), moved(1)]
     }
 
+    /// What an input with these values at the primitive's own vertices is at the new ones, with perspective and without.
+    ///
+    /// # Safety
+    /// `originals` must be the addresses of the primitive's records.
+    pub(super) unsafe fn restate(&self, values: [[f32; 3]; 3], originals: [usize; 3]) -> [[[f32; 3]; 3]; 2] {
+        // SAFETY: every record starts with the four floats of its position, and is aligned.
+        let w = [1, 2].map(|vertex| f64::from(unsafe { (originals[vertex] as *const f32).add(W).read() }));
+        let mix = |weights: [f64; 2], component: usize| {
+            let [first, second, third] = values.map(|value| f64::from(value[component]));
+            (first + (second - first) * weights[0] + (third - first) * weights[1]) as f32
+        };
+        [self.perspective_weights(), self.linear_weights(w)]
+            .map(|vertices| vertices.map(|weights| [0, 1, 2].map(|component| mix(weights, component))))
+    }
+
     /// The weights without perspective, given the clip w of the second and third vertex.
     fn linear_weights(&self, w: [f64; 2]) -> Weights {
         let [x, y] = self.anchor;
@@ -212,7 +229,6 @@ impl Records {
         layout: &VertexLayout,
         info: &FragmentInfo,
     ) -> [usize; 3] {
-        const W: usize = 3;
         if self.memory.is_empty() {
             let bytes = RECORD_BYTES + VertexLayout::READABLE as usize;
             self.memory = vec![Location::zeroed(); bytes / size_of::<Location>()];
@@ -248,6 +264,9 @@ impl Records {
         }
         for distances in [layout.clip, layout.cull] {
             (0..distances.count).for_each(|index| fill((distances.offset / 4 + index) as usize, Some(&perspective)));
+        }
+        if layout.shading_rate != 0 {
+            fill(layout.shading_rate as usize / 4, None);
         }
         if layout.set_words != 0 {
             for word in (layout.set_words as usize / 4..).take(VertexLayout::SET_WORDS as usize) {

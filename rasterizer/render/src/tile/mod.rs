@@ -6,6 +6,8 @@
 //! So depth and stencil run ahead of colour. The queue is drained first wherever that could be seen: before a clear,
 //! after a draw with late tests, and before a draw that reads its attachments.
 
+mod coarse;
+mod conservative;
 mod depth_stencil;
 mod dither;
 mod late;
@@ -31,6 +33,7 @@ use crate::binning::{Bins, Corner, Entry, Form, Job};
 use crate::bounds::Bounds;
 use crate::framebuffer::{DEPTH, Framebuffer, STENCIL};
 use crate::plan::Plan;
+use conservative::Hull;
 pub(crate) use depth_stencil::DepthFormat;
 use depth_stencil::DepthTest;
 use local::Local;
@@ -152,9 +155,27 @@ dispatch! {
             work.prefetch();
         }
         for &index in work.entries {
+            let entry = &work.job.output().entries[index as usize];
             // SAFETY: it is an entry of this job, and the caller vouches that it is a primitive that touches the tile.
-            unsafe { work.tile.draw::<S>(work.job, &work.job.output().entries[index as usize]) };
+            unsafe {
+                match entry.form {
+                    Form::Hull => draw_hull(Work { tile: work.tile, job: work.job, entries: &[index] }),
+                    _ => work.tile.draw::<S, false>(work.job, entry),
+                }
+            }
         }
+    }
+}
+
+dispatch! {
+    /// Rasterises the first entry conservatively. It is a function of its own to keep its code out of the usual loop.
+    ///
+    /// # Safety
+    /// As for [`Tile::replay`], and the entry is a hull.
+    #[inline(never)]
+    unsafe fn draw_hull<S>(work: Work) {
+        // SAFETY: it is an entry of this job, and the caller vouches that it is a hull that touches the tile.
+        unsafe { work.tile.draw::<S, true>(work.job, &work.job.output().entries[work.entries[0] as usize]) };
     }
 }
 
@@ -251,17 +272,18 @@ impl<'t> Tile<'t> {
         }
     }
 
-    /// Rasterises one entry.
+    /// Rasterises one entry, which is a hull if `HULL` holds.
     ///
     /// # Safety
     /// The entry is one of the job's and not a clear, and its bounds touch the tile.
     #[inline(always)]
-    unsafe fn draw<S: Simd>(&mut self, job: &'t Job<'t>, entry: &Entry) {
+    unsafe fn draw<S: Simd, const HULL: bool>(&mut self, job: &'t Job<'t>, entry: &Entry) {
         let group = &job.output().groups[entry.group as usize];
         let plan = &job.plans()[group.plan as usize];
         let outline = Outline::new(job.output(), group, entry);
         let bounds = entry.bounds.intersection(self.place.area);
-        let Some(edges) = Edges::new::<S>(&outline, bounds, &plan.samples) else { return };
+        let edges = if HULL { Some(Edges::blank(0)) } else { Edges::new::<S>(&outline, bounds, &plan.samples) };
+        let Some(edges) = edges else { return };
         self.enter(plan);
 
         // Set up the planes that are interpolated. Draining is safe here, since nothing of the entry is queued yet.
@@ -320,8 +342,16 @@ impl<'t> Tile<'t> {
         let start = self.queue.end();
         // SAFETY: the bounds are part of the tile. `enter` has made room in the queue for a whole tile and a burst, and
         // has made the planes that the plan tests resident. The scan writes every quad before the end that it gives.
-        let quads =
-            unsafe { std::slice::from_raw_parts(start, scan.run(&depth_test, start).offset_from_unsigned(start)) };
+        let quads = unsafe {
+            let end = if HULL {
+                let corners = &job.output().hulls[entry.item as usize];
+                let corners = &job.output().projected[corners.start as usize..corners.end as usize];
+                scan.conservatively(Hull { corners, origin: self.place.origin }, &depth_test, start)
+            } else {
+                scan.run(&depth_test, start)
+            };
+            std::slice::from_raw_parts(start, end.offset_from_unsigned(start))
+        };
         Self::count_passed(&mut self.passed, plan, quads);
         let count = quads.len();
         // Without a shader the early tests were all that there was to do.
@@ -331,6 +361,10 @@ impl<'t> Tile<'t> {
                 self.queue.keep_rectangle(&outline, [first[0] - anchor[0], first[1] - anchor[1]]);
             }
             let mut vertices = primitive.vertices;
+            if shader.info().barycentrics {
+                // SAFETY: these are records of the draw.
+                unsafe { self.queue.keep_barycentrics(plan, vertices, local) };
+            }
             if let Some(local) = local {
                 // SAFETY: these are records of the draw, which live until its tiles are done.
                 vertices = unsafe { self.queue.keep_local_records(local, vertices, plan.layout, shader.info()) };

@@ -6,7 +6,7 @@
 
 use swrast_settings::Optimization;
 use swrast_stages::fragment::FragmentInfo;
-use swrast_state::fragment::{Coverage, Primitive, QUAD_BYTES, Quad, TILE_SIZE};
+use swrast_state::fragment::{Barycentrics, Coverage, Primitive, QUAD_BYTES, Quad, TILE_SIZE};
 use swrast_state::vertex::VertexLayout;
 
 use super::local::{Local, Records};
@@ -34,6 +34,8 @@ pub(super) struct Primitives {
     pub(super) records: Vec<Primitive>,
     /// For antialiased lines, by primitive.
     pub(super) rectangles: Vec<Rectangle>,
+    /// For shaders with barycentric inputs, by primitive.
+    pub(super) barycentrics: Vec<Barycentrics>,
     local: Records,
 }
 
@@ -181,6 +183,24 @@ impl<'t> Queue<'t> {
         let Primitives { records, rectangles, .. } = &mut self.memory.primitives;
         rectangles.resize(records.len(), Default::default());
         rectangles.push(Rectangle { corner, sides: ends.map(|end| [end[0] - first[0], end[1] - first[1]]) });
+    }
+
+    /// Notes the barycentrics of the next primitive that is kept, whose own vertices `local` replaces, if it is given.
+    ///
+    /// # Safety
+    /// `originals` must be the addresses of records.
+    #[inline(never)]
+    pub(super) unsafe fn keep_barycentrics(&mut self, plan: &Plan, originals: [usize; 3], local: Option<&Local>) {
+        let order = plan.vertex_order;
+        let own = order.map(|vertex| [0, 1, 2].map(|index| f32::from(index == vertex)));
+        // SAFETY: the caller vouches for the records.
+        let coordinates = local.map_or([own; 2], |local| unsafe { local.restate(own, originals) });
+        // A vertex that a point or a line lacks is its last one ("Barycentric Interpolation").
+        let last = order[0].max(order[1]).max(order[2]);
+        let corner = |vertex: u8| order.iter().position(|&found| found == vertex.min(last)).unwrap_or(0);
+        let Primitives { records, barycentrics, .. } = &mut self.memory.primitives;
+        barycentrics.resize(records.len(), Barycentrics::default());
+        barycentrics.push(Barycentrics { coordinates, vertices: [0, 1, 2].map(|vertex| originals[corner(vertex)]) });
     }
 
     /// Hands the visible quads of each draw to `shade`, and empties the queue. The last draw can go on afterwards.

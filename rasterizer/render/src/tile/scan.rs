@@ -210,7 +210,7 @@ impl Scan<'_> {
     /// # Safety
     /// The block starts in the tile, the planes that the early tests use are resident, and `out` has room for two quads.
     #[inline(always)]
-    unsafe fn block<S: Simd, const MULTI: bool, const GENERAL: bool, const N: usize>(
+    pub(super) unsafe fn block<S: Simd, const MULTI: bool, const GENERAL: bool, const N: usize>(
         &self,
         block: &Block<S, N>,
         depth_test: &DepthTest<S>,
@@ -292,17 +292,17 @@ impl Scan<'_> {
 }
 
 /// Two adjacent quads.
-struct Block<'b, S: Simd, const N: usize> {
+pub(super) struct Block<'b, S: Simd, const N: usize> {
     /// The edge functions. With several samples, each sample's start value is still to be added.
-    values: [I32x8<S>; N],
+    pub(super) values: [I32x8<S>; N],
     /// Negative in the pixels outside the bounds.
-    off_bounds: I32x8<S>,
+    pub(super) off_bounds: I32x8<S>,
     /// The pixel centres relative to the primitive's anchor.
-    center: [F32x8<S>; 2],
+    pub(super) center: [F32x8<S>; 2],
     /// The offset in a plane.
-    offset: usize,
+    pub(super) offset: usize,
     /// The stencil test of the primitive's face.
-    stencil: Option<&'b StencilTest<S>>,
+    pub(super) stencil: Option<&'b StencilTest<S>>,
 }
 
 const _: () = assert!(

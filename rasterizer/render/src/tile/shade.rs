@@ -7,11 +7,13 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use swrast_jit::Scratch;
+use swrast_stages::fragment::FragmentInfo;
 use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, Quad, TILE_SIZE};
 use swrast_state::raster::MAX_SAMPLES;
 use swrast_state::statistics::Statistic;
 
 use super::Place;
+use super::coarse::Coarse;
 use super::late;
 use super::planes::{Line, Planes};
 use super::queue::Primitives;
@@ -21,7 +23,7 @@ use crate::framebuffer::Framebuffer;
 use crate::plan::{Plan, color_targets};
 
 /// The bytes of outputs that one call of a fragment routine may write: few enough to stay in the nearest cache.
-const OUTPUT_BYTES: usize = 8 * 1024;
+pub(super) const OUTPUT_BYTES: usize = 8 * 1024;
 
 /// The quads that have as many pixels as a line of a tile.
 const QUADS_PER_LINE: usize = TILE_SIZE as usize / 4;
@@ -32,6 +34,7 @@ pub(super) struct Shading {
     outputs: Vec<Line>,
     /// The quads of one call, in pairs.
     batches: Vec<Quad>,
+    coarse: Coarse,
 }
 
 /// One draw in one tile.
@@ -49,13 +52,14 @@ impl Default for Shading {
             scratch: Scratch::default(),
             outputs: vec![Line::ZERO; OUTPUT_BYTES / size_of::<Line>()],
             batches: Vec::new(),
+            coarse: Coarse::default(),
         }
     }
 }
 
 /// Fills the second half of a batch. It is its partner with no live sample, so the fragment routine either skips it or
 /// repeats the partner's work, and never runs at a place that was not drawn.
-fn filler(partner: Quad) -> Quad {
+pub(super) fn filler(partner: Quad) -> Quad {
     Quad { coverage: 0, ..partner }
 }
 
@@ -70,6 +74,10 @@ impl Shading {
         let Some(shader) = plan.shader else { return };
         let info = shader.info();
         let arguments = context.fragment_arguments(self.outputs.as_mut_ptr() as usize);
+        if info.coarse {
+            // SAFETY: this function's contract is the same, and the arguments have a buffer of the size that it asks for.
+            return unsafe { self.coarse.shade(context, shader, &arguments, &mut self.scratch, quads) };
+        }
         // The quads whose outputs fit in the buffer.
         let capacity = 2 * (OUTPUT_BYTES / usize::from(info.outputs.stride).max(size_of::<Line>()));
         let split = info.per_sample && plan.samples.count > 1;
@@ -129,35 +137,86 @@ impl Shading {
         arguments: &FragmentArguments,
         quads: &mut [Quad],
     ) {
-        let (plan, info) = (context.plan, shader.info());
-        if let Some(statistics) = plan.statistics {
+        // SAFETY: the caller vouches for the quads, whose outputs the first step leaves for the second.
+        unsafe {
+            context.invoke(shader, arguments, &mut self.scratch, quads);
+            context.merge(shader.info(), arguments, &mut self.scratch, quads);
+        }
+    }
+}
+
+/// The parameters of a fragment or blend routine.
+fn parameters<Arguments>(quads: &[Quad], arguments: &Arguments) -> [u64; 4] {
+    [quads.as_ptr() as u64, size_of_val(quads) as u64, std::ptr::from_ref(arguments) as u64, 0]
+}
+
+/// One quad for each sample that is alive in some pixel.
+fn split_samples(quad: Quad) -> impl Iterator<Item = Quad> {
+    let only = move |sample: u16| {
+        let bits: Coverage = 0xf << (4 * sample);
+        Quad {
+            sample: quad.sample | sample,
+            coverage: quad.coverage & bits,
+            rasterized: quad.rasterized & bits,
+            ..quad
+        }
+    };
+    (0..MAX_SAMPLES as u16).map(only).filter(|quad| quad.coverage != 0)
+}
+
+impl Context<'_> {
+    /// Runs the shader on pairs of quads.
+    ///
+    /// # Safety
+    /// As for [`Shading::run`].
+    #[inline(always)]
+    pub(super) unsafe fn invoke(
+        &self,
+        shader: &FragmentRoutine,
+        arguments: &FragmentArguments,
+        scratch: &mut Scratch,
+        quads: &[Quad],
+    ) {
+        if let Some(statistics) = self.plan.statistics {
             let pixels = |quad: &Quad| (0..4).filter(|pixel| quad.coverage & FIRST_PIXEL << pixel != 0).count() as u64;
             statistics.add(Statistic::FragmentShaderInvocations, quads.iter().map(pixels).sum());
         }
-        context.planes.prefetch_next_lines(quads.len() / QUADS_PER_LINE);
-        let parameters =
-            |quads: &[Quad], arguments: usize| [quads.as_ptr() as u64, size_of_val(quads) as u64, arguments as u64, 0];
+        self.planes.prefetch_next_lines(quads.len() / QUADS_PER_LINE);
         // SAFETY: these are the parameters that fragment routines are built for. The caller vouches for the draw's memory
         // and the quads, and that their outputs fit.
-        unsafe { shader.call(&mut self.scratch, parameters(quads, std::ptr::from_ref(arguments) as usize)) };
+        unsafe { shader.call(scratch, parameters(quads, arguments)) };
+    }
 
+    /// Takes pairs of quads from their outputs to their attachments.
+    ///
+    /// # Safety
+    /// As for [`Shading::run`], and the arguments' outputs hold the shader's results for the quads.
+    #[inline(always)]
+    pub(super) unsafe fn merge(
+        &self,
+        info: &FragmentInfo,
+        arguments: &FragmentArguments,
+        scratch: &mut Scratch,
+        quads: &mut [Quad],
+    ) {
+        let plan = self.plan;
         if plan.late.is_some() || info.outputs.mask.is_some() || plan.render.raster.alpha_to_coverage || plan.smooth {
             // SAFETY: the routine has just written the outputs of these quads, and the caller vouches for the planes.
-            let passed = unsafe { late::finish(context, info, arguments.outputs as *mut u8, quads) };
+            let passed = unsafe { late::finish(self, info, arguments.outputs as *mut u8, quads) };
             if let Some(counter) = plan.occlusion.filter(|_| plan.late.is_some()) {
                 // Relaxed: the end of the tiles' loop publishes the sum.
                 counter.fetch_add(passed, Relaxed);
             }
         }
 
-        for target in color_targets(plan.render, info, context.framebuffer) {
+        for target in color_targets(plan.render, info, self.framebuffer) {
             let (Some(writer), Some(first)) =
                 (&target.blender.writer, info.outputs.colors[usize::from(target.location)])
             else {
                 continue;
             };
             let blend = BlendArguments {
-                planes: context.planes.address(target.attachment.into()) as usize,
+                planes: self.planes.address(target.attachment.into()) as usize,
                 sources: [first, info.outputs.second_source.unwrap_or(first)]
                     .map(|offset| arguments.outputs + usize::from(offset)),
                 stride: info.outputs.stride.into(),
@@ -169,29 +228,18 @@ impl Shading {
             unsafe {
                 match writer {
                     Writer::Bytes(bytes) => bytes.write(&blend, quads),
-                    Writer::Routine(routine) => {
-                        routine.call(&mut self.scratch, parameters(quads, &raw const blend as usize))
-                    }
+                    Writer::Routine(routine) => routine.call(scratch, parameters(quads, &blend)),
                 }
             }
         }
     }
-}
 
-/// One quad for each sample that is alive in some pixel.
-fn split_samples(quad: Quad) -> impl Iterator<Item = Quad> {
-    let only = move |sample: u16| {
-        let bits: Coverage = 0xf << (4 * sample);
-        Quad { sample, coverage: quad.coverage & bits, rasterized: quad.rasterized & bits, ..quad }
-    };
-    (0..MAX_SAMPLES as u16).map(only).filter(|quad| quad.coverage != 0)
-}
-
-impl Context<'_> {
     fn fragment_arguments(&self, outputs: usize) -> FragmentArguments {
         let Self { plan, place, .. } = self;
         FragmentArguments {
             primitives: self.primitives.records.as_ptr() as usize,
+            barycentrics: self.primitives.barycentrics.as_ptr() as usize,
+            coarse_coverage: 0,
             outputs,
             resources: std::ptr::from_ref(plan.resources) as usize,
             tile: place.origin.map(u32::from),

@@ -215,6 +215,7 @@ impl<'b, S: Simd> Batch<'b, S> {
         let (anchor_x, anchor_y) = (anchor_x.to_array(), anchor_y.to_array());
         let depths = [first.depth.to_array(), second.depth.to_array(), third.depth.to_array()];
         let bias = raster.depth_bias.as_ref().zip(tile.framebuffer.depth_format);
+        let has_barycentrics = plan.shader.is_some_and(|shader| shader.info().barycentrics);
 
         // Scan the triangles one by one, each writing its quads after those of the one before.
         tile.enter(plan);
@@ -268,6 +269,10 @@ impl<'b, S: Simd> Batch<'b, S> {
                 }
             };
             if end != before && plan.shader.is_some() {
+                if has_barycentrics {
+                    // SAFETY: these are records of the draw.
+                    unsafe { tile.queue.keep_barycentrics(plan, group.records(entry), None) };
+                }
                 tile.queue.keep_primitive(&Primitive { vertices: group.records(entry), ..primitive });
             }
         }

@@ -5,7 +5,8 @@
 use swrast_state::blend::{AdvancedBlend, AdvancedOp, Blend, BlendFactor, BlendOp, Equation, LogicOp, Overlap};
 use swrast_state::depth_stencil::{CompareOp, StencilOp};
 use swrast_state::raster::{
-    BiasRepresentation, CullMode, DepthBias, FrontFace, LineMode, MAX_SAMPLES, PolygonMode, Rect, Viewport,
+    BiasRepresentation, Combiner, ConservativeMode, CullMode, DepthBias, FrontFace, LineMode, MAX_SAMPLES, PolygonMode,
+    Rect, ShadingRate, ShadingRateState, Viewport,
 };
 use swrast_state::vertex::{DomainOrigin, InputRate, MAX_VERTEX_INPUTS, ProvokingVertex, Topology, VertexAttribute};
 
@@ -58,6 +59,20 @@ pub(crate) fn polygon_mode(mode: vk::PolygonMode) -> PolygonMode {
 pub(crate) fn line_mode(mode: vk::LineRasterizationModeKHR) -> LineMode {
     use LineMode::*;
     nth(&[LineMode::default(), Rectangular, Bresenham, RectangularSmooth], mode.as_raw())
+}
+
+pub(crate) fn conservative_mode(mode: vk::ConservativeRasterizationModeEXT) -> ConservativeMode {
+    use ConservativeMode::*;
+    nth(&[Disabled, Overestimate, Underestimate], mode.as_raw())
+}
+
+pub(crate) fn shading_rate(
+    size: vk::Extent2D,
+    combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
+) -> ShadingRateState {
+    use Combiner::*;
+    let combiners = combiners.map(|combiner| nth(&[Keep, Replace, Min, Max, Mul], combiner.as_raw()));
+    ShadingRateState { rate: ShadingRate::within([size.width, size.height]), combiners }
 }
 
 /// A depth bias of zero, in the unit that `info` asks for.

@@ -11,7 +11,7 @@ use super::cache::PipelineCache;
 use super::creation::{Compilation, Feedback};
 use super::module::{self, pipeline_shader};
 use super::program::{FragmentProgram, PreRasterProgram};
-use super::state::{Field, Fields, GraphicsState, UsedAttachments};
+use super::state::{Field, Fields, Frequency, GraphicsState, UsedAttachments};
 use super::static_state::Reader;
 use crate::abi::*;
 use crate::device::DeviceState;
@@ -232,9 +232,9 @@ impl GraphicsPipeline {
         let (mut feedback, mut wanted) = (Vec::new(), without_fragment);
         if let Some(program) = &self.fragment {
             let (start, compilation) = (Instant::now(), new_compilation());
-            let likely = self.state.min_sample_shading > 0.0;
-            let sample_shading = if is_fixed(Field::samples) { self.state.sample_shading() } else { likely };
-            wanted = program.routine(sample_shading, &compilation)?.info.consumed;
+            let likely_per_sample = !is_fixed(Field::samples) && self.state.min_sample_shading > f32::MIN_POSITIVE;
+            let frequency = if likely_per_sample { Frequency::Sample } else { self.state.frequency() };
+            wanted = program.routine(frequency, &compilation)?.info.consumed;
             feedback.push((Some(Stage::Fragment), compilation.feedback(start)));
         }
         for program in self.pre_raster.iter().flatten().rev() {

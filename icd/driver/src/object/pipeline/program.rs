@@ -15,6 +15,7 @@ use swrast_state::shader::{Shader, Stage};
 use swrast_state::vertex::VertexAttribute;
 
 use super::creation::{Compilation, routine_key};
+use super::state::Frequency;
 use crate::abi::*;
 use crate::device::deferred::Deferred;
 
@@ -107,8 +108,9 @@ impl FragmentProgram {
         Self { shader, normalized_colors, variants: Variants(OnceLock::new()) }
     }
 
-    pub fn routine(&self, sample_shading: bool, compilation: &Compilation) -> Result<&Deferred<FragmentInfo>> {
-        let key = FragmentKey { sample_shading, normalized_colors: self.normalized_colors };
+    pub fn routine(&self, frequency: Frequency, compilation: &Compilation) -> Result<&Deferred<FragmentInfo>> {
+        let (sample_shading, coarse) = (frequency == Frequency::Sample, frequency == Frequency::Coarse);
+        let key = FragmentKey { sample_shading, coarse, normalized_colors: self.normalized_colors };
         if let Some(routine) = self.variants.find(|found| *found == key) {
             return Ok(routine);
         }

@@ -13,6 +13,7 @@ use super::creation::Compilation;
 use super::layout::PipelineLayout;
 use super::module;
 use super::program::{ComputeRoutine, FragmentProgram, PreRasterProgram, compute_routine};
+use super::state::Frequency;
 use crate::abi::*;
 use crate::device::{Device, DeviceState};
 
@@ -60,7 +61,7 @@ impl ShaderObject {
             Stage::Compute => Self::Compute(shader.code.clone(), compute_routine(&shader, &compilation)?),
             Stage::Fragment => {
                 let program = FragmentProgram::new(shader, &[]);
-                consumed = program.routine(false, &compilation)?.info.consumed;
+                consumed = program.routine(Frequency::Pixel, &compilation)?.info.consumed;
                 Self::Fragment(program)
             }
             stage => {

@@ -6,7 +6,8 @@ use swrast_format::Format;
 use swrast_state::blend::{Blend, BlendKey, LogicOp, MAX_COLOR_ATTACHMENTS};
 use swrast_state::depth_stencil::{CompareOp, DepthStencilState, StencilFace, StencilOp};
 use swrast_state::raster::{
-    CullMode, DepthBias, FrontFace, LineMode, LineStipple, MAX_SAMPLES, PolygonMode, RasterState, Rect, Viewport,
+    ConservativeMode, CullMode, DepthBias, FrontFace, LineMode, LineStipple, MAX_SAMPLES, PolygonMode, RasterState,
+    Rect, ShadingRateState, Viewport,
 };
 use swrast_state::vertex::{Assembly, DomainOrigin, ProvokingVertex, Topology, VertexAttribute};
 
@@ -72,6 +73,15 @@ pub(crate) struct UsedAttachments {
 
 impl UsedAttachments {
     pub const ALL: Self = Self { colors: !0, depth: true, stencil: true };
+}
+
+/// What one invocation of a fragment shader stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Frequency {
+    Sample,
+    Pixel,
+    /// A fragment whose size the shading rate decides.
+    Coarse,
 }
 
 type PerAttachment<T> = [T; MAX_COLOR_ATTACHMENTS];
@@ -152,6 +162,9 @@ graphics_state! {
         cull_mode: CullMode,
         front_face: FrontFace,
         polygon_mode: PolygonMode,
+        conservative: ConservativeMode,
+        extra_overestimation: f32,
+        shading_rate: ShadingRateState,
         depth_clamp: bool,
         /// `None` follows `depth_clamp`.
         depth_clip: Option<bool>,
@@ -228,6 +241,9 @@ impl GraphicsState {
             cull_mode: self.cull_mode,
             front_face: self.front_face,
             polygon_mode: self.polygon_mode,
+            conservative: self.conservative,
+            extra_overestimation: self.extra_overestimation,
+            shading_rate: self.shading_rate,
             depth_clamp: self.depth_clamp,
             depth_clip: self.depth_clip.unwrap_or(!self.depth_clamp),
             negative_one_to_one: self.negative_one_to_one,
@@ -276,9 +292,15 @@ impl GraphicsState {
         Some(key.simplified()).filter(|key| key.write_mask != 0)
     }
 
-    /// Whether the fragment shader has to run for each sample even if its code does not ask for that.
-    pub fn sample_shading(&self) -> bool {
-        self.min_sample_shading * self.samples as f32 > 1.0
+    /// How often the fragment shader runs, unless its code asks for more.
+    pub fn frequency(&self) -> Frequency {
+        if self.min_sample_shading * self.samples as f32 > 1.0 {
+            Frequency::Sample
+        } else if self.min_sample_shading == 0.0 && self.shading_rate.may_be_coarse() {
+            Frequency::Coarse
+        } else {
+            Frequency::Pixel
+        }
     }
 }
 

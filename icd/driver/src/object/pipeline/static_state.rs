@@ -30,6 +30,9 @@ fn dynamic_fields(state: vk::DynamicState) -> Fields {
         State::CULL_MODE => Field::cull_mode,
         State::FRONT_FACE => Field::front_face,
         State::POLYGON_MODE_EXT => Field::polygon_mode,
+        State::CONSERVATIVE_RASTERIZATION_MODE_EXT => Field::conservative,
+        State::EXTRA_PRIMITIVE_OVERESTIMATION_SIZE_EXT => Field::extra_overestimation,
+        State::FRAGMENT_SHADING_RATE_KHR => Field::shading_rate,
         State::DEPTH_CLAMP_ENABLE_EXT => Field::depth_clamp,
         State::DEPTH_CLIP_ENABLE_EXT => Field::depth_clip,
         State::DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT => Field::negative_one_to_one,
@@ -166,6 +169,7 @@ impl<'a> Reader<'a> {
                 );
             }
             self.rasterization(&self.info.p_rasterization_state.as_ref().copied().unwrap_or_default());
+            self.shading_rate();
             if self.discards() {
                 return;
             }
@@ -181,12 +185,28 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The shading rate belongs to both parts that have shaders.
+    ///
+    /// # Safety
+    /// The chain of the create info is valid.
+    unsafe fn shading_rate(&mut self) {
+        // SAFETY: the chain is valid, and is only read during this call.
+        let info = unsafe { find::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>(self.info.p_next) };
+        read!(
+            self,
+            shading_rate = info.map(|it| convert::shading_rate(it.fragment_size, it.combiner_ops)).unwrap_or_default()
+        );
+    }
+
     /// # Safety
     /// The chain of `info` is valid.
     unsafe fn rasterization(&mut self, info: &vk::PipelineRasterizationStateCreateInfo) {
         // SAFETY: the chain is valid, and is only read during this call.
-        let (line, provoking, stream, clip, representation) = unsafe {
+        let (conservative, line, provoking, stream, clip, representation) = unsafe {
             (
+                find::<vk::PipelineRasterizationConservativeStateCreateInfoEXT>(info.p_next)
+                    .copied()
+                    .unwrap_or_default(),
                 find::<vk::PipelineRasterizationLineStateCreateInfoKHR>(info.p_next).copied().unwrap_or_default(),
                 find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>(info.p_next),
                 find::<vk::PipelineRasterizationStateStreamCreateInfoEXT>(info.p_next),
@@ -200,6 +220,8 @@ impl<'a> Reader<'a> {
             cull_mode = convert::cull_mode(info.cull_mode),
             front_face = convert::front_face(info.front_face),
             polygon_mode = convert::polygon_mode(info.polygon_mode),
+            conservative = convert::conservative_mode(conservative.conservative_rasterization_mode),
+            extra_overestimation = conservative.extra_primitive_overestimation_size,
             depth_clamp = enabled(info.depth_clamp_enable),
             depth_clip = clip.map(|clip| enabled(clip.depth_clip_enable)),
             depth_bias_enable = enabled(info.depth_bias_enable),
@@ -226,6 +248,7 @@ impl<'a> Reader<'a> {
     pub unsafe fn fragment_shader(&mut self, depth_stencil: bool) {
         // SAFETY: this part's pointers are null or valid, the depth and stencil state's only with an attachment.
         let (multisample, info) = unsafe {
+            self.shading_rate();
             let info = if depth_stencil { self.info.p_depth_stencil_state.as_ref() } else { None };
             (self.info.p_multisample_state.as_ref(), info)
         };
@@ -234,7 +257,8 @@ impl<'a> Reader<'a> {
             | vk::PipelineDepthStencilStateCreateFlags::RASTERIZATION_ORDER_ATTACHMENT_STENCIL_ACCESS_EXT;
         read!(
             self,
-            min_sample_shading = shading.map_or(0.0, |multisample| multisample.min_sample_shading),
+            min_sample_shading =
+                shading.map_or(0.0, |multisample| multisample.min_sample_shading.max(f32::MIN_POSITIVE)),
             ordered_depth_stencil_access = info.is_some_and(|info| info.flags.intersects(ordered)),
         );
         let Some(info) = info else { return };

@@ -90,6 +90,10 @@ pub(crate) unsafe fn vk_create_render_pass2(
         for (subpass, info) in render_pass.subpasses.iter_mut().zip(slice(info.p_subpasses, info.subpass_count)) {
             subpass.view_mask = info.view_mask;
             subpass.samples = super::instance::render_to_single_sampled(info.p_next);
+            subpass.rates = find::<vk::FragmentShadingRateAttachmentInfoKHR>(info.p_next).and_then(|info| {
+                let rates = info.p_fragment_shading_rate_attachment.as_ref()?;
+                Some((reference(rates.attachment, rates.layout)?, info.shading_rate_attachment_texel_size))
+            });
             if let Some(resolve) = find::<vk::SubpassDescriptionDepthStencilResolve>(info.p_next) {
                 let target = resolve.p_depth_stencil_resolve_attachment.as_ref();
                 subpass.depth_stencil_resolve = target.and_then(|target| reference(target.attachment, target.layout));

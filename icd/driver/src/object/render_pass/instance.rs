@@ -2,7 +2,7 @@
 
 use swrast_format::Aspect;
 use swrast_image::Surface;
-use swrast_render::{Attachment, ClearValue, LoadOp, PassInfo, ResolveMode};
+use swrast_render::{Attachment, ClearValue, LoadOp, PassInfo, RateAttachment, ResolveMode};
 use swrast_state::raster::Rect;
 
 use super::{Operations, Reference, RenderPass};
@@ -80,6 +80,11 @@ pub(super) fn surface(view: &ImageView, aspect: Aspect) -> Option<Surface> {
     present.then(|| view.surface(aspect))
 }
 
+fn rate_attachment(view: &ImageView, texel: vk::Extent2D) -> Option<RateAttachment> {
+    let shifts = [texel.width, texel.height].map(|size| size.max(1).ilog2());
+    Some(RateAttachment { surface: surface(view, Aspect::Color)?, shifts })
+}
+
 /// Whether a shader may read a view while it is an attachment in this layout.
 fn is_readable(view: &ImageView, layout: vk::ImageLayout) -> bool {
     use vk::ImageLayout as Layout;
@@ -121,6 +126,9 @@ pub(crate) unsafe fn dynamic_pass(info: &vk::RenderingInfo) -> PassPlan {
     // that is cleared. A resolve view is looked at only if there is a resolve mode.
     unsafe {
         plan.info.samples = render_to_single_sampled(info.p_next);
+        plan.info.rates = find::<vk::RenderingFragmentShadingRateAttachmentInfoKHR>(info.p_next).and_then(|info| {
+            rate_attachment(ImageView::optional(info.image_view)?, info.shading_rate_attachment_texel_size)
+        });
         plan.stays_open = info.flags.contains(vk::RenderingFlags::SUSPENDING) && plan.info.samples != 0;
         let suspending = info.flags.contains(vk::RenderingFlags::SUSPENDING) && !plan.stays_open;
         for (aspect, index, info) in dynamic_attachments(info) {
@@ -175,6 +183,7 @@ impl<'a> Instance<'a> {
         let subpass = &self.render_pass.subpasses[self.subpass];
         let mut plan = self.empty_pass(subpass.view_mask);
         plan.info.samples = subpass.samples;
+        plan.info.rates = subpass.rates.and_then(|(rates, texel)| rate_attachment(self.views[rates.attachment], texel));
         let mut attach = |aspect, index, source: Reference, target: Option<Reference>, mode| {
             let Some(mut attachment) = self.attachment(source.attachment, aspect) else { return };
             // A load operation applies to each view's first use. Where that is not all of them, `clear_passes` does it.

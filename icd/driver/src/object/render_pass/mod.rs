@@ -63,6 +63,8 @@ struct Subpass {
     depth_stencil_resolve: Option<Reference>,
     depth_resolve_mode: vk::ResolveModeFlags,
     stencil_resolve_mode: vk::ResolveModeFlags,
+    /// The fragment shading rate attachment, and the pixels that each of its texels stands for.
+    rates: Option<(Reference, vk::Extent2D)>,
     view_mask: u32,
     /// The sample count for multisampled rendering to single-sampled attachments, or 0.
     samples: u32,
@@ -72,7 +74,7 @@ impl Subpass {
     fn uses(&self, attachment: usize) -> bool {
         let single = [&self.depth_stencil, &self.depth_stencil_resolve];
         let references = self.inputs.iter().chain(&self.colors).chain(&self.resolves).chain(single);
-        references.flatten().any(|reference| reference.attachment == attachment)
+        references.flatten().chain(self.rates.as_ref().map(|(rates, _)| rates)).any(|it| it.attachment == attachment)
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod commands;
 mod memory;
-mod rasterization;
+pub(crate) mod rasterization;
 pub(crate) mod shaders;
 
 use swrast_settings::SubgroupSize;
@@ -171,7 +171,7 @@ fn properties() -> BaseProperties {
         robust_buffer_access_update_after_bind: true,
         robust_storage_buffer_access_size_alignment: 1,
         robust_uniform_buffer_access_size_alignment: 1,
-        robust_fragment_shading_rate_attachment_access: false,
+        robust_fragment_shading_rate_attachment_access: true,
         default_robustness_storage_buffers: robust_buffers,
         default_robustness_uniform_buffers: robust_buffers,
         default_robustness_vertex_inputs: robust_buffers,
@@ -287,7 +287,7 @@ fn properties() -> BaseProperties {
         non_strict_wide_lines_use_parallelogram: false,
         early_fragment_multisample_coverage_after_sample_counting: true,
         early_fragment_sample_mask_test_before_sample_counting: true,
-        fragment_shading_rate_clamp_combiner_inputs: false,
+        fragment_shading_rate_clamp_combiner_inputs: true,
 
         // Attachments
         framebuffer_integer_color_sample_counts: SAMPLE_COUNTS,

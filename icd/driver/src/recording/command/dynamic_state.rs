@@ -285,3 +285,22 @@ pub(crate) fn vk_cmd_set_vertex_input_ext(
 
 /// Attachments are never compressed, so a feedback loop needs no preparation.
 pub(crate) fn vk_cmd_set_attachment_feedback_loop_enable_ext(_: &mut Recorder, _: vk::ImageAspectFlags) {}
+
+pub(crate) fn vk_cmd_set_conservative_rasterization_mode_ext(
+    cb: &mut Recorder,
+    mode: vk::ConservativeRasterizationModeEXT,
+) {
+    set!(cb, conservative = convert::conservative_mode(mode));
+}
+
+pub(crate) fn vk_cmd_set_extra_primitive_overestimation_size_ext(cb: &mut Recorder, size: f32) {
+    set!(cb, extra_overestimation = size);
+}
+
+pub(crate) fn vk_cmd_set_fragment_shading_rate_khr(
+    cb: &mut Recorder,
+    size: &vk::Extent2D,
+    combiners: &[vk::FragmentShadingRateCombinerOpKHR; 2],
+) {
+    set!(cb, shading_rate = convert::shading_rate(*size, *combiners));
+}

@@ -5,14 +5,6 @@
 use crate::abi::*;
 use crate::recording::recorder::Recorder;
 
-pub(crate) fn vk_cmd_set_conservative_rasterization_mode_ext(
-    _: &mut Recorder,
-    _: vk::ConservativeRasterizationModeEXT,
-) {
-}
-
-pub(crate) fn vk_cmd_set_extra_primitive_overestimation_size_ext(_: &mut Recorder, _: f32) {}
-
 pub(crate) fn vk_cmd_set_coverage_modulation_mode_nv(_: &mut Recorder, _: vk::CoverageModulationModeNV) {}
 
 pub(crate) fn vk_cmd_set_coverage_modulation_table_enable_nv(_: &mut Recorder, _: bool) {}
