@@ -22,7 +22,7 @@ pub enum Storage {
     Output,
     /// Workgroup variables that are not blocks.
     Workgroup,
-    /// Workgroup blocks, which all alias each other.
+    /// Workgroup blocks, which may alias each other.
     WorkgroupBlock,
     /// The payload that a task shader hands to its mesh shaders.
     TaskPayload,
@@ -41,6 +41,8 @@ pub enum Storage {
     ReadOnlyBuffer,
     /// Any other storage buffer.
     StorageBuffer,
+    /// A descriptor heap, with the descriptors and the data in it.
+    DescriptorHeap,
     /// A thread's own sums for the parts of a storage buffer that a compute shader only adds to.
     PartialSums,
     /// Images, texel buffers and samplers.
@@ -135,7 +137,9 @@ impl Storage {
             Self::WorkgroupBlock => (Home::Memory(Exclusive), Explicit, All, Discarded),
             Self::TaskPayload if stage == Stage::Task => (Home::Memory(Exclusive), Packed, All, Discarded),
             Self::TaskPayload => (Home::Memory(ReadOnly), Packed, Nobody, Discarded),
-            Self::PushConstant | Self::UniformBuffer => (Home::Memory(Constant), Explicit, Nobody, Discarded),
+            Self::PushConstant | Self::UniformBuffer | Self::DescriptorHeap => {
+                (Home::Memory(Constant), Explicit, Nobody, Discarded)
+            }
             Self::ReadOnlyBuffer | Self::ShaderRecord => (Home::Memory(ReadOnly), Explicit, Nobody, Discarded),
             Self::StorageBuffer => (Home::Memory(Shared), Explicit, NoHelpers, Discarded),
             Self::PartialSums => (Home::Memory(Exclusive), Explicit, NoHelpers, Discarded),
@@ -150,7 +154,7 @@ impl Storage {
     /// writes, [`Policy::home`] then holds only until the shader's first write to such memory.
     pub fn may_overlap(self) -> bool {
         use Storage::*;
-        matches!(self, UniformBuffer | ReadOnlyBuffer | StorageBuffer | Image | PhysicalStorageBuffer)
+        matches!(self, UniformBuffer | ReadOnlyBuffer | StorageBuffer | DescriptorHeap | Image | PhysicalStorageBuffer)
     }
 
     /// The row for a storage class, before decorations are looked at.

@@ -172,7 +172,7 @@ pub struct Uses {
     /// It has atomics, fences for the whole device, or memory or accesses that are declared to be shared. So it may
     /// wait for another subgroup or workgroup.
     pub communication: bool,
-    /// It has pointers into physical storage.
+    /// It has pointers into physical storage, or into a descriptor heap.
     pub device_addresses: bool,
     /// It terminates or demotes invocations.
     pub discard: bool,

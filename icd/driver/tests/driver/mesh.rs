@@ -73,7 +73,11 @@ fn sieve() -> Result<()> {
         cmd.bind(&pipeline).draw_mesh_tasks([4, 2, 2]).end_query(&primitives, 0).end_query(&invocations, 0)
     })?;
     let kept = |row: u32| (0..16).filter(|column| column % (row + 2) != 0).count();
-    assert_pixels(&pixels, 0.0, |x, y| if x % (y + 2) == 0 { [0.0; 4] } else { [x as f32, y as f32, kept(y) as f32, 1.0] });
+    assert_pixels(
+        &pixels,
+        0.0,
+        |x, y| if x % (y + 2) == 0 { [0.0; 4] } else { [x as f32, y as f32, kept(y) as f32, 1.0] },
+    );
     let meshes = (0..16).map(kept).sum::<usize>() as u64;
     assert_eq!((invocations.result(0)?, primitives.result(0)?), (Some([256, meshes]), Some([meshes])));
     Ok(())
@@ -249,10 +253,12 @@ fn meshes_keep_their_order_in_bounded_memory() -> Result<()> {
         let gpu = open()?;
         let depth = gpu.image(ImageInfo::new(Format::D32_SFLOAT, SIZE, SIZE))?;
         let canvas = Canvas::with(&gpu, |pass| pass.depth(&depth, Load::depth_stencil(0.0, 0)))?;
-        let pipeline = pipeline(&canvas.pass, &[(Stage::Task, task), (Stage::Mesh, mesh), (Stage::Fragment, fragment)])?;
+        let pipeline =
+            pipeline(&canvas.pass, &[(Stage::Task, task), (Stage::Mesh, mesh), (Stage::Fragment, fragment)])?;
         let add = blend(vk::BlendFactor::ONE, vk::BlendFactor::ONE);
         let pipeline = pipeline.depth(vk::CompareOp::GREATER).blend(add).build()?;
-        let mut commands = gpu.record(|cmd| cmd.begin(&canvas.pass).bind(&pipeline).draw_mesh_tasks([32, 1, 1]).end())?;
+        let mut commands =
+            gpu.record(|cmd| cmd.begin(&canvas.pass).bind(&pipeline).draw_mesh_tasks([32, 1, 1]).end())?;
         // The records of all meshes come to 460 MiB.
         let before = Resident::read().now;
         commands.run()?;

@@ -182,15 +182,20 @@ impl Analysis {
             }
             _ => None,
         });
-        let variables: Vec<_> = used.collect();
+        let mut variables: Vec<_> = used.collect();
         let is_block = |ty| module.decorations.of(module.ty(innermost_element(module, ty)).id).block.is_some();
         if variables.iter().any(|(_, global)| is_block(global.pointee)) {
             self.workgroup_storage = Storage::WorkgroupBlock;
         }
         let layout = self.workgroup_storage.policy(Stage::Compute).layout;
+        // Blocks share their memory. With untyped pointers only those do that say so, and they come first.
+        let has_blocks = self.workgroup_storage == Storage::WorkgroupBlock;
+        let is_shared =
+            |id| has_blocks && (!module.has_untyped_pointers || module.decorations.of(id).aliased.is_some());
+        variables.sort_by_key(|&(id, _)| !is_shared(id));
         let total = &mut self.reflection.workgroup_memory_size;
         for (id, global) in variables {
-            let start = if self.workgroup_storage == Storage::WorkgroupBlock { 0 } else { *total };
+            let start = if is_shared(id) { 0 } else { *total };
             let end = start + module.extent(Placed::new(global.pointee, layout))?;
             *total = end.next_multiple_of(WORKGROUP_ALIGNMENT).max(*total);
             Limit::WorkgroupBytes.check((*total).into())?;

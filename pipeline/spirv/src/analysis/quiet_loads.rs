@@ -93,7 +93,9 @@ fn may_write_workgroup_memory(module: &Module, instruction: &Instruction) -> Res
                 _ => return Ok(false),
             }
         }
-        op if matches!(op, Op::Store | Op::CopyMemory | Op::CooperativeMatrixStoreKHR) || is_atomic(op) => {
+        op if matches!(op, Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::CooperativeMatrixStoreKHR)
+            || is_atomic(op) =>
+        {
             instruction.id(0)?
         }
         _ => return Ok(false),

@@ -88,7 +88,7 @@ impl RaceFacts {
 
     fn note(&mut self, module: &Module, function: &Function, instruction: &Instruction) -> Result<()> {
         match instruction.op {
-            Op::Store | Op::CopyMemory | Op::CooperativeMatrixStoreKHR => {
+            Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::CooperativeMatrixStoreKHR => {
                 self.note_write(module, instruction.id(0)?)?
             }
             Op::ImageWrite => self.written.push(resource_variable(module, instruction.id(0)?)?),

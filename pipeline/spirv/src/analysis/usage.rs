@@ -114,7 +114,7 @@ impl Usage {
                 self.touch(module, instruction.id(1)?, !0);
                 self.write(module, instruction.id(0)?, instruction.id(1)?);
             }
-            CopyMemory => {
+            CopyMemory | CopyMemorySized => {
                 self.touch(module, instruction.id(1)?, !0);
                 self.write(module, instruction.id(0)?, Id::NONE);
             }
@@ -124,11 +124,18 @@ impl Usage {
             | ReturnValue
             | PtrAccessChain
             | InBoundsPtrAccessChain
+            | UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR
+            | UntypedImageTexelPointerEXT
+            | BufferPointerEXT
             | PtrEqual
             | PtrNotEqual
             | PtrDiff
             | CompositeConstruct => instruction.ids(0).for_each(|id| self.escape(module, id)),
-            CompositeInsert => self.escape(module, instruction.id(0)?),
+            CompositeInsert | Bitcast => self.escape(module, instruction.id(0)?),
+            UntypedArrayLengthKHR => self.touch(module, instruction.id(1)?, !0),
             ExtInst if module.instruction_set(instruction)? == InstructionSet::Glsl => {
                 match GlslStd450Op::from_u32(instruction.word(1)?) {
                     Some(GlslStd450Op::Modf | GlslStd450Op::Frexp) => self.write(module, instruction.id(3)?, Id::NONE),
@@ -206,6 +213,8 @@ impl Usage {
             let is_new = !self.is_used(id);
             *self.members.entry(id).or_default() |= members;
             if is_new {
+                // Like a device address, a heap may lead to any memory.
+                self.uses.device_addresses |= module.heap(id).is_some();
                 let is_read_only = |it: &Decorations| it.non_writable.is_some() && it.writable_by_others.is_none();
                 self.read_only.extend(all_members(module, id, global, is_read_only).then_some(id));
                 self.restricted.extend(all_members(module, id, global, |it| it.restrict.is_some()).then_some(id));

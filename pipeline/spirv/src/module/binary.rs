@@ -17,6 +17,8 @@ pub struct Id(pub u32);
 impl Id {
     /// Stands for the result or result type of an instruction that has none. No definition has this id.
     pub const NONE: Self = Self(0);
+    /// Stands for the pointee of an untyped pointer. It is above any bound.
+    pub const UNTYPED: Self = Self(u32::MAX);
 }
 
 /// Which of the two leading operands an instruction has.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use half::f16;
 use rspirv::spirv::{BuiltIn, Op};
+use swrast_state::descriptor::DESCRIPTOR_SIZE;
 use swrast_state::shader::Specialization;
 
 use super::types::{Scalar, TypeKind};
@@ -62,6 +63,7 @@ impl Module<'_> {
             Op::SpecConstantTrue | Op::SpecConstantFalse => {
                 vec![given().map_or(instruction.op == Op::SpecConstantTrue, |bits| bits as u32 != 0).into()]
             }
+            Op::ConstantSizeOfEXT => vec![DESCRIPTOR_SIZE.into()],
             Op::Constant => vec![literal()? & self.numeric(ty)?.0.mask()],
             Op::SpecConstant => vec![given().map_or_else(literal, Ok)? & self.numeric(ty)?.0.mask()],
             Op::ConstantComposite | Op::SpecConstantComposite if self.as_cooperative(ty).is_none() => {

@@ -33,8 +33,10 @@ decorations! {
     buffer_block: (),
     row_major: (),
     array_stride: u32,
+    array_stride_id: Id,
     matrix_stride: u32,
     offset: u32,
+    offset_id: Id,
     built_in: BuiltIn,
     interpolation: Interpolation,
     sampling: Sampling,
@@ -54,6 +56,7 @@ decorations! {
     no_contraction: (),
     writable_by_others: (),
     coherent: (),
+    aliased: (),
     non_writable: (),
     restrict: (),
 }
@@ -84,8 +87,10 @@ impl DecorationTable {
     pub fn read(&mut self, instruction: &Instruction) -> Result<()> {
         let target = instruction.id(0)?;
         match instruction.op {
-            Op::Decorate => self.decorate(target, None, &instruction.skip(1))?,
-            Op::MemberDecorate => self.decorate(target, Some(instruction.word(1)?), &instruction.skip(2))?,
+            Op::Decorate | Op::DecorateId => self.decorate(target, None, &instruction.skip(1))?,
+            Op::MemberDecorate | Op::MemberDecorateIdEXT => {
+                self.decorate(target, Some(instruction.word(1)?), &instruction.skip(2))?
+            }
             Op::GroupDecorate => {
                 let group = *self.of(target);
                 instruction.ids(1).for_each(|id| self.add(id, None, &group));
@@ -114,6 +119,8 @@ impl DecorationTable {
             Decoration::ArrayStride => new.array_stride = literal()?,
             Decoration::MatrixStride => new.matrix_stride = literal()?,
             Decoration::Offset => new.offset = literal()?,
+            Decoration::ArrayStrideIdEXT => new.array_stride_id = literal()?.map(Id),
+            Decoration::OffsetIdEXT => new.offset_id = literal()?.map(Id),
             Decoration::BuiltIn => new.built_in = Some(operands.enumerant(1, BuiltIn::from_u32)?),
             Decoration::NoPerspective => new.interpolation = Some(Interpolation::NoPerspective),
             Decoration::Flat => new.interpolation = Some(Interpolation::Flat),
@@ -136,7 +143,7 @@ impl DecorationTable {
             Decoration::Volatile | Decoration::Coherent => {
                 (new.writable_by_others, new.coherent, self.has_coherent) = (Some(()), Some(()), true)
             }
-            Decoration::Aliased => new.writable_by_others = Some(()),
+            Decoration::Aliased => (new.writable_by_others, new.aliased) = (Some(()), Some(())),
             Decoration::NonWritable => new.non_writable = Some(()),
             Decoration::Restrict => new.restrict = Some(()),
             _ => return Ok(()),

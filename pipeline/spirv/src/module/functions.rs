@@ -105,6 +105,9 @@ impl FunctionReader {
             (Some(_), Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject) => {
                 meaning = module.root(instruction.id(0)?).map_or(meaning, Meaning::PointerInto);
             }
+            (Some(_), Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) => {
+                meaning = module.root(instruction.id(1)?).map_or(meaning, Meaning::PointerInto);
+            }
             _ => {}
         }
         self.function.size += 1;

@@ -13,7 +13,8 @@ pub mod types;
 
 use std::cell::Cell;
 
-use rspirv::spirv::{AddressingModel, Op, StorageClass};
+use rspirv::spirv::{AddressingModel, BuiltIn, Op, StorageClass};
+use swrast_state::descriptor::Heap;
 use swrast_state::shader::{Specialization, SubgroupSize};
 
 pub use binary::{Id, Instruction};
@@ -77,6 +78,8 @@ pub struct Module<'a> {
     /// The constant that is decorated `WorkgroupSize`.
     pub workgroup_size: Option<Id>,
     pub has_vulkan_memory_model: bool,
+    /// Whether it declares such a type, or the capability for them.
+    pub has_untyped_pointers: bool,
     /// How many invocations share a cooperative matrix.
     subgroup_size: SubgroupSize,
     /// The elements of the largest such matrix.
@@ -95,6 +98,7 @@ impl<'a> Module<'a> {
     pub fn read(words: &'a [u32], specialization: &Specialization, subgroup_size: SubgroupSize) -> Result<Self> {
         let bound = binary::read_header(words)?;
         let mut module = Self { words, subgroup_size, indices: vec![0; bound as usize], ..Self::default() };
+        module.add_implicit_types();
         module.definitions.reserve(words.len() / 4);
         module.definitions.push(Definition { result_type: Id::NONE, meaning: Meaning::Undefined });
         let mut function: Option<FunctionReader> = None;
@@ -143,6 +147,15 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// The descriptor heap that a variable stands for.
+    pub fn heap(&self, variable: Id) -> Option<Heap> {
+        match self.decorations.of(variable).built_in? {
+            BuiltIn::ResourceHeapEXT => Some(Heap::Resources),
+            BuiltIn::SamplerHeapEXT => Some(Heap::Samplers),
+            _ => None,
+        }
+    }
+
     pub fn function_index(&self, id: Id) -> Result<usize> {
         match self.meaning(id) {
             Meaning::Function(index) => Ok(index as usize),
@@ -185,9 +198,13 @@ impl<'a> Module<'a> {
         use Op::*;
         match instruction.op {
             // Instructions are refused one by one, so a capability that a module declares but never uses is harmless.
-            Capability | Extension => {}
+            Capability => {
+                self.has_untyped_pointers |=
+                    instruction.word(0)? == rspirv::spirv::Capability::UntypedPointersKHR as u32
+            }
+            Extension => {}
             Nop | Source | SourceContinued | SourceExtension | String | Name | MemberName | ModuleProcessed => {}
-            Line | NoLine | DecorationGroup | DecorateId | DecorateString | MemberDecorateString => {}
+            Line | NoLine | DecorationGroup | DecorateString | MemberDecorateString => {}
             MemoryModel => match instruction.enumerant(0, AddressingModel::from_u32)? {
                 AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64 => {
                     self.has_vulkan_memory_model = instruction.word(1)? == rspirv::spirv::MemoryModel::Vulkan as u32
@@ -208,7 +225,9 @@ impl<'a> Module<'a> {
                 if self.instruction_set(instruction)? == InstructionSet::NonSemantic => {}
             EntryPoint => self.entry_points.push(*instruction),
             ExecutionMode | ExecutionModeId => self.execution_modes.push(*instruction),
-            Decorate | MemberDecorate | GroupDecorate | GroupMemberDecorate => self.decorations.read(instruction)?,
+            Decorate | DecorateId | MemberDecorate | MemberDecorateIdEXT | GroupDecorate | GroupMemberDecorate => {
+                self.decorations.read(instruction)?
+            }
             TypeVoid
             | TypeBool
             | TypeInt
@@ -222,6 +241,8 @@ impl<'a> Module<'a> {
             | TypeRuntimeArray
             | TypeStruct
             | TypePointer
+            | TypeUntypedPointerKHR
+            | TypeBufferEXT
             | TypeFunction
             | TypeForwardPointer
             | TypeAccelerationStructureKHR
@@ -232,6 +253,7 @@ impl<'a> Module<'a> {
             | ConstantTrue
             | ConstantFalse
             | Constant
+            | ConstantSizeOfEXT
             | ConstantComposite
             | ConstantCompositeReplicateEXT
             | SpecConstantTrue
@@ -242,9 +264,14 @@ impl<'a> Module<'a> {
             | SpecConstantOp => {
                 self.read_constant(instruction, specialization)?;
             }
-            Variable => {
+            Variable | UntypedVariableKHR => {
                 let (class, pointee) = self.pointee(self.type_id(instruction.result_type)?)?;
-                let global = Global { class, pointee, initializer: instruction.id(1).ok() };
+                let global = match (instruction.op, instruction.id(1).ok()) {
+                    (UntypedVariableKHR, Some(data)) => {
+                        Global { class, pointee: self.type_id(data)?, initializer: instruction.id(2).ok() }
+                    }
+                    (_, initializer) => Global { class, pointee, initializer },
+                };
                 self.define(instruction.result, instruction.result_type, Meaning::Global(global))?;
                 self.globals.push(instruction.result);
             }

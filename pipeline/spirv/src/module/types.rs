@@ -12,6 +12,13 @@ use crate::limits::Limit;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TypeId(u32);
 
+impl TypeId {
+    /// An 8-bit integer, which every module has without declaring it. An untyped pointer counts in these.
+    pub const BYTE: Self = Self(0);
+    /// Likewise a 32-bit one.
+    pub const WORD: Self = Self(1);
+}
+
 /// A scalar type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scalar {
@@ -134,6 +141,8 @@ pub enum TypeKind {
     Sampler,
     SampledImage(ImageType),
     AccelerationStructure,
+    /// The descriptor of a buffer, in a heap.
+    Buffer,
     RayQuery,
 }
 
@@ -161,7 +170,7 @@ impl TypeKind {
             // The address and size of a buffer, and an offset into it.
             Self::Pointer { .. } => &[Scalar::U64, Scalar::U32, Scalar::U32],
             Self::SampledImage(_) => &[Scalar::U64, Scalar::U64],
-            Self::AccelerationStructure => &[Scalar::U64],
+            Self::AccelerationStructure | Self::Buffer => &[Scalar::U64],
             Self::RayQuery => &[Scalar::U32; size_of::<RayQuery>() / 4],
             _ => &[],
         }
@@ -209,9 +218,35 @@ impl Module<'_> {
     /// The storage class and pointee of a pointer type.
     pub fn pointee(&self, ty: TypeId) -> Result<(StorageClass, TypeId)> {
         match self.ty(ty).kind {
+            TypeKind::Pointer { class, pointee: Id::UNTYPED, .. } => Ok((class, TypeId::BYTE)),
             TypeKind::Pointer { class, pointee, .. } => Ok((class, self.type_id(pointee)?)),
             _ => Err(Error::bad_id(self.ty(ty).id.0, "a pointer type")),
         }
+    }
+
+    /// Whether a value is an untyped pointer.
+    pub fn is_untyped(&self, id: Id) -> bool {
+        self.has_untyped_pointers
+            && self
+                .type_of(id)
+                .is_ok_and(|ty| matches!(self.ty(ty).kind, TypeKind::Pointer { pointee: Id::UNTYPED, .. }))
+    }
+
+    /// The type that a variable is declared to hold, or that any other pointer points to.
+    pub fn declared(&self, id: Id) -> Result<(StorageClass, TypeId)> {
+        match self.meaning(id) {
+            Meaning::Global(global) => Ok((global.class, global.pointee)),
+            _ => self.pointee(self.type_of(id)?),
+        }
+    }
+
+    /// The type of the image that an instruction reaches through its pointer, and the instruction as if that pointer
+    /// had the type. It is an `OpImageTexelPointer`, or the untyped form of that.
+    pub fn texel_pointer<'i>(&self, instruction: &Instruction<'i>) -> Result<(TypeId, Instruction<'i>)> {
+        if instruction.op == Op::ImageTexelPointer {
+            return Ok((self.declared(instruction.id(0)?)?.1, *instruction));
+        }
+        Ok((self.type_id(instruction.id(0)?)?, Instruction { op: Op::ImageTexelPointer, ..instruction.skip(1) }))
     }
 
     /// The element type and length of a vector, matrix or array. A runtime array has the largest length.
@@ -251,8 +286,17 @@ impl Module<'_> {
         Ok(start..start + self.ty(ty).size.scalars as usize)
     }
 
+    /// Makes [`TypeId::BYTE`] and [`TypeId::WORD`].
+    pub(super) fn add_implicit_types(&mut self) {
+        for kind in [8, 32].map(|bits| TypeKind::Scalar(Scalar::unsigned(bits))) {
+            let ((size, alignment), id) = (self.measure(&kind), Id::NONE);
+            self.types.push(Type { id, kind, size, alignment, holds_handles: false, depth: 0, holds_matrices: false });
+        }
+    }
+
     /// Reads a type declaration.
     pub(super) fn read_type(&mut self, instruction: &Instruction) -> Result<()> {
+        self.has_untyped_pointers |= instruction.op == Op::TypeUntypedPointerKHR;
         if instruction.op == Op::TypeForwardPointer {
             let (id, class) = (instruction.id(0)?, instruction.enumerant(1, StorageClass::from_u32)?);
             return match self.type_id(id).map(|ty| &self.ty(ty).kind) {
@@ -300,7 +344,8 @@ impl Module<'_> {
 
     fn type_kind(&self, instruction: &Instruction) -> Result<TypeKind> {
         let inner = || self.type_id(instruction.id(0)?);
-        let stride = self.decorations.of(instruction.result).array_stride;
+        let decorations = self.decorations.of(instruction.result);
+        let stride = self.literal_or_constant(decorations.array_stride, decorations.array_stride_id)?;
         let count = || match instruction.word(1)? {
             count @ 2..=4 => Ok(count),
             count => Err(Error::unsupported(format!("a size of {count}"))),
@@ -340,6 +385,12 @@ impl Module<'_> {
                 self.type_id(instruction.id(1)?)?;
                 TypeKind::Pointer { class, pointee: instruction.id(1)?, stride }
             }
+            Op::TypeUntypedPointerKHR => TypeKind::Pointer {
+                class: instruction.enumerant(0, StorageClass::from_u32)?,
+                pointee: Id::UNTYPED,
+                stride,
+            },
+            Op::TypeBufferEXT => TypeKind::Buffer,
             Op::TypeImage => TypeKind::Image(ImageType {
                 sampled_type: self.numeric(inner()?)?.0,
                 dim: instruction.enumerant(1, Dim::from_u32)?,
@@ -376,6 +427,11 @@ impl Module<'_> {
         Ok(CooperativeMatrix { element, scalar, rows, columns, length: rows * columns / self.subgroup_size.get() })
     }
 
+    /// The value of a decoration that may also be given by the id of a constant.
+    fn literal_or_constant(&self, literal: Option<u32>, constant: Option<Id>) -> Result<Option<u32>> {
+        constant.map_or(Ok(literal), |id| Ok(Some(self.constant_integer(id)? as u32)))
+    }
+
     fn members(&self, instruction: &Instruction) -> Result<Vec<Member>> {
         let mut end = Sizes::default();
         let mut members = Vec::with_capacity(instruction.operands.len());
@@ -387,7 +443,8 @@ impl Module<'_> {
             // Some producers put `RowMajor` on members that hold no matrix.
             let row_major = decorations.row_major.is_some() && self.ty(ty).holds_matrices;
             let matrix = MatrixLayout { stride: decorations.matrix_stride, row_major };
-            members.push(Member { ty, start, offset: decorations.offset, matrix });
+            let offset = self.literal_or_constant(decorations.offset, decorations.offset_id)?;
+            members.push(Member { ty, start, offset, matrix });
         }
         Ok(members)
     }

@@ -27,7 +27,7 @@ impl Translator<'_> {
 
     /// The storage class, name and binding of a variable, as far as they are known.
     pub(super) fn describe(&self, variable: Id, storage: Storage) -> String {
-        let declared = self.module.type_of(variable).and_then(|ty| self.module.pointee(ty)).ok();
+        let declared = self.module.declared(variable).ok();
         let mut text = match (storage, declared) {
             (Storage::Image, _) => "Image".to_owned(),
             (_, Some((class, _))) => format!("{class:?}"),

@@ -253,9 +253,12 @@ impl Translator<'_> {
 
     /// The instructions that address one texel by integers.
     pub(super) fn texel(&mut self, instruction: &Instruction) -> Result<()> {
+        let is_pointer = matches!(instruction.op, Op::ImageTexelPointer | Op::UntypedImageTexelPointerEXT);
+        let pointed = is_pointer.then(|| self.module.texel_pointer(instruction)).transpose()?;
+        let instruction = pointed.as_ref().map_or(instruction, |(_, typed)| typed);
         let (b, op) = (self.b, instruction.op);
-        let (handle, extras) = if op == Op::ImageTexelPointer {
-            let pointer = self.pointer(instruction.id(0)?)?;
+        let (handle, extras) = if let Some((ty, _)) = pointed {
+            let pointer = self.typed_pointer(instruction.id(0)?, || Ok(ty))?;
             let values = self.load(&pointer)?;
             let handle = self.handle_from(instruction, pointer.object.ty, &values)?;
             let sample = Some(instruction.id(2)?).filter(|_| handle.declared.multisampled);

@@ -159,7 +159,7 @@ impl Translator<'_> {
     /// Reports where `fate` is a [`Fate`] other than `Alive`.
     fn report_fate(&mut self, subject: &str, variable: Id, index: Value, fate: Value) {
         let (b, module) = (self.b, self.module);
-        let pointee = module.type_of(variable).and_then(|ty| module.pointee(ty));
+        let pointee = module.declared(variable);
         let mut report = Report::new(Kind::InvalidDescriptor).text(subject);
         if pointee.is_ok_and(|(_, ty)| matches!(module.ty(ty).kind, TypeKind::Array { .. })) {
             report = report.numbers(", element", &[index]);

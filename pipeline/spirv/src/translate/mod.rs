@@ -130,14 +130,21 @@ impl<'a> Translator<'a> {
             return self.componentwise(instruction, rule);
         }
         match instruction.op {
-            Nop | Line | NoLine | Undef | SelectionMerge | LoopMerge | AssumeTrueKHR => Ok(()),
+            Nop | Line | NoLine | Undef | SelectionMerge | LoopMerge | AssumeTrueKHR | UntypedPrefetchKHR => Ok(()),
             Phi => self.phi(instruction),
             Variable => self.function_variable(instruction),
             AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
                 self.access_chain(instruction)
             }
+            UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR => self.access_chain(instruction),
             Load | Store | CopyMemory => self.access(instruction),
-            ArrayLength => self.array_length(instruction),
+            CopyMemorySized => self.copy_bytes(instruction),
+            BufferPointerEXT => self.buffer_pointer(instruction),
+            Bitcast if self.is_pointer_cast(instruction) => self.cast_pointer(instruction),
+            ArrayLength | UntypedArrayLengthKHR => self.array_length(instruction),
             PtrEqual | PtrNotEqual | PtrDiff => self.compare_pointers(instruction),
             FAdd | FSub => self.add_floats(instruction),
             IAddCarry | ISubBorrow | UMulExtended | SMulExtended => self.extended_arithmetic(instruction),
@@ -183,7 +190,9 @@ impl<'a> Translator<'a> {
             | ImageSampleProjDrefExplicitLod => self.sample(instruction),
             ImageSparseTexelsResident => self.texels_resident(instruction),
             ImageGather | ImageDrefGather => self.gather(instruction),
-            ImageFetch | ImageRead | ImageWrite | ImageTexelPointer => self.texel(instruction),
+            ImageFetch | ImageRead | ImageWrite | ImageTexelPointer | UntypedImageTexelPointerEXT => {
+                self.texel(instruction)
+            }
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples | ImageQueryLod => {
                 self.query_image(instruction)
             }

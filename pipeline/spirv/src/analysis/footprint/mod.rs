@@ -65,7 +65,7 @@ struct Survey<'a> {
 /// The footprint of the reachable `functions`, or `None` if nothing can be said of the memory that they write.
 pub fn find(module: &Module, shader: &Shader, analysis: &Analysis, functions: &[usize]) -> Result<Option<Footprint>> {
     let uses = analysis.usage.uses;
-    if uses.clock || uses.side_effects && uses.device_addresses {
+    if uses.clock || uses.side_effects && (uses.device_addresses || module.has_untyped_pointers) {
         return Ok(None);
     } else if !uses.side_effects {
         return Ok(Some(Footprint::default()));

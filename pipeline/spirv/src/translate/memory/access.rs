@@ -15,14 +15,22 @@ use crate::translate::values::{Object, type_mismatch};
 
 impl Translator<'_> {
     pub(in crate::translate) fn access(&mut self, instruction: &Instruction) -> Result<()> {
-        let pointer = self.pointer(instruction.id(0)?)?;
+        let (module, first) = (self.module, instruction.id(0)?);
         match instruction.op {
             Op::Load => {
-                let values = self.load(&pointer)?;
+                let values = self.load(&*self.typed_pointer(first, || module.type_id(instruction.result_type))?)?;
                 self.define_object(instruction.result, Object::Scalars(values))
             }
-            Op::Store => self.store_object(&pointer, instruction.id(1)?),
-            _ => self.copy(&pointer, Some(&*self.pointer(instruction.id(1)?)?)),
+            Op::Store => {
+                let object = instruction.id(1)?;
+                self.store_object(&*self.typed_pointer(first, || module.type_of(object))?, object)
+            }
+            _ => {
+                // At least one of the two has a type.
+                let second = instruction.id(1)?;
+                let target = self.typed_pointer(first, || Ok(module.declared(second)?.1))?;
+                self.copy(&target, Some(&*self.typed_pointer(second, || Ok(target.object.ty))?))
+            }
         }
     }
 
@@ -54,6 +62,9 @@ impl Translator<'_> {
             }
             Origin::Memory { .. } => {
                 if self.module.ty(pointer.object.ty).holds_handles {
+                    if pointer.storage == Storage::DescriptorHeap {
+                        return self.load_from_heap(pointer);
+                    }
                     return Err(Error::malformed("an image, sampler or logical pointer cannot be read from memory"));
                 }
                 values = self.load_memory(pointer)?;

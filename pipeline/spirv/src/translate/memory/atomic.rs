@@ -13,7 +13,9 @@ use crate::translate::values::{Class, type_mismatch};
 
 impl Translator<'_> {
     pub(in crate::translate) fn atomic(&mut self, instruction: &Instruction) -> Result<()> {
-        let (b, op, pointer) = (self.b, instruction.op, self.pointer(instruction.id(0)?)?);
+        let (b, op) = (self.b, instruction.op);
+        let value = if op == Op::AtomicStore { instruction.id(3)? } else { instruction.result };
+        let pointer = self.typed_pointer(instruction.id(0)?, || self.module.type_of(value))?;
         let TypeKind::Scalar(scalar) = self.module.ty(pointer.object.ty).kind else { return Err(type_mismatch()) };
         if scalar.bits < 32 {
             return Err(Error::unsupported(format!("a {}-bit atomic", scalar.bits)));

@@ -13,9 +13,15 @@ use crate::translate::values::{Class, type_mismatch};
 
 impl Translator<'_> {
     pub(in crate::translate) fn access_chain(&mut self, instruction: &Instruction) -> Result<()> {
+        use Op::*;
+        let is_typed =
+            matches!(instruction.op, AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain);
+        let (mut pointer, instruction) = self.first_pointer(instruction, is_typed)?;
         let base = instruction.id(0)?;
-        let mut pointer = Pointer::clone(&*self.pointer(base)?);
-        let has_element = matches!(instruction.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+        let has_element = matches!(
+            instruction.op,
+            PtrAccessChain | InBoundsPtrAccessChain | UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR
+        );
         if has_element {
             pointer = self.step_over_elements(pointer, base, instruction.id(1)?)?;
         }
@@ -25,8 +31,17 @@ impl Translator<'_> {
                 _ => self.element_pointer(pointer, self.operand(index, Class::Signed)?.1[0])?,
             };
         }
-        pointer.undefined = self.origin_of_chain(&pointer, instruction)?;
+        pointer.undefined = self.origin_of_chain(&pointer, &instruction)?;
         self.define_pointer(instruction.result, pointer)
+    }
+
+    /// The pointer that an instruction starts from, and the operands from there on. An untyped instruction has the type
+    /// to be used before them.
+    fn first_pointer<'i>(&self, instruction: &Instruction<'i>, is_typed: bool) -> Result<(Pointer, Instruction<'i>)> {
+        let operands = instruction.skip(usize::from(!is_typed));
+        let pointer = self.pointer(operands.id(0)?)?;
+        let ty = if is_typed { pointer.object.ty } else { self.module.type_id(instruction.id(0)?)? };
+        Ok((self.retyped(&pointer, ty)?, operands))
     }
 
     /// The `Element` operand of `OpPtrAccessChain`, which may be negative.
@@ -110,8 +125,8 @@ impl Translator<'_> {
 
     pub(in crate::translate) fn array_length(&mut self, instruction: &Instruction) -> Result<()> {
         let b = self.b;
-        let array =
-            self.member_pointer(Pointer::clone(&*self.pointer(instruction.id(0)?)?), instruction.word(1)?.into())?;
+        let (block, operands) = self.first_pointer(instruction, instruction.op == Op::ArrayLength)?;
+        let array = self.member_pointer(block, operands.word(1)?.into())?;
         self.check_buffer_descriptor(&array, "query");
         let Origin::Memory { size, .. } = array.origin else { return Err(type_mismatch()) };
         let (_, stride, _) = self.module.place_elements(array.object)?;
@@ -130,7 +145,8 @@ impl Translator<'_> {
             Op::PtrEqual => b.ieq(address(&x)?, address(&y)?),
             Op::PtrNotEqual => b.ine(address(&x)?, address(&y)?),
             _ => {
-                let elements = b.sdiv(b.isub(address(&x)?, address(&y)?), self.pointer_stride(&x, first)?);
+                let stride = if self.module.is_untyped(first) { 1 } else { self.pointer_stride(&x, first)? };
+                let elements = b.sdiv(b.isub(address(&x)?, address(&y)?), stride);
                 b.resize_signed(elements, self.result_shape(instruction)?.0.ir_bits())
             }
         };

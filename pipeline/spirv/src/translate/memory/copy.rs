@@ -83,7 +83,8 @@ impl Translator<'_> {
         }
         chains.iter().try_for_each(|chain| self.instruction(chain).map_err(|error| error.at(chain.place())))?;
         self.place = store.place();
-        self.copy(&*self.pointer(store.id(0)?)?, Some(&*self.pointer(load.id(0)?)?))?;
+        let target = self.typed_pointer(store.id(0)?, || self.module.type_of(stored))?;
+        self.copy(&target, Some(&*self.typed_pointer(load.id(0)?, || self.module.type_of(load.result))?))?;
         Ok(Some(store.end))
     }
 }

@@ -6,6 +6,7 @@ mod atomic;
 mod chain;
 mod copy;
 mod descriptor;
+mod heap;
 mod interface;
 mod mapping;
 mod overlap;
@@ -13,6 +14,7 @@ mod payload;
 mod raw;
 mod sparse;
 mod tile;
+mod untyped;
 mod variable;
 
 use std::rc::Rc;

@@ -10,7 +10,7 @@ use super::{Origin, Pointer, width};
 use crate::error::{Error, Result};
 use crate::module::Instruction;
 use crate::module::layout::Placed;
-use crate::module::types::CooperativeMatrix;
+use crate::module::types::{CooperativeMatrix, TypeId};
 use crate::policy::Storage;
 use crate::translate::Translator;
 use crate::translate::values::{Class, type_mismatch};
@@ -97,8 +97,8 @@ impl Translator<'_> {
             Some(CooperativeMatrixLayout::ColumnMajorKHR) => true,
             _ => return Err(Error::unsupported("this layout of a matrix")),
         };
-        // The stride counts objects of the type that is pointed to, which need not be that of the elements.
-        let mut start = self.take_steps(&*self.pointer(instruction.id(0)?)?);
+        // The stride counts objects of the type that is pointed to, which need not be that of the elements, or bytes.
+        let mut start = self.take_steps(&*self.typed_pointer(instruction.id(0)?, || Ok(TypeId::BYTE))?);
         let (pointee, components) = module.numeric(start.object.ty)?;
         let stride = b.first_active(self.word(operands.id(1)?, Class::Unsigned)?);
         let pitch = b.imul(b.resize_unsigned(stride, Type::I64), pointee.bytes() * components as u32);

@@ -165,7 +165,10 @@ impl Translator<'_> {
             }
             Storage::ShaderRecord => return self.shader_record(ty),
             Storage::PhysicalStorageBuffer | Storage::Payload => return Err(unusable()),
-            _ => return self.resource_pointer(id, storage, ty),
+            _ => match self.module.heap(id) {
+                Some(heap) => return self.heap_pointer(heap, ty),
+                None => return self.resource_pointer(id, storage, ty),
+            },
         };
         Ok(self.pointer_to(storage, ty, origin))
     }

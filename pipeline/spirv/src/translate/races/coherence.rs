@@ -57,13 +57,14 @@ impl Operands {
 
     /// Those of the read or the write that an instruction makes, if it has a place for them.
     fn of(instruction: &Instruction, writes: bool) -> Option<Self> {
+        let after_copy = instruction.rest(if instruction.op == Op::CopyMemorySized { 3 } else { 2 });
         Some(match (instruction.op, writes) {
             (Op::Load, false) => Self::of_pointer(instruction.rest(1)).0,
-            (Op::Store | Op::CopyMemory, true) => Self::of_pointer(instruction.rest(2)).0,
+            (Op::Store | Op::CopyMemory | Op::CopyMemorySized, true) => Self::of_pointer(after_copy).0,
             (Op::CooperativeMatrixLoadKHR, false) => Self::of_pointer(instruction.rest(3)).0,
             (Op::CooperativeMatrixStoreKHR, true) => Self::of_pointer(instruction.rest(4)).0,
             // A second set is for the source. A single one is for both.
-            (Op::CopyMemory, false) => match Self::of_pointer(instruction.rest(2)) {
+            (Op::CopyMemory | Op::CopyMemorySized, false) => match Self::of_pointer(after_copy) {
                 (both, []) => both,
                 (_, second) => Self::of_pointer(second).0,
             },

@@ -25,7 +25,7 @@ pub struct ShortCircuit {
 
 fn has_effect(op: Op) -> bool {
     use Op::*;
-    matches!(op, Store | CopyMemory | ImageWrite | FunctionCall | LoopMerge | ControlBarrier)
+    matches!(op, Store | CopyMemory | CopyMemorySized | ImageWrite | FunctionCall | LoopMerge | ControlBarrier)
         || matches!(op, Return | ReturnValue | Kill | TerminateInvocation | DemoteToHelperInvocation | Unreachable)
         || matches!(op, EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive)
         || matches!(op, SetMeshOutputsEXT | EmitMeshTasksEXT)

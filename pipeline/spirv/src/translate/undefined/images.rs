@@ -12,7 +12,7 @@ use swrast_state::image::{Swizzle, ViewRecord};
 use super::shadow::{Shadow, any_origin};
 use crate::error::Result;
 use crate::module::Instruction;
-use crate::module::types::{ImageType, TypeKind};
+use crate::module::types::{ImageType, TypeId, TypeKind};
 use crate::policy::Storage;
 use crate::translate::Translator;
 use crate::translate::values::type_mismatch;
@@ -20,7 +20,7 @@ use crate::translate::values::type_mismatch;
 /// Whether an instruction takes an image and a coordinate.
 pub fn is_access(op: Op) -> bool {
     (Op::ImageSampleImplicitLod as u32..=Op::ImageWrite as u32).contains(&(op as u32))
-        || matches!(op, Op::ImageTexelPointer | Op::ImageQueryLod)
+        || matches!(op, Op::ImageTexelPointer | Op::UntypedImageTexelPointerEXT | Op::ImageQueryLod)
 }
 
 /// The components of the coordinate that an instruction looks at. Compilers leave further ones undefined.
@@ -43,8 +43,12 @@ fn names_texel(op: Op) -> bool {
 
 impl Translator<'_> {
     pub(super) fn image_shadows(&mut self, instruction: &Instruction) -> Result<Vec<Shadow>> {
+        let (ty, instruction) = match instruction.op {
+            Op::ImageTexelPointer | Op::UntypedImageTexelPointerEXT => self.module.texel_pointer(instruction)?,
+            _ => (self.module.type_of(instruction.id(0)?)?, *instruction),
+        };
         let (b, op, image) = (self.b, instruction.op, instruction.id(0)?);
-        let origin = self.origin_of_position(instruction)?;
+        let origin = self.origin_of_position(&instruction, ty)?;
         if !names_texel(op) {
             return Ok(self.values(instruction.result)?.iter().map(|&it| Shadow::whole(b, origin, b.ty(it))).collect());
         }
@@ -58,11 +62,9 @@ impl Translator<'_> {
     }
 
     /// The origin of the coordinate, and of the operands that go with it.
-    fn origin_of_position(&self, instruction: &Instruction) -> Result<Value> {
+    fn origin_of_position(&self, instruction: &Instruction, ty: TypeId) -> Result<Value> {
         use Op::*;
         let (module, op) = (self.module, instruction.op);
-        let ty = module.type_of(instruction.id(0)?)?;
-        let ty = if op == ImageTexelPointer { module.pointee(ty)?.1 } else { ty };
         let (TypeKind::Image(image) | TypeKind::SampledImage(image)) = &module.ty(ty).kind else {
             return Err(type_mismatch());
         };

@@ -85,6 +85,7 @@ impl Translator<'_> {
         // Translation has checked the operands, so the rules may rely on their shapes.
         let shadows = match instruction.op {
             Op::Phi => self.short_circuit_shadows(instruction)?,
+            Op::Bitcast if self.is_pointer_cast(instruction) => Vec::new(),
             op if is_atomic(op) => self.atomic_shadows(instruction)?,
             op if is_subgroup_operation(op) => self.subgroup_shadows(instruction)?,
             op if images::is_access(op) => self.image_shadows(instruction)?,
