@@ -5,7 +5,7 @@
 
 use std::mem::offset_of;
 
-use swrast_ir::{Builder, Type, Value};
+use swrast_ir::{Builder, Memory, Type, Value};
 use swrast_state::image::ViewRecord;
 
 use super::access::{buffer_texel, read};
@@ -16,7 +16,14 @@ use super::{Dim, Gather, GatherSource, Image, Sample, SampledType, TexelPosition
 fn code(b: &Builder, image: &Image, instruction: impl FnOnce(&Image) -> Vec<Value>) -> Value {
     let view = image.record_field(b, Type::I64, image.view, offset_of!(ViewRecord, residency));
     let on_view = || {
-        let absences = instruction(&Image { view, sampled_type: SampledType::Float, format: None, ..*image });
+        // Its record must not be read ahead of the test, as a constant one may be.
+        let absences = instruction(&Image {
+            view,
+            records: Memory::ReadOnly,
+            sampled_type: SampledType::Float,
+            format: None,
+            ..*image
+        });
         let is_absent = absences.into_iter().fold(b.bool(false), |any, share| b.or(any, b.flt(b.f32(0.0), share)));
         [b.select(is_absent, b.u32(1), 0)]
     };
