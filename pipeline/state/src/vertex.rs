@@ -85,7 +85,7 @@ impl IndexType {
 }
 
 /// A bound index buffer. The default is the null buffer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexBuffer {
     /// The host address of the first bound byte.
     pub address: usize,
@@ -93,6 +93,21 @@ pub struct IndexBuffer {
     pub size: u64,
     /// The width of an index.
     pub index_type: IndexType,
+    /// The index that restarts assembly, if that is enabled. Only as many low bits count as an index has.
+    pub restart_index: u32,
+}
+
+impl IndexBuffer {
+    /// A range that has just been bound, which makes the index of all ones the one that restarts.
+    pub fn new(address: usize, size: u64, index_type: IndexType) -> Self {
+        Self { address, size, index_type, restart_index: u32::MAX }
+    }
+}
+
+impl Default for IndexBuffer {
+    fn default() -> Self {
+        Self::new(0, 0, IndexType::default())
+    }
 }
 
 /// `VkPrimitiveTopology`.
@@ -138,7 +153,7 @@ pub enum DomainOrigin {
 pub struct Assembly {
     /// The input topology.
     pub topology: Topology,
-    /// Whether the all-ones index restarts assembly.
+    /// Whether the restart index restarts assembly.
     pub primitive_restart: bool,
     /// The vertices of an input patch.
     pub patch_control_points: u32,

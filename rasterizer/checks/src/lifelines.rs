@@ -119,6 +119,9 @@ pub struct Lifeline {
 }
 
 impl Lifeline {
+    /// That of something which is no object, and which no descriptor names.
+    pub const NONE: Self = Self { token: None, when_dropped: Fate::Alive };
+
     /// That of a new object.
     #[inline]
     pub fn new(when_dropped: Fate) -> Result<Self, TooManyObjects> {

@@ -84,7 +84,8 @@ pub(crate) struct Strips<'a> {
     pub(crate) walk: Walk,
     indices: Indices<'a>,
     count: u32,
-    restart: bool,
+    /// The index that ends a strip, if one does.
+    restart: Option<u32>,
 }
 
 impl Strips<'_> {
@@ -94,17 +95,20 @@ impl Strips<'_> {
     pub(crate) unsafe fn new(state: &GeometryState, draw: &Draw) -> Self {
         // SAFETY: the caller's promise.
         let indices = unsafe { Indices::new(draw) };
-        Self { walk: Walk::new(&state.assembly), indices, count: draw.count, restart: state.assembly.primitive_restart }
+        let restart = draw.indices.filter(|_| state.assembly.primitive_restart).map(|buffer| buffer.restart_index);
+        // The indices past the buffer's end are zeros, so they make nothing if zero restarts.
+        let count = if restart == Some(0) { indices.stored(draw.count) } else { draw.count };
+        Self { walk: Walk::new(&state.assembly), indices, count, restart }
     }
 
     /// The vertices that input assembly takes in for one instance.
     pub(crate) fn vertex_count(&self) -> u64 {
-        u64::from(self.count) - if self.restart { self.indices.count_restarts() as u64 } else { 0 }
+        u64::from(self.count) - self.restart.map_or(0, |restart| self.indices.count_restarts(restart) as u64)
     }
 
     /// Where the strip that covers the start of some positions ends, looking no further than they go.
     fn end(&self, positions: Range<u32>) -> u32 {
-        if self.restart { self.indices.find_restart(positions) } else { positions.end }
+        self.restart.map_or(positions.end, |restart| self.indices.find_restart(positions, restart))
     }
 }
 

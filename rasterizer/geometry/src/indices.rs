@@ -43,16 +43,23 @@ impl Indices<'_> {
     }
 
     /// The first of some positions that holds the restart index, or their end.
-    pub(crate) fn find_restart(self, positions: Range<u32>) -> u32 {
+    pub(crate) fn find_restart(self, positions: Range<u32>, restart: u32) -> u32 {
         let Self::Stored(bytes, index_type) = self else { return positions.end };
-        let found = find_all_ones(part(bytes, index_type, positions.clone()), index_type);
+        let found = find_any(part(bytes, index_type, positions.clone()), index_type, restart);
         found.map_or(positions.end, |position| positions.start + position as u32)
     }
 
     /// How many indices are the restart index.
-    pub(crate) fn count_restarts(self) -> usize {
+    pub(crate) fn count_restarts(self, restart: u32) -> usize {
         let Self::Stored(bytes, index_type) = self else { return 0 };
-        bytes.chunks_exact(index_type.size()).filter(|index| index.iter().all(|&byte| byte == u8::MAX)).count()
+        let restart = &restart.to_le_bytes()[..index_type.size()];
+        bytes.chunks_exact(restart.len()).filter(|&index| index == restart).count()
+    }
+
+    /// How many of a draw's `count` indices lie within its buffer.
+    pub(crate) fn stored(self, count: u32) -> u32 {
+        let Self::Stored(bytes, index_type) = self else { return count };
+        (bytes.len() / index_type.size()) as u32
     }
 }
 
@@ -71,18 +78,19 @@ dispatch! {
     }
 }
 
-fn find_all_ones(bytes: &[u8], index_type: IndexType) -> Option<usize> {
+fn find_any(bytes: &[u8], index_type: IndexType, restart: u32) -> Option<usize> {
     match index_type {
-        IndexType::U8 => find::<1>(bytes),
-        IndexType::U16 => find::<2>(bytes),
-        IndexType::U32 => find::<4>(bytes),
+        IndexType::U8 => find::<1>(bytes, restart),
+        IndexType::U16 => find::<2>(bytes, restart),
+        IndexType::U32 => find::<4>(bytes, restart),
     }
 }
 
 /// Tests whole blocks without an early exit, which lets the compiler use vectors.
-fn find<const SIZE: usize>(bytes: &[u8]) -> Option<usize> {
+fn find<const SIZE: usize>(bytes: &[u8], restart: u32) -> Option<usize> {
     const BLOCK: usize = 32;
-    let is_restart = |index: &[u8; SIZE]| *index == [u8::MAX; SIZE];
+    let restart: [u8; SIZE] = std::array::from_fn(|byte| restart.to_le_bytes()[byte]);
+    let is_restart = |index: &[u8; SIZE]| *index == restart;
     let indices = bytes.as_chunks::<SIZE>().0;
     let blocks = indices.as_chunks::<BLOCK>().0.iter();
     let clear =

@@ -26,6 +26,13 @@ pub(crate) struct Buffer {
 object!(Buffer, vk::Buffer);
 
 impl Buffer {
+    /// Stands for a range of device addresses, where a command takes a buffer.
+    #[inline]
+    pub fn spanning(address: u64, size: u64) -> Self {
+        let (address, requirements) = (AtomicPtr::new(address as *mut u8), Default::default());
+        Self { size, requirements, sparse: None, address, lifeline: Lifeline::NONE }
+    }
+
     /// The address of the byte at `offset`. It is also the device address.
     pub fn address(&self, offset: u64) -> *mut u8 {
         self.address.load(Ordering::Relaxed).wrapping_add(offset as usize)

@@ -31,6 +31,7 @@ fn image_features(format: Format, tiling: vk::ImageTiling) -> Feature {
         | Feature::SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER;
     let table = [
         (Capabilities::TRANSFER, Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::HOST_IMAGE_TRANSFER),
+        (Capabilities::TRANSFER, Feature::COPY_IMAGE_INDIRECT_DST_KHR),
         (Capabilities::SAMPLED, Feature::SAMPLED_IMAGE),
         (Capabilities::FILTER_LINEAR, Feature::SAMPLED_IMAGE_FILTER_LINEAR),
         (Capabilities::FILTER_MINMAX, Feature::SAMPLED_IMAGE_FILTER_MINMAX),

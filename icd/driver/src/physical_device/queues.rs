@@ -32,6 +32,11 @@ pub(crate) unsafe fn vk_get_physical_device_queue_family_properties2(
     let _ = out.fill_with(families(), |out, family| {
         out.queue_family_properties = family;
         // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
+        let optimal = unsafe { find_mut::<vk::QueueFamilyOptimalImageTransferGranularityPropertiesKHR>(out.p_next) };
+        if let Some(optimal) = optimal {
+            optimal.optimal_image_transfer_granularity = family.min_image_transfer_granularity;
+        }
+        // SAFETY: valid usage makes each link of the output chain writable, and the structure that its tag names.
         if let Some(global) = unsafe { find_mut::<vk::QueueFamilyGlobalPriorityProperties>(out.p_next) } {
             use vk::QueueGlobalPriority as Priority;
             let all = [Priority::LOW, Priority::MEDIUM, Priority::HIGH, Priority::REALTIME];

@@ -8,7 +8,8 @@ const R: u16 = u16::MAX;
 
 fn chunks<'a>(assembly: &Assembly, indices: &'a [u16], count: u32, capacity: u32, instance_count: u32) -> Chunks<'a> {
     let indices = Indices::Stored(bytemuck::cast_slice(indices), IndexType::U16);
-    let strips = Strips { walk: Walk::new(assembly), indices, count, restart: assembly.primitive_restart };
+    let strips =
+        Strips { walk: Walk::new(assembly), indices, count, restart: assembly.primitive_restart.then_some(u32::MAX) };
     let (stippled, next) = (assembly.line_stipple, Place::default());
     Chunks { strips, primitive_cost: 1, capacity, stippled, instance: 0, instance_count, next, strip_end: None }
 }

@@ -67,6 +67,18 @@ pub(crate) unsafe fn vk_create_acceleration_structure_khr(
     Ok(())
 }
 
+pub(crate) unsafe fn vk_create_acceleration_structure2_khr(
+    device: &Device,
+    info: &vk::AccelerationStructureCreateInfo2KHR,
+    out: &mut vk::AccelerationStructureKHR,
+) -> Result<()> {
+    let vk::DeviceAddressRangeKHR { address, size } = info.address_range;
+    let buffer = Shared::new(Buffer::spanning(address, size));
+    let info = vk::AccelerationStructureCreateInfoKHR::default().buffer(buffer.handle()).size(size);
+    // SAFETY: the handle is alive during the call, and valid usage puts its range in a bound buffer.
+    unsafe { vk_create_acceleration_structure_khr(device, &info, out) }
+}
+
 pub(crate) fn vk_destroy_acceleration_structure_khr(_: &Device, _: Destroyed<AccelerationStructure>) {}
 
 pub(crate) unsafe fn vk_get_acceleration_structure_device_address_khr(

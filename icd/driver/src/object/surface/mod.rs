@@ -125,6 +125,12 @@ pub(crate) unsafe fn vk_get_physical_device_surface_capabilities2_khr(
         if let Some(protected) = find_mut::<vk::SurfaceProtectedCapabilitiesKHR>(out.p_next) {
             protected.supports_protected = vk::FALSE;
         }
+        if let Some(flags) = find_mut::<vk::SwapchainFlagsSurfaceCapabilitiesEXT>(out.p_next) {
+            use vk::SwapchainCreateFlagsKHR as Flags;
+            flags.swapchain_supported_flags = Flags::MUTABLE_FORMAT
+                | Flags::DEFERRED_MEMORY_ALLOCATION_EXT
+                | Flags::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_EXT;
+        }
         if let Some(scaling) = find_mut::<vk::SurfacePresentScalingCapabilitiesEXT>(out.p_next) {
             *scaling = vk::SurfacePresentScalingCapabilitiesEXT {
                 p_next: scaling.p_next,

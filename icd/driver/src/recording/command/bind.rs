@@ -81,15 +81,24 @@ pub(crate) unsafe fn vk_cmd_bind_vertex_buffers2(
     sizes: &[vk::DeviceSize],
     strides: &[vk::DeviceSize],
 ) {
-    let graphics = &mut cb.recording.graphics;
-    for (index, binding) in (first as usize..MAX_VERTEX_INPUTS).take(buffers.len()).enumerate() {
+    for (index, &buffer) in buffers.iter().enumerate() {
         // SAFETY: valid usage makes the buffer null or alive. Only its address is kept.
-        let buffer = unsafe { Buffer::optional(buffers[index]) };
+        let buffer = unsafe { Buffer::optional(buffer) };
         let range = bound_range(buffer, offsets[index], sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE));
-        let new_stride =
-            strides.get(index).is_some_and(|&stride| put(&mut graphics.state.strides, binding, stride as u32));
-        if put(&mut graphics.vertex_buffers, binding, range) || new_stride {
-            graphics.mark(Fields::VERTEX_BINDINGS);
+        cb.bind_vertex_range(first as usize + index, range, strides.get(index).copied());
+    }
+}
+
+impl Recorder<'_> {
+    /// `range` is an address and a size.
+    #[inline]
+    pub(super) fn bind_vertex_range(&mut self, binding: usize, range: (usize, u64), stride: Option<u64>) {
+        if binding < MAX_VERTEX_INPUTS {
+            let graphics = &mut self.recording.graphics;
+            let new_stride = stride.is_some_and(|stride| put(&mut graphics.state.strides, binding, stride as u32));
+            if put(&mut graphics.vertex_buffers, binding, range) || new_stride {
+                graphics.mark(Fields::VERTEX_BINDINGS);
+            }
         }
     }
 }
@@ -121,5 +130,9 @@ pub(crate) fn vk_cmd_bind_index_buffer2(
         vk::IndexType::UINT16 => IndexType::U16,
         _ => IndexType::U32,
     };
-    cb.recording.index_buffer = IndexBuffer { address, size, index_type };
+    cb.recording.index_buffer = IndexBuffer::new(address, size, index_type);
+}
+
+pub(crate) fn vk_cmd_set_primitive_restart_index_ext(cb: &mut Recorder, index: u32) {
+    cb.recording.index_buffer.restart_index = index;
 }

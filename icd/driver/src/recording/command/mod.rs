@@ -2,6 +2,7 @@
 
 pub(crate) mod acceleration_structure;
 pub(crate) mod bind;
+pub(crate) mod by_address;
 pub(crate) mod conditional;
 pub(crate) mod descriptors;
 pub(crate) mod dispatch;
@@ -9,6 +10,7 @@ pub(crate) mod draw;
 pub(crate) mod dynamic_state;
 pub(crate) mod feedback;
 pub(crate) mod foreign_state;
+pub(crate) mod indirect_copy;
 pub(crate) mod label;
 pub(crate) mod query;
 pub(crate) mod rendering;
