@@ -48,6 +48,9 @@ jobs:
           rustup toolchain install "$RUST-$TARGET" --profile minimal --component clippy,rustfmt
           echo "RUSTUP_TOOLCHAIN=$RUST-$TARGET" >> "$GITHUB_ENV"
 
+      - if: runner.os == 'Linux'
+        name: Install micromamba, from which the tests get their shader compiler
+        uses: mamba-org/setup-micromamba@v2
       - if: runner.os == 'macOS'
         name: Install the Vulkan tools
         run: |

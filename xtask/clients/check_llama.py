@@ -1,4 +1,4 @@
-"""llama.cpp: a tiny model with random weights gives the same logits on Vulkan as on the CPU back end."""
+"""llama.cpp: a tiny model with random weights gives the same logits with cooperative matrices as on the CPU."""
 
 import sys
 
@@ -62,6 +62,7 @@ def logits(device, prompt):
 for prompt in ["a", "Twice as fast, and the same bits"]:
     (got, printed), (expected, _) = logits("Vulkan0", prompt), logits("none", prompt)
     find(rf"offloaded ({LAYERS + 1})/", printed)
+    find(r"matrix cores: (KHR_coopmat)", printed)
     # The CPU back end rounds activations to 8 bits before it multiplies them by quantised weights.
     error = np.linalg.norm(got - expected) / np.linalg.norm(expected)
     assert error < 0.03, f"the relative error is {error}"

@@ -1,8 +1,12 @@
-"""Taichi: a particle simulation with atomics agrees with NumPy, and gives one result in ten reproducible runs."""
+"""Taichi: a particle simulation with atomics agrees with NumPy, and gives one result in ten reproducible runs.
+
+Its prefix sum is right in subgroups of 32.
+"""
 
 import itertools
 import os
 import sys
+from pathlib import Path
 
 from checking import assert_close, find, np, report_device, run
 
@@ -44,4 +48,5 @@ for name, expected in zip(("position", "velocity"), expected_state(), strict=Tru
     assert_close(state[name], expected, 1e-4)
 on_floor = np.flatnonzero(state["position"][:, 1] == np.float32(simulation.FLOOR))
 assert len(on_floor) > 100 and sorted(state["landed"]) == list(on_floor)
+run(sys.executable, "-B", Path(__file__).with_name("taichi_scan.py"), SWRAST_SUBGROUP_SIZE="32")
 report_device(find(r'Using "(.*)" with driver', printed))

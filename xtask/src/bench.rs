@@ -9,9 +9,10 @@ use crate::{install, peers, shell};
 
 /// Passes `arguments` on to `bench compare`.
 pub fn run(arguments: &[String]) -> Result<()> {
-    install::debian(&["glslang-tools", "libvulkan1", "spirv-tools"])?;
+    install::debian(&["libembree-dev", "libopenblas0-pthread", "libvulkan1"])?;
     let (lavapipe, swiftshader) = (peers::lavapipe()?, peers::swiftshader()?);
     let drivers = [("swrast", build::driver(&["swrast-bench"])?), ("lavapipe", lavapipe), ("SwiftShader", swiftshader)];
     let drivers = drivers.map(|(name, manifest)| format!("{name}={}", manifest.display()));
-    shell::run(Command::new(built("bench")).arg("compare").args(drivers).args(arguments))
+    let path = shell::path_with([install::shader_tools()?])?;
+    shell::run(Command::new(built("bench")).env("PATH", path).arg("compare").args(drivers).args(arguments))
 }

@@ -47,5 +47,5 @@ pub fn driver(packages: &[&str]) -> Result<PathBuf> {
 /// Renders `demo.png`.
 pub fn demo() -> Result<()> {
     driver(&["swrast-demo"])?;
-    shell::run(Command::new(built("demo")).arg(built(LIBRARY)).arg("demo.png"))
+    shell::run(Command::new(built("demo")).arg(built(LIBRARY)).args(["demo.png", "demo-rays.png"]))
 }

@@ -60,6 +60,8 @@ const CLIENTS: &[Client] = &[
     Client { name: "ffmpeg", sources: &[Source::Conda("ffmpeg=9=gpl*")], quick: false },
     Client { name: "gtk", sources: &[Source::Conda("gtk4"), Source::Python(&["pillow"])], quick: false },
     Client { name: "llama", sources: &[Source::Conda("llama.cpp=*=cpu*"), Source::Python(&["gguf"])], quick: false },
+    Client { name: "wgpu-rays", sources: &[], quick: false },
+    Client { name: "slangpy", sources: &[Source::Python(&["slangpy==0.43.*"])], quick: false },
     Client { name: "taichi", sources: &[Source::Python(&["taichi==1.7.*"])], quick: false },
 ];
 

@@ -148,3 +148,8 @@ pub fn npm(package: &str) -> Result<PathBuf> {
         shell::run(Command::new("npm").args(["install", "--no-audit", "--no-fund", package, "--prefix"]).arg(folder))
     })
 }
+
+/// The folder of a current `glslangValidator`, `spirv-as` and `spirv-opt`. Debian's are older than several extensions.
+pub fn shader_tools() -> Result<PathBuf> {
+    Ok(conda("shader-tools", "glslang=16.6")?.join("bin"))
+}

@@ -21,7 +21,7 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 usage: cargo xtask TASK [ARGUMENT...]
 
-  demo                      renders demo.png
+  demo                      renders demo.png, and path-traces demo-rays.png
   test [--target TRIPLE|all] [ARGUMENT...]
                             runs every test, under qemu or Wine for another target; the arguments go to `cargo test`
   digests [--target TRIPLE] FILE

@@ -34,3 +34,9 @@ pub fn run(command: &mut Command) -> Result<()> {
     ensure!(status.success(), "{program} ended with {status}");
     Ok(())
 }
+
+/// This process's `PATH`, with `folders` in front.
+pub fn path_with(folders: impl IntoIterator<Item = PathBuf>) -> Result<std::ffi::OsString> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths(folders.into_iter().chain(env::split_paths(&path)))?)
+}

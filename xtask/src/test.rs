@@ -1,6 +1,5 @@
 //! Runs the tests, on this machine or under emulation.
 
-use std::env;
 use std::fs;
 use std::path::{self, Path};
 use std::process::Command;
@@ -155,6 +154,9 @@ fn prepare(build: Build) -> Result<()> {
 fn cargo_test(build: Build) -> Result<Command> {
     let mut cargo = build.cargo("test")?;
     cargo.args(packages(build));
+    if Target::HOST.system == System::Linux {
+        cargo.env("PATH", shell::path_with([install::shader_tools()?])?);
+    }
     match build.target.system {
         _ if !build.target.is_foreign() => Ok(cargo),
         System::Windows => wine::session(&cargo),
@@ -178,8 +180,7 @@ fn emulated(architecture: Architecture, command: &Command) -> Result<Command> {
 
     // This machine's vkcube and vulkaninfo could not load the driver.
     let tools = install::unpacked(architecture, "vulkan-tools")?.join("usr/bin");
-    let path = env::var_os("PATH").unwrap_or_default();
-    wrapped.env("PATH", env::join_paths([tools].into_iter().chain(env::split_paths(&path)))?);
+    wrapped.env("PATH", shell::path_with([tools, install::shader_tools()?])?);
     Ok(wrapped)
 }
 

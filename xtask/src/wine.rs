@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::{install, shell};
 
-const PACKAGES: &[&str] =
-    &["dpkg-dev", "gcc-mingw-w64-x86-64", "glslang-tools", "python3", "spirv-tools", "wine", "wine64", "xauth", "xvfb"];
+const PACKAGES: &[&str] = &["dpkg-dev", "gcc-mingw-w64-x86-64", "python3", "wine", "wine64", "xauth", "xvfb"];
 const COMPILER: &str = "x86_64-w64-mingw32-gcc";
 /// This machine's programs that Windows programs find on their `PATH`.
 const RELAYED: [&str; 3] = ["glslangValidator", "spirv-as", "spirv-opt"];
@@ -73,14 +72,14 @@ fn source(name: &str) -> PathBuf {
 
 /// A folder with the loader, `vkcube.exe` and the relays.
 fn programs() -> Result<PathBuf> {
-    install::folder_with("windows-programs", &["vulkan-1.dll"], |folder, _| {
+    install::folder_with("windows-programs", &["vulkan-1.dll", "relays to the shader tools"], |folder, _| {
         fs::create_dir_all(folder)?;
         install::debian_source(folder, "trixie", "vulkan-loader")?;
         install::debian_source(folder, "bookworm", "vulkan-tools")?;
         let mut script = Command::new("sh");
         shell::run(script.arg(source("build-vulkan.sh")).args(["vulkan-loader", "vulkan-tools"]).current_dir(folder))?;
         RELAYED.iter().try_for_each(|name| {
-            let path = shell::find(name).with_context(|| format!("{name} is missing"))?;
+            let path = install::shader_tools()?.join(name);
             compile("relay.c", &["-municode", &format!("-DPROGRAM={path:?}")], &folder.join(format!("{name}.exe")))
         })
     })

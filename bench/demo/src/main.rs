@@ -1,8 +1,9 @@
-//! Renders a still life straight through an ICD's entry points, and saves it as a PNG file.
+//! Draws a still life and path-traces another, straight through an ICD's entry points, and saves them as PNG files.
 
 #![forbid(unsafe_code)]
 
 mod scene;
+mod traced;
 mod wgsl;
 
 use std::path::PathBuf;
@@ -23,8 +24,8 @@ const SHADOW_SIZE: u32 = 2048;
 
 fn main() -> Result<()> {
     let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let [library, output] = &paths[..] else { bail!("usage: demo ICD_LIBRARY OUTPUT.png") };
-    let gpu = Options::new(Driver::Library(library.clone())).open()?;
+    let [library, output, traced_output] = &paths[..] else { bail!("usage: demo ICD_LIBRARY DRAWN.png TRACED.png") };
+    let gpu = Options::new(Driver::Library(library.clone())).ray_queries().open()?;
     let target = gpu.image(ImageInfo::new(Format::R8G8B8A8_SRGB, WIDTH, HEIGHT))?;
     let mut frame = record_frame(&gpu, &target)?;
     let start = Instant::now();
@@ -32,6 +33,11 @@ fn main() -> Result<()> {
     let milliseconds = start.elapsed().as_millis();
     Picture { width: WIDTH, height: HEIGHT, pixels: target.read()? }.save(output)?;
     println!("{} drew {} ({WIDTH}x{HEIGHT}, {SAMPLES}x MSAA) in {milliseconds} ms", gpu.name(), output.display());
+
+    let start = Instant::now();
+    traced::render(&gpu)?.save(traced_output)?;
+    let (paths, seconds) = (traced::SAMPLES, start.elapsed().as_secs_f32());
+    println!("{} traced {} ({paths} paths a pixel) in {seconds:.1} s", gpu.name(), traced_output.display());
     Ok(())
 }
 

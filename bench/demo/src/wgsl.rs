@@ -19,16 +19,21 @@ impl Wgsl {
         Ok(Self { module, info })
     }
 
-    /// The vertex or fragment entry point `name`, as a module of its own.
+    /// The vertex, fragment or compute entry point `name`, as a module of its own.
     pub fn compile(&self, stage: Stage, name: &str) -> Result<Shader> {
         let mut module = self.module.clone();
         for entry_point in module.entry_points.iter_mut().filter(|entry_point| entry_point.name == name) {
             entry_point.name = "main".to_owned();
         }
-        let shader_stage = if stage == Stage::Vertex { naga::ShaderStage::Vertex } else { naga::ShaderStage::Fragment };
+        let shader_stage = match stage {
+            Stage::Vertex => naga::ShaderStage::Vertex,
+            Stage::Compute => naga::ShaderStage::Compute,
+            _ => naga::ShaderStage::Fragment,
+        };
         let entry_point = spv::PipelineOptions { shader_stage, entry_point: "main".to_owned() };
         // No flags: positions are already in Vulkan's clip space.
-        let options = spv::Options { flags: spv::WriterFlags::empty(), ..spv::Options::default() };
+        let options =
+            spv::Options { flags: spv::WriterFlags::empty(), lang_version: (1, 4), ..spv::Options::default() };
         Ok(Shader::new(stage, spv::write_vec(&module, &self.info, &options, Some(&entry_point))?))
     }
 }

@@ -46,7 +46,7 @@ pub struct Arguments {
     #[arg(long, value_delimiter = ',', value_name = "CASES")]
     only: Vec<Case>,
     /// The tables to make.
-    #[arg(long, value_delimiter = ',', default_value = "main,neighbours,robust,compiler")]
+    #[arg(long, value_delimiter = ',', default_value = "main,neighbours,robust,compiler,native")]
     sections: Vec<Section>,
     /// Makes every table.
     #[arg(long, conflicts_with_all = ["sections", "quick"])]
@@ -150,7 +150,24 @@ impl Comparison<'_> {
                 }
             }
         }
-        if round == 0 { self.check_pictures(trial, row, drivers) } else { Ok(()) }
+        match (round, trial.section) {
+            (0, Section::Native) => self.check_native_picture(trial, row),
+            (0, _) => self.check_pictures(trial, row, drivers),
+            _ => Ok(()),
+        }
+    }
+
+    /// Native code fails if its picture is unlike the first driver's.
+    fn check_native_picture(&self, trial: &Trial, row: &mut Row) -> Result<()> {
+        let plain = Trial { section: Section::Main, case: trial.case.workload.name.parse()?, warm_cache: false };
+        let [own, drivers] = [trial, &plain].map(|trial| self.picture_path(trial, 0));
+        if own.exists() && drivers.exists() {
+            let difference = Difference::between(&Picture::load(&own)?, &Picture::load(&drivers)?);
+            if !difference.is_small() {
+                row.cells[0] = Cell::Failed(format!("the picture differs from the driver's ({difference})"));
+            }
+        }
+        Ok(())
     }
 
     fn picture_path(&self, trial: &Trial, driver: usize) -> PathBuf {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use swrast_client::{Driver, Gpu, Options, vk};
-use swrast_workloads::{Case, Group, Timing, Unsupported};
+use swrast_workloads::{Case, Job, Timing, Unsupported};
 
 use crate::results::{Cell, Measurement};
 use crate::usage::{self, Who};
@@ -101,26 +101,34 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn open(arguments: &Arguments) -> Result<Gpu> {
     let options = Options::new(Driver::Manifest(arguments.manifest.clone()));
     let options = options.robust(arguments.case.variant.robust).validation(arguments.validate);
-    if arguments.case.workload.group != Group::Rays {
-        return options.open();
-    }
-    options.ray_queries().open().map_err(|error| match error.downcast_ref() {
-        Some(&vk::Result::ERROR_EXTENSION_NOT_PRESENT) => Unsupported("ray queries".into()).into(),
+    let need = arguments.case.workload.need;
+    need.enable(options).open().map_err(|error| match error.downcast_ref() {
+        Some(&vk::Result::ERROR_EXTENSION_NOT_PRESENT) => Unsupported(format!("{need:?}")).into(),
         _ => error,
     })
+}
+
+/// The job, and the name of what runs it.
+fn set_up(arguments: &Arguments) -> Result<(Box<dyn Job>, String)> {
+    let case = &arguments.case;
+    if case.variant.native {
+        let native = case.workload.native.ok_or_else(|| Unsupported("a native version".into()))?;
+        return Ok((native(&case.variant)?, "native code".into()));
+    }
+    let gpu = open(arguments)?;
+    Ok((case.set_up(&gpu)?, gpu.name()))
 }
 
 fn measure(arguments: &Arguments) -> Result<Measurement> {
     let case = &arguments.case;
     let mut start = (Instant::now(), 0.0);
-    let gpu = open(arguments)?;
-    let mut job = case.set_up(&gpu)?;
+    let (mut job, device) = set_up(arguments)?;
     let timing = case.workload.timing;
     if timing == Timing::Steady {
         job.step()?;
     }
 
-    let mut measurement = Measurement { device: gpu.name(), ..Measurement::default() };
+    let mut measurement = Measurement { device, operations: job.operations(), ..Measurement::default() };
     let began = Instant::now();
     while !arguments.paced || std::io::stdin().read_line(&mut String::new())? > 0 {
         if timing != Timing::Process {

@@ -18,7 +18,7 @@ pub struct Trial {
 impl Trial {
     /// Whether the peers run it too.
     pub fn has_peers(&self) -> bool {
-        self.section != Section::Robust
+        !matches!(self.section, Section::Robust | Section::Native)
             && !self.section.is_about_threads()
             && !matches!(self.case.workload.group, Group::Compiler | Group::Shape)
     }
@@ -43,13 +43,19 @@ pub fn trials(sections: &[Section], wanted: &[Case]) -> Result<Vec<Trial>> {
         let mut add = |section, modifier: &str, warm_cache| {
             let chosen = wanted.is_empty() || named.iter().any(|case| case.name == workload.name);
             let table = if Section::is_about_threads(section) { Section::Threads } else { section };
-            if chosen && sections.contains(&table) {
+            // Native code is compared with the plain run.
+            let is_baseline =
+                section == Section::Main && workload.native.is_some() && sections.contains(&Section::Native);
+            if chosen && (sections.contains(&table) || is_baseline) {
                 let case = format!("{}+{modifier}", workload.name).trim_end_matches('+').parse()?;
                 trials.push(Trial { section, case, warm_cache });
             }
             anyhow::Ok(())
         };
         add(if workload.group == Group::Compiler { Section::Compiler } else { Section::Main }, "", false)?;
+        if workload.native.is_some() {
+            add(Section::Native, "native", false)?;
+        }
         if matches!(workload.group, Group::Graphics | Group::Compute) {
             add(Section::Threads, "", false)?;
             add(Section::Copies, "", false)?;

@@ -16,6 +16,7 @@ pub fn markdown(results: &Results) -> String {
         means(results),
         memory(results),
         times(results, Section::Neighbours, "Neighbours"),
+        native(results),
         robustness(results),
         threads(results),
         times(results, Section::Growth, "Growth"),
@@ -90,7 +91,7 @@ fn shapes(results: &Results) -> Table {
 fn means(results: &Results) -> Table {
     let heading = ["Group", "Geometric mean", "Least", "Mean by CPU time", "Workloads"];
     let mut table = Table::new("Speed over that of the faster peer", heading);
-    for group in [Group::Graphics, Group::Compute, Group::Latency, Group::Rays] {
+    for group in [Group::Graphics, Group::Compute, Group::Latency, Group::Modern] {
         let in_group = |row: &&Row| row.parsed().is_some_and(|case| case.workload.group == group);
         let rows: Vec<_> = results.section(Section::Main).filter(in_group).collect();
         let ratios = |time| rows.iter().filter_map(move |row| row.ratio(time));
@@ -115,6 +116,24 @@ fn memory(results: &Results) -> Table {
         let relative = row.subject().zip(row.best_peer(peak)).map(|(own, leanest)| own.peak_mib / leanest);
         table
             .add(once(row.case.clone()).chain(row.cells.iter().map(|each| cell(each, peak))).chain([figure(relative)]));
+    }
+    table
+}
+
+fn native(results: &Results) -> Table {
+    let own = &results.drivers[0].name;
+    let heading = ["Case", own, "Native", "Times slower", "Millions a second", "Native millions"];
+    let (mut table, mut kernels) = (Table::new("Beside native code", heading), Vec::new());
+    for row in results.section(Section::Native) {
+        let (driver, slowdown) = (results.baseline(row), relative_time(results, row).map(f64::recip));
+        let rate = |run: Option<&Measurement>| Some(row.subject()?.operations? as f64 / run?.wall() / 1e3);
+        let times = [figure(driver.map(Measurement::wall)), cell(&row.cells[0], Measurement::wall)];
+        let name = row.case.trim_end_matches("+native").to_owned();
+        table.add(once(name).chain(times).chain([slowdown, rate(driver), rate(row.subject())].map(figure)));
+        kernels.extend(slowdown.filter(|_| row.parsed().is_some_and(|case| case.workload.group == Group::Compute)));
+    }
+    if let Some(mean) = geometric_mean(kernels.into_iter()) {
+        table.add(["Geometric mean of Compute", "", "", &figure(Some(mean)), "", ""].map(str::to_owned));
     }
     table
 }

@@ -16,6 +16,9 @@ pub struct Measurement {
     pub peak_mib: f64,
     /// A hash of the output.
     pub digest: String,
+    /// The rays or the arithmetic operations of a step, if the job counts them.
+    #[serde(default)]
+    pub operations: Option<u64>,
 }
 
 impl Measurement {
@@ -100,6 +103,8 @@ pub enum Section {
     Growth,
     /// A huge shader, and pipelines with a warm disk cache.
     Compiler,
+    /// Tuned native code in place of a driver.
+    Native,
 }
 
 impl Section {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
-use swrast_client::Gpu;
+use swrast_client::{Gpu, Options};
 
 use crate::shapes::{SHAPES, Shape};
 use crate::{Job, MODIFIERS, Variant, compute, graphics, latency, rays};
@@ -18,12 +18,40 @@ pub enum Group {
     Compute,
     /// Getting started, and waiting.
     Latency,
-    /// Building and tracing, on a device that was opened with ray queries.
-    Rays,
+    /// Rays, meshlets and cooperative matrices.
+    Modern,
     /// Compiling a huge shader. It counts towards no mean.
     Compiler,
     /// Compiling a shader that is huge in one way. Only its growth is reported.
     Shape,
+}
+
+/// What a workload needs beyond Vulkan 1.3.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// No extension.
+    Nothing,
+    /// Ray queries.
+    RayQueries,
+    /// Ray-tracing pipelines.
+    RayPipelines,
+    /// Task and mesh shaders.
+    Meshes,
+    /// Cooperative matrices.
+    Matrices,
+}
+
+impl Need {
+    /// Adds it to the options of a device.
+    pub fn enable(self, options: Options) -> Options {
+        match self {
+            Self::Nothing => options,
+            Self::RayQueries => options.ray_queries(),
+            Self::RayPipelines => options.ray_pipelines(),
+            Self::Meshes => options.mesh_shaders(),
+            Self::Matrices => options.cooperative_matrices(),
+        }
+    }
 }
 
 /// What is timed.
@@ -51,9 +79,14 @@ pub struct Workload {
     pub memory_bound: bool,
     /// The modifiers that make its neighbours, which should be as fast.
     pub neighbours: &'static [&'static str],
+    /// What its device has to be opened with.
+    pub need: Need,
+    /// Sets up tuned native code that gives the same results.
+    pub native: Option<NativeSetUp>,
     source: Source,
 }
 
+type NativeSetUp = fn(&Variant) -> Result<Box<dyn Job>>;
 type SetUp = fn(&Gpu, &Variant) -> Result<Box<dyn Job>>;
 
 enum Source {
@@ -64,7 +97,8 @@ enum Source {
 impl Workload {
     const fn new(group: Group, name: &'static str, description: &'static str, set_up: SetUp) -> Self {
         let source = Source::Function(set_up);
-        Self { name, description, group, timing: Timing::Steady, memory_bound: false, neighbours: &[], source }
+        let (timing, need) = (Timing::Steady, Need::Nothing);
+        Self { name, description, group, timing, memory_bound: false, neighbours: &[], need, native: None, source }
     }
 
     fn of_shape(shape: &'static Shape) -> Self {
@@ -75,6 +109,8 @@ impl Workload {
             timing: Timing::Cold,
             memory_bound: false,
             neighbours: &["uniform", "fragment", "opt"],
+            need: Need::Nothing,
+            native: None,
             source: Source::Shape(shape),
         }
     }
@@ -87,14 +123,22 @@ impl Workload {
         Self { timing, ..self }
     }
 
+    const fn modern(name: &'static str, description: &'static str, need: Need, set_up: SetUp) -> Self {
+        Self { need, ..Self::new(Group::Modern, name, description, set_up) }
+    }
+
+    const fn native(self, native: NativeSetUp) -> Self {
+        Self { native: Some(native), ..self }
+    }
+
     const fn memory_bound(self) -> Self {
         Self { memory_bound: true, ..self }
     }
 }
 
 /// Every workload but the shapes.
-pub static WORKLOADS: [Workload; 20] = {
-    use Group::{Compiler, Compute, Graphics, Latency, Rays};
+pub static WORKLOADS: [Workload; 23] = {
+    use Group::{Compiler, Compute, Graphics, Latency};
     [
         Workload::new(Graphics, "layers", "16 blended full-screen layers", graphics::layers::set_up)
             .neighbours(&["bgra8", "srgb", "rgba16f", "add", "screen"]),
@@ -132,9 +176,26 @@ pub static WORKLOADS: [Workload; 20] = {
         Workload::new(Latency, "triangle", "a whole process that draws a triangle", latency::triangle::set_up)
             .timing(Timing::Process),
         Workload::new(Latency, "submit", "1,000 submit-and-wait round trips", latency::submit::set_up),
-        Workload::new(Rays, "shadows", "rays from the eye and to the sun", rays::shadows),
-        Workload::new(Rays, "bounces", "the same, and four rays in random directions", rays::bounces),
-        Workload::new(Rays, "build", "building a structure of 200,000 triangles", rays::build),
+        Workload::modern("shadows", "rays from the eye and to the sun", Need::RayQueries, rays::queries::shadows)
+            .native(rays::native::shadows),
+        Workload::modern(
+            "bounces",
+            "the same, and four rays in random directions",
+            Need::RayQueries,
+            rays::queries::bounces,
+        )
+        .native(rays::native::bounces),
+        Workload::modern("build", "building a structure of 200,000 triangles", Need::RayQueries, rays::queries::build)
+            .native(rays::native::build),
+        Workload::modern("paths", "a path tracer with four materials", Need::RayPipelines, rays::paths::set_up),
+        Workload::modern(
+            "meshlets",
+            "2 million triangles in culled meshlets",
+            Need::Meshes,
+            graphics::meshlets::set_up,
+        ),
+        Workload::modern("tensor", "a 1024x1024 product of half floats", Need::Matrices, compute::tensor::set_up)
+            .native(compute::tensor::native),
         Workload::new(Compiler, "shader", "compiling 20,000 operations and 1,000 branches", latency::shader::set_up)
             .timing(Timing::Cold),
     ]
@@ -155,7 +216,7 @@ pub struct Case {
 }
 
 impl Case {
-    /// Sets the case up on a device that was opened with the variant's robustness.
+    /// Sets the case up on a device that was opened with the variant's robustness and the workload's need.
     pub fn set_up(&self, gpu: &Gpu) -> Result<Box<dyn Job>> {
         match self.workload.source {
             Source::Function(set_up) => set_up(gpu, &self.variant),

@@ -3,12 +3,11 @@
 //! A [`Case`] is a workload with modifiers, named like `game+srgb+robust`. The tests run the same cases with the
 //! modifier `small`.
 
-#![forbid(unsafe_code)]
-
 mod catalog;
 mod compute;
 mod graphics;
 mod latency;
+mod libraries;
 mod rays;
 pub mod scenery;
 mod shapes;
@@ -17,7 +16,7 @@ mod variant;
 use anyhow::Result;
 use swrast_client::Picture;
 
-pub use catalog::{Case, Group, SHAPE_WORKLOADS, Timing, WORKLOADS, Workload};
+pub use catalog::{Case, Group, Need, SHAPE_WORKLOADS, Timing, WORKLOADS, Workload};
 pub use variant::{MODIFIERS, Unsupported, Variant};
 
 /// A workload that has been set up on a device.
@@ -27,6 +26,11 @@ pub trait Job {
 
     /// Reads back what the last step made. Fails if that differs from values that the host can work out.
     fn output(&mut self) -> Result<Output>;
+
+    /// The rays or the arithmetic operations of a step, if the job counts them.
+    fn operations(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// What a job made.

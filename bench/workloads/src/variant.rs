@@ -4,13 +4,15 @@ use std::fmt::{self, Write};
 
 use anyhow::Result;
 use swrast_client::vk::{self, BlendFactor, Format, SamplerAddressMode};
-use swrast_client::{Gpu, Image, ImageInfo, Shader, Stage, glsl};
+use swrast_client::{Gpu, Image, ImageInfo, Shader, Stage, glsl_for};
 
 /// The settings of a workload. Each workload looks at those that apply to it.
 #[derive(Clone, Copy, Debug)]
 pub struct Variant {
     /// Whether the device has `robustBufferAccess` on.
     pub robust: bool,
+    /// Whether native code does the work, and no driver.
+    pub native: bool,
     pub(crate) small: bool,
     pub(crate) scale: f64,
     pub(crate) optimized: bool,
@@ -28,6 +30,7 @@ impl Default for Variant {
     fn default() -> Self {
         Self {
             robust: false,
+            native: false,
             small: false,
             scale: 1.0,
             optimized: false,
@@ -49,6 +52,7 @@ type Modifier = (&'static str, &'static str, fn(&mut Variant));
 /// Every modifier.
 pub const MODIFIERS: &[Modifier] = &[
     ("robust", "robustBufferAccess on", |v| v.robust = true),
+    ("native", "tuned native code in place of the driver", |v| v.native = true),
     ("opt", "shaders through spirv-opt -O", |v| v.optimized = true),
     ("uniform", "all invocations of a shape take the same path", |v| v.uniform = true),
     ("fragment", "a shape as a fragment shader", |v| v.fragment = true),
@@ -64,7 +68,7 @@ pub const MODIFIERS: &[Modifier] = &[
     ("screen", "screen blending", |v| v.blend_factors = (BlendFactor::SRC_ALPHA, BlendFactor::ONE_MINUS_SRC_COLOR)),
     ("wg64", "64 invocations in a workgroup", |v| v.workgroup_size = 64),
     ("wg1024", "1024 invocations in a workgroup", |v| v.workgroup_size = 1024),
-    ("x10", "ten times the triangles, draws or operations", |v| v.scale *= 10.0),
+    ("x10", "ten times the triangles, draws, samples or operations", |v| v.scale *= 10.0),
     ("tenth", "a tenth of the triangles, draws or operations", |v| v.scale *= 0.1),
     ("third", "a third of the triangles, draws or operations", |v| v.scale /= 3.0),
     ("small", "a small version, for tests", |v| v.small = true),
@@ -118,12 +122,23 @@ impl Variant {
 
     /// Compiles GLSL that starts with a `#version` line, with some macros defined.
     pub(crate) fn shader(&self, stage: Stage, source: &str, macros: &[(&str, &dyn fmt::Display)]) -> Result<Shader> {
+        self.shader_for("vulkan1.1", stage, source, macros)
+    }
+
+    /// The same for a later version of Vulkan.
+    pub(crate) fn shader_for(
+        &self,
+        target: &str,
+        stage: Stage,
+        source: &str,
+        macros: &[(&str, &dyn fmt::Display)],
+    ) -> Result<Shader> {
         let (version, body) = source.split_once('\n').unwrap_or((source, ""));
         let mut text = format!("{version}\n");
         for (name, value) in macros {
             writeln!(text, "#define {name} {value}")?;
         }
-        let shader = glsl(stage, &(text + body))?;
+        let shader = glsl_for(target, stage, &(text + body))?;
         if self.optimized { shader.optimized() } else { Ok(shader) }
     }
 

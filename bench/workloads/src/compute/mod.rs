@@ -5,6 +5,7 @@ pub(crate) mod matmul;
 pub(crate) mod nbody;
 pub(crate) mod reduce;
 pub(crate) mod saxpy;
+pub(crate) mod tensor;
 
 use anyhow::{Result, ensure};
 use swrast_client::Commands;
@@ -28,6 +29,38 @@ impl<Check: Fn() -> Result<Output>> Job for Kernel<Check> {
 
     fn output(&mut self) -> Result<Output> {
         (self.check)()
+    }
+}
+
+/// A kernel in native code, which `step` runs on `state`.
+struct Native<State, Step, Check> {
+    state: State,
+    step: Step,
+    check: Check,
+    operations: Option<u64>,
+}
+
+fn native<State: 'static>(
+    state: State,
+    operations: Option<u64>,
+    step: impl Fn(&mut State) + 'static,
+    check: impl Fn(&State) -> Result<Output> + 'static,
+) -> Result<Box<dyn Job>> {
+    Ok(Box::new(Native { state, step, check, operations }))
+}
+
+impl<State, Step: Fn(&mut State), Check: Fn(&State) -> Result<Output>> Job for Native<State, Step, Check> {
+    fn step(&mut self) -> Result<()> {
+        (self.step)(&mut self.state);
+        Ok(())
+    }
+
+    fn output(&mut self) -> Result<Output> {
+        (self.check)(&self.state)
+    }
+
+    fn operations(&self) -> Option<u64> {
+        self.operations
     }
 }
 

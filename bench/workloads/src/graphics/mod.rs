@@ -3,6 +3,7 @@
 pub(crate) mod game;
 pub(crate) mod layers;
 pub(crate) mod mesh;
+pub(crate) mod meshlets;
 pub(crate) mod msaa;
 mod props;
 pub(crate) mod raymarch;

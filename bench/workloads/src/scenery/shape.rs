@@ -108,6 +108,16 @@ impl Shape {
         })
     }
 
+    /// The position and the normal of each vertex, each padded to four floats.
+    pub fn points(&self) -> Vec<[[f32; 4]; 2]> {
+        self.vertices.iter().map(|vertex| [vertex.position, vertex.normal].map(|[x, y, z]| [x, y, z, 0.0])).collect()
+    }
+
+    /// Three for each triangle.
+    pub fn indices(&self) -> &[u32] {
+        &self.indices
+    }
+
     /// Copies the mesh to a device, for the build of an acceleration structure.
     pub fn geometry(&self, gpu: &Gpu) -> Result<Geometry> {
         let (vertices, indices) = (gpu.build_input(&self.vertices)?, gpu.build_input(&self.indices)?);

@@ -123,13 +123,13 @@ fn transpose() -> Result<()> {
             coopMatStore(loaded, tile, 0, 16, COLUMNS);
             barrier();
             coopMatLoad(back, tile, 0, 16, COLUMNS);
-            coopMatStore(matrix(float, 16, 8, Accumulator)(matrix(int, 16, 8, Accumulator)(back)), data, 0, 16, COLUMNS);
+            coopMatStore(matrix(float, 16, 8, Accumulator)(matrix(int, 16, 8, Accumulator)(back)), data, 128, 16, COLUMNS);
         }";
     let gpu = open()?;
     for size in [8, 32] {
-        let data = gpu.buffer(&(0..128).map(|index| index as f32).collect::<Vec<_>>())?;
+        let data = gpu.buffer(&(0..256).map(|index| index as f32).collect::<Vec<_>>())?;
         run(&gpu, size, source, &[data.storage()])?;
-        assert_each(&data.read::<f32>(), |index| -((index % 16 * 8 + index / 16) as f32 * 2.0 + 1.0));
+        assert_each(&data.read::<f32>()[128..], |index| -((index % 16 * 8 + index / 16) as f32 * 2.0 + 1.0));
     }
     Ok(())
 }

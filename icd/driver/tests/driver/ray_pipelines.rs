@@ -37,7 +37,11 @@ struct Rig {
 impl Rig {
     /// Three layers of translucent triangles. In layer `n`, that over column `x` lies at a depth of `1 + x + 200 * n`.
     fn with_triangles() -> Result<Self> {
-        let gpu = options().ray_pipelines().open()?;
+        Self::with_triangles_under(options())
+    }
+
+    fn with_triangles_under(options: Options) -> Result<Self> {
+        let gpu = options.ray_pipelines().open()?;
         let step = |x: f32| [[x, 0.0, 1.0 + x], [x + 1.0, 0.0, 1.0 + x], [x, 1.0, 1.0 + x]];
         let vertices = gpu.build_input(&(0..COVERED).map(|x| step(x as f32)).collect::<Vec<_>>())?;
         let layer =
@@ -198,7 +202,7 @@ fn callable_shaders_are_called_in_loops_and_by_each_other() -> Result<()> {
 fn wild_records_handles_and_payloads_reach_nothing() -> Result<()> {
     // The hit shader's payload is larger than the caller's, and it takes wild indices into that and into its record.
     let declarations = "layout(location = 0) rayPayloadInEXT vec4 payload[3];
-        layout(shaderRecordEXT) buffer Record { float data[]; };";
+        layout(shaderRecordEXT) buffer Record { float data[8]; };";
     let body = "payload[1] = vec4(7); payload[X + 1000].w = 0; payload[0] = vec4(5 + data[X + 100000], 0, 0, 0);";
     let (hit, rig) = (shader(Stage::ClosestHit, declarations, body)?, Rig::with_triangles()?);
     let rays = rig.pipeline(&[&[&generation("0", "X % 16")?], &[&hit], &[&hit]], 1)?;
@@ -226,7 +230,9 @@ fn last_words(variables: &[(&str, &str)], shaders: impl FnOnce() -> Result<[Shad
     let mut process = own_process(|| {
         abort_after(120);
         let [generation, other] = shaders()?;
-        let error = Rig::with_triangles()?.run(&[&[&generation], &[&other]], 3).unwrap_err();
+        // The layer takes the commands of a lost device to be still pending.
+        let rig = Rig::with_triangles_under(options().validation(false))?;
+        let error = rig.run(&[&[&generation], &[&other]], 3).unwrap_err();
         assert_eq!(error.downcast_ref(), Some(&vk::Result::ERROR_DEVICE_LOST));
         Ok(())
     });

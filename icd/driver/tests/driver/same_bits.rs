@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::OnceLock;
 
-use swrast_workloads::{Case, WORKLOADS};
+use swrast_workloads::{Case, Need, WORKLOADS};
 
 use crate::harness::*;
 
@@ -19,11 +19,15 @@ fn workloads_and_neighbours() -> Vec<String> {
 }
 
 /// A line for each case with a hash of its output. The workloads check what the host can work out.
-fn digests(options: Options, names: Vec<String>) -> Result<String> {
-    let gpu = options.ray_queries().open()?;
-    let mut lines = String::new();
+fn digests(validation: bool, names: Vec<String>) -> Result<String> {
+    let open =
+        |need: Need| need.enable(options().validation(validation && validates() && need != Need::Matrices)).open();
+    // Debian's validation layer is older than cooperative matrices.
+    let (plain, mut lines) = (open(Need::Nothing)?, String::new());
     for name in names {
-        let mut job = format!("{name}+small").parse::<Case>()?.set_up(&gpu)?;
+        let case: Case = format!("{name}+small").parse()?;
+        let gpu = if case.workload.need == Need::Nothing { plain.clone() } else { open(case.workload.need)? };
+        let mut job = case.set_up(&gpu)?;
         job.step()?;
         let mut hasher = DefaultHasher::new();
         hasher.write(&job.output().map_err(|error| error.context(name.clone()))?.bytes);
@@ -33,13 +37,13 @@ fn digests(options: Options, names: Vec<String>) -> Result<String> {
 }
 
 fn print_digests(names: Vec<String>) -> Result<()> {
-    digests(options().validation(false), names).map(|lines| print!("{lines}"))
+    digests(false, names).map(|lines| print!("{lines}"))
 }
 
 /// Compares what `run` gives with a run in this process, with the default settings and under validation.
 fn assert_usual(run: impl FnOnce() -> Result<String>) -> Result<()> {
     static USUAL: OnceLock<String> = OnceLock::new();
-    let usual = USUAL.get_or_init(|| digests(options(), workloads_and_neighbours()).unwrap());
+    let usual = USUAL.get_or_init(|| digests(true, workloads_and_neighbours()).unwrap());
     let lines = run()?;
     let differing: Vec<_> = lines.lines().filter(|&line| !usual.lines().any(|usual| usual == line)).collect();
     assert!(lines.lines().count() >= WORKLOADS.len(), "outputs are missing:\n{lines}");
@@ -112,6 +116,6 @@ fn code_that_reports_accesses_out_of_bounds_gives_the_same_bits() -> Result<()> 
 #[test]
 #[ignore = "`cargo xtask digests` runs it, so that the files of several targets can be compared"]
 fn write_digests() -> Result<()> {
-    let scenes = digests(options().validation(false), workloads_and_neighbours())?;
+    let scenes = digests(false, workloads_and_neighbours())?;
     Ok(std::fs::write(std::env::var("DIGESTS")?, scenes + &crate::generated::digests()?)?)
 }

@@ -59,7 +59,7 @@ fn the_setting_changes_the_default_and_what_the_device_reports() -> Result<()> {
 #[test]
 fn operations_in_a_branch_take_in_just_the_invocations_that_are_in_it() -> Result<()> {
     // Whole runs of eight stay out, and single invocations too.
-    let (gpu, takes_part) = (gpu()?, |i: &u32| i / 8 % 3 != 0 && i % 5 != 1);
+    let (gpu, takes_part) = (gpu()?, |i: &u32| !(i / 8).is_multiple_of(3) && i % 5 != 1);
     let body = "if (i / 8 % 3 != 0 && i % 5 != 1) {
         uvec4 ballot = subgroupBallot(i % 2 == 0);
         results[i] = uvec4(subgroupExclusiveAdd(i), subgroupMax(i) << 8 | subgroupBroadcastFirst(i), ballot.xy);

@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use rspirv::spirv::StorageClass;
 use swrast_ir::{Type, Value};
-use swrast_state::ray_pipeline::{ATTRIBUTE_SIZE, Batch, Invocation};
+use swrast_state::ray_pipeline::{ATTRIBUTE_SIZE, Batch, Invocation, MAX_BATCH};
 use swrast_state::shader::Stage;
 
 use super::{Origin, Pointer};
@@ -64,7 +64,8 @@ impl Translator<'_> {
         }
         let stride = self.analysis.reflection.payload_size.unwrap_or(0);
         let base = b.field(Type::I64, invocation.batch, offset_of!(Batch, outgoing));
-        let room = self.in_transit(variable.object.ty, base, b.imul(invocation.position, stride), b.u32(u32::MAX));
+        let size = b.u32(stride.saturating_mul(MAX_BATCH));
+        let room = self.in_transit(variable.object.ty, base, b.imul(invocation.position, stride), size);
         self.copy(&room, Some(&variable))?;
         call(self)?;
         self.copy(&variable, Some(&room))

@@ -1,7 +1,7 @@
-//! The workloads of ray queries. All use one scene: nine instances of a knot of 200,000 triangles, on a floor.
+//! The workloads of ray queries.
 
 use anyhow::Result;
-use swrast_client::{Buffer, Commands, Gpu, Picture, Stage, Structure, glsl_for};
+use swrast_client::{Buffer, Commands, Gpu, Instance, Picture, Stage, Structure, glsl_for};
 
 use crate::scenery::shape::Shape;
 use crate::{Job, Output, Variant};
@@ -18,19 +18,17 @@ struct Scene {
 
 impl Scene {
     fn new(gpu: &Gpu, variant: &Variant, bounces: u32) -> Result<Self> {
-        let knot = Shape::knot([variant.amount(1000, 100), variant.size(100, 12)], 0.02);
+        let knot = super::knot(variant);
         let (knot, floor) =
             (gpu.structure(&[knot.geometry(gpu)?])?, gpu.structure(&[Shape::ground(1, 1.0).geometry(gpu)?])?);
-        let mut ground = floor.instance([0.0, -1.2, 0.0]);
-        (ground.transform[0][0], ground.transform[2][2]) = (20.0, 20.0);
-        let place =
-            |index: u8| knot.instance([f32::from(index % 3) * 2.2 - 2.2, 0.0, f32::from(index / 3) * -1.5 + 1.0]);
-        let top = gpu.top_level(&(0..9).map(place).chain([ground]).collect::<Vec<_>>())?;
+        let place = |bottom: &Structure, transform| Instance { transform, ..bottom.instance([0.0; 3]) };
+        let knots = super::knot_places().map(|transform| place(&knot, transform));
+        let top = gpu.top_level(&[&knots[..], &[place(&floor, super::FLOOR)]].concat())?;
 
-        let size = [variant.size(1280, 68), variant.size(720, 38)];
+        let size = super::picture_size(variant);
         let pixels = gpu.zeroed_buffer(4 * (size[0] * size[1]) as usize)?;
         let set = gpu.descriptors(&[top.descriptor(), pixels.storage()])?;
-        let source = include_str!("../shaders/rays.comp").replace("BOUNCES", &bounces.to_string());
+        let source = include_str!("../../shaders/rays.comp").replace("BOUNCES", &bounces.to_string());
         let pipeline = gpu.compute(&glsl_for("vulkan1.2", Stage::Compute, &source)?, &[&set])?;
         let workgroups = [size[0].div_ceil(8), size[1].div_ceil(8), 1];
         let render = gpu.record(|cmd| cmd.bind(&pipeline).sets(&[&set]).push(&size).dispatch(workgroups))?;
