@@ -30,7 +30,7 @@ pub(super) const MAX_DYNAMIC_BUFFERS: u32 = 1024;
 pub(super) const BUFFER_OFFSET_ALIGNMENT: u64 = 16;
 
 /// The sample counts of attachments and images of every kind.
-pub(super) const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 4 | 8);
+pub(super) const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 2 | 4 | 8);
 
 pub(super) fn limits() -> vk::PhysicalDeviceLimits {
     let components = vertex::MAX_LOCATIONS * 4;

@@ -8,6 +8,7 @@ mod harness;
 
 mod atomics;
 mod bad_input;
+mod barycentrics;
 mod blending;
 mod block_views;
 mod bounds;
@@ -15,6 +16,7 @@ mod clipping;
 mod commands;
 mod compressed;
 mod compute;
+mod conservative;
 mod depth_stencil;
 mod descriptors;
 mod device;
@@ -52,6 +54,7 @@ mod sampling;
 #[cfg(target_os = "linux")]
 mod sanitizers;
 mod scene;
+mod shading_rate;
 mod shapes;
 mod stages;
 mod stale;

@@ -1,4 +1,4 @@
-//! Coverage, shading and resolving at four samples.
+//! Coverage, shading and resolving at four samples, and at two.
 
 use crate::harness::*;
 
@@ -31,6 +31,26 @@ fn coverage_is_taken_at_the_standard_positions() -> Result<()> {
         let (canvas, _) = multisampled(|_, pass| Ok(if dynamic { pass.dynamic() } else { pass }))?;
         assert_pixels(&canvas.draw(canvas.plain()?, &wedge())?, 1e-6, |x, y| mean_over_samples(x, y, in_wedge));
     }
+    Ok(())
+}
+
+#[test]
+fn two_samples_are_covered_shaded_and_resolved_at_their_positions() -> Result<()> {
+    let Canvas { gpu, color, .. } = Canvas::new()?;
+    let samples = gpu.image(color.info().samples(2))?;
+    let depth = gpu.image(ImageInfo::new(Format::D32_SFLOAT, SIZE, SIZE).samples(2))?;
+    let pass = PassInfo::new().color(&samples, Load::color([0.0; 4])).resolve(&color);
+    let pass = gpu.pass(pass.depth(&depth, Load::depth_stencil(1.0, 0)))?;
+    let canvas = Canvas { gpu, color, pass };
+    let pipeline = canvas.shaded("void main() { color = vec4(1, gl_SampleID, gl_SamplePosition); }")?;
+    let expected = |x: u32, y: u32| {
+        let [first, second] = [0.75, 0.25].map(|at| in_wedge(x as f32 + at, y as f32 + at) / 2.0);
+        [first + second, second, 0.75 * first + 0.25 * second, 0.75 * first + 0.25 * second]
+    };
+    assert_pixels(&canvas.draw(pipeline.depth(vk::CompareOp::LESS), &wedge())?, 0.0, expected);
+    let later = canvas.gpu.image(*canvas.color.info())?;
+    canvas.gpu.run(|cmd| cmd.resolve(&samples, &later))?;
+    assert_pixels(&later.read()?, 0.0, expected);
     Ok(())
 }
 
