@@ -70,11 +70,13 @@ impl Format {
             return match self {
                 Self::R64_UINT | Self::R64_SINT => sampled | storage | C::ATOMIC | C::UNIFORM_TEXEL_BUFFER,
                 Self::R64G64_UINT | Self::R64G64_SINT => sampled | storage | C::UNIFORM_TEXEL_BUFFER,
+                _ if self.block_size() > 16 => C::TRANSFER,
                 _ => C::empty(),
             };
         }
         if matches!(self.numeric(), Numeric::Uscaled | Numeric::Sscaled) {
-            return C::VERTEX_BUFFER;
+            let image = if matches!(self.block_size(), 3 | 6) { C::empty() } else { sampled | blit };
+            return image | C::UNIFORM_TEXEL_BUFFER | C::VERTEX_BUFFER;
         }
         if self == Self::E5B9G9R9_UFLOAT_PACK32 {
             return sampled | C::BLIT_SRC | C::UNIFORM_TEXEL_BUFFER;
@@ -88,9 +90,7 @@ impl Format {
         uses |= sampled | blit | C::COLOR_ATTACHMENT;
         let narrow = self.channels().iter().flatten().all(|channel| channel.bits < 8);
         uses.set(C::BLEND, !self.is_integer());
-        // A signed alpha of two bits holds -2 to 1, and what a shader's store of anything else does is undefined.
-        let two_bit_sint = matches!(self, Self::A2R10G10B10_SINT_PACK32 | Self::A2B10G10R10_SINT_PACK32);
-        uses.set(storage, !narrow && !two_bit_sint && self.block_size().is_power_of_two());
+        uses.set(storage, !narrow && self.block_size().is_power_of_two());
         uses.set(C::ATOMIC, matches!(self, Self::R32_UINT | Self::R32_SINT | Self::R32_SFLOAT));
         uses
     }

@@ -48,12 +48,11 @@ mod tests {
     }
 
     #[test]
-    fn scaled_formats_are_only_attributes_and_a_two_bit_signed_integer_is_never_stored() {
-        assert_eq!(Format::R8G8B8A8_USCALED.capabilities(), Capabilities::VERTEX_BUFFER);
-        assert_eq!(Format::R16_SSCALED.capabilities(), Capabilities::VERTEX_BUFFER);
-        let is_storage = |format: Format| format.capabilities().contains(Capabilities::STORAGE);
-        assert!(is_storage(Format::A2B10G10R10_UINT_PACK32));
-        assert!(!is_storage(Format::A2B10G10R10_SINT_PACK32) && !is_storage(Format::A2R10G10B10_SINT_PACK32));
+    fn scaled_formats_are_read_like_floats_and_a_two_bit_signed_integer_is_stored() {
+        let read = Capabilities::SAMPLED | Capabilities::FILTER_LINEAR | Capabilities::UNIFORM_TEXEL_BUFFER;
+        assert!(Format::R8G8B8A8_USCALED.capabilities().contains(read | Capabilities::VERTEX_BUFFER));
+        assert!(!Format::R16G16B16_SSCALED.capabilities().contains(Capabilities::SAMPLED));
+        assert!(Format::A2B10G10R10_SINT_PACK32.capabilities().contains(Capabilities::STORAGE));
     }
 
     #[test]

@@ -14,11 +14,13 @@ use swrast_format::Format;
 use swrast_state::sparse::{BLOCK_BITS, BLOCK_SIZE};
 
 /// The logarithms of the standard shape of a sparse block, in texel blocks ("Standard Sparse Image Block Shapes").
+/// The tables end at 16 bytes, and the shapes for 32 continue them.
 fn shape_bits(format: Format, samples: u32, is_volume: bool) -> Option<[u32; 3]> {
-    let size = Some(format.block_size()).filter(|size| size.is_power_of_two() && *size <= 16)?.ilog2();
+    let size = Some(format.block_size()).filter(|size| size.is_power_of_two() && *size <= 32)?.ilog2();
     let samples = Some(samples).filter(|count| count.is_power_of_two() && *count <= 16)?.ilog2();
     if is_volume {
-        return (samples == 0).then_some([[6, 5, 5], [5, 5, 5], [5, 5, 4], [5, 4, 4], [4, 4, 4]][size as usize]);
+        return (samples == 0)
+            .then_some([[6, 5, 5], [5, 5, 5], [5, 5, 4], [5, 4, 4], [4, 4, 4], [4, 4, 3]][size as usize]);
     }
     // Twice the bytes halve the height first, and twice the samples the width.
     Some([8 - size / 2 - samples.div_ceil(2), 8 - size.div_ceil(2) - samples / 2, 0])
@@ -45,7 +47,8 @@ struct Level {
 pub struct Tiling {
     /// The size of a sparse block in texels.
     pub granularity: [u32; 3],
-    /// The first level that is narrower, shorter or shallower than that. If there is none, the number of levels.
+    /// The first level that is narrower, shorter or shallower than that. If there is none, or the image has no mip
+    /// chain, the number of levels.
     pub first_tail_level: u32,
     /// The bytes of the resource that hold the first layer's mip tail.
     pub tail: Range<u64>,
@@ -79,14 +82,15 @@ impl Tiling {
             (shape_bits(format, samples, is_volume)?, sparse_granularity(format, samples, is_volume)?);
         let (size_bits, sample_bits) = (format.block_size().ilog2(), samples.ilog2());
         let fills_a_block = |extent: &&[u32; 3]| (0..3).all(|axis| extent[axis] >= granularity[axis]);
-        let first_tail_level = extents.iter().take_while(fills_a_block).count();
+        let first_tail_level = if extents.len() == 1 { 1 } else { extents.iter().take_while(fills_a_block).count() };
 
         // Tiles never grow from one level to the next, so each is aligned to its own size.
         let (mut levels, mut end) = (Vec::new(), offset);
         for &[width, height, depth] in extents {
             let [block_width, block_height] = format.block_extent();
             let blocks = [width.div_ceil(block_width), height.div_ceil(block_height), depth];
-            let bits: [u32; 3] = from_fn(|axis| blocks[axis].next_power_of_two().ilog2().min(shape[axis]));
+            let covering = from_fn(|axis| blocks[axis].next_power_of_two().ilog2().min(shape[axis]));
+            let bits = if levels.len() < first_tail_level { shape } else { covering };
             let counts = from_fn(|axis| blocks[axis].div_ceil(1 << bits[axis]));
             levels.push(Level { offset: end, bits, counts });
             end +=

@@ -35,7 +35,9 @@ dispatch! {
 /// # Safety
 /// See the [crate's contract](crate#safety).
 pub unsafe fn clear(target: &Surface, value: Texel) {
-    let words = pack(target.format, value);
+    // A clear value has only the first two of three or four 64-bit channels, and those bit for bit.
+    let is_wide = target.format.block_size() as usize > size_of::<Texel>();
+    let words = [if is_wide { value } else { pack(target.format, value) }, [0; 4]];
     let pattern = Pattern::new(&bytemuck::bytes_of(&words)[..target.format.block_size() as usize]);
     let fill = |target: &Surface, _| {
         for_each_band(target, 1, &|slice, rows| {

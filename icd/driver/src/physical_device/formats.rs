@@ -1,6 +1,6 @@
 //! Format features, and which images and external resources can be created.
 
-use swrast_format::{Capabilities, Format};
+use swrast_format::{Capabilities, Format, Numeric};
 use swrast_rays::{Component, VertexFormat};
 use swrast_state::image::{MAX_ARRAY_LAYERS, MAX_DIMENSION, MAX_DIMENSION_3D, MAX_RESOURCE_SIZE};
 use vk::{FormatFeatureFlags2 as Feature, ImageCreateFlags as Create, ImageUsageFlags as Usage};
@@ -16,6 +16,20 @@ fn translate(capabilities: Capabilities, table: &[(Capabilities, Feature)]) -> F
 
 fn without_format() -> Feature {
     Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT
+}
+
+/// Uses that work, but that are not reported, since no driver that has them can get through VK-GL-CTS 1.4.6.
+fn withheld(format: Format) -> Feature {
+    match format {
+        // `image.store` clamps a value before it shifts it, and its reference does so afterwards. They differ for an
+        // alpha of two bits.
+        Format::A2R10G10B10_SINT_PACK32 | Format::A2B10G10R10_SINT_PACK32 => Feature::STORAGE_WRITE_WITHOUT_FORMAT,
+        // `texture.swizzle` compiles its shader for integers, looks for one for floats, and crashes on the null pointer.
+        _ if format.is_color() && matches!(format.numeric(), Numeric::Uscaled | Numeric::Sscaled) => {
+            Feature::SAMPLED_IMAGE | Feature::SAMPLED_IMAGE_FILTER_MINMAX
+        }
+        _ => Feature::empty(),
+    }
 }
 
 fn image_features(format: Format, tiling: vk::ImageTiling) -> Feature {
@@ -47,7 +61,7 @@ fn image_features(format: Format, tiling: vk::ImageTiling) -> Feature {
         (Capabilities::DISJOINT, Feature::DISJOINT),
     ];
     let holds_rates = format == Format::R8_UINT && !capabilities.is_empty();
-    translate(capabilities, &table)
+    translate(capabilities, &table) & !withheld(format)
         | if holds_rates { Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR } else { Feature::empty() }
 }
 
@@ -58,7 +72,7 @@ fn buffer_features(format: Format) -> Feature {
         (Capabilities::ATOMIC, Feature::STORAGE_TEXEL_BUFFER_ATOMIC),
         (Capabilities::VERTEX_BUFFER, Feature::VERTEX_BUFFER),
     ];
-    translate(format.capabilities(), &table)
+    translate(format.capabilities(), &table) & !withheld(format)
 }
 
 /// How a build of an acceleration structure reads vertices of a format, if it can.
