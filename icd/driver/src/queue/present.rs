@@ -33,11 +33,13 @@ pub(crate) unsafe fn vk_queue_present_khr(queue: &Queue, info: &vk::PresentInfoK
         let fences =
             find::<vk::SwapchainPresentFenceInfoEXT>(info.p_next).map_or(&[][..], |f| slice(f.p_fences, count));
         let fences = fences.iter().filter_map(|&fence| Fence::optional(fence)).map(Fence::point);
+        let ids = find::<vk::PresentIdKHR>(info.p_next).map_or(&[][..], |ids| slice(ids.p_present_ids, count));
+        let ids = slice(info.p_swapchains, count).iter().zip(ids).map(|(&it, &id)| Swapchain::get(it).presented(id));
         let presentations = presentations(info);
         let queued = presentations.clone();
         let show = Box::new(move || queued.into_iter().for_each(|presentation| presentation.show()));
         let waits = slice(info.p_wait_semaphores, info.wait_semaphore_count);
-        queue.present(waits, show, fences.chain([shown.clone()]).collect())?;
+        queue.present(waits, show, fences.chain(ids).chain([shown.clone()]).collect())?;
         (presentations, slice_mut(info.p_results, count))
     };
 

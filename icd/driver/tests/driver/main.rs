@@ -6,6 +6,7 @@
 
 mod harness;
 
+mod addresses;
 mod atomics;
 mod bad_input;
 mod barycentrics;
@@ -44,10 +45,12 @@ mod presentation;
 mod primitives;
 mod queries;
 mod queues;
+mod rare_formats;
 mod rasterization;
 mod ray_pipelines;
 mod rays;
 mod recording;
+mod replay;
 mod reproducible;
 mod same_bits;
 mod sampling;
@@ -56,6 +59,8 @@ mod sanitizers;
 mod scene;
 mod shading_rate;
 mod shapes;
+#[cfg(target_os = "linux")]
+mod sparse;
 mod stages;
 mod stale;
 mod storage_images;

@@ -16,6 +16,7 @@ use swrast_wsi::{Alpha, ChannelOrder, Extent, Frame, Pacing, Presenter};
 
 use crate::abi::*;
 use crate::device::Device;
+use crate::host::payload::Payload;
 use crate::host::{Point, monitor};
 use crate::object::image::Image;
 use crate::object::pattern::{self, Discard};
@@ -34,6 +35,8 @@ struct Images {
     /// Gone once the swapchain is destroyed, after which the application may close its connection.
     presenter: Mutex<Option<Presenter>>,
     pacing: Mutex<Pacing>,
+    /// The greatest present id whose frame the window system has.
+    presented: Arc<Payload>,
     extent: Extent,
     order: ChannelOrder,
     alpha: Alpha,
@@ -112,6 +115,7 @@ impl Images {
             surface: surface.0.clone(),
             presenter: Mutex::new(Some(surface.0.presenter(extent)?)),
             pacing: Mutex::new(pacing(info.present_mode)),
+            presented: Payload::private(0),
             extent,
             order,
             alpha: if opaque { Alpha::Opaque } else { Alpha::PreMultiplied },
@@ -160,6 +164,11 @@ impl Swapchain {
         alias.lifeline.depend_on(&image.lifeline);
         // SAFETY: the pages hold one of the swapchain's images for as long as it lives.
         unsafe { alias.bind(pages.address()) };
+    }
+
+    /// The point that is reached once the frame with this id, or a later one, has been shown.
+    pub fn presented(&self, id: u64) -> Point {
+        Point::new(self.0.presented.clone(), id)
     }
 
     /// The presentation of an image. A `mode` also holds for the presentations that follow.
@@ -260,6 +269,16 @@ pub(crate) unsafe fn vk_acquire_next_image2_khr(
     let (swapchain, semaphore, fence) =
         unsafe { (Swapchain::get(info.swapchain), Semaphore::optional(info.semaphore), Fence::optional(info.fence)) };
     vk_acquire_next_image_khr(device, swapchain, info.timeout, semaphore, fence, index)
+}
+
+pub(crate) fn vk_wait_for_present_khr(
+    device: &Device,
+    swapchain: &Swapchain,
+    id: u64,
+    timeout: u64,
+) -> Result<vk::Result> {
+    let result = device.wait_for(&[swapchain.presented(id)], true, timeout)?;
+    swapchain.0.failure.lock().clone().map_or(Ok(result), Err)
 }
 
 pub(crate) unsafe fn vk_release_swapchain_images_khr(

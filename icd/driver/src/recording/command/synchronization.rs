@@ -1,9 +1,11 @@
-//! Barriers and events.
+//! Barriers, events, and the markers that tell how far a queue has come.
 //!
 //! Commands finish in order and images have one layout, so a barrier has only two jobs: to flush a pass, and to run the
 //! rare [`Transition`] that changes texels.
 
 use crate::abi::*;
+use crate::execution::Indirect;
+use crate::object::buffer::Buffer;
 use crate::object::image::Image;
 use crate::object::image::transition::Transition;
 use crate::object::sync::Event;
@@ -128,4 +130,41 @@ pub(crate) unsafe fn vk_cmd_wait_events2(cb: &mut Recorder, events: &[vk::Event]
         cb.wait(events);
         infos.iter().for_each(|info| cb.transitions_of(info));
     }
+}
+
+/// A marker may be written at any stage after the one that it names, so it waits for all earlier commands.
+fn mark(cb: &mut Recorder, buffer: &Buffer, offset: vk::DeviceSize, marker: u32) {
+    let target = Indirect::new(buffer, offset);
+    cb.record(move |executor| {
+        executor.flush();
+        // Work that was cut short has not been passed.
+        executor.check_cancellation()?;
+        // SAFETY: when commands run, the buffer is bound, and valid usage leaves room for a word there.
+        unsafe { target.write(marker) };
+        Ok(())
+    });
+}
+
+pub(crate) fn vk_cmd_write_buffer_marker_amd(
+    cb: &mut Recorder,
+    _: vk::PipelineStageFlags,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    marker: u32,
+) {
+    mark(cb, buffer, offset, marker);
+}
+
+pub(crate) fn vk_cmd_write_buffer_marker2_amd(
+    cb: &mut Recorder,
+    _: vk::PipelineStageFlags2,
+    buffer: &Buffer,
+    offset: vk::DeviceSize,
+    marker: u32,
+) {
+    mark(cb, buffer, offset, marker);
+}
+
+pub(crate) fn vk_cmd_write_marker_to_memory_amd(cb: &mut Recorder, info: &vk::MemoryMarkerInfoAMD) {
+    mark(cb, &Buffer::spanning(info.dst_range.address, info.dst_range.size), 0, info.marker);
 }

@@ -95,3 +95,19 @@ fn frames_that_run_ahead_of_the_queue_are_all_captured_intact() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_wait_for_a_present_id_ends_with_that_frame_or_a_later_one() -> Result<()> {
+    let options =
+        options().validation(false).extension(ash::khr::present_id::NAME).extension(ash::khr::present_wait::NAME);
+    let gpu = swapchain::presenting(options)?;
+    let (mut swapchain, gate) = (headless(&gpu)?, gpu.timeline(0)?);
+    swapchain.gives_ids = true;
+    let _frames = [swapchain.start(3, Delay::None)?, swapchain.start(5, Delay::Gate(&gate, 1))?];
+    let before = [swapchain.wait_for_present(3, u64::MAX)?, swapchain.wait_for_present(4, 5 * MILLISECOND)?];
+    gate.signal(1)?;
+    let after = [swapchain.wait_for_present(4, u64::MAX)?, swapchain.wait_for_present(6, 0)?];
+    swapchain.finish()?;
+    assert_eq!([before, after], [[true, false]; 2]);
+    Ok(())
+}

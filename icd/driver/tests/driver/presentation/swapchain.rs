@@ -12,7 +12,7 @@ const WINDOW_SYSTEMS: &[&std::ffi::CStr] = if cfg!(target_os = "linux") {
     &[]
 };
 
-fn presenting(options: Options) -> Result<Gpu> {
+pub fn presenting(options: Options) -> Result<Gpu> {
     let surfaces = [khr::surface::NAME, ash::ext::headless_surface::NAME].iter().chain(WINDOW_SYSTEMS).copied();
     surfaces.fold(options.extension(khr::swapchain::NAME), Options::instance_extension).open()
 }
@@ -58,6 +58,8 @@ pub struct Swapchain {
     images: Vec<vk::Image>,
     format: Format,
     extent: vk::Extent2D,
+    /// Whether each frame's number is its present id.
+    pub gives_ids: bool,
 }
 
 impl Swapchain {
@@ -74,6 +76,7 @@ impl Swapchain {
             images: Vec::new(),
             format,
             extent: Self::DEFAULT_EXTENT,
+            gives_ids: false,
         };
         swapchain.recreate()?;
         Ok(swapchain)
@@ -125,6 +128,16 @@ impl Swapchain {
         Ok(unsafe { self.swapchains.acquire_next_image(self.handle, timeout, semaphore, fence) }?)
     }
 
+    /// Whether the frame with this id is presented within the timeout.
+    pub fn wait_for_present(&self, id: u64, timeout: u64) -> Result<bool> {
+        let functions = khr::present_wait::Device::new(self.gpu.instance(), self.gpu.device());
+        // SAFETY: the swapchain is alive.
+        match unsafe { functions.wait_for_present(self.handle, id, timeout) } {
+            Err(vk::Result::TIMEOUT) => Ok(false),
+            other => Ok(other.map(|()| true)?),
+        }
+    }
+
     /// Presents [`pattern`] number `frame` and waits for the queue. Gives whether the swapchain is suboptimal.
     pub fn present(&self, frame: u8) -> Result<bool> {
         let in_flight = self.start(frame, Delay::None)?;
@@ -157,6 +170,9 @@ impl Swapchain {
         let submit = vk::SubmitInfo::default().wait_semaphores(&waits).wait_dst_stage_mask(&stages);
         let submit = submit.command_buffers(&buffers).signal_semaphores(&signals).push_next(&mut values);
         let info = vk::PresentInfoKHR::default().wait_semaphores(&signals).swapchains(&handles).image_indices(&indices);
+        let ids = [frame.into()];
+        let mut ids = vk::PresentIdKHR::default().present_ids(&ids);
+        let info = if self.gives_ids { info.push_next(&mut ids) } else { info };
         // SAFETY: the image is acquired, and the result keeps everything alive.
         unsafe {
             let queue = self.gpu.queue();
