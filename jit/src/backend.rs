@@ -26,6 +26,16 @@ const CRANELIFT_BYTES_PER_INSTRUCTION: usize = 1500;
 /// lesser code where the best is refused.
 const IS_STRICT: bool = cfg!(any(test, debug_assertions));
 
+/// A routine as text, at three points on its way through the compiler.
+pub struct Listing {
+    /// The IR as it was built.
+    pub translated: String,
+    /// The IR after all passes.
+    pub optimized: String,
+    /// The machine code, one instruction to a line.
+    pub machine_code: String,
+}
+
 pub(crate) struct Backend {
     isa: OwnedTargetIsa,
     settings: Settings,
@@ -39,24 +49,33 @@ impl Backend {
     }
 
     pub fn compile(&self, name: &str, function: Function) -> Result<Image, Error> {
-        if function.depth() <= SHALLOW {
-            return self.compile_here(name, function);
-        }
-        let stack_bytes = BASE_STACK + function.depth() * STACK_PER_LEVEL;
-        swrast_platform::with_stack("swrast-compile", stack_bytes, || self.compile_here(name, function))?
+        with_stack_for(function, |function| {
+            let function = self.optimize(name, function)?;
+            if self.dumps.ir {
+                debug::dump(name, "IR", &function);
+            }
+            let (image, listing) = self.generate_best(name, &function, self.dumps.asm)?;
+            listing.inspect(|listing| debug::dump(name, "machine code", listing));
+            Ok(image)
+        })
     }
 
-    fn compile_here(&self, name: &str, function: Function) -> Result<Image, Error> {
-        let function = self.optimize(name, function)?;
-        if self.dumps.ir {
-            debug::dump(name, "IR", &function);
-        }
-        match self.generate(name, &function, self.settings) {
+    /// Compiles a function for its text alone.
+    pub fn list(&self, name: &str, function: Function) -> Result<Listing, Error> {
+        with_stack_for(function, |function| {
+            let (translated, function) = (function.to_string(), self.optimize(name, function)?);
+            let machine_code = self.generate_best(name, &function, true)?.1.unwrap_or_default();
+            Ok(Listing { translated, optimized: function.to_string(), machine_code })
+        })
+    }
+
+    fn generate_best(&self, name: &str, function: &Function, as_text: bool) -> Result<(Image, Option<String>), Error> {
+        match self.generate(name, function, self.settings, as_text) {
             // Narrow code gives the same results, so the program can go on.
             Err(error @ Error::Widening(_)) if !IS_STRICT => {
                 swrast_settings::report(format_args!("{name} runs at half speed: {error}"));
                 let instructions = self.settings.instructions.narrow();
-                self.generate(name, &function, Settings { instructions, ..self.settings })
+                self.generate(name, function, Settings { instructions, ..self.settings }, as_text)
             }
             result => result,
         }
@@ -82,7 +101,13 @@ impl Backend {
         first_fault.map_or(Ok(function), |fault| Err(Error::Internal(fault)))
     }
 
-    fn generate(&self, name: &str, function: &Function, settings: Settings) -> Result<Image, Error> {
+    fn generate(
+        &self,
+        name: &str,
+        function: &Function,
+        settings: Settings,
+        as_text: bool,
+    ) -> Result<(Image, Option<String>), Error> {
         let lowered = lower::lower(function, &*self.isa, settings)?;
         if lowered.scratch_bytes > MAX_BYTES {
             return Err(Error::TooLarge);
@@ -93,7 +118,7 @@ impl Backend {
 
         let claim = room::claim(lowered.function.dfg.num_insts(), CRANELIFT_BYTES_PER_INSTRUCTION)?;
         let mut context = Context::for_function(lowered.function);
-        context.set_disasm(self.dumps.asm);
+        context.set_disasm(as_text);
         context.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| Error::internal(error.inner))?;
         let compiled = context.take_compiled_code().expect("the function has been compiled");
         drop(claim);
@@ -103,16 +128,26 @@ impl Backend {
         }
 
         let code = vector::machine_code(settings.instructions, &context.func, &compiled)?;
-        if let Some(listing) = code.listing {
-            debug::dump(name, "machine code", listing);
-        }
-        Ok(Image {
+        let image = Image {
             bytes: code.bytes,
             entry: code.entry,
             table: lowered.table,
             flushes: function.flushing() == swrast_ir::Flushing::ByCpu,
             scratch_bytes: lowered.scratch_bytes as usize,
             stack_bytes: code.stack_bytes,
-        })
+        };
+        Ok((image, code.listing))
     }
+}
+
+/// Runs `work` where the stack is enough for passes that recurse through the function.
+fn with_stack_for<T: Send>(
+    function: Function,
+    work: impl FnOnce(Function) -> Result<T, Error> + Send,
+) -> Result<T, Error> {
+    if function.depth() <= SHALLOW {
+        return work(function);
+    }
+    let stack_bytes = BASE_STACK + function.depth() * STACK_PER_LEVEL;
+    swrast_platform::with_stack("swrast-compile", stack_bytes, || work(function))?
 }

@@ -11,7 +11,7 @@ use swrast_ir::{Function, PARAMS};
 use swrast_platform::InstructionSet;
 use swrast_settings::Dumps;
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Listing};
 use crate::cache::{Disk, Entry, Resident};
 use crate::code::Interrupt;
 use crate::{Code, CodeSet, Error, Key, Scratch, build_id, debug, target};
@@ -141,6 +141,11 @@ impl Compiler {
         self.cached(name, self.key(name, key).ok()?)
     }
 
+    /// The text of the routine that `function` makes. No cache is asked or filled.
+    pub fn listing(&self, name: &str, function: Function) -> Result<Listing, Error> {
+        self.backend()?.list(name, function)
+    }
+
     /// Loads what [`CodeSet::to_bytes`] gave, up to any damage. Code from another build or CPU is left out.
     pub fn import(&self, bytes: &[u8]) -> CodeSet {
         let set = CodeSet::default();
@@ -173,15 +178,16 @@ impl Compiler {
         Some(Arc::new(Routine { info: postcard::from_bytes(code.info()).ok()?, code }))
     }
 
+    fn backend(&self) -> Result<&Backend, Error> {
+        if let Some(backend) = self.backend.get() {
+            return Ok(backend);
+        }
+        let backend = Backend::new(self.instructions, self.interrupt.is_some(), self.dumps)?;
+        Ok(self.backend.get_or_init(|| backend))
+    }
+
     fn compile(&self, name: &str, key: Key, function: Function, info: Vec<u8>) -> Result<Arc<Code>, Error> {
-        let backend = match self.backend.get() {
-            Some(backend) => backend,
-            None => {
-                let backend = Backend::new(self.instructions, self.interrupt.is_some(), self.dumps)?;
-                self.backend.get_or_init(|| backend)
-            }
-        };
-        let entry = Entry { key, image: backend.compile(&label(name, key), function)?, info };
+        let entry = Entry { key, image: self.backend()?.compile(&label(name, key), function)?, info };
         if let Some(disk) = &self.disk {
             disk.write(&entry);
         }

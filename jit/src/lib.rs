@@ -16,6 +16,7 @@ mod tests;
 mod vector;
 mod widen;
 
+pub use backend::Listing;
 pub use cache::CodeSet;
 pub use code::{Code, Key};
 pub use compiler::{Compiler, Options, Routine};

@@ -47,6 +47,11 @@ fn topic_properties<'a>(registry: &Registry, topic: &str, structures: impl Itera
                 "VkBool32" => ("bool".into(), ".into()"),
                 base => (member.rust_type(type_path(base)), ""),
             };
+            // One name has two types: `samplerDescriptorSize` is a `size_t` in one structure.
+            let (rust_type, conversion) = match member.name.as_str() {
+                "samplerDescriptorSize" if rust_type != "usize" => ("usize".into(), " as u64"),
+                _ => (rust_type, conversion),
+            };
             emit!(arms, "out.{own_name} = self.{field}{conversion};");
             fields.insert(field, rust_type);
         }

@@ -85,6 +85,21 @@ impl Code {
         self.scratch_bytes
     }
 
+    /// The size of its stack frame.
+    pub fn stack_bytes(&self) -> usize {
+        self.stack_bytes
+    }
+
+    /// The size of the instructions, with the constants among them.
+    pub fn machine_code_bytes(&self) -> usize {
+        self.code.len()
+    }
+
+    /// The size of the function's tables.
+    pub fn table_bytes(&self) -> usize {
+        self.table_words * size_of::<u32>()
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.memory.bytes()[self.code.clone()]
     }

@@ -9,7 +9,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread::JoinHandle;
 
-use swrast_jit::{Code, Key, Routine};
+use swrast_jit::{Code, Key, Listing, Routine};
 use swrast_platform::{Mutex, sanitizer};
 
 use crate::abi::*;
@@ -20,10 +20,25 @@ const MAX_BACKLOG: usize = 256;
 type Outcome<I> = Result<Arc<Routine<I>>>;
 type Task<I> = Box<dyn FnOnce() -> Outcome<I> + Send>;
 
+/// What tools can ask about a routine, besides its code.
+pub(crate) struct Summary {
+    pub subgroup_size: u32,
+    /// Its text, if a pipeline has asked for that.
+    pub listing: OnceLock<Box<Listing>>,
+}
+
+impl Summary {
+    pub fn new(subgroup_size: u32) -> Self {
+        Self { subgroup_size, listing: OnceLock::new() }
+    }
+}
+
 /// A routine that may not be compiled yet. If it is dropped before a thread has started on it, it never is.
 pub(crate) struct Deferred<I> {
     /// The facts about the routine, which translation has found already.
     pub info: I,
+    /// Set by the first pipeline that gets it.
+    pub summary: OnceLock<Summary>,
     /// Taken by the thread that compiles it.
     task: Mutex<Option<Task<I>>>,
     outcome: OnceLock<Outcome<I>>,
@@ -34,7 +49,8 @@ impl<I: Send + Sync + 'static> Deferred<I> {
     where
         I: Clone,
     {
-        Arc::new(Self { info: routine.info().clone(), task: Mutex::new(None), outcome: OnceLock::from(Ok(routine)) })
+        let (info, summary) = (routine.info().clone(), OnceLock::new());
+        Arc::new(Self { info, summary, task: Mutex::new(None), outcome: OnceLock::from(Ok(routine)) })
     }
 
     #[inline]
@@ -59,6 +75,8 @@ pub(crate) trait Job: Any + Send + Sync {
 
     /// Waits for the code.
     fn code(&self, backlog: &Backlog) -> Option<&Arc<Code>>;
+
+    fn summary(&self) -> Option<&Summary>;
 }
 
 impl<I: Send + Sync + 'static> Job for Deferred<I> {
@@ -76,6 +94,10 @@ impl<I: Send + Sync + 'static> Job for Deferred<I> {
 
     fn code(&self, backlog: &Backlog) -> Option<&Arc<Code>> {
         self.wait(backlog).ok().map(Routine::code)
+    }
+
+    fn summary(&self) -> Option<&Summary> {
+        self.summary.get()
     }
 }
 
@@ -106,7 +128,8 @@ impl Backlog {
     }
 
     pub(crate) fn defer<I: Send + Sync + 'static>(&self, key: Key, info: I, task: Task<I>) -> Arc<Deferred<I>> {
-        let deferred = Arc::new(Deferred { info, task: Mutex::new(Some(task)), outcome: OnceLock::new() });
+        let task = Mutex::new(Some(task));
+        let deferred = Arc::new(Deferred { info, summary: OnceLock::new(), task, outcome: OnceLock::new() });
         let length = {
             let mut jobs = self.jobs.0.lock();
             jobs.retain(|(_, job)| job.upgrade().is_some_and(|job| !job.is_done()));

@@ -3,6 +3,7 @@
 mod blender;
 mod board;
 pub(crate) mod calibration;
+pub(crate) mod catalogue;
 pub(crate) mod clock;
 pub(crate) mod deferred;
 mod loss;

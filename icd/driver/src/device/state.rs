@@ -1,6 +1,6 @@
 //! What a device keeps for its pipelines and command buffers.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use swrast_checks::RaceDetector;
 use swrast_compute::Dispatcher;
@@ -12,10 +12,12 @@ use swrast_state::cancellation::Cancellation;
 
 use super::QueueId;
 use super::blender::Blenders;
+use super::catalogue::Catalogue;
 use super::clock::Clock;
 use super::deferred::Backlog;
 use super::timeout::RoutineNames;
 use super::trimming::Trimmings;
+use crate::abi::*;
 use crate::diagnostics::trace::Labels;
 use crate::host::monitor;
 
@@ -27,6 +29,8 @@ pub(crate) struct DeviceState {
     pub compiler: Arc<Compiler>,
     pub backlog: Backlog,
     pub trimmings: Trimmings,
+    /// Set when the device is created, if it has descriptor buffers or heaps.
+    pub catalogue: OnceLock<Catalogue>,
     pub cancellation: Cancellation,
     pub clock: Clock,
     pub dispatcher: Dispatcher,
@@ -47,6 +51,11 @@ pub(crate) struct QueueState {
 }
 
 impl DeviceState {
+    pub fn catalogue(&self) -> Result<&Catalogue> {
+        let cause = "the device was created without descriptor buffers and heaps";
+        self.catalogue.get().ok_or_else(|| Error::new(vk::Result::ERROR_UNKNOWN, cause))
+    }
+
     /// Makes the running routines return, and the loops and waits around them end.
     pub fn interrupt(&self) {
         self.cancellation.request();

@@ -1,7 +1,9 @@
 //! Puts a device together with its queues, and takes them apart.
 
 use crate::abi::*;
+use crate::device::catalogue::Catalogue;
 use crate::device::{Device, DeviceQueue};
+use crate::object::descriptor::null_image;
 use crate::physical_device::PhysicalDevice;
 use crate::physical_device::capabilities::{Scope, check_features, core_features};
 use crate::physical_device::queues::families;
@@ -40,6 +42,10 @@ pub(crate) unsafe fn vk_create_device(
     let queues: Vec<_> = places.map(|(family, index)| Queue::new(&device, family, index)).collect();
     device.set_queues(queues.iter().map(|queue| Box::new(queue.clone()) as Box<dyn DeviceQueue>).collect());
     // Many programs create every queue and use only the first, so the others start with their first submission.
+    if extensions.ext_descriptor_buffer || extensions.ext_descriptor_heap {
+        let catalogue = Catalogue::new(null_image(swrast_checks::enabled().bounds))?;
+        device.state.catalogue.get_or_init(|| catalogue);
+    }
     // `VK_KHR_maintenance9` allows a device without queues, for programs that only compile.
     if let Some(first) = queues.first() {
         first.start().inspect_err(|_| device.close())?;

@@ -58,6 +58,11 @@ impl Arena {
         self.exhausted.get().cloned().map_or(Ok(()), Err)
     }
 
+    /// The bytes that its values take, about.
+    pub fn used_bytes(&self) -> usize {
+        self.memory.allocated_bytes().saturating_sub(self.memory.chunk_capacity())
+    }
+
     /// Keeps the largest block for reuse.
     pub fn reset(&mut self) {
         self.memory.reset();

@@ -19,6 +19,9 @@ use crate::diagnostics::trace::{self, Span, Text};
 use crate::object::query::{QueryKind, QueryPool};
 use crate::object::render_pass::instance::PassPlan;
 
+/// The memory of generated commands at which the draws among them are finished, so that it can be used again.
+const MAX_GENERATED_BYTES: usize = 8 << 20;
+
 /// A recorded command.
 pub(crate) enum Command<'a> {
     /// The one command that is frequent enough to go without a closure.
@@ -41,7 +44,7 @@ pub(crate) struct Executor<'a> {
     queries: Queries<'a>,
     /// Replaced only just after a flush.
     feedback: Option<Box<TransformFeedback>>,
-    /// Holds the states of the pass's draws that have feedback or statistics added.
+    /// Holds the states of the pass's draws that have feedback or statistics added, and generated commands.
     arena: Arena,
     /// The last of those, after the recorded state that it was made from.
     observed_state: Option<[&'a GeometryState<'a>; 2]>,
@@ -99,6 +102,25 @@ impl<'a> Executor<'a> {
             self.check_cancellation()?;
         }
         Ok(())
+    }
+
+    /// Runs the commands that `generate` records into the arena. They must neither end the pass nor generate more.
+    ///
+    /// # Safety
+    /// `generate` keeps no reference to the arena, and none to its values but in the commands.
+    pub unsafe fn run_generated(&mut self, generate: impl FnOnce(&'a Arena) -> Result<Vec<Command<'a>>>) -> Result<()> {
+        if self.arena.used_bytes() > MAX_GENERATED_BYTES {
+            self.flush();
+            self.observed_state = None;
+            self.arena.reset();
+        }
+        // SAFETY: the arena is reset only here and at the end of a pass. Both come after a flush, before which these
+        // commands have run and their draws have ended.
+        let commands = generate(unsafe { &*ptr::from_ref(&self.arena) })?;
+        let traced_pipeline = self.traced_pipeline;
+        let outcome = self.run(&commands);
+        self.traced_pipeline = traced_pipeline;
+        outcome
     }
 
     /// Counts each command on the device's clock, and looks at each draw.

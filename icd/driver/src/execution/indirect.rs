@@ -12,6 +12,19 @@ impl Indirect {
         Self(buffer.address(offset))
     }
 
+    /// The value at a device address.
+    pub fn at(address: vk::DeviceAddress) -> Self {
+        Self(address as *mut u8)
+    }
+
+    pub fn address(self) -> vk::DeviceAddress {
+        self.0 as u64
+    }
+
+    pub fn advanced(self, bytes: usize) -> Self {
+        Self(self.0.wrapping_add(bytes))
+    }
+
     /// # Safety
     /// The buffer is alive and has a `T` there, `offset` bytes further on.
     pub unsafe fn read<T: Copy>(self, offset: usize) -> T {

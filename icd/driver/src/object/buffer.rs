@@ -9,6 +9,7 @@ use swrast_state::lifeline::Fate;
 
 use crate::abi::*;
 use crate::device::Device;
+use crate::device::catalogue::Catalogue;
 use crate::host::addresses::Placement;
 use crate::object::memory::{self, DeviceMemory};
 use crate::object::sparse::Sparse;
@@ -19,6 +20,7 @@ pub(crate) struct Buffer {
     pub size: u64,
     requirements: vk::MemoryRequirements,
     pub sparse: Option<Arc<Sparse>>,
+    is_descriptor_buffer: bool,
     /// Relaxed: the application orders binding before every use.
     address: AtomicPtr<u8>,
     pub lifeline: Lifeline,
@@ -30,7 +32,7 @@ impl Buffer {
     #[inline]
     pub fn spanning(address: u64, size: u64) -> Self {
         let (address, requirements) = (AtomicPtr::new(address as *mut u8), Default::default());
-        Self { size, requirements, sparse: None, address, lifeline: Lifeline::NONE }
+        Self { size, requirements, sparse: None, is_descriptor_buffer: false, address, lifeline: Lifeline::NONE }
     }
 
     /// The address of the byte at `offset`. It is also the device address.
@@ -41,6 +43,11 @@ impl Buffer {
     /// The address through which a command writes that byte.
     pub fn writable(&self, offset: u64) -> *mut u8 {
         swrast_state::sparse::writable(self.address(offset) as u64) as *mut u8
+    }
+
+    /// Where its range is noted, if it is a descriptor buffer.
+    fn catalogue<'a>(&self, device: &'a Device) -> Option<&'a Catalogue> {
+        device.state.catalogue.get().filter(|_| self.is_descriptor_buffer)
     }
 
     /// Gives the buffer its bytes.
@@ -58,10 +65,17 @@ impl Buffer {
 
 /// # Safety
 /// The chain of `info` is valid.
-unsafe fn requirements(info: &vk::BufferCreateInfo) -> vk::MemoryRequirements {
+unsafe fn usage(info: &vk::BufferCreateInfo) -> vk::BufferUsageFlags {
     // SAFETY: the caller vouches for the chain.
     let wide = unsafe { find::<vk::BufferUsageFlags2CreateInfoKHR>(info.p_next) };
-    let usage = wide.map_or(info.usage, |wide| vk::BufferUsageFlags::from_raw(wide.usage.as_raw() as u32));
+    wide.map_or(info.usage, |wide| vk::BufferUsageFlags::from_raw(wide.usage.as_raw() as u32))
+}
+
+/// # Safety
+/// The chain of `info` is valid.
+unsafe fn requirements(info: &vk::BufferCreateInfo) -> vk::MemoryRequirements {
+    // SAFETY: the caller vouches for the chain.
+    let usage = unsafe { usage(info) };
     let mut requirements = memory::requirements(info.size, info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING));
     if usage.contains(vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR) {
         requirements.alignment = requirements.alignment.max(STRUCTURE_ALIGNMENT);
@@ -83,13 +97,19 @@ pub(crate) unsafe fn vk_create_buffer(_: &Device, info: &vk::BufferCreateInfo, o
     let is_sparse = info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
     let sparse = is_sparse.then(|| Sparse::contiguous(info.size, placement)).transpose()?;
     let address = sparse.as_ref().map_or_else(AtomicPtr::default, |sparse| sparse.address().into());
-    *out = Buffer { size: info.size, requirements, sparse, address, lifeline }.into_handle();
+    let for_descriptors =
+        vk::BufferUsageFlags::RESOURCE_DESCRIPTOR_BUFFER_EXT | vk::BufferUsageFlags::SAMPLER_DESCRIPTOR_BUFFER_EXT;
+    // SAFETY: valid usage makes the chain valid.
+    let is_descriptor_buffer = unsafe { usage(info) }.intersects(for_descriptors);
+    *out = Buffer { size: info.size, requirements, sparse, is_descriptor_buffer, address, lifeline }.into_handle();
     Ok(())
 }
 
-pub(crate) fn vk_destroy_buffer(_: &Device, buffer: Destroyed<Buffer>) {
+pub(crate) fn vk_destroy_buffer(device: &Device, buffer: Destroyed<Buffer>) {
     if let Some(buffer) = buffer.0.as_deref() {
-        swrast_checks::forget_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64);
+        let (owner, start) = (std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64);
+        swrast_checks::forget_buffer(owner, start);
+        buffer.catalogue(device).inspect(|catalogue| catalogue.forget_buffer(owner, start));
     }
 }
 
@@ -115,11 +135,13 @@ pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
     unsafe { memory::write_requirements(requirements(&*info.p_create_info), out) }
 }
 
-pub(crate) unsafe fn vk_get_buffer_device_address(_: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
+pub(crate) unsafe fn vk_get_buffer_device_address(device: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {
     // SAFETY: valid usage makes the buffer a live handle, and forbids destroying it during the command.
     let buffer = unsafe { Buffer::get(info.buffer) };
-    swrast_checks::add_buffer(std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64, buffer.size);
-    buffer.address(0) as u64
+    let (owner, start) = (std::ptr::from_ref(buffer).addr(), buffer.address(0) as u64);
+    swrast_checks::add_buffer(owner, start, buffer.size);
+    buffer.catalogue(device).inspect(|catalogue| catalogue.add_buffer(owner, start, buffer.size));
+    start
 }
 
 /// Only a sparse buffer has addresses of its own. Any other gets those of its memory again, and zero says so.

@@ -5,6 +5,7 @@ pub(crate) mod binding;
 pub(crate) mod buffer;
 pub(crate) mod deferred_operation;
 pub(crate) mod descriptor;
+pub(crate) mod generated_commands;
 pub(crate) mod image;
 pub(crate) mod image_view;
 pub(crate) mod instance;

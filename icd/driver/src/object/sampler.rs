@@ -1,7 +1,10 @@
 //! Samplers and sampler YCbCr conversions.
 
+use std::sync::OnceLock;
+
 use swrast_checks::Lifeline;
 use swrast_state::depth_stencil::CompareOp;
+use swrast_state::descriptor::raw::Kind;
 use swrast_state::lifeline::Fate;
 use swrast_state::sampler::{
     self, AddressMode, ChromaLocation, Filter, Reduction, SamplerRecord, SamplerState, YcbcrModel,
@@ -9,6 +12,7 @@ use swrast_state::sampler::{
 
 use crate::abi::*;
 use crate::device::Device;
+use crate::device::catalogue::Listing;
 
 /// A `VkSampler`.
 pub(crate) struct Sampler {
@@ -16,6 +20,8 @@ pub(crate) struct Sampler {
     pub record: SamplerRecord,
     /// It lasts while a set layout has the sampler as an immutable one.
     pub lifeline: Lifeline,
+    /// Set at its creation, if the device has descriptor buffers.
+    pub listing: OnceLock<Listing>,
 }
 object!(Sampler, vk::Sampler);
 
@@ -52,8 +58,10 @@ fn border_color(color: vk::BorderColor, custom: Option<&vk::SamplerCustomBorderC
     }
 }
 
-pub(crate) unsafe fn vk_create_sampler(_: &Device, info: &vk::SamplerCreateInfo, out: &mut vk::Sampler) -> Result<()> {
-    // SAFETY: valid usage makes the chain well formed, and a conversion in it alive. Only values are kept.
+/// # Safety
+/// `info` is valid.
+pub(crate) unsafe fn state(info: &vk::SamplerCreateInfo) -> SamplerState {
+    // SAFETY: the chain of a valid info is well formed, and a conversion in it is alive. Only values are kept.
     let (custom_border, reduction, conversion) = unsafe {
         (
             find(info.p_next),
@@ -61,7 +69,7 @@ pub(crate) unsafe fn vk_create_sampler(_: &Device, info: &vk::SamplerCreateInfo,
             find::<vk::SamplerYcbcrConversionInfo>(info.p_next).and_then(|it| YcbcrConversion::optional(it.conversion)),
         )
     };
-    let state = SamplerState {
+    SamplerState {
         mag_filter: filter(info.mag_filter == vk::Filter::LINEAR),
         min_filter: filter(info.min_filter == vk::Filter::LINEAR),
         mipmap_mode: filter(info.mipmap_mode == vk::SamplerMipmapMode::LINEAR),
@@ -80,9 +88,23 @@ pub(crate) unsafe fn vk_create_sampler(_: &Device, info: &vk::SamplerCreateInfo,
         },
         seamless_cube_map: !info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
         ycbcr: conversion.map(|conversion| conversion.0),
-    };
-    *out =
-        Sampler { record: SamplerRecord::new(&state), lifeline: Lifeline::new(Fate::SamplerDestroyed)? }.into_handle();
+    }
+}
+
+pub(crate) unsafe fn vk_create_sampler(
+    device: &Device,
+    info: &vk::SamplerCreateInfo,
+    out: &mut vk::Sampler,
+) -> Result<()> {
+    // SAFETY: valid usage makes the info valid.
+    let record = SamplerRecord::new(&unsafe { state(info) });
+    let sampler =
+        Shared::new(Sampler { record, lifeline: Lifeline::new(Fate::SamplerDestroyed)?, listing: OnceLock::new() });
+    if device.extensions.ext_descriptor_buffer {
+        let listing = device.state.catalogue()?.list(Kind::Sampler, &sampler.record, &sampler.lifeline)?;
+        sampler.listing.get_or_init(|| listing);
+    }
+    *out = sampler.into_handle();
     Ok(())
 }
 

@@ -38,8 +38,19 @@ impl<'a> DrawState<'a> {
     }
 }
 
-/// The graphics state of a command buffer.
+/// The fields that going from one pipeline to another may change, by their addresses.
 #[derive(Default)]
+struct Switches(FxHashMap<[usize; 2], Fields>);
+
+/// It only saves work, and may be large, so a copy starts empty.
+impl Clone for Switches {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+/// The graphics state of a command buffer.
+#[derive(Clone, Default)]
 pub(super) struct Graphics<'a> {
     pub state: GraphicsState,
     /// What has changed since the last draw. The things below count as the fields that they are baked with.
@@ -47,8 +58,7 @@ pub(super) struct Graphics<'a> {
     /// The last pipeline that was bound, and the fields that other commands have changed since.
     pipeline: Option<&'a GraphicsPipeline>,
     overridden: Fields,
-    /// The fields that going from one pipeline to another may change, by their addresses.
-    switches: FxHashMap<[usize; 2], Fields>,
+    switches: Switches,
     pre_raster: [Option<&'a PreRasterProgram>; Stage::Fragment as usize],
     fragment: Option<&'a FragmentProgram>,
     /// By binding: address and size.
@@ -77,7 +87,7 @@ impl<'a> Graphics<'a> {
         if let Some(previous) = self.pipeline.replace(pipeline) {
             let addresses = [previous, pipeline].map(|pipeline| std::ptr::from_ref(pipeline).addr());
             let compare = || !previous.fixed | previous.state.differences(&pipeline.state);
-            candidates = candidates & (*self.switches.entry(addresses).or_insert_with(compare) | self.overridden);
+            candidates = candidates & (*self.switches.0.entry(addresses).or_insert_with(compare) | self.overridden);
         }
         self.overridden = Fields::NONE;
         self.changed |= self.state.overwrite(&pipeline.state, candidates);

@@ -10,6 +10,7 @@ use crate::object::descriptor::Slot;
 static NO_FAR_SETS: FarSets = [BoundSet { address: 0, extra: 0 }; _];
 
 /// The descriptors and push constants of one bind point.
+#[derive(Clone)]
 pub(super) struct Bindings<'a> {
     current: Resources,
     /// A copy of `current` in the arena, if it has not changed since one was made.

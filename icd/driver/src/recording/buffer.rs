@@ -19,7 +19,7 @@ pub(crate) struct CommandBuffer {
 
 object!(CommandBuffer, vk::CommandBuffer);
 
-// SAFETY: the `Rc` is never cloned, and all else that points to the arena moves with it. The commands hold references
+// SAFETY: no `Rc` is ever cloned, and all else that points to the arena moves with it. The commands hold references
 // to objects that are `Sync`, and addresses that only `execute` follows.
 unsafe impl Send for CommandBuffer {}
 // SAFETY: a shared reference gives only the commands, which are immutable. The arena's cells change through `&mut`.
@@ -78,11 +78,16 @@ pub(crate) unsafe fn vk_begin_command_buffer(cb: &mut CommandBuffer, info: &vk::
     // Beginning implies a reset.
     cb.reset(false);
     // Otherwise the inheritance info is ignored, and its pointer may be anything.
-    if cb.level == vk::CommandBufferLevel::SECONDARY
-        && info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
-    {
+    if cb.level == vk::CommandBufferLevel::SECONDARY {
         // SAFETY: a secondary command buffer has a valid inheritance info, and only values are taken from it.
-        unsafe { cb.recorder().inherit_pass(&*info.p_inheritance_info) };
+        unsafe {
+            if info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
+                cb.recorder().inherit_pass(&*info.p_inheritance_info);
+            }
+            if cb.recorder.device.extensions.ext_descriptor_heap {
+                cb.recorder().inherit_heaps(&*info.p_inheritance_info);
+            }
+        }
     }
     Ok(())
 }

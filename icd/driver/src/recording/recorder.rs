@@ -1,5 +1,7 @@
 //! What commands are recorded into.
 
+use std::rc::Rc;
+
 use swrast_state::vertex::{IndexBuffer, MAX_FEEDBACK_BUFFERS};
 
 use super::bake::{Baker, DrawState, Graphics, KnownBlenders};
@@ -13,8 +15,8 @@ use crate::object::pipeline::ray_tracing::RayPipeline;
 use crate::object::render_pass::instance::Instance;
 use crate::physical_device::properties::shaders::RAY_STAGES;
 
-/// What has been bound and set so far. Execution needs none of it.
-#[derive(Default)]
+/// What has been bound and set so far. Only generated commands need it when they run.
+#[derive(Clone, Default)]
 pub(super) struct Recording<'a> {
     pub graphics: Graphics<'a>,
     pub graphics_bindings: Bindings<'a>,
@@ -22,6 +24,8 @@ pub(super) struct Recording<'a> {
     pub compute: Option<&'a ComputeRoutine>,
     pub ray_bindings: Bindings<'a>,
     pub rays: Option<&'a RayPipeline>,
+    /// The addresses from the binding of each descriptor buffer to its end.
+    pub descriptor_buffers: Vec<std::ops::Range<u64>>,
     pub index_buffer: IndexBuffer,
     /// The address and size of each bound buffer.
     pub feedback_buffers: [(usize, u64); MAX_FEEDBACK_BUFFERS],
@@ -41,6 +45,7 @@ impl<'a> Recording<'a> {
     fn new(device: &Device) -> Self {
         let mut recording = Self::default();
         for bindings in recording.bindings(vk::ShaderStageFlags::ALL) {
+            bindings.change().catalogue = device.state.catalogue.get().map_or(0, |catalogue| catalogue.address());
             bindings.change().timing = device.state.clock.address();
             bindings.change().checks = swrast_checks::hooks(&device.state.races);
             bindings.change().cancellation = std::ptr::from_ref(&device.state.cancellation) as u64;
@@ -70,22 +75,39 @@ pub(crate) struct Recorder<'a> {
     pub(super) commands: Vec<Command<'a>>,
     pub(super) recording: Recording<'a>,
     blenders: KnownBlenders<'a>,
+    /// The states that generated commands start from. The arena cannot hold them, since it drops nothing.
+    snapshots: Vec<Rc<Recording<'a>>>,
 }
 
 impl<'a> Recorder<'a> {
     pub(super) fn new(device: &'a Device, arena: &'a Arena) -> Self {
-        Self {
-            device,
-            arena,
-            commands: Vec::new(),
-            recording: Recording::new(device),
-            blenders: KnownBlenders::default(),
-        }
+        Self::starting_with(device, arena, Recording::new(device))
+    }
+
+    /// A recorder that goes on from a [snapshot](Self::snapshot) of another.
+    pub(super) fn resume(device: &'a Device, arena: &'a Arena, snapshot: &Recording<'a>) -> Self {
+        Self::starting_with(device, arena, Recording { error: None, ..snapshot.clone() })
+    }
+
+    fn starting_with(device: &'a Device, arena: &'a Arena, recording: Recording<'a>) -> Self {
+        let blenders = KnownBlenders::default();
+        Self { device, arena, commands: Vec::new(), recording, blenders, snapshots: Vec::new() }
+    }
+
+    /// A copy of what is bound and set now, which recorded commands may refer to.
+    pub(super) fn snapshot(&mut self) -> &'a Recording<'a> {
+        self.arena.ensure_room(2 * size_of::<Recording>());
+        let snapshot = Rc::new(self.recording.clone());
+        // SAFETY: it stays in its place, unchanged, until `clear` forgets it together with the commands.
+        let reference = unsafe { &*Rc::as_ptr(&snapshot) };
+        self.snapshots.push(snapshot);
+        reference
     }
 
     /// Forgets all that refers to the arena's values or to the application's objects, and keeps the memory.
     pub(super) fn clear(&mut self) {
         self.commands.clear();
+        self.snapshots.clear();
         self.recording = Recording::new(self.device);
     }
 

@@ -36,6 +36,15 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// The sampler that it embeds, if any.
+    pub fn embedded_sampler(&mut self) -> Option<&mut EmbeddedSampler> {
+        if let Source::Descriptors(descriptors) = &mut self.source {
+            descriptors.embedded_sampler.as_mut()
+        } else {
+            None
+        }
+    }
+
     /// If it covers such a variable, the index that the variable's first element has in it.
     pub fn index_of(&self, set: u32, binding: u32, resource: ResourceType) -> Option<u32> {
         let is_covered = set == self.set && self.resource_mask >> resource as u32 & 1 != 0;

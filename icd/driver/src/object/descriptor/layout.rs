@@ -146,6 +146,12 @@ impl DescriptorSetLayout {
         last.map_or(self.dynamic_slots().end, |binding| binding.slots(variable_count).end)
     }
 
+    /// The bytes that a set takes in a descriptor buffer, with the greatest variable count.
+    pub fn raw_size(&self) -> u64 {
+        let last = self.bindings.last().filter(|binding| binding.place.is_raw);
+        last.map_or(0, |binding| (binding.slots(0).end * size_of::<Slot>()) as u64)
+    }
+
     /// Makes zeroed slots into a set of null descriptors. Zeros that are tokens stay, and mean "never written".
     pub fn initialize(&self, slots: &mut [Slot], variable_count: u32) {
         slots[0] = bytemuck::cast(SetHeader { variable_count, ..SetHeader::default() });

@@ -17,7 +17,7 @@ fn address_of<T>(record: &T) -> u64 {
 }
 
 /// An image descriptor that reads as zero.
-pub(super) fn null_image(has_tokens: bool) -> ImageDescriptor {
+pub(crate) fn null_image(has_tokens: bool) -> ImageDescriptor {
     if has_tokens {
         return ImageDescriptor { view: Token::NULL.0.into(), sampler: Token::NULL_SAMPLER.0.into() };
     }

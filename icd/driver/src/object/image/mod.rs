@@ -9,14 +9,17 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use rustc_hash::FxHashMap;
 use swrast_checks::Lifeline;
 use swrast_format::{Aspect, Format};
 use swrast_image::{BoundImage, ImageDescription, ImageLayout, Surface};
+use swrast_platform::Mutex;
 use swrast_state::lifeline::Fate;
 use swrast_transfer::Place;
 
 use crate::abi::*;
 use crate::device::Device;
+use crate::device::catalogue::{Listed, ViewRecords};
 use crate::host::addresses::Placement;
 use crate::object::memory::{self, DeviceMemory};
 use crate::object::sparse::Sparse;
@@ -32,6 +35,8 @@ pub(crate) struct Image {
     /// Whether its memory may be shared with another API or process.
     pub is_external: bool,
     pub lifeline: Lifeline,
+    /// The views that descriptors in heaps refer to, by the words of their create infos.
+    pub described_views: Mutex<FxHashMap<[[u32; 4]; 4], Listed<ViewRecords>>>,
     pub sparse: Option<Arc<Sparse>>,
     /// Relaxed: the application orders binding before every use.
     planes: [AtomicPtr<u8>; 3],
@@ -72,6 +77,7 @@ impl Image {
             usage,
             is_external: false,
             lifeline: Lifeline::new(Fate::ImageDestroyed)?,
+            described_views: Mutex::default(),
             sparse: None,
             planes: Default::default(),
             decoded: None,

@@ -1,23 +1,34 @@
-//! `VkPipelineCache`: Vulkan's header, followed by machine code.
+//! `VkPipelineCache`: Vulkan's header, followed by machine code, and by the modules that identifiers need.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use swrast_jit::{CodeSet, Key};
 use swrast_platform::Mutex;
+use swrast_state::shader::Code;
 
+use super::module;
 use crate::abi::*;
 use crate::device::Device;
 use crate::device::deferred::{Backlog, Job};
 use crate::host::ensure_room;
 use crate::physical_device::properties::{DEVICE_ID, VENDOR_ID};
 
+/// What ends the data of a cache that has modules. Before it is the length of those, as a `u64`.
+const MODULES_MARK: &[u8] = b"SPIR-V modules";
+
+type Modules = BTreeMap<[u8; 32], Arc<[u32]>>;
+
 pub(crate) struct PipelineCache {
     /// The compiler finds this code for as long as the cache holds it.
     pub(super) code: CodeSet,
     /// The routines that belong in `code` once they are compiled.
     unfinished: Mutex<FxHashMap<Key, Arc<dyn Job>>>,
+    /// If the device has module identifiers, the words of the shaders that may be compiled after their pipelines are
+    /// made, by their digests.
+    modules: Option<Mutex<Modules>>,
 }
 
 object!(PipelineCache, vk::PipelineCache);
@@ -31,6 +42,18 @@ impl PipelineCache {
         }
         let is_new = routine.code(backlog).is_some_and(|code| self.code.insert(code));
         unfinished.remove(&key).is_none() && is_new
+    }
+
+    pub(super) fn keep_module(&self, code: &Code) {
+        self.modules.as_ref().inspect(|modules| _ = modules.lock().insert(code.digest, Arc::clone(&code.words)));
+    }
+
+    pub(super) fn module(&self, digest: &[u8; 32]) -> Option<Arc<[u32]>> {
+        self.modules.as_ref()?.lock().get(digest).cloned()
+    }
+
+    fn modules(&self) -> Modules {
+        self.modules.as_ref().map(|modules| modules.lock().clone()).unwrap_or_default()
     }
 
     /// All the code, once it is compiled.
@@ -51,6 +74,24 @@ fn header() -> Vec<u8> {
     words.into_iter().flat_map(u32::to_le_bytes).chain(swrast_jit::build_id()).collect()
 }
 
+fn write_modules(modules: &Modules) -> Result<Vec<u8>> {
+    if modules.is_empty() {
+        return Ok(Vec::new());
+    }
+    let modules: Vec<&[u8]> = modules.values().map(|words| bytemuck::cast_slice(words)).collect();
+    ensure_room(4 * modules.iter().map(|bytes| bytes.len()).sum::<usize>())?;
+    let bytes = postcard::to_stdvec(&modules).map_err(|error| Error::new(vk::Result::ERROR_UNKNOWN, error))?;
+    Ok([&*bytes, &(bytes.len() as u64).to_le_bytes(), MODULES_MARK].concat())
+}
+
+/// Each digest is worked out anew, so a damaged module is only one that no identifier names.
+fn read_modules(data: &[u8]) -> Option<Modules> {
+    let (rest, length) = data.strip_suffix(MODULES_MARK)?.split_last_chunk()?;
+    let bytes = &rest[rest.len().checked_sub(u64::from_le_bytes(*length).try_into().ok()?)?..];
+    let modules = postcard::from_bytes::<Vec<&[u8]>>(bytes).ok()?;
+    Some(modules.into_iter().filter_map(|bytes| module::code(bytes).ok()).map(|it| (it.digest, it.words)).collect())
+}
+
 pub(crate) unsafe fn vk_create_pipeline_cache(
     device: &Device,
     info: &vk::PipelineCacheCreateInfo,
@@ -60,7 +101,10 @@ pub(crate) unsafe fn vk_create_pipeline_cache(
     let data = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
     let entries = data.strip_prefix(&*header()).unwrap_or_default();
     ensure_room(entries.len())?;
-    *out = PipelineCache { code: device.state.compiler.import(entries), unfinished: Mutex::default() }.into_handle();
+    let has_identifiers = device.extensions.ext_shader_module_identifier;
+    let modules = has_identifiers.then(|| Mutex::new(read_modules(entries).unwrap_or_default()));
+    let code = device.state.compiler.import(entries);
+    *out = PipelineCache { code, unfinished: Mutex::default(), modules }.into_handle();
     Ok(())
 }
 
@@ -75,7 +119,7 @@ pub(crate) unsafe fn vk_get_pipeline_cache_data(
     let (header, code) = (header(), cache.finished(device));
     // The entries are gathered in a vector that grows by doubling, and then copied.
     ensure_room(3 * code.machine_code_bytes())?;
-    let whole = [&*header, &code.to_bytes()].concat();
+    let whole = [&*header, &code.to_bytes(), &write_modules(&cache.modules())?].concat();
     if data.is_null() {
         *size = whole.len();
         return Ok(vk::Result::SUCCESS);
@@ -95,7 +139,10 @@ pub(crate) unsafe fn vk_merge_pipeline_caches(
 ) -> Result<()> {
     for &source in sources {
         // SAFETY: valid usage makes each source a live handle, and forbids destroying it during the command.
-        target.code.merge(unsafe { PipelineCache::get(source) }.finished(device));
+        let source = unsafe { PipelineCache::get(source) };
+        target.code.merge(source.finished(device));
+        let modules = source.modules();
+        target.modules.as_ref().inspect(|own| own.lock().extend(modules));
     }
     Ok(())
 }

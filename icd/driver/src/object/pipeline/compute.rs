@@ -21,9 +21,9 @@ pub(crate) unsafe fn vk_create_compute_pipelines(
     let flags = |index: usize| unsafe { creation::flags(infos[index].flags, infos[index].p_next) };
     creation::create_all(out, &flags, &|index| {
         let (info, start) = (&infos[index], Instant::now());
-        // SAFETY: valid usage makes the stage's pointers readable, and its module and the layout alive.
-        let shader = unsafe { pipeline_shader(device, &info.stage, info.layout, flags(index)) }?;
         let compilation = Compilation::for_pipeline(device, cache, flags(index));
+        // SAFETY: valid usage makes the stage's pointers readable, and its module and the layout alive.
+        let shader = unsafe { pipeline_shader(&info.stage, info.layout, &compilation) }?;
         let routine = compute_routine(&shader, &compilation)?;
         let feedback = compilation.feedback(start);
         // SAFETY: valid usage makes the feedback that the chain points to writable.

@@ -8,12 +8,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use swrast_ir::{Function, room};
 use swrast_jit::{Code, Key, Routine};
-use swrast_state::shader::Shader;
+use swrast_state::shader::{self, Shader};
 
 use super::cache::PipelineCache;
 use crate::abi::*;
 use crate::device::DeviceState;
-use crate::device::deferred::Deferred;
+use crate::device::deferred::{Deferred, Summary};
 use crate::diagnostics::trace::{self, Span, Text};
 
 /// The bytes of variables in one invocation up to which no workgroup size makes code generation refuse a shader.
@@ -28,8 +28,8 @@ static HAS_ROOM: room::Check = |bytes| crate::host::ensure_room(bytes).is_ok();
 pub(crate) struct Compilation<'a> {
     pub device: &'a DeviceState,
     cache: Option<&'a PipelineCache>,
-    /// Whether a routine that no cache has is an error.
-    cached_only: bool,
+    /// Those of the pipeline that is being created.
+    pub(super) flags: vk::PipelineCreateFlags2KHR,
     /// The routines that were found in `cache`, and those that were not. Relaxed: one thread counts and reads them.
     hits: AtomicU32,
     misses: AtomicU32,
@@ -38,7 +38,7 @@ pub(crate) struct Compilation<'a> {
 impl<'a> Compilation<'a> {
     pub fn new(device: &'a DeviceState) -> Self {
         room::set_check(&HAS_ROOM);
-        Self { device, cache: None, cached_only: false, hits: AtomicU32::new(0), misses: AtomicU32::new(0) }
+        Self { device, cache: None, flags: Default::default(), hits: AtomicU32::new(0), misses: AtomicU32::new(0) }
     }
 
     pub fn for_pipeline(
@@ -46,8 +46,37 @@ impl<'a> Compilation<'a> {
         cache: Option<&'a PipelineCache>,
         flags: vk::PipelineCreateFlags2KHR,
     ) -> Self {
-        let cached_only = flags.contains(vk::PipelineCreateFlags2KHR::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-        Self { cache, cached_only, ..Self::new(device) }
+        Self { cache, flags, ..Self::new(device) }
+    }
+
+    /// The module that an identifier stands for. Unless the application's cache has its words, it has none, and only
+    /// routines that some cache has can be had of it.
+    pub(super) fn identified(&self, identifier: &[u8]) -> Result<shader::Code> {
+        let digest = identifier.try_into().map_err(|_| vk::Result::PIPELINE_COMPILE_REQUIRED)?;
+        Ok(shader::Code { digest, words: self.cache.and_then(|cache| cache.module(&digest)).unwrap_or_default() })
+    }
+
+    /// Notes that a shader may have to be compiled after its pipeline is made, which its identifier is not enough for.
+    pub(super) fn keep_source(&self, shader: &Shader) -> Result<()> {
+        if shader.code.words.is_empty() && self.is_cached_only() {
+            return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
+        }
+        self.cache.inspect(|cache| cache.keep_module(&shader.code));
+        Ok(())
+    }
+
+    /// Whether a routine that no cache has is an error.
+    fn is_cached_only(&self) -> bool {
+        self.flags.contains(vk::PipelineCreateFlags2KHR::FAIL_ON_PIPELINE_COMPILE_REQUIRED)
+    }
+
+    /// Whether the application is going to ask about the routines.
+    pub(super) fn is_inspected(&self) -> bool {
+        self.wants_listings() || self.flags.contains(vk::PipelineCreateFlags2KHR::CAPTURE_STATISTICS)
+    }
+
+    fn wants_listings(&self) -> bool {
+        self.flags.contains(vk::PipelineCreateFlags2KHR::CAPTURE_INTERNAL_REPRESENTATIONS)
     }
 
     /// Finds the routine of a shader, or starts compiling it. `state` is all else that `build` depends on.
@@ -55,12 +84,12 @@ impl<'a> Compilation<'a> {
         &self,
         shader: &Shader,
         state: &impl Serialize,
-        build: impl FnOnce() -> swrast_spirv::Result<(Function, I)>,
+        build: impl Fn() -> swrast_spirv::Result<(Function, I)>,
     ) -> Result<Arc<Deferred<I>>> {
         let DeviceState { compiler, backlog, .. } = self.device;
         let (key, name) = (routine_key(shader, state)?, shader.stage.name());
         // What the caches hold depends on earlier runs and on other threads.
-        if self.cached_only && shader.reproducible {
+        if self.is_cached_only() && shader.reproducible {
             return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
         }
 
@@ -70,7 +99,7 @@ impl<'a> Compilation<'a> {
             routine
         } else if let Some(routine) = compiler.find(name, &key) {
             Deferred::ready(with_room_to_run(routine)?)
-        } else if self.cached_only {
+        } else if self.is_cached_only() {
             return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
         } else {
             let arguments = || format!(r#""stage":"{name}","entry point":{}"#, Text(&shader.entry_point));
@@ -89,6 +118,16 @@ impl<'a> Compilation<'a> {
             };
             if may_be_refused { Deferred::ready(compile()?) } else { backlog.defer(key, early_info, Box::new(compile)) }
         };
+
+        // No cache keeps listings, so the shader goes through the compiler once more.
+        let summary = routine.summary.get_or_init(|| Summary::new(shader.subgroup_size.get()));
+        if self.wants_listings() && summary.listing.get().is_none() {
+            if shader.code.words.is_empty() && self.is_cached_only() {
+                return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
+            }
+            let listing = compiler.listing(name, build().map_err(|error| refusal(shader, &error))?.0)?;
+            summary.listing.get_or_init(|| Box::new(listing));
+        }
 
         // For creation feedback, only the application's own cache makes a hit.
         self.count(self.cache.is_some_and(|cache| !cache.insert(key, routine.clone(), backlog)));

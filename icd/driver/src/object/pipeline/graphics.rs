@@ -9,6 +9,7 @@ use swrast_state::shader::Stage;
 
 use super::cache::PipelineCache;
 use super::creation::{Compilation, Feedback};
+use super::executable::Executable;
 use super::module::{self, pipeline_shader};
 use super::program::{FragmentProgram, PreRasterProgram};
 use super::state::{Field, Fields, Frequency, GraphicsState, UsedAttachments};
@@ -64,7 +65,7 @@ impl GraphicsPipeline {
             let has_shaders = parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER);
             let stages = if has_shaders { slice(info.p_stages, info.stage_count) } else { &[] };
             let formats = pipeline.read_state(info, parts, stages);
-            pipeline.read_shaders(device, info, flags, parts, stages, &formats)?;
+            pipeline.read_shaders(info, &Compilation::for_pipeline(device, cache, flags), parts, stages, &formats)?;
             (parts, stages, formats)
         };
         let stages = stages.iter().map(|stage| module::stage(stage.stage)).collect::<Result<Vec<_>>>()?;
@@ -101,6 +102,14 @@ impl GraphicsPipeline {
         // SAFETY: in a valid info, the feedback that the chain points to is writable.
         unsafe { total.write(info.p_next, stages.iter().map(|stage| of_stage(stage).unwrap_or_default())) };
         Ok(pipeline)
+    }
+
+    /// The stages in their order, each with its routine unless that waits for dynamic state.
+    pub(super) fn executables(&self) -> impl Iterator<Item = Executable<'_>> {
+        let attributes = if self.fixed.intersects(Field::attributes.bit()) { &*self.state.attributes } else { &[] };
+        let pre_raster = self.pre_raster.iter().flatten().map(move |it| (&it.shader, it.existing_routine(attributes)));
+        let stages = pre_raster.chain(self.fragment.iter().map(|program| (&program.shader, program.first_routine())));
+        stages.map(|(shader, routine)| Executable { stage: shader.stage, routine })
     }
 
     fn link(&mut self, library: &Self) {
@@ -168,9 +177,8 @@ impl GraphicsPipeline {
     /// `info` is valid, and `stages` are its stages.
     unsafe fn read_shaders(
         &mut self,
-        device: &DeviceState,
         info: &vk::GraphicsPipelineCreateInfo,
-        flags: vk::PipelineCreateFlags2KHR,
+        compilation: &Compilation,
         parts: Parts,
         stages: &[vk::PipelineShaderStageCreateInfo],
         formats: &AttachmentFormats,
@@ -182,7 +190,7 @@ impl GraphicsPipeline {
         };
         // SAFETY: the stages of a valid info are valid, and its layout is null or alive.
         let shaders =
-            stages.iter().filter(is_used).map(|stage| unsafe { pipeline_shader(device, stage, info.layout, flags) });
+            stages.iter().filter(is_used).map(|stage| unsafe { pipeline_shader(stage, info.layout, compilation) });
         let shaders = shaders.collect::<Result<Vec<_>>>()?;
         for shader in shaders {
             match shader.stage {
@@ -215,7 +223,9 @@ impl GraphicsPipeline {
     /// Gives the pipeline a program of its own for the stage before the rasteriser, in place of a library's, which had
     /// to keep all of its outputs.
     fn detach_last_stage(&mut self) {
-        if let Some(program) = self.pre_raster.iter_mut().flatten().next_back() {
+        // Of a shader that was given by its identifier, there may be only the routine.
+        let last = self.pre_raster.iter_mut().flatten().next_back();
+        if let Some(program) = last.filter(|program| !program.shader.code.words.is_empty()) {
             *program = Arc::new(PreRasterProgram::new(program.shader.clone()));
         }
     }
@@ -234,6 +244,9 @@ impl GraphicsPipeline {
             let (start, compilation) = (Instant::now(), new_compilation());
             let likely_per_sample = !is_fixed(Field::samples) && self.state.min_sample_shading > f32::MIN_POSITIVE;
             let frequency = if likely_per_sample { Frequency::Sample } else { self.state.frequency() };
+            if likely_per_sample || !is_fixed(Field::shading_rate) {
+                compilation.keep_source(&program.shader)?;
+            }
             wanted = program.routine(frequency, &compilation)?.info.consumed;
             feedback.push((Some(Stage::Fragment), compilation.feedback(start)));
         }
@@ -243,7 +256,13 @@ impl GraphicsPipeline {
             if stage != Stage::Vertex || is_fixed(Field::attributes) {
                 wanted = program.routine(&self.state.attributes, &compilation)?.info.consumed;
             } else if own.contains(&stage) {
-                program.check(&compilation)?;
+                compilation.keep_source(&program.shader)?;
+                // Tools are shown the routine for no attributes, since no other is known yet.
+                if compilation.is_inspected() {
+                    program.routine(&[], &compilation).map(drop)
+                } else {
+                    program.check(&compilation)
+                }?;
             }
             feedback.push((Some(stage), compilation.feedback(start)));
         }

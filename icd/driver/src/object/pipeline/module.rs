@@ -2,12 +2,14 @@
 
 use swrast_state::shader::{Code, Shader, Specialization, Stage, SubgroupSize};
 
+use super::creation::Compilation;
 use super::layout::PipelineLayout;
+use super::mapping::heap_layout;
 use crate::abi::*;
-use crate::device::{Device, DeviceState};
+use crate::device::Device;
 
 /// A module is parsed only when a routine has to be compiled from it.
-pub(crate) struct ShaderModule(Code);
+pub(crate) struct ShaderModule(pub(super) Code);
 
 object!(ShaderModule, vk::ShaderModule);
 
@@ -21,25 +23,31 @@ pub(crate) fn code(bytes: &[u8]) -> Result<Code> {
     Ok(Code { words: words.iter().map(|&word| u32::from_ne_bytes(word)).collect(), digest: blake3::hash(bytes).into() })
 }
 
+const STAGES: [(vk::ShaderStageFlags, Stage); 14] = [
+    (vk::ShaderStageFlags::VERTEX, Stage::Vertex),
+    (vk::ShaderStageFlags::TESSELLATION_CONTROL, Stage::TessellationControl),
+    (vk::ShaderStageFlags::TESSELLATION_EVALUATION, Stage::TessellationEvaluation),
+    (vk::ShaderStageFlags::GEOMETRY, Stage::Geometry),
+    (vk::ShaderStageFlags::TASK_EXT, Stage::Task),
+    (vk::ShaderStageFlags::MESH_EXT, Stage::Mesh),
+    (vk::ShaderStageFlags::FRAGMENT, Stage::Fragment),
+    (vk::ShaderStageFlags::COMPUTE, Stage::Compute),
+    (vk::ShaderStageFlags::RAYGEN_KHR, Stage::RayGeneration),
+    (vk::ShaderStageFlags::INTERSECTION_KHR, Stage::Intersection),
+    (vk::ShaderStageFlags::ANY_HIT_KHR, Stage::AnyHit),
+    (vk::ShaderStageFlags::CLOSEST_HIT_KHR, Stage::ClosestHit),
+    (vk::ShaderStageFlags::MISS_KHR, Stage::Miss),
+    (vk::ShaderStageFlags::CALLABLE_KHR, Stage::Callable),
+];
+
 /// The stage of a single flag.
 pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<Stage> {
-    Ok(match flag {
-        vk::ShaderStageFlags::VERTEX => Stage::Vertex,
-        vk::ShaderStageFlags::TESSELLATION_CONTROL => Stage::TessellationControl,
-        vk::ShaderStageFlags::TESSELLATION_EVALUATION => Stage::TessellationEvaluation,
-        vk::ShaderStageFlags::GEOMETRY => Stage::Geometry,
-        vk::ShaderStageFlags::TASK_EXT => Stage::Task,
-        vk::ShaderStageFlags::MESH_EXT => Stage::Mesh,
-        vk::ShaderStageFlags::FRAGMENT => Stage::Fragment,
-        vk::ShaderStageFlags::COMPUTE => Stage::Compute,
-        vk::ShaderStageFlags::RAYGEN_KHR => Stage::RayGeneration,
-        vk::ShaderStageFlags::INTERSECTION_KHR => Stage::Intersection,
-        vk::ShaderStageFlags::ANY_HIT_KHR => Stage::AnyHit,
-        vk::ShaderStageFlags::CLOSEST_HIT_KHR => Stage::ClosestHit,
-        vk::ShaderStageFlags::MISS_KHR => Stage::Miss,
-        vk::ShaderStageFlags::CALLABLE_KHR => Stage::Callable,
-        _ => return Err(Error::new(vk::Result::ERROR_UNKNOWN, format!("the shader stage {flag:?} is not supported"))),
-    })
+    let unsupported = || Error::new(vk::Result::ERROR_UNKNOWN, format!("the shader stage {flag:?} is not supported"));
+    STAGES.iter().find(|&&(found, _)| found == flag).map(|&(_, stage)| stage).ok_or_else(unsupported)
+}
+
+pub(crate) fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
+    STAGES.iter().find(|&&(_, found)| found == stage).map(|&(flag, _)| flag).unwrap_or_default()
 }
 
 /// The size that the chain of a stage or of a shader object requires, or else the default.
@@ -75,7 +83,7 @@ pub(crate) unsafe fn specialization(info: *const vk::SpecializationInfo) -> Resu
 
 /// # Safety
 /// `info` is valid.
-unsafe fn module_code(info: &vk::ShaderModuleCreateInfo) -> Result<Code> {
+pub(super) unsafe fn module_code(info: &vk::ShaderModuleCreateInfo) -> Result<Code> {
     // SAFETY: in a valid info the code has `code_size` bytes.
     code(unsafe { slice(info.p_code.cast(), info.code_size) })
 }
@@ -85,25 +93,32 @@ unsafe fn module_code(info: &vk::ShaderModuleCreateInfo) -> Result<Code> {
 /// # Safety
 /// `info` is valid, and `layout` is null or alive.
 pub(crate) unsafe fn pipeline_shader(
-    device: &DeviceState,
     info: &vk::PipelineShaderStageCreateInfo,
     layout: vk::PipelineLayout,
-    flags: vk::PipelineCreateFlags2KHR,
+    compilation: &Compilation,
 ) -> Result<Shader> {
-    // SAFETY: a valid stage has a live module or a create info in its chain, a C string for a name, and a null or valid
-    // specialisation. The layout is null or alive.
+    let (device, flags) = (compilation.device, compilation.flags);
+    // SAFETY: a valid stage has a live module, or a create info or an identifier in its chain, a C string for a name,
+    // and a null or valid specialisation. The layout is null or alive.
     unsafe {
+        let identifier = find::<vk::PipelineShaderStageModuleIdentifierCreateInfoEXT>(info.p_next)
+            .map_or(&[][..], |info| slice(info.p_identifier, info.identifier_size));
         let code = match (ShaderModule::optional(info.module), find(info.p_next)) {
             (Some(module), _) => module.0.clone(),
             (None, Some(inline)) => module_code(inline)?,
+            (None, None) if !identifier.is_empty() => compilation.identified(identifier)?,
             (None, None) => return Err(Error::new(vk::Result::ERROR_UNKNOWN, "a pipeline stage has no shader module")),
+        };
+        let layout = match flags.contains(vk::PipelineCreateFlags2KHR::DESCRIPTOR_HEAP_EXT) {
+            true => heap_layout(device, info.p_next)?,
+            false => PipelineLayout::optional(layout).map(PipelineLayout::places).unwrap_or_default(),
         };
         Ok(Shader {
             code,
             stage: stage(info.stage)?,
             entry_point: string(info.p_name).into_owned(),
             specialization: specialization(info.p_specialization_info)?,
-            layout: PipelineLayout::optional(layout).map(PipelineLayout::places).unwrap_or_default(),
+            layout,
             subgroup_size: subgroup_size(info.p_next)?,
             checks: swrast_checks::enabled(),
             reproducible: swrast_settings::get().reproducible,

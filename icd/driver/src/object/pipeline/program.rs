@@ -17,7 +17,7 @@ use swrast_state::vertex::VertexAttribute;
 use super::creation::{Compilation, routine_key};
 use super::state::Frequency;
 use crate::abi::*;
-use crate::device::deferred::Deferred;
+use crate::device::deferred::{Deferred, Job};
 
 pub(crate) type ComputeRoutine = Deferred<ComputeInfo>;
 
@@ -87,6 +87,11 @@ impl PreRasterProgram {
         Ok(self.variants.push(preferred.attributes, routine))
     }
 
+    /// The same, if there is one already.
+    pub(super) fn existing_routine(&self, attributes: &[VertexAttribute]) -> Option<&dyn Job> {
+        Some(self.variants.find(|found| self.shader.stage != Stage::Vertex || found == attributes)?)
+    }
+
     /// Finds the errors of a vertex shader, which cannot be compiled before its attributes are known.
     pub fn check(&self, compilation: &Compilation) -> Result<()> {
         compilation.check(&self.shader, || pre_raster::build(&self.shader, &StageKey::default()).map(drop))
@@ -106,6 +111,11 @@ impl FragmentProgram {
         let normalized_colors = numerics.peek().is_some()
             && numerics.all(|numeric| matches!(numeric, Numeric::Unorm | Numeric::Snorm | Numeric::Srgb));
         Self { shader, normalized_colors, variants: Variants(OnceLock::new()) }
+    }
+
+    /// The routine that was compiled when the program was made.
+    pub(super) fn first_routine(&self) -> Option<&dyn Job> {
+        Some(self.variants.find(|_| true)?)
     }
 
     pub fn routine(&self, frequency: Frequency, compilation: &Compilation) -> Result<&Deferred<FragmentInfo>> {

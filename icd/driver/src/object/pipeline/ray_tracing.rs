@@ -49,13 +49,13 @@ impl RayPipeline {
             unsafe { (slice(info.p_stages, info.stage_count), slice(info.p_groups, info.group_count)) };
         let translate = |index: usize| {
             let start = Instant::now();
+            let compilation = Compilation::for_pipeline(device, cache, flags);
             // SAFETY: the stage is valid, and the layout is null or alive.
-            let shader = unsafe { pipeline_shader(device, &stages[index], info.layout, flags) }?;
+            let shader = unsafe { pipeline_shader(&stages[index], info.layout, &compilation) }?;
             if !shader.stage.is_of_ray_pipeline() {
                 let cause = format!("a ray-tracing pipeline has a {} shader", shader.stage.name());
                 return Err(Error::new(vk::Result::ERROR_UNKNOWN, cause));
             }
-            let compilation = Compilation::for_pipeline(device, cache, flags);
             let routine = compilation.routine(&shader, &(), || rays::build(&shader))?;
             Ok((RayShader { name: name_of(&shader)?, stage: shader.stage, routine }, compilation.feedback(start)))
         };

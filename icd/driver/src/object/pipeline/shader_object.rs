@@ -1,26 +1,27 @@
 //! `VkShaderEXT`. Stages are compiled separately. Linking lets each drop the outputs that the next does not read.
 //!
-//! A shader's binary is its SPIR-V behind the driver's identity and a digest. Its machine code depends on state that
-//! comes later, and the disk cache keeps that.
+//! A shader's binary is its SPIR-V and its mappings to heaps, behind the driver's identity and a digest. Its machine
+//! code depends on state that comes later, and the disk cache keeps that.
 
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use swrast_stages::Components;
+use swrast_state::layout::mapping::Mapping;
 use swrast_state::shader::{Code, Shader, Stage};
 
 use super::creation::Compilation;
 use super::layout::PipelineLayout;
-use super::module;
 use super::program::{ComputeRoutine, FragmentProgram, PreRasterProgram, compute_routine};
 use super::state::Frequency;
+use super::{mapping, module};
 use crate::abi::*;
 use crate::device::{Device, DeviceState};
 
 pub(crate) enum ShaderObject {
     PreRaster(PreRasterProgram),
     Fragment(FragmentProgram),
-    Compute(Code, Arc<ComputeRoutine>),
+    Compute(Shader, Arc<ComputeRoutine>),
 }
 
 object!(ShaderObject, vk::ShaderEXT);
@@ -39,15 +40,23 @@ impl ShaderObject {
         // set layouts.
         let shader = unsafe {
             let bytes = slice(info.p_code.cast(), info.code_size);
+            let (code, kept_mappings) = match info.code_type {
+                vk::ShaderCodeTypeEXT::BINARY => read_binary(bytes)?,
+                _ => (module::code(bytes)?, None),
+            };
+            let layout = match kept_mappings {
+                Some(mappings) => mapping::layout_of(device, mappings)?,
+                None if info.flags.contains(vk::ShaderCreateFlagsEXT::DESCRIPTOR_HEAP) => {
+                    mapping::heap_layout(device, info.p_next)?
+                }
+                None => PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
+            };
             Shader {
-                code: match info.code_type {
-                    vk::ShaderCodeTypeEXT::BINARY => read_binary(bytes)?,
-                    _ => module::code(bytes)?,
-                },
+                code,
                 stage: module::stage(info.stage)?,
                 entry_point: string(info.p_name).into_owned(),
                 specialization: module::specialization(info.p_specialization_info)?,
-                layout: PipelineLayout::new(slice(info.p_set_layouts, info.set_layout_count))?.places(),
+                layout,
                 view_index_from_device_index: false,
                 subgroup_size: module::subgroup_size(info.p_next)?,
                 checks: swrast_checks::enabled(),
@@ -58,7 +67,10 @@ impl ShaderObject {
         let compilation = Compilation::new(device);
         let mut consumed = Components::NONE;
         let object = match shader.stage {
-            Stage::Compute => Self::Compute(shader.code.clone(), compute_routine(&shader, &compilation)?),
+            Stage::Compute => {
+                let routine = compute_routine(&shader, &compilation)?;
+                Self::Compute(shader, routine)
+            }
             Stage::Fragment => {
                 let program = FragmentProgram::new(shader, &[]);
                 consumed = program.routine(Frequency::Pixel, &compilation)?.info.consumed;
@@ -99,22 +111,42 @@ impl ShaderObject {
         indices.iter().map(make).collect()
     }
 
-    fn code(&self) -> &Code {
+    pub fn shader(&self) -> &Shader {
         match self {
-            Self::PreRaster(program) => &program.shader.code,
-            Self::Fragment(program) => &program.shader.code,
-            Self::Compute(code, _) => code,
+            Self::PreRaster(program) => &program.shader,
+            Self::Fragment(program) => &program.shader,
+            Self::Compute(shader, _) => shader,
         }
+    }
+
+    /// All of its binary that comes before the SPIR-V.
+    fn binary_header(&self) -> Result<Vec<u8>> {
+        let Shader { code, layout, .. } = self.shader();
+        let mut mappings = layout.mappings.clone();
+        // The same shader must give the same binary, on any device.
+        mappings.iter_mut().flatten().filter_map(Mapping::embedded_sampler).for_each(|it| it.key = Default::default());
+        let mappings = postcard::to_stdvec(&mappings).map_err(|error| Error::new(vk::Result::ERROR_UNKNOWN, error))?;
+        let length = (mappings.len() as u64).to_le_bytes();
+        Ok([&swrast_jit::build_id()[..], &binary_digest(code, &mappings), &length, &mappings].concat())
     }
 }
 
-fn read_binary(bytes: &[u8]) -> Result<Code> {
+fn binary_digest(code: &Code, mappings: &[u8]) -> [u8; 32] {
+    blake3::keyed_hash(&code.digest, mappings).into()
+}
+
+fn read_binary(bytes: &[u8]) -> Result<(Code, Option<Vec<Mapping>>)> {
     let incompatible = vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT;
-    let parts = bytes.strip_prefix(&swrast_jit::build_id()).and_then(<[u8]>::split_first_chunk);
-    let (digest, words) =
-        parts.filter(|(_, words)| words.len().is_multiple_of(size_of::<u32>())).ok_or(incompatible)?;
+    let split = || {
+        let (digest, rest) = bytes.strip_prefix(&swrast_jit::build_id())?.split_first_chunk()?;
+        let (length, rest) = rest.split_first_chunk()?;
+        let (mappings, words) = rest.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
+        words.len().is_multiple_of(size_of::<u32>()).then_some((digest, mappings, words))
+    };
+    let (digest, mappings, words) = split().ok_or(incompatible)?;
     let code = module::code(words)?;
-    if code.digest == *digest { Ok(code) } else { Err(incompatible.into()) }
+    let mappings = (binary_digest(&code, mappings) == *digest).then(|| postcard::from_bytes(mappings).ok()).flatten();
+    Ok((code, mappings.ok_or(incompatible)?))
 }
 
 pub(crate) unsafe fn vk_create_shaders_ext(
@@ -151,8 +183,7 @@ pub(crate) unsafe fn vk_get_shader_binary_data_ext(
     size: &mut usize,
     data: *mut c_void,
 ) -> Result<vk::Result> {
-    let (build, code) = (swrast_jit::build_id(), shader.code());
-    let parts: [&[u8]; 3] = [&build, &code.digest, bytemuck::cast_slice(&code.words)];
+    let parts: [&[u8]; 2] = [&shader.binary_header()?, bytemuck::cast_slice(&shader.shader().code.words)];
     let length = parts.iter().map(|part| part.len()).sum();
     if !data.is_null() {
         if *size < length {

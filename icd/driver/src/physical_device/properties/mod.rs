@@ -1,6 +1,6 @@
 //! The device's identity, and the properties beyond `VkPhysicalDeviceLimits`.
 
-mod commands;
+pub(crate) mod commands;
 mod memory;
 pub(crate) mod rasterization;
 pub(crate) mod shaders;

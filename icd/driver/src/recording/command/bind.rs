@@ -15,18 +15,40 @@ fn names_are_reported() -> bool {
     swrast_checks::enabled().any() || timeout::enabled() || crate::diagnostics::trace::enabled()
 }
 
+impl Recorder<'_> {
+    /// `stages` are any of those of its bind point.
+    ///
+    /// # Safety
+    /// The pipeline stays alive for as long as the commands are.
+    #[inline]
+    pub(super) unsafe fn bind_pipeline(&mut self, stages: vk::ShaderStageFlags, handle: vk::Pipeline) {
+        if names_are_reported() {
+            // SAFETY: the pipeline is alive.
+            self.name_pipeline(stages, unsafe { Pipeline::share(handle) }.debug_name());
+        }
+        // SAFETY: the pipeline outlives the commands.
+        let pipeline = unsafe { Pipeline::get(handle) };
+        match pipeline {
+            Pipeline::Compute(routine) => self.recording.compute = Some(routine),
+            Pipeline::Rays(pipeline) => self.recording.rays = Some(pipeline),
+            Pipeline::Graphics(pipeline) => self.recording.graphics.bind_pipeline(pipeline),
+        }
+    }
+
+    #[inline]
+    pub(super) fn bind_index_buffer(&mut self, (address, size): (usize, u64), index_type: vk::IndexType) {
+        let index_type = match index_type {
+            vk::IndexType::UINT8_KHR => IndexType::U8,
+            vk::IndexType::UINT16 => IndexType::U16,
+            _ => IndexType::U32,
+        };
+        self.recording.index_buffer = IndexBuffer::new(address, size, index_type);
+    }
+}
+
 pub(crate) unsafe fn vk_cmd_bind_pipeline(cb: &mut Recorder, point: vk::PipelineBindPoint, handle: vk::Pipeline) {
-    if names_are_reported() {
-        // SAFETY: valid usage makes the pipeline a live handle, and forbids destroying it during the command.
-        cb.name_pipeline(super::descriptors::stages_of(point), unsafe { Pipeline::share(handle) }.debug_name());
-    }
     // SAFETY: valid usage keeps the pipeline alive for as long as the commands are.
-    let pipeline = unsafe { Pipeline::get(handle) };
-    match pipeline {
-        Pipeline::Compute(routine) => cb.recording.compute = Some(routine),
-        Pipeline::Rays(pipeline) => cb.recording.rays = Some(pipeline),
-        Pipeline::Graphics(pipeline) => cb.recording.graphics.bind_pipeline(pipeline),
-    }
+    unsafe { cb.bind_pipeline(super::descriptors::stages_of(point), handle) }
 }
 
 pub(crate) unsafe fn vk_cmd_bind_shaders_ext(
@@ -124,13 +146,7 @@ pub(crate) fn vk_cmd_bind_index_buffer2(
     size: vk::DeviceSize,
     index_type: vk::IndexType,
 ) {
-    let (address, size) = bound_range(buffer, offset, size);
-    let index_type = match index_type {
-        vk::IndexType::UINT8_KHR => IndexType::U8,
-        vk::IndexType::UINT16 => IndexType::U16,
-        _ => IndexType::U32,
-    };
-    cb.recording.index_buffer = IndexBuffer::new(address, size, index_type);
+    cb.bind_index_buffer(bound_range(buffer, offset, size), index_type);
 }
 
 pub(crate) fn vk_cmd_set_primitive_restart_index_ext(cb: &mut Recorder, index: u32) {

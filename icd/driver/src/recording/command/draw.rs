@@ -7,15 +7,8 @@ use swrast_state::vertex::Draw;
 use crate::abi::*;
 use crate::execution::{Command, Indirect};
 use crate::object::buffer::Buffer;
+use crate::object::generated_commands::layout::Parameters;
 use crate::recording::recorder::Recorder;
-
-/// Which structure an indirect command reads for each draw.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Parameters {
-    Plain,
-    Indexed,
-    MeshTasks,
-}
 
 /// How many draws an indirect command makes, and how far apart their parameters are.
 #[derive(Clone, Copy)]
@@ -37,6 +30,13 @@ impl<'a> Recorder<'a> {
                 Ok(())
             }),
         }
+    }
+
+    /// # Safety
+    /// When the command runs, there are `count` sets of parameters, `stride` bytes apart.
+    pub(super) unsafe fn draw_series(&mut self, kind: Parameters, parameters: Indirect, count: u32, stride: u32) {
+        // SAFETY: no count is read, and the parameters are there.
+        unsafe { self.draw_indirect(kind, parameters, Series { count: None, max_count: count, stride }) }
     }
 
     /// # Safety

@@ -1,6 +1,7 @@
 //! Opens the driver under test, and brings into scope what most tests need.
 
 mod canvas;
+mod newer;
 mod process;
 mod usage;
 
@@ -10,6 +11,7 @@ use std::sync::OnceLock;
 use std::{env, fs};
 
 pub use canvas::{Canvas, SIZE, Vertex, assert_pixels, rectangle, vertex};
+pub use newer::{ComputeInfo, NewerFeatures, Tagged, device_function, newer_options};
 pub use process::{abort_after, own_process};
 pub use swrast_client::vk::Format;
 pub use swrast_client::*;

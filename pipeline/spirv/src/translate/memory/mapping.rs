@@ -144,7 +144,13 @@ impl Translator<'_> {
                 let data = b.address(resources, offset_of!(Resources, push_constants));
                 b.pointer(data, offset, Memory::Constant).within(b.u32(PUSH_CONSTANT_SIZE as u32))
             }
-            Place::ShaderRecord(offset) => b.pointer(resources, offset, Memory::ReadOnly).within(b.u32(0)),
+            // In a stage that has no shader record, it is empty.
+            Place::ShaderRecord(offset) => {
+                match self.shader_record(TypeId::BYTE).and_then(|it| self.memory_pointer(&it)) {
+                    Ok(record) => b.advance(record, offset),
+                    Err(_) => b.pointer(resources, offset, Memory::ReadOnly).within(b.u32(0)),
+                }
+            }
             Place::Indirect { push_offset, offset } => {
                 b.pointer(b.load(Type::I64, self.place(Place::PushData(push_offset))), offset, Memory::ReadOnly)
             }
