@@ -65,6 +65,9 @@ pub struct Options {
     /// The conformanceVersion to report. wgpu-py hides devices that report the default, 0.0.0.0
     #[arg(long, value_name = "A.B.C.D")]
     conformance_version: Option<OsString>,
+    /// The subgroup size of shaders that ask for none [default: 8]
+    #[arg(long, value_name = "8|16|32|64")]
+    subgroup_size: Option<OsString>,
     /// Whether to use AVX2 where the CPU has it. The pixels are the same [default: on]
     #[arg(long, value_name = "on|off")]
     avx2: Option<OsString>,
@@ -152,6 +155,7 @@ impl Options {
             ("SWRAST_CACHE", &self.cache),
             ("SWRAST_TIMEOUT", &self.timeout),
             ("SWRAST_CONFORMANCE_VERSION", &self.conformance_version),
+            ("SWRAST_SUBGROUP_SIZE", &self.subgroup_size),
             ("SWRAST_AVX2", &self.avx2),
             ("SWRAST_OPTIMIZE", &self.optimize),
             ("SWRAST_DEBUG", &self.debug),

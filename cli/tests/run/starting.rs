@@ -31,8 +31,8 @@ fn the_clients_switches_are_set_unless_the_user_has_set_them() {
 #[test]
 fn options_become_variables() {
     let folder = Folder::new();
-    let step = "variables=SWRAST_AVX2,SWRAST_CONFORMANCE_VERSION";
-    expect(&mut folder.run("--avx2 Off --conformance-version 1.2.3.4", step), 0, "[Off,1.2.3.4]");
+    let step = "variables=SWRAST_AVX2,SWRAST_CONFORMANCE_VERSION,SWRAST_SUBGROUP_SIZE";
+    expect(&mut folder.run("--avx2 Off --conformance-version 1.2.3.4 --subgroup-size 32", step), 0, "[Off,1.2.3.4,32]");
     expect(&mut folder.run("--frames 0", step), 2, "invalid --frames \"0\": expected a number from 1 up");
 }
 

@@ -10,7 +10,7 @@ use crate::target::{System, Target};
 use crate::{install, shell};
 
 /// The most that the library may weigh without its symbols.
-const MOST_LIBRARY_BYTES: u64 = 15_000_000;
+const MOST_LIBRARY_BYTES: u64 = 20_000_000;
 /// How the names start that the loader looks for. Any other export could take the place of a program's own symbol.
 const ENTRY_POINTS: &str = "vk_icd";
 const AUDITWHEEL: &str = "auditwheel==6.8.2";

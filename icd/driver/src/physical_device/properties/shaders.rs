@@ -54,7 +54,7 @@ pub(crate) fn vk_get_physical_device_cooperative_matrix_properties_khr(
 ) -> vk::Result {
     use vk::ComponentTypeKHR as Type;
     // The types of the two factors and of the sum, and whether that saturates.
-    let floats = [[Type::FLOAT16, Type::FLOAT32], [Type::FLOAT16; 2], [Type::FLOAT32; 2]]
+    let floats = [[Type::FLOAT32; 2], [Type::FLOAT16, Type::FLOAT32], [Type::FLOAT16; 2]]
         .map(|[factor, sum]| ([factor, factor, sum], false));
     let bytes = [
         [Type::SINT8, Type::SINT8, Type::SINT32],
@@ -64,7 +64,8 @@ pub(crate) fn vk_get_physical_device_cooperative_matrix_properties_khr(
     ];
     let bytes = [false, true].into_iter().flat_map(|saturates| bytes.map(|types| (types, saturates)));
     let floats = floats.into_iter().flat_map(|kind| FLOAT_SHAPES.map(|shape| (kind, shape)));
-    let products: Vec<_> = floats.chain(bytes.flat_map(|kind| BYTE_SHAPES.map(|shape| (kind, shape)))).collect();
+    // The commonest kind ends the list: a reader that skips the kinds it does not know, as dEQP does, may run off the end.
+    let products: Vec<_> = bytes.flat_map(|kind| BYTE_SHAPES.map(|shape| (kind, shape))).chain(floats).collect();
     out.fill_with(products, |out, (([left, right, sum], saturates), [m, n, k])| {
         (out.m_size, out.n_size, out.k_size) = (m, n, k);
         (out.a_type, out.b_type, out.c_type, out.result_type) = (left, right, sum, sum);
