@@ -137,7 +137,7 @@ impl Workload {
 }
 
 /// Every workload but the shapes.
-pub static WORKLOADS: [Workload; 23] = {
+pub static WORKLOADS: [Workload; 37] = {
     use Group::{Compiler, Compute, Graphics, Latency};
     [
         Workload::new(Graphics, "layers", "16 blended full-screen layers", graphics::layers::set_up)
@@ -161,16 +161,40 @@ pub static WORKLOADS: [Workload; 23] = {
         )
         .neighbours(&["srgb"])
         .memory_bound(),
+        Workload::new(Graphics, "volume", "rays through a 3D image of floats", graphics::volume::set_up),
+        Workload::new(Graphics, "cube", "objects that reflect a cube map", graphics::cube::set_up),
+        Workload::new(Graphics, "deferred", "a G-buffer, nine shadow taps and bloom", graphics::deferred::set_up),
+        Workload::new(Graphics, "particles", "60,000 small quads added into RGBA16F", graphics::particles::set_up),
+        Workload::new(Graphics, "crowd", "objects 25 deep, from front to back", graphics::crowd::set_up),
+        Workload::new(Graphics, "sprites", "two tile maps and 3,000 sprites", graphics::sprites::set_up),
+        Workload::new(Graphics, "ground", "BC1 textures with 8x anisotropy", graphics::ground::set_up),
+        Workload::new(Graphics, "terrain", "tessellated hills", graphics::terrain::set_up),
+        Workload::new(Graphics, "draws", "5,000 tiny draws that each change state", graphics::draws::set_up),
         Workload::new(Compute, "saxpy", "a x + y over 8M floats", compute::saxpy::set_up)
+            .native(compute::saxpy::native)
             .neighbours(&["wg64"])
             .memory_bound(),
         Workload::new(Compute, "matmul", "a tiled 384x384 matrix product", compute::matmul::set_up)
+            .native(compute::matmul::native)
             .neighbours(&["wg64", "opt"]),
-        Workload::new(Compute, "nbody", "one step of 6,144 bodies", compute::nbody::set_up).neighbours(&["wg1024"]),
+        Workload::new(Compute, "nbody", "one step of 6,144 bodies", compute::nbody::set_up)
+            .native(compute::nbody::native)
+            .neighbours(&["wg1024"]),
         Workload::new(Compute, "reduce", "sum and histogram of 4M values", compute::reduce::set_up)
+            .native(compute::reduce::native)
             .neighbours(&["wg64"]),
         Workload::new(Compute, "blur", "a separable 9-tap blur of a storage image", compute::blur::set_up)
+            .native(compute::blur::native)
             .neighbours(&["rgba16f", "wg64"]),
+        Workload::new(Compute, "quantized", "4-bit weights times 8-bit inputs", compute::quantized::set_up)
+            .native(compute::quantized::native),
+        Workload::new(Compute, "spmv", "a sparse matrix times a vector", compute::sparse::gather)
+            .native(compute::sparse::native_gather),
+        Workload::new(Compute, "scatter", "its transpose, by scattered atomics", compute::sparse::scatter)
+            .native(compute::sparse::native_scatter),
+        Workload::new(Compute, "sort", "a radix sort of 1M keys", compute::sort::set_up).native(compute::sort::native),
+        Workload::new(Latency, "filter", "creating and first using a 3x3 image filter", latency::filter::set_up)
+            .timing(Timing::Cold),
         Workload::new(Latency, "pipelines", "creating and first using 40 pipelines", latency::pipelines::set_up)
             .timing(Timing::Cold),
         Workload::new(Latency, "triangle", "a whole process that draws a triangle", latency::triangle::set_up)

@@ -142,6 +142,11 @@ impl Variant {
         if self.optimized { shader.optimized() } else { Ok(shader) }
     }
 
+    /// The vertex and the fragment shader of a source that tells them apart by the macro `VERTEX`.
+    pub(crate) fn program(&self, source: &str) -> Result<[Shader; 2]> {
+        Ok([self.shader(Stage::Vertex, source, &[("VERTEX", &1)])?, self.shader(Stage::Fragment, source, &[])?])
+    }
+
     /// The number of invocations in a workgroup, if the device allows that many.
     pub(crate) fn workgroup(&self, gpu: &Gpu) -> Result<u32> {
         let limits = &gpu.properties().limits;

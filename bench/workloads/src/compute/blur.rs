@@ -56,12 +56,57 @@ pub(crate) fn set_up(gpu: &Gpu, variant: &Variant) -> Result<Box<dyn Job>> {
     let gpu = gpu.clone();
     super::kernel(commands, move || {
         let Output { bytes, picture } = read_frame(&gpu, &result)?;
-        let picture = picture.context("a frame has a picture")?;
-        for (x, y) in (0..width * height).step_by(97).map(|index| (index % width, index / width)) {
-            let (got, expected) = (picture.pixel(x, y), blurred(x, y, [width, height]));
-            let close = got.iter().zip(expected).all(|(&got, expected)| (f32::from(got) - expected).abs() <= 1.5);
-            ensure!(close, "texel ({x}, {y}) is {got:?}, not {expected:?}");
-        }
+        check(&picture.context("a frame has a picture")?.pixels, [width, height])?;
         Ok(Output::checked(&bytes))
+    })
+}
+
+fn check(pixels: &[[u8; 4]], [width, height]: [u32; 2]) -> Result<()> {
+    for (index, got) in (0..).zip(pixels).step_by(97) {
+        let (x, y) = (index % width, index / width);
+        let expected = blurred(x, y, [width, height]);
+        let close = got.iter().zip(expected).all(|(&got, expected)| (f32::from(got) - expected).abs() <= 1.5);
+        ensure!(close, "texel ({x}, {y}) is {got:?}, not {expected:?}");
+    }
+    Ok(())
+}
+
+swrast_simd::dispatch! {
+    /// The weighted sums of bytes fit in 16 bits.
+    fn weigh<S>(taps: [&[u8]; 9], out: &mut [u8]) {
+        let taps = taps.map(|tap| &tap[..out.len()]);
+        for (at, out) in out.iter_mut().enumerate() {
+            let mut sum = 128u16;
+            for (tap, weight) in taps.iter().zip(WEIGHTS) {
+                sum = sum.wrapping_add(u16::from(tap[at]).wrapping_mul(weight as u16));
+            }
+            *out = (sum >> 8) as u8;
+        }
+    }
+}
+
+pub(crate) fn native(variant: &Variant) -> Result<Box<dyn Job>> {
+    const BAND: usize = 16;
+    let size @ [width, height] = variant.frame();
+    let source: Vec<u8> = (0..width * height).flat_map(|index| texel(index % width, index / width)).collect();
+    let (pitch, last_row) = (4 * width as usize, height as usize - 1);
+    let step = move |[source, between, result]: &mut [Vec<u8>; 3]| {
+        swrast_pool::for_each_item(
+            source.chunks(BAND * pitch).zip(between.chunks_mut(BAND * pitch)),
+            |(rows, outs)| {
+                for (row, out) in rows.chunks(pitch).zip(outs.chunks_mut(pitch)) {
+                    let padded = [&row[..4].repeat(4), row, &row[pitch - 4..].repeat(4)].concat();
+                    weigh(std::array::from_fn(|tap| &padded[4 * tap..]), out);
+                }
+            },
+        );
+        swrast_pool::for_each_item(result.chunks_mut(BAND * pitch).enumerate(), |(band, outs)| {
+            for (y, out) in (band * BAND..).zip(outs.chunks_mut(pitch)) {
+                weigh(std::array::from_fn(|tap| &between[(y + tap).saturating_sub(4).min(last_row) * pitch..]), out);
+            }
+        });
+    };
+    super::native([source.clone(), source.clone(), source], None, step, move |[.., result]| {
+        check(result.as_chunks().0, size).map(|()| Output::checked(result))
     })
 }

@@ -3,8 +3,11 @@
 pub(crate) mod blur;
 pub(crate) mod matmul;
 pub(crate) mod nbody;
+pub(crate) mod quantized;
 pub(crate) mod reduce;
 pub(crate) mod saxpy;
+pub(crate) mod sort;
+pub(crate) mod sparse;
 pub(crate) mod tensor;
 
 use anyhow::{Result, ensure};
@@ -62,6 +65,12 @@ impl<State, Step: Fn(&mut State), Check: Fn(&State) -> Result<Output>> Job for N
     fn operations(&self) -> Option<u64> {
         self.operations
     }
+}
+
+/// Adds one thread's sums to another's.
+fn add_up(mut sums: Vec<u32>, others: Vec<u32>) -> Vec<u32> {
+    sums.iter_mut().zip(others).for_each(|(sum, other)| *sum = sum.wrapping_add(other));
+    sums
 }
 
 fn ensure_close(index: usize, got: f32, expected: f64, tolerance: f64) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Geometry: one finely divided, lit mesh, as a model viewer draws it.
 
 use anyhow::Result;
-use swrast_client::{Gpu, Graphics, Load, PassInfo, Stage, vk};
+use swrast_client::{Gpu, Graphics, Load, Stage, vk};
 
 use crate::scenery::matrix::Matrix;
 use crate::scenery::shape::{Shape, with_attributes};
@@ -10,11 +10,7 @@ use crate::{Job, Variant};
 pub(crate) fn set_up(gpu: &Gpu, variant: &Variant) -> Result<Box<dyn Job>> {
     let around = (variant.amount(500_000, 20_000) / 32).isqrt();
     let knot = Shape::knot([16 * around, around], 0.008).upload(gpu)?;
-    let target = variant.attachment(gpu, variant.color_format, 1)?;
-    let depth = variant.attachment(gpu, variant.depth_format, 1)?;
-    let pass =
-        PassInfo::new().color(&target, Load::color([0.1, 0.1, 0.12, 1.0])).depth(&depth, Load::depth_stencil(1.0, 0));
-    let pass = gpu.pass(pass.discard())?;
+    let (target, pass) = super::with_depth(gpu, variant, Load::color([0.1, 0.1, 0.12, 1.0]))?;
 
     let camera = Matrix::perspective(0.7, variant.frame(), 1.0, 6.0) * Matrix::look_at([0.0, 0.0, 3.0], [0.0; 3]);
     let set = gpu.descriptors(&[gpu.buffer(&[camera, Matrix::placement([0.0; 3], 1.0, 0.4, 0.3)])?.uniform()])?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use swrast_client::{Gpu, Graphics, Load, PassInfo, Stage, vk};
+use swrast_client::{Gpu, Graphics, Load, Stage, vk};
 
 use crate::scenery::matrix::{Matrix, Vector, add_scaled, normalize};
 use crate::scenery::shape::Shape;
@@ -77,11 +77,7 @@ pub(crate) fn set_up(gpu: &Gpu, variant: &Variant) -> Result<Box<dyn Job>> {
         gpu.buffer(&points)?.storage(),
     ])?;
 
-    let target = variant.attachment(gpu, variant.color_format, 1)?;
-    let depth = variant.attachment(gpu, variant.depth_format, 1)?;
-    let pass =
-        PassInfo::new().color(&target, Load::color([0.1, 0.1, 0.12, 1.0])).depth(&depth, Load::depth_stencil(1.0, 0));
-    let pass = gpu.pass(pass.discard())?;
+    let (target, pass) = super::with_depth(gpu, variant, Load::color([0.1, 0.1, 0.12, 1.0]))?;
     let shader = |stage, part| {
         let macros: &[(_, &dyn std::fmt::Display)] = &[(part, &1), ("KNOTS", &KNOTS), ("TASK_SIZE", &TASK_SIZE)];
         variant.shader_for("vulkan1.2", stage, include_str!("../../shaders/meshlets.glsl"), macros)

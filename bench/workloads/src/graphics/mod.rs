@@ -1,21 +1,30 @@
 //! The workloads that render a frame.
 
+pub(crate) mod crowd;
+pub(crate) mod cube;
+pub(crate) mod deferred;
+pub(crate) mod draws;
 pub(crate) mod game;
+pub(crate) mod ground;
 pub(crate) mod layers;
 pub(crate) mod mesh;
 pub(crate) mod meshlets;
 pub(crate) mod msaa;
+pub(crate) mod particles;
 mod props;
 pub(crate) mod raymarch;
+pub(crate) mod sprites;
+pub(crate) mod terrain;
 pub(crate) mod texture;
 pub(crate) mod ui;
 pub(crate) mod upload;
+pub(crate) mod volume;
 
 use anyhow::Result;
 use swrast_client::vk::{self, Format};
-use swrast_client::{Commands, Gpu, Image, ImageInfo, Picture, Recorder};
+use swrast_client::{Commands, Gpu, Image, ImageInfo, Load, Pass, PassInfo, Picture, Recorder};
 
-use crate::{Job, Output};
+use crate::{Job, Output, Variant};
 
 /// A frame whose commands are recorded once.
 struct Frame {
@@ -36,6 +45,14 @@ impl Job for Frame {
     fn output(&mut self) -> Result<Output> {
         read_frame(&self.gpu, &self.target)
     }
+}
+
+/// A frame, and a pass that draws to it with a depth buffer that is cleared and not kept.
+fn with_depth(gpu: &Gpu, variant: &Variant, load: Load) -> Result<(Image, Pass)> {
+    let (target, depth) =
+        (variant.attachment(gpu, variant.color_format, 1)?, variant.attachment(gpu, variant.depth_format, 1)?);
+    let pass = gpu.pass(PassInfo::new().color(&target, load).depth(&depth, Load::depth_stencil(1.0, 0)).discard())?;
+    Ok((target, pass))
 }
 
 /// Reads back a colour image both as it is and as RGBA8.
