@@ -4,7 +4,8 @@ use crate::harness::*;
 
 #[test]
 fn scaled_texels_are_whole_numbers_as_floats() -> Result<()> {
-    let gpu = gpu()?;
+    // The client makes a view of every image, to which validation objects if it is only for transfers.
+    let gpu = direct_options().open()?;
     let scaled = gpu.texture(ImageInfo::new(Format::R8G8_SSCALED, 2, 1), &[[-128i8, 3], [127, 4]])?;
     let mean = gpu.image(ImageInfo::new(Format::R32G32_SFLOAT, 1, 1))?;
     let floats = gpu.texture(ImageInfo::new(Format::R32_SFLOAT, 4, 1), &[-3.0f32, 7.0, 300.0, 70_000.0])?;
@@ -44,7 +45,6 @@ fn a_storage_image_of_signed_ten_bit_integers_has_an_alpha_from_minus_two_to_one
 
 #[test]
 fn texels_of_32_bytes_are_cleared_and_copied() -> Result<()> {
-    // The client makes a view of every image, which these formats have no use for.
     let gpu = direct_options().open()?;
     let image = gpu.image(ImageInfo::new(Format::R64G64B64A64_UINT, 2, 1))?;
     let (texel, copy) = (gpu.buffer(&[5u64, 6, 7, 8])?, gpu.buffer(&[9u64; 8])?);
