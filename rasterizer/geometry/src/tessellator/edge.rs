@@ -51,9 +51,18 @@ impl Edge {
         }
     }
 
-    /// The position of a point, from 0 to [`ONE`].
+    /// The point at which the first of the two short segments of fractional spacing starts.
     ///
-    /// The second half mirrors the first exactly. The two short segments of fractional spacing are next to the middle.
+    /// Vulkan leaves the place open. This is Direct3D's, which GPUs use and programs are drawn for: as the level rises,
+    /// every second segment is split in turn, so that new points spread along the edge.
+    fn short_segment(self) -> u32 {
+        match (self.segments / 2).saturating_sub(1) {
+            0 => 0,
+            ordinary => 2 * (ordinary - (1 << ordinary.ilog2())) + 1,
+        }
+    }
+
+    /// The position of a point, from 0 to [`ONE`]. The second half mirrors the first exactly.
     pub(super) fn at(self, point: u32) -> u32 {
         let whole_segments = |count: f64| (count * self.length * f64::from(ONE)).round() as u32;
         match 2 * point {
@@ -61,8 +70,11 @@ impl Edge {
             twice if twice > self.segments => ONE - self.at(self.segments - point),
             twice if twice == self.segments => ONE / 2,
             _ if self.length == 1.0 => 0,
-            twice if twice + 1 == self.segments => (ONE / 2 - whole_segments(0.5)).max(self.at(point - 1) + SHORTEST),
-            _ => whole_segments(point.into()).min(ONE / 2 - SHORTEST),
+            _ if point <= self.short_segment() => whole_segments(point.into()).min(ONE / 2 - SHORTEST),
+            twice => {
+                let from_middle = whole_segments(f64::from(self.segments - twice) / 2.0);
+                (ONE / 2 - from_middle).max(self.at(self.short_segment()) + SHORTEST)
+            }
         }
     }
 }

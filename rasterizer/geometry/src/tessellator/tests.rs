@@ -97,6 +97,9 @@ fn fractional_spacing_has_two_short_segments() {
     };
     assert_eq!(lengths(3.0, Spacing::FractionalEven), [375, 125, 125, 375]);
     assert_eq!(lengths(4.0, Spacing::FractionalOdd), [267, 100, 267, 100, 267]);
+    assert_eq!(lengths(5.0, Spacing::FractionalEven), [208, 83, 208, 208, 83, 208]);
+    assert_eq!(lengths(7.5, Spacing::FractionalEven), [135, 135, 135, 94, 94, 135, 135, 135]);
+    assert_eq!(lengths(6.0, Spacing::FractionalOdd), [171, 71, 171, 171, 171, 71, 171]);
     assert_eq!(lengths(3.2, Spacing::Equal), [250; 4]);
 }
 
