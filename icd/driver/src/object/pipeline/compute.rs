@@ -5,8 +5,8 @@ use std::time::Instant;
 use super::Pipeline;
 use super::cache::PipelineCache;
 use super::creation::{self, Compilation};
-use super::module::pipeline_shader;
 use super::program::compute_routine;
+use super::stage::pipeline_shader;
 use crate::abi::*;
 use crate::device::Device;
 

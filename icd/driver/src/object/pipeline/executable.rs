@@ -9,15 +9,17 @@ use crate::device::Device;
 use crate::device::deferred::Job;
 
 /// One shader of a pipeline.
-pub(super) struct Executable<'a> {
-    pub stage: Stage,
-    pub routine: Option<&'a dyn Job>,
+struct Executable<'a> {
+    stage: Stage,
+    routine: Option<&'a dyn Job>,
 }
 
 impl Pipeline {
     fn executables(&self) -> Vec<Executable<'_>> {
         match self {
-            Self::Graphics(pipeline) => pipeline.executables().collect(),
+            Self::Graphics(pipeline) => {
+                pipeline.executables().map(|(stage, routine)| Executable { stage, routine }).collect()
+            }
             Self::Compute(routine) => vec![Executable { stage: Stage::Compute, routine: Some(&**routine) }],
             Self::Rays(pipeline) => {
                 pipeline.shaders.iter().map(|it| Executable { stage: it.stage, routine: Some(&*it.routine) }).collect()

@@ -9,13 +9,14 @@ use swrast_state::shader::Stage;
 
 use super::cache::PipelineCache;
 use super::creation::{Compilation, Feedback};
-use super::executable::Executable;
-use super::module::{self, pipeline_shader};
+use super::module;
 use super::program::{FragmentProgram, PreRasterProgram};
+use super::stage::pipeline_shader;
 use super::state::{Field, Fields, Frequency, GraphicsState, UsedAttachments};
 use super::static_state::Reader;
 use crate::abi::*;
 use crate::device::DeviceState;
+use crate::device::deferred;
 use crate::object::render_pass::{AttachmentFormats, RenderPass};
 
 type Parts = vk::GraphicsPipelineLibraryFlagsEXT;
@@ -105,11 +106,11 @@ impl GraphicsPipeline {
     }
 
     /// The stages in their order, each with its routine unless that waits for dynamic state.
-    pub(super) fn executables(&self) -> impl Iterator<Item = Executable<'_>> {
+    pub(super) fn executables(&self) -> impl Iterator<Item = (Stage, Option<&dyn deferred::Job>)> {
         let attributes = if self.fixed.intersects(Field::attributes.bit()) { &*self.state.attributes } else { &[] };
         let pre_raster = self.pre_raster.iter().flatten().map(move |it| (&it.shader, it.existing_routine(attributes)));
         let stages = pre_raster.chain(self.fragment.iter().map(|program| (&program.shader, program.first_routine())));
-        stages.map(|(shader, routine)| Executable { stage: shader.stage, routine })
+        stages.map(|(shader, routine)| (shader.stage, routine))
     }
 
     fn link(&mut self, library: &Self) {

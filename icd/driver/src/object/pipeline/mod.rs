@@ -16,6 +16,7 @@ pub(crate) mod module;
 pub(crate) mod program;
 pub(crate) mod ray_tracing;
 pub(crate) mod shader_object;
+mod stage;
 pub(crate) mod state;
 mod static_state;
 

@@ -12,7 +12,7 @@ use swrast_state::shader::{Shader, Stage};
 
 use super::cache::PipelineCache;
 use super::creation::{Compilation, Feedback, routine_key};
-use super::module::pipeline_shader;
+use super::stage::pipeline_shader;
 use crate::abi::*;
 use crate::device::DeviceState;
 use crate::device::deferred::{Backlog, Deferred};
