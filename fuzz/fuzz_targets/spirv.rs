@@ -17,6 +17,8 @@ const STAGES: [Stage; 6] = [
     Stage::Fragment,
     Stage::Compute,
 ];
+const TASK_MODEL: u32 = 5364;
+const MESH_MODEL: u32 = 5365;
 const OP_ENTRY_POINT: u16 = 15;
 const GENERATOR_WORD: usize = 2;
 
@@ -39,7 +41,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let is_checked =
         |check: u32| words.get(GENERATOR_WORD).is_some_and(|generator| (generator >> (2 * check)) % 4 == 0);
     let shader = Shader {
-        stage: STAGES[model as usize % STAGES.len()],
+        stage: match model {
+            TASK_MODEL => Stage::Task,
+            MESH_MODEL => Stage::Mesh,
+            _ => STAGES[model as usize % STAGES.len()],
+        },
         entry_point: "main".into(),
         specialization: Specialization::default(),
         layout: layout(),
