@@ -32,6 +32,8 @@ pub struct Usage {
     members: FxHashMap<Id, u64>,
     arrays: FxHashMap<Id, Contents>,
     read_only: FxHashSet<Id>,
+    /// The variables that some instruction certainly writes to.
+    written: FxHashSet<Id>,
     restricted: FxHashSet<Id>,
     /// Whether any load asks to see what other invocations wrote.
     sees_other_writes: bool,
@@ -46,9 +48,10 @@ impl Usage {
         self.members.get(&variable).is_some_and(|members| members & member_bit(member.into()) != 0)
     }
 
-    /// Whether a storage buffer is declared never to change while the shader runs.
+    /// Whether a storage buffer is declared never to change while the shader runs. Other drivers take that as a hint, so
+    /// it does not count where the shader's own code says otherwise.
     pub fn is_read_only(&self, variable: Id) -> bool {
-        self.read_only.contains(&variable) && !self.sees_other_writes
+        self.read_only.contains(&variable) && !self.written.contains(&variable) && !self.sees_other_writes
     }
 
     /// Whether a variable is `NonWritable`, or a block of which every member is.
@@ -235,6 +238,7 @@ impl Usage {
         use StorageClass::*;
         self.touch(module, pointer, !0);
         self.assign(module, pointer, value);
+        self.written.extend(module.root(pointer));
         let class = module.type_of(pointer).and_then(|ty| module.pointee(ty));
         self.uses.side_effects |= matches!(class, Ok((Uniform | StorageBuffer | PhysicalStorageBuffer | Image, _)));
     }

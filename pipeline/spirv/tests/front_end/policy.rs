@@ -183,6 +183,17 @@ fn writing_to_read_only_storage_is_refused() {
 }
 
 #[test]
+fn a_buffer_that_is_written_although_it_is_declared_read_only_is_an_ordinary_one() {
+    let main = "%before = OpLoad %uint %own
+        OpStore %own %i
+        %after = OpLoad %uint %own
+        %sum = OpIAdd %uint %before %after
+        OpStore %own %sum
+        OpReturn";
+    assert_eq!(run(&assembly("OpDecorate %data NonWritable", "", main), &[100; 8]), lanes(|i| 100 + i));
+}
+
+#[test]
 fn an_aliased_read_only_buffer_sees_writes_through_its_alias() {
     let decorations = "OpDecorate %alias DescriptorSet 0\nOpDecorate %alias Binding 0
         OpDecorate %alias NonWritable\nOpDecorate %alias Aliased\nOpDecorate %data Aliased";
