@@ -21,6 +21,8 @@ const DRAW_INDEXED: i32 = 5;
 const DRAW: i32 = 6;
 const DRAW_COUNT: i32 = 8;
 const DISPATCH: i32 = 9;
+const DRAW_MESH_TASKS: i32 = 1_000_328_000;
+const TRACE_RAYS: i32 = 1_000_386_004;
 
 #[repr(C)]
 struct Token(i32, *const u32, u32);
@@ -38,11 +40,14 @@ struct SetWrite(u32, u64);
 #[repr(C)]
 struct CommandsInfo(Stages, u64, u64, [u64; 2], [u64; 2], u32, u64, u32);
 
-fn open() -> Result<Gpu> {
+fn generating() -> Options {
     newer_options(&[c"VK_EXT_device_generated_commands", vk::EXT_SHADER_OBJECT_NAME])
         .features::<NewerFeatures<TAGS>>()
         .features::<vk::PhysicalDeviceShaderObjectFeaturesEXT>()
-        .open()
+}
+
+fn open() -> Result<Gpu> {
+    generating().open()
 }
 
 /// A layout or an execution set.
@@ -291,5 +296,56 @@ fn more_draws_than_the_queue_keeps_at_once_come_out_in_order() -> Result<()> {
     let points = Vec::from_iter((0..SIZE * SIZE).map(point));
     let pixels = canvas.render(&points, |cmd| layout.execute(cmd.bind(&pipeline), GRAPHICS, None, &input, None))?;
     assert_each(&pixels, |index| [if index == 255 { DRAWS - 1 } else { index * 150 + 149 } as f32; 4]);
+    Ok(())
+}
+
+#[test]
+fn sequences_draw_meshes() -> Result<()> {
+    let canvas = Canvas::with(&generating().mesh_shaders().open()?, |pass| pass)?;
+    let mesh = "#version 460
+        #extension GL_EXT_mesh_shader : require
+        layout(points, max_vertices = 1, max_primitives = 1) out;
+        layout(push_constant) uniform P { uint row; };
+        void main() {
+            SetMeshOutputsEXT(1, 1);
+            gl_MeshVerticesEXT[0].gl_Position = vec4((vec2(gl_WorkGroupID.y, row) + 0.5) / 8 - 1, 0, 1);
+            gl_MeshVerticesEXT[0].gl_PointSize = 1;
+            gl_PrimitivePointIndicesEXT[0] = 0;
+        }";
+    let white = glsl(Stage::Fragment, "layout(location = 0) out vec4 color; void main() { color = vec4(1); }")?;
+    let pipeline = Graphics::new(&canvas.pass, &[&glsl_for("vulkan1.3", Stage::Mesh, mesh)?, &white]).build()?;
+    let (gpu, stages) = (&canvas.gpu, Stages::MESH_EXT | Stages::FRAGMENT);
+    let input = gpu.buffer(&Vec::from_iter((0..SIZE).map(|row| [1, row, 1])))?;
+    let tokens: [(_, &[_], _); 2] = [(SEQUENCE_INDEX, &[Stages::ALL.as_raw(), 0, 4], 0), (DRAW_MESH_TASKS, &[], 0)];
+    let layout = Owned::layout(gpu, stages, pipeline.layout(), 3, &tokens)?;
+    gpu.run(|cmd| layout.execute(cmd.begin(&canvas.pass).bind(&pipeline), stages, None, &input, None).end())?;
+    assert_pixels(&canvas.color.read()?, 0.0, |x, y| [f32::from(x < y); 4]);
+    Ok(())
+}
+
+#[test]
+fn sequences_launch_rays_with_their_own_tables() -> Result<()> {
+    let gpu = generating().ray_pipelines().open()?;
+    let generation = |amount: u32| {
+        let source = format!(
+            "#version 460
+            #extension GL_EXT_ray_tracing : require
+            layout(binding = 0) buffer Sums {{ uint sums[]; }};
+            void main() {{ atomicAdd(sums[gl_LaunchIDEXT.x], {amount}); }}"
+        );
+        glsl_for("vulkan1.3", Stage::RayGeneration, &source)
+    };
+    let sums = gpu.buffer(&[0u32; 4])?;
+    let set = gpu.descriptors(&[sums.storage()])?;
+    let rays = gpu.ray_pipeline(&[&[&generation(1)?], &[&generation(10)?]], 1, &[&set])?;
+    let vk::StridedDeviceAddressRegionKHR { device_address, stride, .. } = rays.regions[0];
+    // `VkTraceRaysIndirectCommand2KHR`, with no other table.
+    let launch = |group: u64, size: [u32; 4]| {
+        [&[device_address + group * stride, stride][..], &[0; 9], &bytemuck::cast::<_, [u64; 2]>(size)].concat()
+    };
+    let input = gpu.buffer(&[launch(0, [3, 2, 1, 0]), launch(1, [2, 1, 3, 0])].concat())?;
+    let layout = Owned::layout(&gpu, Stages::RAYGEN_KHR, rays.pipeline.layout(), 26, &[(TRACE_RAYS, &[], 0)])?;
+    gpu.run(|cmd| layout.execute(cmd.bind(&rays.pipeline).sets(&[&set]), Stages::RAYGEN_KHR, None, &input, None))?;
+    assert_eq!(sums.read::<u32>(), [32, 32, 2, 0]);
     Ok(())
 }

@@ -100,7 +100,7 @@ fn each_access_brings_its_own_type() -> Result<()> {
         %last = OpUntypedPtrAccessChainKHR %pointer %uint %data %c4
         %old = OpAtomicIAdd %uint %last %c2 %c0 %i";
     let words = Vec::from_iter((0..9).map(|index| (0x140 + index) << 16 | 0xabcd));
-    let expected = |index| if index < 8 { (0x140 + index) << 16 | 0xab40 + index } else { 0x148_abcd + 28 };
+    let expected = |index| if index < 8 { (0x140 + index) << 16 | (0xab40 + index) } else { 0x148_abcd + 28 };
     assert_each(&run("", main, &words)?, expected);
     Ok(())
 }

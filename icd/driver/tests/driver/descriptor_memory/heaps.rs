@@ -25,6 +25,9 @@ enum Source {
     PushData,
     PushAddress,
     IndirectAddress,
+    RecordIndex,
+    RecordData,
+    RecordAddress,
 }
 
 /// The members of `VkDescriptorSetAndBindingMappingEXT`.
@@ -63,7 +66,7 @@ impl Rig {
         let extensions = [c"VK_EXT_descriptor_heap", c"VK_KHR_shader_untyped_pointers", vk::EXT_SHADER_OBJECT_NAME];
         let options = newer_options(&extensions).features::<NewerFeatures<{ TAGS + 9 }>>();
         let options = options.features::<NewerFeatures<1_000_387_000>>();
-        let gpu = options.features::<vk::PhysicalDeviceShaderObjectFeaturesEXT>().open()?;
+        let gpu = options.features::<vk::PhysicalDeviceShaderObjectFeaturesEXT>().ray_pipelines().open()?;
         let (resources, samplers) = (gpu.buffer_with(16 * SIZE, HEAP_USAGE)?, gpu.buffer_with(16 * SIZE, HEAP_USAGE)?);
         let rig = Self { results: gpu.buffer(&[0u32; 10])?, gpu, resources, samplers };
         rig.write_buffer(0, Type::STORAGE_BUFFER, &rig.results);
@@ -107,8 +110,8 @@ impl Rig {
         bytes
     }
 
-    /// Binds the heaps, pushes data, and dispatches what `bind` binds.
-    fn dispatch(&self, data: &[u32], bind: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<Vec<u32>> {
+    /// Binds the heaps, pushes data, and runs what `record` adds.
+    fn submit(&self, data: &[u32], record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<Vec<u32>> {
         let heap = |heap: &Buffer| Tagged::new(TAGS + 3, [heap.address(), heap.size() as u64, 0, 0]);
         let data = Tagged::new(TAGS + 4, Pair(0u32, Pair(data.as_ptr(), size_of_val(data))));
         self.gpu.run(|cmd| {
@@ -118,11 +121,18 @@ impl Rig {
                 command(c"vkCmdBindResourceHeapEXT")(cmd, heap(&self.resources).address());
                 command(c"vkCmdBindSamplerHeapEXT")(cmd, heap(&self.samplers).address());
                 command(c"vkCmdPushDataEXT")(cmd, data.address());
-                bind(device, cmd);
-                device.cmd_dispatch(cmd, 1, 1, 1);
+                record(device, cmd);
             })
         })?;
         Ok(self.results.read())
+    }
+
+    fn dispatch(&self, data: &[u32], bind: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<Vec<u32>> {
+        self.submit(data, |device, cmd| {
+            bind(device, cmd);
+            // SAFETY: the command buffer is being recorded, with a compute shader bound.
+            unsafe { device.cmd_dispatch(cmd, 1, 1, 1) }
+        })
     }
 
     fn run(&self, source: &str, mappings: &[Tagged<Mapping>], data: &[u32]) -> Result<Vec<u32>> {
@@ -305,5 +315,66 @@ fn an_index_beyond_a_heap_gives_a_null_descriptor() -> Result<()> {
     for index in [17, 1 << 24, u32::MAX - 9] {
         assert_eq!(index_the_heaps(index)?, [0, 0, 1, 0, 0]);
     }
+    Ok(())
+}
+
+#[test]
+fn each_call_of_a_ray_pipeline_finds_the_buffers_of_its_own_record() -> Result<()> {
+    let rig = Rig::new()?;
+    let (gpu, functions) = (&rig.gpu, rig.gpu.ray_functions());
+    let module = |stage, source: String| {
+        let source = format!("#version 460\n#extension GL_EXT_ray_tracing : require\n{source}");
+        gpu.module(&glsl_for("vulkan1.3", stage, &source)?)
+    };
+    let generation = "layout(location = 0) callableDataEXT uint sum;
+        void main() { executeCallableEXT(gl_LaunchIDEXT.x % 2, 0); results[gl_LaunchIDEXT.x] = sum; }";
+    let callable = "layout(location = 0) callableDataInEXT uint sum;
+        layout(set = 1, binding = 4) buffer A { uint by_index; };
+        layout(set = 2, binding = 4) uniform B { uint in_record; };
+        layout(set = 3, binding = 4) buffer C { uint by_address; };
+        void main() { sum = by_index + in_record + by_address; }";
+    let modules = [
+        (vk::ShaderStageFlags::RAYGEN_KHR, module(Stage::RayGeneration, format!("{RESULTS}{generation}"))?),
+        (vk::ShaderStageFlags::CALLABLE_KHR, module(Stage::Callable, callable.into())?),
+    ];
+    let mappings = [
+        mapping(0, Source::ConstantOffset, &[0]),
+        mapping(1, Source::RecordIndex, &[SIZE as u32, 4, SIZE as u32]),
+        mapping(2, Source::RecordData, &[16]),
+        mapping(3, Source::RecordAddress, &[8]),
+    ];
+    let list = Tagged::new(TAGS + 6, Pair(mappings.len() as u32, mappings.as_ptr()));
+    let stage = vk::PipelineShaderStageCreateInfo { p_next: list.address(), ..Default::default() }.name(c"main");
+    let stages = modules.each_ref().map(|(flag, module)| stage.stage(*flag).module(module.handle()));
+    let group = vk::RayTracingShaderGroupCreateInfoKHR::default().intersection_shader(vk::SHADER_UNUSED_KHR);
+    let group = group.closest_hit_shader(vk::SHADER_UNUSED_KHR).any_hit_shader(vk::SHADER_UNUSED_KHR);
+    let groups = [0, 1].map(|index| group.general_shader(index));
+    let mut flags = vk::PipelineCreateFlags2CreateInfoKHR::default().flags(HEAP_PIPELINE);
+    let info = vk::RayTracingPipelineCreateInfoKHR::default().stages(&stages).groups(&groups).push_next(&mut flags);
+
+    let buffers = [1u32, 2, 300, 400].map(|value| gpu.buffer(&[value]).unwrap());
+    rig.write_buffer(2, Type::STORAGE_BUFFER, &buffers[0]);
+    rig.write_buffer(5, Type::STORAGE_BUFFER, &buffers[1]);
+    let table = gpu.buffer_with(4 * 64, vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR)?;
+    let start = table.address().next_multiple_of(64);
+    let record = |index: usize| (start - table.address()) as usize + 64 * index;
+    table.write(record(1) + 32, &[[0, 1], halves(buffers[2].address()), [10, 0]]);
+    table.write(record(2) + 32, &[[0, 4], halves(buffers[3].address()), [20, 0]]);
+    let region = |offset, size| vk::StridedDeviceAddressRegionKHR { device_address: start + offset, stride: 64, size };
+    // SAFETY: the create info's chains are valid, and the pipeline and its table outlive the run.
+    let results = unsafe {
+        let created = functions.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None);
+        let pipeline = created.unwrap()[0];
+        let handles = functions.get_ray_tracing_shader_group_handles(pipeline, 0, 2, 64)?;
+        (0..3).for_each(|index| table.write(record(index), &handles[32 * index.min(1)..][..32]));
+        let results = rig.submit(&[0], |device, cmd| {
+            let none = Default::default();
+            device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::RAY_TRACING_KHR, pipeline);
+            functions.cmd_trace_rays(cmd, &region(0, 64), &none, &none, &region(64, 128), 10, 1, 1);
+        });
+        gpu.device().destroy_pipeline(pipeline, None);
+        results?
+    };
+    assert_each(&results, |x| if x % 2 == 0 { 311 } else { 422 });
     Ok(())
 }
