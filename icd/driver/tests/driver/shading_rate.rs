@@ -6,6 +6,9 @@ use crate::harness::*;
 
 const EXTENSION: &str = "\n#extension GL_EXT_fragment_shading_rate : require\n";
 
+/// What a combiner does to the sides of two rates.
+type Combine = fn(u32, u32) -> u32;
+
 fn open() -> Result<Gpu> {
     let options = options().validation(false).mesh_shaders().extension(vk::KHR_FRAGMENT_SHADING_RATE_NAME);
     options.features::<vk::PhysicalDeviceFragmentShadingRateFeaturesKHR>().open()
@@ -72,7 +75,7 @@ fn the_rates_of_the_pipeline_the_primitive_and_the_attachment_are_combined() -> 
             if (i == 0) {{ gl_PrimitiveTriangleIndicesEXT[0] = uvec3(0, 1, 2); gl_MeshPrimitivesEXT[0].gl_PrimitiveShadingRateEXT = 1; }}
         }}"
     );
-    let operations: [(Combiner, fn(u32, u32) -> u32); 5] = [
+    let operations: [(Combiner, Combine); 5] = [
         (Combiner::KEEP, |first, _| first),
         (Combiner::REPLACE, |_, second| second),
         (Combiner::MIN, u32::min),
