@@ -164,15 +164,15 @@ fn may_view(format: Format, flags: Create, view: Format) -> bool {
 fn image_properties(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::ImageFormatProperties> {
     let format = format::from_vk(info.format)?;
     let features = image_features(format, info.tiling);
-    let views = Format::ALL.iter().filter(|&&view| may_view(format, info.flags, view));
-    let usable = if info.flags.contains(Create::EXTENDED_USAGE) {
-        views.fold(features, |all, &view| all | image_features(view, info.tiling))
-    } else {
-        features
-    };
     let absent = info.flags.contains(Create::PROTECTED) || !sparse::allows(format, info);
     let (planar, ycbcr) = (info.ty == vk::ImageType::TYPE_2D, format.requires_ycbcr_conversion());
-    if features.is_empty() || !serves(usable, info.usage) || absent || (ycbcr && !planar) {
+    // This looks at every format, so it comes last. Programs ask about all combinations of flags.
+    let views_serve = || {
+        let views = Format::ALL.iter().filter(|&&view| may_view(format, info.flags, view));
+        serves(views.fold(features, |all, &view| all | image_features(view, info.tiling)), info.usage)
+    };
+    let is_served = || serves(features, info.usage) || info.flags.contains(Create::EXTENDED_USAGE) && views_serve();
+    if features.is_empty() || absent || (ycbcr && !planar) || !is_served() {
         return None;
     }
     let ([width, height, depth], layers) = match info.ty {
