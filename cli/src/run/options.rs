@@ -65,6 +65,9 @@ pub struct Options {
     /// The conformanceVersion to report. wgpu-py hides devices that report the default, 0.0.0.0
     #[arg(long, value_name = "A.B.C.D")]
     conformance_version: Option<OsString>,
+    /// Whether to offer images of scaled formats, and stores to signed 10-10-10-2 integers [default: off]
+    #[arg(long, value_name = "on|off")]
+    all_formats: Option<OsString>,
     /// The subgroup size of shaders that ask for none [default: 8]
     #[arg(long, value_name = "8|16|32|64")]
     subgroup_size: Option<OsString>,
@@ -155,6 +158,7 @@ impl Options {
             ("SWRAST_CACHE", &self.cache),
             ("SWRAST_TIMEOUT", &self.timeout),
             ("SWRAST_CONFORMANCE_VERSION", &self.conformance_version),
+            ("SWRAST_ALL_FORMATS", &self.all_formats),
             ("SWRAST_SUBGROUP_SIZE", &self.subgroup_size),
             ("SWRAST_AVX2", &self.avx2),
             ("SWRAST_OPTIMIZE", &self.optimize),

@@ -39,6 +39,8 @@ pub struct Settings {
     pub debug: Dumps,
     /// `SWRAST_CONFORMANCE_VERSION`: the `conformanceVersion` to report.
     pub conformance_version: [u8; 4],
+    /// `SWRAST_ALL_FORMATS`: whether to report the uses of formats that the conformance suite gets wrong.
+    pub all_formats: bool,
     /// `SWRAST_TIMEOUT`: how long a submission may run before the device is lost.
     pub timeout: Option<Duration>,
     /// `SWRAST_CAPTURE`: the directory that receives each presented frame.

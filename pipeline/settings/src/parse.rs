@@ -76,6 +76,7 @@ impl Settings {
             conformance_version: reader
                 .value("SWRAST_CONFORMANCE_VERSION", "four numbers from 0 to 255, such as 1.4.0.0", version)
                 .unwrap_or_default(),
+            all_formats: reader.value("SWRAST_ALL_FORMATS", "on or off", switch).unwrap_or(false),
             timeout: reader.value("SWRAST_TIMEOUT", "a number of seconds, or off", timeout).flatten(),
             capture: reader.path("SWRAST_CAPTURE"),
             skip_frames: reader

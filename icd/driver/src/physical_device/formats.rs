@@ -18,15 +18,14 @@ fn without_format() -> Feature {
     Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT
 }
 
-/// Uses that work, but that are not reported, since no driver that has them can get through VK-GL-CTS 1.4.6.
+/// Uses that work, but that are reported only on request: VK-GL-CTS 1.4.6 fails or crashes on any driver that has them.
+/// `docs/images.md` says why.
 fn withheld(format: Format) -> Feature {
     match format {
-        // `image.store` clamps a value before it shifts it, and its reference does so afterwards. They differ for an
-        // alpha of two bits.
+        _ if swrast_settings::get().all_formats => Feature::empty(),
         Format::A2R10G10B10_SINT_PACK32 | Format::A2B10G10R10_SINT_PACK32 => Feature::STORAGE_WRITE_WITHOUT_FORMAT,
-        // `texture.swizzle` compiles its shader for integers, looks for one for floats, and crashes on the null pointer.
         _ if format.is_color() && matches!(format.numeric(), Numeric::Uscaled | Numeric::Sscaled) => {
-            Feature::SAMPLED_IMAGE | Feature::SAMPLED_IMAGE_FILTER_MINMAX
+            !(Feature::UNIFORM_TEXEL_BUFFER | Feature::VERTEX_BUFFER)
         }
         _ => Feature::empty(),
     }
