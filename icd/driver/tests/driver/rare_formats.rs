@@ -5,7 +5,8 @@ use crate::harness::*;
 #[test]
 fn scaled_images_and_signed_ten_bit_stores_are_offered_on_request() -> Result<()> {
     let mut process = own_process(|| {
-        let gpu = gpu()?;
+        // Every buffer of the client may hold storage texels, to which validation objects in a scaled view.
+        let gpu = direct_options().open()?;
         if gpu.format_features(Format::R8G8_SSCALED).is_empty() {
             print!("none");
             return Ok(());
