@@ -41,20 +41,6 @@ impl<S: Simd> Face<S> {
         let t = self.along_y.select(flip(z, self.sign), -y);
         [s, t, flip(self.along_z.select(z, self.along_y.select(y, x)), self.sign)]
     }
-
-    #[inline(always)]
-    fn from_index(index: I32x8<S>) -> Self {
-        Self { along_z: index.gt(I32x8::splat(3)), along_y: (index >> 1).eq(I32x8::splat(1)), sign: index << 31 }
-    }
-
-    /// The inverse of [`Self::project`].
-    #[inline(always)]
-    fn unproject(self, [s, t, normal]: [F32x8<S>; 3]) -> [F32x8<S>; 3] {
-        let (major, signed_s) = (flip(normal, self.sign), flip(s, self.sign));
-        let x = self.along_y.select(s, self.along_z.select(signed_s, major));
-        let z = self.along_z.select(major, self.along_y.select(flip(t, self.sign), -signed_s));
-        [x, self.along_y.select(major, -t), z]
-    }
 }
 
 /// The normalised coordinates on a face, from a projected direction.
@@ -73,17 +59,60 @@ pub(super) fn face_derivative<S: Simd>(direction: [F32x8<S>; 3], derivative: [F3
     [s, t, F32x8::ZERO]
 }
 
-/// The face, column and row of a texel that may lie one step beyond the edge of `face`. Beyond a corner there is no
-/// texel, and one of the three that meet there stands in.
-#[inline(always)]
-pub(super) fn cross_edge<S: Simd>(face: I32x8<S>, column: I32x8<S>, row: I32x8<S>, size: I32x8<S>) -> [I32x8<S>; 3] {
-    let last = size - 1;
-    let row = column.lt_unsigned(size).select_int(row, row.clamp(I32x8::ZERO, last));
-    // In half texels from the middle of the cube, a texel beyond the edge is the furthest out along its axis.
-    let centre = [(column + column - last).to_float(), (row + row - last).to_float(), size.to_float()];
-    let direction = Face::from_index(face).unproject(centre);
-    let face = Face::of(direction);
-    let projected = face.project(direction);
-    let [column, row] = each!(axis in 2 => ((projected[axis].trunc_int() + last) >> 1).clamp(I32x8::ZERO, last));
-    [face.index(), column, row]
+/// Each face's s and t axes and its normal, where 1, 2 and 3 stand for x, y and z.
+const AXES: [[i32; 3]; FACES as usize] = [[-3, -2, 1], [3, -2, -1], [1, 3, 2], [1, -3, -2], [1, -2, 3], [-1, -2, -3]];
+
+// An edge is described by its far side's face, in the low bits, and by these.
+/// The neighbour counts the texels along the edge the other way round.
+const REVERSED: i32 = 1 << 31;
+/// The edge runs along a row of the neighbour, and not along a column.
+const ALONG_ROW: i32 = 1 << 30;
+/// That row or column is the neighbour's last, and not its first.
+const AT_END: i32 = 1 << 29;
+
+/// For each face, the edge that is crossed by going along `axis` in the direction of `sign`.
+const fn edges(axis: usize, sign: i32) -> [i32; 8] {
+    let (mut edges, mut face) = ([0; 8], 0);
+    while face < AXES.len() {
+        let (along, normal, mut neighbour) = (AXES[face][1 - axis], AXES[face][2], 0);
+        while AXES[neighbour][2] != sign * AXES[face][axis] {
+            neighbour += 1;
+        }
+        let [s, t, _] = AXES[neighbour];
+        let (parallel, across, direction) = if s.abs() == along.abs() { (s, t, ALONG_ROW) } else { (t, s, 0) };
+        edges[face] = neighbour as i32
+            | direction
+            | if parallel == along { 0 } else { REVERSED }
+            | if across == normal { AT_END } else { 0 };
+        face += 1;
+    }
+    edges
+}
+
+/// An edge of each lane's face.
+#[derive(Clone, Copy)]
+pub(super) struct Edge<S: Simd>(I32x8<S>);
+
+impl<S: Simd> Edge<S> {
+    /// The edge at the start of `axis` where `at_start`, and elsewhere the one at its end.
+    #[inline(always)]
+    pub fn of(face: I32x8<S>, axis: usize, at_start: Mask8<S>) -> Self {
+        let [start, end] = const { [[edges(0, -1), edges(0, 1)], [edges(1, -1), edges(1, 1)]] }[axis];
+        Self(at_start.select_int(I32x8::from_array(start).permute(face), I32x8::from_array(end).permute(face)))
+    }
+
+    /// The face on the far side.
+    #[inline(always)]
+    pub fn neighbour(self) -> I32x8<S> {
+        self.0 & 7
+    }
+
+    /// The column and row there of the texel that lies at `position` along the edge. `last` is the size less one.
+    #[inline(always)]
+    pub fn texel(self, position: I32x8<S>, last: I32x8<S>) -> [I32x8<S>; 2] {
+        let [reversed, along_row, at_end] =
+            each!(index in 3 => (self.0 << [REVERSED, ALONG_ROW, AT_END][index].leading_zeros()).lt(I32x8::ZERO));
+        let (along, across) = (reversed.select_int(last - position, position), last & at_end.to_int());
+        [along_row.select_int(along, across), along_row.select_int(across, along)]
+    }
 }

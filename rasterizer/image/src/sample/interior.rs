@@ -218,29 +218,60 @@ pub(super) unsafe fn gather<S: Simd, K: Kernel>(call: Call, component: usize) ->
 /// The call is on an image, and the kernel suits it. The image is a volume.
 #[inline(always)]
 pub(super) unsafe fn sample_volume<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    if !call.sampler().linear || call.has(Operands::GRAD | Operands::OFFSET) {
-        return None;
-    }
+    (call.sampler().linear && !call.has(Operands::GRAD | Operands::OFFSET)).then_some(())?;
     // SAFETY: a call on a volume has a third coordinate.
     let call = unsafe { call.assuming(Operands::Z, Operands::LOD | Operands::BIAS) };
     let (selection, level) = select::<S>(call)?;
     (!selection.blends().any()).then_some(())?;
+    // SAFETY: the caller vouches for the volume and the kernel, and each quad has one level.
+    unsafe { filter_volume::<S, K>(call, level, false) }
+}
+
+/// Serves volumes of one level, as most are.
+///
+/// # Safety
+/// As for [`sample_volume`].
+#[inline(always)]
+pub(super) unsafe fn sample_only_volume<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+    (call.sampler().linear && call.view().levels == 1 && !call.has(Operands::GRAD | Operands::OFFSET)).then_some(())?;
+    // SAFETY: a call on a volume has a third coordinate. The caller vouches for the volume and the kernel.
+    unsafe { filter_volume::<S, K>(call.assuming(Operands::Z, Operands::empty()), Level::FIRST, true) }
+}
+
+/// # Safety
+/// As for [`sample_volume`]. Each quad has one level, which is the first if `is_first`.
+#[inline(always)]
+unsafe fn filter_volume<S: Simd, K: Kernel>(call: Call, level: Level<S>, is_first: bool) -> Option<()> {
     let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call), true)?;
     let axis = Axis { call, axis: 2, size: level.size(call, 2) };
     let (first, weight) = axis.linear(axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
-    let mut slices = [first, first + 1];
-    if (first | (axis.size - 2 - first)).sign_bits() != 0 {
-        std::hint::cold_path();
-        (call.address_mode(2) != AddressMode::ClampToBorder).then_some(())?;
-        slices = each!(step in 2 => axis.wrap(slices[step]).index);
-    }
     let pitch = level.look_up(&call.plane().slice_pitches);
-    let [near, far] = each!(step in 2 => {
-        let moved = Footprint { offsets: footprint.offsets + slices[step] * pitch, ..footprint };
-        // SAFETY: it is a footprint of this call and kernel, moved from the first slice to one that the level has.
-        unsafe { moved.filter::<K>(call) }
-    });
+    let weights = Weights::new(footprint.weights);
+    let is_inside = (first | (axis.size - 2 - first)).sign_bits() == 0;
+    let [near, far] = if is_inside && is_first {
+        // The second slice is equally far on in all lanes, so their offsets serve both.
+        let offsets = footprint.offsets + first * pitch;
+        each!(step in 2 => {
+            let further = step * call.plane().slice_pitches[0] as usize;
+            let bases = each!(row in 2 => [(call.view().filter.rows[0][row] as *const u8).wrapping_add(further); 2]);
+            // SAFETY: these are the taps of the footprint, in two slices that the first level has.
+            unsafe { K::filter(call, &Taps::Quads(offsets, bases), &weights) }
+        })
+    } else {
+        let mut slices = [first, first + 1];
+        if !is_inside {
+            std::hint::cold_path();
+            (call.address_mode(2) != AddressMode::ClampToBorder).then_some(())?;
+            slices = each!(step in 2 => axis.wrap(slices[step]).index);
+        }
+        each!(step in 2 => {
+            let moved = Footprint { offsets: footprint.offsets + slices[step] * pitch, ..footprint };
+            // SAFETY: it is a footprint of this call and kernel, moved from the first slice to one that the level has.
+            unsafe { K::filter(call, &moved.taps(call), &weights) }
+        })
+    };
     // A slice's weight has as many bits as a level's.
     const { assert!(FULL_WEIGHT == lod::ONE) };
-    call.finish_if_finite::<S, K>(Selection { fraction: weight, ..selection }.blend::<K>(call, near, far))
+    let slices = Selection { fraction: weight, ..Selection::first_level(call) };
+    call.finish_if_finite::<S, K>(slices.blend::<K>(call, near, far))
 }

@@ -9,7 +9,7 @@ use swrast_state::image_call::Operands;
 use swrast_state::sampler::AddressMode;
 
 use super::axis::{Axis, FULL_WEIGHT};
-use super::cube::{self, FACES};
+use super::cube::{Edge, FACES};
 use super::kernel::{self, Kernel, Taps, Weights};
 use super::level::Level;
 use super::products::Products;
@@ -42,6 +42,17 @@ impl<S: Simd> Place<S> {
     pub fn offset(&self, texel_size: i32) -> I32x8<S> {
         // The row and the texels in a row fit in 15 bits, and multiplying halves is quicker than whole lanes.
         self.slice_offset + (self.row.to_shorts().dot_pairs(self.row_texels.to_shorts()) + self.column) * texel_size
+    }
+
+    /// This place where `chosen`, and elsewhere another of the same level.
+    #[inline(always)]
+    fn or(self, chosen: Mask8<S>, other: Self) -> Self {
+        Self {
+            slice_offset: chosen.select_int(self.slice_offset, other.slice_offset),
+            column: chosen.select_int(self.column, other.column),
+            row: chosen.select_int(self.row, other.row),
+            ..self
+        }
     }
 
     /// This place where `exists`, and elsewhere the plane's first texel.
@@ -163,20 +174,32 @@ impl<S: Simd> Slice<S> {
         (each!(corner in 4 => self.place(indices[0][corner % 2], indices[1][corner / 2])), inside)
     }
 
-    /// The four texels from `first` on, of which some may lie on the neighbours of this face of a cube.
+    /// The four texels from `first` on, of which some may lie on the neighbours of this face of a cube. Beyond a corner
+    /// there is no texel, and the one that is beside the face's corner in its row stands in.
     #[inline(always)]
     fn across_faces(&self, call: Call, first: [I32x8<S>; 2]) -> [Place<S>; 4] {
-        let size = self.size[0].min(self.size[1]);
-        let first = each!(axis in 2 => first[axis].clamp(I32x8::splat(-1), size - 1));
+        let last = self.size[0].min(self.size[1]) - 1;
+        let first = each!(axis in 2 => first[axis].clamp(I32x8::splat(-1), last));
+        let inside = each!(axis in 2 => [first[axis].gt(I32x8::splat(-1)), first[axis].lt(last)]);
+        let clamped = each!(axis in 2 => [first[axis].max(I32x8::ZERO), (first[axis] + 1).min(last)]);
         // There is no vector division of integers. The half keeps the quotient away from whole numbers.
-        let first_face = ((self.index.to_float() + 0.5) * (1.0 / FACES as f32)).trunc_int() * FACES;
-        let mut places = [self.place(I32x8::ZERO, I32x8::ZERO); 4];
-        for (corner, place) in (0..).zip(&mut places) {
-            let (column, row) = (first[0] + corner % 2, first[1] + corner / 2);
-            let [face, column, row] = cube::cross_edge(self.index - first_face, column, row, size);
-            *place = Self::new(call, self.level, first_face + face).place(column, row);
-        }
-        places
+        let first_face = match call.has(Operands::LAYER) {
+            true => ((self.index.to_float() + 0.5) * (1.0 / FACES as f32)).trunc_int() * FACES,
+            false => I32x8::ZERO,
+        };
+        // Along each axis a filter crosses one edge at most, and finds two texels there.
+        let beyond = each!(axis in 2 => {
+            let edge = Edge::of(self.index - first_face, axis, !inside[axis][0]);
+            let neighbour = Self::new(call, self.level, first_face + edge.neighbour());
+            each!(step in 2 => {
+                let [column, row] = edge.texel(clamped[1 - axis][step], last);
+                neighbour.place(column, row)
+            })
+        });
+        each!(corner in 4 => {
+            let (x, y) = (corner % 2, corner / 2);
+            self.place(clamped[0][x], clamped[1][y]).or(inside[1][y], beyond[1][x]).or(inside[0][x], beyond[0][y])
+        })
     }
 
     /// [`Self::corner_places`] as offsets.
@@ -279,6 +302,10 @@ impl<S: Simd> Slice<S> {
     /// The offsets of [`Self::corners`], inline where they are cheap. Elsewhere a plain call gets `None`.
     #[inline(always)]
     fn scattered(&self, call: Call, texel_size: i32, first: [I32x8<S>; 2]) -> Option<[I32x8<S>; 4]> {
+        if call.is_seamless() && call.is_plain() {
+            let places = self.across_faces(call, first);
+            return Some(each!(corner in 4 => places[corner].offset(texel_size)));
+        }
         if !call.is_seamless() && (call.sampler().clamps || within(first, self.size, -1, -1)) {
             let [columns, rows] =
                 each!(axis in 2 => each!(step in 2 => self.axis(call, axis).wrap_near(first[axis] + step as i32)));

@@ -79,6 +79,7 @@ interior!(interior_coordinate = sample_coordinate, after_interior::<S, K>());
 interior!(interior_only_level = sample_only_level, after_interior::<S, K>());
 interior!(interior_anisotropic = sample_anisotropic, general_sample::<S>());
 interior!(interior_volume = sample_volume, general_sample::<S>());
+interior!(interior_only_volume = sample_only_volume, after_only_volume::<S, K>());
 
 const fn general_sample<S: Simd>() -> Helper {
     helper!(<S> |call| {
@@ -90,6 +91,11 @@ const fn general_sample<S: Simd>() -> Helper {
 /// The plain routine for flat images of one class. The rare classes share one.
 const fn after_interior<S: Simd, K: Kernel>() -> Helper {
     if K::IS_COMMON { plain_flat::<S, K>() } else { plain_flat::<S, Dynamic>() }
+}
+
+/// The routine for volumes of one class with several levels. The rare classes share one.
+const fn after_only_volume<S: Simd, K: Kernel>() -> Helper {
+    if K::IS_COMMON { interior_volume::<S, K>() } else { interior_volume::<S, Dynamic>() }
 }
 
 /// The routine for flat images of one class, which picks among the others and jumps there.
@@ -233,8 +239,14 @@ pub(super) const fn table<S: Simd>() -> Table {
         (Class::Float16x4, plain_cube::<S, Half4>()),
     ];
     specialise(&mut table, Routine::SampleCube, plain_cube::<S, Dynamic>(), &cubes);
-    let volumes =
-        [(Class::Unorm8, interior_volume::<S, Unorm8<1>>()), (Class::Unorm8x4, interior_volume::<S, Unorm8<4>>())];
+    let volumes = [
+        (Class::Unorm8, interior_only_volume::<S, Unorm8<1>>()),
+        (Class::Unorm8x4, interior_only_volume::<S, Unorm8<4>>()),
+        (Class::Unorm16, interior_only_volume::<S, Unorm16>()),
+        (Class::Float16, interior_only_volume::<S, Half>()),
+        (Class::Float16x4, interior_only_volume::<S, Half4>()),
+        (Class::Word, interior_only_volume::<S, Word>()),
+    ];
     specialise(&mut table, Routine::SampleVolume, interior_volume::<S, Dynamic>(), &volumes);
     let words = interior_gather::<S, Word>();
     let gathers = [(Class::Unorm8x4, words), (Class::Srgb8x4, words), (Class::Word, words)];
