@@ -58,11 +58,12 @@ def logits(device, prompt):
     return np.fromfile(f"{device}/llamacpp-tiny.bin", np.float32), printed
 
 
+find(r"matrix cores: (KHR_coopmat)", run(f"{sys.argv[1]}/bin/llama-bench", "--list-devices", GGML_VK_VISIBLE_DEVICES="0"))
 # A short prompt takes the matrix-vector kernels, and a long one the matrix-matrix kernels.
 for prompt in ["a", "Twice as fast, and the same bits"]:
     (got, printed), (expected, _) = logits("Vulkan0", prompt), logits("none", prompt)
     find(rf"offloaded ({LAYERS + 1})/", printed)
-    find(r"matrix cores: (KHR_coopmat)", printed)
+    assert "Disabling matrix cores" not in printed
     # The CPU back end rounds activations to 8 bits before it multiplies them by quantised weights.
     error = np.linalg.norm(got - expected) / np.linalg.norm(expected)
     assert error < 0.03, f"the relative error is {error}"
