@@ -42,7 +42,14 @@ fn build_scene(device: &Device, encoder: &mut CommandEncoder) -> Tlas {
         BlasGeometrySizeDescriptors::Triangles { descriptors: vec![size.clone()] },
     );
     let mut tlas = device.create_tlas(&CreateTlasDescriptor { label: None, max_instances: 1, flags, update_mode });
-    tlas[0] = Some(TlasInstance::new(&blas, [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 10.0], 0, 0xff));
+    tlas[0] = Some(TlasInstance::new(
+        &blas,
+        [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 10.0],
+        0,
+        0xff,
+        0,
+        wgpu::AccelerationStructureInstanceFlags::empty(),
+    ));
     let geometry = BlasGeometries::TriangleGeometries(vec![BlasTriangleGeometry {
         size: &size,
         vertex_buffer: &vertices,
@@ -71,7 +78,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut encoder = device.create_command_encoder(&Default::default());
     let scene = build_scene(&device, &mut encoder);
     let size = 8 * u64::from(RAYS);
-    let buffer = |usage| device.create_buffer(&BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+    let buffer =
+        |usage| device.create_buffer(&BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
     let hits = buffer(BufferUsages::STORAGE | BufferUsages::COPY_SRC);
     let copy = buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST);
     let source = ShaderSource::Wgsl(SHADER.into());
