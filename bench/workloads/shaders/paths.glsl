@@ -35,8 +35,9 @@ vec3 random_direction(inout uint state) {
 void main() {
     uint pixel = gl_LaunchIDEXT.y * gl_LaunchSizeEXT.x + gl_LaunchIDEXT.x;
     path.light = vec3(0);
-    path.state = pixel * 2654435761u;
     for (uint i = 0; i < samples; i++) {
+        // With a seed of its own, a path that rounding sends another way on some driver changes no other.
+        path.state = (pixel * samples + i) * 2654435761u;
         vec2 screen = (2 * (gl_LaunchIDEXT.xy + random(path.state)) - gl_LaunchSizeEXT.xy) / gl_LaunchSizeEXT.y;
         path.origin = vec3(0.4, 1.3, 5.6);
         path.direction = normalize(vec3(screen.x - 0.2, -screen.y - 0.85, -2.5));

@@ -30,6 +30,11 @@ pub(crate) fn set_up(gpu: &Gpu, variant: &Variant) -> Result<Box<dyn Job>> {
     let camera =
         Matrix::perspective(0.9, variant.frame(), 0.02, 4.0) * Matrix::look_at([0.5, 0.22, 1.05], [0.5, 0.0, 0.6]);
     super::frame(gpu, target, |cmd| {
-        cmd.begin(&pass).bind(&pipeline).sets(&[&set]).push(&camera).draw(0..4 * patches * patches).end()
+        cmd.begin(&pass).bind(&pipeline).sets(&[&set]).push(&camera);
+        // A draw for each row of patches. lavapipe leaves out most of a draw that makes many more vertices.
+        for row in 0..patches {
+            cmd.draw(4 * patches * row..4 * patches * (row + 1));
+        }
+        cmd.end()
     })
 }
