@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self, InstBuilder};
-use swrast_ir::{Slot, Type, Value, Width};
+use swrast_ir::{Binary, Op, Slot, Type, Value, Width};
 
 use super::Lowerer;
 use super::values::Planes;
@@ -20,6 +20,10 @@ impl Lowerer<'_> {
         let strided = |first: ir::Value, displacement: i32| Addresses::Strided { first, displacement, stride: 4 };
         let first = if let Some(index) = self.function.as_const(index) {
             strided(memory, start + (index as u32).min(last) as i32 * ROW)
+        } else if let Some((base, step)) = self.confined_sum(index, last).filter(|_| self.is_uniform(index)) {
+            let base = self.scalar(base);
+            let offset = self.simd.ins().ishl_imm_u(base, i64::from(ROW.ilog2()));
+            strided(self.simd.offset(memory, offset), start + step as i32 * ROW)
         } else if self.is_uniform(index) {
             let (index, last) = (self.scalar(index), self.simd.ins().iconst(I32, i64::from(last)));
             let index = self.simd.ins().umin(index, last);
@@ -39,6 +43,17 @@ impl Lowerer<'_> {
             *displacement += n * ROW;
             word
         })
+    }
+
+    /// The terms of an index that is a minimum plus a constant, if that cannot exceed `last`.
+    fn confined_sum(&self, index: Value, last: u32) -> Option<(Value, u32)> {
+        let with_constant = |op: Binary, value: Value| {
+            let inst = Some(self.function.inst(value)).filter(|inst| inst.op == Op::Binary(op))?;
+            Some((inst.args[0], self.function.as_const(inst.args[1])? as u32))
+        };
+        let (base, step) = with_constant(Binary::IAdd, index)?;
+        let (_, most) = with_constant(Binary::UMin, base)?;
+        (self.is_uniform(base) && most.checked_add(step)? <= last).then_some((base, step))
     }
 
     pub(super) fn load_local(&mut self, value: Value, slot: Slot) {

@@ -5,7 +5,7 @@
 //! that waits long for each of its uses is stored where it is defined and loaded where it is used. The allocator would
 //! have spilled it anyway. Any other function is left to the allocator, which does better.
 
-use swrast_ir::{Class, Function, Node, Op, Region, Uniformity, Value};
+use swrast_ir::{Access, Class, Function, Node, Op, Region, Uniformity, Value};
 
 /// The sum of lives that any function may have: some ten milliseconds of the allocator's time.
 const FREE_LIVES: u64 = 300_000;
@@ -56,6 +56,8 @@ struct Walk<'a> {
     widest: u32,
     /// The ends of the enclosing loops.
     loops: Vec<u64>,
+    /// The enclosing nodes that mask lanes.
+    masks: usize,
     position: u64,
 }
 
@@ -70,6 +72,7 @@ impl Pressure {
             cells: 0,
             widest: 0,
             loops: Vec::new(),
+            masks: 0,
             position: 0,
         };
         walk.measure(Function::BODY);
@@ -132,7 +135,8 @@ impl Walk<'_> {
         let uses = self.function.uses(node);
         match node {
             Node::Inst(value) => match self.function.inst(*value).op {
-                // An access that differs between lanes has a fast path, and a loop over the lanes.
+                Op::Load(access) | Op::Store(access) if self.is_plain_vector(access, uses) => (2, 0),
+                // Any other access that differs between lanes has a fast path, and a loop over the lanes.
                 Op::Load(_) | Op::Store(_) | Op::Atomic(..) if !uses.iter().all(is_uniform) => (16, 6),
                 Op::Atomic(..) => (16, 6),
                 Op::Call { .. } | Op::Barrier => (4 + uses.len() as u64, 1),
@@ -141,6 +145,21 @@ impl Walk<'_> {
             },
             Node::If { condition, .. } if !is_uniform(condition) => (6, 4),
             _ => (2 + uses.len() as u64, 1),
+        }
+    }
+
+    /// Whether an access is to adjacent lanes with no check and no mask, and so has no second path.
+    fn is_plain_vector(&self, access: Access, args: &[Value]) -> bool {
+        let (base, offset) = (self.uniformity.class(args[0]), self.uniformity.class(args[1]));
+        !access.checked && self.masks == 0 && base == Class::Uniform && offset == Class::Affine(access.bytes() as i32)
+    }
+
+    /// Whether some lanes may be inactive in a node's region that are active outside it.
+    fn is_masking(&self, node: &Node) -> bool {
+        match *node {
+            Node::Block { label, .. } => self.uniformity.is_divergent(label),
+            Node::If { condition, .. } => self.uniformity.class(condition) != Class::Uniform,
+            _ => false,
         }
     }
 
@@ -154,7 +173,10 @@ impl Walk<'_> {
         let mut span = 0;
         for node in self.function.nodes(region) {
             self.length += self.size(node).0;
-            span += self.own_span(node) + node.body().map_or(0, |body| self.measure(body));
+            span += self.own_span(node);
+            self.masks += usize::from(self.is_masking(node));
+            span += node.body().map_or(0, |body| self.measure(body));
+            self.masks -= usize::from(self.is_masking(node));
         }
         self.spans[region.index()] = span;
         span
@@ -197,6 +219,7 @@ impl Walk<'_> {
         for node in function.nodes(region) {
             self.position += self.own_span(node);
             self.note_uses(function.uses(node));
+            self.masks += usize::from(self.is_masking(node));
             match *node {
                 Node::Block { label, body } => {
                     // Besides what arrives, a block holds the mask that entered it, or the one that has arrived.
@@ -205,15 +228,15 @@ impl Walk<'_> {
                     self.cells += cells * self.spans[body.index()];
                     self.region(body);
                 }
-                Node::If { condition, body } => {
-                    let is_divergent = self.uniformity.class(condition) != Class::Uniform;
-                    self.cells += u64::from(is_divergent) * self.spans[body.index()];
+                Node::If { body, .. } => {
+                    self.cells += u64::from(self.is_masking(node)) * self.spans[body.index()];
                     self.region(body);
                 }
                 Node::Loop(ref inner) => self.repeat(inner.body, &inner.params, &inner.nexts),
                 Node::Subgroups { index, body, .. } => self.repeat(body, &[index], &[]),
                 Node::Inst(_) | Node::Jump { .. } => {}
             }
+            self.masks -= usize::from(self.is_masking(node));
             self.define(&function.definitions(node));
         }
     }

@@ -32,6 +32,7 @@ fn meaning(operation: Operation, [a, b, c]: [Lanes; 3], n: usize) -> u32 {
         Operation::Halves => second_if(n >= 4),
         Operation::Alternate => second_if(n % 2 == 1),
         Operation::AlternatePairs => second_if(n % 4 >= 2),
+        Operation::SpreadFirst => a[0],
         Operation::Permute => b[a[n] as usize % LANES],
         Operation::ShiftLeft => a[n].unbounded_shl(b[n]),
         Operation::ShiftLogical => a[n].unbounded_shr(b[n]),

@@ -72,6 +72,8 @@ operations! {
     Alternate: Vectors => VEX_Vpblendd_ymm_ymm_ymmm256_imm8(Result, First, Second, Immediate(0xaa));
     /// In each quad, the first two lanes of the first operand and the last two of the second.
     AlternatePairs: Vectors => VEX_Vpblendd_ymm_ymm_ymmm256_imm8(Result, First, Second, Immediate(0xcc));
+    /// Lane 0 in every lane.
+    SpreadFirst: Vectors => VEX_Vpbroadcastd_ymm_xmmm32(Result, FirstQuad);
     /// The lanes of the second operand in the order that the first gives, modulo 8.
     Permute: Vectors => VEX_Vpermd_ymm_ymm_ymmm256(Result, First, Second);
 

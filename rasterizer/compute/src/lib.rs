@@ -95,7 +95,7 @@ impl Dispatcher {
         }
         let Some(threads) = NonZero::new(runs.count().min(swrast_pool::threads()) as u64) else { return };
         // SAFETY: the caller vouches for the descriptors until the dispatch ends, and this goes before that.
-        let summed = unsafe { Summed::choose(info, resources, invocations / threads) };
+        let summed = unsafe { Summed::choose(info, resources, invocations, threads) };
         let lease = || Lease::take(self, info, &summed);
         let work = |Lease { worker, sums, .. }: &mut Lease, numbers: &mut dyn Iterator<Item = usize>| {
             let memory = worker.workgroup_memory.as_mut_ptr();

@@ -1,5 +1,6 @@
 //! A thread's own sums for the buffers that a shader only adds to.
 
+use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -10,8 +11,8 @@ use swrast_state::descriptor::{BufferDescriptor, ImageDescriptor, Resources};
 use swrast_state::image::ViewRecord;
 use swrast_state::layout::MemoryPath;
 
-/// The largest buffer that each thread keeps sums for. Threads seldom meet in a larger one.
-const MAX_BYTES: u32 = 256 << 10;
+/// The most memory that the threads together spend on the sums of one buffer.
+const MAX_BYTES: u64 = 16 << 20;
 /// The bytes of sums that can be looked through in the time that one locked addition takes.
 const BYTES_PER_INVOCATION: u64 = 16;
 
@@ -19,12 +20,17 @@ const BYTES_PER_INVOCATION: u64 = 16;
 pub(crate) struct Summed([Option<BufferDescriptor>; MAX_SUMMED_BUFFERS]);
 
 impl Summed {
-    /// Chooses the buffers that are small beside the `invocations` of one thread, and that no other descriptor shows.
+    /// Chooses the buffers that are small beside each thread's share of the invocations, and that no other descriptor shows.
     ///
     /// # Safety
     /// The descriptors that the shader uses are valid in `resources`, and their buffers outlive the result.
-    pub(crate) unsafe fn choose(info: &ComputeInfo, resources: &Resources, invocations: u64) -> Self {
-        let limit = invocations.saturating_mul(BYTES_PER_INVOCATION).min(MAX_BYTES.into());
+    pub(crate) unsafe fn choose(
+        info: &ComputeInfo,
+        resources: &Resources,
+        invocations: u64,
+        threads: NonZero<u64>,
+    ) -> Self {
+        let limit = invocations.saturating_mul(BYTES_PER_INVOCATION).min(MAX_BYTES) / threads;
         Self(std::array::from_fn(|index| {
             let place = info.summed_buffers.get(index)?;
             // SAFETY: the caller vouches for the descriptor.

@@ -73,8 +73,7 @@ impl Target for Avx2 {
     }
 
     fn spread_first_lane(&self, simd: &mut Simd, a: Vector) -> Vector {
-        let zeros = simd.word(0);
-        self.permute(simd, a, zeros)
+        carry(simd, Operation::SpreadFirst, [a])
     }
 
     fn permute(&self, simd: &mut Simd, a: Vector, indices: Vector) -> Vector {

@@ -165,6 +165,11 @@ impl Builder {
         value
     }
 
+    /// The size of a slot.
+    pub fn slot_words(&self, slot: Slot) -> u32 {
+        self.emitter.borrow().function.slot_words(slot)
+    }
+
     /// `value` again, but read anew if it has just come from a slot that has not changed since. Of many values that are
     /// read together, each then needs a register only where it is used.
     pub fn reloaded(&self, value: Value) -> Value {

@@ -36,6 +36,7 @@ fn is_continuous(instruction: &Instruction) -> bool {
     match instruction.op {
         FNegate | FAdd | FSub | FMul | FDiv | Dot | OuterProduct | Transpose => true,
         VectorTimesScalar | MatrixTimesScalar | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix => true,
+        CooperativeMatrixMulAddKHR => true,
         ExtInst => {
             let function = instruction.operands.get(1).copied().and_then(Glsl::from_u32);
             matches!(function, Some(Fma | FMix | FAbs | FMin | FMax | FClamp | Exp | Exp2 | Tanh))

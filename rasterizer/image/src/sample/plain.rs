@@ -3,7 +3,7 @@
 //! They are made of the same parts as the general routine, and give the same bits. Where they meet a rare case they
 //! give `None` before they have written anything, and the general routine starts afresh.
 
-use swrast_simd::Simd;
+use swrast_simd::{I32x8, Simd};
 use swrast_state::image_call::Operands;
 
 use super::Call;
@@ -22,6 +22,24 @@ pub(super) const FLAT_OPERANDS: Operands = OPTIONAL.union(Operands::OFFSET).unio
 pub(super) unsafe fn sample_flat<S: Simd, K: Kernel>(call: Call) -> Option<()> {
     // SAFETY: the caller vouches for the image and the kernel, and a call has the operands of a kernel that suits it.
     unsafe { sample::<S, K>(call.assuming(K::OPERANDS, FLAT_OPERANDS)) }
+}
+
+/// Serves calls with a coordinate alone whose sampler is not linear. Most of those magnify with a nearest filter.
+///
+/// # Safety
+/// The call is on an image, and the kernel suits it.
+#[inline(always)]
+pub(super) unsafe fn sample_magnified<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+    // SAFETY: a call has the operands of a kernel that suits it.
+    let call = unsafe { call.assuming(K::OPERANDS, Operands::empty()) };
+    let selection = Selection::<S>::new(call, lod::isotropic(call));
+    // A branch that is foreseen lets the texels be fetched before the level of detail is known.
+    if (selection.level | selection.fraction | selection.linear.to_int()).eq(I32x8::ZERO).all() {
+        // SAFETY: the caller vouches for the image and the kernel.
+        return unsafe { sample_only_level::<S, K>(call) };
+    }
+    // SAFETY: as above.
+    unsafe { sample_selected::<S, K>(call, selection, Level::windowed(selection.level)?) }
 }
 
 /// Serves nearest samplers on views of one level, which need no level of detail. There is no layer and no gradient.
@@ -54,13 +72,21 @@ pub(super) unsafe fn sample_cube<S: Simd, K: Kernel>(call: Call) -> Option<()> {
 /// The call is on an image, and the kernel suits it.
 #[inline(always)]
 unsafe fn sample<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    let position = Position::<S>::unreduced(call).reduced(call);
     let (selection, level) = if lod::is_irrelevant(call) {
         (Selection::first_level(call), Level::FIRST)
     } else {
         let selection = Selection::new(call, lod::isotropic(call));
         (selection, Level::windowed(selection.level)?)
     };
+    // SAFETY: the caller vouches for the image and the kernel.
+    unsafe { sample_selected::<S, K>(call, selection, level) }
+}
+
+/// # Safety
+/// The call is on an image, and the kernel suits it.
+#[inline(always)]
+unsafe fn sample_selected<S: Simd, K: Kernel>(call: Call, selection: Selection<S>, level: Level<S>) -> Option<()> {
+    let position = Position::<S>::unreduced(call).reduced(call);
     let slice = Slice::new(call, level, position.layer);
     let mut color;
     // SAFETY: both slices are of this call, and the caller vouches for the image and the kernel.

@@ -73,6 +73,7 @@ macro_rules! interior {
 
 plain!(plain_flat = sample_flat);
 plain!(plain_only_level = sample_only_level);
+plain!(plain_magnified = sample_magnified);
 plain!(plain_cube = sample_cube);
 interior!(interior_flat = sample_flat, after_interior::<S, K>());
 interior!(interior_coordinate = sample_coordinate, after_interior::<S, K>());
@@ -117,6 +118,9 @@ const fn flat<S: Simd, K: Kernel>() -> Helper {
                     ),
                     (true, false) => call.hand_over(const { interior_flat::<S, K>() }),
                     (false, true) if nearest() => call.hand_over(const { plain_only_level::<S, K>() }),
+                    (false, false) if call.operands() == Operands::XY => call.hand_over(
+                        const { if K::IS_COMMON { plain_magnified::<S, K>() } else { after_interior::<S, K>() } },
+                    ),
                     (false, _) => call.hand_over(const { after_interior::<S, K>() }),
                 }
             }

@@ -144,8 +144,9 @@ impl<S: Simd> DepthTest<S> {
         Self::new(&plan.early, format, [F32x8::splat(low), F32x8::splat(high)])
     }
 
+    /// The stored form of depths.
     #[inline(always)]
-    fn pack(&self, depth: F32x8<S>) -> I32x8<S> {
+    pub(super) fn pack(&self, depth: F32x8<S>) -> I32x8<S> {
         let depth = depth.clamp(self.range[0], self.range[1]);
         match self.format.largest {
             Some(largest) => (depth * largest).round_int(),

@@ -10,6 +10,7 @@ mod coarse;
 mod conservative;
 mod depth_stencil;
 mod dither;
+mod hierarchy;
 mod late;
 mod local;
 mod planes;
@@ -36,6 +37,7 @@ use crate::plan::Plan;
 use conservative::Hull;
 pub(crate) use depth_stencil::DepthFormat;
 use depth_stencil::DepthTest;
+use hierarchy::{Blocks, Hierarchy};
 use local::Local;
 use planes::{PlaneMemory, Planes};
 use queue::{Queue, QueueMemory};
@@ -83,6 +85,7 @@ struct Tile<'t> {
     place: Place,
     planes: Planes<'t>,
     queue: Queue<'t>,
+    hierarchy: Hierarchy,
     shading: &'t mut Shading,
     /// The draw of the last entry.
     current: Option<&'t Plan<'t>>,
@@ -107,7 +110,8 @@ impl Flush<'_, '_> {
         // SAFETY: the caller vouches for the surfaces and has left this tile to us. It touches the render area, in a
         // layer that the framebuffer has.
         let planes = unsafe { Planes::new(planes, framebuffer, place) };
-        let mut tile = Tile { framebuffer, place, planes, queue: Queue::new(queue), shading, current: None, passed: 0 };
+        let (queue, hierarchy) = (Queue::new(queue), Hierarchy::default());
+        let mut tile = Tile { framebuffer, place, planes, queue, hierarchy, shading, current: None, passed: 0 };
         let key = (framebuffer.tile_number(layer, position), layer, position);
         // SAFETY: the bins list only entries that touch the tile, with the job that they are of.
         self.bins.for_each_job(self.jobs, key, merged, |job, entries| unsafe { tile.replay(job, entries) });
@@ -211,7 +215,7 @@ impl<'t> Tile<'t> {
         let (target, value) = job.clears()[entry.item as usize];
         self.report_passed();
         self.drain();
-        self.current = None;
+        (self.current, self.hierarchy) = (None, Hierarchy::default());
         self.planes.clear(target, entry.bounds.intersection(self.place.area), value);
     }
 
@@ -261,6 +265,7 @@ impl<'t> Tile<'t> {
         }
         self.planes.make_resident(plan.uses & (1 << DEPTH | 1 << STENCIL));
         self.planes.mark_changed(plan.writes);
+        self.hierarchy.prepare_for(plan);
         self.queue.begin_run(plan);
         self.current = Some(plan);
     }
@@ -324,21 +329,22 @@ impl<'t> Tile<'t> {
             viewport: entry.viewport.into(),
         };
 
-        let scan = Scan {
-            plan,
-            edges: &edges,
-            primitive: &primitive,
-            bounds: bounds.relative_to(self.place.origin),
-            number: self.queue.next_primitive(),
-            planes: self.planes.depth_stencil(),
-        };
+        let depth_test = DepthTest::<S>::early(plan, self.framebuffer.depth_format, entry.viewport);
+        let (within_tile, planes) = (bounds.relative_to(self.place.origin), self.planes.depth_stencil());
+        // SAFETY: `enter` has made the planes that the plan tests resident.
+        let visible =
+            unsafe { self.hierarchy.visible_blocks(plan, (&depth_test, planes.depth), &primitive, within_tile) };
+        if visible == Blocks::NONE {
+            return;
+        }
+        let number = self.queue.next_primitive();
+        let scan = Scan { plan, edges: &edges, primitive: &primitive, bounds: within_tile, number, planes, visible };
         // A primitive that replaces every colour of the tile makes loading them, and what waits to be shaded, pointless.
         let hides_tile = plan.opaque && plan.shader.is_some() && scan.is_solid() && bounds == self.place.area;
         if hides_tile && Optimization::Hiding.is_enabled() {
             self.planes.forget_colors();
             self.queue.forget_removable();
         }
-        let depth_test = DepthTest::<S>::early(plan, self.framebuffer.depth_format, entry.viewport);
         let start = self.queue.end();
         // SAFETY: the bounds are part of the tile. `enter` has made room in the queue for a whole tile and a burst, and
         // has made the planes that the plan tests resident. The scan writes every quad before the end that it gives.
@@ -354,6 +360,7 @@ impl<'t> Tile<'t> {
         };
         Self::count_passed(&mut self.passed, plan, quads);
         let count = quads.len();
+        self.hierarchy.note(bounds, count != 0);
         // Without a shader the early tests were all that there was to do.
         if let Some(shader) = plan.shader.filter(|_| count != 0) {
             if plan.smooth {

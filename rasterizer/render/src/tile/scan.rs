@@ -16,6 +16,7 @@ use swrast_state::fragment::{
 use swrast_state::raster::MAX_SAMPLES;
 
 use super::depth_stencil::{DepthTest, Sample, StencilTest, TestPlanes};
+use super::hierarchy::Blocks;
 use super::setup::{EDGES, Edges};
 use crate::bounds::Bounds;
 use crate::plan::Plan;
@@ -39,6 +40,8 @@ pub(super) struct Scan<'s> {
     /// The value for [`Quad::primitive`].
     pub(super) number: u32,
     pub(super) planes: TestPlanes,
+    /// Outside these, every sample would fail the depth test.
+    pub(super) visible: Blocks,
 }
 
 impl Scan<'_> {

@@ -7,6 +7,7 @@ use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::{FrontFace, MAX_SAMPLES, SUBPIXEL_BITS};
 
 use super::depth_stencil::DepthTest;
+use super::hierarchy::Blocks;
 use super::scan::Scan;
 use super::setup::{Edges, depth_bias};
 use super::{Tile, Work, draw_each};
@@ -257,6 +258,7 @@ impl<'b, S: Simd> Batch<'b, S> {
                 bounds,
                 number: tile.queue.next_primitive(),
                 planes,
+                visible: Blocks::ALL,
             };
             let before = end;
             // SAFETY: the bounds are part of the tile. `enter` has made room for a tile of quads and a burst, more than

@@ -239,7 +239,12 @@ impl Scan<'_> {
             let y = (lines + (spans.top + 2 * row) as i32).to_float() - primitive.anchor[1];
             let below_anchor = y.mul_add(F32x8::splat(primitive.ddy[DEPTH]), F32x8::splat(primitive.origin[DEPTH]));
 
-            let (first_column, last_column) = (starts[0].min(starts[1]) & !1, ends[0].max(ends[1]) - 1);
+            let [first_visible, last_visible] = self.visible.columns(spans.top + 2 * row);
+            let first_column = (starts[0].min(starts[1]) & !1).max(first_visible);
+            let last_column = (ends[0].max(ends[1]) - 1).min(last_visible);
+            if first_column > last_column {
+                continue;
+            }
             debug_assert!(0 <= first_column && first_column <= last_column && last_column < TILE_SIZE as i32);
             let mut offset = spans.offset(row, first_column as usize);
             let last_offset = spans.offset(row, last_column as usize);

@@ -13,6 +13,9 @@ use crate::policy::{Home, OutOfBounds, Storage, Writers};
 use crate::translate::Translator;
 use crate::translate::values::{Object, type_mismatch};
 
+/// The words of the largest matrix of singles that is not cooperative.
+const LARGE_OBJECT: u32 = 16;
+
 impl Translator<'_> {
     pub(in crate::translate) fn access(&mut self, instruction: &Instruction) -> Result<()> {
         let (module, first) = (self.module, instruction.id(0)?);
@@ -148,9 +151,17 @@ impl Translator<'_> {
 
     /// Visits each scalar of an interleaved object with its word index.
     fn for_each_word(&self, pointer: &Pointer, mut visit: impl FnMut(Scalar, Value)) -> Result<()> {
-        for Run { offset, scalar, count } in self.runs(pointer)? {
-            (0..count)
-                .for_each(|index| visit(scalar, self.b.iadd(pointer.offset, offset + index * scalar.ir().words())));
+        let (b, runs) = (self.b, self.runs(pointer)?);
+        let words = runs.last().map_or(0, |last| last.offset + last.count * last.scalar.ir().words());
+        // A large object is confined as a whole, which saves confining each of its words.
+        let start = match pointer.origin {
+            Origin::Slot(slot) if words > LARGE_OBJECT => {
+                b.umin(pointer.offset, b.slot_words(slot).saturating_sub(words))
+            }
+            _ => pointer.offset,
+        };
+        for Run { offset, scalar, count } in runs {
+            (0..count).for_each(|index| visit(scalar, b.iadd(start, offset + index * scalar.ir().words())));
         }
         Ok(())
     }
