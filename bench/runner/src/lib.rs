@@ -10,6 +10,7 @@ mod plan;
 mod report;
 mod results;
 mod scaling;
+mod schedule;
 mod table;
 mod usage;
 
@@ -38,6 +39,12 @@ enum Command {
         json: Option<PathBuf>,
         #[command(flatten)]
         files: ReportFiles,
+    },
+    /// Simulates 16 and 64 cores for each graphics workload, from the times of swrast's jobs.
+    Schedule {
+        /// swrast's ICD manifest.
+        #[arg(default_value = "swrast_icd.json")]
+        manifest: PathBuf,
     },
     /// Reports on saved measurements.
     Report {
@@ -90,6 +97,7 @@ pub fn run() -> Result<()> {
             save(json.as_ref(), || Ok(serde_json::to_string(&results)?))?;
             publish(&results, &files)
         }
+        Command::Schedule { manifest } => schedule::run(&manifest),
         Command::Report { json, files } => {
             let text = fs::read(&json).with_context(|| format!("cannot read {}", json.display()))?;
             publish(&serde_json::from_slice(&text)?, &files)

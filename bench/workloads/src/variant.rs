@@ -14,6 +14,7 @@ pub struct Variant {
     /// Whether native code does the work, and no driver.
     pub native: bool,
     pub(crate) small: bool,
+    pub(crate) square: bool,
     pub(crate) scale: f64,
     pub(crate) optimized: bool,
     pub(crate) uniform: bool,
@@ -32,6 +33,7 @@ impl Default for Variant {
             robust: false,
             native: false,
             small: false,
+            square: false,
             scale: 1.0,
             optimized: false,
             uniform: false,
@@ -71,6 +73,7 @@ pub const MODIFIERS: &[Modifier] = &[
     ("x10", "ten times the triangles, draws, samples or operations", |v| v.scale *= 10.0),
     ("tenth", "a tenth of the triangles, draws or operations", |v| v.scale *= 0.1),
     ("third", "a third of the triangles, draws or operations", |v| v.scale /= 3.0),
+    ("square", "a frame of 256x256 pixels", |v| v.square = true),
     ("small", "a small version, for tests", |v| v.small = true),
 ];
 
@@ -103,7 +106,7 @@ impl Variant {
 
     /// The size of a frame. The small one still has several tiles, and partial ones.
     pub(crate) fn frame(&self) -> [u32; 2] {
-        [self.size(1280, 272), self.size(720, 153)]
+        if self.square { [256; 2] } else { [self.size(1280, 272), self.size(720, 153)] }
     }
 
     /// A frame-sized attachment.

@@ -77,7 +77,7 @@ pub struct Options {
     /// Whether to use the optimisations that reorder or leave out work. The results are the same [default: on]
     #[arg(long, value_name = "on|off")]
     optimize: Option<OsString>,
-    /// What to dump: a list of ir, passes, clif, asm, perf and optimizations
+    /// What to dump: a list of ir, passes, clif, asm, perf, optimizations and loops
     #[arg(long, value_name = "LIST")]
     debug: Option<OsString>,
     /// The size of the private X server's screen, on Linux

@@ -109,6 +109,8 @@ pub struct Dumps {
     pub perf: bool,
     /// `optimizations`: a line each time that an [`Optimization`] takes effect.
     pub optimizations: bool,
+    /// `loops`: the time of each item of each parallel loop, all of which then run on one thread.
+    pub loops: bool,
 }
 
 /// The settings, read from the environment on first use. An invalid value is reported once and ignored.

@@ -71,7 +71,7 @@ impl Settings {
             check_undefined: reader.reports(Check::Undefined),
             reproducible: reader.value("SWRAST_REPRODUCIBLE", "on or off", switch).unwrap_or(false),
             debug: reader
-                .value("SWRAST_DEBUG", "a list of ir, passes, clif, asm, perf and optimizations", dumps)
+                .value("SWRAST_DEBUG", "a list of ir, passes, clif, asm, perf, optimizations and loops", dumps)
                 .unwrap_or_default(),
             conformance_version: reader
                 .value("SWRAST_CONFORMANCE_VERSION", "four numbers from 0 to 255, such as 1.4.0.0", version)
@@ -112,6 +112,7 @@ fn dumps(text: &str) -> Option<Dumps> {
             "asm" => &mut dumps.asm,
             "perf" => &mut dumps.perf,
             "optimizations" => &mut dumps.optimizations,
+            "loops" => &mut dumps.loops,
             _ => return None,
         } = true;
     }

@@ -5,11 +5,11 @@
 use swrast_ir::LANES;
 use swrast_jit::Scratch;
 use swrast_state::ray_pipeline::{Batch, Invocation, MAX_BATCH, Span};
+use swrast_state::ray_query::Hit;
 use swrast_state::shader::Stage;
 
-use crate::services::{self, Caller};
 use crate::shaders::ShaderIndex;
-use crate::traversal::Search;
+use crate::traversal::{Calls, Search, advance, conclude, settle};
 use crate::{Fault, Launch, MAX_NESTING};
 
 pub const POSITIONS: usize = MAX_BATCH as usize;
@@ -24,17 +24,6 @@ pub struct Due {
 /// How far a level is from the ray generation shader.
 #[derive(Clone, Copy, Default)]
 pub struct Depth(u32);
-
-/// What a level knows of each position.
-#[derive(Default)]
-pub struct Calls {
-    pub invocations: Vec<Invocation>,
-    pub searches: Vec<Search>,
-    /// The rays that have been traced on the way to each.
-    pub recursion: Vec<u32>,
-    /// The callers' payloads, and the size of each.
-    pub payloads: Span,
-}
 
 /// The memory that running a level's shaders takes.
 #[derive(Default)]
@@ -59,6 +48,17 @@ pub struct Level {
     pub waiting: u32,
 }
 
+/// A batch that is running, as its services see it.
+pub struct Caller<'a> {
+    pub launch: &'a Launch<'a>,
+    pub calls: &'a mut Calls,
+    /// The invocations of the batch, in its order.
+    pub due: &'a [Due],
+    /// The level that serves it, and the depth of that.
+    pub deeper: &'a mut Level,
+    pub depth: Depth,
+}
+
 const _: () = assert!(POSITIONS / LANES <= u32::BITS as usize);
 
 impl Level {
@@ -70,6 +70,38 @@ impl Level {
         self.searching.clear();
         self.due.clear();
         self.waiting = 0;
+    }
+
+    /// Ends all the level's searches, and makes their closest-hit and miss shaders due. Each round takes every ray on to
+    /// its next candidate that needs a shader, and then runs those shaders together.
+    ///
+    /// # Safety
+    /// The launch's descriptors and tables are valid, and so are the level's payloads.
+    pub unsafe fn complete_searches(&mut self, launch: &Launch, depth: Depth) {
+        let Self { calls, workspace, searching, due, candidates, .. } = self;
+        while !searching.is_empty() && !launch.is_abandoned() {
+            candidates.clear();
+            for position in searching.drain(..) {
+                // SAFETY: the caller vouches for the tables.
+                unsafe {
+                    match advance(launch, calls, position as usize) {
+                        Some(shader) => candidates.push(Due { shader, position }),
+                        None => due
+                            .extend(conclude(launch, calls, position as usize).map(|shader| Due { shader, position })),
+                    }
+                }
+            }
+            // SAFETY: the caller vouches for the launch and the payloads.
+            unsafe { workspace.run(launch, calls, candidates, depth) };
+            for &Due { position, .. } in candidates.iter() {
+                // The hits in a box have been settled as they were reported.
+                if calls.invocations[position as usize].hit.kind == Hit::TRIANGLE {
+                    settle(calls, position as usize);
+                }
+                searching.push(position);
+            }
+        }
+        searching.clear();
     }
 
     /// Runs a ray generation shader for at most a batch of points.
@@ -145,7 +177,7 @@ impl Workspace {
             table: launch.tables.of(shader.stage).span(),
             incoming,
             outgoing,
-            helpers: services::addresses(),
+            helpers: launch.services,
             launcher: caller.as_mut().map_or(0, |caller| std::ptr::from_mut(caller) as u64),
         };
         let parameters = [std::ptr::from_ref(launch.resources) as u64, &raw const batch as u64, 0, 0];

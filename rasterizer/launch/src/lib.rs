@@ -46,6 +46,8 @@ struct Launch<'a> {
     tables: &'a Tables,
     size: [u32; 3],
     cancellation: &'a Cancellation,
+    /// The addresses of the functions that its routines call.
+    services: [u64; 4],
     fault: OnceLock<Fault>,
 }
 
@@ -87,7 +89,8 @@ impl Launcher {
         size: [u32; 3],
         cancellation: &Cancellation,
     ) -> Result<(), Fault> {
-        let launch = Launch { program, resources, tables, size, cancellation, fault: OnceLock::new() };
+        let services = services::addresses();
+        let launch = Launch { program, resources, tables, size, cancellation, services, fault: OnceLock::new() };
         // SAFETY: the caller vouches for the table.
         let (group, shader_record) = unsafe { tables.generation.record(0) };
         let Some(shader) = program.find(group.general, Stage::RayGeneration) else { return Ok(()) };

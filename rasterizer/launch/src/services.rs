@@ -6,8 +6,8 @@ use swrast_ir::{CALL_SLOTS, Helper, LANES};
 use swrast_state::ray_pipeline::{Invocation, TraceRequest, Verdict};
 use swrast_state::shader::Stage;
 
-use crate::level::{Calls, Depth, Due, Level};
-use crate::{Fault, Launch, traversal};
+use crate::level::{Caller, Due};
+use crate::{Fault, traversal};
 
 type Row = [u32; LANES];
 type Block = [Row; CALL_SLOTS];
@@ -15,17 +15,6 @@ type Block = [Row; CALL_SLOTS];
 /// In the order of [`Service`](swrast_state::ray_pipeline::Service).
 pub fn addresses() -> [u64; 4] {
     [trace as Helper, call, finish, report].map(|helper| helper as usize as u64)
-}
-
-/// A batch that is running, as its services see it.
-pub struct Caller<'a> {
-    pub launch: &'a Launch<'a>,
-    pub calls: &'a mut Calls,
-    /// The invocations of the batch, in its order.
-    pub due: &'a [Due],
-    /// The level that serves it, and the depth of that.
-    pub deeper: &'a mut Level,
-    pub depth: Depth,
 }
 
 /// The active lanes of a subgroup, each with its position in the batch.
@@ -85,7 +74,7 @@ impl Caller<'_> {
         let level = &mut *self.deeper;
         // SAFETY: the caller vouches for the launch, and the payloads are those of the running batch.
         unsafe {
-            traversal::complete(self.launch, level, self.depth);
+            level.complete_searches(self.launch, self.depth);
             level.workspace.run(self.launch, &mut level.calls, &mut level.due, self.depth);
         }
         level.due.clear();

@@ -1,13 +1,10 @@
-//! Takes a level's rays to their closest hits.
-//!
-//! Each round takes every ray on to its next candidate that needs a shader, and then runs those shaders together.
+//! Takes one ray from candidate to candidate, and at last to its closest hit.
 
-use swrast_state::ray_pipeline::{ATTRIBUTE_SIZE, Invocation, TraceRequest, Verdict};
+use swrast_state::ray_pipeline::{ATTRIBUTE_SIZE, Invocation, Span, TraceRequest, Verdict};
 use swrast_state::ray_query::{Cursor, Hit, RayFlags, Request};
 use swrast_state::shader::Stage;
 
 use crate::Launch;
-use crate::level::{Calls, Depth, Due, Level};
 use crate::shaders::{Group, ShaderIndex};
 
 /// `HitKindKHR` of a triangle's front face. That of its back face is one more.
@@ -61,36 +58,15 @@ impl Search {
     }
 }
 
-/// Ends all the level's searches, and makes their closest-hit and miss shaders due.
-///
-/// # Safety
-/// The launch's descriptors and tables are valid, and so are the level's payloads.
-pub unsafe fn complete(launch: &Launch, level: &mut Level, depth: Depth) {
-    let Level { calls, workspace, searching, due, candidates, .. } = level;
-    while !searching.is_empty() && !launch.is_abandoned() {
-        candidates.clear();
-        for position in searching.drain(..) {
-            // SAFETY: the caller vouches for the tables.
-            unsafe {
-                match advance(launch, calls, position as usize) {
-                    Some(shader) => candidates.push(Due { shader, position }),
-                    None => {
-                        due.extend(conclude(launch, calls, position as usize).map(|shader| Due { shader, position }))
-                    }
-                }
-            }
-        }
-        // SAFETY: the caller vouches for the launch and the payloads.
-        unsafe { workspace.run(launch, calls, candidates, depth) };
-        for &Due { position, .. } in candidates.iter() {
-            // The hits in a box have been settled as they were reported.
-            if calls.invocations[position as usize].hit.kind == Hit::TRIANGLE {
-                settle(calls, position as usize);
-            }
-            searching.push(position);
-        }
-    }
-    searching.clear();
+/// What a level knows of each position.
+#[derive(Default)]
+pub struct Calls {
+    pub invocations: Vec<Invocation>,
+    pub searches: Vec<Search>,
+    /// The rays that have been traced on the way to each.
+    pub recursion: Vec<u32>,
+    /// The callers' payloads, and the size of each.
+    pub payloads: Span,
 }
 
 /// Searches on until a candidate needs a shader, and gives that shader.
@@ -98,7 +74,7 @@ pub unsafe fn complete(launch: &Launch, level: &mut Level, depth: Depth) {
 /// # Safety
 /// The launch's tables are valid.
 #[inline]
-unsafe fn advance(launch: &Launch, calls: &mut Calls, position: usize) -> Option<ShaderIndex> {
+pub unsafe fn advance(launch: &Launch, calls: &mut Calls, position: usize) -> Option<ShaderIndex> {
     loop {
         let (search, invocation) = (&mut calls.searches[position], &mut calls.invocations[position]);
         if search.cursor.phase == Cursor::DONE {
@@ -163,7 +139,7 @@ pub fn settle(calls: &mut Calls, position: usize) -> Verdict {
 /// # Safety
 /// The launch's tables are valid.
 #[inline]
-unsafe fn conclude(launch: &Launch, calls: &mut Calls, position: usize) -> Option<ShaderIndex> {
+pub unsafe fn conclude(launch: &Launch, calls: &mut Calls, position: usize) -> Option<ShaderIndex> {
     let (search, invocation) = (&calls.searches[position], &mut calls.invocations[position]);
     if search.closest.kind == Hit::NONE {
         let group;

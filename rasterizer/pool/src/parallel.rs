@@ -22,12 +22,27 @@ pub fn for_each(count: usize, body: impl Fn(usize) + Sync) {
 
 /// Calls `body` for each index below `count`, with state that `init` makes once on each thread that takes part.
 pub fn for_each_with<S>(count: usize, init: impl Fn() -> S + Sync, body: impl Fn(&mut S, usize) + Sync) {
+    if swrast_settings::get().debug.loops && !InOrder::is_active() {
+        return run_timed(count, init(), &body);
+    }
     run(count, &|indices| {
         let mut state = None;
         while let Some(index) = indices.next() {
             body(state.get_or_insert_with(&init), index);
         }
     });
+}
+
+/// Runs a loop on this thread, with any loops inside it, and prints the time of each item.
+#[cold]
+fn run_timed<S>(count: usize, mut state: S, body: &dyn Fn(&mut S, usize)) {
+    let _order = InOrder::begin();
+    let timed = |index| {
+        let start = Instant::now();
+        body(&mut state, index);
+        format!(" {}", start.elapsed().as_nanos())
+    };
+    swrast_settings::report(format_args!("loop{}", (0..count).map(timed).collect::<String>()));
 }
 
 /// Splits `0..length` into ranges of `grain` (the last may be shorter), and calls `body` for each.
