@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use swrast_platform::{Mutex, sanitizer};
 
-use super::Device;
+use super::state::DeviceState;
 use crate::abi::*;
 use crate::host::monitor;
 
@@ -33,10 +33,10 @@ pub(super) struct Loss {
     announced: AtomicBool,
 }
 
-impl Device {
+impl Loss {
     /// Fails if the device is lost.
     pub fn check(&self) -> Result<()> {
-        if self.loss.announced.load(Ordering::Acquire) {
+        if self.announced.load(Ordering::Acquire) {
             sanitizer::stop_showing();
             return Err(vk::Result::ERROR_DEVICE_LOST.into());
         }
@@ -48,42 +48,44 @@ impl Device {
     pub fn attempt(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let is_sound =
             |work: &Work| if work.doom.is_none() { Ok(()) } else { Err(vk::Result::ERROR_DEVICE_LOST.into()) };
-        let mut state = self.loss.work.lock();
+        let mut state = self.work.lock();
         is_sound(&state)?;
         state.running += 1;
         drop(state);
 
         let result = work();
-        let mut state = self.loss.work.lock();
+        let mut state = self.work.lock();
         state.running -= 1;
         result.and(is_sound(&state))
     }
 
     /// Stops all work, waits for its end, and then loses the device, which ends every wait. The first cause is reported.
-    pub fn lose(&self, cause: Cause) {
-        let mut state = self.loss.work.lock();
+    pub fn lose(&self, device: &DeviceState, cause: Cause) {
+        let mut state = self.work.lock();
         let running = state.running;
         state.doom.get_or_insert((cause, running));
         drop(state);
-        self.state.interrupt();
+        device.interrupt();
 
         // The last work to end fails, so its queue comes here and wakes the others by announcing the loss.
-        monitor::wait(Duration::MAX, &mut || self.loss.work.lock().running == 0);
-        let state = self.loss.work.lock();
+        monitor::wait(Duration::MAX, &mut || self.work.lock().running == 0);
+        let state = self.work.lock();
         if let Some((cause, running)) = &state.doom
             && self.check().is_ok()
         {
-            swrast_settings::report(format_args!("device lost: {}", self.describe(cause, *running)));
-            self.loss.announced.store(true, Ordering::Release);
+            swrast_settings::report(format_args!("device lost: {}", cause.describe(device, *running)));
+            self.announced.store(true, Ordering::Release);
             monitor::notify();
         }
     }
+}
 
-    fn describe(&self, cause: &Cause, running: usize) -> String {
-        match cause {
-            Cause::Failure(error) => error.cause.as_ref().map_or_else(|| error.code.to_string(), ToString::to_string),
-            Cause::Timeout(timeout) => {
-                let culprit = match self.state.interrupted_pipeline() {
+impl Cause {
+    fn describe(&self, device: &DeviceState, running: usize) -> String {
+        match self {
+            Self::Failure(error) => error.cause.as_ref().map_or_else(|| error.code.to_string(), ToString::to_string),
+            Self::Timeout(timeout) => {
+                let culprit = match device.interrupted_pipeline() {
                     Some(name) if running > 1 => {
                         format!("; of {running} queues, the first to stop was in pipeline {name}")
                     }

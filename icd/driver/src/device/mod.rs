@@ -106,6 +106,21 @@ impl Device {
         queues.iter().for_each(|queue| queue.stop());
     }
 
+    /// Fails if the device is lost.
+    pub fn check(&self) -> Result<()> {
+        self.loss.check()
+    }
+
+    /// See [`Loss::attempt`].
+    pub fn attempt(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.loss.attempt(work)
+    }
+
+    /// See [`Loss::lose`].
+    pub fn lose(&self, cause: Cause) {
+        self.loss.lose(&self.state, cause);
+    }
+
     /// Waits until `done` holds or `timeout` has passed, and returns whether it holds. Whoever makes it hold calls
     /// [`monitor::notify`].
     pub fn wait_until(&self, timeout: Duration, mut done: impl FnMut() -> bool) -> Result<bool> {
