@@ -44,7 +44,7 @@ pub fn driver(packages: &[&str]) -> Result<PathBuf> {
     write_manifest(Build::RELEASE)
 }
 
-/// Renders `demo.png`.
+/// Renders `demo.png` and `demo-rays.png`.
 pub fn demo() -> Result<()> {
     driver(&["swrast-demo"])?;
     shell::run(Command::new(built("demo")).arg(built(LIBRARY)).args(["demo.png", "demo-rays.png"]))
