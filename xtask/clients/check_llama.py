@@ -51,14 +51,27 @@ model.close()
 
 def logits(device, prompt):
     printed = run(
-        f"{sys.argv[1]}/bin/llama-debug", "--model", "tiny.gguf", "--device", device, "--gpu-layers", "99",
-        "--no-warmup", "--prompt", prompt, "--save-logits", "--logits-output-dir", device, "--verbose",
+        f"{sys.argv[1]}/bin/llama-debug",
+        "--model",
+        "tiny.gguf",
+        "--device",
+        device,
+        "--gpu-layers",
+        "99",
+        "--no-warmup",
+        "--prompt",
+        prompt,
+        "--save-logits",
+        "--logits-output-dir",
+        device,
+        "--verbose",
         GGML_VK_VISIBLE_DEVICES="0",
     )
     return np.fromfile(f"{device}/llamacpp-tiny.bin", np.float32), printed
 
 
-find(r"matrix cores: (KHR_coopmat)", run(f"{sys.argv[1]}/bin/llama-bench", "--list-devices", GGML_VK_VISIBLE_DEVICES="0"))
+devices = run(f"{sys.argv[1]}/bin/llama-bench", "--list-devices", GGML_VK_VISIBLE_DEVICES="0")
+find(r"matrix cores: (KHR_coopmat)", devices)
 # A short prompt takes the matrix-vector kernels, and a long one the matrix-matrix kernels.
 for prompt in ["a", "Twice as fast, and the same bits"]:
     (got, printed), (expected, _) = logits("Vulkan0", prompt), logits("none", prompt)

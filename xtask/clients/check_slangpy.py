@@ -10,7 +10,9 @@ TRIANGLES, RAYS = 60, 64
 device = spy.Device(type=spy.DeviceType.vulkan, compiler_options={"include_paths": [Path(__file__).parent]})
 
 
-def build(geometry: spy.AccelerationStructureBuildInputTriangles | spy.AccelerationStructureBuildInputInstances) -> spy.AccelerationStructure:
+def build(
+    geometry: spy.AccelerationStructureBuildInputTriangles | spy.AccelerationStructureBuildInputInstances,
+) -> spy.AccelerationStructure:
     description = spy.AccelerationStructureBuildDesc({"inputs": [geometry]})
     sizes = device.get_acceleration_structure_sizes(description)
     scratch = device.create_buffer(size=sizes.scratch_size, usage=spy.BufferUsage.unordered_access)
@@ -29,7 +31,9 @@ triangles = {"vertex_buffers": [vertices], "vertex_format": spy.Format.rgb32_flo
 triangles |= {"vertex_count": 3 * TRIANGLES, "flags": spy.AccelerationStructureGeometryFlags.opaque}
 bottom = build(spy.AccelerationStructureBuildInputTriangles(triangles))
 instances = device.create_acceleration_structure_instance_list(size=1)
-instances.write(0, {"transform": spy.float3x4.identity(), "instance_mask": 0xFF, "acceleration_structure": bottom.handle})
+instances.write(
+    0, {"transform": spy.float3x4.identity(), "instance_mask": 0xFF, "acceleration_structure": bottom.handle}
+)
 scene = build(instances.build_input_instances())
 expected = np.ravel([[1 + x, x] if x < TRIANGLES else [-1, -1] for x in range(RAYS)])
 

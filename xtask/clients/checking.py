@@ -37,7 +37,10 @@ def screenshot():
     """The 24-bit screen, as rows of RGB pixels."""
     dump = subprocess.run(["xwd", "-root", "-silent"], stdout=subprocess.PIPE, check=True).stdout
     width, height = struct.unpack_from(">II", dump, 16)
-    return np.frombuffer(dump[-4 * width * height :], np.uint8).reshape(height, width, 4)[..., 2::-1]
+    # Pixels have three bytes, and not four, if a window has a colour map of its own.
+    bits, pitch = struct.unpack_from(">II", dump, 44)
+    rows = np.frombuffer(dump[-pitch * height :], np.uint8).reshape(height, pitch)
+    return rows[:, : width * bits // 8].reshape(height, width, bits // 8)[..., 2::-1]
 
 
 def watch(command, check, **variables):

@@ -46,6 +46,18 @@ struct Client {
 }
 
 const PYGFX: Source = Source::Python(&["wgpu==0.33.*", "pygfx==0.17.*"]);
+/// What Qt's wheels need of the system to open a window.
+const QT_LIBRARIES: &[&str] = &[
+    "libdbus-1-3",
+    "libegl1",
+    "libfontconfig1",
+    "libglib2.0-0",
+    "libxcb-cursor0",
+    "libxcb-icccm4",
+    "libxcb-keysyms1",
+    "libxcb-shape0",
+    "libxkbcommon-x11-0",
+];
 
 const CLIENTS: &[Client] = &[
     Client { name: "vkcube", sources: &[Source::Debian(&["vulkan-tools"])], quick: true },
@@ -60,6 +72,7 @@ const CLIENTS: &[Client] = &[
     Client { name: "ffmpeg", sources: &[Source::Conda("ffmpeg=9=gpl*")], quick: false },
     Client { name: "gtk", sources: &[Source::Conda("gtk4"), Source::Python(&["pillow"])], quick: false },
     Client { name: "llama", sources: &[Source::Conda("llama.cpp=*=cpu*"), Source::Python(&["gguf"])], quick: false },
+    Client { name: "qt", sources: &[Source::Python(&["PySide6==6.12.*"]), Source::Debian(QT_LIBRARIES)], quick: false },
     Client { name: "wgpu-rays", sources: &[], quick: false },
     Client { name: "slangpy", sources: &[Source::Python(&["slangpy==0.43.*"])], quick: false },
     Client { name: "taichi", sources: &[Source::Python(&["taichi==1.7.*"])], quick: false },

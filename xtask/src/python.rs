@@ -34,7 +34,7 @@ pub fn check(build: Build, arguments: &[String]) -> Result<()> {
         command.envs(caches.map(|name| (name, shell::target().join("python/caches").join(name.to_lowercase()))));
         command
     };
-    let all = ["--config", "pyproject.toml", ".", "../xtask/package"];
+    let all = ["--config", "pyproject.toml", ".", "../xtask/package", "../xtask/clients"];
     shell::run(tool(&["ruff", "format", "--check"]).args(all))?;
     shell::run(tool(&["ruff", "check"]).args(all))?;
     shell::run(&mut tool(&["mypy", "src", "../xtask/package"]))?;

@@ -92,7 +92,11 @@ impl PlaneLayout {
                 row_pitch += 64;
             }
             let sample_pitch = row_pitch.checked_mul(rows)?;
-            let slice_pitch = sample_pitch.checked_mul(image.samples.into())?;
+            let mut slice_pitch = sample_pitch.checked_mul(image.samples.into())?;
+            // So would the texels along a ray through a volume.
+            if may_pad && depth > 1 && slice_pitch.is_multiple_of(4096) {
+                slice_pitch += 3 * 64;
+            }
             let slices = depth.checked_mul(image.layers)?;
             levels.push(LevelLayout { offset: size, extent, slices, row_pitch, sample_pitch, slice_pitch });
             let bytes = slice_pitch.checked_mul(slices.into()).filter(|&bytes| bytes <= MAX_TILED_SIZE)?;
