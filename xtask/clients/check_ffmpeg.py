@@ -35,6 +35,7 @@ assert_close(filtered("libplacebo=w=64:h=48:format=rgba", 48, 64)[inside], halve
 # FFV1 is lossless. Its encoder runs in compute shaders here, and its decoder on the CPU.
 planes = picture[..., :3].transpose(2, 0, 1).ravel()
 planes.tofile("input.yuv")
-ffmpeg(*["-pix_fmt", "yuv444p", "-s", "128x96", "-i", "input.yuv", "-vf", "hwupload", "-c:v", "ffv1_vulkan", "-level", "3", "ffv1.mkv"])
+source = ["-pix_fmt", "yuv444p", "-s", "128x96", "-i", "input.yuv"]
+ffmpeg(*source, "-vf", "hwupload", "-c:v", "ffv1_vulkan", "-level", "3", "ffv1.mkv")
 ffmpeg("-i", "ffv1.mkv", "output.yuv")
 assert_close(np.fromfile("output.yuv", np.uint8), planes, 0)

@@ -33,9 +33,9 @@ fn absent_features_and_extensions_are_refused() {
     let gpu = without_loader().open().unwrap();
     // SAFETY: the create infos are valid.
     let create = |info| unsafe { gpu.instance().create_device(gpu.physical_device(), &info, None) }.err();
-    let sparse = vk::PhysicalDeviceFeatures::default().sparse_binding(true);
+    let mut protected = vk::PhysicalDeviceVulkan11Features::default().protected_memory(true);
     assert_eq!(
-        create(vk::DeviceCreateInfo::default().enabled_features(&sparse)),
+        create(vk::DeviceCreateInfo::default().push_next(&mut protected)),
         Some(vk::Result::ERROR_FEATURE_NOT_PRESENT)
     );
     let instance_extension = [vk::KHR_SURFACE_NAME.as_ptr()];

@@ -93,9 +93,21 @@ fn a_cold_and_a_warm_cache_give_the_same_bits() -> Result<()> {
 #[test]
 #[cfg(target_os = "linux")]
 fn another_cpu_model_gives_the_same_bits() -> Result<()> {
-    let mut process = own_process(|| print_digests(workloads()));
-    let model = if cfg!(target_arch = "aarch64") { "cortex-a57" } else { "EPYC" };
-    assert_usual(|| Ok(process.emulated(&["-cpu", model]).run()?.stdout))
+    // qemu's F16C flushes denormal half floats along with singles, which no CPU does. These workloads have some.
+    let has_tiny_halves = |name: &str| ["deferred", "tensor"].contains(&name);
+    let body = || {
+        let wanted = std::env::var("TINY_HALVES")? == "true";
+        print_digests(workloads().into_iter().filter(|name| has_tiny_halves(name) == wanted).collect())
+    };
+    let models = if cfg!(target_arch = "aarch64") { ["cortex-a57"; 2] } else { ["EPYC", "EPYC,-f16c"] };
+    let mut processes = models.map(|_| own_process(body));
+    assert_usual(|| {
+        let runs = processes.iter_mut().zip(models).zip(["false", "true"]);
+        runs.map(|((process, model), tiny)| {
+            Ok(process.emulated(&["-cpu", model]).env("TINY_HALVES", tiny).run()?.stdout)
+        })
+        .collect()
+    })
 }
 
 /// Robustness changes no code, since every access is checked anyway. Reporting the accesses that fail does.

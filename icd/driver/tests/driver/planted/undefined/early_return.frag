@@ -5,5 +5,5 @@ void main() {
     color = vec4(0);
 #endif
     if (gl_FragCoord.x > 6) return;
-    color = vec4(1); // <- undefined-value
-}
+    color = vec4(1);
+} // <- undefined-value
