@@ -65,7 +65,10 @@ impl RayPipeline {
         // SAFETY: valid usage makes the feedback that the chain points to writable.
         unsafe { Feedback { duration: start.elapsed(), hits, misses }.write(info.p_next, feedback) };
 
-        // `VK_SHADER_UNUSED_KHR` is beyond any list.
+        // A group may name a library's shaders, which follow the pipeline's own. `VK_SHADER_UNUSED_KHR` is beyond all.
+        for library in libraries {
+            shaders.extend_from_slice(&library.shaders);
+        }
         let name = |index: u32| shaders.get(index as usize).map(|shader| shader.name).unwrap_or_default();
         let handle = |group: &vk::RayTracingShaderGroupCreateInfoKHR| match group.ty {
             vk::RayTracingShaderGroupTypeKHR::GENERAL => {
@@ -80,7 +83,6 @@ impl RayPipeline {
         };
         let mut groups: Vec<_> = groups.iter().map(handle).collect();
         for library in libraries {
-            shaders.extend_from_slice(&library.shaders);
             groups.extend_from_slice(&library.groups);
         }
 
