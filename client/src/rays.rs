@@ -24,6 +24,7 @@ impl Options {
 pub struct RayPipeline {
     /// What to bind.
     pub pipeline: Pipeline,
+    _library: Option<Pipeline>,
     /// The regions for ray generation, miss, hit and callable shaders.
     pub regions: [vk::StridedDeviceAddressRegionKHR; 4],
     table: Buffer,
@@ -67,21 +68,45 @@ impl Gpu {
     /// A pipeline that uses sets like `sets`. Each group is one general shader, or the shaders of a hit group. The
     /// records of each kind are in the order of their groups.
     pub fn ray_pipeline(&self, groups: &[&[&Shader]], recursion: u32, sets: &[&DescriptorSet]) -> Result<RayPipeline> {
+        self.linked_ray_pipeline(groups, recursion, sets, 0)
+    }
+
+    /// The same, where the last `borrowed` shaders come from a library, which needs `VK_KHR_pipeline_library`. The
+    /// groups are all the pipeline's own.
+    pub fn linked_ray_pipeline(
+        &self,
+        groups: &[&[&Shader]],
+        recursion: u32,
+        sets: &[&DescriptorSet],
+        borrowed: usize,
+    ) -> Result<RayPipeline> {
         let parts = groups.concat().iter().map(|shader| StageParts::new(self, shader)).collect::<Result<Vec<_>>>()?;
         let specializations: Vec<_> = parts.iter().map(StageParts::specialization).collect();
         let stages: Vec<_> = parts.iter().zip(&specializations).map(|(parts, it)| parts.info(it)).collect();
         let firsts = groups.iter().scan(0, |next, group| Some(std::mem::replace(next, *next + group.len() as u32)));
         let group_infos: Vec<_> = groups.iter().zip(firsts).map(|(group, first)| group_info(group, first)).collect();
         let (layout, functions) = (self.pipeline_layout(sets)?, self.ray_functions());
-        let info = vk::RayTracingPipelineCreateInfoKHR::default()
-            .stages(&stages)
-            .groups(&group_infos)
-            .max_pipeline_ray_recursion_depth(recursion)
-            .layout(layout.handle());
-        // SAFETY: the create info and all that it names are alive.
-        let created =
-            unsafe { functions.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None) };
-        let pipeline = Pipeline::new(&layout, vk::PipelineBindPoint::RAY_TRACING_KHR, created)?;
+        let create = |info: vk::RayTracingPipelineCreateInfoKHR| {
+            let infos = [info.max_pipeline_ray_recursion_depth(recursion).layout(layout.handle())];
+            // SAFETY: the create info and all that it names are alive.
+            let created =
+                unsafe { functions.create_ray_tracing_pipelines(Default::default(), Default::default(), &infos, None) };
+            Pipeline::new(&layout, vk::PipelineBindPoint::RAY_TRACING_KHR, created)
+        };
+        let (own, lent) = stages.split_at(stages.len() - borrowed);
+        let info = vk::RayTracingPipelineCreateInfoKHR::default().stages(own).groups(&group_infos);
+        let (pipeline, library) = if lent.is_empty() {
+            (create(info)?, None)
+        } else {
+            let interface = vk::RayTracingPipelineInterfaceCreateInfoKHR::default()
+                .max_pipeline_ray_payload_size(64)
+                .max_pipeline_ray_hit_attribute_size(32);
+            let part = vk::RayTracingPipelineCreateInfoKHR::default().flags(vk::PipelineCreateFlags::LIBRARY_KHR);
+            let library = create(part.stages(lent).library_interface(&interface))?;
+            let handles = [library.handle()];
+            let libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(&handles);
+            (create(info.library_info(&libraries).library_interface(&interface))?, Some(library))
+        };
         let (count, bytes) = (groups.len() as u32, groups.len() * HANDLE_SIZE);
         // SAFETY: the pipeline has so many groups.
         let handles = unsafe { functions.get_ray_tracing_shader_group_handles(pipeline.handle(), 0, count, bytes) }?;
@@ -105,7 +130,7 @@ impl Gpu {
                 size: (next - start) as u64,
             }
         });
-        Ok(RayPipeline { pipeline, regions, table, records })
+        Ok(RayPipeline { pipeline, _library: library, regions, table, records })
     }
 }
 

@@ -103,6 +103,18 @@ fn the_closest_hit_or_the_miss_shader_gets_the_ray() -> Result<()> {
 }
 
 #[test]
+fn a_group_may_name_the_shaders_of_a_library() -> Result<()> {
+    let (miss, hit) = (
+        shader(Stage::Miss, INCOMING, "payload = vec4(7);")?,
+        shader(Stage::ClosestHit, INCOMING, "payload = vec4(gl_HitTEXT);")?,
+    );
+    let rig = Rig::with_triangles_under(options().extension(ash::khr::pipeline_library::NAME))?;
+    let rays = rig.gpu.linked_ray_pipeline(&[&[&generation("0", "0")?], &[&miss], &[&hit]], 1, &[&rig.set], 2)?;
+    assert_columns(&rig.launch(&rays)?, |x| [1.0 + x; 4], [7.0; 4]);
+    Ok(())
+}
+
+#[test]
 fn rays_that_reach_one_shader_run_it_together() -> Result<()> {
     let body = |id| format!("payload = vec4({id}, subgroupBallotBitCount(subgroupBallot(true)), 0, 0);");
     let hits = [0, 1, 2, 3].map(|id| shader(Stage::ClosestHit, INCOMING, &body(id)).unwrap());
