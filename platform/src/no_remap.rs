@@ -32,11 +32,6 @@ pub unsafe fn replace(_address: usize, _length: usize, _: Contents) -> io::Resul
 }
 
 /// Always fails.
-pub fn write(_: &File, _offset: u64, _bytes: &[u8]) -> io::Result<()> {
-    unsupported()
-}
-
-/// Always fails.
 pub fn release(_: &File, _offset: u64, _length: u64) -> io::Result<()> {
     unsupported()
 }

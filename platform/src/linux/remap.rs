@@ -52,11 +52,6 @@ pub unsafe fn replace(address: usize, length: usize, contents: Contents) -> io::
     Err(io::Error::new(error.kind(), format!("{error}{hint}")))
 }
 
-/// Writes to a part of a file that it has already.
-pub fn write(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-    crate::grow_file(|| std::os::unix::fs::FileExt::write_all_at(file, bytes, offset))
-}
-
 /// Gives the memory behind a part of a file back to the system.
 pub fn release(file: &File, offset: u64, length: u64) -> io::Result<()> {
     Ok(fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, offset, length)?)

@@ -39,6 +39,8 @@ pub(crate) struct DeviceState {
     /// Idle renderers, kept for their memory.
     pub renderers: Mutex<Vec<Renderer>>,
     pub routine_names: RoutineNames,
+    /// Whether `sparseBinding` is enabled.
+    pub sparse_binding: bool,
     /// Whether `sparseResidencyBuffer` is enabled.
     pub sparse_buffers: bool,
 }

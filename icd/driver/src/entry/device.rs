@@ -35,8 +35,9 @@ pub(crate) unsafe fn vk_create_device(
 
     let mut device = Device::new(physical_device.api_version, extensions);
     // SAFETY: valid usage makes the features null or readable, and the chain valid.
-    device.state.sparse_buffers =
-        unsafe { core_features(info) }.is_some_and(|it| it.sparse_residency_buffer != vk::FALSE);
+    let features = unsafe { core_features(info) };
+    device.state.sparse_binding = features.is_some_and(|it| it.sparse_binding != vk::FALSE);
+    device.state.sparse_buffers = features.is_some_and(|it| it.sparse_residency_buffer != vk::FALSE);
     let device = Shared::new(device);
     let places = queues.iter().flat_map(|asked| (0..asked.queue_count).map(|index| (asked.queue_family_index, index)));
     let queues: Vec<_> = places.map(|(family, index)| Queue::new(&device, family, index)).collect();

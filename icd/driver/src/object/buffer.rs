@@ -118,21 +118,21 @@ pub(crate) fn vk_get_buffer_memory_requirements(_: &Device, buffer: &Buffer, out
 }
 
 pub(crate) unsafe fn vk_get_buffer_memory_requirements2(
-    _: &Device,
+    device: &Device,
     info: &vk::BufferMemoryRequirementsInfo2,
     out: &mut vk::MemoryRequirements2,
 ) {
     // SAFETY: valid usage makes the buffer alive, and the output's chain valid and writable.
-    unsafe { memory::write_requirements(Buffer::get(info.buffer).requirements, out) }
+    unsafe { memory::write_requirements(device, Buffer::get(info.buffer).requirements, out) }
 }
 
 pub(crate) unsafe fn vk_get_device_buffer_memory_requirements(
-    _: &Device,
+    device: &Device,
     info: &vk::DeviceBufferMemoryRequirements,
     out: &mut vk::MemoryRequirements2,
 ) {
     // SAFETY: valid usage makes the create info readable, and the output's chain valid and writable.
-    unsafe { memory::write_requirements(requirements(&*info.p_create_info), out) }
+    unsafe { memory::write_requirements(device, requirements(&*info.p_create_info), out) }
 }
 
 pub(crate) unsafe fn vk_get_buffer_device_address(device: &Device, info: &vk::BufferDeviceAddressInfo) -> u64 {

@@ -1,10 +1,10 @@
 //! Device memory: allocation, mapping, import and export.
 
 use std::ffi::{c_int, c_void};
-
-use swrast_platform::memory::Pages;
+use std::fs::File;
 
 use swrast_checks::Lifeline;
+use swrast_platform::memory::Pages;
 use swrast_state::lifeline::Fate;
 use swrast_state::sparse::BLOCK_SIZE;
 
@@ -22,21 +22,29 @@ const TYPE_BITS: u32 = 1;
 /// Bytes after an allocation, so that a whole vector can be loaded at any address inside it.
 const READ_SLACK: usize = 64;
 
+/// The size of a huge page on most systems.
+const HUGE_PAGE: u64 = 2 << 20;
+
 /// A `VkDeviceMemory`. It is always mapped, and starts as zeros unless it gets the pattern for undefined contents.
 pub(crate) struct DeviceMemory {
     pub lifeline: Lifeline,
     _filled: Filled,
     /// It ends before the pages, whose address another allocation may then get.
     _reservation: Option<Reservation>,
-    pub(super) backing: Backing,
-    pub(super) pages: Pages,
-    pub(super) size: u64,
+    backing: Option<Backing>,
+    pages: Pages,
+    size: u64,
 }
 object!(DeviceMemory, vk::DeviceMemory);
 
 impl DeviceMemory {
-    /// Allocates memory from the heap.
-    fn allocate(size: u64, allocate: impl FnOnce(usize) -> std::io::Result<Pages>, zeroed: bool) -> Result<Self> {
+    /// Allocates memory from the heap. Sparse buffers can be bound to it if it is `for_sparse`.
+    fn allocate(
+        size: u64,
+        allocate: impl FnOnce(usize) -> std::io::Result<Pages>,
+        zeroed: bool,
+        for_sparse: bool,
+    ) -> Result<Self> {
         let failure = |cause: &dyn std::fmt::Display| {
             Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, format_args!("cannot allocate {size} bytes: {cause}"))
         };
@@ -45,14 +53,21 @@ impl DeviceMemory {
         }
         let (reservation, pages) =
             Reservation::new(size, || allocate(size as usize + READ_SLACK)).map_err(|error| failure(&error))?;
+        // At a limit on files the memory still serves other resources, and only a sparse binding is refused.
+        let blocks = size - size % BLOCK_SIZE;
+        let backing = (for_sparse && blocks > 0 && pages.is_lazy()).then(|| Backing::new(blocks).ok()).flatten();
+        if let Some(backing) = &backing {
+            // SAFETY: lazy pages are a mapping of the driver's own. These are new, and hold the whole blocks.
+            unsafe { backing.put_behind(&pages) }.map_err(|error| failure(&error))?;
+        }
         // SAFETY: the pages are new, and have room for the size and some slack.
         let filled = if zeroed { Filled::default() } else { unsafe { Filled::new(pages.address(), size) } };
-        Ok(Self { _filled: filled, _reservation: Some(reservation), ..Self::from_pages(pages, size)? })
+        Ok(Self { _filled: filled, _reservation: Some(reservation), backing, ..Self::from_pages(pages, size)? })
     }
 
     fn from_pages(pages: Pages, size: u64) -> Result<Self> {
         let lifeline = Lifeline::new(Fate::MemoryFreed)?;
-        Ok(Self { lifeline, _filled: Filled::default(), _reservation: None, backing: Backing::default(), pages, size })
+        Ok(Self { lifeline, _filled: Filled::default(), _reservation: None, backing: None, pages, size })
     }
 
     /// The address of `size` bytes at `offset`, if the memory has them.
@@ -62,6 +77,11 @@ impl DeviceMemory {
             return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause));
         }
         Ok(self.pages.address().wrapping_add(offset as usize))
+    }
+
+    /// The file that holds its whole blocks, if there is one, and their offset there.
+    pub(super) fn file(&self) -> Option<(&File, u64)> {
+        self.backing.as_ref().map(Backing::place).or_else(|| Some((self.pages.file()?, 0)))
     }
 }
 
@@ -90,26 +110,33 @@ pub(crate) fn requirements(size: u64, is_sparse: bool) -> vk::MemoryRequirements
 
 /// # Safety
 /// The chain of `out` is valid.
-pub(crate) unsafe fn write_requirements(requirements: vk::MemoryRequirements, out: &mut vk::MemoryRequirements2) {
+pub(crate) unsafe fn write_requirements(
+    device: &Device,
+    requirements: vk::MemoryRequirements,
+    out: &mut vk::MemoryRequirements2,
+) {
     out.memory_requirements = requirements;
+    // On a device with sparse resources, only dedicated memory gets huge pages. Those resources are aligned to blocks.
+    let gains = device.state.sparse_binding && requirements.size >= HUGE_PAGE && requirements.alignment < BLOCK_SIZE;
     // SAFETY: the chain is valid and belongs to `out`, which is borrowed exclusively.
     if let Some(dedicated) = unsafe { find_mut::<vk::MemoryDedicatedRequirements>(out.p_next) } {
-        dedicated.prefers_dedicated_allocation = vk::FALSE;
+        dedicated.prefers_dedicated_allocation = gains.into();
         dedicated.requires_dedicated_allocation = vk::FALSE;
     }
 }
 
 pub(crate) unsafe fn vk_allocate_memory(
-    _: &Device,
+    device: &Device,
     info: &vk::MemoryAllocateInfo,
     out: &mut vk::DeviceMemory,
 ) -> Result<()> {
     // SAFETY: valid usage makes each link of the chain the structure that its tag names.
-    let (file, host, export, flags, replayed) = unsafe {
+    let (file, host, export, dedicated, flags, replayed) = unsafe {
         (
             find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|import| !import.handle_type.is_empty()),
             find::<vk::ImportMemoryHostPointerInfoEXT>(info.p_next).filter(|import| !import.handle_type.is_empty()),
             find::<vk::ExportMemoryAllocateInfo>(info.p_next),
+            find::<vk::MemoryDedicatedAllocateInfo>(info.p_next),
             find::<vk::MemoryAllocateFlagsInfo>(info.p_next).map_or(Default::default(), |info| info.flags),
             find::<vk::MemoryOpaqueCaptureAddressAllocateInfo>(info.p_next).map_or(0, |it| it.opaque_capture_address),
         )
@@ -134,8 +161,10 @@ pub(crate) unsafe fn vk_allocate_memory(
             None if is_fixed => Pages::placed(size),
             None => Pages::private(size),
         };
-        let memory =
-            DeviceMemory::allocate(size, allocate, flags.contains(vk::MemoryAllocateFlags::ZERO_INITIALIZE_EXT))?;
+        let is_dedicated = dedicated.is_some_and(|it| it.image != vk::Image::null() || it.buffer != vk::Buffer::null());
+        let for_sparse = device.state.sparse_binding && !is_dedicated && !is_exported;
+        let zeroed = flags.contains(vk::MemoryAllocateFlags::ZERO_INITIALIZE_EXT);
+        let memory = DeviceMemory::allocate(size, allocate, zeroed, for_sparse)?;
         if replayed != 0 && memory.pages.address() as u64 != replayed {
             return Err(replay_error(replayed));
         }
@@ -158,7 +187,6 @@ pub(crate) fn vk_map_memory(
     _: vk::MemoryMapFlags,
     out: &mut *mut c_void,
 ) -> Result<()> {
-    memory.backing.map(&memory.pages).map_err(|error| Error::new(vk::Result::ERROR_MEMORY_MAP_FAILED, error))?;
     *out = memory.range(offset, 0)?.cast();
     Ok(())
 }
@@ -168,13 +196,11 @@ pub(crate) unsafe fn vk_map_memory2(device: &Device, info: &vk::MemoryMapInfo, o
     vk_map_memory(device, unsafe { DeviceMemory::get(info.memory) }, info.offset, info.size, info.flags, out)
 }
 
-pub(crate) fn vk_unmap_memory(_: &Device, memory: &DeviceMemory) {
-    memory.backing.unmap();
-}
+/// All memory stays mapped.
+pub(crate) fn vk_unmap_memory(_: &Device, _: &DeviceMemory) {}
 
-pub(crate) unsafe fn vk_unmap_memory2(device: &Device, info: &vk::MemoryUnmapInfo) -> Result<()> {
-    // SAFETY: valid usage makes the memory a live handle, and forbids destroying it during the command.
-    vk_unmap_memory(device, unsafe { DeviceMemory::get(info.memory) });
+/// All memory stays mapped.
+pub(crate) fn vk_unmap_memory2(_: &Device, _: &vk::MemoryUnmapInfo) -> Result<()> {
     Ok(())
 }
 

@@ -88,11 +88,9 @@ impl Binding {
         let source = source.map(|(memory, offset)| (memory, offset / BLOCK_SIZE));
         if let Some((memory, from)) = &source {
             memory.range(from * BLOCK_SIZE, count * BLOCK_SIZE)?;
-            if let Home::Window(_) = target.home {
-                memory
-                    .backing
-                    .announce(&memory.pages, memory.size / BLOCK_SIZE, *from..from + count)
-                    .map_err(failure)?;
+            if matches!(target.home, Home::Window(_)) && memory.file().is_none() {
+                let cause = "it is dedicated, is from a host pointer, or was allocated at the process's limit on files";
+                return Err(failure(io::Error::other(format!("its memory cannot be at a second address: {cause}"))));
             }
         }
         Ok(Self { target: target.clone(), blocks: first..first + count, source })
@@ -110,11 +108,8 @@ impl Binding {
         match (&target.home, &source) {
             (Home::Window(window), None) => window.bind(blocks.clone(), None).map_err(failure)?,
             (Home::Window(window), Some((memory, from))) => {
-                let map = |file: &_, offset| window.bind(blocks.clone(), Some((file, offset)));
-                memory
-                    .backing
-                    .with_file(&memory.pages, *from..from + (blocks.end - blocks.start), map)
-                    .map_err(failure)?;
+                let (file, start) = memory.file().expect("a binding is made only of such memory");
+                window.bind(blocks.clone(), Some((file, start + from * BLOCK_SIZE))).map_err(failure)?;
             }
             (Home::Table(table), _) => {
                 for (step, block) in (0..).zip(blocks.clone()) {

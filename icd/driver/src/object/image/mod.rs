@@ -240,19 +240,19 @@ pub(crate) fn vk_get_image_memory_requirements(_: &Device, image: &Image, out: &
 }
 
 pub(crate) unsafe fn vk_get_image_memory_requirements2(
-    _: &Device,
+    device: &Device,
     info: &vk::ImageMemoryRequirementsInfo2,
     out: &mut vk::MemoryRequirements2,
 ) {
     // SAFETY: valid usage makes the image alive, both chains well formed, and the output's writable.
     unsafe {
         let aspect = find::<vk::ImagePlaneMemoryRequirementsInfo>(info.p_next).map(|plane| plane.plane_aspect);
-        memory::write_requirements(Image::get(info.image).requirements(aspect), out);
+        memory::write_requirements(device, Image::get(info.image).requirements(aspect), out);
     }
 }
 
 pub(crate) unsafe fn vk_get_device_image_memory_requirements(
-    _: &Device,
+    device: &Device,
     info: &vk::DeviceImageMemoryRequirements,
     out: &mut vk::MemoryRequirements2,
 ) {
@@ -260,7 +260,7 @@ pub(crate) unsafe fn vk_get_device_image_memory_requirements(
     unsafe {
         // An image that cannot be created asks for more than can be allocated.
         let requirements = Image::new(&*info.p_create_info).map(|image| image.requirements(Some(info.plane_aspect)));
-        memory::write_requirements(requirements.unwrap_or_else(|_| memory::requirements(u64::MAX, false)), out);
+        memory::write_requirements(device, requirements.unwrap_or_else(|_| memory::requirements(u64::MAX, false)), out);
     }
 }
 

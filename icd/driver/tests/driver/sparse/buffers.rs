@@ -1,5 +1,8 @@
 //! Buffers with holes, and blocks that are at several addresses.
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
 use super::*;
 
 const WORDS: u32 = BLOCK as u32 / 4;
@@ -40,6 +43,35 @@ fn mapped_memory_keeps_its_bytes_when_it_is_bound_and_stays_coherent() -> Result
         assert_eq!(contents(&gpu, &buffer)?[..4], [11, 12, 13, 0]);
         assert_eq!(block.add(2).read_volatile(), 13);
     }
+    Ok(())
+}
+
+#[test]
+fn no_write_is_lost_while_memory_is_being_bound() -> Result<()> {
+    const BLOCKS: u64 = 256;
+    let gpu = sparse_gpu()?;
+    let (buffer, memory) = (gpu.sparse_buffer((BLOCKS * BLOCK) as usize)?, memory(&gpu, BLOCKS)?);
+    // SAFETY: the memory is host-visible and has so many words, which only the thread below touches until it ends.
+    let words = unsafe {
+        let start = gpu.device().map_memory(memory.handle(), 0, vk::WHOLE_SIZE, Default::default())?;
+        std::slice::from_raw_parts(start.cast::<AtomicU32>(), BLOCKS as usize * WORDS as usize)
+    };
+    let (rounds, is_bound) = (AtomicU32::new(0), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_bound.load(Relaxed) {
+                words.iter().step_by(WORDS as usize).for_each(|word| _ = word.fetch_add(1, Relaxed));
+                rounds.fetch_add(1, Relaxed);
+            }
+        });
+        while rounds.load(Relaxed) == 0 {
+            std::thread::yield_now();
+        }
+        let bound = gpu.bind_bytes(&buffer, 0..BLOCKS * BLOCK, Some((&memory, 0)));
+        is_bound.store(true, Relaxed);
+        bound
+    })?;
+    assert_each(&contents(&gpu, &buffer)?, |index| if index % WORDS == 0 { rounds.load(Relaxed) } else { 0 });
     Ok(())
 }
 
