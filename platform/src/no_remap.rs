@@ -35,3 +35,6 @@ pub unsafe fn replace(_address: usize, _length: usize, _: Contents) -> io::Resul
 pub fn release(_: &File, _offset: u64, _length: u64) -> io::Result<()> {
     unsupported()
 }
+
+/// Does nothing.
+pub fn join_into_huge_pages(_address: usize, _length: usize) {}

@@ -56,3 +56,11 @@ pub unsafe fn replace(address: usize, length: usize, contents: Contents) -> io::
 pub fn release(file: &File, offset: u64, length: u64) -> io::Result<()> {
     Ok(fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, offset, length)?)
 }
+
+/// Moves the bytes of an aligned range of a shared mapping into huge pages, which the kernel does not give a file in
+/// memory of its own accord. Other threads may go on using them.
+pub fn join_into_huge_pages(address: usize, length: usize) {
+    const MADV_COLLAPSE: c_int = 25;
+    // SAFETY: it changes no byte and no address. Kernels before 6.1 refuse, and small pages hold the same bytes.
+    unsafe { libc::madvise(address as *mut _, length, MADV_COLLAPSE) };
+}

@@ -5,4 +5,4 @@ mod pages;
 pub use pages::Pages;
 
 pub use crate::limits::Limits;
-pub use crate::system::memory::{available, is_exhaustion, limits, page_size, total, untouched_bytes};
+pub use crate::system::memory::{available, huge_page_size, is_exhaustion, limits, page_size, total, untouched_bytes};

@@ -55,10 +55,12 @@ impl DeviceMemory {
             Reservation::new(size, || allocate(size as usize + READ_SLACK)).map_err(|error| failure(&error))?;
         // At a limit on files the memory still serves other resources, and only a sparse binding is refused.
         let blocks = size - size % BLOCK_SIZE;
-        let backing = (for_sparse && blocks > 0 && pages.is_lazy()).then(|| Backing::new(blocks).ok()).flatten();
+        let backing = (for_sparse && blocks > 0 && pages.is_lazy())
+            .then(|| Backing::new(pages.address().addr(), blocks).ok())
+            .flatten();
         if let Some(backing) = &backing {
-            // SAFETY: lazy pages are a mapping of the driver's own. These are new, and hold the whole blocks.
-            unsafe { backing.put_behind(&pages) }.map_err(|error| failure(&error))?;
+            // SAFETY: lazy pages are a mapping of the driver's own. These are new, hold the whole blocks, and end after the backing.
+            unsafe { backing.map() }.map_err(|error| failure(&error))?;
         }
         // SAFETY: the pages are new, and have room for the size and some slack.
         let filled = if zeroed { Filled::default() } else { unsafe { Filled::new(pages.address(), size) } };
@@ -116,7 +118,7 @@ pub(crate) unsafe fn write_requirements(
     out: &mut vk::MemoryRequirements2,
 ) {
     out.memory_requirements = requirements;
-    // On a device with sparse resources, only dedicated memory gets huge pages. Those resources are aligned to blocks.
+    // On a device with sparse resources, only dedicated memory starts with huge pages. Those resources are aligned to blocks.
     let gains = device.state.sparse_binding && requirements.size >= HUGE_PAGE && requirements.alignment < BLOCK_SIZE;
     // SAFETY: the chain is valid and belongs to `out`, which is borrowed exclusively.
     if let Some(dedicated) = unsafe { find_mut::<vk::MemoryDedicatedRequirements>(out.p_next) } {

@@ -277,7 +277,12 @@ impl Queue {
                 Ok(())
             }),
             Work::Bind(bindings) => catching(|| bindings.into_iter().try_for_each(Binding::apply)),
-            Work::Execute(batch) => self.watchdog.time(|| catching(|| batch.execute(&self.device, &self.for_commands))),
+            Work::Execute(batch) => {
+                if self.device.state.sparse_binding {
+                    crate::host::backing::join_used_pages();
+                }
+                self.watchdog.time(|| catching(|| batch.execute(&self.device, &self.for_commands)))
+            }
         })
     }
 }
