@@ -9,6 +9,7 @@ mod code;
 mod compiler;
 mod debug;
 mod lower;
+mod pool;
 mod scratch;
 mod target;
 #[cfg(test)]

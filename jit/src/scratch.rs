@@ -22,6 +22,8 @@ pub(crate) struct Header {
     /// A function that calls `helper` in the CPU's flush mode, for a routine that runs without it.
     pub flushing_call: *const (),
     pub helper: *const (),
+    /// The function that makes pooled calls.
+    pub serve: *const (),
     /// Rows for reading and writing vectors a lane at a time.
     staging: Rows<16>,
     /// The block that helpers get.
@@ -35,6 +37,7 @@ pub(crate) const ZEROS: i32 = offset_of!(Header, zeros) as i32;
 pub(crate) const INTERRUPT: i32 = offset_of!(Header, interrupt) as i32;
 pub(crate) const FLUSHING_CALL: i32 = offset_of!(Header, flushing_call) as i32;
 pub(crate) const HELPER: i32 = offset_of!(Header, helper) as i32;
+pub(crate) const SERVE: i32 = offset_of!(Header, serve) as i32;
 pub(crate) const STAGING: i32 = offset_of!(Header, staging) as i32;
 pub(crate) const CALL: i32 = offset_of!(Header, call) as i32;
 

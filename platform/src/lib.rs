@@ -36,7 +36,7 @@ mod unix;
 
 #[cfg(windows)]
 pub use call::give_up_red_zone;
-pub use call::{Helper, Stack, call};
+pub use call::{Helper, Stack, call, pool};
 pub use cpu::{InstructionSet, has_large_system_extensions};
 pub use float::{FloatGuard, FloatMode};
 pub use folder_lock::FolderLock;

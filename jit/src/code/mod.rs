@@ -10,6 +10,7 @@ use swrast_ir::{LANES, PARAMS};
 use swrast_platform::{FloatMode, Stack};
 
 use self::memory::{ALIGNMENT, Executable};
+use crate::pool::serve;
 use crate::scratch::{CALL, Header};
 use crate::{Error, Scratch};
 
@@ -130,7 +131,7 @@ impl Code {
         let size = (self.scratch_bytes + own_stack).next_multiple_of(align_of::<Header>());
         let header = scratch.reserve(size);
         // SAFETY: scratch memory starts with a header.
-        unsafe { (*header).flushing_call = call_helper_flushing as *const () };
+        unsafe { ((*header).flushing_call, (*header).serve) = (call_helper_flushing as *const (), serve as *const ()) };
         if let Some(interrupt) = &self.interrupt {
             // SAFETY: scratch memory starts with a header.
             unsafe { (*header).interrupt = &interrupt.requested };

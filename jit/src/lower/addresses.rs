@@ -7,6 +7,7 @@ use cranelift_codegen::ir::{self, Block, InstBuilder};
 use swrast_ir::{Access, Class, LANES, Value};
 
 use super::Lowerer;
+use super::clamps::Derivation;
 use super::lanes::{Lane, Staging};
 use crate::vector::{Addresses, Kind, Vector, Words};
 
@@ -221,8 +222,21 @@ impl Lowerer<'_> {
             || !matches!(stride, 4 | 8)
             || !self.is_uniform(place.base)
             || self.function.value_count() > SMALL_FUNCTION
+            || self.is_loaded(place.offset)
         {
             return general(self);
+        }
+        let is_plain = |derivation: &Derivation| derivation.stride == stride && self.has_uniform_range(place);
+        if let Some(derivation) = self.derive(place.offset).filter(is_plain) {
+            let other = self.new_block();
+            let (first, _) = self.unclamped(place.offset, other, &mut Vec::new());
+            if let Some(bound) = place.bound {
+                self.require_run_within(first, stride, bound, &mut Some(other));
+            }
+            let mask = self.mask().filter(|_| !(any_mask && place.bound.is_some()));
+            self.require_all(mask, &mut Some(other));
+            let words = self.adjacent_from(place, first, adjacent);
+            return self.or_else(words, other, |lowerer| lowerer.with_vectors_here(&derivation, general));
         }
         // The guess holds in the lanes whose offset is that of lane 0 plus their share of the stride.
         let (offsets, first) = (self.vector(place.offset), self.scalar(place.offset));
@@ -241,10 +255,19 @@ impl Lowerer<'_> {
             good = self.simd.and(good, allowed);
         }
         self.require_all(Some(good), &mut other);
-        let base = self.scalar(place.base);
-        let (first, displacement) = (self.simd.offset(base, first), place.access.displacement as i32);
-        let words = adjacent(self, Addresses::Strided { first, displacement, stride });
+        let words = self.adjacent_from(place, first, adjacent);
         let other = self.slow_block(&mut other);
         self.or_else(words, other, general)
+    }
+
+    fn adjacent_from(
+        &mut self,
+        place: Place,
+        first: ir::Value,
+        access: impl FnOnce(&mut Self, Addresses) -> Words,
+    ) -> Words {
+        let (base, displacement) = (self.scalar(place.base), place.access.displacement as i32);
+        let first = self.simd.offset(base, first);
+        access(self, Addresses::Strided { first, displacement, stride: place.access.bytes() as i32 })
     }
 }

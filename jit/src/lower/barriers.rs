@@ -7,6 +7,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, Block, InstBuilder};
+use cranelift_frontend::Variable;
 use swrast_ir::{Region, Value, divergence};
 
 use super::Lowerer;
@@ -19,10 +20,22 @@ const ENDED: i64 = 0;
 /// Where the frame holds the place.
 const PLACE: i32 = 0;
 
+/// The frames of a subgroup loop whose subgroups take turns.
 pub(super) struct Workgroup {
-    /// The address of the running subgroup's frame.
-    pub frame: ir::Value,
+    pub frame: Frame,
     pub frame_bytes: u64,
+}
+
+/// The address of the running subgroup's frame.
+#[derive(Clone, Copy)]
+pub(super) enum Frame {
+    /// All turns start in one block, which has it.
+    Given(ir::Value),
+    Changing(Variable),
+}
+
+/// A subgroup loop with barriers, as far as it is lowered.
+pub(super) struct Rounds {
     /// Switches to the next subgroup. It is told whether any subgroup has stopped at a barrier in this round.
     next: Block,
     /// The code after each barrier.
@@ -67,20 +80,17 @@ impl Lowerer<'_> {
 
         // In the first round, a subgroup starts from the top. The size of a frame is known once the body is written.
         self.enter(start);
-        self.cells.forget_spare_rows();
-        self.workgroup = Some(Workgroup { frame, frame_bytes: ROW as u64, next, resumes: Vec::new() });
+        self.begin_workgroup(Frame::Given(frame));
+        self.rounds = Some(Rounds { next, resumes: Vec::new() });
         if self.region(body) {
             self.stop_at(ENDED, waiting);
         }
-        let Some(workgroup) = self.workgroup.take() else { unreachable!("subgroup loops do not nest") };
-        self.forget_fetched();
-        self.cells.forget_spare_rows();
-        self.scratch_bytes += workgroup.frame_bytes * u64::from(count);
+        let (frame_bytes, resumes) = (self.end_workgroup(count), self.rounds.take().map(|rounds| rounds.resumes));
 
         // In later rounds it goes on after its barrier, unless it has ended.
         self.enter(resume);
         let place = self.simd.ins().load(I32, UNTRAPPED, frame, PLACE);
-        let places: Vec<_> = (1..).zip(workgroup.resumes).collect();
+        let places: Vec<_> = (1..).zip(resumes.unwrap_or_default()).collect();
         let running = self.new_block();
         self.simd.ins().brif(place, running, &[], next, &[waiting.into()]);
         self.enter(running);
@@ -89,7 +99,7 @@ impl Lowerer<'_> {
         // Then comes the next subgroup, or the next round, or the end.
         self.enter(next);
         let following = self.simd.ins().iadd_imm_u(current, 1);
-        let its_frame = self.simd.ins().iadd_imm_u(frame, workgroup.frame_bytes.min(MAX_BYTES) as i64);
+        let its_frame = self.simd.ins().iadd_imm_u(frame, frame_bytes.min(MAX_BYTES) as i64);
         let more = self.simd.ins().icmp_imm_u(IntCC::UnsignedLessThan, following, i64::from(count));
         self.simd.ins().brif(
             more,
@@ -105,8 +115,22 @@ impl Lowerer<'_> {
         self.enter(done);
     }
 
+    pub(super) fn begin_workgroup(&mut self, frame: Frame) {
+        self.cells.forget_spare_rows();
+        self.workgroup = Some(Workgroup { frame, frame_bytes: ROW as u64 });
+    }
+
+    /// Makes room for the frames of so many subgroups, and gives the size of one.
+    pub(super) fn end_workgroup(&mut self, count: u32) -> u64 {
+        let Some(workgroup) = self.workgroup.take() else { unreachable!("subgroup loops do not nest") };
+        self.forget_fetched();
+        self.cells.forget_spare_rows();
+        self.scratch_bytes += workgroup.frame_bytes * u64::from(count);
+        workgroup.frame_bytes
+    }
+
     /// A binary search for the block with this number.
-    fn switch(&mut self, number: ir::Value, cases: &[(i64, Block)]) {
+    pub(super) fn switch(&mut self, number: ir::Value, cases: &[(i64, Block)]) {
         let (below, rest) = cases.split_at(cases.len() / 2);
         if below.is_empty() {
             return self.jump_with(rest[0].1, &[]);
@@ -120,28 +144,35 @@ impl Lowerer<'_> {
     }
 
     fn stop_at(&mut self, place: i64, waiting: ir::Value) {
-        let Some(&Workgroup { frame, next, .. }) = self.workgroup.as_ref() else { return };
-        let place = self.simd.ins().iconst(I32, place);
+        let Some(Rounds { next, .. }) = self.rounds else { return };
+        let (frame, place) = (self.private_memory(), self.simd.ins().iconst(I32, place));
         self.simd.ins().store(UNTRAPPED, place, frame, PLACE);
         self.jump_with(next, &[waiting]);
     }
 
     pub(super) fn barrier(&mut self) {
         let resume = self.new_block();
-        let workgroup = self.workgroup.as_mut().expect("splitting leaves barriers only in subgroup loops");
-        workgroup.resumes.push(resume);
-        let (frame, place) = (workgroup.frame, workgroup.resumes.len() as i64);
+        let rounds = self.rounds.as_mut().expect("splitting leaves barriers only in subgroup loops");
+        rounds.resumes.push(resume);
+        let place = rounds.resumes.len() as i64;
+        self.suspend(|lowerer| {
+            let waiting = lowerer.simd.ins().iconst(I32, 1);
+            lowerer.stop_at(place, waiting);
+            lowerer.simd.builder.switch_to_block(resume);
+        });
+    }
 
+    /// `switch` ends the subgroup's turn, and goes on where its next one starts.
+    pub(super) fn suspend(&mut self, switch: impl FnOnce(&mut Self)) {
         // The IR has saved its own values. What is left are the masks and values of the lanes that are waiting.
         let cells: Vec<_> = self.cells.in_registers().chain(self.mask().map(|_| self.running)).collect();
         let contents: Vec<_> = cells.iter().map(|&cell| self.read_cell(cell)).collect();
-        let offset = self.allocate(cells.len() as u32);
+        let (frame, offset) = (self.private_memory(), self.allocate(cells.len() as u32));
         self.store_planes(&contents, frame, offset);
-        let waiting = self.simd.ins().iconst(I32, 1);
-        self.stop_at(place, waiting);
 
-        self.simd.builder.switch_to_block(resume);
+        switch(self);
         self.forget_fetched();
+        let frame = self.private_memory();
         for (cell, row) in cells.into_iter().zip(0..) {
             let vector = self.simd.load(Kind::Int, frame, offset + row * ROW);
             self.write_cell(cell, vector);
@@ -152,13 +183,15 @@ impl Lowerer<'_> {
     pub(super) fn save(&mut self, place: Value) {
         let rows = if self.is_scalar(place) { 1 } else { self.function.ty(place).words() };
         let offset = self.allocate(rows);
-        self.store_as(place, self.function.inst(place).args[0], (self.private_memory(), offset));
+        let frame = self.private_memory();
+        self.store_as(place, self.function.inst(place).args[0], (frame, offset));
         self.forms[place.index()] = Some(Form::InFrame(offset));
     }
 
     pub(super) fn restore(&mut self, value: Value) {
         let place = self.function.inst(value).args[0];
         let Some(Form::InFrame(offset)) = self.forms[place.index()] else { unreachable!("it has been saved") };
-        self.define_by_load(value, (self.private_memory(), offset));
+        let frame = self.private_memory();
+        self.define_by_load(value, (frame, offset));
     }
 }

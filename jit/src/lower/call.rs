@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder};
-use swrast_ir::{Flushing, Type, Value};
+use swrast_ir::{Effect, Flushing, Type, Value};
 
 use super::Lowerer;
 use super::lanes::Staging;
@@ -11,15 +11,19 @@ use crate::scratch::{CALL, FLUSHING_CALL, HELPER, ROW};
 use crate::vector::{Kind, Parts, UNTRAPPED, Words};
 
 impl Lowerer<'_> {
-    pub(super) fn call(&mut self, value: Value, uniforms: usize) {
+    pub(super) fn call(&mut self, value: Value, uniforms: usize, effect: Effect) {
         let inst = self.function.inst(value);
         let (shared, inputs) = inst.args.split_at(1 + uniforms);
         let wanted: Vec<usize> = (0..inst.op.results()).filter(|&n| self.liveness.is_used(value.result(n))).collect();
         let results = if shared.iter().all(|&arg| self.is_uniform(arg)) {
-            let shared: Parts = shared.iter().map(|&arg| self.scalar(arg)).collect();
-            let mask = self.mask();
-            let bits = self.bits_or_all(mask);
-            self.call_once(&shared, inputs, bits, &wanted)
+            if effect == Effect::Pools {
+                self.pooled_call(value, shared, inputs, &wanted)
+            } else {
+                let shared: Parts = shared.iter().map(|&arg| self.scalar(arg)).collect();
+                let mask = self.mask();
+                let bits = self.bits_or_all(mask);
+                self.call_once(&shared, inputs, bits, &wanted)
+            }
         } else {
             self.call_for_each_set(shared, inputs, &wanted)
         };
@@ -28,18 +32,22 @@ impl Lowerer<'_> {
         }
     }
 
+    /// That of a helper with so many arguments after its block and its mask.
+    pub(super) fn helper_signature(&mut self, uniforms: usize) -> ir::SigRef {
+        *self.helper_signatures.entry(uniforms).or_insert_with(|| {
+            let mut signature = self.signature.clone();
+            signature.params = [I64, I32].into_iter().chain((0..uniforms).map(|_| I64)).map(AbiParam::new).collect();
+            self.simd.builder.import_signature(signature)
+        })
+    }
+
     fn call_once(&mut self, shared: &[ir::Value], inputs: &[Value], bits: ir::Value, wanted: &[usize]) -> Words {
         let scratch = self.simd.scratch;
         for (n, &input) in inputs.iter().enumerate() {
             let vector = self.vector(input);
             self.simd.store(vector, scratch, CALL + n as i32 * ROW);
         }
-        let signature = *self.helper_signatures.entry(shared.len()).or_insert_with(|| {
-            let mut signature = self.signature.clone();
-            signature.params =
-                [I64, I32].into_iter().chain(shared[1..].iter().map(|_| I64)).map(AbiParam::new).collect();
-            self.simd.builder.import_signature(signature)
-        });
+        let signature = self.helper_signature(shared.len() - 1);
         let mut args = vec![self.simd.ins().iadd_imm_u(scratch, i64::from(CALL)), bits];
         args.extend_from_slice(&shared[1..]);
         let mut callee = shared[0];

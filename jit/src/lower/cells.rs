@@ -63,7 +63,10 @@ impl Lowerer<'_> {
         match cell {
             Cell::Fixed(vector) => vector,
             Cell::Variable(variable) => self.simd.read_variable(variable),
-            Cell::Row(offset, kind) => self.simd.load(kind, self.private_memory(), offset),
+            Cell::Row(offset, kind) => {
+                let memory = self.private_memory();
+                self.simd.load(kind, memory, offset)
+            }
         }
     }
 
@@ -71,7 +74,10 @@ impl Lowerer<'_> {
         match cell {
             Cell::Fixed(_) => unreachable!("only a barrier sets a kept mask, and then it is not fixed"),
             Cell::Variable(variable) => self.simd.write_variable(variable, vector),
-            Cell::Row(offset, _) => self.simd.store(vector, self.private_memory(), offset),
+            Cell::Row(offset, _) => {
+                let memory = self.private_memory();
+                self.simd.store(vector, memory, offset);
+            }
         }
     }
 

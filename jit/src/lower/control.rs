@@ -75,11 +75,16 @@ impl Writer for Lowerer<'_> {
 
     fn subgroups(&mut self, count: u32, index: Value, body: Region) {
         self.forget_fetched();
-        if self.barriers.any_in(body) {
+        // Copies of one loop share their slots, but each lays out its own frames.
+        let outer_slots = self.slots.clone();
+        if self.function.has_pooled_calls(body) {
+            self.subgroups_with_pool(count, index, body)
+        } else if self.barriers.any_in(body) {
             self.subgroups_in_turns(count, index, body)
         } else {
             self.subgroups_in_order(count, index, body)
         }
+        self.slots = outer_slots;
     }
 
     fn begin_place(&mut self, params: &[Value]) -> Block {
@@ -126,6 +131,7 @@ impl Writer for Lowerer<'_> {
     }
 
     fn begin_loop(&mut self, inner: &Loop) -> Block {
+        self.loop_starts.extend(inner.params.iter().copied().zip(inner.inits.iter().copied()));
         self.forget_fetched();
         let (header, inits) = (self.block_for(&inner.params), self.outgoing(&inner.params, &inner.inits));
         self.jump_with(header, &inits);

@@ -85,7 +85,10 @@ impl Walk<'_> {
         };
         for (n, &arg) in inst.args.iter().enumerate() {
             let arg = if inst.op == Op::Fma && n < 2 { factor(self.function, arg).0 } else { arg };
-            self.note_use(arg, Some(value), n >= first_vector);
+            // Offsets that the lanes have for themselves are checked against their bound as a vector.
+            let is_vector_bound = matches!(inst.op, Op::Load(access) | Op::Store(access) | Op::Atomic(_, access)
+                if access.checked && n == 2 && self.uniformity.class(inst.args[1]) == Class::Varying);
+            self.note_use(arg, Some(value), n >= first_vector || is_vector_bound);
         }
     }
 

@@ -9,14 +9,22 @@ use super::values::Planes;
 use crate::scratch::{MAX_BYTES, ROW};
 use crate::vector::{Addresses, Shift};
 
+/// Where a slot starts: in scratch memory, or in each subgroup's frame.
+#[derive(Clone, Copy)]
+pub(super) struct Home {
+    start: i32,
+    is_in_frame: bool,
+}
+
 impl Lowerer<'_> {
     /// The addresses of each word of a value of type `ty` in a slot.
     fn local_addresses(&mut self, slot: Slot, ty: Type, index: Value) -> impl Iterator<Item = Addresses> + use<> {
         let words = self.function.slot_words(slot).max(2);
-        let start = self.slots.get(&slot).copied().unwrap_or_else(|| self.allocate(words));
-        self.slots.insert(slot, start);
+        let home = self.slots.get(&slot).copied();
+        let home = home.unwrap_or_else(|| Home { start: self.allocate(words), is_in_frame: self.workgroup.is_some() });
+        self.slots.insert(slot, home);
         let last = self.function.slot_words(slot).saturating_sub(ty.words()).min(MAX_BYTES as u32 / ROW as u32 - 4);
-        let memory = self.private_memory();
+        let (memory, start) = (if home.is_in_frame { self.private_memory() } else { self.simd.scratch }, home.start);
         let strided = |first: ir::Value, displacement: i32| Addresses::Strided { first, displacement, stride: 4 };
         let first = if let Some(index) = self.function.as_const(index) {
             strided(memory, start + (index as u32).min(last) as i32 * ROW)

@@ -10,6 +10,7 @@ mod barriers;
 mod call;
 mod carried;
 mod cells;
+mod clamps;
 mod control;
 mod funnel;
 mod lanes;
@@ -17,6 +18,7 @@ mod liveness;
 mod local;
 mod long;
 mod memory;
+mod pooling;
 mod pressure;
 mod scalar;
 mod values;
@@ -33,9 +35,10 @@ use swrast_ir::room::{self, NoRoom};
 use swrast_ir::{Barriers, Function, Op, PARAMS, Slot, Uniformity, Value};
 use swrast_platform::InstructionSet;
 
-use self::barriers::Workgroup;
+use self::barriers::{Frame, Rounds, Workgroup};
 use self::cells::{Cell, Cells};
 use self::liveness::Liveness;
+use self::pooling::Pool;
 use self::pressure::Pressure;
 use self::values::Form;
 use crate::scratch::{Header, MAX_BYTES, ROW};
@@ -70,6 +73,8 @@ struct Lowerer<'a> {
     forms: Vec<Option<Form>>,
     /// The results of operations on doubles, before they were split into planes.
     doubles: FxHashMap<Value, Doubles>,
+    /// What each parameter of a loop starts as.
+    loop_starts: FxHashMap<Value, Value>,
     /// The values that wait in rows and are in registers too, oldest first, each with its row.
     fetched: VecDeque<(Value, u32)>,
     state: State<Self>,
@@ -80,9 +85,11 @@ struct Lowerer<'a> {
     cells: Cells,
     /// A variable of each type, for use within one instruction.
     temporaries: FxHashMap<ir::Type, Variable>,
-    /// The subgroup loop with barriers that is being lowered.
+    /// The subgroup loop that is being lowered, if its subgroups take turns: in rounds, or with a pool.
     workgroup: Option<Workgroup>,
-    slots: FxHashMap<Slot, i32>,
+    rounds: Option<Rounds>,
+    pool: Option<Pool>,
+    slots: FxHashMap<Slot, local::Home>,
     scratch_bytes: u64,
     signature: Signature,
     helper_signatures: FxHashMap<usize, SigRef>,
@@ -120,8 +127,11 @@ pub(crate) fn lower(function: &Function, isa: &dyn TargetIsa, settings: Settings
         params: std::array::from_fn(|n| args[2 + n]),
         forms: vec![None; function.value_count()],
         doubles: FxHashMap::default(),
+        loop_starts: FxHashMap::default(),
         fetched: VecDeque::new(),
         workgroup: None,
+        rounds: None,
+        pool: None,
         slots: FxHashMap::default(),
         scratch_bytes: size_of::<Header>() as u64 + u64::from(pressure.rows()) * ROW as u64,
         pressure,
@@ -157,7 +167,7 @@ impl Lowerer<'_> {
             Op::QuadStore(half, displacement) => self.quad_store(value, half, displacement),
             Op::LoadLocal(slot) => self.load_local(value, slot),
             Op::StoreLocal(slot) => self.store_local(value, slot),
-            Op::Call { uniforms, .. } => self.call(value, uniforms.into()),
+            Op::Call { uniforms, effect, .. } => self.call(value, uniforms.into(), effect),
             Op::Fence(fence) if fence.reaches_other_threads() => self.simd.fence(),
             Op::OfPart => unreachable!("the optimiser has joined the parts"),
             Op::Barrier => self.barrier(),
@@ -170,8 +180,12 @@ impl Lowerer<'_> {
     }
 
     /// The address of the memory that belongs to the running subgroup.
-    fn private_memory(&self) -> ir::Value {
-        self.workgroup.as_ref().map_or(self.simd.scratch, |workgroup| workgroup.frame)
+    fn private_memory(&mut self) -> ir::Value {
+        match self.workgroup.as_ref().map(|workgroup| workgroup.frame) {
+            None => self.simd.scratch,
+            Some(Frame::Given(address)) => address,
+            Some(Frame::Changing(variable)) => self.simd.builder.use_var(variable),
+        }
     }
 
     /// Reserves rows of that memory and gives their offset. A routine that outgrows the limit never runs.

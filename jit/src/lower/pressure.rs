@@ -102,6 +102,10 @@ impl Pressure {
         self.length
     }
 
+    pub fn is_crowded(&self) -> bool {
+        self.is_crowded
+    }
+
     /// The rows of scratch memory that [`Pressure::home`] and carried values count in.
     pub fn rows(&self) -> u32 {
         self.rows

@@ -37,6 +37,7 @@ impl Lowerer<'_> {
         match op {
             Unary::Not if to == Type::Bool => self.invert(a),
             Unary::Not => ins.bnot(a),
+            Unary::CountOnes => ins.popcnt(a),
             Unary::Bitcast => self.simd.cast(a, ty),
             Unary::ZeroExtend => ins.uextend(I64, a),
             Unary::SignExtend => ins.sextend(I64, a),

@@ -1,9 +1,9 @@
 //! Single behaviours, against values worked out in Rust.
 
 use strum::IntoEnumIterator;
-use swrast_ir::{Builder, Function, Memory, Packed, Type, Value};
+use swrast_ir::{Builder, Effect, Function, Memory, Packed, Type, Value};
 
-use super::{assert_agreement, compiled};
+use super::{IGNORES_LANES, assert_agreement, compiled};
 use crate::{CodeSet, Compiler, Error, Options, Scratch};
 
 /// A function that replaces each word of memory by `body` of it.
@@ -171,4 +171,48 @@ fn an_interrupt_ends_an_endless_loop_and_names_it() {
         compiler.interrupt();
     });
     assert_eq!(compiler.interrupted_routine(), Some(routine.code().key()));
+}
+
+#[test]
+fn copies_of_a_subgroup_loop_keep_their_slots_apart_from_what_they_save() {
+    let b = Builder::new();
+    b.allow_pooling();
+    let array = b.slot(4);
+    let pointer = |at| b.pointer(b.param(0), b.shl(at, 2), Memory::Shared);
+    for copy in 0..2u32 {
+        b.subgroups(2, |index| {
+            let invocation = b.iadd(b.imul(index, 8), b.lane_index());
+            // The copies save different numbers of values before they first use the slot.
+            let saved: Vec<_> =
+                (0..1 + 3 * copy).map(|n| b.load(Type::I32, pointer(b.iadd(invocation, 16 * n)))).collect();
+            (0..4u32).for_each(|word| b.store_local(array, word, b.iadd(invocation, 100 * word)));
+            let called = b.call(b.param(2), &[b.u32(IGNORES_LANES)], &[invocation], &[Type::I32], Effect::Pools)[0];
+            let sum =
+                saved.into_iter().fold(b.load_local(Type::I32, array, b.and(called, 3)), |sum, it| b.iadd(sum, it));
+            b.store(pointer(b.iadd(invocation, 64 + 16 * copy)), sum);
+        });
+    }
+    let memory = assert_agreement("copies", &b.finish(), bytemuck::cast_slice(&[1u32; 96]));
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(&memory);
+    assert_eq!([words[64 + 5], words[80 + 10]], [105 + 1, 210 + 4]);
+}
+
+#[test]
+fn a_loop_with_a_rare_call_gives_the_same_in_both_of_its_copies() {
+    let b = Builder::new();
+    let pointer = b.pointer(b.param(0), b.shl(b.lane_index(), 2), Memory::Shared);
+    let (is_rare, sum) = (b.ine(b.load(Type::I32, b.pointer(b.param(0), 32, Memory::Shared)), 0), b.var_with(b.u32(0)));
+    b.for_range(0, b.load(Type::I32, pointer), 1, |index| {
+        let call = || [b.call(b.param(2), &[b.u32(100)], &[index], &[Type::I32], Effect::Reads)[0]];
+        b.set(sum, b.iadd(b.get(sum), b.if_else(is_rare, call, || [index])[0]));
+    });
+    b.store(pointer, b.get(sum));
+    let function = b.finish();
+    let text = swrast_ir::optimize(function.clone(), |_, _| {}).to_string();
+    assert_eq!([text.matches("loop").count(), text.matches("Call").count()], [2, 1], "{text}");
+    for rare in [0, 1] {
+        let memory = assert_agreement("rare", &function, bytemuck::cast_slice(&[0u32, 1, 2, 3, 4, 5, 6, 7, rare]));
+        let expected: Vec<u32> = (0..8).map(|count| (0..count).map(|index| index + 100 * rare).sum()).collect();
+        assert_eq!(bytemuck::pod_collect_to_vec::<u8, u32>(&memory)[..8], expected);
+    }
 }

@@ -14,7 +14,7 @@ mod windows;
 
 use swrast_ir::interpret::Machine;
 use swrast_ir::{Function, Helper, LANES};
-use swrast_platform::InstructionSet;
+use swrast_platform::{InstructionSet, pool};
 
 use self::random::Order;
 use crate::{Compiler, Error, Options, Scratch};
@@ -24,16 +24,25 @@ fn has_fma() -> bool {
     crate::target::instruction_set(false).has_fma()
 }
 
+/// A bit of the helper's argument, for pooled calls.
+const IGNORES_LANES: u32 = 4;
+
 /// Adds the uniform argument to row 0 and puts the mask in row 1.
 fn helper_body(block: &mut [[u32; LANES]], mask: u32, uniform: u64) {
     block[0] = block[0].map(|word| word.wrapping_add(uniform as u32));
-    block[1] = [mask; LANES];
+    block[1] = [if uniform as u32 & IGNORES_LANES == 0 { mask } else { 7 }; LANES];
 }
 
 swrast_platform::helper!(
     unsafe fn helper(block: *mut [u32; LANES], mask: u32, uniform: u64, _: u64, _: u64, _: u64) {
-        // SAFETY: a helper's block has more than two rows.
-        helper_body(unsafe { std::slice::from_raw_parts_mut(block, 2) }, mask, uniform);
+        for index in (0..pool::MOST_BLOCKS).filter(|index| pool::blocks(mask) >> index & 1 != 0) {
+            // SAFETY: the call has this block, which has more than two rows.
+            helper_body(
+                unsafe { std::slice::from_raw_parts_mut(block.byte_add(index * pool::PITCH), 2) },
+                mask,
+                uniform,
+            );
+        }
     }
 );
 
@@ -95,4 +104,9 @@ fn random_programs_agree_with_the_interpreter() {
 #[test]
 fn pairing_subgroups_changes_no_result() {
     assert_random_programs_agree(Order::InPairs, 150);
+}
+
+#[test]
+fn pooling_calls_changes_no_result() {
+    assert_random_programs_agree(Order::Pooled, 240);
 }

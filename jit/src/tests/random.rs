@@ -31,6 +31,7 @@ struct Generator<'a> {
     heap: Value,
     fuel: u32,
     has_doubles: bool,
+    pools: bool,
 }
 
 /// How the subgroups of a program run.
@@ -40,6 +41,8 @@ pub enum Order {
     InTurn,
     /// Two at a time. They only read the first heap, so the order makes no difference.
     InPairs,
+    /// With pooled calls in place of barriers, and for odd seeds in pairs too. They use the heaps as pairs do.
+    Pooled,
 }
 
 /// A function and the memory that it starts from.
@@ -61,7 +64,10 @@ pub fn program_after(b: Builder, seed: u64, order: Order) -> (Function, Vec<u8>)
     // A third of the programs keep denormals, a third flush them by the CPU's mode, and a third by code.
     let has_doubles = seed % 3 != 1;
     b.set_denormals(if seed.is_multiple_of(3) { Denormals::Kept } else { Denormals::Flushed });
-    let paired = order == Order::InPairs;
+    let (paired, pools) = (order != Order::InTurn, order == Order::Pooled);
+    if pools {
+        b.allow_pooling();
+    }
     b.subgroups(if paired { MOST_SUBGROUPS } else { 3 }, |subgroup| {
         let invocation = b.iadd(b.imul(subgroup, 8), b.lane_index());
         let heap = if paired { b.address(b.param(0), b.imul(b.iadd(subgroup, 1), HEAP)) } else { b.param(0) };
@@ -78,10 +84,12 @@ pub fn program_after(b: Builder, seed: u64, order: Order) -> (Function, Vec<u8>)
             heap,
             fuel,
             has_doubles,
+            pools,
         }
         .body();
     });
-    (if paired { b.finish().with_subgroups(swrast_ir::InStep::Paired) } else { b.finish() }, memory)
+    let in_step = paired && !(pools && seed.is_multiple_of(2));
+    (if in_step { b.finish().with_subgroups(swrast_ir::InStep::Paired) } else { b.finish() }, memory)
 }
 
 impl Generator<'_> {
@@ -152,13 +160,33 @@ impl Generator<'_> {
             b.umin(b.low(b.param(1)), 150),
             b.and(index, 1023),
         ]);
-        match self.rng.u32(..7) {
+        match self.rng.u32(..9) {
+            7 | 8 => b.pointer(heap, self.clamped_offset(), memory).within(limit),
             0 | 1 => b.pointer(heap, affine, memory).within(limit),
             2 => b.pointer(heap, b.imul(self.invocation, stride), memory),
             3 => b.pointer(b.address(heap, b.and(index, 511)), self.pick(&[b.u32(0), b.and(index, 12)]), memory),
             4 => b.pointer(heap, index, memory).within(limit),
             _ => b.pointer(heap, b.and(index, self.pick(&[511, 1023])), memory).within(limit),
         }
+    }
+
+    /// Adjacent offsets as filters and images have them, with limits that take effect in no lane, in some, or in all.
+    fn clamped_offset(&mut self) -> Value {
+        let b = self.b;
+        let start = self.pick(&[0, 0, 5, -3, -11, i32::MAX - 12]);
+        let mut index = b.iadd(self.invocation, start);
+        for _ in 0..self.rng.u32(1..4) {
+            let limit = b.iadd(b.and(b.low(b.param(1)), 1), self.pick(&[0, 0, 7, 8, 20, 100, 100, -1, -6]));
+            index = match self.rng.u32(..6) {
+                0 => b.smin(index, limit),
+                1 => b.smax(limit, index),
+                2 => b.umin(index, limit),
+                3 => b.umax(index, limit),
+                4 => b.or(index, b.ashr(b.or(b.isub(limit, index), index), 31)),
+                _ => b.isub(index, limit),
+            };
+        }
+        b.shl(index, self.pick(&[2, 2, 3]))
     }
 
     fn aligned_pointer(&mut self, ty: Type, memory: Memory) -> Pointer {
@@ -308,6 +336,13 @@ impl Generator<'_> {
                 b.store(self.aligned_pointer(ty, Memory::Atomic), self.leaf(ty));
             }
             3 => b.store_local(self.array, b.urem(self.leaf(Type::I32), ARRAY_WORDS), self.word()),
+            4 | 5 if self.pools => {
+                // The argument is the same for all subgroups, or for each one, or for neither.
+                let source = self.pick(&[b.low(b.param(1)), self.values[0], self.values[1]]);
+                let (uniform, input) = (b.or(b.and(source, 1), super::IGNORES_LANES), self.word());
+                let results = b.call(b.param(2), &[uniform], &[input], &[Type::I32; 2], Effect::Pools);
+                self.assign(b.xor(results[0], results[1]));
+            }
             4 => b.barrier(),
             5 => {
                 let (uniform, input) = (b.and(self.leaf(Type::I32), 3), self.word());

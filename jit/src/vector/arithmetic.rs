@@ -128,6 +128,7 @@ impl Simd<'_> {
         match op {
             Unary::Bitcast => a,
             Unary::Not => self.not(a),
+            Unary::CountOnes => self.count_ones(a),
             Unary::FAbs => self.and_word(a, !SIGN),
             Unary::FNeg => {
                 let sign = self.splat_constant(Kind::Float, SIGN);

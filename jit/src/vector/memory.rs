@@ -71,8 +71,14 @@ impl Simd<'_> {
 
     /// `base + offset`, for an unsigned 32-bit offset.
     pub fn offset(&mut self, base: Value, offset: Value) -> Value {
-        let offset = self.ins().uextend(I64, offset);
-        self.ins().iadd(base, offset)
+        // Extending takes an instruction, and unrolled code uses the same few offsets again and again.
+        let block = self.builder.current_block();
+        let wide = match self.extended.get(&offset) {
+            Some(&(made_in, wide)) if made_in == block => wide,
+            _ => self.ins().uextend(I64, offset),
+        };
+        self.extended.insert(offset, (block, wide));
+        self.ins().iadd(base, wide)
     }
 
     /// Whether every load acquires and every store releases, with each aligned component in one piece. If not, that

@@ -60,6 +60,8 @@ pub(crate) struct Simd<'a> {
     table: Vec<u32>,
     /// Where each of those constants is, in bytes.
     constants: FxHashMap<[u32; LANES], i32>,
+    /// The latest 64-bit copy of each offset, and the block that has it.
+    extended: FxHashMap<Value, (Option<ir::Block>, Value)>,
 }
 
 impl Kind {
@@ -85,7 +87,16 @@ impl<'a> Simd<'a> {
         let mut table = table.to_vec();
         table.resize(table.len().next_multiple_of(LANES), 0);
         let (target, has_fma) = (target::of(instructions), instructions.has_fma());
-        Simd { builder, scratch, table_address, target, has_fma, table, constants: FxHashMap::default() }
+        Simd {
+            builder,
+            scratch,
+            table_address,
+            target,
+            has_fma,
+            table,
+            constants: FxHashMap::default(),
+            extended: FxHashMap::default(),
+        }
     }
 
     /// The builder, and the words that the code expects at its table's address.

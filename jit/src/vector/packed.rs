@@ -36,6 +36,14 @@ impl Simd<'_> {
         self.each_part(ty, opcode, a, b)
     }
 
+    /// Counts in each byte, and adds those up.
+    pub(super) fn count_ones(&mut self, a: Vector) -> Vector {
+        let in_bytes = self.map(I8X16, [a], |simd, [a]| simd.ins().popcnt(a));
+        let [byte_ones, half_ones] = [0x0101_0101, 0x0001_0001].map(|ones| self.word(ones));
+        let in_halves = self.packed(Packed::Dot8, in_bytes, byte_ones);
+        self.packed(Packed::Dot16, in_halves, half_ones)
+    }
+
     pub(super) fn each_part(&mut self, ty: ir::Type, opcode: Opcode, a: Vector, b: Vector) -> Vector {
         self.map(ty, [a, b], |simd, [a, b]| {
             let (inst, graph) = simd.ins().Binary(opcode, ty, a, b);

@@ -58,7 +58,7 @@ fn of_scalars(instruction: &Instruction) -> Option<Treatment> {
         | Cmovns | Seta | Setae | Setb | Setbe | Sete | Setne | Setg | Setge | Setl | Setle | Setp | Setnp | Sets
         | Setns | Cmp | Test | Bt => Treatment::Unchanged,
         Mov | Movzx | Movsx | Movsxd | Lea | Add | Sub | Neg | Imul | Mul | Mulx | Div | And | Andn | Or | Xor
-        | Not | Shl | Shr | Sar | Shlx | Shrx | Sarx | Bsf | Bsr | Tzcnt | Blsi | Blsr | Blsmsk | Bzhi => {
+        | Not | Shl | Shr | Sar | Shlx | Shrx | Sarx | Bsf | Bsr | Tzcnt | Popcnt | Blsi | Blsr | Blsmsk | Bzhi => {
             Treatment::Unchanged
         }
         Xadd | Xchg | Cmpxchg | Mfence => Treatment::Unchanged,

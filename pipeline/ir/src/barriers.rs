@@ -93,9 +93,12 @@ impl Walk<'_> {
                     self.note_uses(if inner.repeats { &inner.nexts } else { &[] });
                     self.loops.pop();
                 }
-                // The index comes anew with each turn, so it is not defined here.
-                Node::Subgroups { body, .. } => {
+                Node::Subgroups { index, body, .. } => {
                     self.is_in_subgroup = true;
+                    // After a true barrier, the index comes anew.
+                    if function.has_pooled_calls(body) {
+                        self.define(&[index]);
+                    }
                     self.region(body);
                     self.is_in_subgroup = false;
                 }

@@ -75,6 +75,7 @@ fn unary(op: Unary, from: Type, to: Type, a: u64) -> u64 {
     let x = float(from, a);
     match op {
         Unary::Not => !a,
+        Unary::CountOnes => a.count_ones().into(),
         Unary::FNeg => a ^ sign,
         Unary::FAbs => a & !sign,
         Unary::Sqrt => float_bits(to, x.sqrt()),

@@ -248,6 +248,25 @@ impl Function {
 
     pub(crate) fn is_barrier(&self, node: &Node) -> bool {
         matches!(node, Node::Inst(value) if self.inst(*value).op == Op::Barrier)
+            || self.pooled_arguments(node).is_some()
+    }
+
+    /// The helper's address and the arguments for its registers, if the node is a pooled call.
+    pub fn pooled_arguments(&self, node: &Node) -> Option<&[Value]> {
+        let Node::Inst(value) = *node else { return None };
+        match self.inst(value) {
+            Inst { op: Op::Call { effect: crate::Effect::Pools, uniforms, .. }, args, .. } => {
+                Some(&args[..=usize::from(*uniforms)])
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether there is one in a region, at any depth.
+    pub fn has_pooled_calls(&self, region: Region) -> bool {
+        let mut found = false;
+        self.walk(region, &mut |node| found |= self.pooled_arguments(node).is_some());
+        found
     }
 
     pub(crate) fn add_inst(&mut self, inst: Inst) -> Value {

@@ -97,6 +97,8 @@ pub type Values = SmallVec<[Value; 4]>;
 pub enum Unary {
     /// Inverts every bit.
     Not,
+    /// The number of set bits of an `I32`.
+    CountOnes,
     /// Flips the sign bit.
     FNeg,
     /// Clears the sign bit.
@@ -323,11 +325,14 @@ pub enum Half {
     High,
 }
 
-/// Whether a call may be dropped when nothing uses its results.
+/// Whether a call may be put off, or dropped when nothing uses its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
 pub enum Effect {
     /// It only reads.
     Reads,
+    /// It only reads, and may wait until the other subgroups have come to such calls too. Those with the same arguments
+    /// then become one [pooled call](swrast_platform::pool).
+    Pools,
     /// It writes memory.
     Writes,
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Binary, Function, Node, Op, Region, Slot, Unary, Value};
+use crate::{Binary, Function, Memory, Node, Op, Region, Slot, Unary, Value};
 
 /// The most values in a function for which twice the code is worth its time in the compiler.
 const LARGEST: usize = 12_000;
@@ -24,7 +24,7 @@ type Time = u32;
 const WINDOW: Time = 200;
 
 /// The time until an operation's result is there, and the time for which it keeps other operations out.
-fn cost(function: &Function, value: Value) -> (Time, Time) {
+fn cost(function: &Function, value: Value, has_barriers: bool) -> (Time, Time) {
     use Binary::*;
     let inst = function.inst(value);
     match inst.op {
@@ -35,6 +35,11 @@ fn cost(function: &Function, value: Value) -> (Time, Time) {
             (32, 4)
         }
         Op::Unary(Unary::Not | Unary::FNeg | Unary::FAbs) | Op::Select => (4, 2),
+        // Workgroup memory is in the nearest cache, and mostly read in whole vectors or as one word.
+        Op::Load(access) if has_barriers && access.memory == Memory::Exclusive => (32, 2),
+        Op::Store(access) if has_barriers && access.memory == Memory::Exclusive => (8, 4),
+        // So its indices are mostly scalars, which other parts of the CPU work on.
+        Op::Binary(IAdd | Shl | UMin | ULt | SLt) if has_barriers => (4, 0),
         Op::Load(_) => (40, 16),
         Op::Binary(UDiv) | Op::Store(_) => (60, 40),
         // A helper is long enough to fill the CPU's window by itself.
@@ -47,6 +52,7 @@ fn cost(function: &Function, value: Value) -> (Time, Time) {
 /// When results would be there on a CPU that could do any amount of work at once.
 struct Schedule<'a> {
     function: &'a Function,
+    has_barriers: bool,
     values: Vec<Time>,
     /// By slot, and by word if the index is constant.
     words: FxHashMap<(Slot, Option<u64>), Time>,
@@ -73,7 +79,7 @@ impl Schedule<'_> {
         let (function, mut iteration) = (self.function, Iteration::default());
         function.walk(region, &mut |node| {
             let Node::Inst(value) = *node else { return };
-            let (inst, (latency, work)) = (function.inst(value), cost(function, value));
+            let (inst, (latency, work)) = (function.inst(value), cost(function, value, self.has_barriers));
             let mut time = inst.args.iter().map(|arg| self.values[arg.index()]).max().unwrap_or(0) + latency;
             match inst.op {
                 Op::LoadLocal(slot) => time += self.words.get(&(slot, function.as_const(inst.args[0]))).unwrap_or(&0),
@@ -101,18 +107,25 @@ impl Function {
         if self.value_count() > LARGEST || self.depth() > DEEPEST {
             return false;
         }
-        let (mut loops, mut straight, mut has_atomics) = (Vec::new(), 0, false);
+        let (mut loops, mut straight, mut has_atomics, mut has_barriers) = (Vec::new(), 0, false, false);
+        self.walk(Function::BODY, &mut |node| {
+            has_barriers |= matches!(*node, Node::Inst(it) if self.inst(it).op == Op::Barrier)
+        });
         self.walk(Function::BODY, &mut |node| match node {
             Node::Loop(inner) => loops.push(inner.body),
             Node::Inst(value) => {
-                straight += cost(self, *value).1;
+                straight += cost(self, *value, has_barriers).1;
                 has_atomics |= matches!(self.inst(*value).op, Op::Atomic(..));
             }
             _ => {}
         });
         let idle = |body: Region| {
-            let mut schedule =
-                Schedule { function: self, values: vec![0; self.value_count()], words: FxHashMap::default() };
+            let mut schedule = Schedule {
+                function: self,
+                has_barriers,
+                values: vec![0; self.value_count()],
+                words: FxHashMap::default(),
+            };
             let [first, .., later] = [(); 4].map(|()| schedule.run(body));
             let mut is_innermost = true;
             self.walk(body, &mut |node| is_innermost &= !matches!(node, Node::Loop(_)));
@@ -121,7 +134,10 @@ impl Function {
             let alone = Iteration { delay: if is_innermost { delay as Time } else { 0 }, ..first };
             later.idle().saturating_mul(ITERATIONS).max(alone.idle().saturating_mul(INDEPENDENT_ITERATIONS))
         };
-        !has_atomics && loops.into_iter().map(idle).fold(0, Time::saturating_add) >= straight.max(1)
+        // Barriers mostly stand in a loop over tiles, around the others.
+        let repetitions = if has_barriers { ITERATIONS } else { 1 };
+        !has_atomics
+            && loops.into_iter().map(idle).fold(0, Time::saturating_add).saturating_mul(repetitions) >= straight.max(1)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Binary, Function, Inst, LANES, Label, Loop, Node, Op, Region, Type, Unary, Value, Values};
+use crate::{Binary, Function, InStep, Inst, LANES, Label, Loop, Node, Op, Region, Type, Unary, Value, Values};
 
 /// The sweeps that real shaders need. A fact crosses one loop's back edge in each, so after them a fact that weakens is
 /// followed to its users at once.
@@ -109,6 +109,8 @@ struct Analysis<'a> {
     changed: bool,
     /// If the lanes are those of several subgroups that run in step, what holds within each.
     within_subgroups: Option<&'a Uniformity>,
+    /// The index of the latest subgroup loop.
+    index: Option<Value>,
 }
 
 fn users(function: &Function) -> Vec<Values> {
@@ -162,6 +164,7 @@ impl Uniformity {
             position: 0,
             changed: true,
             within_subgroups,
+            index: None,
         };
         while std::mem::take(&mut analysis.changed) {
             if analysis.sweeps == PLAIN_SWEEPS {
@@ -252,6 +255,7 @@ impl Analysis<'_> {
                 Node::If { condition, body } => self.region(body, self.result.class(condition) != Class::Uniform),
                 Node::Loop(ref inner) => self.repeat(inner),
                 Node::Subgroups { index, body, .. } => {
+                    self.index = Some(index);
                     self.merge(index, if self.within_subgroups.is_some() { VARYING } else { UNIFORM });
                     self.region(body, false);
                 }
@@ -314,6 +318,14 @@ impl Analysis<'_> {
         let arg = |n: usize| self.result.fact(inst.args[n]);
         let all_uniform = inst.args.iter().all(|&arg| self.result.class(arg) == Class::Uniform);
         match inst.op {
+            // The number of a pair.
+            Op::Binary(Binary::LShr)
+                if self.function.in_step == InStep::Paired
+                    && Some(inst.args[0]) == self.index
+                    && self.function.as_const(inst.args[1]) == Some(1) =>
+            {
+                UNIFORM
+            }
             Op::Binary(op) if self.function.ty(inst.args[0]) == Type::I32 => {
                 let constant = self.function.as_const(inst.args[1]).map(|bits| bits as u32);
                 integer_fact(op, arg(0), arg(1), constant).unwrap_or(if all_uniform { UNIFORM } else { VARYING })

@@ -120,6 +120,7 @@ fn well_typed(function: &Function, inst: &Inst) -> bool {
     match (inst.op, &types[..]) {
         (Op::Unary(op), &[from]) => match op {
             Unary::Not => from == to && !to.is_float(),
+            Unary::CountOnes => from == Type::I32 && to == Type::I32,
             Unary::Bitcast => from.words() == to.words() && from != Bool && to != Bool,
             Unary::ZeroExtend | Unary::SignExtend => (from, to) == (I32, I64),
             Unary::Low | Unary::High => (from, to) == (I64, I32),

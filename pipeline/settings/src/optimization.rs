@@ -7,6 +7,8 @@
 pub enum Optimization {
     /// Two subgroups run in step.
     Pairing,
+    /// One call samples an image for many subgroups.
+    Pooling,
     /// Atomic additions go to each thread's own sums.
     Summing,
     /// Equal loads are shared, and loads and arithmetic move out of loops.
@@ -25,8 +27,9 @@ pub enum Optimization {
 
 impl Optimization {
     /// Every one.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Pairing,
+        Self::Pooling,
         Self::Summing,
         Self::Hoisting,
         Self::Blocking,

@@ -180,6 +180,8 @@ pub struct Uses {
     pub barriers: bool,
     /// It takes derivatives, explicitly or to choose a level of detail.
     pub derivatives: bool,
+    /// It samples, gathers or fetches texels.
+    pub sampling: bool,
     /// It reads a clock.
     pub clock: bool,
     /// It has a loop.

@@ -27,7 +27,7 @@ pub(crate) struct Cursor {
 impl Cursor {
     /// The start of the list. The outputs of the first pair are at `rows`.
     pub(crate) fn new(b: &Builder, rows: Value, stride: Value) -> Self {
-        let (stride, end) = (b.resize_unsigned(stride, Type::I64), b.iadd(b.param(0), b.param(1)));
+        let end = b.iadd(b.param(0), b.param(1));
         Self { address: b.var_with(b.param(0)), rows: b.var_with(rows), stride, end }
     }
 
@@ -35,23 +35,15 @@ impl Cursor {
         QuadPair::at(b, b.get(self.address))
     }
 
-    /// The next pair, or this one again if it is the last.
-    pub(crate) fn peek(&self, b: &Builder) -> QuadPair {
-        QuadPair::at(b, self.next_or_last(b))
+    /// How many pairs there are from this one on.
+    pub(crate) fn pairs_left(&self, b: &Builder) -> Value {
+        b.lshr(b.low(b.isub(self.end, b.get(self.address))), (2 * QUAD_SIZE).ilog2())
     }
 
-    fn next_or_last(&self, b: &Builder) -> Value {
-        b.umin(b.address(b.get(self.address), 2 * QUAD_SIZE), b.isub(self.end, u64::from(2 * QUAD_SIZE)))
-    }
-
-    /// Moves to the pair that [`Cursor::peek`] gives. Gives the addresses of the quads and of the outputs, before and
-    /// after the move.
-    pub(crate) fn take_two(&self, b: &Builder) -> [(Value, Value); 2] {
-        let (address, rows, next) = (b.get(self.address), self.rows(b), self.next_or_last(b));
-        let next_rows = b.select(b.ieq(next, address), rows, b.iadd(rows, self.stride));
-        b.set(self.address, next);
-        b.set(self.rows, next_rows);
-        [(address, rows), (next, next_rows)]
+    /// The pair that lies so many further on, and where its outputs are.
+    pub(crate) fn further(&self, b: &Builder, pairs: Value) -> (QuadPair, Value) {
+        let address = b.address(b.get(self.address), b.imul(pairs, 2 * QUAD_SIZE));
+        (QuadPair::at(b, address), b.address(self.rows(b), b.imul(pairs, self.stride)))
     }
 
     /// Where the pair's outputs are.
@@ -59,12 +51,12 @@ impl Cursor {
         b.get(self.rows)
     }
 
-    /// Moves to the next pair, or jumps to `done` if there is none.
-    pub(crate) fn advance(&self, b: &Builder, done: Label) {
-        let next = b.address(b.get(self.address), 2 * QUAD_SIZE);
-        b.jump_if(b.ieq(next, self.end), done);
+    /// Moves on by so many pairs, or jumps to `done` if there is none there.
+    pub(crate) fn advance(&self, b: &Builder, pairs: u32, done: Label) {
+        let next = b.address(b.get(self.address), pairs * 2 * QUAD_SIZE);
+        b.jump_if(b.not(b.ult(next, self.end)), done);
         b.set(self.address, next);
-        b.set(self.rows, b.iadd(b.get(self.rows), self.stride));
+        b.set(self.rows, b.address(b.get(self.rows), b.imul(self.stride, pairs)));
     }
 }
 

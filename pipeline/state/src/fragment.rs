@@ -5,6 +5,7 @@
 //! may be a filler: a copy of the first with no coverage.
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
 use crate::raster::MAX_SAMPLES;
 use crate::vertex::{Distances, LocationPlaces};
@@ -111,6 +112,39 @@ pub struct Primitive {
     pub viewport: u32,
 }
 
+/// How the vertices count towards an input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Weighting {
+    /// With perspective correction.
+    #[default]
+    Perspective,
+    /// Without it.
+    Linear,
+    /// The first alone.
+    Flat,
+}
+
+/// A location that the rasteriser interpolates before the routine runs. Each batch has four rows for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interpolated {
+    /// Its number.
+    pub location: u8,
+    /// A bit for each component that is wanted.
+    pub components: u8,
+    /// How they are weighted.
+    pub weighting: Weighting,
+}
+
+impl Interpolated {
+    /// The most batches in one call of a routine that has such inputs.
+    pub const MOST_BATCHES: usize = 64;
+    /// The bytes from one batch's rows to the next one's.
+    pub const BATCH_BYTES: usize = 4 * ROW_BYTES as usize;
+    /// The bytes from one location's rows to those of the next that is interpolated. The padding spreads them over the
+    /// cache.
+    pub const PITCH: usize = Self::MOST_BATCHES * Self::BATCH_BYTES + 17 * 64;
+}
+
 /// The arguments of a fragment routine.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -121,6 +155,8 @@ pub struct FragmentArguments {
     pub barycentrics: usize,
     /// The address of the first batch's [`CoarseCoverage`], if the shader needs that.
     pub coarse_coverage: usize,
+    /// The address of the rows of the [`Interpolated`] locations.
+    pub inputs: usize,
     /// The address that the first batch's outputs go to.
     pub outputs: usize,
     /// The address of the [`Resources`](crate::descriptor::Resources).

@@ -1,7 +1,7 @@
 //! How compiled shaders call the routines that read and write images.
 //!
 //! A routine's register arguments are the addresses of the view and sampler records and the [`Operands`].
-//! Its results are rows 0 to 3 of the call block.
+//! Its results are rows 0 to 3 of the call block. All take pooled calls, but for those that write or are for ranges.
 
 use crate::image::TexelClass;
 

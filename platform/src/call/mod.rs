@@ -7,6 +7,7 @@
 #[cfg_attr(windows, path = "helper_windows.rs")]
 #[cfg_attr(not(windows), path = "helper.rs")]
 mod helper;
+pub mod pool;
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 #[cfg_attr(all(target_arch = "x86_64", not(windows)), path = "x86_64.rs")]
 #[cfg_attr(all(target_arch = "x86_64", windows), path = "x86_64_windows.rs")]

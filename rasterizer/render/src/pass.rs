@@ -12,8 +12,9 @@ use crate::backlog::Backlog;
 use crate::binning::{Bins, Job, StippleCounters, ThreadMemory};
 use crate::bounds::Bounds;
 use crate::framebuffer::Framebuffer;
+use crate::plan::Plan;
 use crate::spares::{Borrowed, Spares, fitting};
-use crate::strips::Strips;
+use crate::strips::{Band, Strips};
 use crate::tile::{Flush, TileMemory};
 use crate::{Clear, DrawCall, PassInfo, SmallDraw};
 
@@ -26,7 +27,7 @@ const JOB_COST: u32 = 1024;
 /// The cost of the commands that are recorded before their geometry runs.
 const WAVE_COST: u32 = 128 * 1024;
 /// The memory of vertices and bins at which tiles run to free it.
-const BIN_BYTES: usize = 8 << 20;
+const BIN_BYTES: usize = 6 << 20;
 /// The jobs at which tiles run to free them, however little each holds.
 const BIN_JOBS: usize = 512;
 /// A job's room for each unit of its cost, in bytes. A triangle whose own vertices have five outputs fits.
@@ -149,6 +150,10 @@ impl<'a> Pass<'a> {
             });
             let cost = chunk.cost().saturating_mul(weight);
             let cancelled = self.memory.cancellation.is_requested();
+            // Without indices few vertices are shared, so a primitive takes much more of the wave's memory.
+            if call.draw.indices.is_none() {
+                self.wave_cost = self.wave_cost.saturating_add(2 * cost.min(WAVE_COST));
+            }
             if self.record(Command::Chunk(number, draw, chunk), cost) {
                 index = None;
             }
@@ -330,19 +335,26 @@ impl<'a> Pass<'a> {
         let grid = reach.tiles;
         let [columns, rows] = grid.size();
         let count = grid.area() as usize * reach.layers.len();
+        let is_parallel = reach.work >= PARALLEL_WORK && count > 0;
+        // Bands depend on the number of threads, and change which quads share a batch and in which order they run.
+        let could_tell = |plan: &Plan| plan.shader.is_some_and(|it| it.info().subgroups || it.info().side_effects);
+        let bands = Some(if is_parallel { Band::count_for(count, reach.work, swrast_pool::threads()) } else { 1 })
+            .filter(|&bands| bands > 1 && !jobs.iter().flat_map(Job::plans).any(could_tell))
+            .unwrap_or(1);
         let render = |memory: &mut TileMemory, index: usize| {
             if cancellation.is_requested() {
                 return;
             }
+            let (index, band) = (index / bands, Band { index: index % bands, count: bands });
             let (row, column) = (index as u32 / columns, index as u32 % columns);
             let position = [u32::from(grid.min[0]) + column, u32::from(grid.min[1]) + row % rows];
             // SAFETY: `begin` and `draw` were promised the surfaces and the memory of the draws. The bins have just been
             // merged from these jobs, whose reach is within the render area. Each index comes up once, and no two tiles
-            // overlap.
-            unsafe { flush.render_tile(memory, reach.layers.start + row / rows, position) };
+            // or bands overlap.
+            unsafe { flush.render_tile(memory, reach.layers.start + row / rows, position, band) };
         };
-        if reach.work >= PARALLEL_WORK {
-            let strips = Strips::new(count, swrast_pool::threads());
+        if is_parallel {
+            let strips = Strips::new(count * bands, swrast_pool::threads());
             let render_strip =
                 |memory: &mut Borrowed<_>, strip| strips.get(strip).for_each(|tile| render(memory, tile));
             swrast_pool::for_each_with(strips.count(), || tiles.borrow(), render_strip);

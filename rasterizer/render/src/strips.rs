@@ -1,11 +1,48 @@
 //! Hands tiles to threads in strips. Neighbours share primitives, texels and pages, which then stay with one core.
+//! Where there are too few tiles to go round, they are cut into bands.
 
 use std::ops::Range;
+
+use swrast_state::fragment::TILE_SIZE;
+
+use crate::bounds::Bounds;
 
 /// The most tiles in a strip.
 const LONGEST: usize = 5;
 /// The fewest strips for each thread, so that a costly part of the picture is still shared.
 const PER_THREAD: usize = 16;
+
+/// The most bands of a tile. Each sets up again the primitives that reach into it.
+const MOST_BANDS: usize = 8;
+/// The tiles or bands for each thread, below which some would be left waiting for a costly one.
+const SHARES_PER_THREAD: usize = 4;
+/// The least work that a band is worth, in pixels.
+const BAND_WORK: u64 = 512;
+
+/// One of some equal parts of a tile, from the top.
+#[derive(Clone, Copy)]
+pub(crate) struct Band {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+}
+
+impl Band {
+    /// How many bands each of so many tiles should have.
+    pub(crate) fn count_for(tiles: usize, work: u64, threads: usize) -> usize {
+        let wanted = if threads > 1 { (threads * SHARES_PER_THREAD).div_ceil(tiles).next_power_of_two() } else { 1 };
+        wanted.min(MOST_BANDS).min(1 << (work / BAND_WORK / tiles as u64).max(1).ilog2())
+    }
+
+    pub(crate) fn is_whole(self) -> bool {
+        self.count == 1
+    }
+
+    /// Its part of a tile's pixels.
+    pub(crate) fn of(self, tile: Bounds) -> Bounds {
+        let line = |index: usize| tile.min[1] + (index * TILE_SIZE as usize / self.count) as u16;
+        Bounds { min: [tile.min[0], line(self.index)], max: [tile.max[0], line(self.index + 1)] }
+    }
+}
 
 /// Strips of one length, and then single tiles, which even out the finishing times.
 pub(crate) struct Strips {

@@ -14,8 +14,14 @@ impl Addresses {
     /// Unsigned byte offsets from one address.
     #[inline(always)]
     pub fn new<S: Simd>(base: *const u8, offsets: I32x8<S>) -> Self {
-        let (stored, mut offsets) = (offsets.to_array(), [0; 8]);
-        for (offset, stored) in offsets.iter_mut().zip(&stored) {
+        Self::from_memory(base, &offsets)
+    }
+
+    /// The same, which is quicker for offsets that are in memory already.
+    #[inline(always)]
+    pub fn from_memory<S: Simd>(base: *const u8, stored: &I32x8<S>) -> Self {
+        let mut offsets = [0; 8];
+        for (offset, stored) in offsets.iter_mut().zip(&stored.0) {
             // SAFETY: a reference is readable. Being volatile makes this one load instead of an extraction from a
             // register, which takes two or three operations.
             *offset = unsafe { std::ptr::read_volatile(stored) } as u32 as usize;

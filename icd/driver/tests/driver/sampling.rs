@@ -278,3 +278,20 @@ fn clamping_to_the_edge_ignores_an_infinite_neighbour() -> Result<()> {
     assert_each(&pixels, |_| [2.0, 3.0, 2.0, 1.0]);
     Ok(())
 }
+
+#[test]
+fn an_image_of_one_layer_may_be_read_as_an_array() -> Result<()> {
+    /// `VK_IMAGE_CREATE_ALIAS_SINGLE_LAYER_DESCRIPTOR_BIT_KHR`, of `VK_KHR_maintenance11`, which the layer does not know.
+    const ALIASES: vk::ImageCreateFlags = vk::ImageCreateFlags::from_raw(1 << 22);
+    let gpu = direct_options().extension(c"VK_KHR_maintenance11").open()?;
+    let image = gpu.texture(ImageInfo { flags: ALIASES, ..ImageInfo::new(Format::R32_SFLOAT, 2, 1) }, &[3f32, 5.0])?;
+    let sampler = gpu.sampler(sampler_info(vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_EDGE))?;
+    let source = "layout(binding = 0) uniform sampler2DArray layers; layout(binding = 1) buffer B { vec4 b; };
+        void main() {
+            b = vec4(textureLod(layers, vec3(0.5, 0.5, 7), 0).r, texelFetch(layers, ivec3(1, 0, 0), 0).r, textureSize(layers, 0).xz);
+        }";
+    let results = gpu.buffer(&[0f32; 4])?;
+    dispatch(&gpu, source, &[image.sampled(&sampler), results.storage()], [1; 3])?;
+    assert_eq!(results.read::<f32>(), [4.0, 5.0, 2.0, 1.0]);
+    Ok(())
+}

@@ -254,10 +254,7 @@ impl Builder {
         if self.ty(a) == Type::I64 {
             return self.iadd(self.count_ones(self.low(a)), self.count_ones(self.high(a)));
         }
-        let pairs = self.isub(a, self.and(self.lshr(a, 1), 0x5555_5555));
-        let nibbles = self.iadd(self.and(pairs, 0x3333_3333), self.and(self.lshr(pairs, 2), 0x3333_3333));
-        let bytes = self.and(self.iadd(nibbles, self.lshr(nibbles, 4)), 0x0f0f_0f0f);
-        self.lshr(self.imul(bytes, 0x0101_0101), 24)
+        self.unary(Unary::CountOnes, Type::I32, a)
     }
 
     /// The bits in reverse order.

@@ -225,9 +225,17 @@ impl Builder {
         let mut args = Values::from_slice(&[function]);
         args.extend(uniforms.iter().map(|&value| self.resize_unsigned(value, Type::I64)));
         args.extend_from_slice(inputs);
+        let may_pool = self.pools.get() && inputs.len().max(outputs.len()) <= swrast_platform::pool::ROWS;
+        let effect = if effect == Effect::Pools && !may_pool { Effect::Reads } else { effect };
         let op = Op::Call { uniforms: uniforms.len() as u8, outputs: outputs.len() as u8, effect };
         let first = self.emit(op, Type::I32, &args);
         outputs.iter().enumerate().map(|(n, &ty)| self.reinterpret(first.result(n), ty)).collect()
+    }
+
+    /// Lets the calls that follow have [`Effect::Pools`], which otherwise stands for [`Effect::Reads`]. Subgroups then
+    /// interleave their accesses to memory.
+    pub fn allow_pooling(&self) {
+        self.pools.set(true);
     }
 
     fn reinterpret(&self, word: Value, ty: Type) -> Value {

@@ -11,7 +11,7 @@ mod lanes;
 mod memory;
 mod presumed;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 pub use memory::{Pointer, Var};
 
@@ -22,6 +22,8 @@ use crate::{Function, Op, PARAMS, Type, Value};
 pub struct Builder {
     emitter: RefCell<Emitter>,
     presumed: RefCell<presumed::Presumed>,
+    /// Whether calls may be pooled.
+    pools: Cell<bool>,
 }
 
 /// A value, or a number to be made a constant.
@@ -75,7 +77,11 @@ impl Default for Builder {
 impl Builder {
     /// Starts an empty function, with all lanes active.
     pub fn new() -> Builder {
-        Builder { emitter: RefCell::new(Emitter::new(Placement::InPlace)), presumed: RefCell::default() }
+        Builder {
+            emitter: RefCell::new(Emitter::new(Placement::InPlace)),
+            presumed: RefCell::default(),
+            pools: Cell::new(false),
+        }
     }
 
     /// Starts a function that has the tables of another.

@@ -25,6 +25,7 @@ impl Emitter {
         let bound = match inst.op {
             Op::Const(bits) => Some(bits as u32),
             Op::LaneIndex => Some(LANES as u32 - 1),
+            Op::Unary(Unary::CountOnes) => Some(u32::BITS),
             Op::Ballot => Some((1 << LANES) - 1),
             Op::Unary(Unary::FloatToHalf | Unary::NarrowHalf) => Some(u16::MAX.into()),
             Op::Load(Access { width: Width::W8, .. }) => Some(u8::MAX.into()),

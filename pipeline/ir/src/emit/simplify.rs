@@ -206,6 +206,11 @@ impl Emitter {
             Shl | LShr if inner.is_some_and(|(_, first)| first + bits < width) => {
                 self.by_constant(op, inner?.0, inner?.1 + bits)
             }
+            // No bit falls off the top, so the two shifts are one.
+            LShr if self.with_constant(Shl, a).is_some_and(|(_, first)| first <= bits && upper < u32::MAX.into()) => {
+                let (x, first) = self.with_constant(Shl, a)?;
+                self.by_constant(LShr, x, bits - first)
+            }
             IMul | Shl => {
                 let (x, addend) = self.with_constant(IAdd, a)?;
                 let scaled = self.binary(op, x, b);

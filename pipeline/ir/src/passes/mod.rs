@@ -3,6 +3,7 @@
 mod dead_code;
 mod floats;
 mod pairs;
+mod rare_calls;
 mod rebuild;
 pub(crate) mod scope;
 mod split;
@@ -21,7 +22,7 @@ pub enum Pass {
     /// Slots become values; constants fold; common values are shared and hoisted; short branches become selects; and
     /// dead code goes.
     Promote,
-    /// The same, and short counted loops are unrolled.
+    /// The same, short counted loops are unrolled, and a loop with rare calls gets a copy without them.
     Unroll,
     /// Subgroups run in step, as the function asks.
     Pair,

@@ -1,14 +1,17 @@
 //! Writes a function anew through the emitter, with promoted slots as values and counted loops unrolled.
 
+use super::rare_calls;
 use super::trip_count::{trip_count, weigh};
 use super::variables::{Variable, Variables};
 use crate::emit::{Emitter, Placement};
-use crate::{Function, Label, Loop, Node, Op, Region, Slot, Type, Unary, Value, Values};
+use crate::{Binary, Class, Function, Label, Loop, Node, Op, Region, Slot, Type, Unary, Uniformity, Value, Values};
 
 /// The most that one unrolled loop may weigh.
 const UNROLL_BUDGET: usize = 256;
 /// The same, where unrolling may turn an array into values.
 const INDEXED_UNROLL_BUDGET: usize = 3000;
+/// The most that a loop may weigh to get a copy without its rare calls.
+const COPY_BUDGET: usize = 1000;
 /// The most that unrolling adds to a whole function.
 const GROWTH_BUDGET: usize = 24_000;
 
@@ -35,6 +38,7 @@ pub(super) fn rebuild(old: &Function, unroll: bool) -> Rebuilt {
         undo: Vec::new(),
         growth: if unroll { GROWTH_BUDGET } else { 0 },
         copies: 1,
+        uniformity: None,
     };
     rebuilder.make_homes(Function::BODY);
     rebuilder.region(Function::BODY);
@@ -58,6 +62,8 @@ struct Rebuilder<'a> {
     growth: usize,
     /// How often the code here is being repeated by unrolling.
     copies: usize,
+    /// Of the old function, once it is needed.
+    uniformity: Option<Uniformity>,
 }
 
 impl Rebuilder<'_> {
@@ -124,8 +130,12 @@ impl Rebuilder<'_> {
 
     /// Writes a region, then forgets what it did to the variables.
     fn nested(&mut self, body: Region) {
+        self.nested_by(|rebuilder| rebuilder.region(body));
+    }
+
+    fn nested_by(&mut self, write: impl FnOnce(&mut Self)) {
         let mark = self.undo.len();
-        self.region(body);
+        write(self);
         for (variable, value) in self.undo.drain(mark..).rev() {
             self.current[variable.0 as usize] = value;
         }
@@ -145,7 +155,7 @@ impl Rebuilder<'_> {
                     self.nested(body);
                     self.emitter.end_if();
                 }
-                Node::Loop(ref inner) => self.repeat(inner),
+                Node::Loop(ref inner) => self.repeat_with_or_without_calls(inner),
                 Node::Subgroups { count, index, body } => {
                     self.values[index.index()] = Some(self.emitter.begin_subgroups(count));
                     self.make_homes(body);
@@ -204,6 +214,49 @@ impl Rebuilder<'_> {
         } else {
             self.emitter.emit(Op::Unary(Unary::Bitcast), ty, &[value])
         }
+    }
+
+    /// The conditions of a loop's [rare calls](rare_calls), if it is to get a copy without them.
+    fn rare_conditions(&mut self, inner: &Loop) -> Values {
+        let weight =
+            if self.growth > 0 && inner.repeats { weigh(self.old, inner, COPY_BUDGET).total } else { usize::MAX };
+        if weight > COPY_BUDGET.min(self.growth) {
+            return Values::new();
+        }
+        let mut conditions = rare_calls::conditions(self.old, inner);
+        conditions.retain(|&mut old| {
+            self.values[old.index()].is_some_and(|new| self.emitter.function.as_const(new).is_none())
+        });
+        // Lanes that took different copies would no longer run together.
+        let mut is_uniform = |&condition: &Value| {
+            self.uniformity.get_or_insert_with(|| Uniformity::new(self.old)).class(condition) == Class::Uniform
+        };
+        if conditions.is_empty() || !conditions.iter().all(&mut is_uniform) {
+            return Values::new();
+        }
+        self.growth -= weight;
+        conditions
+    }
+
+    fn repeat_with_or_without_calls(&mut self, inner: &Loop) {
+        let conditions = self.rare_conditions(inner);
+        let (tests, never) = (self.values(&conditions), self.emitter.constant(Type::Bool, 0));
+        if !tests.is_empty() {
+            let any = tests
+                .iter()
+                .fold(never, |any, &test| self.emitter.emit(Op::Binary(Binary::Or), Type::Bool, &[any, test]));
+            // This copy seldom runs, so nothing in it is unrolled. Like any loop, it ends only in jumps.
+            self.emitter.begin_if(any);
+            let growth = std::mem::take(&mut self.growth);
+            self.nested_by(|rebuilder| rebuilder.repeat(inner));
+            self.growth = growth;
+            self.emitter.end_if();
+        }
+        conditions.iter().for_each(|old| self.values[old.index()] = Some(never));
+        if self.emitter.is_reachable() {
+            self.repeat(inner);
+        }
+        conditions.iter().zip(tests).for_each(|(old, test)| self.values[old.index()] = Some(test));
     }
 
     fn repeat(&mut self, inner: &Loop) {

@@ -7,14 +7,19 @@
 //!
 //! Values from outside the subgroup loop are the same for all subgroups, and stay as they are. A barrier with no other
 //! subgroup to wait for is removed.
+//!
+//! A [pooled](Effect::Pools) call counts as a barrier between its arguments and its results. It becomes an ordinary call
+//! where it has no other subgroup to wait for or too many, beside true barriers, and where helpers need another float mode.
 
 use rustc_hash::FxHashMap;
+use swrast_platform::pool::MOST_BLOCKS;
+use swrast_settings::Optimization;
 
 use crate::barriers::{Barriers, outliving_values};
-use crate::{Function, Inst, Node, Op, Region, Value, Values};
+use crate::{Effect, Flushing, Function, Inst, Node, Op, Region, Value, Values};
 
 pub(super) fn split(function: &mut Function) {
-    remove_needless_barriers(function, Function::BODY, false);
+    remove_needless_barriers(function, Function::BODY, Company::None);
     let barriers = Barriers::new(function);
     if barriers.any_in(Function::BODY) {
         let outlives = outliving_values(function, &barriers);
@@ -23,13 +28,44 @@ pub(super) fn split(function: &mut Function) {
     }
 }
 
-fn remove_needless_barriers(function: &mut Function, region: Region, has_other_subgroups: bool) {
+/// Where a subgroup lets the others have their turns.
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    None,
+    AtBarriers,
+    AtCalls,
+}
+
+impl Company {
+    fn of(function: &Function, count: u32, body: Region) -> Self {
+        let mut may_pool = function.flushing != Flushing::ByCode && count as usize <= MOST_BLOCKS;
+        function.walk(body, &mut |node| may_pool &= op_of(function, node) != Some(Op::Barrier));
+        match count {
+            ..=1 => Self::None,
+            _ if may_pool => Self::AtCalls,
+            _ => Self::AtBarriers,
+        }
+    }
+}
+
+fn op_of(function: &Function, node: &Node) -> Option<Op> {
+    if let Node::Inst(value) = node { Some(function.inst(*value).op) } else { None }
+}
+
+fn remove_needless_barriers(function: &mut Function, region: Region, company: Company) {
     let mut nodes = std::mem::take(&mut function.regions[region.index()]);
-    nodes.retain(|node| has_other_subgroups || !function.is_barrier(node));
+    nodes.retain(|node| company == Company::AtBarriers || op_of(function, node) != Some(Op::Barrier));
     for node in &nodes {
         match (node, node.body()) {
-            (&Node::Subgroups { count, body, .. }, _) => remove_needless_barriers(function, body, count > 1),
-            (_, Some(body)) => remove_needless_barriers(function, body, has_other_subgroups),
+            (&Node::Subgroups { count, body, .. }, _) => {
+                remove_needless_barriers(function, body, Company::of(function, count, body));
+            }
+            (_, Some(body)) => remove_needless_barriers(function, body, company),
+            (&Node::Inst(value), _) => match &mut function.insts[value.index()].op {
+                Op::Call { effect: Effect::Pools, .. } if company == Company::AtCalls => Optimization::Pooling.note(),
+                Op::Call { effect: effect @ Effect::Pools, .. } => *effect = Effect::Reads,
+                _ => {}
+            },
             _ => {}
         }
     }
@@ -61,9 +97,8 @@ impl Splitter<'_> {
                     let nexts = if inner.repeats { &mut inner.nexts[..] } else { &mut [] };
                     self.region(inner.body, &inner.params, nexts);
                 }
-                Node::Block { body, .. } | Node::If { body, .. } | Node::Subgroups { body, .. } => {
-                    self.region(*body, &[], &mut [])
-                }
+                Node::Subgroups { index, body, .. } => self.region(*body, &[*index], &mut []),
+                Node::Block { body, .. } | Node::If { body, .. } => self.region(*body, &[], &mut []),
                 Node::Inst(_) | Node::Jump { .. } => {}
             }
             // Where paths meet, one of them may have had a barrier, and what was restored on it is out of scope.

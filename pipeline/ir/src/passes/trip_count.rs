@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::evaluate::evaluate;
-use crate::{Binary, Function, Label, Loop, Node, Op, Region, Value};
+use crate::{Binary, Function, Label, Loop, Node, Op, Region, Unary, Value};
 
 const MAX_PASSES: usize = 65;
 const MAX_EXPRESSION_DEPTH: u32 = 5;
@@ -16,7 +16,8 @@ const FREELY_CARRIED: usize = 64;
 pub(super) struct Weight {
     /// Roughly, machine instructions.
     pub total: usize,
-    /// Whether an array is indexed by something that is not constant: a slot, or a row of selections among values.
+    /// Whether an array is indexed by something that is not constant: a slot, a row of selections among values, or a
+    /// table that the loop steps through.
     pub indexes_arrays: bool,
 }
 
@@ -27,6 +28,10 @@ pub(super) fn weigh(function: &Function, inner: &Loop, limit: usize) -> Weight {
     let tests_for_constant = |condition: Value| {
         let inst = function.inst(condition);
         inst.op == Op::Binary(Binary::IEq) && function.as_const(inst.args[1]).is_some()
+    };
+    let is_table = |base: Value| {
+        let is_start = |value: Value| function.inst(value).op == Op::Tables;
+        is_start(base) || (function.inst(base).op == Op::Binary(Binary::IAdd) && is_start(function.inst(base).args[0]))
     };
     let mut regions = vec![inner.body];
     while let Some(region) = regions.pop().filter(|_| weight.total <= limit) {
@@ -48,13 +53,30 @@ pub(super) fn weigh(function: &Function, inner: &Loop, limit: usize) -> Weight {
                     1
                 }
                 Op::Fence(_) => 0,
-                Op::Load(_) => 3,
+                Op::Load(_) if is_table(inst.args[0]) && follows_from(function, inst.args[1], &inner.params) => {
+                    weight.indexes_arrays = true;
+                    3
+                }
+                Op::Load(_) | Op::Unary(Unary::CountOnes) => 3,
                 op if op.is_pure() => 1,
                 _ => 16,
             };
         }
     }
     weight
+}
+
+/// Whether a few steps of arithmetic lead from one of `sources` to a value.
+fn follows_from(function: &Function, value: Value, sources: &[Value]) -> bool {
+    let mut work = vec![value];
+    let mut step = |_| {
+        let value = work.pop()?;
+        work.extend(
+            Some(function.inst(value)).filter(|inst| inst.op.is_pure()).into_iter().flat_map(|inst| &inst.args),
+        );
+        Some(value)
+    };
+    (0..16).map_while(&mut step).any(|value| sources.contains(&value))
 }
 
 /// How often the body starts, given what is known of the first iteration and of values from outside the loop.

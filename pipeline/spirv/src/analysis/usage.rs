@@ -188,20 +188,19 @@ impl Usage {
                 self.uses.communication |= matches!(scope, Some(Scope::Device | Scope::QueueFamily))
                     && semantics.intersects(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY);
             }
-            DPdx
-            | DPdy
-            | Fwidth
-            | DPdxFine
-            | DPdyFine
-            | FwidthFine
-            | DPdxCoarse
-            | DPdyCoarse
-            | FwidthCoarse
-            | ImageSampleImplicitLod
+            DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse | FwidthCoarse
+            | ImageQueryLod => self.uses.derivatives = true,
+            ImageSampleImplicitLod
             | ImageSampleDrefImplicitLod
             | ImageSampleProjImplicitLod
-            | ImageSampleProjDrefImplicitLod
-            | ImageQueryLod => self.uses.derivatives = true,
+            | ImageSampleProjDrefImplicitLod => (self.uses.derivatives, self.uses.sampling) = (true, true),
+            ImageSampleExplicitLod
+            | ImageSampleDrefExplicitLod
+            | ImageSampleProjExplicitLod
+            | ImageSampleProjDrefExplicitLod
+            | ImageGather
+            | ImageDrefGather
+            | ImageFetch => self.uses.sampling = true,
             op if is_atomic(op) => self.write(module, instruction.id(0)?, Id::NONE),
             op if is_ray_query(op) => self.escape(module, instruction.id(0)?),
             op if is_subgroup_operation(op) => self.uses.subgroups = true,

@@ -46,7 +46,7 @@ fn write_batches(b: &Builder, key: &BlendKey, samples: Option<Value>) {
             fragment.write(b, key, quads.map(|quad| b.address(quad, offset)), b.lshr(coverage, b.shl(sample, 2)));
         }),
     }
-    cursor.advance(b, done);
+    cursor.advance(b, 1, done);
     b.end_loop();
     b.end_block();
 }

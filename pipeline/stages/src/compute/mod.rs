@@ -65,8 +65,14 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
     if by_rows {
         Optimization::Packing.note();
     }
+    let pools = may_use(Optimization::Pooling, reflection)
+        && reflection.uses.sampling
+        && !(reflection.uses.communication || reflection.uses.matrices || reflection.workgroup_memory_size > 0);
     let write = |subgroups_in_step: u32| {
         let b = Builder::new();
+        if pools {
+            b.allow_pooling();
+        }
         for_each_row(&b, |b, first, length| {
             if by_rows {
                 return invocation_rows(b, &entry_point, first, length, subgroups_in_step);
@@ -78,7 +84,7 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
         })?;
         Result::<Function>::Ok(b.finish())
     };
-    let mut function = write(1)?;
+    let mut function = write(if pools { POOLED_SUBGROUPS } else { 1 })?;
     let cost = (function.value_count() as u32).saturating_mul(if reflection.uses.loops { LOOP_WEIGHT } else { 1 });
     // Of two subgroups in step, neither could wait for the other, nor have the stage for matrices to itself.
     let may_pair = may_use(Optimization::Pairing, reflection) && reflection.uses.loops && !may_wait(reflection);
@@ -101,6 +107,9 @@ pub fn build(shader: &Shader) -> Result<(Function, ComputeInfo)> {
     };
     Ok((function, info))
 }
+
+/// How many subgroups of a row pool their sampling calls.
+const POOLED_SUBGROUPS: u32 = 16;
 
 /// How many times a shader with a loop is guessed to run through its code.
 const LOOP_WEIGHT: u32 = 64;
@@ -228,14 +237,18 @@ fn invocation_rows(
         width = b.umin(b.isub(width, start), invocations(offset_of!(WorkgroupRun, slices)));
     }
     let subgroup = |row, column| {
-        let whole = size[0].is_multiple_of(step);
+        let whole = size[0].is_multiple_of(if in_step == 2 { step } else { LANES as u32 });
         let wanted = if whole { b.bool(true) } else { b.ult(b.iadd(column, b.lane_index()), width) };
         invoke(b, entry_point, wanted, Ids::in_row(b, size, first, row, b.iadd(start, column)))
     };
     at_least_once(b, b.u32(size[1] * size[2]), 1, |b, row| {
         at_least_once(b, width, step, |b, column| match in_step {
             1 => subgroup(row, column),
-            _ => b.subgroups(in_step, |index| subgroup(row, b.iadd(column, b.imul(index, LANES)))),
+            _ => b.subgroups(in_step, |index| {
+                let column = b.iadd(column, b.imul(index, LANES));
+                // A pair shares its branches, so its second subgroup is left out by its lanes.
+                b.if_then(if in_step == 2 { b.bool(true) } else { b.ult(column, width) }, || subgroup(row, column))
+            }),
         })
     })
 }

@@ -39,12 +39,10 @@ fn argument(b: &Builder, offset: usize) -> Value {
 }
 
 impl<'a> Inputs<'a> {
-    /// `point` is the pair's [`Footprint::shaded_point`].
     pub(super) fn new(
         b: &Builder,
         pair: &QuadPair,
         primitives: &'a Primitives,
-        point: Point,
         reflection: &Reflection,
         info: &FragmentInfo,
     ) -> Self {
@@ -62,7 +60,7 @@ impl<'a> Inputs<'a> {
             attachment_position: [x, y, argument(b, offset_of!(FragmentArguments, layer))],
             footprint,
             coarse,
-            point,
+            point: footprint.shaded_point(b, primitives),
             primitives,
             reported: if reflection.modes.post_depth_coverage { coverage } else { rasterized },
             values: HashMap::new(),

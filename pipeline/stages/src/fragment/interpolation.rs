@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use swrast_ir::{Builder, Memory, Type, Value, Var};
+use swrast_ir::{Builder, Memory, Type, Value};
 use swrast_spirv::Interpolation;
 use swrast_state::fragment::{FragmentArguments, Linear, Primitive};
 
@@ -28,30 +28,13 @@ pub(super) struct Primitives {
 
 /// The planes' values at one point of each pixel.
 #[derive(Clone, Copy)]
-pub(super) struct Point<T = Value> {
-    pub(super) depth: T,
-    pub(super) inverse_w: T,
+pub(super) struct Point {
+    pub(super) depth: Value,
+    pub(super) inverse_w: Value,
     /// The weights of the second and third vertex.
-    pub(super) perspective: [T; 2],
+    pub(super) perspective: [Value; 2],
     /// The same without perspective correction.
-    linear: [T; 2],
-}
-
-impl<T: Copy> Point<T> {
-    pub(super) fn map<U>(self, convert: impl Fn(T) -> U) -> Point<U> {
-        let (depth, inverse_w) = (convert(self.depth), convert(self.inverse_w));
-        Point { depth, inverse_w, perspective: self.perspective.map(&convert), linear: self.linear.map(&convert) }
-    }
-
-    fn parts(self) -> [T; 6] {
-        [self.depth, self.inverse_w, self.perspective[0], self.perspective[1], self.linear[0], self.linear[1]]
-    }
-}
-
-impl Point<Var> {
-    pub(super) fn set(self, b: &Builder, point: Point) {
-        self.parts().into_iter().zip(point.parts()).for_each(|(var, value)| b.set(var, value));
-    }
+    linear: [Value; 2],
 }
 
 /// Four words of the first vertex, and the differences to the other two.
@@ -96,7 +79,7 @@ impl Primitives {
 
     /// Evaluates the planes at the centre of a pixel of the tile, or at an offset from there.
     ///
-    /// The rasteriser works out depth with the same operations in the same order.
+    /// The rasteriser works out depth and weights with the same operations in the same order.
     pub(super) fn at(&self, b: &Builder, pixel: [Value; 2], offset: Option<[Value; 2]>) -> Point {
         let [x, y] = [0, 1].map(|axis| {
             let center = b.fsub(b.signed_to_float(pixel[axis], Type::F32), broadcast(b, self.anchor, axis));

@@ -1,16 +1,17 @@
-//! The routine around a fragment shader: it interpolates inputs and leaves outputs in rows for the rasteriser.
+//! The routine around a fragment shader: it provides inputs and leaves outputs in rows for the rasteriser.
 
 mod barycentrics;
 mod footprint;
 mod inputs;
 mod interpolation;
 mod participants;
+mod rows;
 
 use std::cell::Cell;
 use std::mem::offset_of;
 
 use serde::{Deserialize, Serialize};
-use swrast_ir::{Builder, Function, Memory, Type, Value, Var, Width};
+use swrast_ir::{Builder, Function, InStep, Memory, Type, Value, Var, Width};
 use swrast_settings::Optimization;
 use swrast_spirv::{
     BuiltIn, EntryPoint, Environment, InterfaceWord, InterpolateAt, Interpolation, Reflection, Result, Sampling, Slot,
@@ -22,10 +23,10 @@ use swrast_state::shader::Shader;
 
 use crate::Components;
 use crate::quads::{Cursor, QuadPair};
-use footprint::Footprint;
 use inputs::Inputs;
-use interpolation::{Point, Primitives};
+use interpolation::Primitives;
 use participants::Participants;
+pub use rows::InputRows;
 
 /// The pipeline state that is compiled into a fragment routine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -68,6 +69,8 @@ pub struct FragmentInfo {
     pub perspective: [u32; 4],
     /// The same without perspective. The remaining components are flat or unused.
     pub linear: [u32; 4],
+    /// The inputs that it expects in rows.
+    pub inputs: InputRows,
     /// Where its outputs go.
     pub outputs: OutputLayout,
     /// Whether each quad that it gets must hold a single sample.
@@ -98,95 +101,89 @@ pub struct FragmentInfo {
     pub sees_coverage: bool,
 }
 
+/// How many batches pool their sampling calls.
+pub const POOLED_BATCHES: u32 = 16;
+
 /// Builds the routine of a fragment shader.
 pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentInfo)> {
     let entry_point = EntryPoint::load(shader)?;
     let reflection = entry_point.reflection();
-    let mut info = describe(reflection, key);
-    let (asked_for_helpers, consumed) = Default::default();
-    let routine = Routine { entry_point: &entry_point, key: *key, info, asked_for_helpers, consumed };
-    let function = routine.by_primitives()?;
-    info.sees_coverage |= routine.asked_for_helpers.get();
-    info.consumed = routine.consumed.get();
-    let gains_from_pairs = Optimization::Pairing.is_enabled()
-        && reflection.uses.loops
-        && !info.side_effects
-        && function.waits_on_latency();
-    Ok((if gains_from_pairs { routine.by_pairs_of_batches()? } else { function }, info))
+    let routine = Routine { entry_point: &entry_point, key: *key, info: Cell::new(describe(reflection, key)) };
+    // Both ways interleave the batches' accesses to memory.
+    let uses = reflection.uses;
+    let may_use = |optimization: Optimization| optimization.is_enabled() && !uses.side_effects;
+    let pools = may_use(Optimization::Pooling) && uses.sampling;
+    let mut function = if pools { routine.by_groups(POOLED_BATCHES, InStep::Alone)? } else { routine.by_batches()? };
+    if may_use(Optimization::Pairing) && uses.loops && function.waits_on_latency() {
+        function = routine.by_groups(if pools { POOLED_BATCHES } else { 2 }, InStep::Paired)?;
+    }
+    Ok((function, routine.info.get()))
 }
 
 /// Writes the loop around a shader.
 struct Routine<'a> {
     entry_point: &'a EntryPoint<'a>,
     key: FragmentKey,
-    info: FragmentInfo,
-    /// Whether the shader, as far as it is translated, tells helper invocations from others.
-    asked_for_helpers: Cell<bool>,
-    /// The inputs that the shader, as far as it is translated, loads.
-    consumed: Cell<Components>,
+    /// With what the shader has turned out to need, as far as it is translated.
+    info: Cell<FragmentInfo>,
 }
 
 impl Routine<'_> {
     fn cursor(&self, b: &Builder) -> Cursor {
         let outputs = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, outputs));
-        Cursor::new(b, outputs, b.u32(self.info.outputs.stride.into()))
+        Cursor::new(b, outputs, b.u32(self.info.get().outputs.stride.into()))
     }
 
-    /// An inner loop runs while the two primitives stay the same, so what depends on them alone is hoisted out of it.
-    fn by_primitives(&self) -> Result<Function> {
-        let (b, info) = (Builder::new(), self.info);
+    fn by_batches(&self) -> Result<Function> {
+        let b = Builder::new();
         let cursor = self.cursor(&b);
         b.repeat(|done| {
-            let offsets = primitive_offsets(&b, &cursor.pair(&b));
-            let primitives = Primitives::new(&b, offsets, info.used_locations);
-            let point_of = |pair| Footprint::new(&b, &pair, &info).shaded_point(&b, &primitives);
-            let ahead = point_of(cursor.pair(&b)).map(|value| b.var_with(value));
-            b.repeat(|changed| {
-                // Working one batch ahead keeps the long chain of operations that ends in the weights off the shader's path.
-                let point = ahead.map(|var| b.get(var));
-                ahead.set(&b, point_of(cursor.peek(&b)));
-                self.shade(&b, &cursor.pair(&b), &primitives, point, cursor.rows(&b))?;
-                cursor.advance(&b, done);
-                let next = primitive_offsets(&b, &cursor.pair(&b));
-                b.jump_if(b.not(b.ieq(b.or(b.xor(next[0], offsets[0]), b.xor(next[1], offsets[1])), 0)), changed);
-                Result::<()>::Ok(())
-            })
+            self.shade(&b, &cursor.pair(&b), cursor.rows(&b))?;
+            cursor.advance(&b, 1, done);
+            Result::<()>::Ok(())
         })?;
         Ok(b.finish())
     }
 
-    /// Two batches run at once. A last one that has no partner is shaded twice.
-    fn by_pairs_of_batches(&self) -> Result<Function> {
-        let (b, info) = (Builder::new(), self.info);
+    /// So many batches are the subgroups of one loop. Where those run in pairs, a last one with no partner runs twice.
+    fn by_groups(&self, count: u32, in_step: InStep) -> Result<Function> {
+        let b = Builder::new();
+        if count > 2 {
+            b.allow_pooling();
+        }
         let cursor = self.cursor(&b);
         b.repeat(|done| {
-            let [(first, first_rows), (second, second_rows)] = cursor.take_two(&b);
-            b.subgroups(2, |index| {
-                let is_first = b.ieq(index, 0);
-                let pair = QuadPair::at(&b, b.select(is_first, first, second));
-                let primitives = Primitives::new(&b, primitive_offsets(&b, &pair), info.used_locations);
-                let point = Footprint::new(&b, &pair, &info).shaded_point(&b, &primitives);
-                self.shade(&b, &pair, &primitives, point, b.select(is_first, first_rows, second_rows))
+            let last = b.isub(cursor.pairs_left(&b), 1);
+            b.subgroups(count, |index| {
+                let (exists, batch) = match in_step {
+                    InStep::Alone => (b.not(b.ult(last, index)), index),
+                    _ if count == 2 => (b.bool(true), b.umin(index, last)),
+                    _ => (b.not(b.ult(b.lshr(last, 1), b.lshr(index, 1))), b.umin(index, last)),
+                };
+                b.if_then(exists, || {
+                    let (pair, rows) = cursor.further(&b, batch);
+                    self.shade(&b, &pair, rows)
+                })
             })?;
-            cursor.advance(&b, done);
+            cursor.advance(&b, count, done);
             Result::<()>::Ok(())
         })?;
-        Ok(b.finish().with_subgroups(swrast_ir::InStep::Paired))
+        Ok(b.finish().with_subgroups(in_step))
     }
 
     /// Runs the shader on one batch, and leaves its outputs at `rows`.
-    fn shade(&self, b: &Builder, pair: &QuadPair, primitives: &Primitives, point: Point, rows: Value) -> Result<()> {
-        let reflection = self.entry_point.reflection();
+    fn shade(&self, b: &Builder, pair: &QuadPair, rows: Value) -> Result<()> {
+        let (reflection, info) = (self.entry_point.reflection(), self.info.get());
         let resources = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, resources));
-        let inputs = Inputs::new(b, pair, primitives, point, reflection, &self.info);
-        let mut invocation = Invocation::new(b, inputs, reflection, self.info.outputs, self.key);
+        let primitives = Primitives::new(b, primitive_offsets(b, pair), info.used_locations);
+        let inputs = Inputs::new(b, pair, &primitives, reflection, &info);
+        let mut invocation = Invocation::new(b, pair, inputs, reflection, info, self.key);
         let mut translate = || self.entry_point.translate(b, &Environment::new(resources), &mut invocation);
         match Participants::of(reflection).lanes(b, pair) {
             Some(lanes) => b.if_then(lanes, translate)?,
             None => translate()?,
         }
-        self.asked_for_helpers.set(invocation.asked_for_helpers);
-        self.consumed.set(invocation.consumed);
+        self.info.set(invocation.info);
         invocation.write_rows(b, rows);
         Ok(())
     }
@@ -224,6 +221,7 @@ fn describe(reflection: &Reflection, key: &FragmentKey) -> FragmentInfo {
         consumed: Components::NONE,
         perspective: interpolated(Interpolation::Perspective),
         linear: interpolated(Interpolation::NoPerspective),
+        inputs: InputRows::default(),
         outputs: OutputLayout::new(reflection),
         per_sample,
         coarse,
@@ -300,17 +298,24 @@ fn row_number(offset: u16) -> usize {
 /// The shader's view of one fragment.
 struct Invocation<'a> {
     key: FragmentKey,
+    pair: &'a QuadPair,
     inputs: Inputs<'a>,
-    layout: OutputLayout,
+    info: FragmentInfo,
     /// The bits of each output row.
     rows: Vec<Var>,
     discarded: Var,
-    asked_for_helpers: bool,
-    consumed: Components,
 }
 
 impl<'a> Invocation<'a> {
-    fn new(b: &Builder, inputs: Inputs<'a>, reflection: &Reflection, layout: OutputLayout, key: FragmentKey) -> Self {
+    fn new(
+        b: &Builder,
+        pair: &'a QuadPair,
+        inputs: Inputs<'a>,
+        reflection: &Reflection,
+        info: FragmentInfo,
+        key: FragmentKey,
+    ) -> Self {
+        let layout = info.outputs;
         let rows: Vec<Var> = (0..row_number(layout.stride)).map(|_| b.var_with(b.u32(0))).collect();
         // A colour with fewer than four components has an alpha of one.
         for word in &reflection.outputs {
@@ -323,11 +328,11 @@ impl<'a> Invocation<'a> {
             b.set(rows[row_number(mask)], u32::MAX);
         }
         let discarded = b.var_with(b.bool(false));
-        Self { key, inputs, layout, rows, discarded, asked_for_helpers: false, consumed: Components::NONE }
+        Self { key, pair, inputs, info, rows, discarded }
     }
 
     fn write_rows(&self, b: &Builder, address: Value) {
-        if let Some(mask) = self.layout.mask {
+        if let Some(mask) = self.info.outputs.mask {
             let row = self.rows[row_number(mask)];
             b.set(row, b.select(b.get(self.discarded), b.u32(0), b.get(row)));
         }
@@ -340,12 +345,14 @@ impl<'a> Invocation<'a> {
 
 impl StageIo for Invocation<'_> {
     fn load_input(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Value {
-        self.consumed.insert(word);
-        self.inputs.load(b, word, vertex)
+        self.info.consumed.insert(word);
+        // The rasteriser interpolates at pixels and samples, and coarse fragments have their centres elsewhere.
+        let from_row = if self.info.coarse { None } else { self.info.inputs.load(b, self.pair, word) };
+        from_row.unwrap_or_else(|| self.inputs.load(b, word, vertex))
     }
 
     fn store_output(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>, value: Value) {
-        if let Some(row) = self.layout.row(word).filter(|_| b.ty(value) != Type::Bool) {
+        if let Some(row) = self.info.outputs.row(word).filter(|_| b.ty(value) != Type::Bool) {
             // Where it cannot show which NaN a colour is, the shader need not make it the canonical one.
             let is_color = matches!(word.slot, Slot::Location { .. }) && b.ty(value) == Type::F32;
             let hides_nans = is_color && self.key.normalized_colors;
@@ -354,7 +361,7 @@ impl StageIo for Invocation<'_> {
     }
 
     fn interpolate(&mut self, b: &Builder, word: &InterfaceWord, at: InterpolateAt) -> Result<Value> {
-        self.consumed.insert(word);
+        self.info.consumed.insert(word);
         Ok(self.inputs.interpolate(b, word, at))
     }
 
@@ -364,7 +371,7 @@ impl StageIo for Invocation<'_> {
     }
 
     fn is_helper(&mut self, b: &Builder) -> Option<Value> {
-        self.asked_for_helpers = true;
+        self.info.sees_coverage = true;
         Some(b.or(self.inputs.uncovered, b.get(self.discarded)))
     }
 

@@ -142,14 +142,14 @@ fn read_any_format(b: &Builder, image: &Image, position: &TexelPosition) -> [Val
 pub fn write(b: &Builder, image: &Image, position: &TexelPosition, texel: &[Value]) {
     let texel: [Value; 4] = padded(texel, b.constant(b.ty(texel[0]), 0));
     let Some(format) = inline_format(image) else { return write_any_format(b, image, position, texel) };
-    b.begin_if(has_format(b, image, format));
+    b.begin_if(b.not(has_format(b, image, format)));
+    write_any_format(b, image, position, texel);
+    b.begin_else();
     let mut pointer = checked_pointer(b, image, position, format);
     if let Some(space) = image.space.filter(|_| image.dim == Dim::Buffer) {
         pointer.base = space.writable(b, pointer.base);
     }
     b.store_vector(word_width(format), pointer, &codec::encode(b, format, texel));
-    b.begin_else();
-    write_any_format(b, image, position, texel);
     b.end_if();
 }
 

@@ -106,7 +106,12 @@ impl Call {
         let mut uniforms =
             vec![image.view, self.sampler.or(address).unwrap_or(b.u64(0)), b.u32(self.operands().bits())];
         uniforms.extend(self.component.or(texels));
-        let effect = if routine == ImageRoutine::Write { Effect::Writes } else { Effect::Reads };
+        let effect = match row {
+            ImageRoutine::Write | ImageRoutine::WriteRange => Effect::Writes,
+            // Storage images mostly have a call only for a rare view, which is not worth cutting the shader there.
+            _ if image.storage || row == ImageRoutine::ReadRange => Effect::Reads,
+            _ => Effect::Pools,
+        };
         b.call(function, &uniforms, &inputs, outputs, effect)
     }
 }

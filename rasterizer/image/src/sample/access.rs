@@ -92,7 +92,7 @@ pub(super) unsafe fn read<S: Simd, K: Kernel>(call: Call) {
     if inside.any() {
         // SAFETY: each offset is that of a texel or zero, and since one lane has a texel the view has a first one.
         // The caller vouches for the kernel.
-        color = or_zero(unsafe { K::point(call, offset) }, inside);
+        color = or_zero(unsafe { K::point(call, &offset) }, inside);
     }
     call.finish_swizzled(color);
 }

@@ -46,6 +46,13 @@ impl<S: Simd> Line<S> {
         })
     }
 
+    /// A shorter way to [`Line::add`], for samples that are finite, not tiny and not -0.
+    #[inline(always)]
+    pub fn add_finite(&self, sum: Color<S>, sample: Color<S>, takes: Mask8<S>) -> Color<S> {
+        let share = (self.several().select(F32x8::splat(SHARE), F32x8::ONE).bitcast() & takes.to_int()).bitcast();
+        each!(index in 4 => sample[index].mul_add(share, sum[index]))
+    }
+
     /// The mean of the samples that were added.
     #[inline(always)]
     pub fn mean(&self, sum: Color<S>) -> Color<S> {

@@ -126,7 +126,7 @@ pub(super) unsafe fn point<S: Simd>(call: Call, record: BlockRecord, place: Plac
         // SAFETY: the place is valid, and the offsets are those of the fetched texels.
         move || unsafe {
             let fetched = Fetched::new(call, record, &[place]);
-            Dynamic::point(call.with_plane(&fetched.plane(call, record)), offsets(0))
+            Dynamic::point(call.with_plane(&fetched.plane(call, record)), &offsets(0))
         },
     )
 }

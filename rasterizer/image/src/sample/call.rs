@@ -96,16 +96,25 @@ impl<'a> Call<'a> {
         Self { operands: (self.operands & optional) | present | Operands::XY, plain: true, ..self }
     }
 
-    /// Lets another sampling routine serve the call.
+    /// The same call, with the block that lies so many bytes further on.
     ///
     /// # Safety
-    /// The helper samples, and the call meets the conditions of the routine behind it.
+    /// That block is as [`Call::new`] asks.
     #[inline(always)]
-    pub unsafe fn hand_over(self, helper: Helper) {
+    pub unsafe fn further(self, bytes: usize) -> Self {
+        Self { block: self.block.wrapping_byte_add(bytes), ..self }
+    }
+
+    /// Lets another sampling routine serve the pooled calls that have this mask.
+    ///
+    /// # Safety
+    /// The helper samples, and those calls are there and meet the conditions of the routine behind it.
+    #[inline(always)]
+    pub unsafe fn hand_over(self, helper: Helper, mask: u32) {
         let (view, sampler) = (std::ptr::from_ref(self.view) as u64, std::ptr::from_ref(self.sampler) as u64);
         // SAFETY: these are the arguments that made the call, and the caller has picked a routine that fits them.
-        // Sampling ignores the mask and the component.
-        unsafe { helper(self.block, 0, view, sampler, self.operands.bits().into(), 0) }
+        // Sampling ignores the lanes and the component.
+        unsafe { helper(self.block, mask, view, sampler, self.operands.bits().into(), 0) }
     }
 
     /// The same call, in the general routine.
@@ -245,8 +254,15 @@ impl<'a> Call<'a> {
     /// Gives the shader a colour through the view's swizzle.
     #[inline(always)]
     pub fn finish_swizzled<S: Simd>(self, color: Color<S>) {
-        if self.view.components.map(|component| component as u8) == Swizzle::IDENTITY.map(|component| component as u8) {
-            return self.finish(color);
+        use Swizzle::*;
+        // The others are what formats with fewer channels have.
+        let ([red, green, blue, _], one) = (color, F32x8::splat(f32::from_bits(self.view.one)));
+        let word = |components: [Swizzle; 4]| u32::from_le_bytes(components.map(|component| component as u8));
+        match word(self.view.components) {
+            found if found == word(Swizzle::IDENTITY) => return self.finish(color),
+            found if found == word([R, Zero, Zero, One]) => return self.finish([red, F32x8::ZERO, F32x8::ZERO, one]),
+            found if found == word([R, G, B, One]) => return self.finish([red, green, blue, one]),
+            _ => {}
         }
         let sources = self.swizzle_sources(color);
         for (row, &component) in self.view.components.iter().enumerate() {

@@ -1,13 +1,14 @@
 //! The shortest way through linear filtering and gathers: each quad reads one level, and no filter crosses an edge.
 //!
-//! It gives the same bits as the plain routines, and `None` before it has written anything where it needs them.
+//! It gives the same bits as the plain routines, and drops a call before it has written anything where it needs them.
+//! Each routine gives the calls that it has served.
 //!
 //! The view has worked out, for each level, the scale from a coordinate to a fixed-point position and the largest
 //! position whose four texels are all inside. So one multiply-add and one test of signs replace the address modes.
 
-use swrast_simd::{F32x8, I32x8, Mask8, Simd};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, prefetch};
 use swrast_state::image_call::Operands;
-use swrast_state::sampler::{AddressMode, SUB_TEXEL_PRECISION_BITS};
+use swrast_state::sampler::{AddressMode, MAX_ANISOTROPY, SUB_TEXEL_PRECISION_BITS};
 
 use super::anisotropy::{self, Line};
 use super::axis::{self, Axis, FAR_AWAY, FULL_WEIGHT};
@@ -16,13 +17,14 @@ use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
 use super::plain::FLAT_OPERANDS;
+use super::pool::{Calls, Room, Subset, inlined, room};
 use super::products::Products;
 use super::slice::Slice;
 use super::{Call, Color, gather};
 
 /// The texels under the filter in one level. All four lie within it.
+#[derive(Clone, Copy)]
 struct Footprint<S: Simd> {
-    level: Level<S>,
     /// Bytes from the start of the level to the top left texel.
     offsets: I32x8<S>,
     /// The weights of the right column and the bottom row.
@@ -68,129 +70,204 @@ impl<S: Simd> Footprint<S> {
             offsets +=
                 position.layer.min_unsigned(level.size(call, 2) - 1) * level.look_up(&call.plane().slice_pitches);
         }
-        Some(Self { level, offsets, weights })
-    }
-
-    #[inline(always)]
-    fn taps(&self, call: Call) -> Taps<S> {
-        let levels = self.level.of_quads();
-        let bases = each!(row in 2 => each!(quad in 2 => call.view().filter.rows[levels[quad]][row] as *const u8));
-        Taps::Quads(self.offsets, bases)
+        Some(Self { offsets, weights })
     }
 
     /// # Safety
-    /// It was made for this call and kernel, the call is on an image that the kernel suits, and the lanes of each quad
-    /// have one level.
+    /// It was made for this call, level and kernel, the call is on an image that the kernel suits, and the lanes of each
+    /// quad have one level.
     #[inline(always)]
-    unsafe fn filter<K: Kernel>(&self, call: Call) -> Color<S> {
+    unsafe fn filter<K: Kernel>(&self, call: Call, level: Level<S>) -> Color<S> {
         let weights = Weights::new(self.weights);
         // SAFETY: the lanes of a quad have one level, and `new` has found their four texels within it.
-        unsafe { K::filter(call, &self.taps(call), &weights) }
+        unsafe { K::filter(call, &taps(call, level, &self.offsets), &weights) }
     }
 }
 
-/// The levels that a call selects, if each quad reads one.
+/// The texels from these offsets on, in a level that is the same across each quad.
 #[inline(always)]
-fn select<S: Simd>(call: Call) -> Option<(Selection<S>, Level<S>)> {
-    let selection =
-        if call.view().levels > 1 { Selection::new(call, lod::isotropic(call)) } else { Selection::first_level(call) };
-    Some((selection, Level::of_whole_quads(selection.level)?))
+fn taps<'t, S: Simd>(call: Call, level: Level<S>, offsets: &'t I32x8<S>) -> Taps<'t, S> {
+    let levels = level.of_quads();
+    Taps::Quads(offsets, each!(row in 2 => each!(quad in 2 => call.view().filter.rows[levels[quad]][row] as *const u8)))
+}
+
+/// Asks for the texels of the first and the last lane, which a later stage reads.
+#[inline(always)]
+fn prefetch_rows<S: Simd>(call: Call, level: Level<S>, offsets: I32x8<S>) {
+    let (levels, offsets) = (level.of_quads(), offsets.to_array());
+    each!(end in 2 => each!(row in 2 => {
+        prefetch((call.view().filter.rows[levels[end]][row] as *const u8).wrapping_add(offsets[7 * end] as u32 as usize));
+    }));
+}
+
+/// The levels that a call selects, if each quad reads one of the first eight.
+#[derive(Clone, Copy)]
+struct Levels<S: Simd> {
+    index: I32x8<S>,
+    /// The weight of the next level.
+    fraction: I32x8<S>,
+}
+
+impl<S: Simd> Levels<S> {
+    #[inline(always)]
+    fn new(selection: Selection<S>) -> Option<Self> {
+        Level::are_of_whole_quads(selection.level)
+            .then_some(Self { index: selection.level, fraction: selection.fraction })
+    }
+
+    #[inline(always)]
+    fn select(call: Call) -> Option<Self> {
+        let has_choice = call.view().levels > 1;
+        Self::new(if has_choice { Selection::new(call, lod::isotropic(call)) } else { Selection::first_level(call) })
+    }
+
+    #[inline(always)]
+    fn first(&self) -> Level<S> {
+        Level::among_first_eight(self.index)
+    }
+
+    #[inline(always)]
+    fn selection(&self) -> Selection<S> {
+        Selection { level: self.index, fraction: self.fraction, linear: Mask8::ALL }
+    }
 }
 
 /// Serves linear samplers.
 ///
 /// # Safety
-/// The call is on an image, and the kernel suits it.
+/// The calls are on an image, and the kernel suits them.
 #[inline(always)]
-pub(super) unsafe fn sample_flat<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+pub(super) unsafe fn sample_flat<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: a call has the operands of a kernel that suits it.
-    let call = unsafe { call.assuming(K::OPERANDS, FLAT_OPERANDS) };
-    let position = Position::<S>::unreduced(call).reduced(call);
-    let (selection, level) = select(call)?;
-    let first = Footprint::new::<K>(call, level, &position, true)?;
-    let second =
-        if selection.blends().any() { Some(Footprint::new::<K>(call, level.next(), &position, true)?) } else { None };
-    // SAFETY: the footprint is of this call and kernel, for which the caller vouches, and each quad has one level.
-    let mut color = unsafe { first.filter::<K>(call) };
-    if let Some(second) = second {
-        // SAFETY: the same holds in the next level.
-        color = selection.blend::<K>(call, color, unsafe { second.filter::<K>(call) });
-    }
-    call.finish_if_finite::<S, K>(color)
+    let calls = unsafe { calls.assuming(K::OPERANDS, FLAT_OPERANDS) };
+    let (mut levels, mut footprints) = (room(), room());
+    let selected = calls.begin(&mut levels, inlined!(|call| Levels::<S>::select(call)));
+    let located = selected.then(
+        &mut footprints,
+        inlined!(|call, &levels| {
+            let position = Position::<S>::unreduced(call).reduced(call);
+            let first = Footprint::new::<K>(call, levels.first(), &position, true)?;
+            let second = match levels.selection().blends().any() {
+                true => Some(Footprint::new::<K>(call, levels.first().next(), &position, true)?),
+                false => None,
+            };
+            prefetch_rows(call, levels.first(), first.offsets);
+            Some((levels, first, second))
+        }),
+    );
+    located.finish(inlined!(|call, (levels, first, second)| {
+        // SAFETY: the footprint is of this call and kernel, for which the caller vouches, and each quad has one level.
+        let mut color = unsafe { first.filter::<K>(call, levels.first()) };
+        if let Some(second) = second {
+            // SAFETY: the same holds in the next level.
+            color =
+                levels.selection().blend::<K>(call, color, unsafe { second.filter::<K>(call, levels.first().next()) });
+        }
+        call.finish_if_finite::<S, K>(color)
+    }))
 }
 
 /// [`sample_flat`] for calls that have a coordinate alone, as most do.
 ///
 /// # Safety
-/// The call is on an image, and the kernel suits it.
+/// The calls are on an image, and the kernel suits them.
 #[inline(always)]
-pub(super) unsafe fn sample_coordinate<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+pub(super) unsafe fn sample_coordinate<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: the caller vouches for the image and the kernel, and a call has the operands of a kernel that suits it.
-    unsafe { sample_flat::<S, K>(call.assuming(K::OPERANDS, Operands::empty())) }
+    unsafe { sample_flat::<S, K>(calls.assuming(K::OPERANDS, Operands::empty())) }
 }
 
-/// Serves linear samplers on views of one level, which need no level of detail. There is no layer and no gradient.
+/// Serves calls that select the first level and a linear filter. There is no layer and no gradient.
 ///
 /// # Safety
-/// The call is on an image, and the kernel suits it.
+/// The calls are on an image, and the kernel suits them.
 #[inline(always)]
-pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: a call has the operands of a kernel that suits it.
-    let call = unsafe { call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET) };
-    let footprint = Footprint::new::<K>(call, Level::FIRST, &Position::<S>::unreduced(call).reduced(call), true)?;
-    let [x, y] = footprint.weights;
-    // Pictures are often drawn at their own size, where each pixel meets the centre of a texel.
-    if K::EXACT_AT_CENTRES && (x | y).eq(I32x8::ZERO).all() {
-        // SAFETY: the top left texel lies within the first level, and the caller vouches for the kernel.
-        call.finish_as::<S, K>(unsafe { K::point(call, footprint.offsets + call.plane().offsets[0] as i32) });
-        return Some(());
-    }
-    // SAFETY: the footprint is of this call and kernel, for which the caller vouches, and all lanes have one level.
-    call.finish_if_finite::<S, K>(unsafe { footprint.filter::<K>(call) })
+    let calls = unsafe { calls.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET) };
+    let mut footprints = room();
+    let located = calls.begin(
+        &mut footprints,
+        inlined!(|call| {
+            Footprint::new::<K>(call, Level::FIRST, &Position::<S>::unreduced(call).reduced(call), true)
+        }),
+    );
+    located.finish(inlined!(|call, footprint| {
+        let [x, y] = footprint.weights;
+        // Pictures are often drawn at their own size, where each pixel meets the centre of a texel.
+        if K::EXACT_AT_CENTRES && (x | y).eq(I32x8::ZERO).all() {
+            // SAFETY: the top left texel lies within the first level, and the caller vouches for the kernel.
+            call.finish_as::<S, K>(unsafe { K::point(call, &(footprint.offsets + call.plane().offsets[0] as i32)) });
+            return Some(());
+        }
+        // SAFETY: the footprint is of this call and kernel, for which the caller vouches, and all lanes have one level.
+        call.finish_if_finite::<S, K>(unsafe { footprint.filter::<K>(call, Level::FIRST) })
+    }))
 }
 
 /// Serves linear, anisotropic samplers. A single sample of the line may cross an edge.
 ///
 /// # Safety
-/// The call is on an image, and the kernel suits it.
+/// The calls are on an image, and the kernel suits them.
 #[inline(always)]
-pub(super) unsafe fn sample_anisotropic<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+pub(super) unsafe fn sample_anisotropic<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: no operand is assumed.
-    let call = unsafe { call.assuming(Operands::empty(), FLAT_OPERANDS) };
-    let (lod, line) = anisotropy::level_of_detail::<S>(call);
-    let selection = Selection::new(call, lod);
-    let (mut level, centre) = (Level::of_whole_quads(selection.level)?, Position::<S>::unreduced(call));
-    let (several, line) = (line.is_some(), line.unwrap_or(Line::POINT));
+    let calls = unsafe { calls.assuming(Operands::empty(), FLAT_OPERANDS) };
+    let mut lines = room();
+    let measured = calls.begin(
+        &mut lines,
+        inlined!(|call| {
+            let (lod, line) = anisotropy::level_of_detail::<S>(call);
+            Some((Levels::new(Selection::new(call, lod))?, line.is_some(), line.unwrap_or(Line::POINT)))
+        }),
+    );
+    measured.finish(inlined!(|call, &(levels, several, ref line)| {
+        let (mut color, mut level) = ([F32x8::ZERO; 4], levels.first());
+        for next in 0..1 + i32::from(levels.selection().blends().any()) {
+            // SAFETY: the caller vouches for the image and the kernel, and each quad has one level.
+            let sum = unsafe { add_along_line::<S, K>(call, level, line) };
+            let mean = if several { line.mean(sum) } else { sum };
+            color = if next == 0 { mean } else { levels.selection().blend::<K>(call, color, mean) };
+            level = level.next();
+        }
+        call.finish_if_finite::<S, K>(color)
+    }))
+}
+
+/// # Safety
+/// The call is on an image that the kernel suits, and each quad has one level.
+#[inline(always)]
+unsafe fn add_along_line<S: Simd, K: Kernel>(call: Call, level: Level<S>, line: &Line<S>) -> Color<S> {
+    const { assert!(MAX_ANISOTROPY as usize <= size_of::<Room<u8>>()) };
+    let centre = Position::<S>::unreduced(call);
     let [s, t, _] = line.start([centre.coordinate[0], centre.coordinate[1], F32x8::ZERO]);
-    let mut color = [F32x8::ZERO; 4];
-    for next in 0..1 + i32::from(selection.blends().any()) {
-        let (mut coordinate, mut taken) = ([s, t], F32x8::ZERO);
-        let (mut sum, mut more) = ([F32x8::splat(-0.0); 4], Mask8::ALL);
-        while more.any() {
-            let position = Position { coordinate, ..centre }.reduced(call);
-            let sample = match Footprint::new::<K>(call, level, &position, true) {
-                // SAFETY: the footprint is of this call and kernel, for which the caller vouches, and each quad has one
-                // level.
-                Some(footprint) => unsafe { footprint.filter::<K>(call) },
-                None => {
-                    std::hint::cold_path();
-                    // Copies, so that the loop's own values never have an address and stay in registers.
-                    let (slice, coordinate) = (Slice::new(call, level, position.layer), position.coordinate);
-                    // SAFETY: the slice is of this call, whose plane holds texels since a kernel suits it.
-                    unsafe { AnyFilter::filter(&call.general(), &slice, &coordinate, &Mask8::ALL) }
-                }
-            };
-            sum = line.add(sum, sample, more, Products::of_colors::<K>(call));
-            taken += F32x8::ONE;
-            (more, coordinate) = (taken.lt(line.count), each!(axis in 2 => coordinate[axis] + line.step[axis]));
-        }
-        if several {
-            sum = line.mean(sum);
-        }
-        color = if next == 0 { sum } else { selection.blend::<K>(call, color, sum) };
-        level = level.next();
+    // All footprints come first, for the reason that calls go through stages.
+    let (mut coordinate, mut taken, mut samples, mut count) = ([s, t], F32x8::ZERO, room(), 0);
+    while count < samples.len() && taken.lt(line.count).any() {
+        let position = Position { coordinate, ..centre }.reduced(call);
+        samples[count].write(Footprint::new::<K>(call, level, &position, true).ok_or(position.coordinate));
+        (coordinate, taken, count) = (each!(axis in 2 => coordinate[axis] + line.step[axis]), taken + 1.0, count + 1);
     }
-    call.finish_if_finite::<S, K>(color)
+    let (mut sum, mut taken) = ([F32x8::splat(-0.0); 4], F32x8::ZERO);
+    for sample in &samples[..count] {
+        // SAFETY: the loop above has written so many. A footprint or a slice is of this call, level and kernel, for which
+        // the caller vouches.
+        let sample = unsafe {
+            match sample.assume_init_ref() {
+                Ok(footprint) => footprint.filter::<K>(call, level),
+                Err(coordinate) => {
+                    std::hint::cold_path();
+                    AnyFilter::filter(&call.general(), &Slice::new(call, level, centre.layer), coordinate, &Mask8::ALL)
+                }
+            }
+        };
+        sum = match K::FINITE {
+            true => line.add_finite(sum, sample, taken.lt(line.count)),
+            false => line.add(sum, sample, taken.lt(line.count), Products::of_colors::<K>(call)),
+        };
+        taken += F32x8::ONE;
+    }
+    sum
 }
 
 /// Serves gathers of a stored channel. The kernel only gives the size of a texel.
@@ -207,7 +284,8 @@ pub(super) unsafe fn gather<S: Simd, K: Kernel>(call: Call, component: usize) ->
     let channel = call.plane().info.channels.get(call.view().components[component % 4] as usize)?.as_ref()?;
     let footprint = Footprint::<S>::new::<K>(call, Level::FIRST, &Position::unreduced(call).reduced(call), false)?;
     // SAFETY: the four texels lie within the image's first level, and the caller vouches for their size.
-    let values = unsafe { gather::values(call, &footprint.taps(call), K::texel_size(call), channel) };
+    let values =
+        unsafe { gather::values(call, &taps(call, Level::FIRST, &footprint.offsets), K::texel_size(call), channel) };
     gather::finish(call, values);
     Some(())
 }
@@ -215,16 +293,24 @@ pub(super) unsafe fn gather<S: Simd, K: Kernel>(call: Call, component: usize) ->
 /// Serves volumes where no two levels blend.
 ///
 /// # Safety
-/// The call is on an image, and the kernel suits it. The image is a volume.
+/// The calls are on an image, and the kernel suits them. The image is a volume.
 #[inline(always)]
-pub(super) unsafe fn sample_volume<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    (call.sampler().linear && !call.has(Operands::GRAD | Operands::OFFSET)).then_some(())?;
+pub(super) unsafe fn sample_volume<S: Simd, K: Kernel>(calls: Calls) -> Subset {
+    if !calls.first().sampler().linear || calls.first().has(Operands::GRAD | Operands::OFFSET) {
+        return Subset::NONE;
+    }
     // SAFETY: a call on a volume has a third coordinate.
-    let call = unsafe { call.assuming(Operands::Z, Operands::LOD | Operands::BIAS) };
-    let (selection, level) = select::<S>(call)?;
-    (!selection.blends().any()).then_some(())?;
+    let calls = unsafe { calls.assuming(Operands::Z, Operands::LOD | Operands::BIAS) };
+    let mut cells = room();
+    let located = calls.begin(
+        &mut cells,
+        inlined!(|call| {
+            let levels = Levels::<S>::select(call).filter(inlined!(|levels| !levels.selection().blends().any()))?;
+            Some((levels, Cell::new::<K>(call, levels.first())?))
+        }),
+    );
     // SAFETY: the caller vouches for the volume and the kernel, and each quad has one level.
-    unsafe { filter_volume::<S, K>(call, level, false) }
+    located.finish(inlined!(|call, (levels, cell)| unsafe { cell.filter::<K>(call, levels.first()) }))
 }
 
 /// Serves volumes of one level, as most are.
@@ -232,46 +318,58 @@ pub(super) unsafe fn sample_volume<S: Simd, K: Kernel>(call: Call) -> Option<()>
 /// # Safety
 /// As for [`sample_volume`].
 #[inline(always)]
-pub(super) unsafe fn sample_only_volume<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    (call.sampler().linear && call.view().levels == 1 && !call.has(Operands::GRAD | Operands::OFFSET)).then_some(())?;
-    // SAFETY: a call on a volume has a third coordinate. The caller vouches for the volume and the kernel.
-    unsafe { filter_volume::<S, K>(call.assuming(Operands::Z, Operands::empty()), Level::FIRST, true) }
+pub(super) unsafe fn sample_only_volume<S: Simd, K: Kernel>(calls: Calls) -> Subset {
+    let first = calls.first();
+    if !first.sampler().linear || first.view().levels != 1 || first.has(Operands::GRAD | Operands::OFFSET) {
+        return Subset::NONE;
+    }
+    // SAFETY: a call on a volume has a third coordinate.
+    let calls = unsafe { calls.assuming(Operands::Z, Operands::empty()) };
+    let mut cells = room();
+    let located = calls.begin(&mut cells, inlined!(|call| Cell::<S>::new::<K>(call, Level::FIRST)));
+    // SAFETY: the caller vouches for the volume and the kernel, and all lanes have one level.
+    located.finish(inlined!(|call, cell| unsafe { cell.filter::<K>(call, Level::FIRST) }))
 }
 
-/// # Safety
-/// As for [`sample_volume`]. Each quad has one level, which is the first if `is_first`.
-#[inline(always)]
-unsafe fn filter_volume<S: Simd, K: Kernel>(call: Call, level: Level<S>, is_first: bool) -> Option<()> {
-    let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call), true)?;
-    let axis = Axis { call, axis: 2, size: level.size(call, 2) };
-    let (first, weight) = axis.linear(axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
-    let pitch = level.look_up(&call.plane().slice_pitches);
-    let weights = Weights::new(footprint.weights);
-    let is_inside = (first | (axis.size - 2 - first)).sign_bits() == 0;
-    let [near, far] = if is_inside && is_first {
-        // The second slice is equally far on in all lanes, so their offsets serve both.
-        let offsets = footprint.offsets + first * pitch;
-        each!(step in 2 => {
-            let further = step * call.plane().slice_pitches[0] as usize;
-            let bases = each!(row in 2 => [(call.view().filter.rows[0][row] as *const u8).wrapping_add(further); 2]);
-            // SAFETY: these are the taps of the footprint, in two slices that the first level has.
-            unsafe { K::filter(call, &Taps::Quads(offsets, bases), &weights) }
-        })
-    } else {
-        let mut slices = [first, first + 1];
-        if !is_inside {
+/// The eight texels under the filter in one level of a volume.
+struct Cell<S: Simd> {
+    /// Bytes from the start of the level to the top left texel of each slice.
+    offsets: [I32x8<S>; 2],
+    /// The weights of the right column, the bottom row and the second slice.
+    weights: [I32x8<S>; 3],
+}
+
+impl<S: Simd> Cell<S> {
+    #[inline(always)]
+    fn new<K: Kernel>(call: Call, level: Level<S>) -> Option<Self> {
+        let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call), true)?;
+        let axis = Axis { call, axis: 2, size: level.size(call, 2) };
+        let (first, weight) = axis.linear(axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
+        let pitch = level.look_up(&call.plane().slice_pitches);
+        let offsets = if (first | (axis.size - 2 - first)).sign_bits() == 0 {
+            let near = footprint.offsets + first * pitch;
+            [near, near + pitch]
+        } else {
             std::hint::cold_path();
             (call.address_mode(2) != AddressMode::ClampToBorder).then_some(())?;
-            slices = each!(step in 2 => axis.wrap(slices[step]).index);
-        }
-        each!(step in 2 => {
-            let moved = Footprint { offsets: footprint.offsets + slices[step] * pitch, ..footprint };
-            // SAFETY: it is a footprint of this call and kernel, moved from the first slice to one that the level has.
-            unsafe { K::filter(call, &moved.taps(call), &weights) }
-        })
-    };
-    // A slice's weight has as many bits as a level's.
-    const { assert!(FULL_WEIGHT == lod::ONE) };
-    let slices = Selection { fraction: weight, ..Selection::first_level(call) };
-    call.finish_if_finite::<S, K>(slices.blend::<K>(call, near, far))
+            each!(step in 2 => footprint.offsets + axis.wrap(first + step as i32).index * pitch)
+        };
+        Some(Self { offsets, weights: [footprint.weights[0], footprint.weights[1], weight] })
+    }
+
+    /// # Safety
+    /// It was made for this call, level and kernel, the call is on a volume that the kernel suits, and the lanes of each
+    /// quad have one level.
+    #[inline(always)]
+    unsafe fn filter<K: Kernel>(&self, call: Call, level: Level<S>) -> Option<()> {
+        let weights = Weights::new([self.weights[0], self.weights[1]]);
+        let [near, far] = each!(step in 2 => {
+            // SAFETY: these are the taps of a footprint, moved from the first slice to one that the level has.
+            unsafe { K::filter(call, &taps(call, level, &self.offsets[step]), &weights) }
+        });
+        // A slice's weight has as many bits as a level's.
+        const { assert!(FULL_WEIGHT == lod::ONE) };
+        let slices = Selection { fraction: self.weights[2], ..Selection::first_level(call) };
+        call.finish_if_finite::<S, K>(slices.blend::<K>(call, near, far))
+    }
 }

@@ -45,12 +45,17 @@ impl<S: Simd> Level<S> {
         if index.lt(last).any() { None } else { Some(Self { index: index - last, window: Some(LAST_IN_WINDOW) }) }
     }
 
-    /// Levels that the view has, if they are among the first eight and the same across each quad.
+    /// Whether levels that the view has are among the first eight, and the same across each quad.
     #[inline(always)]
-    pub fn of_whole_quads(index: I32x8<S>) -> Option<Self> {
+    pub fn are_of_whole_quads(index: I32x8<S>) -> bool {
         // Masking makes a level from the ninth on differ from itself, so one comparison tests both conditions.
-        let first = index.bitcast().quad_broadcast(0).bitcast() & LAST_IN_WINDOW as i32;
-        index.eq(first).all().then_some(Self { index, window: Some(0) })
+        index.eq(index.bitcast().quad_broadcast(0).bitcast() & LAST_IN_WINDOW as i32).all()
+    }
+
+    /// Such levels.
+    #[inline(always)]
+    pub fn among_first_eight(index: I32x8<S>) -> Self {
+        Self { index, window: Some(0) }
     }
 
     /// The next smaller level, or the same one where there is none.

@@ -109,6 +109,19 @@ pub(super) fn isotropic<S: Simd>(call: Call) -> I32x8<S> {
     }
 }
 
+/// Whether the view and the sampler let [`is_magnified`] stand for the level of detail.
+#[inline(always)]
+pub(super) fn starts_at_zero(call: Call) -> bool {
+    call.state().mip_lod_bias <= 0.0 && call.sampler().lod_range[0] <= 0 && call.view().min_lod == 0
+}
+
+/// A short test that all lanes of a call with a coordinate alone select the first level and the magnification filter.
+#[inline(always)]
+pub(super) fn is_magnified<S: Simd>(call: Call) -> bool {
+    // Pictures that are drawn at their own size have a square of about one. Up to this, its logarithm rounds to zero.
+    squared_scale::<S>(call).lt(F32x8::splat(1.001)).all()
+}
+
 /// Whether every level of detail selects the same level and filter.
 #[inline(always)]
 pub(super) fn is_irrelevant(call: Call) -> bool {

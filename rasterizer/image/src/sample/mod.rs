@@ -28,6 +28,7 @@ mod kernel;
 mod level;
 mod lod;
 mod plain;
+mod pool;
 mod products;
 mod range;
 mod reduce;

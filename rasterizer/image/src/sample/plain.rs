@@ -1,92 +1,98 @@
 //! Straight-line routines for the usual case: a plain sampler, one or two levels, one slice, one filter.
 //!
 //! They are made of the same parts as the general routine, and give the same bits. Where they meet a rare case they
-//! give `None` before they have written anything, and the general routine starts afresh.
+//! drop the call before they have written anything, and the general routine starts afresh. Each gives the calls that it
+//! has served.
 
-use swrast_simd::{I32x8, Simd};
+use swrast_simd::Simd;
 use swrast_state::image_call::Operands;
 
 use super::Call;
 use super::kernel::Kernel;
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
-use super::slice::Slice;
+use super::pool::{Calls, Subset, inlined, room};
+use super::slice::{Slice, or_border};
 
 const OPTIONAL: Operands = Operands::LAYER.union(Operands::LOD).union(Operands::BIAS);
 /// The operands that a call on a 1D or 2D image may have.
 pub(super) const FLAT_OPERANDS: Operands = OPTIONAL.union(Operands::OFFSET).union(Operands::GRAD);
 
 /// # Safety
-/// The call is on an image, and the kernel suits it.
+/// The calls are on an image, and the kernel suits them.
 #[inline(always)]
-pub(super) unsafe fn sample_flat<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+pub(super) unsafe fn sample_flat<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: the caller vouches for the image and the kernel, and a call has the operands of a kernel that suits it.
-    unsafe { sample::<S, K>(call.assuming(K::OPERANDS, FLAT_OPERANDS)) }
+    unsafe { sample::<S, K>(calls.assuming(K::OPERANDS, FLAT_OPERANDS)) }
 }
 
-/// Serves calls with a coordinate alone whose sampler is not linear. Most of those magnify with a nearest filter.
+/// Serves calls that select the first level and a nearest filter. There is no layer and no gradient.
 ///
 /// # Safety
-/// The call is on an image, and the kernel suits it.
+/// The calls are on an image, and the kernel suits them.
 #[inline(always)]
-pub(super) unsafe fn sample_magnified<S: Simd, K: Kernel>(call: Call) -> Option<()> {
+pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: a call has the operands of a kernel that suits it.
-    let call = unsafe { call.assuming(K::OPERANDS, Operands::empty()) };
-    let selection = Selection::<S>::new(call, lod::isotropic(call));
-    // A branch that is foreseen lets the texels be fetched before the level of detail is known.
-    if (selection.level | selection.fraction | selection.linear.to_int()).eq(I32x8::ZERO).all() {
-        // SAFETY: the caller vouches for the image and the kernel.
-        return unsafe { sample_only_level::<S, K>(call) };
+    let calls = unsafe { calls.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET) };
+    let mut places = room();
+    let located = calls.begin(
+        &mut places,
+        inlined!(|call| {
+            let position = Position::<S>::unreduced(call).reduced(call);
+            let (place, inside) =
+                Slice::new(call, Level::FIRST, position.layer).nearest_place(call, position.coordinate)?;
+            Some((place.offset(K::texel_size(call)), inside))
+        }),
+    );
+    located.finish(inlined!(|call, (offsets, inside)| {
+        // SAFETY: these are texels of the call's plane, and the caller vouches for the image and the kernel.
+        call.finish_as::<S, K>(or_border::<S, K>(call, unsafe { K::point(call, offsets) }, *inside));
+        Some(())
+    }))
+}
+
+/// # Safety
+/// The calls are on an image, and the kernel suits them. The image is a cube.
+#[inline(always)]
+pub(super) unsafe fn sample_cube<S: Simd, K: Kernel>(calls: Calls) -> Subset {
+    if !calls.first().state().seamless_cube_map {
+        return Subset::NONE;
     }
-    // SAFETY: as above.
-    unsafe { sample_selected::<S, K>(call, selection, Level::windowed(selection.level)?) }
-}
-
-/// Serves nearest samplers on views of one level, which need no level of detail. There is no layer and no gradient.
-///
-/// # Safety
-/// The call is on an image, and the kernel suits it.
-#[inline(always)]
-pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    // SAFETY: a call has the operands of a kernel that suits it.
-    let call = unsafe { call.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET) };
-    let position = Position::<S>::unreduced(call).reduced(call);
-    let slice = Slice::new(call, Level::FIRST, position.layer);
-    // SAFETY: the slice is of this call, and the caller vouches for the image and the kernel.
-    call.finish_as::<S, K>(unsafe { slice.nearest::<K>(call, position.coordinate) }?);
-    Some(())
-}
-
-/// # Safety
-/// The call is on an image, and the kernel suits it. The image is a cube.
-#[inline(always)]
-pub(super) unsafe fn sample_cube<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    call.state().seamless_cube_map.then_some(())?;
     // SAFETY: the caller vouches for the image and the kernel, and a call on a cube has a direction of three rows.
-    unsafe { sample::<S, K>(call.assuming(Operands::Z | Operands::CUBE, OPTIONAL)) }
+    unsafe { sample::<S, K>(calls.assuming(Operands::Z | Operands::CUBE, OPTIONAL)) }
 }
 
 /// Filters one level or two, unless the lanes differ in their filter or their levels lie far apart.
 ///
 /// # Safety
-/// The call is on an image, and the kernel suits it.
+/// The calls are on an image, and the kernel suits them.
 #[inline(always)]
-unsafe fn sample<S: Simd, K: Kernel>(call: Call) -> Option<()> {
-    let (selection, level) = if lod::is_irrelevant(call) {
-        (Selection::first_level(call), Level::FIRST)
-    } else {
-        let selection = Selection::new(call, lod::isotropic(call));
-        (selection, Level::windowed(selection.level)?)
-    };
+unsafe fn sample<S: Simd, K: Kernel>(calls: Calls) -> Subset {
+    let mut places = room();
+    let located = calls.begin(
+        &mut places,
+        inlined!(|call| {
+            let selection = match lod::is_irrelevant(call) {
+                true => Selection::first_level(call),
+                false => Selection::new(call, lod::isotropic(call)),
+            };
+            Some((selection, Position::<S>::unreduced(call).reduced(call)))
+        }),
+    );
     // SAFETY: the caller vouches for the image and the kernel.
-    unsafe { sample_selected::<S, K>(call, selection, level) }
+    located
+        .finish(inlined!(|call, (selection, position)| unsafe { sample_selected::<S, K>(call, selection, position) }))
 }
 
 /// # Safety
 /// The call is on an image, and the kernel suits it.
 #[inline(always)]
-unsafe fn sample_selected<S: Simd, K: Kernel>(call: Call, selection: Selection<S>, level: Level<S>) -> Option<()> {
-    let position = Position::<S>::unreduced(call).reduced(call);
+unsafe fn sample_selected<S: Simd, K: Kernel>(
+    call: Call,
+    selection: &Selection<S>,
+    position: &Position<S>,
+) -> Option<()> {
+    let level = Level::windowed(selection.level)?;
     let slice = Slice::new(call, level, position.layer);
     let mut color;
     // SAFETY: both slices are of this call, and the caller vouches for the image and the kernel.

@@ -73,7 +73,7 @@ impl<S: Simd> Extreme<S> {
                     let texel = unsafe {
                         match call.view().blocks {
                             Some(record) => blocks::point(call, record, places[corner]),
-                            None => Dynamic::point(call, places[corner].offset(Dynamic::texel_size(call))),
+                            None => Dynamic::point(call, &places[corner].offset(Dynamic::texel_size(call))),
                         }
                     };
                     self.add(or_border::<S, Dynamic>(call, texel, inside & exists[corner]), counts);

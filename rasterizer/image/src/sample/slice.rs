@@ -126,7 +126,7 @@ impl<S: Simd> Slice<S> {
 
     /// The four texels from `first` on, if in every lane they are all within the slice.
     #[inline(always)]
-    pub fn adjacent(&self, texel_size: i32, first: [I32x8<S>; 2]) -> Option<Taps<S>> {
+    pub fn adjacent(&self, texel_size: i32, first: [I32x8<S>; 2]) -> Option<Taps<'static, S>> {
         if !within(first, self.size, 0, -2) {
             return None;
         }
@@ -220,6 +220,15 @@ impl<S: Simd> Slice<S> {
     /// The call is on an image, the kernel suits it, and the slice was made for its plane.
     #[inline(always)]
     pub unsafe fn nearest<K: Kernel>(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<Color<S>> {
+        let (place, inside) = self.nearest_place(call, coordinate)?;
+        // SAFETY: the place is within the slice, and the caller vouches for the rest.
+        let color = unsafe { K::point(call, &place.offset(K::texel_size(call))) };
+        Some(or_border::<S, K>(call, color, inside))
+    }
+
+    /// Where that texel is, or one within the slice that stands for the border, and where it is not border.
+    #[inline(always)]
+    pub fn nearest_place(&self, call: Call, coordinate: [F32x8<S>; 2]) -> Option<(Place<S>, Mask8<S>)> {
         let mut index = each!(axis in 2 => self.axis(call, axis).nearest_if_positive(coordinate[axis]));
         let mut inside = Mask8::ALL;
         // Truncating takes a coordinate just below zero to index 0, so its sign has to send it the long way too.
@@ -237,9 +246,7 @@ impl<S: Simd> Slice<S> {
                 each!(axis in 2 => self.axis(call, axis).wrap(index[axis]).index)
             };
         }
-        // SAFETY: the column and row have been found within the slice or wrapped into it. The caller vouches for the rest.
-        let color = unsafe { K::point(call, self.texel_offset(K::texel_size(call), index[0], index[1])) };
-        Some(or_border::<S, K>(call, color, inside))
+        Some((self.place(index[0], index[1]), inside))
     }
 
     /// The weighted average of the four nearest texels. Only a plain call can get `None`, where it needs the general

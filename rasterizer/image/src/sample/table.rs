@@ -15,75 +15,63 @@ use super::kernel::{
     Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Kernel, Srgb8, Unorm8, Unorm10x3, Unorm16, Unorm16x2,
     Unorm565, Word,
 };
-use super::{Call, Helper, Row, access, gather, general, interior, plain, range};
+use super::pool::{Calls, Subset, inlined};
+use super::{Call, Helper, Row, access, gather, general, interior, lod, plain, range};
 
 pub(super) type Table = [[Helper; TexelClass::COUNT]; ImageRoutine::COUNT];
 
-/// Turns an expression in a [`Call`] into a [`Helper`]. It repeats the generic parameters that are in scope.
+/// Turns an expression in [`Calls`] into a [`Helper`]. It repeats the generic parameters that are in scope. With `each`,
+/// the expression is in one [`Call`].
 macro_rules! helper {
     (<$form:ident $(, $kernel:ident)?> |$($rest:tt)*) => { helper!(<$form $(, $kernel)?> sampled: true, |$($rest)*) };
-    (<$form:ident $(, $kernel:ident)?> sampled: $sampled:literal, |$call:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {
+    (<$form:ident $(, $kernel:ident)?> $(sampled: $sampled:literal,)? each |$call:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {
+        helper!(<$form $(, $kernel)?> $(sampled: $sampled,)? |calls $(, $mask, $component)?| {
+            calls.for_each(inlined!(|$call| $body))
+        })
+    };
+    (<$form:ident $(, $kernel:ident)?> sampled: $sampled:literal, |$calls:ident $(, $mask:pat_param, $component:pat_param)?| $body:expr) => {
         routine!(
             Helper,
             swrast_platform::helper,
             [unsafe] fn<$form $(, $kernel: Kernel)?>(
-                block: *mut Row, _mask: u32, view: u64, sampler: u64, operands: u64, _extra: u64
+                block: *mut Row, mask: u32, view: u64, sampler: u64, operands: u64, _extra: u64
             ) {
                 let sampler = if $sampled { sampler as *const _ } else { &raw const DEFAULT_SAMPLER };
-                // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a
+                // SAFETY: compiled code passes its call blocks, filled as the operands say, and the live records of a
                 // descriptor.
-                let $call = unsafe { Call::new(block, view, sampler, operands as u32) };
-                $(let ($mask, $component) = (_mask, _extra as usize);)?
+                let $calls = unsafe { Calls::new(Call::new(block, view, sampler, operands as u32), mask) };
+                $(let ($mask, $component) = (mask, _extra as usize);)?
                 $body
             }
         )
     };
 }
 
-/// Defines a plain routine, which hands over to the general one.
-macro_rules! plain {
-    ($name:ident = $function:ident) => {
-        const fn $name<S: Simd, K: Kernel>() -> Helper {
-            // SAFETY: the table leads here only calls on images that the kernel suits, from the routine's own row.
-            helper!(<S, K> |call| unsafe {
-                if plain::$function::<S, K>(call).is_none() {
-                    std::hint::cold_path();
-                    general::sample::<S>(call);
-                }
-            })
-        }
-    };
-}
-
-/// Defines an interior routine, which hands over to `$next`.
-macro_rules! interior {
-    ($name:ident = $function:ident, $next:expr) => {
+/// Defines a routine that hands the calls which it cannot serve over to `$next`.
+macro_rules! shortcut {
+    ($name:ident = $module:ident::$function:ident, $next:expr) => {
         const fn $name<S: Simd, K: Kernel>() -> Helper {
             // SAFETY: the table leads here only calls on images that the kernel suits, from the routine's own row. The
             // next routine serves all those too.
-            helper!(<S, K> |call| unsafe {
-                if interior::$function::<S, K>(call).is_none() {
-                    std::hint::cold_path();
-                    call.hand_over(const { $next });
-                }
+            helper!(<S, K> |calls| unsafe {
+                calls.without($module::$function::<S, K>(calls)).hand_over(const { $next });
             })
         }
     };
 }
 
-plain!(plain_flat = sample_flat);
-plain!(plain_only_level = sample_only_level);
-plain!(plain_magnified = sample_magnified);
-plain!(plain_cube = sample_cube);
-interior!(interior_flat = sample_flat, after_interior::<S, K>());
-interior!(interior_coordinate = sample_coordinate, after_interior::<S, K>());
-interior!(interior_only_level = sample_only_level, after_interior::<S, K>());
-interior!(interior_anisotropic = sample_anisotropic, general_sample::<S>());
-interior!(interior_volume = sample_volume, general_sample::<S>());
-interior!(interior_only_volume = sample_only_volume, after_only_volume::<S, K>());
+shortcut!(plain_flat = plain::sample_flat, general_sample::<S>());
+shortcut!(plain_only_level = plain::sample_only_level, general_sample::<S>());
+shortcut!(plain_cube = plain::sample_cube, general_sample::<S>());
+shortcut!(interior_flat = interior::sample_flat, after_interior::<S, K>());
+shortcut!(interior_coordinate = interior::sample_coordinate, after_interior::<S, K>());
+shortcut!(interior_only_level = interior::sample_only_level, after_interior::<S, K>());
+shortcut!(interior_anisotropic = interior::sample_anisotropic, general_sample::<S>());
+shortcut!(interior_volume = interior::sample_volume, general_sample::<S>());
+shortcut!(interior_only_volume = interior::sample_only_volume, after_only_volume::<S, K>());
 
 const fn general_sample<S: Simd>() -> Helper {
-    helper!(<S> |call| {
+    helper!(<S> each |call| {
         // SAFETY: SPIR-V has no instruction that samples a texel buffer.
         unsafe { general::sample::<S>(call) }
     })
@@ -99,30 +87,51 @@ const fn after_only_volume<S: Simd, K: Kernel>() -> Helper {
     if K::IS_COMMON { interior_volume::<S, K>() } else { interior_volume::<S, Dynamic>() }
 }
 
+/// Gives the calls that are magnified. They have a coordinate alone, or a depth reference too.
+const fn magnified<S: Simd>() -> unsafe fn(Calls) -> Subset {
+    routine!(unsafe fn(Calls) -> Subset, [] fn<S>(calls: Calls) -> Subset {
+        // SAFETY: no operand is assumed.
+        let calls = unsafe { calls.assuming(Operands::empty(), Operands::empty()) };
+        // Neighbouring calls are mostly alike, so the ends speak for the rest where neither is.
+        match calls.ends().filter(inlined!(|call| lod::is_magnified::<S>(call))) {
+            Subset::NONE => Subset::NONE,
+            _ => calls.filter(inlined!(|call| lod::is_magnified::<S>(call))),
+        }
+    })
+}
+
 /// The routine for flat images of one class, which picks among the others and jumps there.
 const fn flat<S: Simd, K: Kernel>() -> Helper {
     // It has no vector code, and without the form's instructions it cannot inline the routines that have.
     swrast_platform::helper!(
         #[inline(never)]
-        unsafe fn pick<S: Simd, K: Kernel>(block: *mut Row, _: u32, view: u64, sampler: u64, operands: u64, _: u64) {
-            // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
-            let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
-            let only_level = call.view().levels == 1 && !call.has(Operands::LAYER | Operands::GRAD);
-            let nearest = || [call.state().min_filter, call.state().mag_filter] == [Filter::Nearest; 2];
-            // SAFETY: each of these takes the same calls as this routine, for its kernel is the same or `Dynamic`.
+        unsafe fn pick<S: Simd, K: Kernel>(block: *mut Row, mask: u32, view: u64, sampler: u64, operands: u64, _: u64) {
+            // SAFETY: compiled code passes its call blocks, filled as the operands say, and the live records of a descriptor.
+            let calls = unsafe { Calls::new(Call::new(block, view, sampler as *const _, operands as u32), mask) };
+            let call = calls.first();
+            // SAFETY: each of these takes the same calls as this routine, for its kernel is the same or `Dynamic`. Those
+            // for the first level get only calls that select it and their filter.
             unsafe {
-                match (call.sampler().linear, only_level) {
-                    (true, true) => call.hand_over(const { interior_only_level::<S, K>() }),
-                    (true, false) if call.operands() == Operands::XY => call.hand_over(
-                        const { if K::IS_COMMON { interior_coordinate::<S, K>() } else { interior_flat::<S, K>() } },
-                    ),
-                    (true, false) => call.hand_over(const { interior_flat::<S, K>() }),
-                    (false, true) if nearest() => call.hand_over(const { plain_only_level::<S, K>() }),
-                    (false, false) if call.operands() == Operands::XY => call.hand_over(
-                        const { if K::IS_COMMON { plain_magnified::<S, K>() } else { after_interior::<S, K>() } },
-                    ),
-                    (false, _) => call.hand_over(const { after_interior::<S, K>() }),
+                let first_level = match call.state().mag_filter {
+                    Filter::Linear => const { interior_only_level::<S, K>() },
+                    Filter::Nearest => const { plain_only_level::<S, K>() },
+                };
+                if lod::is_irrelevant(call) && !call.has(Operands::LAYER | Operands::GRAD) {
+                    return calls.hand_over(first_level);
                 }
+                let is_bare = call.operands() == Operands::XY | K::OPERANDS;
+                let magnified = match is_bare && lod::starts_at_zero(call) {
+                    true => (const { magnified::<S>() })(calls),
+                    false => Subset::NONE,
+                };
+                calls.only(magnified).hand_over(first_level);
+                calls.without(magnified).hand_over(match call.sampler().linear {
+                    true if is_bare => {
+                        const { if K::IS_COMMON { interior_coordinate::<S, K>() } else { interior_flat::<S, K>() } }
+                    }
+                    true => const { interior_flat::<S, K>() },
+                    false => const { after_interior::<S, K>() },
+                });
             }
         }
     );
@@ -133,18 +142,19 @@ const fn flat<S: Simd, K: Kernel>() -> Helper {
 const fn unusual_flat<S: Simd>() -> Helper {
     swrast_platform::helper!(
         #[inline(never)]
-        unsafe fn pick<S: Simd>(block: *mut Row, _: u32, view: u64, sampler: u64, operands: u64, _: u64) {
-            // SAFETY: compiled code passes its call block, filled as the operands say, and the live records of a descriptor.
-            let call = unsafe { Call::new(block, view, sampler as *const _, operands as u32) };
+        unsafe fn pick<S: Simd>(block: *mut Row, mask: u32, view: u64, sampler: u64, operands: u64, _: u64) {
+            // SAFETY: compiled code passes its call blocks, filled as the operands say, and the live records of a descriptor.
+            let calls = unsafe { Calls::new(Call::new(block, view, sampler as *const _, operands as u32), mask) };
+            let call = calls.first();
             let general = const { general_sample::<S>() };
             // SAFETY: null views and blocks go to the general routine, and each other class to a kernel that suits it.
             unsafe {
                 match call.plane().class {
-                    _ if !call.sampler().linear || call.state().max_anisotropy == 1.0 => call.hand_over(general),
-                    TexelClass::Null | TexelClass::Blocks => call.hand_over(general),
-                    TexelClass::Unorm8x4 => call.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
-                    TexelClass::Srgb8x4 => call.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
-                    _ => call.hand_over(const { interior_anisotropic::<S, Dynamic>() }),
+                    _ if !call.sampler().linear || call.state().max_anisotropy == 1.0 => calls.hand_over(general),
+                    TexelClass::Null | TexelClass::Blocks => calls.hand_over(general),
+                    TexelClass::Unorm8x4 => calls.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
+                    TexelClass::Srgb8x4 => calls.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
+                    _ => calls.hand_over(const { interior_anisotropic::<S, Dynamic>() }),
                 }
             }
         }
@@ -154,7 +164,7 @@ const fn unusual_flat<S: Simd>() -> Helper {
 
 /// An interior gather, which hands over to the general one.
 const fn interior_gather<S: Simd, K: Kernel>() -> Helper {
-    helper!(<S, K> |call, _, index| {
+    helper!(<S, K> each |call, _, index| {
         // SAFETY: the table leads here only calls on images whose texels have the kernel's size.
         if unsafe { interior::gather::<S, K>(call, index) }.is_none() {
             std::hint::cold_path();
@@ -168,7 +178,7 @@ const fn interior_gather<S: Simd, K: Kernel>() -> Helper {
 }
 
 const fn read<S: Simd, K: Kernel>() -> Helper {
-    helper!(<S, K> sampled: false, |call| {
+    helper!(<S, K> sampled: false, each |call| {
         // SAFETY: the table leads here only calls that the kernel suits.
         unsafe { access::read_mostly_flat::<S, K>(call) }
     })
@@ -176,21 +186,22 @@ const fn read<S: Simd, K: Kernel>() -> Helper {
 
 /// The table with routines that serve every class.
 pub(super) const fn general_table<S: Simd>() -> Table {
-    let gather = helper!(<S> |call, _, index| {
+    let gather = helper!(<S> each |call, _, index| {
         // SAFETY: SPIR-V has no instruction that gathers from a texel buffer.
         unsafe { gather::gather::<S>(call, index) }
     });
-    let write = helper!(<S> sampled: false, |call, mask, _| {
+    let write = helper!(<S> sampled: false, each |call, mask, _| {
         // SAFETY: a shader writes only through a storage descriptor.
         unsafe { access::write::<S>(call, mask) }
     });
 
     let mut table: Table = [[general_sample::<S>(); _]; _];
     table[ImageRoutine::Gather as usize] = [gather; _];
-    table[ImageRoutine::QueryLod as usize] = [helper!(<S> |call| general::query_lod::<S>(call)); _];
-    table[ImageRoutine::Read as usize] = [helper!(<S> sampled: false, |call| access::read_any::<S>(call)); _];
+    table[ImageRoutine::QueryLod as usize] = [helper!(<S> each |call| general::query_lod::<S>(call)); _];
+    table[ImageRoutine::Read as usize] = [helper!(<S> sampled: false, each |call| access::read_any::<S>(call)); _];
     table[ImageRoutine::Write as usize] = [write; _];
-    table[ImageRoutine::Locate as usize] = [helper!(<S> sampled: false, |call| access::give_addresses::<S>(call)); _];
+    table[ImageRoutine::Locate as usize] =
+        [helper!(<S> sampled: false, each |call| access::give_addresses::<S>(call)); _];
     table[ImageRoutine::ReadRange as usize] = [range::read; _];
     table[ImageRoutine::WriteRange as usize] = [range::write; _];
     table

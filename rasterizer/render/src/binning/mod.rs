@@ -22,7 +22,7 @@ mod unbinned;
 
 use std::ops::Range;
 
-use swrast_simd::each;
+use swrast_simd::{each, prefetch};
 use swrast_state::vertex::PrimitiveKind;
 
 use crate::bounds::Bounds;
@@ -54,6 +54,22 @@ pub(crate) struct Output {
     /// By shape, for those of a [`Form::Hull`]: where `projected` has the polygon's corners, in clockwise order.
     pub(crate) hulls: Vec<Range<u32>>,
     sorter: Sorter,
+}
+
+impl Output {
+    /// Asks for the start of the corners and of the vertex records of an entry.
+    #[inline(always)]
+    pub(crate) fn prefetch_corners(&self, entry: &Entry) {
+        let Some(group) = self.groups.get(entry.group as usize) else { return };
+        if entry.form == Form::Triangle {
+            prefetch(self.projected.as_ptr().wrapping_add((group.projected + entry.corners[0]) as usize));
+        } else {
+            let shape = self.shapes.as_ptr().wrapping_add(entry.item as usize);
+            prefetch(shape);
+            prefetch(shape.wrapping_add(1).wrapping_byte_sub(1));
+        }
+        prefetch(group.records(entry)[0] as *const u8);
+    }
 }
 
 /// The part of the framebuffer that some entries may touch.

@@ -21,7 +21,7 @@ const ENTRY_WORK: u64 = 16;
 /// An entry that spans no more tiles than this is sorted, however short of memory its job is.
 const FEW_TILES: u32 = 8;
 
-/// How many of the next job's entries are asked for ahead. Those of scattered primitives each miss the cache.
+/// How many of a job's entries in a tile are asked for ahead. Those of scattered primitives each miss the cache.
 const PREFETCHED_ENTRIES: usize = 8;
 
 /// The entries of one job in one tile.
@@ -278,7 +278,14 @@ impl Bins {
         mut visit: impl FnMut(&'j Job<'a>, &[u32]),
     ) {
         let first = self.runs.partition_point(|run| run.tile < number);
-        let mut runs = self.runs[first..].iter().take_while(|run| run.tile == number).peekable();
+        let own = &self.runs[first..][..self.runs[first..].partition_point(|run| run.tile == number)];
+        let leading = |run: &Run| {
+            let output = jobs[run.job as usize].output();
+            let indices =
+                output.sorter.references[run.start as usize..run.end as usize].iter().take(PREFETCHED_ENTRIES);
+            (output, indices.map(|&index| &output.entries[index as usize]))
+        };
+        let mut runs = own.iter().peekable();
         let mut wide_jobs = self.wide_jobs.iter().copied().peekable();
         while let Some(index) = runs.peek().map(|run| run.job).into_iter().chain(wide_jobs.peek().copied()).min() {
             if self.cancellation.is_requested() {
@@ -288,10 +295,16 @@ impl Bins {
             let sorter = &job.output().sorter;
             let range = runs.next_if(|run| run.job == index).map_or(0..0, |run| run.start as usize..run.end as usize);
             let mut narrow = &sorter.references[range];
-            if let Some(next) = runs.peek() {
-                let output = jobs[next.job as usize].output();
-                let entries = &output.sorter.references[next.start as usize..next.end as usize];
-                entries.iter().take(PREFETCHED_ENTRIES).for_each(|&index| prefetch(&output.entries[index as usize]));
+            // Each of these is found through the one before: references, entries, and corners with their records.
+            let ahead = &own[own.len() - runs.len()..];
+            if let Some(run) = ahead.get(2) {
+                prefetch(jobs[run.job as usize].output().sorter.references.as_ptr().wrapping_add(run.start as usize));
+            }
+            if let Some((_, entries)) = ahead.get(1).map(leading) {
+                entries.for_each(|entry| prefetch(entry));
+            }
+            if let Some((output, entries)) = ahead.first().map(leading) {
+                entries.for_each(|entry| output.prefetch_corners(entry));
             }
             if wide_jobs.next_if_eq(&index).is_none() {
                 visit(job, narrow);

@@ -11,6 +11,7 @@ mod conservative;
 mod depth_stencil;
 mod dither;
 mod hierarchy;
+mod interpolate;
 mod late;
 mod local;
 mod planes;
@@ -22,18 +23,20 @@ mod setup;
 mod shade;
 mod small;
 mod spans;
+mod tiny;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use swrast_settings::Optimization;
-use swrast_simd::{Simd, dispatch, prefetch};
+use swrast_simd::{Simd, dispatch};
 use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::FrontFace;
 
 use crate::binning::{Bins, Corner, Entry, Form, Job};
 use crate::bounds::Bounds;
-use crate::framebuffer::{DEPTH, Framebuffer, STENCIL};
+use crate::framebuffer::{DEPTH, Framebuffer, STENCIL, Words};
 use crate::plan::Plan;
+use crate::strips::Band;
 use conservative::Hull;
 pub(crate) use depth_stencil::DepthFormat;
 use depth_stencil::DepthTest;
@@ -56,6 +59,7 @@ pub(crate) struct TileMemory {
     queue: QueueMemory,
     shading: Shading,
     merged: Vec<u32>,
+    in_band: Vec<u32>,
 }
 
 /// The binned work of one flush.
@@ -72,7 +76,7 @@ pub(crate) struct Flush<'f, 'a> {
 struct Place {
     /// The framebuffer coordinates of its first pixel.
     origin: [u16; 2],
-    /// Its pixels that are in the render area, in framebuffer coordinates.
+    /// Its pixels that are in the render area and in the band that is rendered, in framebuffer coordinates.
     area: Bounds,
     layer: u32,
 }
@@ -94,29 +98,47 @@ struct Tile<'t> {
 }
 
 impl Flush<'_, '_> {
-    /// Renders the tile in a layer, column and row.
+    /// Renders one band of the tile in a layer, column and row.
     ///
     /// # Safety
     /// The surfaces and the memory of the draws must be valid, and the bins must have been merged from the jobs. The
     /// tile must touch the render area, and no other thread may use its pixels.
-    pub(crate) unsafe fn render_tile(&self, memory: &mut TileMemory, layer: u32, position: [u32; 2]) {
+    pub(crate) unsafe fn render_tile(&self, memory: &mut TileMemory, layer: u32, position: [u32; 2], band: Band) {
         let framebuffer = self.framebuffer;
         if !framebuffer.has_layer(layer) {
             return;
         }
         let pixels = Bounds::of_tile(position);
-        let place = Place { origin: pixels.min, area: pixels.intersection(framebuffer.area), layer };
-        let TileMemory { planes, queue, shading, merged } = memory;
+        let place = Place { origin: pixels.min, area: band.of(pixels).intersection(framebuffer.area), layer };
+        if place.area.is_empty() {
+            return;
+        }
+        let TileMemory { planes, queue, shading, merged, in_band } = memory;
         // SAFETY: the caller vouches for the surfaces and has left this tile to us. It touches the render area, in a
         // layer that the framebuffer has.
         let planes = unsafe { Planes::new(planes, framebuffer, place) };
         let (queue, hierarchy) = (Queue::new(queue), Hierarchy::default());
         let mut tile = Tile { framebuffer, place, planes, queue, hierarchy, shading, current: None, passed: 0 };
+        let holes = tile.planes.holes();
+        let tests_holes = holes.iter().any(|&(target, _)| target >= DEPTH);
         let key = (framebuffer.tile_number(layer, position), layer, position);
-        // SAFETY: the bins list only entries that touch the tile, with the job that they are of.
-        self.bins.for_each_job(self.jobs, key, merged, |job, entries| unsafe { tile.replay(job, entries) });
+        self.bins.for_each_job(self.jobs, key, merged, |job, entries| {
+            if !band.is_whole() {
+                let touches =
+                    |&&index: &&u32| !job.output().entries[index as usize].bounds.intersection(place.area).is_empty();
+                in_band.clear();
+                in_band.extend(entries.iter().filter(touches));
+            }
+            let entries = if band.is_whole() { entries } else { &in_band[..] };
+            for entries in entries.chunks(if tests_holes { 1 } else { usize::MAX }) {
+                tile.empty_holes(if tests_holes { &holes } else { &[] });
+                // SAFETY: the bins list only entries that touch the tile, with the job that they are of.
+                unsafe { tile.replay(job, entries) };
+            }
+        });
         tile.report_passed();
         tile.drain();
+        tile.empty_holes(&holes);
         tile.planes.finish(self.last);
     }
 }
@@ -135,16 +157,7 @@ impl Work<'_, '_> {
     fn prefetch(&self) {
         let output = self.job.output();
         for &index in self.entries.iter().take(PREFETCHED_ENTRIES) {
-            let entry = &output.entries[index as usize];
-            let group = &output.groups[entry.group as usize];
-            if entry.form == Form::Triangle {
-                prefetch(output.projected.as_ptr().wrapping_add((group.projected + entry.corners[0]) as usize));
-            } else {
-                let shape = output.shapes.as_ptr().wrapping_add(entry.item as usize);
-                prefetch(shape);
-                prefetch(shape.wrapping_add(1).wrapping_byte_sub(1));
-            }
-            prefetch(group.records(entry)[0] as *const u8);
+            output.prefetch_corners(&output.entries[index as usize]);
         }
     }
 }
@@ -193,7 +206,7 @@ impl<'t> Tile<'t> {
         while let Some(first) = entries.first().map(|&index| entry(index)) {
             let mut count = 1;
             if first.form == Form::Clear {
-                self.clear(job, first);
+                self.clear(job.clears()[first.item as usize], first.bounds);
             } else if small::is_small(first)
                 && small::suits(&job.plans()[job.output().groups[first.group as usize].plan as usize])
             {
@@ -211,12 +224,17 @@ impl<'t> Tile<'t> {
         }
     }
 
-    fn clear(&mut self, job: &Job, entry: &Entry) {
-        let (target, value) = job.clears()[entry.item as usize];
+    fn clear(&mut self, (target, value): (usize, Words), bounds: Bounds) {
         self.report_passed();
         self.drain();
         (self.current, self.hierarchy) = (None, Hierarchy::default());
-        self.planes.clear(target, entry.bounds.intersection(self.place.area), value);
+        self.planes.clear(target, bounds.intersection(self.place.area), value);
+    }
+
+    /// Drops what has been written to the parts of attachments that have no memory, before a test or a resolve reads it.
+    #[inline(always)]
+    fn empty_holes(&mut self, holes: &[(usize, Bounds)]) {
+        holes.iter().for_each(|&(target, bounds)| self.clear((target, Words::default()), bounds));
     }
 
     /// Makes a draw the current one, with room in the queue for a tile of quads and for eight primitives.

@@ -157,17 +157,21 @@ impl<'p> Planes<'p> {
         if surface.tiles.is_none() {
             return visit(&self.window(surface, sample, bounds));
         }
-        self.for_each_piece(surface, sample, bounds, purpose, &visit);
+        self.for_each_piece(surface, sample, bounds, &mut |window, is_resident| {
+            if is_resident || purpose == Use::Read {
+                visit(window);
+            }
+        });
     }
 
+    /// Calls `visit` with the window of each tile of a partially resident surface, and whether it has memory.
     #[cold]
     fn for_each_piece(
         &self,
         surface: &Surface,
         sample: u32,
         bounds: Bounds,
-        purpose: Use,
-        visit: &dyn Fn(&rows::Window),
+        visit: &mut dyn FnMut(&rows::Window, bool),
     ) {
         let ([x, y], [right, bottom]) = (bounds.min.map(u32::from), bounds.max.map(u32::from));
         // SAFETY: `new` was promised valid surfaces that have the area and the layer.
@@ -182,10 +186,20 @@ impl<'p> Planes<'p> {
             // A window counts from the tile's first pixel, which may lie before the piece.
             let before = usize::from(bounds.min[1]) * row_pitch + usize::from(bounds.min[0]) * texel_size;
             let origin = surface.row(0, 0, sample.min(surface.samples - 1)).wrapping_sub(before);
-            if is_resident || purpose == Use::Read {
-                visit(&rows::Window { origin, row_pitch, texel_size, bounds });
-            }
+            visit(&rows::Window { origin, row_pitch, texel_size, bounds }, is_resident);
         }
+    }
+
+    /// The parts of the targets that have no memory, each with its target.
+    pub(super) fn holes(&self) -> Vec<(usize, Bounds)> {
+        let (mut holes, origin) = (Vec::new(), self.place.origin);
+        for (index, target) in self.framebuffer.targets().filter(|(_, target)| target.surface.tiles.is_some()) {
+            self.for_each_piece(&target.surface, 0, self.place.area, &mut |window, is_resident| {
+                let [min, max] = [window.bounds.min, window.bounds.max].map(|[x, y]| [x + origin[0], y + origin[1]]);
+                holes.extend((!is_resident).then_some((index, Bounds { min, max })));
+            });
+        }
+        holes
     }
 
     pub(super) fn mark_changed(&mut self, targets: u16) {

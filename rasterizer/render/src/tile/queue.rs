@@ -5,9 +5,10 @@
 //! and blended in the order that the spec demands.
 
 use swrast_settings::Optimization;
+use swrast_simd::prefetch;
 use swrast_stages::fragment::FragmentInfo;
 use swrast_state::fragment::{Barycentrics, Coverage, Primitive, QUAD_BYTES, Quad, TILE_SIZE};
-use swrast_state::vertex::VertexLayout;
+use swrast_state::vertex::{LocationPlaces, VertexLayout};
 
 use super::local::{Local, Records};
 use super::setup::Outline;
@@ -151,6 +152,8 @@ impl<'t> Queue<'t> {
 
     #[inline(always)]
     pub(super) fn keep_primitive(&mut self, primitive: &Primitive) {
+        // The vertices were made long ago, perhaps by another thread. Their first location follows the position.
+        primitive.vertices.iter().for_each(|&record| prefetch((record + LocationPlaces::BYTES as usize) as *const u8));
         self.memory.primitives.records.push(*primitive);
     }
 
@@ -244,9 +247,12 @@ impl<'t> Queue<'t> {
     /// Walks backwards, drops the samples that are overwritten later, and packs what is left at the end.
     fn remove_hidden(&mut self) {
         self.memory.hidden.fill(0);
+        // Nothing hides what follows the last opaque draw.
+        let hiding = self.runs.iter().rposition(|run| run.plan.opaque).map_or(0, |last| last + 1);
         let quads = &mut self.memory.quads[..];
-        let (mut end, mut kept) = (quads.len(), quads.len());
-        for run in self.runs.iter_mut().rev() {
+        let mut end = self.runs.get(hiding).map_or(quads.len(), |run| run.start);
+        let mut kept = end;
+        for run in self.runs[..hiding].iter_mut().rev() {
             // As masks, the draw's two properties cost the inner loop no branch.
             let all = |flag: bool| if flag { Coverage::MAX } else { 0 };
             let (removable, opaque) = (all(run.plan.removable), all(run.plan.opaque));

@@ -239,8 +239,9 @@ impl Scan<'_> {
             [first, second]
         } else {
             // SAFETY: the caller vouches for the block, and every plan has a first sample.
-            let (inside, passed) = unsafe { self.sample::<S, MULTI, GENERAL, N>(block, 0, depth_test) };
-            let lanes = u64::from(passed.bits()) | u64::from(inside.bits()) << 32;
+            let (_, passed) = unsafe { self.sample::<S, MULTI, GENERAL, N>(block, 0, depth_test) };
+            // A pixel that has lost its only sample is a helper. As on the other ways, it counts as not covered.
+            let lanes = u64::from(passed.bits()) * (1 << 32 | 1);
             [lanes & spread(0xff), lanes >> 4 & spread(0xff)]
         };
         let place = block.offset as u64 | u64::from(self.number) << 32;

@@ -7,13 +7,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use swrast_jit::Scratch;
-use swrast_stages::fragment::FragmentInfo;
-use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, Quad, TILE_SIZE};
+use swrast_stages::fragment::{FragmentInfo, POOLED_BATCHES};
+use swrast_state::fragment::{BlendArguments, Coverage, FIRST_PIXEL, FragmentArguments, Interpolated, Quad, TILE_SIZE};
 use swrast_state::raster::MAX_SAMPLES;
 use swrast_state::statistics::Statistic;
 
 use super::Place;
 use super::coarse::Coarse;
+use super::interpolate::{Inputs, interpolate};
 use super::late;
 use super::planes::{Line, Planes};
 use super::queue::Primitives;
@@ -25,12 +26,16 @@ use crate::plan::{Plan, color_targets};
 /// The bytes of outputs that one call of a fragment routine may write: few enough to stay in the nearest cache.
 pub(super) const OUTPUT_BYTES: usize = 8 * 1024;
 
+/// The bytes of inputs and outputs together that one call aims for.
+const CACHED_BYTES: usize = 12 * 1024;
+
 /// The quads that have as many pixels as a line of a tile.
 const QUADS_PER_LINE: usize = TILE_SIZE as usize / 4;
 
 /// The working memory of shading.
 pub(super) struct Shading {
     scratch: Scratch,
+    inputs: Vec<Line>,
     outputs: Vec<Line>,
     /// The quads of one call, in pairs.
     batches: Vec<Quad>,
@@ -50,6 +55,7 @@ impl Default for Shading {
     fn default() -> Self {
         Self {
             scratch: Scratch::default(),
+            inputs: Vec::new(),
             outputs: vec![Line::ZERO; OUTPUT_BYTES / size_of::<Line>()],
             batches: Vec::new(),
             coarse: Coarse::default(),
@@ -63,6 +69,14 @@ pub(super) fn filler(partner: Quad) -> Quad {
     Quad { coverage: 0, ..partner }
 }
 
+/// As many batches as keep their inputs and outputs in the nearest cache, in whole groups where there is room for one.
+fn batches_per_call(info: &FragmentInfo) -> usize {
+    const GROUP: usize = POOLED_BATCHES as usize;
+    let outputs = usize::from(info.outputs.stride).max(size_of::<Line>());
+    let cached = CACHED_BYTES / (outputs + info.inputs.locations().len() * Interpolated::BATCH_BYTES);
+    (cached - cached % GROUP).clamp(GROUP, Interpolated::MOST_BATCHES).min(OUTPUT_BYTES / outputs)
+}
+
 impl Shading {
     /// Shades and blends quads, in order.
     ///
@@ -73,13 +87,17 @@ impl Shading {
         let plan = context.plan;
         let Some(shader) = plan.shader else { return };
         let info = shader.info();
-        let arguments = context.fragment_arguments(self.outputs.as_mut_ptr() as usize);
+        let input_lines = info.inputs.locations().len() * Interpolated::PITCH / size_of::<Line>();
+        if self.inputs.len() < input_lines {
+            self.inputs.resize(input_lines, Line::ZERO);
+        }
+        let arguments =
+            context.fragment_arguments(self.inputs.as_mut_ptr() as usize, self.outputs.as_mut_ptr() as usize);
         if info.coarse {
             // SAFETY: this function's contract is the same, and the arguments have a buffer of the size that it asks for.
             return unsafe { self.coarse.shade(context, shader, &arguments, &mut self.scratch, quads) };
         }
-        // The quads whose outputs fit in the buffer.
-        let capacity = 2 * (OUTPUT_BYTES / usize::from(info.outputs.stride).max(size_of::<Line>()));
+        let capacity = 2 * batches_per_call(info);
         let split = info.per_sample && plan.samples.count > 1;
         let serial = plan.combines || plan.late.is_some() || info.interlock;
         let conflict = |first: &Quad, second: &Quad| {
@@ -137,8 +155,12 @@ impl Shading {
         arguments: &FragmentArguments,
         quads: &mut [Quad],
     ) {
-        // SAFETY: the caller vouches for the quads, whose outputs the first step leaves for the second.
+        // SAFETY: the caller vouches for the quads, and each step leaves in the buffers what the next one reads.
         unsafe {
+            let (locations, per_sample) = (shader.info().inputs.locations(), shader.info().per_sample);
+            if !locations.is_empty() {
+                interpolate(Inputs { arguments, locations, per_sample }, quads.as_chunks().0);
+            }
             context.invoke(shader, arguments, &mut self.scratch, quads);
             context.merge(shader.info(), arguments, &mut self.scratch, quads);
         }
@@ -234,12 +256,13 @@ impl Context<'_> {
         }
     }
 
-    fn fragment_arguments(&self, outputs: usize) -> FragmentArguments {
+    fn fragment_arguments(&self, inputs: usize, outputs: usize) -> FragmentArguments {
         let Self { plan, place, .. } = self;
         FragmentArguments {
             primitives: self.primitives.records.as_ptr() as usize,
             barycentrics: self.primitives.barycentrics.as_ptr() as usize,
             coarse_coverage: 0,
+            inputs,
             outputs,
             resources: std::ptr::from_ref(plan.resources) as usize,
             tile: place.origin.map(u32::from),

@@ -2,7 +2,7 @@
 //!
 //! The edges and planes are bit for bit those that [`setup`](super::setup) gives.
 
-use swrast_simd::{F32x8, I32x8, LANES, Simd, dispatch};
+use swrast_simd::{F32x8, I32x8, LANES, Simd, dispatch, each};
 use swrast_state::fragment::{Linear, Primitive, Quad};
 use swrast_state::raster::{FrontFace, MAX_SAMPLES, SUBPIXEL_BITS};
 
@@ -10,6 +10,7 @@ use super::depth_stencil::DepthTest;
 use super::hierarchy::Blocks;
 use super::scan::Scan;
 use super::setup::{Edges, depth_bias};
+use super::tiny::{DepthLanes, EdgeLanes, Tiny};
 use super::{Tile, Work, draw_each};
 use crate::binning::{Entry, Form, Group, Job, Projected};
 use crate::bounds::Bounds;
@@ -21,6 +22,7 @@ const SIZE: u32 = 16;
 const SPAN_AREA: u32 = 64;
 /// How far a corner may be from the first quad, in subpixels. The scissor can give a large triangle small bounds.
 const REACH: i32 = 1 << 13;
+const DEPTH: usize = Linear::Depth as usize;
 
 #[inline(always)]
 pub(super) fn is_small(entry: &Entry) -> bool {
@@ -43,11 +45,12 @@ dispatch! {
         let group = &job.output().groups[job.output().entries[entries[0] as usize].group as usize];
         let plan = &job.plans()[group.plan as usize];
         let depth_test = DepthTest::<S>::early(plan, tile.framebuffer.depth_format, 0);
+        let mut tiny = Tiny::NONE;
         for indices in entries.chunks(LANES) {
             // SAFETY: these are whole, small triangles of this group that touch the tile, and the plan is the group's.
             unsafe { match Batch::<S>::new(tile, job, group, indices) {
-                Some(batch) if plan.samples.is_single() => batch.draw::<false>(tile, plan, group, &depth_test),
-                Some(batch) => batch.draw::<true>(tile, plan, group, &depth_test),
+                Some(batch) if plan.samples.is_single() => batch.draw::<false>(tile, plan, group, &depth_test, &mut tiny),
+                Some(batch) => batch.draw::<true>(tile, plan, group, &depth_test, &mut tiny),
                 None => draw_each(Work { tile, job, entries: indices }),
             } }
         }
@@ -78,6 +81,21 @@ struct BatchEdges {
     per_column: [[i32; LANES]; 3],
     per_row: [[i32; LANES]; 3],
     start: [[[i32; LANES]; 3]; MAX_SAMPLES],
+}
+
+impl BatchEdges {
+    #[inline(always)]
+    fn of<const MULTI: bool>(&self, lane: usize, samples: &Samples) -> Edges {
+        let mut edges = Edges::blank(3);
+        for edge in 0..3 {
+            (edges.per_column[edge], edges.per_row[edge]) =
+                (self.per_column[edge][lane % LANES], self.per_row[edge][lane % LANES]);
+            for sample in 0..if MULTI { usize::from(samples.count).min(MAX_SAMPLES) } else { 1 } {
+                edges.start[sample][edge] = self.start[sample][edge][lane % LANES];
+            }
+        }
+        edges
+    }
 }
 
 /// Turns four words at each of eight addresses into one vector for each word.
@@ -170,9 +188,9 @@ impl<'b, S: Simd> Batch<'b, S> {
         edges
     }
 
-    /// The origin and the two gradients of each triangle's planes, [`by_lane`].
+    /// The origin and the two gradients of each triangle's planes.
     #[inline(always)]
-    fn planes(&self, area: I32x8<S>) -> [[[[f32; 4]; 2]; 4]; 3] {
+    fn planes(&self, area: I32x8<S>) -> [[F32x8<S>; 4]; 3] {
         let [first, second, third] = self.corners;
         let scale = F32x8::splat(PIXEL as f32) / area.to_float();
         let (x1, y1) = ((second.x - first.x).to_float() * scale, (second.y - first.y).to_float() * scale);
@@ -186,7 +204,7 @@ impl<'b, S: Simd> Batch<'b, S> {
             ddx[index] = rises1[index] * y2 - rises2[index] * y1;
             ddy[index] = rises2[index] * x1 - rises1[index] * x2;
         }
-        [by_lane([zero, zero, first.inverse_w, first.depth]), by_lane(ddx), by_lane(ddy)]
+        [[zero, zero, first.inverse_w, first.depth], ddx, ddy]
     }
 
     /// Scans the triangles, and queues their quads.
@@ -201,81 +219,99 @@ impl<'b, S: Simd> Batch<'b, S> {
         plan: &'t Plan<'t>,
         group: &Group,
         depth_test: &DepthTest<S>,
+        tiny: &mut Tiny,
     ) {
         let [first, second, third] = self.corners;
         let area = (second.x - first.x) * (third.y - first.y) - (third.x - first.x) * (second.y - first.y);
         let all_edges = self.edges::<MULTI>(area, &plan.samples);
-        let [origins, ddx, ddy] = self.planes(area);
+        let [mut origins, ddx, ddy] = self.planes(area);
         let raster = plan.render.raster;
+        if let Some((bias, format)) = raster.depth_bias.as_ref().zip(tile.framebuffer.depth_format) {
+            let (depths, slopes) =
+                (each!(corner in 3 => self.corners[corner].depth.to_array()), [by_lane(ddx), by_lane(ddy)]);
+            origins[DEPTH] += F32x8::from_array(std::array::from_fn(|lane| {
+                depth_bias(bias, format, depths.map(|it| it[lane]), slopes.map(|it| it[lane % 4][lane / 4]))
+            }));
+        }
         // A negative area is anticlockwise on the screen.
         let front = area.sign_bits() ^ if raster.front_face == FrontFace::Clockwise { 0xff } else { 0 };
-        let min = I32x8::<S>::from_array(self.bounds[0]);
         // The planes are anchored at the first corner, in pixels from the centre of the tile's first pixel.
-        let anchor_x = (first.x + ((min & 0xfffe) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
-        let anchor_y = (first.y + ((min >> 16 & !1) << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32);
-        let (anchor_x, anchor_y) = (anchor_x.to_array(), anchor_y.to_array());
-        let depths = [first.depth.to_array(), second.depth.to_array(), third.depth.to_array()];
-        let bias = raster.depth_bias.as_ref().zip(tile.framebuffer.depth_format);
-        let has_barycentrics = plan.shader.is_some_and(|shader| shader.info().barycentrics);
-
-        // Scan the triangles one by one, each writing its quads after those of the one before.
-        tile.enter(plan);
-        let (planes, start) = (tile.planes.depth_stencil(), tile.queue.end());
-        let mut end: *mut Quad = start;
-        let mut edges = Edges::blank(3);
-        for lane in 0..self.count.min(LANES) {
-            let entry = self.entries[lane];
-            for edge in 0..3 {
-                (edges.per_column[edge], edges.per_row[edge]) =
-                    (all_edges.per_column[edge][lane], all_edges.per_row[edge][lane]);
-                for sample in 0..if MULTI { usize::from(plan.samples.count).min(MAX_SAMPLES) } else { 1 } {
-                    edges.start[sample][edge] = all_edges.start[sample][edge][lane];
-                }
-            }
-            let (row, half) = (lane % 4, lane / 4);
-            let mut primitive = Primitive {
-                origin: origins[row][half],
-                ddx: ddx[row][half],
-                ddy: ddy[row][half],
-                anchor: [anchor_x[lane], anchor_y[lane]],
+        let bounds = each!(end in 2 => I32x8::<S>::from_array(self.bounds[end]));
+        let first_pixel = [bounds[0] & 0xfffe, bounds[0] >> 16 & !1];
+        let anchor = each!(axis in 2 => {
+            ([first.x, first.y][axis] + (first_pixel[axis] << SUBPIXEL_BITS) - PIXEL / 2).to_float() * (1.0 / PIXEL as f32)
+        });
+        let depths = DepthLanes {
+            first_pixel: each!(axis in 2 => (first_pixel[axis].to_float() - anchor[axis]).to_array()),
+            origin: origins[DEPTH].to_array(),
+            ddx: ddx[DEPTH].to_array(),
+            ddy: ddy[DEPTH].to_array(),
+        };
+        let count = self.count.min(LANES) as u32;
+        if !MULTI {
+            let edges = EdgeLanes {
+                start: each!(edge in 3 => I32x8::from_array(all_edges.start[0][edge])),
+                per_column: each!(edge in 3 => I32x8::from_array(all_edges.per_column[edge])),
+                per_row: each!(edge in 3 => I32x8::from_array(all_edges.per_row[edge])),
+            };
+            tiny.cover(&edges, bounds, I32x8::INDEX.lt(I32x8::splat(count as i32)));
+        }
+        let (terms, anchor) =
+            ([by_lane(origins), by_lane(ddx), by_lane(ddy)], each!(axis in 2 => anchor[axis].to_array()));
+        let primitive = |lane: usize| {
+            let ([origin, ddx, ddy], entry) =
+                (each!(term in 3 => terms[term][lane % 4][lane / 4 % 2]), self.entries[lane % LANES]);
+            Primitive {
+                origin,
+                ddx,
+                ddy,
+                anchor: each!(axis in 2 => anchor[axis][lane % LANES]),
                 id: entry.item,
                 front_facing: front >> lane & 1,
-                vertices: [0; 3],
+                vertices: group.records(entry),
                 layer: entry.layer.into(),
                 viewport: 0,
-            };
-            if let Some((bias, format)) = bias {
-                let depths = [depths[0][lane], depths[1][lane], depths[2][lane]];
-                primitive.origin[Linear::Depth as usize] +=
-                    depth_bias(bias, format, depths, [primitive.ddx, primitive.ddy]);
             }
-            let bounds =
-                Bounds { min: bytemuck::cast(self.bounds[0][lane]), max: bytemuck::cast(self.bounds[1][lane]) };
-            let scan = Scan {
-                plan,
-                edges: &edges,
-                primitive: &primitive,
-                bounds,
-                number: tile.queue.next_primitive(),
-                planes,
-                visible: Blocks::ALL,
-            };
-            let before = end;
+        };
+        let has_barycentrics = plan.shader.is_some_and(|shader| shader.info().barycentrics);
+
+        // Scan the triangles in order, each writing its quads after those of the one before.
+        tile.enter(plan);
+        let (planes, start) = (tile.planes.depth_stencil(), tile.queue.end());
+        let (mut end, mut lane): (*mut Quad, u32) = (start, 0);
+        while lane < count {
+            let (number, before) = (tile.queue.next_primitive(), end);
+            let tiny_ones = if MULTI { 0 } else { (tiny.lanes >> lane).trailing_ones() };
+            let mut survivors;
             // SAFETY: the bounds are part of the tile. `enter` has made room for a tile of quads and a burst, more than
             // eight small triangles need, and has made the planes that the plan tests resident.
-            end = unsafe {
-                match (MULTI || bounds.area() < SPAN_AREA, depth_test.enabled) {
-                    (true, _) => scan.blocks::<S, MULTI, false, 3>(depth_test, end),
-                    (false, true) => scan.tested_spans::<S, false>(depth_test, end),
-                    (false, false) => scan.untested_spans::<S>(end),
+            unsafe {
+                if tiny_ones > 0 {
+                    (end, survivors) =
+                        tiny.scan(lane..lane + tiny_ones, (depth_test, planes.depth, &depths), number, end);
+                } else {
+                    let (edges, primitive) =
+                        (&all_edges.of::<MULTI>(lane as usize, &plan.samples), &primitive(lane as usize));
+                    let [min, max] = each!(end in 2 => bytemuck::cast(self.bounds[end][lane as usize % LANES]));
+                    let bounds = Bounds { min, max };
+                    let scan = Scan { plan, edges, primitive, bounds, number, planes, visible: Blocks::ALL };
+                    end = match (MULTI || bounds.area() < SPAN_AREA, depth_test.enabled) {
+                        (true, _) => scan.blocks::<S, MULTI, false, 3>(depth_test, end),
+                        (false, true) => scan.tested_spans::<S, false>(depth_test, end),
+                        (false, false) => scan.untested_spans::<S>(end),
+                    };
+                    survivors = u32::from(end != before) << lane;
                 }
-            };
-            if end != before && plan.shader.is_some() {
+            }
+            lane += tiny_ones.max(1);
+            while survivors != 0 && plan.shader.is_some() {
+                let primitive = primitive(survivors.trailing_zeros() as usize);
+                survivors &= survivors - 1;
                 if has_barycentrics {
                     // SAFETY: these are records of the draw.
-                    unsafe { tile.queue.keep_barycentrics(plan, group.records(entry), None) };
+                    unsafe { tile.queue.keep_barycentrics(plan, primitive.vertices, None) };
                 }
-                tile.queue.keep_primitive(&Primitive { vertices: group.records(entry), ..primitive });
+                tile.queue.keep_primitive(&primitive);
             }
         }
         // SAFETY: the scans have written the quads between the two. With a shader, each names a primitive that has been

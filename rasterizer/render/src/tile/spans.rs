@@ -50,6 +50,28 @@ static SURVIVORS: Survivors = {
     Survivors { quads, counts }
 };
 
+/// Writes those of two [`blank_quads`] that have live lanes, and gives their end.
+///
+/// # Safety
+/// `out` has room for two quads.
+#[inline(always)]
+pub(super) unsafe fn keep_survivors<S: Simd>(blank: I32x8<S>, lanes: u8, out: *mut Quad) -> *mut Quad {
+    // SAFETY: two quads fill a vector, and no more are kept.
+    unsafe {
+        (blank + I32x8::load(&raw const SURVIVORS.quads[usize::from(lanes)])).store(out);
+        out.add(SURVIVORS.counts[usize::from(lanes)].into())
+    }
+}
+
+/// Two quads of a primitive at an offset, with no coverage. The words of a [`Quad`] are its offset with its sample, its
+/// primitive, its coverage, and its coverage before the tests.
+#[inline(always)]
+pub(super) fn blank_quads<S: Simd>(offset: usize, number: u32) -> I32x8<S> {
+    let (offset, number) = (offset as i32, number as i32);
+    I32x8::from_array([0, number, 0, 0, 0, number, 0, 0])
+        | I32x8::splat(offset) & I32x8::from_array([-1, 0, 0, 0, -1, 0, 0, 0])
+}
+
 /// The covered pixels of each row of quads, in columns of the tile.
 struct Spans {
     /// For its upper and lower line, the first pixel and the one past the last. An empty line starts at the tile's last
@@ -156,15 +178,6 @@ impl Spans {
 }
 
 impl Scan<'_> {
-    /// Two quads of the primitive at an offset, with no coverage. The words of a [`Quad`] are its offset with its
-    /// sample, its primitive, its coverage, and its coverage before the tests.
-    #[inline(always)]
-    fn blank_quads<S: Simd>(&self, offset: usize) -> I32x8<S> {
-        let number = self.number as i32;
-        I32x8::from_array([0, number, 0, 0, 0, number, 0, 0])
-            | I32x8::splat(offset as i32) & I32x8::from_array([-1, 0, 0, 0, -1, 0, 0, 0])
-    }
-
     /// Writes every covered quad from `out` on, and gives their end.
     ///
     /// # Safety
@@ -190,7 +203,7 @@ impl Scan<'_> {
 
                 // The burst's pixels: those of the upper line in the low half of a word, and of the lower in the high.
                 let pixels = I32x8::<S>::splat((upper >> column & 0xffff | lower >> column << 16) as i32);
-                let blank = self.blank_quads::<S>(spans.offset(row, column as usize));
+                let blank = blank_quads::<S>(spans.offset(row, column as usize), self.number);
                 // Writing the whole burst and keeping part of it is quicker than a loop of unforeseeable length.
                 for first in (0..BURST as i32).step_by(2) {
                     let (left, right) = (2 * first, 2 * first + 2);
@@ -248,7 +261,7 @@ impl Scan<'_> {
             debug_assert!(0 <= first_column && first_column <= last_column && last_column < TILE_SIZE as i32);
             let mut offset = spans.offset(row, first_column as usize);
             let last_offset = spans.offset(row, last_column as usize);
-            let (mut x, mut blank) = ((columns + first_column).to_float(), self.blank_quads::<S>(offset));
+            let (mut x, mut blank) = ((columns + first_column).to_float(), blank_quads::<S>(offset, self.number));
             loop {
                 let alive = x.ge(start) & x.lt(end);
                 let depth = (x - anchor_x).mul_add(ddx, below_anchor);
@@ -263,13 +276,9 @@ impl Scan<'_> {
                         depth_test.adjacent(planes.depth.add(offset), depth, alive)
                     }
                 };
-                let lanes = usize::from(passed.bits() as u8);
-                // SAFETY: two quads fill a vector. `out` has advanced at most once for each covered quad so far, and
-                // there is room for a burst beyond all of them.
-                unsafe {
-                    (blank + I32x8::load(&raw const SURVIVORS.quads[lanes])).store(out);
-                    out = out.add(SURVIVORS.counts[lanes].into());
-                }
+                // SAFETY: `out` has advanced at most once for each covered quad so far, and there is room for a burst
+                // beyond all of them.
+                out = unsafe { keep_survivors(blank, passed.bits() as u8, out) };
                 offset += 2 * QUAD_BYTES as usize;
                 if offset > last_offset {
                     break;

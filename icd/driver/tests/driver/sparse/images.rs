@@ -93,3 +93,28 @@ fn passes_load_store_and_resolve_across_blocks_that_are_smaller_than_a_tile() ->
     }
     Ok(())
 }
+
+#[test]
+fn a_pass_never_sees_what_it_wrote_to_a_hole() -> Result<()> {
+    let gpu = sparse_gpu()?;
+    let (info, memory) = (|format| ImageInfo::new(format, 256, 64), memory(&gpu, 1)?);
+    let (depth, color) = (partial(&gpu, info(Format::D32_SFLOAT))?, gpu.image(info(Format::R32_SFLOAT))?);
+    gpu.bind_texels(&depth, [0; 3], [128, 64, 1], Some((&memory, 0)))?;
+    let pass =
+        gpu.pass(PassInfo::new().color(&color, Load::color([0.0; 4])).depth(&depth, Load::depth_stencil(0.5, 0)))?;
+    let source = "layout(push_constant) uniform P { float z; }; layout(location = 0) out float c;
+                  void main() { c = gl_FragDepth = z; }";
+    let pipeline =
+        Graphics::full_screen(&pass, &glsl(Stage::Fragment, source)?)?.depth(vk::CompareOp::GREATER).build()?;
+    for depths in [&[0.25f32][..], &[0.75, 0.625]] {
+        gpu.run(|cmd| cmd.begin(&pass).bind(&pipeline).each(depths, |cmd, z| cmd.push(z).draw(0..3)).end())?;
+        let (bound, unbound) = if depths.len() == 1 { (0.0, 0.25) } else { (0.75, 0.625) };
+        assert_each(&color.read::<f32>()?, |index| if index % 256 < 128 { bound } else { unbound });
+    }
+
+    let (samples, resolved) = (partial(&gpu, info(Format::R32_SFLOAT).samples(4))?, color);
+    let pass = gpu.pass(PassInfo::new().color(&samples, Load::color([9.0; 4])).resolve(&resolved))?;
+    gpu.run(|cmd| cmd.begin(&pass).end())?;
+    assert_each(&resolved.read::<f32>()?, |_| 0.0);
+    Ok(())
+}

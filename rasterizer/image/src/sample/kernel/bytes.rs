@@ -95,7 +95,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
     }
 
     #[inline(always)]
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
         // SAFETY: each offset is that of a texel of `N` bytes, and no more is read.
         let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), N as i32) };
         let color = each!(byte in 4 => if byte < N { byte_to_float(word, byte) } else { F32x8::ZERO });
@@ -121,7 +121,7 @@ impl Kernel for Srgb8 {
     }
 
     #[inline(always)]
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
         // SAFETY: each offset is that of a texel of four bytes, and no more is read.
         let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), 4) };
         let [first, green, third] = each!(byte in 3 => srgb::decode(word.shr_logical(byte as u32 * 8)));

@@ -93,7 +93,7 @@ impl Kernel for Compare {
     }
 
     #[inline(always)]
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
         // SAFETY: each offset is that of a texel. Only images are compared, so the rest of a word is at worst slack.
         let word = unsafe { load_narrow(&addresses(call, offsets), 4) };
         as_red(where_passing(compare(call, depths(call, [word]))[0], F32x8::ONE))

@@ -30,11 +30,11 @@ pub(super) type Half = Packed<{ Format::R16_SFLOAT.raw() }>;
 pub(super) type Half2 = Packed<{ Format::R16G16_SFLOAT.raw() }>;
 
 /// The four texels under a linear filter, as bytes from the plane's base.
-pub(super) enum Taps<S: Simd> {
+pub(super) enum Taps<'t, S: Simd> {
     /// The left texels of the two rows. The right ones follow them in memory, so one load fetches both.
     Adjacent([I32x8<S>; 2]),
     /// Like `Adjacent`, where each quad reads one level: one set of offsets, and for each row the two quads' bases.
-    Quads(I32x8<S>, [[*const u8; 2]; 2]),
+    Quads(&'t I32x8<S>, [[*const u8; 2]; 2]),
     /// Top left, top right, bottom left, bottom right.
     Scattered([I32x8<S>; 4]),
 }
@@ -73,7 +73,7 @@ pub(super) trait Kernel {
     ///
     /// # Safety
     /// Each offset is that of a texel of the call's plane, whose class is the kernel's.
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S>;
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S>;
 
     /// The weighted sum of four texels.
     ///
@@ -99,7 +99,7 @@ pub(super) unsafe fn filter<S: Simd, K: Kernel>(call: Call, taps: &Taps<S>, weig
         move || {
             let (offsets, weights) = (taps.offsets(call, K::texel_size(call)), weights.corners());
             // SAFETY: the taps are texels of the plane.
-            let texels = each!(corner in 4 => unsafe { Dynamic::point(call, offsets[corner]) });
+            let texels = each!(corner in 4 => unsafe { Dynamic::point(call, &offsets[corner]) });
             each!(index in 4 => {
                 let counted = each!(corner in 4 => weights[corner].gt(F32x8::ZERO).select(texels[corner][index], F32x8::ZERO));
                 color[index].is_finite().select(color[index], weighted_sum(counted, weights, Products::Tiny))
@@ -115,13 +115,13 @@ fn border<S: Simd>(call: Call) -> Color<S> {
 }
 
 #[inline(always)]
-fn addresses<S: Simd>(call: Call, offsets: I32x8<S>) -> Addresses {
-    Addresses::new(call.plane().base as *const u8, offsets)
+fn addresses<S: Simd>(call: Call, offsets: &I32x8<S>) -> Addresses {
+    Addresses::from_memory(call.plane().base as *const u8, offsets)
 }
 
 /// The addresses of single texels. The next row of quads is likely to need those two and three rows below.
 #[inline(always)]
-fn point_addresses<S: Simd, K: Kernel>(call: Call, offsets: I32x8<S>) -> Addresses {
+fn point_addresses<S: Simd, K: Kernel>(call: Call, offsets: &I32x8<S>) -> Addresses {
     let (addresses, pitch) =
         (addresses(call, offsets), (call.plane().row_texels[0] as usize) * K::texel_size(call) as usize);
     if call.view().levels == 1 {
@@ -147,14 +147,14 @@ unsafe fn load_narrow<S: Simd>(addresses: &Addresses, size: i32) -> I32x8<S> {
     }
 }
 
-impl<S: Simd> Taps<S> {
+impl<S: Simd> Taps<'_, S> {
     /// For each row the addresses of its left texels, if the right ones follow them.
     #[inline(always)]
     fn rows(&self, call: Call) -> Option<Rows<'_, S>> {
         match self {
             Self::Adjacent(rows) => Some(Rows::Separate(call.plane().base as *const u8, rows)),
             Self::Quads(offsets, bases) => {
-                let addresses = addresses(call, *offsets);
+                let addresses = addresses(call, offsets);
                 // The next row of quads is likely to need the texels below.
                 let pitch = bases[1][0].addr() - bases[0][0].addr();
                 each!(row in 2 => addresses.with_bases(bases[row]).prefetch(2 * pitch));
@@ -171,7 +171,7 @@ impl<S: Simd> Taps<S> {
             Self::Adjacent(rows) => rows,
             Self::Quads(offsets, bases) => each!(row in 2 => {
                 let [low, high] = each!(quad in 2 => I32x8::splat((bases[row][quad] as u64 - call.plane().base) as i32));
-                offsets + low.low_halves(high)
+                *offsets + low.low_halves(high)
             }),
             Self::Scattered(offsets) => return offsets,
         };
@@ -190,7 +190,7 @@ impl<S: Simd> Taps<S> {
         }
         let offsets = self.offsets(call, texel_size);
         // SAFETY: each offset is that of a texel. What its word holds beyond it is in the image or its slack.
-        each!(corner in 4 => unsafe { addresses(call, offsets[corner]).advance(word as usize * 4).load::<S, i32>() })
+        each!(corner in 4 => unsafe { addresses(call, &offsets[corner]).advance(word as usize * 4).load::<S, i32>() })
     }
 
     /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
@@ -202,7 +202,7 @@ impl<S: Simd> Taps<S> {
         let Some(rows) = self.rows(call) else {
             let offsets = self.offsets(call, texel_size);
             // SAFETY: what a word holds beyond its texel is in the image or its slack.
-            return each!(corner in 4 => unsafe { addresses(call, offsets[corner]).load::<S, i32>() });
+            return each!(corner in 4 => unsafe { addresses(call, &offsets[corner]).load::<S, i32>() });
         };
         let [[a, b], [c, d]] = each!(row in 2 => {
             if texel_size == 4 {
@@ -306,7 +306,7 @@ impl Kernel for Dynamic {
     }
 
     #[inline(always)]
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
         // SAFETY: the caller vouches for the offsets, and the kernel is picked to suit the class.
         outline::<S, _>(
             #[inline(always)]

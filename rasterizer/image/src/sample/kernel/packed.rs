@@ -34,7 +34,7 @@ impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     }
 
     #[inline(always)]
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
         // SAFETY: each offset is that of a texel of this format, and no more is read.
         let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), Self::SIZE) };
         each!(channel in 4 => Self::decode(word, channel))
@@ -78,7 +78,7 @@ impl Kernel for AnyFormat {
     const PRODUCTS: Products = Products::Tiny;
 
     #[inline(always)]
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
         outline::<S, _>(
             #[inline(always)]
             || {

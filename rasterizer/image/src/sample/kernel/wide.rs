@@ -32,7 +32,7 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
     }
 
     #[inline(always)]
-    unsafe fn point<S: Simd>(call: Call, offsets: I32x8<S>) -> Color<S> {
+    unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
         let addresses = point_addresses::<S, Self>(call, offsets);
         // SAFETY: each offset is that of a texel of `SIZE` bytes.
         F32x8::transpose4(each!(lane in 4 => unsafe { Self::load(&addresses, lane) }))
@@ -45,11 +45,11 @@ impl<const SIZE: i32> Kernel for Wide<SIZE> {
         let [top, bottom] = each!(row in 2 => {
             let left = match &rows {
                 Some(rows) => rows.get(row),
-                None => addresses(call, taps.offsets(call, SIZE)[row * 2]),
+                None => addresses(call, &taps.offsets(call, SIZE)[row * 2]),
             };
             let right = match &rows {
                 Some(_) => left.advance(SIZE as usize),
-                None => addresses(call, taps.offsets(call, SIZE)[row * 2 + 1]),
+                None => addresses(call, &taps.offsets(call, SIZE)[row * 2 + 1]),
             };
             each!(lane in 4 => {
                 // SAFETY: the taps are texels of `SIZE` bytes. Where they come as rows, the right one follows the left.

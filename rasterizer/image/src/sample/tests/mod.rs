@@ -7,6 +7,7 @@ mod infinities;
 mod tiny;
 
 use swrast_format::{Format, Numeric};
+use swrast_platform::pool;
 use swrast_state::depth_stencil::CompareOp;
 use swrast_state::image::{EMPTY_VIEW, Swizzle, ViewRecord, ViewType};
 use swrast_state::image_call::{ImageRoutine, Operands};
@@ -168,8 +169,9 @@ fn run(
     operands: Operands,
     rows: &[[f32; 8]],
 ) -> [[f32; 4]; 8] {
+    #[derive(Clone, Copy, PartialEq)]
     #[repr(align(32))]
-    struct Block([Row; 32]);
+    struct Block([Row; pool::PITCH / size_of::<Row>()]);
     let sampler = SamplerRecord::new(state);
     let class = (view.planes[0].class as u32 & sampler.class_mask) as usize;
     // In every form: the general routine, the one for the class, and the one for samplers that are not plain.
@@ -184,12 +186,29 @@ fn run(
     let results: Vec<[[f32; 4]; 8]> = helpers
         .iter()
         .map(|helper| {
-            let mut block = Block([[0; 8]; 32]);
-            block.0[..rows.len()].copy_from_slice(bytemuck::cast_slice(rows));
             let (view, sampler) = (std::ptr::from_ref(view) as u64, &raw const sampler as u64);
-            // SAFETY: the block is whole, and the records and the view's memory outlive the call.
-            unsafe { helper(block.0.as_mut_ptr(), 0xff, view, sampler, (operands | Operands::XY).bits().into(), 0) };
             let last = if operands.contains(Operands::DREF) { 0 } else { 3 };
+            let call = |blocks: &mut [Block], mask| {
+                let operands = (operands | Operands::XY).bits().into();
+                // SAFETY: the blocks are whole, and the records and the view's memory outlive the call.
+                unsafe { helper(blocks.as_mut_ptr().cast(), mask, view, sampler, operands, 0) };
+            };
+            // Beside the call itself: one at the origin, one that is magnified, and one that is not asked for.
+            let mut blocks = [Block([[0; 8]; _]); 4];
+            blocks[3].0[..rows.len()].copy_from_slice(bytemuck::cast_slice(rows));
+            blocks[2].0 = blocks[3].0.map(|row| [row[0]; 8]);
+            let mut pooled = blocks;
+            if routine == ImageRoutine::Write {
+                call(&mut blocks[3..], 0xff);
+                return [[0.0; 4]; 8];
+            }
+            call(&mut pooled, pool::mask(0b1110));
+            (1..4).for_each(|index| call(&mut blocks[index..], 0xff));
+            assert!(
+                pooled[0] == blocks[0] && (1..4).all(|it| pooled[it].0[..=last] == blocks[it].0[..=last]),
+                "pooling shows"
+            );
+            let block = blocks[3];
             std::array::from_fn(|lane| std::array::from_fn(|channel| f32::from_bits(block.0[channel.min(last)][lane])))
         })
         .collect();
