@@ -243,6 +243,7 @@ impl Generator<'_> {
                 let op = self.pick(&Packed::iter().collect::<Vec<_>>());
                 b.packed(op, x, if op.is_shift() { b.u32(self.rng.u32(..16)) } else { y })
             }
+            9 if ty == Type::I32 => b.count_ones(x),
             5 | 6 => self.pick(&[b.shl(x, y), b.lshr(x, y), b.ashr(x, y), b.not(x)]),
             _ => {
                 use Binary::*;

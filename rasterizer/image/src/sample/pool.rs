@@ -40,6 +40,11 @@ impl Subset {
     pub const NONE: Self = Self(0);
 
     #[inline(always)]
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline(always)]
     fn for_each(self, mut visit: impl FnMut(usize)) {
         let mut left = self.0;
         while left != 0 {

@@ -95,7 +95,7 @@ const fn magnified<S: Simd>() -> unsafe fn(Calls) -> Subset {
         // Neighbouring calls are mostly alike, so the ends speak for the rest where neither is.
         match calls.ends().filter(inlined!(|call| lod::is_magnified::<S>(call))) {
             Subset::NONE => Subset::NONE,
-            _ => calls.filter(inlined!(|call| lod::is_magnified::<S>(call))),
+            ends => ends.union(calls.without(ends).filter(inlined!(|call| lod::is_magnified::<S>(call)))),
         }
     })
 }
