@@ -146,3 +146,20 @@ fn the_sample_mask_of_a_fragment_starts_with_its_last_pixel() -> Result<()> {
     });
     Ok(())
 }
+
+#[test]
+fn the_sample_mask_of_the_pipeline_applies_to_each_pixel_of_a_fragment() -> Result<()> {
+    let Canvas { gpu, color, .. } = Canvas::with(&open()?, |pass| pass)?;
+    let samples = gpu.image(color.info().samples(4))?;
+    let pass = gpu.pass(PassInfo::new().color(&samples, Load::color([0.0; 4])).resolve(&color))?;
+    let canvas = Canvas { gpu, color, pass };
+    let fragment = "void main() { color = vec4(1, gl_SampleMaskIn[0], gl_ShadingRateEXT, gl_FragCoord.x); }";
+    let pipeline = canvas.shaded(&format!("{EXTENSION}{fragment}"))?;
+    let mut pipeline = pipeline.with(|state| state.multisample = state.multisample.sample_mask(&[0b1001]));
+    pipeline.shading_rate = Some(rate([2, 2], [Combiner::KEEP; 2]));
+    // Half of the samples are written.
+    assert_pixels(&canvas.draw(pipeline, &wedge(64.0, 64.0))?, 1e-3, |x, _| {
+        [1.0, 0x9999 as f32, 5.0, (x | 1) as f32].map(|channel| channel / 2.0)
+    });
+    Ok(())
+}

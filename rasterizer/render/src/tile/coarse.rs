@@ -176,10 +176,9 @@ impl Coarse {
     /// As for [`Coarse::shade`].
     unsafe fn gather(&mut self, context: &Context, quads: &[Quad]) {
         let Context { plan, framebuffer, place: tile, .. } = context;
-        let (raster, samples) = (plan.render.raster, &plan.samples);
-        // The device's limits say that these set the rate to one pixel.
-        let is_fine = samples.enabled.count_ones() != u32::from(samples.count) || raster.sample_locations.is_some();
-        let state = if is_fine { Default::default() } else { raster.shading_rate };
+        let raster = plan.render.raster;
+        // The device's limits say that custom locations set the rate to one pixel.
+        let state = if raster.sample_locations.is_some() { Default::default() } else { raster.shading_rate };
         self.quads.clear();
         self.members.clear();
         self.latest.resize(TILE_QUADS, 0);

@@ -68,7 +68,7 @@ pub(super) fn properties() -> RasterizationProperties {
         max_fragment_shading_rate_coverage_samples: 4 * raster::MAX_SAMPLES as u32,
         max_fragment_shading_rate_rasterization_samples: vk::SampleCountFlags::from_raw(raster::MAX_SAMPLES as u32),
         fragment_shading_rate_with_shader_depth_stencil_writes: true,
-        fragment_shading_rate_with_sample_mask: false,
+        fragment_shading_rate_with_sample_mask: true,
         fragment_shading_rate_with_shader_sample_mask: true,
         fragment_shading_rate_with_conservative_rasterization: true,
         fragment_shading_rate_with_fragment_shader_interlock: false,
