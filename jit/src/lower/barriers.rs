@@ -164,18 +164,19 @@ impl Lowerer<'_> {
 
     /// `switch` ends the subgroup's turn, and goes on where its next one starts.
     pub(super) fn suspend(&mut self, switch: impl FnOnce(&mut Self)) {
-        // The IR has saved its own values. What is left are the masks and values of the lanes that are waiting.
-        let cells: Vec<_> = self.cells.in_registers().chain(self.mask().map(|_| self.running)).collect();
-        let contents: Vec<_> = cells.iter().map(|&cell| self.read_cell(cell)).collect();
-        let (frame, offset) = (self.private_memory(), self.allocate(cells.len() as u32));
-        self.store_planes(&contents, frame, offset);
+        // The IR has saved its own values, and those of the waiting lanes are in the frame. That leaves the mask.
+        let saved_at = self.mask().map(|mask| {
+            let (frame, offset) = (self.private_memory(), self.allocate(1));
+            self.simd.store(mask, frame, offset);
+            offset
+        });
 
         switch(self);
         self.forget_fetched();
-        let frame = self.private_memory();
-        for (cell, row) in cells.into_iter().zip(0..) {
-            let vector = self.simd.load(Kind::Int, frame, offset + row * ROW);
-            self.write_cell(cell, vector);
+        if let Some(offset) = saved_at {
+            let frame = self.private_memory();
+            let mask = self.simd.load(Kind::Int, frame, offset);
+            self.write_cell(self.running, mask);
         }
         divergence::reread_running(self);
     }

@@ -1,8 +1,8 @@
 //! Cells: the masks and values that wait while other lanes run. They are held and released as a stack.
 //!
 //! A cell is a variable of Cranelift's SSA builder, which costs time and memory for each block that it lives through.
-//! Where that would add up, it is a row of memory instead. Each look-up in another block also clears a set of all
-//! blocks, so a cell that cannot change is a plain value.
+//! Where that would add up, or where it must survive a barrier, it is a row of the subgroup's memory instead. Each look-up
+//! in another block also clears a set of all blocks, so a cell that cannot change is a plain value.
 
 use swrast_ir::Region;
 
@@ -38,11 +38,6 @@ pub(super) struct Mark {
 }
 
 impl Cells {
-    /// The cells that a barrier must save. Rows belong to the subgroup already.
-    pub fn in_registers(&self) -> impl Iterator<Item = Cell> {
-        self.held.iter().copied().map(Cell::Variable)
-    }
-
     pub fn mark(&self) -> Mark {
         Mark { variables: self.held.len(), rows: self.held_rows.len() }
     }
@@ -72,7 +67,7 @@ impl Lowerer<'_> {
 
     pub(super) fn write_cell(&mut self, cell: Cell, vector: Vector) {
         match cell {
-            Cell::Fixed(_) => unreachable!("only a barrier sets a kept mask, and then it is not fixed"),
+            Cell::Fixed(_) => unreachable!("nothing sets a kept mask"),
             Cell::Variable(variable) => self.simd.write_variable(variable, vector),
             Cell::Row(offset, _) => {
                 let memory = self.private_memory();
@@ -81,9 +76,13 @@ impl Lowerer<'_> {
         }
     }
 
+    fn keeps_cells_in_memory(&self, during: Region) -> bool {
+        self.pressure.keeps_cells_in_memory(during) || self.barriers.any_in(during)
+    }
+
     /// A cell for a mask that is needed, unchanged, after the region `during`.
     pub(super) fn unchanging_cell(&mut self, mask: Vector, during: Region) -> Cell {
-        if self.pressure.keeps_cells_in_memory(during) || self.barriers.any_in(during) {
+        if self.keeps_cells_in_memory(during) {
             return self.changing_cell(Kind::Int, mask, during);
         }
         Cell::Fixed(self.simd.with_kind(mask, Kind::Int))
@@ -91,7 +90,7 @@ impl Lowerer<'_> {
 
     /// A cell that starts as `vector`, and may change while the region `during` runs.
     pub(super) fn changing_cell(&mut self, kind: Kind, vector: Vector, during: Region) -> Cell {
-        let cell = if self.pressure.keeps_cells_in_memory(during) || self.cells.held.len() >= MOST_VARIABLES {
+        let cell = if self.keeps_cells_in_memory(during) || self.cells.held.len() >= MOST_VARIABLES {
             let offset = self.cells.spare_rows.pop().unwrap_or_else(|| self.allocate(1));
             self.cells.held_rows.push(offset);
             Cell::Row(offset, kind)
