@@ -21,7 +21,7 @@ pub enum Optimization {
     Hiding,
     /// A vertex that several primitives use is shaded once.
     VertexReuse,
-    /// Outputs that the next stage does not read are neither computed nor stored.
+    /// Outputs that the next stage does not use are neither computed, stored nor interpolated.
     Trimming,
 }
 

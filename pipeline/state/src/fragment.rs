@@ -49,6 +49,12 @@ impl Quad {
     /// Where [`Quad::sample`] has the encoded shading rate. The four lanes of a coarse quad are fragments of that size,
     /// its offset is that of its first pixels, and its coverage has only a bit for each fragment.
     pub const RATE: u32 = 8;
+
+    /// The parameters of a fragment or blend routine.
+    #[inline(always)]
+    pub fn parameters<Arguments>(quads: &[Self], arguments: &Arguments) -> [u64; 4] {
+        [quads.as_ptr() as u64, size_of_val(quads) as u64, std::ptr::from_ref(arguments) as u64, 0]
+    }
 }
 
 /// What the coverage of a batch of coarse quads comes to, for each lane.

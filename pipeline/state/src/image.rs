@@ -77,6 +77,14 @@ pub enum TexelClass {
     Unorm16,
     /// Two 16-bit normalised channels.
     Unorm16x2,
+    /// Four 16-bit normalised channels.
+    Unorm16x4,
+    /// `R8G8_SNORM`.
+    Snorm8x2,
+    /// `R8G8B8A8_SNORM`.
+    Snorm8x4,
+    /// `R16G16_SNORM`.
+    Snorm16x2,
     /// `R5G6B5_UNORM_PACK16`.
     Unorm565,
     /// `A2B10G10R10_UNORM_PACK32`.
@@ -91,6 +99,8 @@ pub enum TexelClass {
     Float16x4,
     /// One 32-bit channel.
     Word,
+    /// Two 32-bit channels.
+    Wordx2,
     /// Four 32-bit channels.
     Wordx4,
 }
@@ -213,9 +223,10 @@ pub struct FilterTables {
     pub derivative_scales: [f32; 4],
     /// For each level, its width and its height in units of the sub-texel precision.
     pub scales: [[f32; LEVEL_TABLE_LENGTH]; 2],
-    /// In the same units, the last distance from the first texel's centre that lies before the last texel's.
-    pub limits: [[i32; LEVEL_TABLE_LENGTH]; 2],
-    /// For each level, the addresses of its first two rows.
+    /// In the same units, the last distance from the first texel's centre that lies before the last texel's. There is a
+    /// pair for samplers without a border, to which a single row is as good as two equal ones, and one for the others.
+    pub limits: [[[i32; LEVEL_TABLE_LENGTH]; 2]; 2],
+    /// For each level, the addresses of its first two rows, or twice that of its only one.
     pub rows: [[u64; 2]; LEVEL_TABLE_LENGTH],
 }
 
@@ -292,7 +303,7 @@ impl ViewRecord {
         filter: FilterTables {
             derivative_scales: [0.0; _],
             scales: [[0.0; _]; _],
-            limits: [[0; _]; _],
+            limits: [[[0; _]; _]; _],
             rows: [[0; _]; _],
         },
         planes: [PlaneRecord::EMPTY; 3],

@@ -16,6 +16,8 @@ pub enum ImageRoutine {
     CompareFlat,
     /// Like `SampleFlat`, in a cube.
     SampleCube,
+    /// Like `CompareFlat`, in a cube.
+    CompareCube,
     /// Like `SampleFlat`, in a volume.
     SampleVolume,
     /// A gather with at most one offset.

@@ -8,12 +8,6 @@ use swrast_simd::{F32x8, I16x16, I32x8, LANES, Simd};
 
 use crate::vectors::Vectors;
 
-/// The linear value of the code in the low byte of each lane.
-#[inline(always)]
-pub(crate) fn decode<S: Simd>(codes: I32x8<S>) -> F32x8<S> {
-    srgb::decode(Vectors::NEW, codes).bitcast()
-}
-
 /// The linear values of codes that come straight from memory.
 #[inline(always)]
 pub fn decode_bytes<S: Simd>(codes: [u8; LANES]) -> F32x8<S> {
@@ -83,7 +77,7 @@ mod tests {
         in_every_form!(S => {
             for code in 0..=u8::MAX {
                 let codes: [u8; LANES] = std::array::from_fn(|lane| code.wrapping_add(37 * (lane % 7) as u8));
-                let general = decode(I32x8::<S>::from_array(codes.map(i32::from)));
+                let general = srgb::decode(Vectors::NEW, I32x8::<S>::from_array(codes.map(i32::from))).bitcast();
                 assert_eq!(decode_bytes::<S>(codes).to_array(), general.to_array());
             }
             // Every bucket of every float, NaNs and negative ones included, at both ends and within.

@@ -240,10 +240,14 @@ fn filter_tables(plane: &PlaneRecord) -> FilterTables {
     FilterTables {
         derivative_scales: [0, 0, 1, 1].map(|axis| plane.extent(axis) as f32),
         scales: [0, 1].map(|axis| plane.sizes[axis].map(|size| fixed(size) as f32)),
-        limits: [0, 1].map(|axis| plane.sizes[axis].map(|size| fixed(size - 1) - 1)),
+        limits: [2, 1].map(|least_rows| {
+            [plane.sizes[0], plane.sizes[1].map(|rows| rows.max(least_rows))]
+                .map(|sizes| sizes.map(|size| fixed(size - 1) - 1))
+        }),
         rows: std::array::from_fn(|level| {
             let first = plane.base + u64::from(plane.offsets[level]);
-            [first, first + u64::from(plane.row_texels[level] * plane.texel_size)]
+            let pitch = if plane.sizes[1][level] > 1 { plane.row_texels[level] * plane.texel_size } else { 0 };
+            [first, first + u64::from(pitch)]
         }),
     }
 }
@@ -274,16 +278,21 @@ fn class_of(format: Format) -> TexelClass {
         (Format::R5G6B5_UNORM_PACK16, ..) => TexelClass::Unorm565,
         (Format::A2B10G10R10_UNORM_PACK32, ..) => TexelClass::Unorm10x3,
         (Format::B10G11R11_UFLOAT_PACK32, ..) => TexelClass::Float11x3,
+        (Format::R8G8_SNORM, ..) => TexelClass::Snorm8x2,
+        (Format::R8G8B8A8_SNORM, ..) => TexelClass::Snorm8x4,
+        (Format::R16G16_SNORM, ..) => TexelClass::Snorm16x2,
         (_, Numeric::Unorm, 8, 1) => TexelClass::Unorm8,
         (_, Numeric::Unorm, 8, 2) => TexelClass::Unorm8x2,
         (_, Numeric::Unorm, 8, 4) => TexelClass::Unorm8x4,
         (_, Numeric::Srgb, 8, 4) => TexelClass::Srgb8x4,
         (_, Numeric::Unorm, 16, 1) => TexelClass::Unorm16,
         (_, Numeric::Unorm, 16, 2) => TexelClass::Unorm16x2,
+        (_, Numeric::Unorm, 16, 4) => TexelClass::Unorm16x4,
         (_, Numeric::Sfloat, 16, 1) => TexelClass::Float16,
         (_, Numeric::Sfloat, 16, 2) => TexelClass::Float16x2,
         (_, Numeric::Sfloat, 16, 4) => TexelClass::Float16x4,
         (_, _, 32, 1) => TexelClass::Word,
+        (_, _, 32, 2) => TexelClass::Wordx2,
         (_, _, 32, 4) => TexelClass::Wordx4,
         _ => TexelClass::Other,
     }

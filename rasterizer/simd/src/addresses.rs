@@ -64,6 +64,16 @@ impl Addresses {
         I32x8::from_array(lanes)
     }
 
+    /// Reads the byte that lies `offset` beyond each address, for use as an index.
+    ///
+    /// # Safety
+    /// Those must be readable.
+    #[inline(always)]
+    pub unsafe fn load_bytes(&self, offset: usize) -> [u8; 8] {
+        // SAFETY: it is one of those. Being volatile keeps the compiler from picking it out of a vector, slowly.
+        each!(lane in [0, 1, 2, 3, 4, 5, 6, 7] => unsafe { self.lane(lane).add(offset).read_volatile() })
+    }
+
     /// Reads two words for each lane.
     ///
     /// # Safety

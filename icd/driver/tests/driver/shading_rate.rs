@@ -163,3 +163,26 @@ fn the_sample_mask_of_the_pipeline_applies_to_each_pixel_of_a_fragment() -> Resu
     });
     Ok(())
 }
+
+#[test]
+fn an_input_that_only_coarse_fragments_use_reaches_them() -> Result<()> {
+    let Canvas { gpu, color, .. } = Canvas::with(&open()?, |pass| pass)?;
+    let pass = gpu.pass(PassInfo::new().color(&color, Load::color([0.0; 4])))?;
+    let canvas = Canvas { gpu: gpu.clone(), color, pass };
+    let fragment = "layout(location = 0) in vec4 value;
+        void main() { color = mix(vec4(-1), value, bvec4(gl_ShadingRateEXT != 0)); }";
+    let mut pipeline = canvas.shaded(&format!("{EXTENSION}{fragment}"))?;
+    pipeline.dynamic.push(vk::DynamicState::FRAGMENT_SHADING_RATE_KHR);
+    let (pipeline, vertices) = (pipeline.build()?, gpu.buffer(&wedge(64.0, 64.0))?);
+    let extension = ash::khr::fragment_shading_rate::Device::new(gpu.instance(), gpu.device());
+    gpu.run(|cmd| {
+        // SAFETY: the buffer is being recorded.
+        let cmd = cmd.begin(&canvas.pass).bind(&pipeline).raw(|_, handle| unsafe {
+            let size = vk::Extent2D { width: 2, height: 2 };
+            (extension.fp().cmd_set_fragment_shading_rate_khr)(handle, &size, &[Combiner::KEEP; 2]);
+        });
+        cmd.vertex_buffers(&[&vertices]).draw(0..3).end()
+    })?;
+    assert_pixels(&canvas.color.read()?, 1e-3, |x, y| [(x | 1) as f32, (y | 1) as f32, 0.0, 0.0]);
+    Ok(())
+}

@@ -72,6 +72,24 @@ fn a_shared_vertex_shader_is_compiled_only_a_few_times() -> Result<()> {
 }
 
 #[test]
+fn an_input_that_a_fragment_shader_loads_and_does_not_use_is_dropped() -> Result<()> {
+    let trimmed = trimmed_routines(|| {
+        let canvas = Canvas::new()?;
+        let all = "first[0] + first[1] + first[2] + first[3] + unwritten + last";
+        for (color, expected) in
+            [(all.to_owned(), [150.0, 155.0, 160.0, 165.0]), (format!("({all}).yyww"), [155.0, 155.0, 165.0, 165.0])]
+        {
+            let pipeline = Graphics::new(&canvas.pass, &[&glsl(Stage::Vertex, VERTEX)?, &reader(&color)?]).build()?;
+            assert_fills(&canvas, &pipeline, expected)?;
+            end_step();
+        }
+        Ok(())
+    })?;
+    assert_eq!(trimmed, [0, 1]);
+    Ok(())
+}
+
+#[test]
 fn every_stage_drops_outputs_and_a_control_shader_keeps_those_that_it_reads() -> Result<()> {
     let control = "
         layout(vertices = 3) out;

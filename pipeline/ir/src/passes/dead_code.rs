@@ -10,6 +10,14 @@ pub(super) fn remove(function: &mut Function) {
     }
 }
 
+impl Function {
+    /// Tells the values that some effect may depend on. The optimiser removes at least the others.
+    pub fn observed(&self) -> impl Fn(Value) -> bool + use<> {
+        let live = mark(self);
+        move |value| live[value.index()]
+    }
+}
+
 fn mark(function: &Function) -> Vec<bool> {
     let mut sources: Vec<Values> = vec![Values::new(); function.value_count()];
     let mut stores: Vec<Vec<Value>> = vec![Vec::new(); function.slots.len()];

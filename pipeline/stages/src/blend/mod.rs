@@ -40,10 +40,21 @@ fn write_batches(b: &Builder, key: &BlendKey, samples: Option<Value>) {
     let quads = pair.fields(b, offset_of!(Quad, offset), Width::W16).map(|offset| b.address(planes, offset));
     let coverage = pair.coverage(b);
     match samples {
-        None => fragment.write(b, key, quads, coverage),
+        None => {
+            let [first, second] = pair.fields(b, offset_of!(Quad, coverage), Width::W32);
+            let words = fragment.combine(b, key, quads);
+            // Most batches are covered whole, and their stores need no mask.
+            b.begin_if(b.ieq(b.and(first, second), 0xf));
+            store(b, quads, &words, b.bool(true));
+            b.begin_else();
+            store(b, quads, &words, has_first_sample(b, coverage));
+            b.end_if();
+        }
         Some(samples) => b.for_range(0, samples, 1, |sample| {
             let offset = b.imul(sample, key.format.words() as u32 * PLANE_BYTES);
-            fragment.write(b, key, quads.map(|quad| b.address(quad, offset)), b.lshr(coverage, b.shl(sample, 2)));
+            let quads = quads.map(|quad| b.address(quad, offset));
+            let covered = has_first_sample(b, b.lshr(coverage, b.shl(sample, 2)));
+            store(b, quads, &fragment.combine(b, key, quads), covered);
         }),
     }
     cursor.advance(b, 1, done);
@@ -78,8 +89,8 @@ impl Fragment {
         Self { sources: sources.map(|color| color.map(|value| clamp_to_format(b, key.format, value))), words }
     }
 
-    /// Updates one sample of both quads.
-    fn write(&self, b: &Builder, key: &BlendKey, quads: [Value; 2], coverage: Value) {
+    /// The words of one sample of both quads that change, each after the offset of its plane.
+    fn combine(&self, b: &Builder, key: &BlendKey, quads: [Value; 2]) -> Vec<(u32, Value)> {
         let format = key.format;
         let planes = (0..format.words() as u32).map(|word| word * PLANE_BYTES);
         let old: Vec<Value> = planes.clone().map(|plane| b.quad_load(Type::I32, quads[0], quads[1], plane)).collect();
@@ -93,17 +104,19 @@ impl Fragment {
                 advanced::blend(b, format, blend, self.sources[0], codec::decode(b, format, &old)),
             ),
         };
-        let covered = has_first_sample(b, coverage);
         let (written, all) = (codec::write_masks(format, key.write_mask), codec::write_masks(format, 0b1111));
-        for (word, plane) in planes.enumerate().filter(|&(word, _)| written[word] != 0) {
-            let value = if written[word] == all[word] {
-                new[word]
-            } else {
-                b.or(b.and(new[word], written[word]), b.and(old[word], !written[word]))
-            };
-            b.quad_store(Half::Low, quads[0], plane, value, covered);
-            b.quad_store(Half::High, quads[1], plane, value, covered);
-        }
+        let merged = |word: usize| match written[word] == all[word] {
+            true => new[word],
+            false => b.or(b.and(new[word], written[word]), b.and(old[word], !written[word])),
+        };
+        planes.enumerate().filter(|&(word, _)| written[word] != 0).map(|(word, plane)| (plane, merged(word))).collect()
+    }
+}
+
+fn store(b: &Builder, quads: [Value; 2], words: &[(u32, Value)], covered: Value) {
+    for &(plane, value) in words {
+        b.quad_store(Half::Low, quads[0], plane, value, covered);
+        b.quad_store(Half::High, quads[1], plane, value, covered);
     }
 }
 

@@ -7,7 +7,7 @@ mod interpolation;
 mod participants;
 mod rows;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,7 @@ use inputs::Inputs;
 use interpolation::Primitives;
 use participants::Participants;
 pub use rows::InputRows;
+use rows::RowLoad;
 
 /// The pipeline state that is compiled into a fragment routine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -63,7 +64,7 @@ pub struct OutputLayout {
 pub struct FragmentInfo {
     /// A bit for each location of the input variables that it refers to.
     pub used_locations: u32,
-    /// The words of those that its code loads.
+    /// The words of those that its code uses.
     pub consumed: Components,
     /// For each component, a bit for each location at which it is interpolated with perspective.
     pub perspective: [u32; 4],
@@ -108,16 +109,33 @@ pub const POOLED_BATCHES: u32 = 16;
 pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentInfo)> {
     let entry_point = EntryPoint::load(shader)?;
     let reflection = entry_point.reflection();
-    let routine = Routine { entry_point: &entry_point, key: *key, info: Cell::new(describe(reflection, key)) };
+    let routine = Routine {
+        entry_point: &entry_point,
+        key: *key,
+        info: Cell::new(describe(reflection, key)),
+        row_loads: RefCell::default(),
+    };
     // Both ways interleave the batches' accesses to memory.
     let uses = reflection.uses;
     let may_use = |optimization: Optimization| optimization.is_enabled() && !uses.side_effects;
     let pools = may_use(Optimization::Pooling) && uses.sampling;
     let mut function = if pools { routine.by_groups(POOLED_BATCHES, InStep::Alone)? } else { routine.by_batches()? };
     if may_use(Optimization::Pairing) && uses.loops && function.waits_on_latency() {
+        routine.row_loads.take();
         function = routine.by_groups(if pools { POOLED_BATCHES } else { 2 }, InStep::Paired)?;
     }
-    Ok((function, routine.info.get()))
+    // Many shaders load whole vectors, or all their inputs, and use only some. A check may ask about the others too.
+    // One routine speaks for those of other keys, so what is used must not depend on a built-in that the key bounds.
+    let depends_on_key = [BuiltIn::ShadingRate, BuiltIn::SampleMask].iter().any(|&it| reflection.input_words(it) > 0);
+    let trims = may_use(Optimization::Trimming) && !depends_on_key;
+    let (mut info, is_observed) = (routine.info.get(), function.observed());
+    for (word, value) in routine.row_loads.take() {
+        if !trims || is_observed(value) {
+            info.consumed.insert(&word);
+            info.inputs.want(&word);
+        }
+    }
+    Ok((function, info))
 }
 
 /// Writes the loop around a shader.
@@ -126,6 +144,7 @@ struct Routine<'a> {
     key: FragmentKey,
     /// With what the shader has turned out to need, as far as it is translated.
     info: Cell<FragmentInfo>,
+    row_loads: RefCell<Vec<RowLoad>>,
 }
 
 impl Routine<'_> {
@@ -185,6 +204,7 @@ impl Routine<'_> {
         }
         self.info.set(invocation.info);
         invocation.write_rows(b, rows);
+        self.row_loads.borrow_mut().extend(invocation.row_loads);
         Ok(())
     }
 }
@@ -304,6 +324,7 @@ struct Invocation<'a> {
     /// The bits of each output row.
     rows: Vec<Var>,
     discarded: Var,
+    row_loads: Vec<RowLoad>,
 }
 
 impl<'a> Invocation<'a> {
@@ -328,7 +349,7 @@ impl<'a> Invocation<'a> {
             b.set(rows[row_number(mask)], u32::MAX);
         }
         let discarded = b.var_with(b.bool(false));
-        Self { key, pair, inputs, info, rows, discarded }
+        Self { key, pair, inputs, info, rows, discarded, row_loads: Vec::new() }
     }
 
     fn write_rows(&self, b: &Builder, address: Value) {
@@ -345,10 +366,13 @@ impl<'a> Invocation<'a> {
 
 impl StageIo for Invocation<'_> {
     fn load_input(&mut self, b: &Builder, word: &InterfaceWord, vertex: Option<Value>) -> Value {
-        self.info.consumed.insert(word);
         // The rasteriser interpolates at pixels and samples, and coarse fragments have their centres elsewhere.
-        let from_row = if self.info.coarse { None } else { self.info.inputs.load(b, self.pair, word) };
-        from_row.unwrap_or_else(|| self.inputs.load(b, word, vertex))
+        let from_row =
+            if self.info.coarse { None } else { self.info.inputs.load(b, self.pair, word, &mut self.row_loads) };
+        from_row.unwrap_or_else(|| {
+            self.info.consumed.insert(word);
+            self.inputs.load(b, word, vertex)
+        })
     }
 
     fn store_output(&mut self, b: &Builder, word: &InterfaceWord, _vertex: Option<Value>, value: Value) {

@@ -20,6 +20,9 @@ pub struct InputRows {
     count: u8,
 }
 
+/// An input word that a routine loads from a row, and the result of that load.
+pub(super) type RowLoad = (InterfaceWord, Value);
+
 impl InputRows {
     /// What the rasteriser has to interpolate.
     #[inline]
@@ -27,8 +30,28 @@ impl InputRows {
         &self.locations[..self.count.into()]
     }
 
-    /// An input of a batch, if it can come from a row.
-    pub(super) fn load(&mut self, b: &Builder, pair: &QuadPair, word: &InterfaceWord) -> Option<Value> {
+    /// Whether any component has to be.
+    #[inline]
+    pub fn are_wanted(&self) -> bool {
+        self.locations().iter().any(|location| location.components != 0)
+    }
+
+    /// Has the rasteriser fill the row of a word that has been loaded.
+    pub(super) fn want(&mut self, word: &InterfaceWord) {
+        let Slot::Location { location, component } = word.slot else { return };
+        for found in self.locations[..self.count.into()].iter_mut().filter(|it| u32::from(it.location) == location) {
+            found.components |= 1 << component;
+        }
+    }
+
+    /// An input of a batch, if it can come from a row. The row holds anything until it is [wanted](Self::want).
+    pub(super) fn load(
+        &mut self,
+        b: &Builder,
+        pair: &QuadPair,
+        word: &InterfaceWord,
+        loads: &mut Vec<RowLoad>,
+    ) -> Option<Value> {
         let Slot::Location { location, component } = word.slot else { return None };
         let weighting = match word.interpolation {
             _ if word.per_vertex || location >= MAX_LOCATIONS => return None,
@@ -44,13 +67,15 @@ impl InputRows {
             self.count += 1;
             usize::from(self.count) - 1
         });
-        let found = Some(&mut self.locations[position]).filter(|found| found.weighting == weighting)?;
-        found.components |= 1 << component;
+        if self.locations[position].weighting != weighting {
+            return None;
+        }
 
         let rows = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, inputs));
         let batch = pair.element(b, rows, Interpolated::BATCH_BYTES as u32);
         let offset = b.iadd(b.shl(b.lane_index(), 2), (position * Interpolated::PITCH) as u32 + component * ROW_BYTES);
         let value = b.load(Type::F32, b.pointer(batch, offset, Memory::Constant));
+        loads.push((*word, value));
         // A product with one makes the value a result of arithmetic to the rules for NaNs and denormals. The optimiser
         // drops it where more arithmetic follows.
         let value = if weighting == Weighting::Flat { value } else { b.fmul(value, 1.0) };

@@ -58,7 +58,9 @@ pub fn sample(b: &Builder, image: &Image, sample: &Sample) -> [Value; 4] {
         _ if sample.min_lod.is_some() => ImageRoutine::Sample,
         (Dim::D1 | Dim::D2, None) => ImageRoutine::SampleFlat,
         (Dim::D1 | Dim::D2, Some(_)) => ImageRoutine::CompareFlat,
-        (Dim::Cube, None) if !matches!(sample.lod, Lod::Grad(..)) => ImageRoutine::SampleCube,
+        (Dim::Cube, _) if matches!(sample.lod, Lod::Grad(..)) => ImageRoutine::Sample,
+        (Dim::Cube, None) => ImageRoutine::SampleCube,
+        (Dim::Cube, Some(_)) => ImageRoutine::CompareCube,
         (Dim::D3, None) => ImageRoutine::SampleVolume,
         _ => ImageRoutine::Sample,
     };

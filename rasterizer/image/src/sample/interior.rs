@@ -8,10 +8,10 @@
 
 use swrast_simd::{F32x8, I32x8, Mask8, Simd, prefetch};
 use swrast_state::image_call::Operands;
-use swrast_state::sampler::{AddressMode, MAX_ANISOTROPY, SUB_TEXEL_PRECISION_BITS};
+use swrast_state::sampler::{MAX_ANISOTROPY, SUB_TEXEL_PRECISION_BITS};
 
 use super::anisotropy::{self, Line};
-use super::axis::{self, Axis, FAR_AWAY, FULL_WEIGHT};
+use super::axis::{FAR_AWAY, FULL_WEIGHT};
 use super::general::{AnyFilter, SliceFilter};
 use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
@@ -24,19 +24,19 @@ use super::{Call, Color, gather};
 
 /// The texels under the filter in one level. All four lie within it.
 #[derive(Clone, Copy)]
-struct Footprint<S: Simd> {
+pub(super) struct Footprint<S: Simd> {
     /// Bytes from the start of the level to the top left texel.
-    offsets: I32x8<S>,
+    pub offsets: I32x8<S>,
     /// The weights of the right column and the bottom row.
-    weights: [I32x8<S>; 2],
+    pub weights: [I32x8<S>; 2],
 }
 
 impl<S: Simd> Footprint<S> {
     /// Beyond a clamped edge it takes the last two texels, with all the weight on the outer one, if `weighted`.
     #[inline(always)]
-    fn new<K: Kernel>(call: Call, level: Level<S>, position: &Position<S>, weighted: bool) -> Option<Self> {
+    pub fn new<K: Kernel>(call: Call, level: Level<S>, position: &Position<S>, weighted: bool) -> Option<Self> {
         let tables = &call.view().filter;
-        let limits = each!(axis in 2 => level.look_up(&tables.limits[axis]));
+        let limits = each!(axis in 2 => level.look_up(&tables.limits[usize::from(call.sampler().has_border)][axis]));
         // Texel centres lie at halves, so the first texel and the weight of the second come from u - 0.5.
         let exact = each!(axis in 2 => {
             let scale = level.look_up(&tables.scales[axis]).bitcast();
@@ -52,7 +52,7 @@ impl<S: Simd> Footprint<S> {
         let outside = fixed[0] | fixed[1] | (limits[0] - fixed[0]) | (limits[1] - fixed[1]);
         if outside.sign_bits() != 0 {
             std::hint::cold_path();
-            // A level that is one texel across has a negative limit, and no two texels to take.
+            // A level that is one texel wide has a negative limit, and no two texels to take.
             if !weighted || !call.sampler().clamps_to_edge || (limits[0] | limits[1]).sign_bits() != 0 {
                 return None;
             }
@@ -86,7 +86,7 @@ impl<S: Simd> Footprint<S> {
 
 /// The texels from these offsets on, in a level that is the same across each quad.
 #[inline(always)]
-fn taps<'t, S: Simd>(call: Call, level: Level<S>, offsets: &'t I32x8<S>) -> Taps<'t, S> {
+pub(super) fn taps<'t, S: Simd>(call: Call, level: Level<S>, offsets: &'t I32x8<S>) -> Taps<'t, S> {
     let levels = level.of_quads();
     Taps::Quads(offsets, each!(row in 2 => each!(quad in 2 => call.view().filter.rows[levels[quad]][row] as *const u8)))
 }
@@ -102,7 +102,7 @@ fn prefetch_rows<S: Simd>(call: Call, level: Level<S>, offsets: I32x8<S>) {
 
 /// The levels that a call selects, if each quad reads one of the first eight.
 #[derive(Clone, Copy)]
-struct Levels<S: Simd> {
+pub(super) struct Levels<S: Simd> {
     index: I32x8<S>,
     /// The weight of the next level.
     fraction: I32x8<S>,
@@ -116,18 +116,18 @@ impl<S: Simd> Levels<S> {
     }
 
     #[inline(always)]
-    fn select(call: Call) -> Option<Self> {
+    pub fn select(call: Call) -> Option<Self> {
         let has_choice = call.view().levels > 1;
         Self::new(if has_choice { Selection::new(call, lod::isotropic(call)) } else { Selection::first_level(call) })
     }
 
     #[inline(always)]
-    fn first(&self) -> Level<S> {
+    pub fn first(&self) -> Level<S> {
         Level::among_first_eight(self.index)
     }
 
     #[inline(always)]
-    fn selection(&self) -> Selection<S> {
+    pub fn selection(&self) -> Selection<S> {
         Selection { level: self.index, fraction: self.fraction, linear: Mask8::ALL }
     }
 }
@@ -177,14 +177,14 @@ pub(super) unsafe fn sample_coordinate<S: Simd, K: Kernel>(calls: Calls) -> Subs
     unsafe { sample_flat::<S, K>(calls.assuming(K::OPERANDS, Operands::empty())) }
 }
 
-/// Serves calls that select the first level and a linear filter. There is no layer and no gradient.
+/// Serves calls that select the first level and a linear filter. There is no gradient.
 ///
 /// # Safety
 /// The calls are on an image, and the kernel suits them.
 #[inline(always)]
 pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: a call has the operands of a kernel that suits it.
-    let calls = unsafe { calls.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET) };
+    let calls = unsafe { calls.assuming(K::OPERANDS, FLAT_OPERANDS - Operands::GRAD) };
     let mut footprints = room();
     let located = calls.begin(
         &mut footprints,
@@ -197,12 +197,21 @@ pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subs
         // Pictures are often drawn at their own size, where each pixel meets the centre of a texel.
         if K::EXACT_AT_CENTRES && (x | y).eq(I32x8::ZERO).all() {
             // SAFETY: the top left texel lies within the first level, and the caller vouches for the kernel.
-            call.finish_as::<S, K>(unsafe { K::point(call, &(footprint.offsets + call.plane().offsets[0] as i32)) });
-            return Some(());
+            let texel = unsafe { K::point(call, &(footprint.offsets + call.plane().offsets[0] as i32)) };
+            if K::FINITE || survives_adding_zero(texel) {
+                return call.finish_if_finite::<S, K>(texel);
+            }
         }
         // SAFETY: the footprint is of this call and kernel, for which the caller vouches, and all lanes have one level.
         call.finish_if_finite::<S, K>(unsafe { footprint.filter::<K>(call, Level::FIRST) })
     }))
+}
+
+/// Whether no channel is a negative zero, or a denormal that would be flushed.
+#[inline(always)]
+fn survives_adding_zero<S: Simd>(color: Color<S>) -> bool {
+    let [red, green, blue, alpha] = each!(index in 4 => (color[index] + 0.0).bitcast() ^ color[index].bitcast());
+    (red | green | blue | alpha).eq(I32x8::ZERO).all()
 }
 
 /// Serves linear, anisotropic samplers. A single sample of the line may cross an edge.
@@ -288,88 +297,4 @@ pub(super) unsafe fn gather<S: Simd, K: Kernel>(call: Call, component: usize) ->
         unsafe { gather::values(call, &taps(call, Level::FIRST, &footprint.offsets), K::texel_size(call), channel) };
     gather::finish(call, values);
     Some(())
-}
-
-/// Serves volumes where no two levels blend.
-///
-/// # Safety
-/// The calls are on an image, and the kernel suits them. The image is a volume.
-#[inline(always)]
-pub(super) unsafe fn sample_volume<S: Simd, K: Kernel>(calls: Calls) -> Subset {
-    if !calls.first().sampler().linear || calls.first().has(Operands::GRAD | Operands::OFFSET) {
-        return Subset::NONE;
-    }
-    // SAFETY: a call on a volume has a third coordinate.
-    let calls = unsafe { calls.assuming(Operands::Z, Operands::LOD | Operands::BIAS) };
-    let mut cells = room();
-    let located = calls.begin(
-        &mut cells,
-        inlined!(|call| {
-            let levels = Levels::<S>::select(call).filter(inlined!(|levels| !levels.selection().blends().any()))?;
-            Some((levels, Cell::new::<K>(call, levels.first())?))
-        }),
-    );
-    // SAFETY: the caller vouches for the volume and the kernel, and each quad has one level.
-    located.finish(inlined!(|call, (levels, cell)| unsafe { cell.filter::<K>(call, levels.first()) }))
-}
-
-/// Serves volumes of one level, as most are.
-///
-/// # Safety
-/// As for [`sample_volume`].
-#[inline(always)]
-pub(super) unsafe fn sample_only_volume<S: Simd, K: Kernel>(calls: Calls) -> Subset {
-    let first = calls.first();
-    if !first.sampler().linear || first.view().levels != 1 || first.has(Operands::GRAD | Operands::OFFSET) {
-        return Subset::NONE;
-    }
-    // SAFETY: a call on a volume has a third coordinate.
-    let calls = unsafe { calls.assuming(Operands::Z, Operands::empty()) };
-    let mut cells = room();
-    let located = calls.begin(&mut cells, inlined!(|call| Cell::<S>::new::<K>(call, Level::FIRST)));
-    // SAFETY: the caller vouches for the volume and the kernel, and all lanes have one level.
-    located.finish(inlined!(|call, cell| unsafe { cell.filter::<K>(call, Level::FIRST) }))
-}
-
-/// The eight texels under the filter in one level of a volume.
-struct Cell<S: Simd> {
-    /// Bytes from the start of the level to the top left texel of each slice.
-    offsets: [I32x8<S>; 2],
-    /// The weights of the right column, the bottom row and the second slice.
-    weights: [I32x8<S>; 3],
-}
-
-impl<S: Simd> Cell<S> {
-    #[inline(always)]
-    fn new<K: Kernel>(call: Call, level: Level<S>) -> Option<Self> {
-        let footprint = Footprint::new::<K>(call, level, &Position::unreduced(call).reduced(call), true)?;
-        let axis = Axis { call, axis: 2, size: level.size(call, 2) };
-        let (first, weight) = axis.linear(axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
-        let pitch = level.look_up(&call.plane().slice_pitches);
-        let offsets = if (first | (axis.size - 2 - first)).sign_bits() == 0 {
-            let near = footprint.offsets + first * pitch;
-            [near, near + pitch]
-        } else {
-            std::hint::cold_path();
-            (call.address_mode(2) != AddressMode::ClampToBorder).then_some(())?;
-            each!(step in 2 => footprint.offsets + axis.wrap(first + step as i32).index * pitch)
-        };
-        Some(Self { offsets, weights: [footprint.weights[0], footprint.weights[1], weight] })
-    }
-
-    /// # Safety
-    /// It was made for this call, level and kernel, the call is on a volume that the kernel suits, and the lanes of each
-    /// quad have one level.
-    #[inline(always)]
-    unsafe fn filter<K: Kernel>(&self, call: Call, level: Level<S>) -> Option<()> {
-        let weights = Weights::new([self.weights[0], self.weights[1]]);
-        let [near, far] = each!(step in 2 => {
-            // SAFETY: these are the taps of a footprint, moved from the first slice to one that the level has.
-            unsafe { K::filter(call, &taps(call, level, &self.offsets[step]), &weights) }
-        });
-        // A slice's weight has as many bits as a level's.
-        const { assert!(FULL_WEIGHT == lod::ONE) };
-        let slices = Selection { fraction: self.weights[2], ..Selection::first_level(call) };
-        call.finish_if_finite::<S, K>(slices.blend::<K>(call, near, far))
-    }
 }

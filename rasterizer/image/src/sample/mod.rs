@@ -35,6 +35,7 @@ mod reduce;
 mod slice;
 mod table;
 mod tiles;
+mod volume;
 mod ycbcr;
 
 use swrast_simd::{F32x8, Simd, dispatch};

@@ -4,11 +4,12 @@
 //! drop the call before they have written anything, and the general routine starts afresh. Each gives the calls that it
 //! has served.
 
-use swrast_simd::Simd;
+use swrast_simd::{I32x8, Simd};
 use swrast_state::image_call::Operands;
+use swrast_state::sampler::Filter;
 
 use super::Call;
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
 use super::pool::{Calls, Subset, inlined, room};
@@ -26,14 +27,14 @@ pub(super) unsafe fn sample_flat<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     unsafe { sample::<S, K>(calls.assuming(K::OPERANDS, FLAT_OPERANDS)) }
 }
 
-/// Serves calls that select the first level and a nearest filter. There is no layer and no gradient.
+/// Serves calls that select the first level and a nearest filter. There is no gradient.
 ///
 /// # Safety
 /// The calls are on an image, and the kernel suits them.
 #[inline(always)]
 pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     // SAFETY: a call has the operands of a kernel that suits it.
-    let calls = unsafe { calls.assuming(K::OPERANDS, Operands::LOD | Operands::BIAS | Operands::OFFSET) };
+    let calls = unsafe { calls.assuming(K::OPERANDS, FLAT_OPERANDS - Operands::GRAD) };
     let mut places = room();
     let located = calls.begin(
         &mut places,
@@ -51,6 +52,29 @@ pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subs
     }))
 }
 
+/// Whether [`sample_only_texel`] serves a call. Programs bind such an image where a material has no map.
+#[inline(always)]
+pub(super) fn has_only_texel<K: Kernel>(call: Call) -> bool {
+    K::KEEPS_EQUAL_TEXELS && (0..3).all(|axis| call.plane().extent(axis) == 1) && !call.sampler().has_border
+}
+
+/// Serves calls that select the magnification filter, wherever they sample.
+///
+/// # Safety
+/// The calls are on an image, the kernel suits them, and [`has_only_texel`] holds.
+#[inline(always)]
+pub(super) unsafe fn sample_only_texel<S: Simd, K: Kernel>(calls: Calls) {
+    let (first, offsets) = (calls.first(), I32x8::<S>::splat(calls.first().plane().offsets[0] as i32));
+    // SAFETY: the offsets are those of the texel, and the caller vouches for the image and the kernel.
+    let color = unsafe {
+        match first.state().mag_filter {
+            Filter::Nearest => K::point(first, &offsets),
+            Filter::Linear => K::filter(first, &Taps::Scattered([offsets; 4]), &Weights::new([I32x8::ZERO; 2])),
+        }
+    };
+    calls.for_each(inlined!(|call| call.finish_as::<S, K>(color)));
+}
+
 /// # Safety
 /// The calls are on an image, and the kernel suits them. The image is a cube.
 #[inline(always)]
@@ -59,7 +83,7 @@ pub(super) unsafe fn sample_cube<S: Simd, K: Kernel>(calls: Calls) -> Subset {
         return Subset::NONE;
     }
     // SAFETY: the caller vouches for the image and the kernel, and a call on a cube has a direction of three rows.
-    unsafe { sample::<S, K>(calls.assuming(Operands::Z | Operands::CUBE, OPTIONAL)) }
+    unsafe { sample::<S, K>(calls.assuming(Operands::Z | Operands::CUBE | K::OPERANDS, OPTIONAL)) }
 }
 
 /// Filters one level or two, unless the lanes differ in their filter or their levels lie far apart.

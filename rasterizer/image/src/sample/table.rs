@@ -12,11 +12,11 @@ use swrast_state::image_call::{ImageRoutine, Operands};
 use swrast_state::sampler::{DEFAULT_SAMPLER, Filter};
 
 use super::kernel::{
-    Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Kernel, Srgb8, Unorm8, Unorm10x3, Unorm16, Unorm16x2,
-    Unorm565, Word,
+    Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Kernel, Snorm8x2, Snorm8x4, Snorm16x2, Srgb8, Unorm8,
+    Unorm10x3, Unorm16, Unorm16x2, Unorm16x4, Unorm565, Word, Word2,
 };
 use super::pool::{Calls, Subset, inlined};
-use super::{Call, Helper, Row, access, gather, general, interior, lod, plain, range};
+use super::{Call, Helper, Row, access, gather, general, interior, lod, plain, range, volume};
 
 pub(super) type Table = [[Helper; TexelClass::COUNT]; ImageRoutine::COUNT];
 
@@ -67,14 +67,23 @@ shortcut!(interior_flat = interior::sample_flat, after_interior::<S, K>());
 shortcut!(interior_coordinate = interior::sample_coordinate, after_interior::<S, K>());
 shortcut!(interior_only_level = interior::sample_only_level, after_interior::<S, K>());
 shortcut!(interior_anisotropic = interior::sample_anisotropic, general_sample::<S>());
-shortcut!(interior_volume = interior::sample_volume, general_sample::<S>());
-shortcut!(interior_only_volume = interior::sample_only_volume, after_only_volume::<S, K>());
+shortcut!(interior_volume = volume::sample, general_sample::<S>());
+shortcut!(interior_only_volume = volume::sample_only_level, after_only_volume::<S, K>());
 
 const fn general_sample<S: Simd>() -> Helper {
     helper!(<S> each |call| {
         // SAFETY: SPIR-V has no instruction that samples a texel buffer.
         unsafe { general::sample::<S>(call) }
     })
+}
+
+/// Only kernels that keep equal texels need one.
+const fn only_texel<S: Simd, K: Kernel>() -> Helper {
+    if !K::KEEPS_EQUAL_TEXELS {
+        return general_sample::<S>();
+    }
+    // SAFETY: `flat` leads here only the calls that it serves.
+    helper!(<S, K> |calls| unsafe { plain::sample_only_texel::<S, K>(calls) })
 }
 
 /// The plain routine for flat images of one class. The rare classes share one.
@@ -113,10 +122,11 @@ const fn flat<S: Simd, K: Kernel>() -> Helper {
             // for the first level get only calls that select it and their filter.
             unsafe {
                 let first_level = match call.state().mag_filter {
+                    _ if plain::has_only_texel::<K>(call) => const { only_texel::<S, K>() },
                     Filter::Linear => const { interior_only_level::<S, K>() },
                     Filter::Nearest => const { plain_only_level::<S, K>() },
                 };
-                if lod::is_irrelevant(call) && !call.has(Operands::LAYER | Operands::GRAD) {
+                if lod::is_irrelevant(call) && !call.has(Operands::GRAD) {
                     return calls.hand_over(first_level);
                 }
                 let is_bare = call.operands() == Operands::XY | K::OPERANDS;
@@ -154,6 +164,9 @@ const fn unusual_flat<S: Simd>() -> Helper {
                     TexelClass::Null | TexelClass::Blocks => calls.hand_over(general),
                     TexelClass::Unorm8x4 => calls.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
                     TexelClass::Srgb8x4 => calls.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
+                    TexelClass::Unorm8 => calls.hand_over(const { interior_anisotropic::<S, Unorm8<1>>() }),
+                    TexelClass::Unorm8x2 => calls.hand_over(const { interior_anisotropic::<S, Unorm8<2>>() }),
+                    TexelClass::Float16x4 => calls.hand_over(const { interior_anisotropic::<S, Half4>() }),
                     _ => calls.hand_over(const { interior_anisotropic::<S, Dynamic>() }),
                 }
             }
@@ -242,6 +255,11 @@ pub(super) const fn table<S: Simd>() -> Table {
         (Class::Float11x3, flat::<S, Float11x3>()),
         (Class::Float16, flat::<S, Half>()),
         (Class::Float16x2, flat::<S, Half2>()),
+        (Class::Unorm16x4, flat::<S, Unorm16x4>()),
+        (Class::Snorm8x2, flat::<S, Snorm8x2>()),
+        (Class::Snorm8x4, flat::<S, Snorm8x4>()),
+        (Class::Snorm16x2, flat::<S, Snorm16x2>()),
+        (Class::Wordx2, flat::<S, Word2>()),
         (Class::Wordx4, flat::<S, Float4>()),
         // A sampler that is not plain leads here too.
         (Class::Null, unusual_flat::<S>()),
@@ -252,8 +270,11 @@ pub(super) const fn table<S: Simd>() -> Table {
         (Class::Unorm8x4, plain_cube::<S, Unorm8<4>>()),
         (Class::Srgb8x4, plain_cube::<S, Srgb8>()),
         (Class::Float16x4, plain_cube::<S, Half4>()),
+        (Class::Float11x3, plain_cube::<S, Float11x3>()),
+        (Class::Word, plain_cube::<S, Word>()),
     ];
     specialise(&mut table, Routine::SampleCube, plain_cube::<S, Dynamic>(), &cubes);
+    specialise(&mut table, Routine::CompareCube, plain_cube::<S, Compare>(), &[]);
     let volumes = [
         (Class::Unorm8, interior_only_volume::<S, Unorm8<1>>()),
         (Class::Unorm8x4, interior_only_volume::<S, Unorm8<4>>()),
@@ -262,7 +283,7 @@ pub(super) const fn table<S: Simd>() -> Table {
         (Class::Float16x4, interior_only_volume::<S, Half4>()),
         (Class::Word, interior_only_volume::<S, Word>()),
     ];
-    specialise(&mut table, Routine::SampleVolume, interior_volume::<S, Dynamic>(), &volumes);
+    specialise(&mut table, Routine::SampleVolume, interior_only_volume::<S, Dynamic>(), &volumes);
     let words = interior_gather::<S, Word>();
     let gathers = [(Class::Unorm8x4, words), (Class::Srgb8x4, words), (Class::Word, words)];
     specialise(&mut table, Routine::Gather, interior_gather::<S, Dynamic>(), &gathers);

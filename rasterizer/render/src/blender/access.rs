@@ -1,4 +1,4 @@
-//! Reads a fragment routine's colours, and reads and writes the quads of an attachment of four bytes to a texel.
+//! Reads a fragment routine's colours, and reads and writes the quads of an attachment's planes.
 
 use swrast_image::srgb::decode_bytes;
 use swrast_simd::{F32x8, I32x8, Mask8, Simd, each};
@@ -13,7 +13,7 @@ pub(super) struct Bytes {
     pub(super) written: i32,
 }
 
-/// One sample of the two quads of a batch.
+/// One word of one sample of the two quads of a batch.
 #[derive(Clone, Copy)]
 pub(super) struct Target {
     /// The sixteen bytes of each quad. They may be the same.
@@ -39,7 +39,17 @@ impl Target {
     /// The arguments' planes must have this sample, and stay resident and unshared while the target is in use.
     #[inline(always)]
     pub(super) unsafe fn new(arguments: &BlendArguments, pair: &[Quad; 2], sample: u32) -> Self {
-        let plane = arguments.planes + (sample * PLANE_BYTES) as usize;
+        // SAFETY: with one word to a texel, a sample has one plane.
+        unsafe { Self::in_plane(arguments, pair, sample, sample) }
+    }
+
+    /// One word of wider texels.
+    ///
+    /// # Safety
+    /// The arguments must have this plane, which stays resident and unshared while the target is in use.
+    #[inline(always)]
+    pub(super) unsafe fn in_plane(arguments: &BlendArguments, pair: &[Quad; 2], sample: u32, plane: u32) -> Self {
+        let plane = arguments.planes + (plane * PLANE_BYTES) as usize;
         let [low, high] = each!(quad in 2 => pair[quad].coverage >> (4 * sample) & 0xf);
         Self {
             places: each!(quad in 2 => (plane + usize::from(pair[quad].offset)) as *mut u8),
@@ -52,6 +62,13 @@ impl Target {
     pub(super) fn load<S: Simd>(&self) -> I32x8<S> {
         // SAFETY: both places are quads of a resident plane, as `new` demands.
         unsafe { I32x8::load_halves(self.places[0], self.places[1]) }
+    }
+
+    /// The half floats of one quad.
+    #[inline(always)]
+    pub(super) fn load_quad(&self, quad: usize) -> [u16; 8] {
+        // SAFETY: the place is a quad of a resident plane, as `new` demands.
+        unsafe { self.places[quad].cast::<[u16; 8]>().read() }
     }
 
     /// The linear values of the three sRGB bytes of those texels.

@@ -1,4 +1,4 @@
-//! The writer for bytes against the compiled routine, which is the general form.
+//! The ready-made writers against the compiled routine, which is the general form.
 
 use swrast_format::Format;
 use swrast_jit::{Compiler, Error, Options, Scratch};
@@ -6,7 +6,7 @@ use swrast_state::blend::BlendFactor::{self, *};
 use swrast_state::blend::{Blend, BlendKey, BlendOp, Equation};
 use swrast_state::fragment::{BlendArguments, PLANE_BYTES, QUAD_BYTES, Quad, ROW_BYTES};
 
-use super::bytes::ByteWriter;
+use super::Writer;
 
 const BATCHES: usize = 300;
 const SAMPLES: usize = 4;
@@ -52,10 +52,10 @@ impl Noise {
 
 fn assert_same_bits(compiler: &Compiler, key: BlendKey, noise: &mut Noise) {
     let key = key.simplified();
-    let writer = ByteWriter::new(&key).expect("the key is one for bytes");
+    let writer = Writer::ready_made(&key).expect("the key needs no routine");
     let routine = compiler.routine("blend", &key, || Ok::<_, Error>((swrast_stages::blend::build(&key), ()))).unwrap();
     let sources: Vec<_> = (0..2 * BATCHES).map(|_| Line([(); 16].map(|()| noise.channel()))).collect();
-    let lines = SAMPLES * PLANE_BYTES as usize / size_of::<Line>();
+    let lines = SAMPLES * key.format.words() * PLANE_BYTES as usize / size_of::<Line>();
     let before: Vec<_> = (0..lines).map(|_| Line([(); 16].map(|()| noise.word()))).collect();
     for samples in [1, SAMPLES as u32] {
         let quads: Vec<_> = (0..BATCHES).flat_map(|_| noise.batch(samples)).collect();
@@ -67,11 +67,10 @@ fn assert_same_bits(compiler: &Compiler, key: BlendKey, noise: &mut Noise) {
             samples,
             constants: [0.0; 4],
         });
-        let parameters = [quads.as_ptr() as u64, size_of_val(&quads[..]) as u64, &raw const to_general as u64, 0];
         // SAFETY: each batch has four rows, and each quad lies in planes that have these samples.
         unsafe {
-            writer.write(&to_fast, &quads);
-            routine.call(&mut Scratch::default(), parameters);
+            writer.write(&to_fast, &quads, &mut Scratch::default());
+            routine.call(&mut Scratch::default(), Quad::parameters(&quads, &to_general));
         }
         assert!(fast == general && fast != before, "{key:?} with {samples} samples");
     }
@@ -84,7 +83,7 @@ fn assert_same_bits_with(formats: [Format; 2], factors: &[BlendFactor]) {
     let pairs: Vec<_> = pairs.collect();
     let blends = (0..pairs.len()).map(|n| Blend::Factors { color: pairs[n], alpha: pairs[n * 7 % pairs.len()] });
     for (index, blend) in [Blend::Replace; 3].into_iter().chain(blends).enumerate() {
-        let write_mask = if index % 5 == 2 { 0b1010 } else { 0b1111 };
+        let write_mask = if index % 5 == 2 && formats[0].words() == 1 { 0b1010 } else { 0b1111 };
         let key = BlendKey { format: formats[index % 2], blend, write_mask, alpha_to_one: false };
         assert_same_bits(&compiler, key, &mut noise);
     }
@@ -101,4 +100,9 @@ fn srgb_bytes_get_the_bits_of_the_compiled_routine() {
     assert_same_bits_with(formats, &[Zero, One, SrcAlpha, OneMinusSrcAlpha]);
     assert_same_bits_with(formats, &[One, SrcColor, OneMinusDstColor, DstAlpha]);
     assert_same_bits_with(formats, &[Zero, OneMinusSrcColor, DstColor, OneMinusDstAlpha]);
+}
+
+#[test]
+fn half_floats_get_the_bits_of_the_compiled_routine() {
+    assert_same_bits_with([Format::R16G16B16A16_SFLOAT; 2], &[One, SrcAlpha, OneMinusSrcAlpha]);
 }

@@ -134,7 +134,7 @@ struct LateTests<'t, S: Simd> {
 /// One word of each half, in every lane of that half.
 #[inline(always)]
 fn broadcast<S: Simd>(words: I32x8<S>, word: usize) -> I32x8<S> {
-    words.permute((I32x8::INDEX & 4) + word as i32)
+    words.bitcast().quad_broadcast(word).bitcast()
 }
 
 #[inline(always)]

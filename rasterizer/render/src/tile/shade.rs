@@ -19,7 +19,6 @@ use super::late;
 use super::planes::{Line, Planes};
 use super::queue::Primitives;
 use crate::FragmentRoutine;
-use crate::blender::Writer;
 use crate::framebuffer::Framebuffer;
 use crate::plan::{Plan, color_targets};
 
@@ -158,18 +157,13 @@ impl Shading {
         // SAFETY: the caller vouches for the quads, and each step leaves in the buffers what the next one reads.
         unsafe {
             let (locations, per_sample) = (shader.info().inputs.locations(), shader.info().per_sample);
-            if !locations.is_empty() {
+            if shader.info().inputs.are_wanted() {
                 interpolate(Inputs { arguments, locations, per_sample }, quads.as_chunks().0);
             }
             context.invoke(shader, arguments, &mut self.scratch, quads);
             context.merge(shader.info(), arguments, &mut self.scratch, quads);
         }
     }
-}
-
-/// The parameters of a fragment or blend routine.
-fn parameters<Arguments>(quads: &[Quad], arguments: &Arguments) -> [u64; 4] {
-    [quads.as_ptr() as u64, size_of_val(quads) as u64, std::ptr::from_ref(arguments) as u64, 0]
 }
 
 /// One quad for each sample that is alive in some pixel.
@@ -206,7 +200,7 @@ impl Context<'_> {
         self.planes.prefetch_next_lines(quads.len() / QUADS_PER_LINE);
         // SAFETY: these are the parameters that fragment routines are built for. The caller vouches for the draw's memory
         // and the quads, and that their outputs fit.
-        unsafe { shader.call(scratch, parameters(quads, arguments)) };
+        unsafe { shader.call(scratch, Quad::parameters(quads, arguments)) };
     }
 
     /// Takes pairs of quads from their outputs to their attachments.
@@ -245,14 +239,8 @@ impl Context<'_> {
                 samples: arguments.samples,
                 constants: plan.render.blend_constants,
             };
-            // SAFETY: these are the parameters that blend routines are built for. The target's planes are resident, and
-            // the sources are outputs that have just been written.
-            unsafe {
-                match writer {
-                    Writer::Bytes(bytes) => bytes.write(&blend, quads),
-                    Writer::Routine(routine) => routine.call(scratch, parameters(quads, &blend)),
-                }
-            }
+            // SAFETY: the target's planes are resident, and the sources are outputs that have just been written.
+            unsafe { writer.write(&blend, quads, scratch) };
         }
     }
 

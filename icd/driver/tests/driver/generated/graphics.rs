@@ -149,7 +149,9 @@ fn fragment_shader(mut rng: Rng, locations: &[u32]) -> Shader {
     let smooth = author.w.load(float, smooth);
     let slope = author.w.op(Op::DPdx, float, &[smooth]);
     let [smooth, slope] = [smooth, slope].map(|value| author.w.op(Op::Bitcast, uint, &[value]));
-    [flat, smooth, slope].into_iter().for_each(|value| author.mix_in(value));
+    // Either input may also be loaded in vain.
+    let used = author.rng.choice([0..3, 0..3, 0..1, 1..3]).unwrap();
+    [flat, smooth, slope][used].iter().for_each(|&value| author.mix_in(value));
     author.statements(2);
     author.newton();
     if author.rng.u8(0..4) == 0 {

@@ -88,6 +88,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
     const EXACT_AT_CENTRES: bool = true;
     const FINITE: bool = true;
     const IS_COMMON: bool = N != 2;
+    const KEEPS_EQUAL_TEXELS: bool = true;
 
     #[inline(always)]
     fn texel_size(_: Call) -> i32 {
@@ -114,6 +115,7 @@ impl<const N: usize> Kernel for Unorm8<N> {
 impl Kernel for Srgb8 {
     const FINITE: bool = true;
     const IS_COMMON: bool = true;
+    const KEEPS_EQUAL_TEXELS: bool = true;
 
     #[inline(always)]
     fn texel_size(_: Call) -> i32 {
@@ -122,9 +124,10 @@ impl Kernel for Srgb8 {
 
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
+        let addresses = point_addresses::<S, Self>(call, offsets);
         // SAFETY: each offset is that of a texel of four bytes, and no more is read.
-        let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), 4) };
-        let [first, green, third] = each!(byte in 3 => srgb::decode(word.shr_logical(byte as u32 * 8)));
+        let (word, [first, green, third]) =
+            unsafe { (load_narrow(&addresses, 4), each!(byte in 3 => srgb::decode_bytes(addresses.load_bytes(byte)))) };
         red_first(call, [first, green, third, byte_to_float(word, 3)])
     }
 

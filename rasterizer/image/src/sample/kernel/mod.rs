@@ -21,8 +21,14 @@ use super::{Call, Color, is_finite};
 
 /// One 32-bit channel. Single texels keep their bits, so it serves integers too.
 pub(super) type Word = Packed<{ Format::R32_SFLOAT.raw() }>;
+/// The same with two channels.
+pub(super) type Word2 = Packed<{ Format::R32G32_SFLOAT.raw() }>;
 pub(super) type Unorm16 = Packed<{ Format::R16_UNORM.raw() }>;
 pub(super) type Unorm16x2 = Packed<{ Format::R16G16_UNORM.raw() }>;
+pub(super) type Unorm16x4 = Packed<{ Format::R16G16B16A16_UNORM.raw() }>;
+pub(super) type Snorm8x2 = Packed<{ Format::R8G8_SNORM.raw() }>;
+pub(super) type Snorm8x4 = Packed<{ Format::R8G8B8A8_SNORM.raw() }>;
+pub(super) type Snorm16x2 = Packed<{ Format::R16G16_SNORM.raw() }>;
 pub(super) type Unorm565 = Packed<{ Format::R5G6B5_UNORM_PACK16.raw() }>;
 pub(super) type Unorm10x3 = Packed<{ Format::A2B10G10R10_UNORM_PACK32.raw() }>;
 pub(super) type Float11x3 = Packed<{ Format::B10G11R11_UFLOAT_PACK32.raw() }>;
@@ -48,8 +54,11 @@ pub(super) trait Kernel {
     const CHANNELS: usize = 4;
     /// Whether texels are never infinite, NaN or negative zero.
     const FINITE: bool = false;
-    /// Whether filtering with all the weight on one texel gives the bits that [`Kernel::point`] does.
+    /// Whether filtering with all the weight on one texel gives the bits that [`Kernel::point`] does, provided that
+    /// those are finite, and that adding zero leaves them alone.
     const EXACT_AT_CENTRES: bool = false;
+    /// Whether filtering equal texels gives the same bits with any weights.
+    const KEEPS_EQUAL_TEXELS: bool = false;
     /// How small its texels can get when they are weighted.
     const PRODUCTS: Products = Products::Ordinary;
     /// Whether its formats are used enough to get every routine of their own.
@@ -193,6 +202,21 @@ impl<S: Simd> Taps<'_, S> {
         each!(corner in 4 => unsafe { addresses(call, &offsets[corner]).advance(word as usize * 4).load::<S, i32>() })
     }
 
+    /// Loads both words of texels of eight bytes.
+    ///
+    /// # Safety
+    /// The taps are such texels in the call's plane.
+    #[inline(always)]
+    unsafe fn load_two_words(&self, call: Call) -> [[I32x8<S>; 2]; 4] {
+        let Some(rows) = self.rows(call) else {
+            let offsets = self.offsets(call, 8);
+            // SAFETY: each offset is that of a texel.
+            return each!(corner in 4 => unsafe { addresses(call, &offsets[corner]).load_two() });
+        };
+        // SAFETY: each address is that of a left texel, which the right one follows.
+        each!(corner in 4 => unsafe { rows.get(corner / 2).advance(corner % 2 * 8).load_two() })
+    }
+
     /// Loads texels of at most four bytes. Bits beyond a texel's size hold anything.
     ///
     /// # Safety
@@ -275,6 +299,11 @@ macro_rules! with_kernel {
             // The kernels below give the same bits as this one, so a fallback form does without them.
             _ if S::IS_FALLBACK => AnyFormat,
             TexelClass::Null | TexelClass::Other | TexelClass::Blocks => AnyFormat,
+            TexelClass::Unorm16x4 => Unorm16x4,
+            TexelClass::Snorm8x2 => Snorm8x2,
+            TexelClass::Snorm8x4 => Snorm8x4,
+            TexelClass::Snorm16x2 => Snorm16x2,
+            TexelClass::Wordx2 => Word2,
             TexelClass::Unorm16 => Unorm16,
             TexelClass::Unorm16x2 => Unorm16x2,
             TexelClass::Unorm565 => Unorm565,

@@ -6,7 +6,7 @@ use swrast_simd::{Addresses, F32x8, I32x8, Simd, outline};
 use super::{Call, Color, Kernel, Products, Taps, Weights, addresses, load_narrow, point_addresses, weighted_sum};
 use crate::Codec;
 
-/// One format of at most four bytes, by its raw value. The compiler folds its codec.
+/// One format of 1, 2, 4 or 8 bytes, by its raw value. The compiler folds its codec.
 pub(in crate::sample) struct Packed<const FORMAT: i32>;
 
 impl<const FORMAT: i32> Packed<FORMAT> {
@@ -14,9 +14,9 @@ impl<const FORMAT: i32> Packed<FORMAT> {
     const SIZE: i32 = Self::CODEC.info.block_size as i32;
 
     #[inline(always)]
-    fn decode<S: Simd>(word: I32x8<S>, channel: usize) -> F32x8<S> {
+    fn decode<S: Simd>(words: [I32x8<S>; 2], channel: usize) -> F32x8<S> {
         match &Self::CODEC.info.channels[channel] {
-            Some(channel) => Self::CODEC.decode_channel(channel, word).bitcast(),
+            Some(channel) => Self::CODEC.decode_channel(channel, words[channel.offset as usize / 32]).bitcast(),
             None => F32x8::ZERO,
         }
     }
@@ -25,7 +25,9 @@ impl<const FORMAT: i32> Packed<FORMAT> {
 impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
     const CHANNELS: usize = if Self::CODEC.info.channels[1].is_some() { 4 } else { 1 };
     const FINITE: bool = matches!(Self::CODEC.info.channels[0], Some(Channel { numeric: Numeric::Unorm, .. }));
-    const PRODUCTS: Products = Products::tiny_if(FORMAT == Format::R32_SFLOAT.raw());
+    const EXACT_AT_CENTRES: bool = true;
+    const PRODUCTS: Products =
+        Products::tiny_if(matches!(Self::CODEC.info.channels[0], Some(Channel { bits: 32, .. })));
     const IS_COMMON: bool = FORMAT == Format::R32_SFLOAT.raw();
 
     #[inline(always)]
@@ -35,15 +37,25 @@ impl<const FORMAT: i32> Kernel for Packed<FORMAT> {
 
     #[inline(always)]
     unsafe fn point<S: Simd>(call: Call, offsets: &I32x8<S>) -> Color<S> {
+        let addresses = point_addresses::<S, Self>(call, offsets);
         // SAFETY: each offset is that of a texel of this format, and no more is read.
-        let word = unsafe { load_narrow(&point_addresses::<S, Self>(call, offsets), Self::SIZE) };
-        each!(channel in 4 => Self::decode(word, channel))
+        let words =
+            unsafe { if Self::SIZE == 8 { addresses.load_two() } else { [load_narrow(&addresses, Self::SIZE); 2] } };
+        each!(channel in 4 => Self::decode(words, channel))
     }
 
     #[inline(always)]
     unsafe fn filter<S: Simd>(call: Call, taps: &Taps<S>, weights: &Weights<S>) -> Color<S> {
         // SAFETY: the taps are texels of this format, in an image.
-        let (words, weights) = (unsafe { taps.load_narrow(call, Self::SIZE) }, weights.corners());
+        let words = unsafe {
+            if Self::SIZE == 8 {
+                taps.load_two_words(call)
+            } else {
+                let words = taps.load_narrow(call, Self::SIZE);
+                each!(corner in 4 => [words[corner]; 2])
+            }
+        };
+        let weights = weights.corners();
         each!(channel in 4 => match Self::CODEC.info.channels[channel] {
             Some(_) => weighted_sum(each!(corner in 4 => Self::decode(words[corner], channel)), weights, Self::PRODUCTS),
             None => F32x8::ZERO,

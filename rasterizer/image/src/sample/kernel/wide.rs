@@ -23,6 +23,7 @@ impl<const SIZE: i32> Wide<SIZE> {
 }
 
 impl<const SIZE: i32> Kernel for Wide<SIZE> {
+    const EXACT_AT_CENTRES: bool = true;
     const PRODUCTS: Products = Products::tiny_if(SIZE == 16);
     const IS_COMMON: bool = SIZE == 8;
 

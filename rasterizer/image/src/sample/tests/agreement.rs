@@ -34,6 +34,14 @@ const WILD: [u32; 18] = [
 const SHAPES: [(ViewType, [u32; 3], u32); 3] =
     [(ViewType::D2, [29, 16, 1], 3), (ViewType::D3, [14, 9, 4], 1), (ViewType::Cube, [13, 13, 1], 12)];
 
+/// Those with levels of a single row or texel.
+const THIN_SHAPES: [(ViewType, [u32; 3], u32); 4] = [
+    (ViewType::D2, [29, 1, 1], 2),
+    (ViewType::D2, [16, 2, 1], 1),
+    (ViewType::D2, [1, 1, 1], 1),
+    (ViewType::D3, [9, 1, 4], 1),
+];
+
 /// Runs `body` with denormals flushed, as shaders have them, or kept.
 fn with_denormals(flushed: bool, body: impl FnOnce()) {
     let mode = if flushed { FloatMode::FlushDenormals } else { FloatMode::KeepDenormals };
@@ -68,7 +76,8 @@ impl Case {
 
         let mut operands = random.pick(&[O::empty(), O::LOD, O::BIAS, O::GRAD]);
         let mut routine = match view_type {
-            ViewType::Cube if compares || operands == O::GRAD => Routine::Sample,
+            ViewType::Cube if operands == O::GRAD => Routine::Sample,
+            ViewType::Cube if compares => Routine::CompareCube,
             ViewType::Cube => Routine::SampleCube,
             ViewType::D3 if !compares => Routine::SampleVolume,
             ViewType::D3 => Routine::Sample,
@@ -123,16 +132,21 @@ fn no_wild_value_makes_routines_differ_or_reaches_an_unrelated_lane() {
     let formats = [
         F::R8G8B8A8_UNORM, F::R8G8B8A8_SRGB, F::R16_UNORM, F::R16_SFLOAT, F::R16G16B16A16_SFLOAT, F::R32_SFLOAT,
         F::R32G32_SFLOAT, F::R32G32B32A32_SFLOAT, F::B10G11R11_UFLOAT_PACK32, F::D16_UNORM, F::D32_SFLOAT,
+        F::R8G8_UNORM, F::R8G8_SNORM, F::R8G8B8A8_SNORM, F::R16G16_SNORM, F::R16G16B16A16_UNORM, F::R16G16B16A16_SNORM,
     ];
-    for (format, (view_type, extent, layers)) in formats.into_iter().flat_map(|format| SHAPES.map(|it| (format, it))) {
-        let texture = Texture::new(view_type, mipmapped(format, extent, 4, layers), |_, _, _| {
+    let shapes = [&SHAPES[..], &THIN_SHAPES].concat();
+    for (format, &(view_type, extent, layers)) in formats.into_iter().flat_map(|it| std::iter::repeat(it).zip(&shapes))
+    {
+        let levels = (extent[0].ilog2() + 1).min(4);
+        let texture = Texture::new(view_type, mipmapped(format, extent, levels, layers), |_, _, _| {
             from_fn(|_| match random.below(24) {
                 0 => f32::from_bits(random.pick(&WILD)),
                 _ => random.below(256) as f32 / 255.0,
             })
         });
-        for round in 0..1000 {
-            let view = texture.view_as(&ViewDescription { levels: random.pick(&[1, 4, 4]), ..texture.description() });
+        for round in 0..if extent[1] > 2 { 1000 } else { 300 } {
+            let view = texture
+                .view_as(&ViewDescription { levels: random.pick(&[1, levels, levels]), ..texture.description() });
             let case = Case::new(&mut random, view_type, format.has_depth() && round % 4 < 3);
             // Only derivatives tie a lane to the rest of its quad.
             let is_alone =
@@ -149,6 +163,26 @@ fn no_wild_value_makes_routines_differ_or_reaches_an_unrelated_lane() {
                     other.run(&view)[kept.clone()],
                     "{format:?} {case:?} {other:?}"
                 );
+            });
+        }
+    }
+}
+
+#[test]
+fn wild_texels_at_their_centres_give_the_bits_of_the_general_routine() {
+    use Format as F;
+    let mut random = Random(13);
+    for format in [F::R16_SFLOAT, F::R16G16B16A16_SFLOAT, F::R32_SFLOAT, F::R32G32B32A32_SFLOAT, F::R16G16_UNORM] {
+        let texture = Texture::new(ViewType::D2, ImageDescription::new(format, 32, 32), |_, _, _| {
+            from_fn(|_| {
+                if random.below(8) == 0 { f32::from_bits(random.pick(&WILD)) } else { random.below(9) as f32 - 4.0 }
+            })
+        });
+        for at in 0..2 * 32 * 32 {
+            let centre = [at / 2 % 32, at / 64].map(|texel| [(texel as f32 + 0.5) / 32.0; 8]);
+            // `run` compares the routines.
+            with_denormals(at % 2 == 0, || {
+                run(ImageRoutine::SampleFlat, &texture.view(), &LINEAR, Operands::empty(), &centre);
             });
         }
     }
