@@ -59,6 +59,13 @@ impl Builder {
         self.load_vector(ty, Width::of(ty), 1, pointer)[0]
     }
 
+    /// Reads one of eight adjacent words in each lane, active or not.
+    pub fn load_row(&self, ty: Type, base: Value, offset: u32, memory: Memory) -> Value {
+        let pointer = self.pointer(base, self.iadd(self.shl(self.lane_index(), 2), offset), memory);
+        // A check that is proven for all lanes lets the load ignore the mask.
+        self.load(ty, pointer.within(self.u32(offset + size_of::<[u32; LANES]>() as u32)))
+    }
+
     /// Reads 1 to 4 adjacent components. With a width below 32 bits, `ty` is `I32`.
     pub fn load_vector(&self, ty: Type, width: Width, count: usize, pointer: Pointer) -> Values {
         let (access, args) = self.access(pointer, width, count);

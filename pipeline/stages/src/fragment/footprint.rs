@@ -86,10 +86,8 @@ impl Footprint {
 /// A sample's offset from the pixel centre. Any index is harmless.
 fn sample_offset(b: &Builder, sample: Value) -> [Value; 2] {
     let index = b.and(sample, MAX_SAMPLES - 1);
-    [0, 1].map(|axis| {
-        let table = b.address(b.param(2), sample_offsets(axis));
-        b.shuffle(b.load(Type::F32, b.pointer(table, b.shl(b.lane_index(), 2), Memory::Constant)), index)
-    })
+    let offsets = |axis| b.load_row(Type::F32, b.param(2), sample_offsets(axis) as u32, Memory::Constant);
+    [0, 1].map(|axis| b.shuffle(offsets(axis), index))
 }
 
 /// Where the arguments keep one coordinate of every sample's offset.

@@ -127,7 +127,7 @@ impl<'a> Inputs<'a> {
 
     /// Each lane's word of a row of the batch's [`CoarseCoverage`].
     fn coarse_row(&self, b: &Builder, ty: Type, offset: usize) -> Option<Value> {
-        Some(b.load(ty, b.pointer(b.address(self.coarse?, offset), b.shl(b.lane_index(), 2), Memory::ReadOnly)))
+        Some(b.load_row(ty, self.coarse?, offset as u32, Memory::ReadOnly))
     }
 
     /// One bit for each sample of the lane's fragment.

@@ -73,8 +73,9 @@ impl InputRows {
 
         let rows = b.field(Type::I64, b.param(2), offset_of!(FragmentArguments, inputs));
         let batch = pair.element(b, rows, Interpolated::BATCH_BYTES as u32);
-        let offset = b.iadd(b.shl(b.lane_index(), 2), (position * Interpolated::PITCH) as u32 + component * ROW_BYTES);
-        let value = b.load(Type::F32, b.pointer(batch, offset, Memory::Constant));
+        // Lanes that have left or been discarded still give their neighbours derivatives.
+        let offset = (position * Interpolated::PITCH) as u32 + component * ROW_BYTES;
+        let value = b.load_row(Type::F32, batch, offset, Memory::Constant);
         loads.push((*word, value));
         // A product with one makes the value a result of arithmetic to the rules for NaNs and denormals. The optimiser
         // drops it where more arithmetic follows.
