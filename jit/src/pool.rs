@@ -26,6 +26,7 @@ swrast_platform::helper!(
     /// # Safety
     /// Only for routines: each of these entries of the pool is a call that its helper can pool.
     pub(crate) unsafe fn serve(entries: *mut Entry, mut waiting: u32, words: u64) {
+        let counted: [u64; 1 + CALL_UNIFORMS] = std::array::from_fn(|n| if (n as u64) < words { !0 } else { 0 });
         // SAFETY: only the entries whose bits are set are read. They lie at the pitch that helpers expect, and those of
         // one call have the same helper and arguments.
         unsafe {
@@ -33,10 +34,9 @@ swrast_platform::helper!(
             while waiting != 0 {
                 let (shared, mut others, mut alike) = (*lowest(waiting), waiting, 0);
                 while others != 0 {
-                    let pairs = lowest(others).iter().zip(shared).take(words as usize);
-                    if pairs.fold(0, |differences, (own, first)| differences | own ^ first) == 0 {
-                        alike |= others & others.wrapping_neg();
-                    }
+                    let own = lowest(others);
+                    let differences = (0..own.len()).fold(0, |all, n| all | (own[n] ^ shared[n]) & counted[n]);
+                    alike |= u32::from(differences == 0) << others.trailing_zeros();
                     others &= others - 1;
                 }
                 let [helper, a, b, c, d] = shared;

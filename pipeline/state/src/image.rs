@@ -91,6 +91,8 @@ pub enum TexelClass {
     Unorm10x3,
     /// `B10G11R11_UFLOAT_PACK32`.
     Float11x3,
+    /// `E5B9G9R9_UFLOAT_PACK32`.
+    Float9x3,
     /// One half float.
     Float16,
     /// Two half floats.

@@ -278,6 +278,7 @@ fn class_of(format: Format) -> TexelClass {
         (Format::R5G6B5_UNORM_PACK16, ..) => TexelClass::Unorm565,
         (Format::A2B10G10R10_UNORM_PACK32, ..) => TexelClass::Unorm10x3,
         (Format::B10G11R11_UFLOAT_PACK32, ..) => TexelClass::Float11x3,
+        (Format::E5B9G9R9_UFLOAT_PACK32, ..) => TexelClass::Float9x3,
         (Format::R8G8_SNORM, ..) => TexelClass::Snorm8x2,
         (Format::R8G8B8A8_SNORM, ..) => TexelClass::Snorm8x4,
         (Format::R16G16_SNORM, ..) => TexelClass::Snorm16x2,

@@ -93,6 +93,53 @@ fn the_level_of_detail_comes_from_derivatives_gradients_or_the_shader() -> Resul
     Ok(())
 }
 
+/// Vulkan leaves this undefined, but programs rely on it, since GPUs interpolate inputs for whole quads.
+#[test]
+fn an_input_keeps_its_derivatives_after_a_discard_and_in_a_branch() -> Result<()> {
+    let canvas = Canvas::new()?;
+    let image = coordinates(&canvas.gpu, ImageInfo::new(RGBA32F, 64, 64).mipmapped())?;
+    let set = canvas.gpu.descriptors(&[image.sampled(&sampler(&canvas.gpu, Filter::NEAREST)?)])?;
+    let fragment = "layout(binding = 0) uniform sampler2D t; layout(location = 0) in vec4 value;
+        void main() {
+            if (int(gl_FragCoord.x) % 3 == 0) discard;
+            color = vec4(texture(t, value.xy).w);
+            if (int(gl_FragCoord.y) % 3 == 0) color.x = texture(t, value.zw).w;
+        }";
+    let pipeline = canvas.shaded(fragment)?.sets(&[&set]).build()?;
+    let corner = |(x, y): (f32, f32)| vertex(x, y, 0.0, [x / 16.0, y / 16.0, x / 32.0, y / 32.0]);
+    let triangle = [(0.0, 0.0), (32.0, 0.0), (0.0, 32.0)].map(corner);
+    let pixels = canvas.render(&triangle, |cmd| cmd.bind(&pipeline).sets(&[&set]).draw(0..3))?;
+    assert_pixels(&pixels, 0.0, |x, y| match (x % 3, y % 3) {
+        (0, _) => [0.0; 4],
+        (_, 0) => [1.0, 2.0, 2.0, 2.0],
+        _ => [2.0; 4],
+    });
+    Ok(())
+}
+
+#[test]
+fn each_pixel_of_a_quad_may_sample_its_own_image_with_the_derivatives_of_all() -> Result<()> {
+    let canvas = Canvas::new()?;
+    let (gpu, sizes) = (&canvas.gpu, [16, 64, 32]);
+    let images = sizes.map(|size| coordinates(gpu, ImageInfo::new(RGBA32F, size, size).mipmapped()).unwrap());
+    let nearest = sampler(gpu, Filter::NEAREST)?;
+    let [first, second, third] = images.each_ref().map(|image| image.sampled(&nearest));
+    let set = gpu.descriptors(&[first.and(second).and(third)])?;
+    let fragment = "\n#extension GL_EXT_nonuniform_qualifier : require
+        layout(binding = 0) uniform sampler2D t[3];
+        void main() {
+            ivec2 p = ivec2(gl_FragCoord.xy);
+            color = texture(t[nonuniformEXT((p.x / (1 + p.y / 4) + p.y) % 3)], gl_FragCoord.xy / 16);
+        }";
+    let pipeline = canvas.shaded(fragment)?.sets(&[&set]).build()?;
+    let pixels =
+        canvas.render(&rectangle(0..16, 0..16, 0.0, [0.0; 4]), |cmd| cmd.bind(&pipeline).sets(&[&set]).draw(0..6))?;
+    assert_pixels(&pixels, 0.0, |x, y| {
+        [x as f32, y as f32, 0.0, [0.0, 2.0, 1.0][((x / (1 + y / 4) + y) % 3) as usize]]
+    });
+    Ok(())
+}
+
 #[test]
 fn a_view_selects_levels_and_layers_and_swizzles() -> Result<()> {
     let gpu = gpu()?;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use swrast_settings::Optimization;
 
 use self::regions::{Kind, Open};
-use crate::{Binary, Function, Inst, Memory, Node, Op, Region, Slot, Type, Value};
+use crate::{Binary, Function, Inst, Memory, Node, Op, Region, Slot, Type, Unary, Value};
 
 /// How far back the emitter looks for stores to a slot.
 const RECENT_VALUES: usize = 2048;
@@ -102,6 +102,16 @@ impl Emitter {
             assert!(self.function.as_const(b).is_some_and(|amount| amount < 16), "the amount of {op:?}");
         }
         self.emit(Op::Binary(op), ty, &[a, b])
+    }
+
+    /// The index of the lowest lane that is running here.
+    pub fn first_active_lane(&mut self) -> Value {
+        let [all, active] = [self.constant(Type::I32, u64::MAX), self.emit(Op::Active, Type::Bool, &[])];
+        let lanes = self.emit(Op::Ballot, Type::I32, &[active]);
+        // Subtracting one sets the bits below the lowest, and leaves those above it.
+        let [less_one, others] = [Binary::IAdd, Binary::Xor].map(|op| self.binary(op, lanes, all));
+        let below = self.binary(Binary::And, less_one, others);
+        self.emit(Op::Unary(Unary::CountOnes), Type::I32, &[below])
     }
 
     /// Gives the first result; the others follow it.

@@ -3,6 +3,7 @@
 mod dead_code;
 mod floats;
 mod pairs;
+mod pinning;
 mod rare_calls;
 mod rebuild;
 pub(crate) mod scope;
@@ -22,7 +23,8 @@ pub enum Pass {
     /// Slots become values; constants fold; common values are shared and hoisted; short branches become selects; and
     /// dead code goes.
     Promote,
-    /// The same, short counted loops are unrolled, and a loop with rare calls gets a copy without them.
+    /// The same, short counted loops are unrolled, a loop with rare calls gets a copy without them, and pooled calls get
+    /// uniform arguments.
     Unroll,
     /// Subgroups run in step, as the function asks.
     Pair,

@@ -1,5 +1,6 @@
 //! Writes a function anew through the emitter, with promoted slots as values and counted loops unrolled.
 
+use super::pinning::{self, Pinning};
 use super::rare_calls;
 use super::trip_count::{trip_count, weigh};
 use super::variables::{Variable, Variables};
@@ -38,6 +39,7 @@ pub(super) fn rebuild(old: &Function, unroll: bool) -> Rebuilt {
         undo: Vec::new(),
         growth: if unroll { GROWTH_BUDGET } else { 0 },
         copies: 1,
+        pins: unroll,
         uniformity: None,
     };
     rebuilder.make_homes(Function::BODY);
@@ -62,6 +64,8 @@ struct Rebuilder<'a> {
     growth: usize,
     /// How often the code here is being repeated by unrolling.
     copies: usize,
+    /// Whether pooled calls are to be [pinned](pinning).
+    pins: bool,
     /// Of the old function, once it is needed.
     uniformity: Option<Uniformity>,
 }
@@ -147,7 +151,10 @@ impl Rebuilder<'_> {
                 return;
             }
             match *node {
-                Node::Inst(value) => self.inst(value),
+                Node::Inst(value) => match self.pinning(node) {
+                    Some(pinning) => self.pinned_call(value, &pinning),
+                    None => self.inst(value),
+                },
                 Node::Block { label, body } => self.block(label, body),
                 Node::If { condition, body } => {
                     let condition = self.value(condition);
@@ -206,6 +213,46 @@ impl Rebuilder<'_> {
                 }
             }
         }
+    }
+
+    /// What to pin, if a node is a pooled call whose lanes may disagree.
+    fn pinning(&mut self, node: &Node) -> Option<Pinning> {
+        let shared = self.old.pooled_arguments(node).filter(|_| self.pins)?;
+        // Most arguments have left all loops, which spares the analysis.
+        let arguments = self.values(&shared[1..]);
+        if !arguments.iter().any(|&argument| self.emitter.is_within_loop(argument, 0)) {
+            return None;
+        }
+        let uniformity = self.uniformity.get_or_insert_with(|| Uniformity::new(self.old));
+        Some(pinning::find(self.old, uniformity, shared)).filter(|found| !found.keys.is_empty())
+    }
+
+    fn pinned_call(&mut self, call: Value, Pinning { keys, steps }: &Pinning) {
+        let inst = self.old.inst(call);
+        let Op::Call { uniforms, .. } = inst.op else { unreachable!("only calls are pinned") };
+        let (shared, inputs) = inst.args.split_at(1 + usize::from(uniforms));
+        let (inputs, own_keys, own_steps) = (self.values(inputs), self.values(keys), self.values(steps));
+        let done = self.emitter.begin_block();
+        self.emitter.begin_loop(&[]);
+        let (first, mut agrees) = (self.emitter.first_active_lane(), self.emitter.constant(Type::Bool, 1));
+        for (key, &own) in keys.iter().zip(&own_keys) {
+            let pinned = self.emitter.emit(Op::Shuffle, self.old.ty(*key), &[own, first]);
+            let is_same = self.emitter.binary(Binary::IEq, own, pinned);
+            agrees = self.emitter.binary(Binary::And, agrees, is_same);
+            self.values[key.index()] = Some(pinned);
+        }
+        self.emitter.begin_if(agrees);
+        steps.iter().for_each(|&step| self.inst(step));
+        let args: Values = self.values(shared).into_iter().chain(inputs).collect();
+        let result = self.emitter.emit(inst.op, inst.ty, &args);
+        self.emitter.jump(done, &(0..inst.op.results()).map(|n| result.result(n)).collect::<Values>());
+        self.emitter.end_if();
+        self.emitter.end_loop(&[]);
+
+        let results = self.emitter.end_block(&vec![inst.ty; inst.op.results()]);
+        let results = results.into_iter().enumerate().map(|(n, new)| (call.result(n), new));
+        let unpinned = keys.iter().chain(steps).copied().zip(own_keys.into_iter().chain(own_steps));
+        unpinned.chain(results).for_each(|(old, new)| self.values[old.index()] = Some(new));
     }
 
     fn cast(&mut self, value: Value, ty: Type) -> Value {

@@ -118,7 +118,7 @@ pub fn build(shader: &Shader, key: &FragmentKey) -> Result<(Function, FragmentIn
     // Both ways interleave the batches' accesses to memory.
     let uses = reflection.uses;
     let may_use = |optimization: Optimization| optimization.is_enabled() && !uses.side_effects;
-    let pools = may_use(Optimization::Pooling) && uses.sampling;
+    let pools = may_use(Optimization::Pooling) && (uses.sampling || uses.input_attachments);
     let mut function = if pools { routine.by_groups(POOLED_BATCHES, InStep::Alone)? } else { routine.by_batches()? };
     if may_use(Optimization::Pairing) && uses.loops && function.waits_on_latency() {
         routine.row_loads.take();

@@ -1,6 +1,6 @@
 //! Reads and writes of single texels by their integer position, in whatever format the view has.
 
-use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd, outline};
+use swrast_simd::{F32x8, I32x8, LANES, Mask8, Simd};
 use swrast_state::image::TileRecord;
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::MIPMAP_PRECISION_BITS;
@@ -8,40 +8,46 @@ use swrast_state::sparse;
 
 use super::kernel::{Dynamic, Kernel};
 use super::level::Level;
+use super::pool::{Calls, inlined, room};
 use super::slice::{Place, Slice};
 use super::{Call, Color, blocks, tiles};
 use crate::Codec;
+
+/// Negative where an index is not below a count, or is negative itself. Such signs combine more cheaply than masks.
+#[inline(always)]
+fn beyond<S: Simd>(index: I32x8<S>, count: I32x8<S>) -> I32x8<S> {
+    index | (count - 1 - index)
+}
 
 /// Each lane's place, and whether the view has it.
 #[inline(always)]
 fn find<S: Simd>(call: Call) -> (Place<S>, Mask8<S>) {
     let view = call.view();
-    // Every coordinate is compared as unsigned, which refuses negative ones too.
     let index = call.int::<S>(Operands::LOD, 0);
-    let mut inside = index.lt_unsigned(I32x8::splat(view.levels as i32));
+    let mut outside = beyond(index, I32x8::splat(view.levels as i32));
     if !call.has(Operands::STORAGE) {
         // A fetch from a level below the view's least level of detail counts as out of bounds.
-        inside &= !index.lt(I32x8::splat(view.min_lod >> MIPMAP_PRECISION_BITS));
+        outside |= index - (view.min_lod >> MIPMAP_PRECISION_BITS);
     }
     let level = if call.has(Operands::LOD) { Level::new(index) } else { Level::FIRST };
     let mut slice = call.int(Operands::Z, 0);
     if call.has(Operands::STORAGE) && call.has(Operands::Z) {
-        inside &= slice.lt_unsigned(I32x8::splat(view.storage_slices as i32));
+        outside |= beyond(slice, I32x8::splat(view.storage_slices as i32));
         slice = slice + view.storage_first_slice as i32;
     }
     let [column, row] = each!(axis in 2 => call.int(Operands::XY, axis));
     if call.has(Operands::Z) {
-        inside &= slice.lt_unsigned(level.size(call, 2));
+        outside |= beyond(slice, level.size(call, 2));
     }
     let slice = Slice::new(call, level, slice);
-    inside &= column.lt_unsigned(slice.size()[0]) & row.lt_unsigned(slice.size()[1]);
+    outside |= beyond(column, slice.size()[0]) | beyond(row, slice.size()[1]);
     let mut place = slice.place(column, row);
     if call.has(Operands::SAMPLE) {
         let sample = call.int(Operands::SAMPLE, 0);
-        inside &= sample.lt_unsigned(I32x8::splat(view.samples as i32));
+        outside |= beyond(sample, I32x8::splat(view.samples as i32));
         place.slice_offset += sample * call.plane().sample_pitch as i32;
     }
-    (place, inside)
+    (place, outside.gt(I32x8::splat(-1)))
 }
 
 /// Bytes from the plane's base to each lane's texel, and whether there is such a texel. Where not, the offset is zero.
@@ -81,18 +87,17 @@ pub(super) fn give_addresses<S: Simd>(call: Call) {
     call.finish([low, high, F32x8::ZERO, F32x8::ZERO]);
 }
 
-/// A texel that is not there reads as zero, before the swizzle.
+/// Reads what [`locate`] has found. A texel that is not there reads as zero, before the swizzle.
 ///
 /// # Safety
 /// The kernel suits the call.
 #[inline(always)]
-pub(super) unsafe fn read<S: Simd, K: Kernel>(call: Call) {
-    let (offset, inside) = locate::<S>(call, K::texel_size(call));
+unsafe fn read<S: Simd, K: Kernel>(call: Call, (offset, inside): &(I32x8<S>, Mask8<S>)) {
     let mut color = [F32x8::ZERO; 4];
     if inside.any() {
         // SAFETY: each offset is that of a texel or zero, and since one lane has a texel the view has a first one.
         // The caller vouches for the kernel.
-        color = or_zero(unsafe { K::point(call, &offset) }, inside);
+        color = or_zero(unsafe { K::point(call, offset) }, *inside);
     }
     call.finish_swizzled(color);
 }
@@ -105,28 +110,40 @@ fn or_zero<S: Simd>(texel: Color<S>, inside: Mask8<S>) -> Color<S> {
 /// [`read`] for any view.
 #[inline(always)]
 pub(super) fn read_any<S: Simd>(call: Call) {
-    // SAFETY: this kernel suits any plane that does not hold blocks.
-    let Some(record) = call.view().blocks else { return unsafe { read::<S, Dynamic>(call) } };
+    let Some(record) = call.view().blocks else {
+        // SAFETY: this kernel suits any plane that does not hold blocks.
+        return unsafe { read::<S, Dynamic>(call, &locate(call, Dynamic::texel_size(call))) };
+    };
     let (place, inside) = find::<S>(call);
     // SAFETY: each place is that of a texel, since a view of blocks has a first one.
     call.finish_swizzled(or_zero(unsafe { blocks::point(call, record, place.or_first(inside)) }, inside));
 }
 
-/// [`read`], in a form that is shorter for the first level of a 2D image.
+/// [`read`] for pooled calls, in forms that are shorter for the first level.
 ///
 /// # Safety
-/// The kernel suits the call.
+/// The kernel suits the calls.
 #[inline(always)]
-pub(super) unsafe fn read_mostly_flat<S: Simd, K: Kernel>(call: Call) {
-    if call.operands() - Operands::STORAGE == Operands::XY {
-        // SAFETY: the caller vouches for the kernel, and no operand is assumed.
-        return unsafe { read::<S, K>(call.assuming(Operands::empty(), Operands::STORAGE)) };
+pub(super) unsafe fn read_all<S: Simd, K: Kernel>(calls: Calls) {
+    let mut places = room();
+    macro_rules! locate_with {
+        ($present:expr, $optional:expr) => {
+            // SAFETY: each use is for calls with the operands that it names.
+            unsafe { calls.assuming($present, $optional | Operands::STORAGE) }
+                .begin(&mut places, inlined!(|call| Some(locate::<S>(call, K::texel_size(call)))))
+        };
     }
-    outline::<S, _>(
-        #[inline(always)]
+    let located = match calls.first().operands() - Operands::STORAGE - Operands::XY {
+        others if others.is_empty() => locate_with!(Operands::empty(), Operands::empty()),
+        Operands::Z => locate_with!(Operands::Z, Operands::empty()),
+        others if others - Operands::Z == Operands::SAMPLE => locate_with!(Operands::SAMPLE, Operands::Z),
+        _ => locate_with!(Operands::empty(), Operands::Z | Operands::LOD | Operands::SAMPLE),
+    };
+    located.finish(inlined!(|call, place| {
         // SAFETY: the caller vouches for the kernel.
-        move || unsafe { read::<S, K>(call) },
-    )
+        unsafe { read::<S, K>(call, place) };
+        Some(())
+    }));
 }
 
 /// Stores the texels of the `active` lanes, from the lowest lane up. A texel that is not there is dropped.

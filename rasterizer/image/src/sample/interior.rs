@@ -8,10 +8,10 @@
 
 use swrast_simd::{F32x8, I32x8, Mask8, Simd, prefetch};
 use swrast_state::image_call::Operands;
-use swrast_state::sampler::{MAX_ANISOTROPY, SUB_TEXEL_PRECISION_BITS};
+use swrast_state::sampler::{AddressMode, MAX_ANISOTROPY, SUB_TEXEL_PRECISION_BITS};
 
 use super::anisotropy::{self, Line};
-use super::axis::{FAR_AWAY, FULL_WEIGHT};
+use super::axis::{Axis, FAR_AWAY, FULL_WEIGHT};
 use super::general::{AnyFilter, SliceFilter};
 use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
@@ -192,7 +192,7 @@ pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subs
             Footprint::new::<K>(call, Level::FIRST, &Position::<S>::unreduced(call).reduced(call), true)
         }),
     );
-    located.finish(inlined!(|call, footprint| {
+    let served = located.finish(inlined!(|call, footprint| {
         let [x, y] = footprint.weights;
         // Pictures are often drawn at their own size, where each pixel meets the centre of a texel.
         if K::EXACT_AT_CENTRES && (x | y).eq(I32x8::ZERO).all() {
@@ -204,7 +204,25 @@ pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subs
         }
         // SAFETY: the footprint is of this call and kernel, for which the caller vouches, and all lanes have one level.
         call.finish_if_finite::<S, K>(unsafe { footprint.filter::<K>(call, Level::FIRST) })
-    }))
+    }));
+    if !calls.first().has_border() {
+        return served;
+    }
+    // Much of a scene may lie beyond its shadow map.
+    served.union(calls.without(served).filter(inlined!(|call| {
+        is_all_border::<S>(call) && call.finish_if_finite::<S, K>(K::border(call)).is_some()
+    })))
+}
+
+/// Whether, in the first level, no lane's linear filter reaches a texel.
+#[inline(always)]
+fn is_all_border<S: Simd>(call: Call) -> bool {
+    let [x, y] = each!(axis in 2 => {
+        let size = Level::<S>::FIRST.size(call, axis);
+        let (first, _) = Axis { call, axis, size }.linear(call.float(Operands::XY, axis));
+        !(first + 1).lt_unsigned(size + 1) & Mask8::from_bool(call.address_mode(axis) == AddressMode::ClampToBorder)
+    });
+    (x | y).all()
 }
 
 /// Whether no channel is a negative zero, or a denormal that would be flushed.

@@ -5,9 +5,12 @@ use swrast_state::image_call::Operands;
 use swrast_state::sampler::Reduction;
 
 use super::axis::{self, Axis};
-use super::kernel::{Dynamic, Kernel};
+use super::interior::{Footprint, Levels, taps};
+use super::kernel::{Dynamic, Kernel, Weights, Word};
 use super::level::{Level, Position};
 use super::lod::Selection;
+use super::plain::FLAT_OPERANDS;
+use super::pool::{Calls, Subset, inlined, room};
 use super::slice::{Slice, or_border};
 use super::{Call, Color, blocks};
 
@@ -25,6 +28,17 @@ struct Extreme<S: Simd> {
 }
 
 impl<S: Simd> Extreme<S> {
+    #[inline(always)]
+    fn new(call: Call) -> Self {
+        let least = call.state().reduction == Reduction::Min;
+        Self { color: [I32x8::splat(if least { i32::MAX } else { i32::MIN }); 4], least }
+    }
+
+    #[inline(always)]
+    fn color(&self) -> Color<S> {
+        each!(index in 4 => ordered(self.color[index]).bitcast())
+    }
+
     #[inline(always)]
     fn add(&mut self, texel: Color<S>, counts: Mask8<S>) {
         for (extreme, &value) in self.color.iter_mut().zip(&texel) {
@@ -92,14 +106,44 @@ pub(super) unsafe fn sample<S: Simd>(call: Call, selection: &Selection<S>, posit
         || {
             let (position, depth) =
                 (&position.reduced(call), axis::reduce_for_filter(call, call.float(Operands::Z, 0), 2));
-            let least = call.state().reduction == Reduction::Min;
-            let mut extreme = Extreme { color: [I32x8::splat(if least { i32::MAX } else { i32::MIN }); 4], least };
+            let mut extreme = Extreme::new(call);
             let levels = [selection.level, selection.level - selection.blends().to_int()];
             for &level in &levels[..1 + usize::from(selection.blends().any())] {
                 // SAFETY: the caller vouches for the image.
                 unsafe { extreme.add_level(call, level, position, depth, selection.linear) };
             }
-            each!(index in 4 => ordered(extreme.color[index]).bitcast())
+            extreme.color()
         },
     )
+}
+
+/// The [interior](super::interior) way for one 32-bit channel and a linear filter, as in a depth pyramid. Gives the calls
+/// that it has served.
+///
+/// # Safety
+/// The calls are on a 1D or 2D image with such texels, and their sampler is linear, has normalised coordinates and reduces.
+#[inline(always)]
+pub(super) unsafe fn sample_words<S: Simd>(calls: Calls) -> Subset {
+    // SAFETY: no operand is assumed.
+    let calls = unsafe { calls.assuming(Operands::empty(), FLAT_OPERANDS) };
+    let mut footprints = room();
+    let located = calls.begin(
+        &mut footprints,
+        inlined!(|call| {
+            let levels = Levels::<S>::select(call).filter(inlined!(|levels| !levels.selection().blends().any()))?;
+            let position = Position::unreduced(call).reduced(call);
+            Some((levels, Footprint::new::<Word>(call, levels.first(), &position, true)?))
+        }),
+    );
+    located.finish(inlined!(|call, (levels, footprint)| {
+        // SAFETY: each quad has one level, within which the footprint lies, and the caller vouches for the texels' size.
+        let words = unsafe { taps(call, levels.first(), &footprint.offsets).load_word(call, 4, 0) };
+        let (Weights(weights), mut extreme) = (Weights::new(footprint.weights), Extreme::new(call));
+        each!(corner in 4 => {
+            let counts = weights[0][corner % 2].min(weights[1][corner / 2]).gt(I32x8::ZERO);
+            extreme.add([words[corner].bitcast(), F32x8::ZERO, F32x8::ZERO, F32x8::ZERO], counts);
+        });
+        call.finish_swizzled([extreme.color()[0], F32x8::ZERO, F32x8::ZERO, F32x8::ZERO]);
+        Some(())
+    }))
 }

@@ -9,14 +9,14 @@
 use swrast_simd::{Simd, outline, routine};
 use swrast_state::image::TexelClass;
 use swrast_state::image_call::{ImageRoutine, Operands};
-use swrast_state::sampler::{DEFAULT_SAMPLER, Filter};
+use swrast_state::sampler::{DEFAULT_SAMPLER, Filter, Reduction};
 
 use super::kernel::{
-    Compare, Dynamic, Float4, Float11x3, Half, Half2, Half4, Kernel, Snorm8x2, Snorm8x4, Snorm16x2, Srgb8, Unorm8,
-    Unorm10x3, Unorm16, Unorm16x2, Unorm16x4, Unorm565, Word, Word2,
+    Compare, Dynamic, Float4, Float9x3, Float11x3, Half, Half2, Half4, Kernel, Snorm8x2, Snorm8x4, Snorm16x2, Srgb8,
+    Unorm8, Unorm10x3, Unorm16, Unorm16x2, Unorm16x4, Unorm565, Word, Word2,
 };
 use super::pool::{Calls, Subset, inlined};
-use super::{Call, Helper, Row, access, gather, general, interior, lod, plain, range, volume};
+use super::{Call, Helper, Row, access, gather, general, interior, lod, plain, range, reduce, volume};
 
 pub(super) type Table = [[Helper; TexelClass::COUNT]; ImageRoutine::COUNT];
 
@@ -77,13 +77,22 @@ const fn general_sample<S: Simd>() -> Helper {
     })
 }
 
+const fn reduce_words<S: Simd>() -> Helper {
+    helper!(<S> |calls| {
+        // SAFETY: `unusual_flat` leads here only the calls that it serves, and the general routine serves any.
+        unsafe { calls.without(reduce::sample_words::<S>(calls)).hand_over(const { general_sample::<S>() }) }
+    })
+}
+
 /// Only kernels that keep equal texels need one.
 const fn only_texel<S: Simd, K: Kernel>() -> Helper {
     if !K::KEEPS_EQUAL_TEXELS {
         return general_sample::<S>();
     }
-    // SAFETY: `flat` leads here only the calls that it serves.
-    helper!(<S, K> |calls| unsafe { plain::sample_only_texel::<S, K>(calls) })
+    helper!(<S, K> |calls| {
+        // SAFETY: `flat` leads here only the calls that it serves.
+        unsafe { plain::sample_only_texel::<S, K>(calls) }
+    })
 }
 
 /// The plain routine for flat images of one class. The rare classes share one.
@@ -156,11 +165,17 @@ const fn unusual_flat<S: Simd>() -> Helper {
             // SAFETY: compiled code passes its call blocks, filled as the operands say, and the live records of a descriptor.
             let calls = unsafe { Calls::new(Call::new(block, view, sampler as *const _, operands as u32), mask) };
             let call = calls.first();
-            let general = const { general_sample::<S>() };
+            let (general, state) = (const { general_sample::<S>() }, call.state());
+            let reduces = state.reduction != Reduction::WeightedAverage
+                && !state.unnormalized_coordinates
+                && state.ycbcr.is_none();
             // SAFETY: null views and blocks go to the general routine, and each other class to a kernel that suits it.
             unsafe {
                 match call.plane().class {
-                    _ if !call.sampler().linear || call.state().max_anisotropy == 1.0 => calls.hand_over(general),
+                    TexelClass::Word if call.sampler().linear && reduces => {
+                        calls.hand_over(const { reduce_words::<S>() })
+                    }
+                    _ if !call.sampler().linear || state.max_anisotropy == 1.0 => calls.hand_over(general),
                     TexelClass::Null | TexelClass::Blocks => calls.hand_over(general),
                     TexelClass::Unorm8x4 => calls.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
                     TexelClass::Srgb8x4 => calls.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
@@ -191,9 +206,9 @@ const fn interior_gather<S: Simd, K: Kernel>() -> Helper {
 }
 
 const fn read<S: Simd, K: Kernel>() -> Helper {
-    helper!(<S, K> sampled: false, each |call| {
+    helper!(<S, K> sampled: false, |calls| {
         // SAFETY: the table leads here only calls that the kernel suits.
-        unsafe { access::read_mostly_flat::<S, K>(call) }
+        unsafe { access::read_all::<S, K>(calls) }
     })
 }
 
@@ -253,6 +268,7 @@ pub(super) const fn table<S: Simd>() -> Table {
         (Class::Unorm565, flat::<S, Unorm565>()),
         (Class::Unorm10x3, flat::<S, Unorm10x3>()),
         (Class::Float11x3, flat::<S, Float11x3>()),
+        (Class::Float9x3, flat::<S, Float9x3>()),
         (Class::Float16, flat::<S, Half>()),
         (Class::Float16x2, flat::<S, Half2>()),
         (Class::Unorm16x4, flat::<S, Unorm16x4>()),

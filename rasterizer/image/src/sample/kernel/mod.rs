@@ -32,6 +32,7 @@ pub(super) type Snorm16x2 = Packed<{ Format::R16G16_SNORM.raw() }>;
 pub(super) type Unorm565 = Packed<{ Format::R5G6B5_UNORM_PACK16.raw() }>;
 pub(super) type Unorm10x3 = Packed<{ Format::A2B10G10R10_UNORM_PACK32.raw() }>;
 pub(super) type Float11x3 = Packed<{ Format::B10G11R11_UFLOAT_PACK32.raw() }>;
+pub(super) type Float9x3 = Packed<{ Format::E5B9G9R9_UFLOAT_PACK32.raw() }>;
 pub(super) type Half = Packed<{ Format::R16_SFLOAT.raw() }>;
 pub(super) type Half2 = Packed<{ Format::R16G16_SFLOAT.raw() }>;
 
@@ -309,6 +310,7 @@ macro_rules! with_kernel {
             TexelClass::Unorm565 => Unorm565,
             TexelClass::Unorm10x3 => Unorm10x3,
             TexelClass::Float11x3 => Float11x3,
+            TexelClass::Float9x3 => Float9x3,
             TexelClass::Float16 => Half,
             TexelClass::Float16x2 => Half2,
             TexelClass::Float16x4 => Half4,

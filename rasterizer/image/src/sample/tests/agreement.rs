@@ -133,6 +133,7 @@ fn no_wild_value_makes_routines_differ_or_reaches_an_unrelated_lane() {
         F::R8G8B8A8_UNORM, F::R8G8B8A8_SRGB, F::R16_UNORM, F::R16_SFLOAT, F::R16G16B16A16_SFLOAT, F::R32_SFLOAT,
         F::R32G32_SFLOAT, F::R32G32B32A32_SFLOAT, F::B10G11R11_UFLOAT_PACK32, F::D16_UNORM, F::D32_SFLOAT,
         F::R8G8_UNORM, F::R8G8_SNORM, F::R8G8B8A8_SNORM, F::R16G16_SNORM, F::R16G16B16A16_UNORM, F::R16G16B16A16_SNORM,
+        F::E5B9G9R9_UFLOAT_PACK32,
     ];
     let shapes = [&SHAPES[..], &THIN_SHAPES].concat();
     for (format, &(view_type, extent, layers)) in formats.into_iter().flat_map(|it| std::iter::repeat(it).zip(&shapes))
