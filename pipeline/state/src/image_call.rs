@@ -41,6 +41,12 @@ impl ImageRoutine {
     /// The number of rows.
     pub const COUNT: usize = Self::Write as usize + 1;
 
+    /// Whether the row's routines for each class also serve anisotropic samplers. Gathers and explicit levels of detail
+    /// ignore anisotropy, and those for cubes look for it themselves.
+    pub fn takes_anisotropy(self, operands: Operands) -> bool {
+        matches!(self, Self::Gather | Self::SampleCube | Self::CompareCube) || operands.contains(Operands::LOD)
+    }
+
     /// Bytes from the start of the table to this row.
     pub const fn offset(self) -> usize {
         self as usize * TexelClass::COUNT * size_of::<u64>()

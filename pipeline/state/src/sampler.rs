@@ -150,6 +150,8 @@ impl SamplerState {
 pub struct SamplerRecord {
     /// All ones if specialised routines can serve this sampler, else zero. See [`crate::image::TexelClass::Null`].
     pub class_mask: u32,
+    /// The same for the calls that [take any anisotropy](crate::image_call::ImageRoutine::takes_anisotropy).
+    pub lenient_class_mask: u32,
     /// The least and greatest level of detail, in units of the mipmap precision.
     pub lod_range: [i32; 2],
     /// For u and v, all ones if the address mode is [`AddressMode::Repeat`].
@@ -185,11 +187,12 @@ impl SamplerRecord {
         let nearest = matches!((state.min_filter, state.mag_filter), (Filter::Nearest, Filter::Nearest));
         let anisotropic = averages && !nearest && state.max_anisotropy > 1.0;
         state.max_anisotropy = if anisotropic { state.max_anisotropy.min(MAX_ANISOTROPY) } else { 1.0 };
-        let plain = averages && !anisotropic && !state.unnormalized_coordinates;
+        let plain = averages && !state.unnormalized_coordinates;
         let lod_range = [fixed_lod(state.min_lod), fixed_lod(state.max_lod)];
         let [u, v, _] = state.address_modes;
         Self {
-            class_mask: -(plain as i32) as u32,
+            class_mask: -((plain && !anisotropic) as i32) as u32,
+            lenient_class_mask: -(plain as i32) as u32,
             lod_range,
             repeats: [-(matches!(u, Repeat) as i32), -(matches!(v, Repeat) as i32)],
             linear: matches!((state.min_filter, state.mag_filter), (Filter::Linear, Filter::Linear)),

@@ -92,7 +92,11 @@ impl Call {
     pub fn emit(mut self, b: &Builder, image: &Image, routine: ImageRoutine, outputs: &[Type]) -> Values {
         let mut class = image.plane_field(b, Type::I32, offset_of!(PlaneRecord, class));
         if let Some(sampler) = self.sampler {
-            class = b.and(class, image.record_field(b, Type::I32, sampler, offset_of!(SamplerRecord, class_mask)));
+            let mask = match routine.takes_anisotropy(self.operands()) {
+                true => offset_of!(SamplerRecord, lenient_class_mask),
+                false => offset_of!(SamplerRecord, class_mask),
+            };
+            class = b.and(class, image.record_field(b, Type::I32, sampler, mask));
         }
         let row = match (image.range, routine) {
             (Some(_), ImageRoutine::Read) => ImageRoutine::ReadRange,

@@ -77,7 +77,8 @@ pub(super) fn level_of_detail<S: Simd>(call: Call) -> (I32x8<S>, Option<Line<S>>
     let ratio = (major / minor).sqrt().clamp(F32x8::ONE, F32x8::splat(limit));
     let count = (ratio - SLACK).ceil();
     let (lod, several) = (lod::from_squared_scale(call, minor), count.gt(F32x8::ONE));
-    if !several.any() {
+    // The mean of equal samples could only add rounding.
+    if !several.any() || !call.is_volume() && call.is_constant() {
         return (lod, None);
     }
     let spacing = F32x8::ONE / count;

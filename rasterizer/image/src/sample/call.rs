@@ -200,6 +200,12 @@ impl<'a> Call<'a> {
         !self.is_seamless() && self.sampler.has_border
     }
 
+    /// Whether there is nothing to read but one texel.
+    #[inline(always)]
+    pub fn is_constant(self) -> bool {
+        (0..3).all(|axis| self.plane.extent(axis) == 1) && !self.sampler.has_border
+    }
+
     /// The border colour, within the range of the view's format. An unsigned format's has no NaN and no -0.
     #[inline(always)]
     pub fn border_color(self) -> [f32; 4] {

@@ -8,12 +8,12 @@ use swrast_simd::{I32x8, Simd};
 use swrast_state::image_call::Operands;
 use swrast_state::sampler::Filter;
 
-use super::Call;
 use super::kernel::{Kernel, Taps, Weights};
 use super::level::{Level, Position};
 use super::lod::{self, Selection};
 use super::pool::{Calls, Subset, inlined, room};
 use super::slice::{Slice, or_border};
+use super::{Call, anisotropy};
 
 const OPTIONAL: Operands = Operands::LAYER.union(Operands::LOD).union(Operands::BIAS);
 /// The operands that a call on a 1D or 2D image may have.
@@ -55,7 +55,7 @@ pub(super) unsafe fn sample_only_level<S: Simd, K: Kernel>(calls: Calls) -> Subs
 /// Whether [`sample_only_texel`] serves a call. Programs bind such an image where a material has no map.
 #[inline(always)]
 pub(super) fn has_only_texel<K: Kernel>(call: Call) -> bool {
-    K::KEEPS_EQUAL_TEXELS && (0..3).all(|axis| call.plane().extent(axis) == 1) && !call.sampler().has_border
+    K::KEEPS_EQUAL_TEXELS && call.is_constant()
 }
 
 /// Serves calls that select the magnification filter, wherever they sample.
@@ -96,9 +96,14 @@ unsafe fn sample<S: Simd, K: Kernel>(calls: Calls) -> Subset {
     let located = calls.begin(
         &mut places,
         inlined!(|call| {
-            let selection = match lod::is_irrelevant(call) {
-                true => Selection::first_level(call),
-                false => Selection::new(call, lod::isotropic(call)),
+            let selection = if call.has(Operands::CUBE) && call.state().max_anisotropy > 1.0 {
+                // One sampler often serves all of a program's images, and a sky seldom needs more than one sample.
+                let (lod, line) = anisotropy::level_of_detail(call);
+                line.is_none().then_some(Selection::new(call, lod))?
+            } else if lod::is_irrelevant(call) {
+                Selection::first_level(call)
+            } else {
+                Selection::new(call, lod::isotropic(call))
             };
             Some((selection, Position::<S>::unreduced(call).reduced(call)))
         }),

@@ -90,7 +90,7 @@ const fn only_texel<S: Simd, K: Kernel>() -> Helper {
         return general_sample::<S>();
     }
     helper!(<S, K> |calls| {
-        // SAFETY: `flat` leads here only the calls that it serves.
+        // SAFETY: `flat` and `unusual_flat` lead here only the calls that it serves.
         unsafe { plain::sample_only_texel::<S, K>(calls) }
     })
 }
@@ -177,6 +177,10 @@ const fn unusual_flat<S: Simd>() -> Helper {
                     }
                     _ if !call.sampler().linear || state.max_anisotropy == 1.0 => calls.hand_over(general),
                     TexelClass::Null | TexelClass::Blocks => calls.hand_over(general),
+                    TexelClass::Unorm8x4 if call.is_constant() => {
+                        calls.hand_over(const { only_texel::<S, Unorm8<4>>() })
+                    }
+                    TexelClass::Srgb8x4 if call.is_constant() => calls.hand_over(const { only_texel::<S, Srgb8>() }),
                     TexelClass::Unorm8x4 => calls.hand_over(const { interior_anisotropic::<S, Unorm8<4>>() }),
                     TexelClass::Srgb8x4 => calls.hand_over(const { interior_anisotropic::<S, Srgb8>() }),
                     TexelClass::Unorm8 => calls.hand_over(const { interior_anisotropic::<S, Unorm8<1>>() }),

@@ -173,7 +173,8 @@ fn run(
     #[repr(align(32))]
     struct Block([Row; pool::PITCH / size_of::<Row>()]);
     let sampler = SamplerRecord::new(state);
-    let class = (view.planes[0].class as u32 & sampler.class_mask) as usize;
+    let mask = if routine.takes_anisotropy(operands) { sampler.lenient_class_mask } else { sampler.class_mask };
+    let class = (view.planes[0].class as u32 & mask) as usize;
     // In every form: the general routine, the one for the class, and the one for samplers that are not plain.
     let tables =
         swrast_simd::in_every_form!(S -> &'static [Table; 2] => const { &[general_table::<S>(), table::<S>()] });
