@@ -24,6 +24,11 @@ pub fn reserve(_wanted: usize, _length: usize) -> io::Result<usize> {
 }
 
 /// Always fails.
+pub fn reserve_at(_wanted: usize, _length: usize) -> io::Result<()> {
+    unsupported()
+}
+
+/// Always fails.
 ///
 /// # Safety
 /// Nothing is required here.

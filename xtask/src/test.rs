@@ -32,7 +32,7 @@ const LIBRARIES: &[&str] = &["libvulkan1", "libwayland-client0", "libx11-xcb1", 
 const HOST_TOOLS: [&str; 4] = ["--exclude", "xtask", "--exclude", "cts-runner"];
 
 /// The tests that cannot run under qemu-user, by what it lacks. They run on any real machine.
-const BEYOND_THE_EMULATOR: [(&str, &[&str]); 4] = [
+const BEYOND_THE_EMULATOR: [(&str, &[&str]); 5] = [
     (
         "ignores RLIMIT_AS",
         &[
@@ -52,6 +52,7 @@ const BEYOND_THE_EMULATOR: [(&str, &[&str]); 4] = [
             "a_child_does_not_inherit_a_lock",
         ],
     ),
+    ("spends memory on unused addresses", &["large_resources_with_little_bound"]),
     ("renumbers real-time signals", &["every_signal_that_can_be_caught"]),
     ("cannot run a sanitizer", &["sanitizers::"]),
 ];

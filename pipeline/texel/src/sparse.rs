@@ -8,18 +8,20 @@ use swrast_state::sparse::{self, BLOCK_BITS};
 pub struct Space {
     start: Value,
     size: Value,
+    reserved: Value,
 }
 
 impl Space {
     /// From the address of [`sparse::SPACE`].
     pub fn load(b: &Builder, address: Value) -> Self {
-        let (word, mask) = (b.field(Type::I64, address, 0), b.u64(sparse::Space::SIZE_MASK));
-        let size_bits = b.and(word, mask);
-        Self { start: b.isub(word, size_bits), size: b.shl(b.u64(1), b.low(size_bits)) }
+        let word = b.field(Type::I64, address, 0);
+        let [size, reserved] = [0, sparse::Space::FIELD_BITS]
+            .map(|field| b.shl(b.u64(1), b.and(b.lshr(b.low(word), field), sparse::Space::FIELD as u32)));
+        Self { start: b.and(word, b.u64(sparse::Space::START)), size, reserved }
     }
 
     fn has(self, b: &Builder, address: Value) -> Value {
-        b.ult(b.isub(address, self.start), self.size)
+        b.ult(b.isub(address, self.start), self.reserved)
     }
 
     /// The address through which a buffer's byte at `address` is written. It takes no branch, and for a descriptor it

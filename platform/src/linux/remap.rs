@@ -31,6 +31,17 @@ pub fn reserve(wanted: usize, length: usize) -> io::Result<usize> {
     if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start as usize) }
 }
 
+/// The same at `wanted`, or nowhere.
+pub fn reserve_at(wanted: usize, length: usize) -> io::Result<()> {
+    let start = reserve(wanted, length)?;
+    if start == wanted {
+        return Ok(());
+    }
+    // SAFETY: the range has just been reserved, and nobody knows of it.
+    unsafe { libc::munmap(start as *mut _, length) };
+    Err(io::Error::other("its addresses are not free"))
+}
+
 /// Makes a range lead to other contents.
 ///
 /// # Safety

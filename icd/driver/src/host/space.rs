@@ -25,6 +25,8 @@ const SCRAP_SIZE: u64 = 64 << 20;
 struct Reserved {
     space: Space,
     scrap: File,
+    /// The bytes that are reserved of the space, and of its twin.
+    extents: Mutex<[u64; 2]>,
     /// The end of each window, by its start. Both count from the start of the space.
     taken: Mutex<BTreeMap<u64, u64>>,
     /// Where the search for the next captured window starts.
@@ -46,17 +48,32 @@ impl Reserved {
 
     fn new() -> io::Result<Self> {
         let scrap = external::shared_file("swrast-scrap", SCRAP_SIZE as usize)?;
-        let reserve = |bits: u32| {
-            let (size, table) = (1 << bits, ((1 << bits) / BLOCK_SIZE).max(BLOCK_SIZE) as usize);
-            let start = remap::reserve(SPARSE_SPACE, 2 * size + table)?;
-            // SAFETY: the table is the last part of what has just been reserved.
-            unsafe { remap::replace(start + 2 * size, table, Contents::Zeros) }?;
-            Ok(Space::publish(start as u64, bits))
+        let table_size = |bits: u32| ((1 << bits) / BLOCK_SIZE).max(BLOCK_SIZE) as usize;
+        // In its usual place it has room to grow. Anywhere else, other mappings would soon be in the way.
+        let usual = Space::new(SPARSE_SPACE as u64, SIZE_BITS[0]);
+        let whole = |bits: u32| {
+            let start = remap::reserve(SPARSE_SPACE, (2 << bits) + table_size(bits))?;
+            Ok((Space::new(start as u64, bits), 1 << bits))
         };
-        let space = SIZE_BITS[1..]
-            .iter()
-            .fold(reserve(SIZE_BITS[0]), |got: io::Result<_>, &bits| got.or_else(|_| reserve(bits)))?;
-        Ok(Self { space, scrap, taken: Mutex::default(), next_captured: Mutex::new(0) })
+        let growing = remap::reserve_at(usual.table() as usize, table_size(SIZE_BITS[0])).map(|()| (usual, 0));
+        let (space, extent) = SIZE_BITS.iter().fold(growing, |got, &bits| got.or_else(|_| whole(bits)))?;
+        // SAFETY: the table has just been reserved.
+        unsafe { remap::replace(space.table() as usize, table_size(space.size().ilog2()), Contents::Zeros) }?;
+        let extents = Mutex::new([extent; 2]);
+        Ok(Self { space, scrap, extents, taken: Mutex::default(), next_captured: Mutex::new(0) })
+    }
+
+    /// Reserves the space and its twin up to `end`. Emulators spend memory on each page of addresses, used or not.
+    fn grow(&self, end: u64) -> io::Result<()> {
+        let (mut extents, needed) = (self.extents.lock(), end.next_power_of_two());
+        for (extent, start) in extents.iter_mut().zip([self.space.start(), self.space.start() + self.space.size()]) {
+            if *extent < needed {
+                remap::reserve_at((start + *extent) as usize, (needed - *extent) as usize)?;
+                *extent = needed;
+            }
+        }
+        self.space.publish(extents[0].min(extents[1]).ilog2());
+        Ok(())
     }
 
     fn take(&self, size: u64, placement: Placement) -> Option<u64> {
@@ -104,6 +121,7 @@ impl Window {
         // One more lets a whole vector be loaded at any address of the resource.
         let (reserved, size) = (Reserved::get()?, (blocks + 1) * BLOCK_SIZE);
         let start = reserved.take(size, placement).ok_or_else(|| io::Error::other("its addresses are not free"))?;
+        reserved.grow(start + size).inspect_err(|_| _ = reserved.taken.lock().remove(&start))?;
         let window = Self { reserved, range: start..start + size };
         window.bind(0..blocks + 1, None)?;
         Ok(window)

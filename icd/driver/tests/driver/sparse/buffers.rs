@@ -118,6 +118,30 @@ fn a_binding_outside_its_resource_or_memory_is_refused() -> Result<()> {
 }
 
 #[test]
+fn addresses_are_reserved_as_buffers_need_them() -> Result<()> {
+    let mut process = own_process(|| {
+        let gpu = direct_options().sparse().open()?;
+        let source = "layout(binding = 0) volatile buffer B { uint b[]; };
+                      layout(binding = 1) buffer R { uint seen; };
+                      void main() { b[b.length() - 1] = 1; seen = b[b.length() - 1]; }";
+        let mut buffers = Vec::new();
+        for blocks in [1, 1, 5, 100, 1000] {
+            let (buffer, seen) = (gpu.sparse_buffer(blocks * BLOCK as usize)?, gpu.buffer(&[9u32])?);
+            dispatch(&gpu, source, &[buffer.storage(), seen.storage()], [1; 3])?;
+            assert_eq!(seen.read::<u32>(), [0], "a hole in {blocks} blocks");
+            buffers.push(buffer);
+        }
+        let maps = std::fs::read_to_string("/proc/self/maps")?;
+        let range =
+            |line: &str| line.split(['-', ' ']).take(2).map(|it| u64::from_str_radix(it, 16).unwrap()).collect();
+        let largest = maps.lines().map(range).map(|ends: Vec<u64>| ends[1] - ends[0]).max();
+        assert!(largest < Some(1 << 34), "{maps}");
+        Ok(())
+    });
+    process.run().map(drop)
+}
+
+#[test]
 fn large_resources_with_little_bound_take_little_memory() -> Result<()> {
     let mut process = own_process(|| {
         let gpu = direct_options().sparse().open()?;
