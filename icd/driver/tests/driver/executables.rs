@@ -162,7 +162,8 @@ fn a_routine_shows_its_sizes_its_ir_and_its_machine_code_even_if_a_cache_had_it(
         assert_eq!(fill(functions.device(), &info, &mut 3, texts.as_mut_ptr()), vk::Result::SUCCESS);
         let text = |index: usize| std::ffi::CStr::from_bytes_with_nul(&bytes[index]).unwrap().to_string_lossy();
         assert!(text(0).contains("48271") && text(1).contains("48271"), "{}", text(1));
-        assert!(text(2).contains("ret") && text(2).contains("mul"), "{}", text(2));
+        let multiplication = if cfg!(target_arch = "aarch64") { "madd" } else { "mul" };
+        assert!(text(2).contains("ret") && text(2).contains(multiplication), "{}", text(2));
 
         texts[0].data_size = 5;
         assert_eq!(fill(functions.device(), &info, &mut 3, texts.as_mut_ptr()), vk::Result::INCOMPLETE);
