@@ -23,6 +23,8 @@ pub(super) struct Call<'a> {
     sampler: &'a SamplerRecord,
     operands: Operands,
     plain: bool,
+    /// Whether a plain routine counts coordinates in texels.
+    in_texels: bool,
 }
 
 /// How many rows an operand has. Anything but one whole operand has none.
@@ -52,6 +54,7 @@ impl<'a> Call<'a> {
             sampler,
             operands: Operands::from_bits_retain(operands),
             plain: false,
+            in_texels: false,
         }
     }
 
@@ -76,8 +79,8 @@ impl<'a> Call<'a> {
         self.operands
     }
 
-    /// Whether this is a plain routine: coordinates are normalised, cubes are seamless, and rare cases are left to
-    /// the general routine.
+    /// Whether this is a plain routine: the unit of coordinates is known, cubes are seamless, and rare cases are left
+    /// to the general routine.
     #[inline(always)]
     pub fn is_plain(self) -> bool {
         self.plain
@@ -94,6 +97,12 @@ impl<'a> Call<'a> {
     pub unsafe fn assuming(self, present: Operands, optional: Operands) -> Self {
         debug_assert!(self.operands.contains(present | Operands::XY));
         Self { operands: (self.operands & optional) | present | Operands::XY, plain: true, ..self }
+    }
+
+    /// The same call, for a plain routine that serves unnormalised coordinates.
+    #[inline(always)]
+    pub fn in_texels(self) -> Self {
+        Self { in_texels: true, ..self }
     }
 
     /// The same call, with the block that lies so many bytes further on.
@@ -173,7 +182,7 @@ impl<'a> Call<'a> {
 
     #[inline(always)]
     pub fn is_unnormalized(self) -> bool {
-        !self.plain && self.state().unnormalized_coordinates
+        if self.plain { self.in_texels } else { self.state().unnormalized_coordinates }
     }
 
     #[inline(always)]

@@ -39,7 +39,10 @@ impl<S: Simd> Footprint<S> {
         let limits = each!(axis in 2 => level.look_up(&tables.limits[usize::from(call.sampler().has_border)][axis]));
         // Texel centres lie at halves, so the first texel and the weight of the second come from u - 0.5.
         let exact = each!(axis in 2 => {
-            let scale = level.look_up(&tables.scales[axis]).bitcast();
+            let scale = match call.is_unnormalized() {
+                true => F32x8::splat(FULL_WEIGHT as f32),
+                false => level.look_up(&tables.scales[axis]).bitcast(),
+            };
             position.coordinate[axis].mul_add(scale, F32x8::splat((-FULL_WEIGHT / 2) as f32))
         });
         let mut fixed = each!(axis in 2 => exact[axis].round_int());

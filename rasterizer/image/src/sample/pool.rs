@@ -96,6 +96,12 @@ impl<'a> Calls<'a> {
         Self { first: unsafe { self.first.assuming(present, optional) }, ..self }
     }
 
+    /// See [`Call::in_texels`].
+    #[inline(always)]
+    pub fn in_texels(self) -> Self {
+        Self { first: self.first.in_texels(), ..self }
+    }
+
     /// Lets another sampling routine serve them all.
     ///
     /// # Safety

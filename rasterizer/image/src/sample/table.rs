@@ -70,6 +70,20 @@ shortcut!(interior_anisotropic = interior::sample_anisotropic, general_sample::<
 shortcut!(interior_volume = volume::sample, general_sample::<S>());
 shortcut!(interior_only_volume = volume::sample_only_level, after_only_volume::<S, K>());
 
+/// The routine for unnormalised coordinates, which come with one level and one filter.
+const fn unnormalized<S: Simd, K: Kernel>() -> Helper {
+    helper!(<S, K> |calls| {
+        // SAFETY: `unusual_flat` leads here only calls that the kernel suits, and the general routine serves any.
+        unsafe {
+            let served = match calls.first().sampler().linear {
+                true => interior::sample_only_level::<S, K>(calls.in_texels()),
+                false => plain::sample_only_level::<S, K>(calls.in_texels()),
+            };
+            calls.without(served).hand_over(const { general_sample::<S>() });
+        }
+    })
+}
+
 const fn general_sample<S: Simd>() -> Helper {
     helper!(<S> each |call| {
         // SAFETY: SPIR-V has no instruction that samples a texel buffer.
@@ -166,17 +180,20 @@ const fn unusual_flat<S: Simd>() -> Helper {
             let calls = unsafe { Calls::new(Call::new(block, view, sampler as *const _, operands as u32), mask) };
             let call = calls.first();
             let (general, state) = (const { general_sample::<S>() }, call.state());
-            let reduces = state.reduction != Reduction::WeightedAverage
-                && !state.unnormalized_coordinates
-                && state.ycbcr.is_none();
+            let (averages, converts) = (state.reduction == Reduction::WeightedAverage, state.ycbcr.is_some());
+            let reduces = !averages && !converts && !state.unnormalized_coordinates;
+            let is_level_free = lod::is_irrelevant(call) && !call.has(Operands::GRAD) && state.max_anisotropy == 1.0;
+            let in_texels = averages && !converts && state.unnormalized_coordinates && is_level_free;
             // SAFETY: null views and blocks go to the general routine, and each other class to a kernel that suits it.
             unsafe {
                 match call.plane().class {
                     TexelClass::Word if call.sampler().linear && reduces => {
                         calls.hand_over(const { reduce_words::<S>() })
                     }
-                    _ if !call.sampler().linear || state.max_anisotropy == 1.0 => calls.hand_over(general),
                     TexelClass::Null | TexelClass::Blocks => calls.hand_over(general),
+                    TexelClass::Unorm8x4 if in_texels => calls.hand_over(const { unnormalized::<S, Unorm8<4>>() }),
+                    _ if in_texels => calls.hand_over(const { unnormalized::<S, Dynamic>() }),
+                    _ if !call.sampler().linear || state.max_anisotropy == 1.0 => calls.hand_over(general),
                     TexelClass::Unorm8x4 if call.is_constant() => {
                         calls.hand_over(const { only_texel::<S, Unorm8<4>>() })
                     }

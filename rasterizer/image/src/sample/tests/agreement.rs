@@ -190,6 +190,31 @@ fn wild_texels_at_their_centres_give_the_bits_of_the_general_routine() {
 }
 
 #[test]
+fn unnormalised_coordinates_reach_the_texels_of_normalised_ones() {
+    use {AddressMode::*, Format as F};
+    let mut random = Random(14);
+    for format in [F::R8G8B8A8_UNORM, F::R8_UNORM, F::R8G8B8A8_SRGB, F::R16G16B16A16_SFLOAT, F::R32_SFLOAT] {
+        let texture = Texture::new(ViewType::D2, ImageDescription::new(format, 16, 8), |_, _, _| {
+            from_fn(|_| random.row(0.0, 1.0)[0])
+        });
+        for _ in 0..400 {
+            let filter = random.pick(&[Filter::Nearest, Filter::Linear]);
+            let address_modes = from_fn(|_| random.pick(&[ClampToEdge, ClampToEdge, ClampToBorder]));
+            let state = SamplerState { mag_filter: filter, min_filter: filter, address_modes, ..SamplerState::DEFAULT };
+            let rows = Case::rows(&mut random, Operands::LOD);
+            let normalised = Case { routine: ImageRoutine::SampleFlat, state, operands: Operands::LOD, rows };
+            // The sizes are powers of two, so these products are exact.
+            let mut in_texels = normalised.clone();
+            in_texels.state.unnormalized_coordinates = true;
+            for (row, size) in in_texels.rows.iter_mut().zip([16.0, 8.0]) {
+                *row = row.map(|coordinate| coordinate * size);
+            }
+            assert_eq!(in_texels.run(&texture.view()), normalised.run(&texture.view()), "{format:?} {normalised:?}");
+        }
+    }
+}
+
+#[test]
 fn a_nan_derivative_counts_as_zero() {
     let texture =
         Texture::new(ViewType::D2, mipmapped(Format::R32_SFLOAT, [8, 8, 1], 4, 1), |_, level, _| [level as f32; 4]);
