@@ -54,7 +54,7 @@ dispatch! {
 
 /// The column and the row of each lane's pixel.
 #[inline(always)]
-fn pixels<S: Simd>(pair: &[Quad; 2]) -> [F32x8<S>; 2] {
+pub(super) fn pixels<S: Simd>(pair: &[Quad; 2]) -> [F32x8<S>; 2] {
     // SAFETY: two quads fill a vector. The first word of each starts with its offset.
     let offsets = unsafe { F32x8::<S>::load(pair) }.quad_broadcast(0).bitcast();
     each!(axis in 2 => {

@@ -8,14 +8,13 @@
 use std::mem::offset_of;
 use std::ptr;
 
-use swrast_simd::{F32x8, I32x8, Mask8, Simd, dispatch};
+use swrast_simd::{F32x8, I32x8, Mask8, Simd, dispatch, each};
 use swrast_stages::fragment::FragmentInfo;
-use swrast_state::fragment::{
-    Coverage, Linear, PLANE_BYTES, Primitive, QUAD_BYTES, QUAD_ROW_BYTES, Quad, ROW_BYTES, TILE_SIZE,
-};
+use swrast_state::fragment::{Coverage, Linear, PLANE_BYTES, Primitive, Quad, ROW_BYTES};
 
 use super::depth_stencil::{DepthTest, Sample, StencilTest, TestPlanes};
 use super::dither;
+use super::interpolate::pixels;
 use super::scan::spread;
 use super::shade::Context;
 use crate::plan::{PIXEL, Tests};
@@ -29,6 +28,8 @@ struct Batch<'b> {
     context: &'b Context<'b>,
     info: &'b FragmentInfo,
     extras: Extras,
+    /// The context's primitives, of which each quad names one.
+    records: *const Primitive,
     /// The address of its outputs.
     rows: *mut u8,
     quads: &'b [Quad; 2],
@@ -38,8 +39,8 @@ dispatch! {
     /// Narrows the coverage of shaded quads, and gives the number of samples that remain.
     ///
     /// # Safety
-    /// `outputs` must hold the shader's results for the quads, which must lie in the tile. The planes that the plan
-    /// uses must be resident.
+    /// `outputs` must hold the shader's results for the quads, which must lie in the tile and name the context's
+    /// primitives. The planes that the plan uses must be resident.
     pub(super) unsafe fn finish<S>(context: &Context, info: &FragmentInfo, outputs: *mut u8, quads: &mut [Quad]) -> u64 {
         let (plan, late) = (context.plan, context.plan.late.unwrap_or_default());
         let extras = Extras {
@@ -49,17 +50,17 @@ dispatch! {
             stencil_or_bounds: late.stencil.is_some() || late.bounds.is_some(),
             ranges_vary: plan.layout.viewport_index != 0 && plan.render.raster.depth_clamp,
         };
-        // SAFETY: both arms ask for just what this function does, and have extras that equal the plan's.
+        // SAFETY: both arms ask for just what this function does, and the first has found that there are no extras.
         unsafe {
             match extras {
-                Extras::NONE => finish_with::<S>(context, *info, Extras::NONE, outputs, quads),
+                Extras::NONE => finish_plainly::<S>(context, *info, outputs, quads),
                 _ => finish_with::<S>(context, *info, extras, outputs, quads),
             }
         }
     }
 }
 
-/// What a draw needs besides discards and a depth test. As a constant, it takes the code for the rest out of the loop.
+/// What a draw needs besides discards and a depth test.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Extras {
     samples: u8,
@@ -75,6 +76,51 @@ impl Extras {
         Self { samples: 1, smooth: false, alpha_to_coverage: false, stencil_or_bounds: false, ranges_vary: false };
 }
 
+/// The depth test of a draw whose primitives all have one range.
+#[inline(always)]
+fn depth_test<S: Simd>(context: &Context, late: &Tests) -> DepthTest<S> {
+    let format = context.framebuffer.depth_format.unwrap_or_default();
+    let [low, high] = context.plan.depth_range(0, format.largest.is_none());
+    DepthTest::new(late, format, [F32x8::splat(low), F32x8::splat(high)])
+}
+
+/// With one sample to a pixel, coverage can stay a mask of lanes throughout.
+///
+/// # Safety
+/// As for [`finish`], and the draw has no [`Extras`].
+#[inline(always)]
+unsafe fn finish_plainly<S: Simd>(context: &Context, info: FragmentInfo, outputs: *mut u8, quads: &mut [Quad]) -> u64 {
+    const GROUP: usize = 16;
+    const COVERAGE: usize = offset_of!(Quad, coverage) / size_of::<u32>();
+    let late = Tests { stencil: None, bounds: None, ..context.plan.late.unwrap_or_default() };
+    let (test, planes) = (depth_test::<S>(context, &late), context.planes.depth_stencil());
+    let (records, pixel_bits) = (context.primitives.records.as_ptr(), I32x8::from_array([1, 2, 4, 8, 1, 2, 4, 8]));
+    let sample = each!(axis in 2 => context.plan.samples.offsets[axis][0]);
+    let (stride, mut depths, mut passed) = (usize::from(info.outputs.stride), [F32x8::ZERO; GROUP], 0);
+    for (number, group) in quads.as_chunks_mut::<2>().0.chunks_mut(GROUP).enumerate() {
+        let rows = |index: usize| outputs.wrapping_add((number * GROUP + index) * stride);
+        // With all the depths first, the CPU works on one batch's while it waits for another's.
+        for (index, quads) in group.iter().enumerate().filter(|_| late.reads_depth()) {
+            let batch = Batch { context, info: &info, extras: Extras::NONE, records, rows: rows(index), quads };
+            // SAFETY: these rows are where the shader has written this pair's outputs.
+            depths[index] = unsafe { batch.depth(sample) };
+        }
+        for (index, (pair, &depth)) in group.iter_mut().zip(&depths).enumerate() {
+            let batch = Batch { context, info: &info, extras: Extras::NONE, records, rows: rows(index), quads: pair };
+            // SAFETY: the same, and the offset is the one that the shader's info gives.
+            let kept = unsafe { batch.row::<S>(info.outputs.mask) }.unwrap_or(I32x8::splat(1)) & 1;
+            let covered = broadcast(I32x8::<S>::from_array(bytemuck::cast(*pair)), COVERAGE) & pixel_bits;
+            let offsets = each!(quad in 2 => usize::from(pair[quad].offset));
+            let sample = Sample { offsets, alive: covered.min(kept).gt(I32x8::ZERO), depth, reference: None };
+            // SAFETY: the caller vouches for the quads and the planes, and batching has kept overlapping quads apart.
+            let lanes = unsafe { sample.test(&late, &test, None, planes) }.bits();
+            (pair[0].coverage, pair[1].coverage) = (lanes & 0xf, lanes >> 4);
+            passed += u64::from(lanes.count_ones());
+        }
+    }
+    passed
+}
+
 /// # Safety
 /// As for [`finish`], and `extras` has no more samples than the plan.
 #[inline(always)]
@@ -85,15 +131,11 @@ unsafe fn finish_with<S: Simd>(
     outputs: *mut u8,
     quads: &mut [Quad],
 ) -> u64 {
-    let mut late = context.plan.late.unwrap_or_default();
-    if !extras.stencil_or_bounds {
-        (late.stencil, late.bounds) = (None, None);
-    }
+    let (late, records) = (context.plan.late.unwrap_or_default(), context.primitives.records.as_ptr());
     let format = context.framebuffer.depth_format.unwrap_or_default();
-    let [low, high] = context.plan.depth_range(0, format.largest.is_none());
     let mut tests = LateTests {
         state: late,
-        depth: DepthTest::<S>::new(&late, format, [F32x8::splat(low), F32x8::splat(high)]),
+        depth: depth_test::<S>(context, &late),
         stencil: [StencilTest::new(&late, false), StencilTest::new(&late, true)],
         planes: context.planes.depth_stencil(),
     };
@@ -101,7 +143,7 @@ unsafe fn finish_with<S: Simd>(
     let mut passed = 0;
     for (index, pair) in quads.as_chunks_mut::<2>().0.iter_mut().enumerate() {
         let rows = outputs.wrapping_add(index * usize::from(info.outputs.stride));
-        let batch = Batch { context, info: &info, extras, rows, quads: pair };
+        let batch = Batch { context, info: &info, extras, records, rows, quads: pair };
         // SAFETY: `rows` is where the shader has written this pair's outputs.
         let mut coverage = unsafe { batch.mask::<S>() };
         if tested && coverage != 0 {
@@ -191,19 +233,30 @@ impl Batch<'_> {
 
     #[inline(always)]
     fn primitives(&self) -> [&Primitive; 2] {
-        let records = &self.context.primitives.records;
-        [&records[self.primitive_index(0)], &records[self.primitive_index(1)]]
+        // SAFETY: a batch is made only of quads that name a record by its offset from there.
+        each!(quad in 2 => unsafe { &*self.records.byte_add(self.quads[quad].primitive as usize) })
+    }
+
+    /// The depth of the sample that lies so far from each pixel's centre.
+    ///
+    /// # Safety
+    /// `rows` holds the batch's outputs.
+    #[inline(always)]
+    unsafe fn depth<S: Simd>(&self, [across, down]: [f32; 2]) -> F32x8<S> {
+        // SAFETY: the caller vouches for the outputs, and the offset is the one that the shader's info gives.
+        if let Some(written) = unsafe { self.row::<S>(self.info.outputs.depth) } {
+            return written.bitcast();
+        }
+        let ((x, y), origin) = (self.centers::<S>(), self.field(offset_of!(Primitive, origin), DEPTH));
+        let row = (y + down).mul_add(self.field(offset_of!(Primitive, ddy), DEPTH), origin);
+        (x + across).mul_add(self.field(offset_of!(Primitive, ddx), DEPTH), row)
     }
 
     /// Each pixel's centre, relative to its primitive's anchor.
     #[inline(always)]
     fn centers<S: Simd>(&self) -> (F32x8<S>, F32x8<S>) {
-        let offsets = broadcast(I32x8::<S>::from_array(bytemuck::cast(*self.quads)), 0);
-        // A quad's offset holds its column and row. Each lane adds its own place within the quad.
-        let x = offsets >> (QUAD_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX & 1;
-        let y = offsets >> (QUAD_ROW_BYTES.ilog2() - 1) & (TILE_SIZE as i32 - 2) | I32x8::INDEX >> 1 & 1;
-        let anchor = offset_of!(Primitive, anchor);
-        (x.to_float() - self.field(anchor, 0), y.to_float() - self.field(anchor, 1))
+        let ([x, y], anchor) = (pixels::<S>(self.quads), offset_of!(Primitive, anchor));
+        (x - self.field(anchor, 0), y - self.field(anchor, 1))
     }
 
     /// One of the four floats at an offset of each lane's primitive.
@@ -255,9 +308,8 @@ impl Batch<'_> {
     #[inline(always)]
     unsafe fn test<S: Simd>(&self, tests: &LateTests<S>, coverage: u64) -> u64 {
         let plan = self.context.plan;
-        // SAFETY: the caller vouches for the outputs, and the offsets are those that the shader's info gives.
-        let (written, reference) =
-            unsafe { (self.row::<S>(self.info.outputs.depth), self.row(self.info.outputs.stencil)) };
+        // SAFETY: the caller vouches for the outputs, and the offset is the one that the shader's info gives.
+        let reference = unsafe { self.row(self.info.outputs.stencil) };
         let mut front_lanes = 0;
         if tests.state.stencil.is_some() {
             let [low, high] = self.primitives();
@@ -267,15 +319,8 @@ impl Batch<'_> {
         for sample in 0..usize::from(self.extras.samples) {
             let pixels = coverage >> (4 * sample);
             let lanes = (pixels & 0xf | pixels >> 28 & 0xf0) as u32;
-            let depth = match written {
-                Some(written) => written.bitcast(),
-                None => {
-                    let ((x, y), [across, down]) = (self.centers::<S>(), &plan.samples.offsets);
-                    let origin = self.field(offset_of!(Primitive, origin), DEPTH);
-                    let row = (y + down[sample]).mul_add(self.field(offset_of!(Primitive, ddy), DEPTH), origin);
-                    (x + across[sample]).mul_add(self.field(offset_of!(Primitive, ddx), DEPTH), row)
-                }
-            };
+            // SAFETY: the caller vouches for the outputs.
+            let depth = unsafe { self.depth(each!(axis in 2 => plan.samples.offsets[axis][sample])) };
             let plane = sample * PLANE_BYTES as usize;
             let offsets = [plane + usize::from(self.quads[0].offset), plane + usize::from(self.quads[1].offset)];
             let mut test = Sample { offsets, alive: Mask8::from_bits(lanes), depth, reference };
