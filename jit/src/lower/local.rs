@@ -30,13 +30,11 @@ impl Lowerer<'_> {
             strided(memory, start + (index as u32).min(last) as i32 * ROW)
         } else if let Some((base, step)) = self.confined_sum(index, last).filter(|_| self.is_uniform(index)) {
             let base = self.scalar(base);
-            let offset = self.simd.ins().ishl_imm_u(base, i64::from(ROW.ilog2()));
-            strided(self.simd.offset(memory, offset), start + step as i32 * ROW)
+            strided(self.simd.indexed(memory, base, ROW.ilog2()), start + step as i32 * ROW)
         } else if self.is_uniform(index) {
             let (index, last) = (self.scalar(index), self.simd.ins().iconst(I32, i64::from(last)));
             let index = self.simd.ins().umin(index, last);
-            let offset = self.simd.ins().ishl_imm_u(index, i64::from(ROW.ilog2()));
-            strided(self.simd.offset(memory, offset), start)
+            strided(self.simd.indexed(memory, index, ROW.ilog2()), start)
         } else {
             let (index, last) = (self.vector(index), self.simd.word(last));
             let index = self.simd.umin(index, last);

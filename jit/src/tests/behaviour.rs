@@ -1,7 +1,7 @@
 //! Single behaviours, against values worked out in Rust.
 
 use strum::IntoEnumIterator;
-use swrast_ir::{Builder, Effect, Function, Memory, Packed, Type, Value};
+use swrast_ir::{Builder, Effect, Function, Memory, Packed, Type, Value, Width};
 
 use super::{IGNORES_LANES, assert_agreement, compiled};
 use crate::{CodeSet, Compiler, Error, Options, Scratch};
@@ -95,6 +95,33 @@ fn a_store_that_starts_before_its_memory_writes_the_lanes_that_are_in_it() {
 }
 
 #[test]
+fn evenly_spaced_lanes_move_their_own_bytes_and_no_others() {
+    const WORDS: usize = 32;
+    let memory: Vec<u8> = (0..=u8::MAX).map(|byte| byte.wrapping_mul(37) ^ 0x55).collect();
+    for (width, stride) in [Width::W8, Width::W16, Width::W32].into_iter().flat_map(|it| (1..10).map(move |n| (it, n)))
+    {
+        let size = width.bytes() as usize;
+        let [source, copy] = [WORDS, 128];
+        let b = Builder::new();
+        let lanes = |start: usize, stride: usize| {
+            b.pointer(b.param(0), b.iadd(b.imul(b.lane_index(), stride as u32), start as u32), Memory::Shared)
+        };
+        let values = b.load_vector(Type::I32, width, 1, lanes(source, stride));
+        b.store(lanes(0, 4), values[0]);
+        b.store_vector(width, lanes(copy, size), &[b.or(values[0], u32::MAX.unbounded_shl(8 * size as u32))]);
+
+        let mut expected = memory.clone();
+        expected[..WORDS].fill(0);
+        for lane in 0..8 {
+            let bytes = &memory[source + lane * stride..][..size];
+            expected[4 * lane..][..size].copy_from_slice(bytes);
+            expected[copy + lane * size..][..size].copy_from_slice(bytes);
+        }
+        assert_eq!(assert_agreement("strided", &b.finish(), &memory), expected, "{width:?}, {stride} bytes apart");
+    }
+}
+
+#[test]
 fn every_half_float_converts_alike_with_and_without_f16c() {
     let halves: Vec<u32> = (0..=0xffff).collect();
     assert_agreement("to single", &mapping(Builder::half_to_float), bytemuck::cast_slice(&halves));
@@ -103,6 +130,15 @@ fn every_half_float_converts_alike_with_and_without_f16c() {
     let to_half = mapping(|b, x| b.float_to_half(b.bitcast(x, Type::F32)));
     let ties: Vec<_> = ties.collect();
     assert_agreement("to half", &to_half, bytemuck::cast_slice(&ties));
+    // Each chain of conversions that the optimiser shortens.
+    for widen in [Builder::half_to_float, Builder::widen_half] {
+        for narrow in [Builder::float_to_half, Builder::narrow_half] {
+            let again = mapping(|b, x| b.widen_half(narrow(b, widen(b, x))));
+            assert_agreement("to single again", &again, bytemuck::cast_slice(&halves));
+            let again = mapping(|b, x| b.float_to_half(widen(b, narrow(b, b.bitcast(x, Type::F32)))));
+            assert_agreement("to half again", &again, bytemuck::cast_slice(&ties));
+        }
+    }
     let rounding = mapping(|b, x| b.half_to_float(b.float_to_half(b.bitcast(x, Type::F32))));
     assert_agreement("there and back", &rounding, bytemuck::cast_slice(&ties));
 

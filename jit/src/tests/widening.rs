@@ -46,7 +46,9 @@ fn meaning(operation: Operation, [a, b, c]: [Lanes; 3], n: usize) -> u32 {
         }
         Operation::AddProduct => libm::fmaf(y, z, x).to_bits(),
         Operation::SubtractProduct => libm::fmaf(-y, z, x).to_bits(),
-        Operation::HalfToFloat => single((a[n] as i32).clamp(0, 0xffff) as u32),
+        Operation::ExtendHalves => a[n / 2] >> (n % 2 * 16) & 0xffff,
+        Operation::QuadOfHalvesToFloat => single(a[n / 2] >> (n % 2 * 16)),
+        Operation::HalfToFloat => single(a[n / 4 * 4 + n % 4 / 2] >> (n % 2 * 16)),
         Operation::FloatToHalf => half,
         Operation::RoundToHalf => single(half),
         Operation::SpreadHalf => single(a[0]),

@@ -71,13 +71,21 @@ impl Simd<'_> {
 
     /// `base + offset`, for an unsigned 32-bit offset.
     pub fn offset(&mut self, base: Value, offset: Value) -> Value {
-        // Extending takes an instruction, and unrolled code uses the same few offsets again and again.
+        self.indexed(base, offset, 0)
+    }
+
+    /// `base + (index << shift)`, where the shifted index is an unsigned 32-bit number.
+    pub fn indexed(&mut self, base: Value, index: Value, shift: u32) -> Value {
+        // Shifting or extending takes an instruction, and unrolled code uses the same few offsets again and again.
         let block = self.builder.current_block();
-        let wide = match self.extended.get(&offset) {
+        let wide = match self.extended.get(&(index, shift)) {
             Some(&(made_in, wide)) if made_in == block => wide,
-            _ => self.ins().uextend(I64, offset),
+            _ => {
+                let offset = if shift == 0 { index } else { self.ins().ishl_imm_u(index, i64::from(shift)) };
+                self.ins().uextend(I64, offset)
+            }
         };
-        self.extended.insert(offset, (block, wide));
+        self.extended.insert((index, shift), (block, wide));
         self.ins().iadd(base, wide)
     }
 

@@ -60,8 +60,8 @@ pub(crate) struct Simd<'a> {
     table: Vec<u32>,
     /// Where each of those constants is, in bytes.
     constants: FxHashMap<[u32; LANES], i32>,
-    /// The latest 64-bit copy of each offset, and the block that has it.
-    extended: FxHashMap<Value, (Option<ir::Block>, Value)>,
+    /// The latest 64-bit offset for each index and shift, and the block that has it.
+    extended: FxHashMap<(Value, u32), (Option<ir::Block>, Value)>,
 }
 
 impl Kind {

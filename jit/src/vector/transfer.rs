@@ -1,6 +1,8 @@
 //! Moves words between vectors and eight valid addresses, with as few accesses as the shape allows.
 
-use cranelift_codegen::ir::types::{I8, I16, I32X4, I64, I64X2};
+use std::array::from_fn;
+
+use cranelift_codegen::ir::types::{I8, I8X16, I16, I16X8, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder};
 use smallvec::SmallVec;
 use swrast_ir::{Half, LANES, Width};
@@ -21,6 +23,14 @@ impl Addresses {
                 (first, displacement + stride * lane as i32 + offset as i32)
             }
             Addresses::Scattered { each, displacement } => (each[lane], displacement + offset as i32),
+        }
+    }
+
+    /// The bytes from each lane up to the next, or zero if they are not evenly spaced in that direction.
+    fn forward_stride(self) -> usize {
+        match self {
+            Addresses::Strided { stride, .. } => stride.max(0) as usize,
+            Addresses::Scattered { .. } => 0,
         }
     }
 
@@ -61,17 +71,30 @@ impl Simd<'_> {
     }
 
     fn gather_narrow(&mut self, addresses: Addresses, width: Width, offset: usize) -> Vector {
-        if width == Width::W16 && addresses.is_packed(2) {
-            let [low, high] = [0, 4].map(|lane| {
-                let (address, offset) = addresses.of(lane, offset);
-                self.ins().uload16x4(UNTRAPPED, address, offset)
-            });
-            return self.target.join(self, low, high);
-        }
-        self.assemble(4, |simd, lane| {
-            let (address, offset) = addresses.of(lane, offset);
-            simd.load_narrow(width, address, offset)
-        })
+        let (size, (first, start)) = (width.bytes() as usize, addresses.of(0, offset));
+        // The bytes from the first lane's to the end of the last one's. All that lie between two lanes can be read too.
+        let stride = addresses.forward_stride();
+        let span = (LANES - 1) * stride + size;
+        let halves = match (width, span) {
+            (Width::W8, 8) => self.ins().uload8x8(UNTRAPPED, first, start),
+            (Width::W16, 16) => self.load_quad(first, start),
+            (_, 16..=32) => {
+                let [low, high] = [0, span - 16].map(|at| Vector::single(self.load_quad(first, start + at as i32)));
+                let source = |byte: usize| if byte < 16 { byte } else { byte + 32 - span } as u8;
+                let halves = self.pick_bytes(low, high, from_fn(|byte| source(byte / 2 * stride + byte % size)));
+                if width == Width::W8 { self.and_word(halves, 0x00ff_00ff) } else { halves }.0[0]
+            }
+            _ => {
+                let (ty, zeros) = (narrow_type(width), self.word(0).0[0]);
+                let zeros = self.cast(zeros, if width == Width::W8 { I8X16 } else { I16X8 });
+                (0..LANES).fold(zeros, |halves, lane| {
+                    let (address, offset) = addresses.of(lane, offset);
+                    let scalar = self.ins().load(ty, UNTRAPPED, address, offset);
+                    self.ins().insertlane(halves, scalar, (2 * lane / size) as u8)
+                })
+            }
+        };
+        self.target.extend_halves(self, halves)
     }
 
     /// Appends the next 1, 2 or 4 words of each lane. Each lane's run is read in one piece, and then transposed.
@@ -85,6 +108,17 @@ impl Simd<'_> {
             1 if start == 0 && addresses.is_packed(4) => {
                 let (address, offset) = addresses.of(0, 0);
                 words.push(self.load(Kind::Int, address, offset));
+            }
+            // Every other word. Each pair of lanes has a quad, and that of the second pair ends with its last word.
+            1 if addresses.is_packed(8) => {
+                let [first, second] = [0, 12].map(|byte| {
+                    let [low, high] = [0, 4].map(|lane| {
+                        let (address, offset) = addresses.of(lane, start + byte);
+                        self.load_quad(address, offset)
+                    });
+                    self.target.join(self, low, high)
+                });
+                words.push(self.pick(first, second, [0, 2, 5, 7]));
             }
             1 => words.push(self.target.load_words(self, &|lane| addresses.of(lane, start))),
             2 => {
@@ -167,7 +201,24 @@ impl Simd<'_> {
         word
     }
 
+    /// Writes the low byte or half of each lane, with no gaps.
+    fn store_adjacent_narrow(&mut self, vector: Vector, width: Width, (address, offset): (ir::Value, i32)) {
+        let size = width.bytes() as usize;
+        let [low, high] = [Half::Low, Half::High].map(|half| Vector::single(self.target.quad(self, vector, half)));
+        let picked = from_fn(|byte| (byte / size % LANES * 4 + byte % size) as u8);
+        let packed = self.pick_bytes(low, high, picked).0[0];
+        if width == Width::W16 {
+            return self.store_quad(packed, address, offset);
+        }
+        let packed = self.cast(packed, I64X2);
+        let bytes = self.ins().extractlane(packed, 0);
+        self.ins().store(UNTRAPPED, bytes, address, offset);
+    }
+
     fn scatter_narrow(&mut self, addresses: Addresses, width: Width, components: &[Vector]) {
+        if let (&[vector], true) = (components, addresses.is_packed(width.bytes() as usize)) {
+            return self.store_adjacent_narrow(vector, width, addresses.of(0, 0));
+        }
         let rows: Vec<_> = components.iter().zip(4..).map(|(&vector, row)| self.lanes(vector, row)).collect();
         for lane in 0..LANES {
             for (n, row) in rows.iter().enumerate() {

@@ -91,7 +91,7 @@ fn of_vectors(mnemonic: Mnemonic) -> Option<Treatment> {
         | Vpunpckldq | Vpunpckhdq | Vpunpcklqdq | Vpunpckhqdq => Treatment::Doubled(4),
 
         // Single quads and scalars.
-        Vmovupd | Vmovd | Vmovq | Vmovss | Vmovsd | Vpinsrd | Vpinsrq | Vpextrd | Vpextrq | Vpmovzxbd | Vpmovzxwd
+        Vmovupd | Vmovd | Vmovq | Vmovss | Vmovsd | Vpinsrb | Vpinsrw | Vpinsrd | Vpinsrq | Vpextrd | Vpextrq | Vpmovzxbd | Vpmovzxbw
         | Vaddss | Vsubss | Vmulss | Vdivss | Vaddsd | Vsubsd | Vmulsd | Vdivsd | Vsqrtsd | Vroundsd | Vminss
         | Vmaxss | Vminsd | Vmaxsd | Vucomiss | Vucomisd | Vcvtsi2ss | Vcvtsi2sd | Vcvttss2si | Vcvttsd2si
         | Vcvtss2sd | Vcvtsd2ss | Vfmadd132sd | Vfmadd213sd | Vfnmadd132sd | Vfnmadd213sd | Vfmsub132sd

@@ -92,10 +92,13 @@ operations! {
     /// The first operand minus the product of the others, rounded once.
     SubtractProduct: Accumulator => VEX_Vfnmadd231ps_ymm_ymm_ymmm256(Result, Second, Third);
 
-    /// Half floats, extended with zeros, as singles.
+    /// The eight halves of the low quad, extended with zeros.
+    ExtendHalves: Vectors => VEX_Vpmovzxwd_ymm_xmmm128(Result, FirstQuad);
+    /// The eight half floats of the low quad, as singles.
+    QuadOfHalvesToFloat: Vectors => VEX_Vcvtph2ps_ymm_xmmm128(Result, FirstQuad);
+    /// The first four half floats of each quad, as singles.
     HalfToFloat: Vectors =>
-        VEX_Vpackusdw_ymm_ymm_ymmm256(Result, First, First),
-        VEX_Vpermq_ymm_ymmm256_imm8(Result, Result, Immediate(0b1000)),
+        VEX_Vpermq_ymm_ymmm256_imm8(Result, First, Immediate(0b1000)),
         VEX_Vcvtph2ps_ymm_xmmm128(Result, ResultQuad);
     /// The nearest half floats, extended with zeros.
     FloatToHalf: Vectors =>

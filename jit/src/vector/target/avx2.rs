@@ -107,12 +107,19 @@ impl Target for Avx2 {
         carry(simd, Operation::MultiplyHalvesHigh, [a, b])
     }
 
+    fn extend_halves(&self, simd: &mut Simd, quad: Value) -> Vector {
+        carry(simd, Operation::ExtendHalves, [Vector::single(quad)])
+    }
+
     fn half_to_float(&self, simd: &mut Simd, a: Vector) -> Vector {
+        if let Some(quad) = widen::operand_of(simd.builder.func, Operation::ExtendHalves, a.0[0]) {
+            return carry(simd, Operation::QuadOfHalvesToFloat, [Vector::single(quad)]);
+        }
         // Every 16-bit operation ends in this round trip, which need not unpack and pack the halves.
         if let Some(singles) = widen::operand_of(simd.builder.func, Operation::FloatToHalf, a.0[0]) {
             return carry(simd, Operation::RoundToHalf, [Vector::single(singles)]);
         }
-        let halves = simd.and_word(a, 0xffff);
+        let halves = simd.pick_bytes(a, a, [0, 1, 4, 5, 8, 9, 12, 13, 0, 1, 4, 5, 8, 9, 12, 13]);
         carry(simd, Operation::HalfToFloat, [halves])
     }
 

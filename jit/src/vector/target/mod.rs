@@ -10,7 +10,7 @@ mod neon;
 mod sse;
 
 use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::types::{I8X16, I32, I32X4};
+use cranelift_codegen::ir::types::{I8X16, I16X8, I32, I32X4};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, Value};
 use swrast_ir::{Half, Packed};
 use swrast_platform::InstructionSet;
@@ -156,6 +156,13 @@ pub(super) trait Target: Sync {
     fn bounded_to_signed(&self, simd: &mut Simd, a: Vector) -> Vector;
 
     fn unsigned_to_float(&self, simd: &mut Simd, a: Vector) -> Vector;
+
+    /// The eight halves of a quad, each in a lane and extended with zeros.
+    fn extend_halves(&self, simd: &mut Simd, quad: Value) -> Vector {
+        let halves = simd.cast(quad, I16X8);
+        let (low, high) = (simd.ins().uwiden_low(halves), simd.ins().uwiden_high(halves));
+        self.join(simd, low, high)
+    }
 
     fn half_to_float(&self, simd: &mut Simd, a: Vector) -> Vector {
         simd.half_to_float_by_integers(a)

@@ -132,6 +132,16 @@ impl Emitter {
                 self.operand_of(FloatToHalf, inner.args[0]).map(|_| inner.args[0])
             }
             (WidenHalf, Op::Unary(NarrowHalf)) => self.operand_of(HalfToFloat, inner.args[0]).map(|_| inner.args[0]),
+            // It only makes any other half float quiet, which one conversion does too.
+            (HalfToFloat | WidenHalf, Op::Unary(FloatToHalf)) => {
+                let half = self.operand_of(HalfToFloat, inner.args[0]).or(self.operand_of(WidenHalf, inner.args[0]))?;
+                Some(self.emit(Op::Unary(HalfToFloat), ty, &[half]))
+            }
+            (FloatToHalf, Op::Unary(WidenHalf)) => {
+                let single =
+                    self.operand_of(NarrowHalf, inner.args[0]).or(self.operand_of(FloatToHalf, inner.args[0]))?;
+                Some(self.emit(Op::Unary(FloatToHalf), ty, &[single]))
+            }
             (UnsignedToFloat, _) if self.is_small(a) => Some(self.emit(Op::Unary(SignedToFloat), ty, &[a])),
             (SignExtend, _) if self.is_small(a) => Some(self.emit(Op::Unary(ZeroExtend), ty, &[a])),
             _ => None,

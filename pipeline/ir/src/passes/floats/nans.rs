@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::moves::{gives_half, is_origin, moved_operands, takes_half};
 use super::{Editor, Moves};
-use crate::{Atomic, Function, Inst, Loop, Node, Op, Region, Type, Unary, Value};
+use crate::{Access, Atomic, Function, Inst, Loop, Node, Op, Region, Type, Unary, Value, Width};
 
 pub(super) fn canonicalize_where_seen(function: &mut Function) {
     let moves = Moves::new(function);
@@ -147,6 +147,13 @@ impl Nans {
         for n in shown {
             let arg = editor.function.inst(value).args[n];
             editor.function.insts[value.index()].args[n] = self.exact(editor, arg);
+        }
+        // A store can take the float itself, whose bits then need no place of their own to wait in.
+        if let Op::Store(access @ Access { count: 1, width: Width::W32, .. }) = op {
+            let bits = editor.function.inst(editor.function.inst(value).args[access.data()]);
+            if bits.op == Op::Unary(Unary::Bitcast) && bits.ty == Type::I32 {
+                editor.function.insts[value.index()].args[access.data()] = bits.args[0];
+            }
         }
         // Only a foreign NaN can signal. Where none is seen, the CPU's conversions will do.
         let may_signal = is_exact && self.foreign[value.index()];
