@@ -143,7 +143,7 @@ impl Analysis {
         let Reflection { uses, modes, workgroup_memory_size, joined_size, .. } = &mut self.reflection;
         if uses.matrices {
             self.matrix_stage = workgroup_memory_size.next_multiple_of(WORKGROUP_ALIGNMENT);
-            *workgroup_memory_size = self.matrix_stage + 2 * module.largest_matrix * size_of::<u32>() as u32;
+            *workgroup_memory_size = self.matrix_stage + 3 * module.largest_matrix * size_of::<u32>() as u32;
         }
         if shader.stage.has_workgroups() && (uses.subgroups || uses.subgroup_barriers || *workgroup_memory_size > 0) {
             let invocations = modes.local_size.into_iter().fold(1, u32::saturating_mul);

@@ -19,6 +19,8 @@ use crate::module::types::CooperativeMatrix;
 const MAX_STRAIGHT_STEPS: u32 = 256;
 /// The steps along the shared dimension in one pass of such a loop.
 const STEPS_IN_A_PASS: u32 = 4;
+/// Eight chains keep two multipliers busy, and leave registers for the factors.
+const SUMS_IN_A_BLOCK: usize = 8;
 
 /// The factors of a product on the stage. Each word is a float, or two integers that follow each other along the shared
 /// dimension.
@@ -27,6 +29,8 @@ struct Staged {
     right: Value,
     /// The words along that dimension.
     depth: u32,
+    /// Room for the result.
+    sums: Value,
 }
 
 impl Translator<'_> {
@@ -54,7 +58,7 @@ impl Translator<'_> {
         [b.udiv(vector, across), b.imul(b.urem(vector, across), LANES)]
     }
 
-    /// The address of room for two matrices of words.
+    /// The address of room for three matrices of words.
     pub(super) fn matrix_stage(&self) -> Result<Value> {
         let memory = self.environment.workgroup_memory;
         let memory = memory.ok_or_else(|| Error::unsupported("a cooperative matrix in this stage"))?;
@@ -97,7 +101,9 @@ impl Translator<'_> {
 
         let base = self.matrix_stage()?;
         let depth = if is_float { left.columns } else { left.columns / 2 };
-        let staged = Staged { left: base, right: b.address(base, 4 * left.rows * depth), depth };
+        let [right_at, sums_at] =
+            [left.rows, left.rows + right.columns].map(|lines| b.address(base, 4 * lines * depth));
+        let staged = Staged { left: base, right: right_at, depth, sums: sums_at };
         let elements = |index, signed| Ok::<_, Error>(self.operand(instruction.id(index)?, class(signed))?.1);
         self.stage_left(&staged, left, &elements(0, Flags::MATRIX_A_SIGNED_COMPONENTS_KHR)?);
         self.stage_right(&staged, right, &elements(1, Flags::MATRIX_B_SIGNED_COMPONENTS_KHR)?);
@@ -106,18 +112,20 @@ impl Translator<'_> {
         // The products of bytes cannot overflow a word. Only adding them to the addend can.
         let saturates = of_bytes && flags.contains(Flags::SATURATING_ACCUMULATION_KHR);
         let is_signed = flags.contains(Flags::MATRIX_RESULT_SIGNED_COMPONENTS_KHR);
-        // Twelve sums, two vectors of the right factor and one element of the left nearly fill sixteen registers.
-        let block = if result.columns == 2 * LANES as u32 { 12 } else { 8 };
-        let mut sums = Values::new();
-        for addends in addends.chunks(block) {
-            let starts: Values = addends.iter().map(|&it| if saturates { b.u32(0) } else { b.reloaded(it) }).collect();
-            let products = self.accumulate(&staged, result, sums.len() as u32, &starts);
-            sums.extend(products.into_iter().zip(addends).map(|(sum, &addend)| match saturates {
-                true => integer::saturating_add(b, result.scalar, is_signed, sum, addend),
-                false => sum,
-            }));
+        let starts: Values = addends.iter().map(|&addend| if saturates { b.u32(0) } else { addend }).collect();
+        let mut sums = self.accumulate(&staged, result, &starts);
+        if saturates {
+            for (sum, &addend) in sums.iter_mut().zip(&addends) {
+                *sum = integer::saturating_add(b, result.scalar, is_signed, *sum, addend);
+            }
         }
         self.define_narrowed(instruction, &sums)
+    }
+
+    /// What goes on the stage for an element. It will only be multiplied, so any NaN does for a NaN.
+    fn factor_bits(&self, element: Value) -> Value {
+        let element = self.b.reloaded(element);
+        if self.b.ty(element).is_float() { self.b.number_bits(element) } else { element }
     }
 
     /// Stores the left factor by rows.
@@ -126,7 +134,7 @@ impl Translator<'_> {
         for (index, &element) in (0..).zip(elements) {
             let position = b.iadd(self.lanes.index(), index * self.lanes.count());
             let place = b.pointer(staged.left, b.imul(position, width.bytes()), Memory::Exclusive);
-            b.store_vector(width, place, &[b.reloaded(element)]);
+            b.store_vector(width, place, &[self.factor_bits(element)]);
         }
     }
 
@@ -134,13 +142,13 @@ impl Translator<'_> {
     fn stage_right(&self, staged: &Staged, matrix: CooperativeMatrix, elements: &[Value]) {
         let (b, across) = (self.b, matrix.columns as usize / LANES);
         let place = |row: Value, column: Value, byte: Value| {
-            let first = b.address(staged.right, b.iadd(b.shl(b.iadd(b.imul(row, matrix.columns), column), 2), byte));
-            b.pointer(first, b.shl(b.lane_index(), 2), Memory::Exclusive)
+            let position = b.iadd(b.iadd(b.imul(row, matrix.columns), column), b.lane_index());
+            b.pointer(staged.right, b.iadd(b.shl(position, 2), byte), Memory::Exclusive)
         };
         for (index, &element) in elements.iter().enumerate() {
             let [row, column] = self.matrix_position(matrix, b.u32(index as u32));
             if matrix.scalar.is_float() {
-                b.store(place(row, column, b.u32(0)), b.reloaded(element));
+                b.store(place(row, column, b.u32(0)), self.factor_bits(element));
             } else if self.lanes.parts > 1 {
                 // Another part has the other half of the word.
                 b.store_vector(Width::W16, place(b.lshr(row, 1), column, b.shl(b.and(row, 1), 1)), &[element]);
@@ -151,12 +159,37 @@ impl Translator<'_> {
         }
     }
 
-    /// Adds their products to the result's elements from `first` on, in the order of the shared dimension.
-    fn accumulate(&self, staged: &Staged, result: CooperativeMatrix, first: u32, starts: &[Value]) -> Values {
-        let (b, ty) = (self.b, result.scalar.ir());
-        let sums: Vec<_> = starts.iter().map(|&start| b.var_with(start)).collect();
+    /// Adds their products to the result's elements, a block at a time.
+    fn accumulate(&self, staged: &Staged, result: CooperativeMatrix, starts: &[Value]) -> Values {
         let is_straight = result.length * self.lanes.parts * staged.depth <= MAX_STRAIGHT_STEPS;
-        let pass = if is_straight { staged.depth } else { STEPS_IN_A_PASS };
+        let (b, pass) = (self.b, if is_straight { staged.depth } else { STEPS_IN_A_PASS });
+        let place = |index: usize| {
+            let position = b.iadd(self.lanes.index(), index as u32 * self.lanes.count());
+            b.pointer(staged.sums, b.shl(position, 2), Memory::Exclusive)
+        };
+        // A sum that waited in a variable for the later blocks would be spilled, and so would be within its own loop.
+        let parked = if is_straight { 0 } else { (starts.len() - 1) / SUMS_IN_A_BLOCK * SUMS_IN_A_BLOCK };
+        let mut sums = Values::new();
+        for starts in starts.chunks(SUMS_IN_A_BLOCK) {
+            let first = sums.len();
+            sums.extend(self.accumulate_block(staged, result, first as u32, starts, pass));
+            (first..sums.len().min(parked)).for_each(|index| b.store(place(index), sums[index]));
+        }
+        (0..parked).for_each(|index| sums[index] = b.load(result.scalar.ir(), place(index)));
+        sums
+    }
+
+    /// Serves the elements from `first` on, in the order of the shared dimension, of which a `pass` takes so many steps.
+    fn accumulate_block(
+        &self,
+        staged: &Staged,
+        result: CooperativeMatrix,
+        first: u32,
+        starts: &[Value],
+        pass: u32,
+    ) -> Values {
+        let (b, ty) = (self.b, result.scalar.ir());
+        let sums: Vec<_> = starts.iter().map(|&start| b.var_with(b.reloaded(start))).collect();
         let row_bytes = 4 * result.columns;
         b.for_range(0, staged.depth, pass, |start| {
             let left = b.address(staged.left, b.shl(start, 2));
