@@ -52,7 +52,10 @@ const BEYOND_THE_EMULATOR: [(&str, &[&str]); 5] = [
             "a_child_does_not_inherit_a_lock",
         ],
     ),
-    ("spends memory on unused addresses", &["large_resources_with_little_bound"]),
+    (
+        "spends memory on unused addresses",
+        &["large_resources_with_little_bound", "another_process_gets_the_same_addresses"],
+    ),
     ("renumbers real-time signals", &["every_signal_that_can_be_caught"]),
     ("cannot run a sanitizer", &["sanitizers::"]),
 ];
